@@ -1,0 +1,189 @@
+use std::ops::Range;
+
+use rayon::prelude::*;
+use sprs::CsMatI;
+
+/// Why a sparse matrix could not be built.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SparseError {
+    /// An entry lies outside the matrix.
+    #[error("entry ({row}, {column}) is outside a {} × {} matrix", shape.0, shape.1)]
+    OutOfBounds {
+        /// The entry's row.
+        row: u32,
+        /// The entry's column.
+        column: u32,
+        /// Rows and columns of the matrix.
+        shape: (usize, usize),
+    },
+    /// The arrays do not describe a compressed sparse row matrix.
+    #[error("not a valid sparse matrix: {0}")]
+    Malformed(String),
+}
+
+/// A compressed sparse row matrix with 32-bit columns, which are sorted and distinct within each row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Csr<V = f32>(CsMatI<V, u32, usize>);
+
+/// A sparse matrix without values: a set of columns for each row.
+pub type Pattern = Csr<()>;
+
+impl<V> Csr<V> {
+    /// A matrix whose row `r` holds `columns[offsets[r]..offsets[r + 1]]`, with the values at the same places.
+    pub fn from_parts(
+        shape: (usize, usize),
+        offsets: Vec<usize>,
+        columns: Vec<u32>,
+        values: Vec<V>,
+    ) -> Result<Self, SparseError> {
+        if shape.0.max(shape.1) > u32::MAX as usize {
+            return Err(SparseError::Malformed("more rows or columns than 32 bits can number".into()));
+        }
+        // sprs also accepts the offsets of a slice of rows, which the accessors here do not expect.
+        if offsets.first() != Some(&0) {
+            return Err(SparseError::Malformed("the first offset is not 0".into()));
+        }
+        CsMatI::try_new(shape, offsets, columns, values)
+            .map(Self)
+            .map_err(|(.., error)| SparseError::Malformed(error.to_string()))
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.0.cols()
+    }
+
+    /// The number of stored entries.
+    pub fn entries(&self) -> usize {
+        self.0.nnz()
+    }
+
+    /// Where each row starts among the entries, and last where they end.
+    #[inline]
+    pub fn offsets(&self) -> &[usize] {
+        self.0.indptr().into_raw_storage()
+    }
+
+    /// The column of every entry, row by row.
+    #[inline]
+    pub fn indices(&self) -> &[u32] {
+        self.0.indices()
+    }
+
+    /// The value of every entry, row by row.
+    #[inline]
+    pub fn values(&self) -> &[V] {
+        self.0.data()
+    }
+
+    /// The positions of a row's entries; empty for a row past the last.
+    #[inline]
+    pub fn span(&self, row: usize) -> Range<usize> {
+        match self.offsets().get(row..) {
+            Some(&[start, end, ..]) => start..end,
+            _ => 0..0,
+        }
+    }
+
+    /// The sorted columns of a row; empty for a row past the last.
+    #[inline]
+    pub fn row(&self, row: usize) -> &[u32] {
+        &self.indices()[self.span(row)]
+    }
+
+    /// Whether an entry is stored at this place.
+    pub fn contains(&self, row: u32, column: u32) -> bool {
+        self.row(row as usize).binary_search(&column).is_ok()
+    }
+
+    /// The row and column of every entry, in order.
+    pub fn pairs(&self) -> impl Iterator<Item = (u32, u32)> + Clone + '_ {
+        (0..self.rows()).flat_map(|row| self.row(row).iter().map(move |&column| (row as u32, column)))
+    }
+
+    /// The number of entries in each column.
+    pub fn column_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.columns()];
+        for &column in self.indices() {
+            counts[column as usize] += 1;
+        }
+        counts
+    }
+
+    /// The matrix as sprs sees it.
+    pub fn as_sprs(&self) -> &CsMatI<V, u32, usize> {
+        &self.0
+    }
+}
+
+impl<V: Clone + Default> Csr<V> {
+    /// The matrix with rows and columns exchanged. Linear time.
+    #[must_use]
+    pub fn transposed(&self) -> Self {
+        Self(self.0.to_other_storage().transpose_into())
+    }
+}
+
+impl<V: Clone + Default> TryFrom<CsMatI<V, u32, usize>> for Csr<V> {
+    type Error = SparseError;
+
+    fn try_from(matrix: CsMatI<V, u32, usize>) -> Result<Self, SparseError> {
+        let shape = matrix.shape();
+        let (offsets, columns, values) = matrix.into_csr().into_raw_storage();
+        Self::from_parts(shape, offsets, columns, values)
+    }
+}
+
+impl Pattern {
+    /// The set of the given (row, column) pairs, which may repeat and come in any order.
+    pub fn from_pairs(
+        shape: (usize, usize),
+        pairs: impl Iterator<Item = (u32, u32)> + Clone,
+    ) -> Result<Self, SparseError> {
+        let mut ends = vec![0; shape.0 + 1];
+        for (row, column) in pairs.clone() {
+            if row as usize >= shape.0 || column as usize >= shape.1 {
+                return Err(SparseError::OutOfBounds { row, column, shape });
+            }
+            ends[row as usize + 1] += 1;
+        }
+        for row in 0..shape.0 {
+            ends[row + 1] += ends[row];
+        }
+        let mut columns = vec![0; ends[shape.0]];
+        for (row, column) in pairs {
+            columns[ends[row as usize]] = column;
+            ends[row as usize] += 1;
+        }
+
+        let mut rest = columns.as_mut_slice();
+        let mut start = 0;
+        let rows: Vec<&mut [u32]> = ends[..shape.0]
+            .iter()
+            .filter_map(|&end| rest.split_off_mut(..end - std::mem::replace(&mut start, end)))
+            .collect();
+        rows.into_par_iter().for_each(|row| row.sort_unstable());
+
+        let mut offsets = Vec::with_capacity(shape.0 + 1);
+        offsets.push(0);
+        let (mut kept, mut start) = (0, 0);
+        for &end in &ends[..shape.0] {
+            for at in start..end {
+                if at == start || columns[at] != columns[kept - 1] {
+                    columns[kept] = columns[at];
+                    kept += 1;
+                }
+            }
+            offsets.push(kept);
+            start = end;
+        }
+        columns.truncate(kept);
+        Self::from_parts(shape, offsets, columns, vec![(); kept])
+    }
+}
