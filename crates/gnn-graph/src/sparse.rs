@@ -3,7 +3,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use sprs::CsMatI;
 
-/// Why a sparse matrix could not be built.
+/// Why a sparse matrix could not be built or used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SparseError {
@@ -20,6 +20,16 @@ pub enum SparseError {
     /// The arrays do not describe a compressed sparse row matrix.
     #[error("not a valid sparse matrix: {0}")]
     Malformed(String),
+    /// A dense table does not have the size that the matrix needs.
+    #[error("a table of {numbers} numbers does not have {rows} rows of {width}")]
+    WrongTable {
+        /// The numbers in the table.
+        numbers: usize,
+        /// The rows that it should have.
+        rows: usize,
+        /// The columns that it should have.
+        width: usize,
+    },
 }
 
 /// A compressed sparse row matrix with 32-bit columns, which are sorted and distinct within each row.
@@ -137,6 +147,19 @@ impl<V: Clone + Default> TryFrom<CsMatI<V, u32, usize>> for Csr<V> {
         let shape = matrix.shape();
         let (offsets, columns, values) = matrix.into_csr().into_raw_storage();
         Self::from_parts(shape, offsets, columns, values)
+    }
+}
+
+impl Csr {
+    /// The product with a row-major table of `width` columns, vectorised and threaded. The result has the
+    /// same bits at any thread count.
+    pub fn multiply(&self, table: &[f32], width: usize) -> Result<Vec<f32>, SparseError> {
+        if self.columns().checked_mul(width) != Some(table.len()) {
+            return Err(SparseError::WrongTable { numbers: table.len(), rows: self.columns(), width });
+        }
+        let mut product = vec![0.0; self.rows() * width];
+        crate::kernels::sparse_product(self, table, width, &mut product);
+        Ok(product)
     }
 }
 

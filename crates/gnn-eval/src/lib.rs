@@ -1,0 +1,18 @@
+//! Ranking metrics, as functions of lists and ranks. This crate knows no model.
+//!
+//! ```
+//! use gnn_eval::Outcome;
+//!
+//! // Of the two held-out items, the list has one at rank 1 and the other at rank 3.
+//! let outcome = Outcome::of_list(&["a", "x", "b"], &["a", "b"]);
+//! assert_eq!(outcome.recall(3), 1.0);
+//! assert!((outcome.ndcg(3) - 0.9197).abs() < 1e-4);
+//! ```
+
+mod catalogue;
+mod metrics;
+mod outcome;
+
+pub use catalogue::{RankBin, coverage, rank_histogram};
+pub use metrics::Metrics;
+pub use outcome::Outcome;

@@ -1,0 +1,115 @@
+//! Cache-aligned tables whose memory is used again from step to step.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Numbers in a cache line. A 64-column row that starts on one touches four lines instead of five.
+const LINE: usize = 16;
+/// Below this many numbers the system allocator recycles well by itself.
+const SMALLEST_KEPT: usize = 1 << 14;
+
+struct Pool {
+    holders: usize,
+    spare: Vec<Vec<f32>>,
+}
+
+fn pool() -> MutexGuard<'static, Pool> {
+    static POOL: Mutex<Pool> = Mutex::new(Pool { holders: 0, spare: Vec::new() });
+    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// While one of these lives, dropped buffers are kept for the next request, which saves the page faults of
+/// fresh memory in every step. The memory goes back to the system with the last one.
+#[derive(Debug)]
+pub struct BufferReuse(());
+
+impl BufferReuse {
+    /// Starts keeping buffers.
+    pub fn start() -> Self {
+        pool().holders += 1;
+        Self(())
+    }
+}
+
+impl Drop for BufferReuse {
+    fn drop(&mut self) {
+        let mut pool = pool();
+        pool.holders -= 1;
+        if pool.holders == 0 {
+            pool.spare.clear();
+        }
+    }
+}
+
+/// Numbers that start on a cache line.
+#[derive(Debug)]
+pub struct Buffer {
+    memory: Vec<f32>,
+    start: usize,
+    len: usize,
+}
+
+impl Buffer {
+    /// The alignment in bytes.
+    pub const ALIGN: usize = LINE * size_of::<f32>();
+
+    /// A buffer with unspecified contents, for the caller to overwrite.
+    pub fn scratch(len: usize) -> Self {
+        let needed = len + LINE;
+        // The slack lets batches of slightly different sizes share memory; untouched pages cost nothing.
+        let memory = Self::take_spare(needed).unwrap_or_else(|| vec![0.0; needed + needed / 8]);
+        let start = memory.as_ptr().addr().wrapping_neg() % Self::ALIGN / size_of::<f32>();
+        Self { memory, start, len }
+    }
+
+    /// A buffer of zeros.
+    pub fn zeros(len: usize) -> Self {
+        let mut buffer = Self::scratch(len);
+        buffer.fill(0.0);
+        buffer
+    }
+
+    /// A copy of the values.
+    pub fn from_slice(values: &[f32]) -> Self {
+        let mut buffer = Self::scratch(values.len());
+        buffer.copy_from_slice(values);
+        buffer
+    }
+
+    fn take_spare(needed: usize) -> Option<Vec<f32>> {
+        if needed < SMALLEST_KEPT {
+            return None;
+        }
+        let spare = &mut pool().spare;
+        // The newest fitting buffer is the likeliest to be in the cache still.
+        let at = spare.iter().rposition(|memory| (needed..2 * needed).contains(&memory.len()))?;
+        Some(spare.remove(at))
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.memory.len() >= SMALLEST_KEPT {
+            let mut pool = pool();
+            if pool.holders > 0 {
+                pool.spare.push(std::mem::take(&mut self.memory));
+            }
+        }
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [f32];
+
+    #[inline]
+    fn deref(&self) -> &[f32] {
+        &self.memory[self.start..][..self.len]
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut self.memory[self.start..][..self.len]
+    }
+}

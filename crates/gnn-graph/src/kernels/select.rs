@@ -1,0 +1,153 @@
+//! Consumers of score tiles. Both order items by falling score, then by rising index, and pass over items
+//! whose score is minus infinity or not a number.
+
+use std::cmp::Ordering;
+
+use super::Tile;
+use super::simd::{WIDEST, load, vectorised};
+
+/// The best `k` items of each query in a block.
+#[derive(Debug)]
+pub struct TopK {
+    k: usize,
+    /// The score that an item must beat. Items arrive in rising order, so an equal one loses.
+    thresholds: Vec<f32>,
+    /// Up to `2k` candidates for each query, thinned to `k` when full: constant time per candidate.
+    candidates: Vec<Vec<(u32, f32)>>,
+}
+
+impl TopK {
+    /// The order of (item, score) pairs in a list.
+    pub fn best_first(left: &(u32, f32), right: &(u32, f32)) -> Ordering {
+        right.1.partial_cmp(&left.1).unwrap_or(Ordering::Equal).then(left.0.cmp(&right.0))
+    }
+
+    /// Starts with no items seen.
+    pub fn new(queries: usize, k: usize) -> Self {
+        let mut thresholds = vec![f32::INFINITY; Tile::lanes_for(queries)];
+        if k > 0 {
+            thresholds[..queries].fill(f32::NEG_INFINITY);
+        }
+        Self { k, thresholds, candidates: vec![Vec::new(); queries] }
+    }
+
+    /// Takes in the next items.
+    pub fn offer(&mut self, tile: &Tile) {
+        assert_eq!(tile.lanes, self.thresholds.len());
+        vectorised!(|_| for (item, scores) in (tile.first_item..).zip(tile.scores.chunks_exact(tile.lanes)) {
+            for (group, scores) in scores.as_chunks::<WIDEST>().0.iter().enumerate() {
+                let thresholds = &self.thresholds.as_chunks::<WIDEST>().0[group];
+                let mut any = false;
+                for lane in 0..WIDEST {
+                    any |= scores[lane] > thresholds[lane];
+                }
+                if any {
+                    self.admit(item as u32, group * WIDEST, scores);
+                }
+            }
+        });
+    }
+
+    #[inline(never)]
+    fn admit(&mut self, item: u32, first_query: usize, scores: &[f32; WIDEST]) {
+        let thresholds = &mut self.thresholds[first_query..][..WIDEST];
+        let mut passing = (0..WIDEST).fold(0u32, |bits, lane| bits | u32::from(scores[lane] > thresholds[lane]) << lane);
+        while passing != 0 {
+            let lane = passing.trailing_zeros() as usize;
+            passing &= passing - 1;
+            let candidates = &mut self.candidates[first_query + lane];
+            candidates.push((item, scores[lane]));
+            if candidates.len() / 2 >= self.k {
+                thresholds[lane] = candidates.select_nth_unstable_by(self.k - 1, Self::best_first).1.1;
+                candidates.truncate(self.k);
+            }
+        }
+    }
+
+    /// Each query's (item, score) list, best first.
+    pub fn finish(mut self) -> Vec<Vec<(u32, f32)>> {
+        for candidates in &mut self.candidates {
+            candidates.sort_unstable_by(Self::best_first);
+            candidates.truncate(self.k);
+        }
+        self.candidates
+    }
+}
+
+/// The ranks of chosen items among all items, for each query in a block.
+#[derive(Debug)]
+pub struct RankCounter {
+    /// For each group of [`WIDEST`] queries: their first targets, their second targets, and so on.
+    groups: Vec<Vec<Targets>>,
+    counts: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Targets {
+    items: [u32; WIDEST],
+    scores: [f32; WIDEST],
+    ahead: [u32; WIDEST],
+}
+
+impl RankCounter {
+    /// Starts from each query's (item, score) targets. The work follows the longest list of neighbouring
+    /// queries, so blocks are best made of queries with about as many targets.
+    pub fn new(targets: &[Vec<(u32, f32)>]) -> Self {
+        let group = |queries: &[Vec<(u32, f32)>]| {
+            let mut rounds = vec![Targets::default(); queries.iter().map(Vec::len).max().unwrap_or(0)];
+            for (lane, targets) in queries.iter().enumerate() {
+                for (round, &target) in rounds.iter_mut().zip(targets) {
+                    (round.items[lane], round.scores[lane]) = target;
+                }
+            }
+            rounds
+        };
+        Self { groups: targets.chunks(WIDEST).map(group).collect(), counts: targets.iter().map(Vec::len).collect() }
+    }
+
+    /// Takes in the next items.
+    pub fn offer(&mut self, tile: &Tile) {
+        assert_eq!(tile.lanes, self.groups.len() * WIDEST);
+        vectorised!(|simd| for (group, rounds) in self.groups.iter_mut().enumerate() {
+            for targets in rounds {
+                targets.count_ahead(simd, tile, group * WIDEST);
+            }
+        });
+    }
+
+    /// The rank of each target, from 1, in the order given.
+    pub fn finish(self) -> Vec<Vec<u32>> {
+        let ranks = |(query, &count): (usize, &usize)| {
+            self.groups[query / WIDEST][..count].iter().map(|round| round.ahead[query % WIDEST] + 1).collect()
+        };
+        self.counts.iter().enumerate().map(ranks).collect()
+    }
+}
+
+impl Targets {
+    #[inline(always)]
+    fn count_ahead<S: pulp::Simd>(&mut self, simd: S, tile: &Tile, first_lane: usize) {
+        let items = tile.first_item..tile.first_item + tile.scores.len() / tile.lanes;
+        // An equal score is ahead only before the target, which lowering the bar by one step expresses.
+        let mut bars = self.scores;
+        for (lane, bar) in bars.iter_mut().enumerate() {
+            let target = self.items[lane] as usize;
+            if target >= items.end {
+                *bar = bar.next_down();
+            } else if target > items.start {
+                let before = tile.scores[first_lane + lane..].iter().step_by(tile.lanes).take(target - items.start);
+                self.ahead[lane] += before.filter(|&score| score == bar).count() as u32;
+            }
+        }
+        let (bars, ahead) = (S::as_simd_f32s(&bars).0, S::as_mut_simd_u32s(&mut self.ahead).0);
+        for (vector, (&bar, ahead)) in bars.iter().zip(ahead).enumerate() {
+            let mut count = *ahead;
+            for row in tile.scores.chunks_exact(tile.lanes) {
+                let [scores] = load::<S, 1>(row, first_lane + vector * S::F32_LANES);
+                let one_more = simd.add_u32s(count, simd.splat_u32s(1));
+                count = simd.select_u32s(simd.greater_than_f32s(scores, bar), one_more, count);
+            }
+            *ahead = count;
+        }
+    }
+}

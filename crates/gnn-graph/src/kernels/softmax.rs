@@ -1,0 +1,218 @@
+//! The sampled softmax on cosines.
+//!
+//! The normaliser depends on the user alone, so it is computed once for each distinct user of a batch and
+//! weighted by that user's number of pairs. Logits exist one tile at a time.
+
+use std::f32::consts::{LN_2, LOG2_E};
+
+use pulp::Simd;
+use rayon::prelude::*;
+
+use super::dense::{Start, Strided, inverse_length, multiply};
+use super::product::{entries_and_rows, sum_over_row_runs, sum_rows};
+use super::simd::{WIDEST, add_scaled, dot, exp2, load, store, vectorised};
+use super::{BLOCK, Buffer, Links};
+
+/// Pairs to pull together and negatives to push away, as rows of one table whose first rows are the users.
+///
+/// Each group of consecutive users has negatives of its own. That costs no more than one shared set, and
+/// gives many more items a gradient in every step.
+#[derive(Clone, Debug)]
+pub struct Contrast {
+    users: usize,
+    group_size: usize,
+    partners: Links,
+    negatives: Vec<u32>,
+    draws: Links,
+}
+
+impl Contrast {
+    /// (user, item) `pairs` over a table of `rows` vectors, of which the first `users` are users. `negatives`
+    /// holds equally many items for each group of `group_size` users, one group after another.
+    pub fn new(rows: usize, users: usize, pairs: &[[u32; 2]], group_size: usize, negatives: Vec<u32>) -> Self {
+        assert!(users > 0 && !negatives.is_empty() && negatives.len().is_multiple_of(users.div_ceil(group_size)));
+        let both_ways = pairs.iter().flat_map(|&[user, item]| [(user, item), (item, user)]);
+        let (partners, draws) = rayon::join(
+            || Links::group(rows, both_ways),
+            || Links::group(rows, negatives.iter().copied().zip(0..)),
+        );
+        Self { users, group_size, partners, negatives, draws }
+    }
+
+    /// The number of users.
+    pub fn users(&self) -> usize {
+        self.users
+    }
+
+    /// The users in a group; the last group may have fewer.
+    pub fn group_size(&self) -> usize {
+        self.group_size
+    }
+
+    /// The number of pairs.
+    pub fn pairs(&self) -> usize {
+        self.partners.targets().len() / 2
+    }
+
+    /// For each row, the rows that it is paired with.
+    pub fn partners(&self) -> &Links {
+        &self.partners
+    }
+
+    /// The negatives of all groups.
+    pub fn negatives(&self) -> &[u32] {
+        &self.negatives
+    }
+
+    /// The number of negatives of each group.
+    pub fn negatives_per_group(&self) -> usize {
+        self.negatives.len() / self.users.div_ceil(self.group_size)
+    }
+
+    /// For each row, its positions among the negatives.
+    pub fn draws(&self) -> &Links {
+        &self.draws
+    }
+}
+
+/// Returns the mean over pairs (u, i) of ln Σⱼ exp(cos(u, j)/τ) − cos(u, i)/τ, where j runs over the negatives
+/// of u's group, and writes its gradient.
+pub fn softmax(vectors: &[f32], width: usize, batch: &Contrast, temperature: f32, gradient: &mut [f32]) -> f32 {
+    let rows = batch.partners.offsets().len() - 1;
+    assert_eq!((vectors.len(), gradient.len()), (rows * width, rows * width));
+    let padded = width.next_multiple_of(WIDEST);
+    let (units, inverse_lengths) = unit_rows(vectors, width, padded);
+
+    let per_group = batch.negatives_per_group();
+    let mut user_pushes = Buffer::scratch(batch.users * padded);
+    let mut negative_pushes = Buffer::scratch(batch.negatives.len() * padded);
+    let normalisers: Vec<f64> = (user_pushes.par_chunks_mut(batch.group_size * padded))
+        .zip(negative_pushes.par_chunks_mut(per_group * padded))
+        .enumerate()
+        .with_max_len(1)
+        .map(|(group, pushes)| push_apart(&units, padded, batch, group, temperature, pushes))
+        .collect();
+
+    let share = 1.0 / (temperature * batch.pairs() as f32);
+    let cosines = sum_over_row_runs(gradient, width, &entries_and_rows(batch.partners.offsets()), &|run, gradient| {
+        let mut slope = Buffer::scratch(padded);
+        let mut cosines = 0.0;
+        vectorised!(|simd| for (row, gradient) in run.zip(gradient.chunks_exact_mut(width)) {
+            let unit = &units[row * padded..][..padded];
+            sum_rows(simd, &mut slope, -1.0, batch.partners.of(row).iter().map(|&partner| (partner, 1.0)), &units);
+            if row < batch.users {
+                cosines -= f64::from(dot(simd, unit, &slope));
+                add_scaled(simd, &mut slope, 1.0, &user_pushes[row * padded..][..padded]);
+            }
+            for &draw in batch.draws.of(row) {
+                add_scaled(simd, &mut slope, 1.0, &negative_pushes[draw as usize * padded..][..padded]);
+            }
+            // Through the scaling to unit length, only the part across the vector counts.
+            let (along, scale) = (dot(simd, unit, &slope), share * inverse_lengths[row]);
+            for ((gradient, slope), unit) in gradient.iter_mut().zip(&*slope).zip(unit) {
+                *gradient = scale * (slope - along * unit);
+            }
+        });
+        cosines
+    });
+    let pulled = cosines / f64::from(temperature);
+    ((normalisers.iter().sum::<f64>() - pulled) / batch.pairs() as f64) as f32
+}
+
+/// The rows at unit length, padded with zeros to `padded` columns, and the factors that made them so.
+fn unit_rows(vectors: &[f32], width: usize, padded: usize) -> (Buffer, Vec<f32>) {
+    const CHUNK: usize = 1024;
+    let mut scales = vec![0.0; vectors.len() / width];
+    let mut units = Buffer::scratch(scales.len() * padded);
+    (vectors.par_chunks(CHUNK * width), units.par_chunks_mut(CHUNK * padded), scales.par_chunks_mut(CHUNK))
+        .into_par_iter()
+        .for_each(|(vectors, units, scales)| {
+            let rows = vectors.chunks_exact(width).zip(units.chunks_exact_mut(padded)).zip(scales);
+            vectorised!(|simd| for ((vector, unit), scale) in rows {
+                *scale = inverse_length(simd, vector);
+                for (unit, value) in unit.iter_mut().zip(vector) {
+                    *unit = *scale * value;
+                }
+                unit[width..].fill(0.0);
+            })
+        });
+    (units, scales)
+}
+
+/// One group's users against its negatives. Returns the weighted sum of their log-normalisers, and writes
+/// τ times its gradient for the users' and the negatives' unit vectors.
+fn push_apart(
+    units: &[f32],
+    width: usize,
+    batch: &Contrast,
+    group: usize,
+    temperature: f32,
+    (user_pushes, negative_pushes): (&mut [f32], &mut [f32]),
+) -> f64 {
+    let count = batch.negatives_per_group();
+    let mut negatives = Buffer::scratch(count * width);
+    for (&row, copy) in batch.negatives[group * count..].iter().zip(negatives.chunks_exact_mut(width)) {
+        copy.copy_from_slice(&units[row as usize * width..][..width]);
+    }
+    let mut transposed = Buffer::zeros(width * BLOCK);
+    let mut weighted = Buffer::scratch(BLOCK * width);
+    let mut tile = Buffer::scratch(count * BLOCK);
+    let mut total = 0.0;
+    for (block, pushes) in user_pushes.chunks_mut(BLOCK * width).enumerate() {
+        let first = group * batch.group_size + block * BLOCK;
+        let users = &units[first * width..][..pushes.len()];
+        for (lane, user) in users.chunks_exact(width).enumerate() {
+            for (column, value) in user.iter().enumerate() {
+                transposed[column * BLOCK + lane] = value * (LOG2_E / temperature);
+            }
+        }
+        let left = Strided { values: &negatives, row_step: width, inner_step: 1 };
+        multiply(&mut tile, Start::Zero, left, &transposed, BLOCK);
+        let (peaks, sums) = vectorised!(|simd| exponentiate(simd, &mut tile));
+
+        // Slices of the negatives that fit the first-level cache.
+        for (part, (tile, negatives)) in tile.chunks(BLOCK * BLOCK).zip(negatives.chunks(BLOCK * width)).enumerate() {
+            let start = if part == 0 { Start::Zero } else { Start::Output };
+            multiply(pushes, start, Strided { values: tile, row_step: 1, inner_step: BLOCK }, negatives, width);
+        }
+        let weighted = &mut weighted[..users.len()];
+        let rows = users.chunks_exact(width).zip(weighted.chunks_exact_mut(width)).zip(pushes.chunks_exact_mut(width));
+        for (lane, ((user, weighted), push)) in rows.enumerate() {
+            let pairs = batch.partners.span(first + lane).len() as f32;
+            total += f64::from(pairs * (peaks[lane] * LN_2 + sums[lane].ln()));
+            let weight = pairs / sums[lane];
+            push.iter_mut().for_each(|push| *push *= weight);
+            weighted.iter_mut().zip(user).for_each(|(weighted, user)| *weighted = weight * user);
+        }
+        let start = if block == 0 { Start::Zero } else { Start::Output };
+        multiply(negative_pushes, start, Strided { values: &tile, row_step: BLOCK, inner_step: 1 }, weighted, width);
+    }
+    total
+}
+
+/// Replaces each logit x by 2^(x − its lane's largest), and returns those peaks and the lanes' sums.
+#[inline(always)]
+fn exponentiate<S: Simd>(simd: S, tile: &mut [f32]) -> ([f32; BLOCK], [f32; BLOCK]) {
+    const N: usize = 4;
+    let (mut all_peaks, mut all_sums) = ([0.0; BLOCK], [0.0; BLOCK]);
+    for lane in (0..BLOCK).step_by(N * S::F32_LANES) {
+        let mut peaks = [simd.splat_f32s(f32::NEG_INFINITY); N];
+        for row in tile.chunks_exact(BLOCK) {
+            for (peak, logit) in peaks.iter_mut().zip(load::<S, N>(row, lane)) {
+                *peak = simd.max_f32s(*peak, logit);
+            }
+        }
+        let mut sums = [simd.splat_f32s(0.0); N];
+        for row in tile.chunks_exact_mut(BLOCK) {
+            let mut values = load::<S, N>(row, lane);
+            for at in 0..N {
+                values[at] = exp2(simd, simd.sub_f32s(values[at], peaks[at]));
+                sums[at] = simd.add_f32s(sums[at], values[at]);
+            }
+            store::<S, N>(row, lane, values);
+        }
+        store::<S, N>(&mut all_peaks, lane, peaks);
+        store::<S, N>(&mut all_sums, lane, sums);
+    }
+    (all_peaks, all_sums)
+}
