@@ -1,0 +1,141 @@
+use std::fmt;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use crate::Error;
+use crate::error::quoted;
+
+const MAX_ID_BYTES: usize = 1024;
+const MAX_IDS: usize = u32::MAX as usize;
+
+/// Strings stored end to end, which spares an allocation and 16 bytes for each.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Strings {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Strings {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The string at a position; empty past the last.
+    #[inline]
+    pub fn get(&self, at: usize) -> &str {
+        let Some(&end) = self.ends.get(at) else { return "" };
+        &self.text[at.checked_sub(1).map_or(0, |before| self.ends[before])..end]
+    }
+
+    #[inline]
+    pub fn push(&mut self, string: &str) {
+        self.text.push_str(string);
+        self.ends.push(self.text.len());
+    }
+
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.ends.clear();
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        (0..self.len()).map(|at| self.get(at))
+    }
+
+    /// Whether every string is empty.
+    pub fn all_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// The number of strings up to the last that is not empty.
+    pub fn filled(&self) -> usize {
+        (0..self.len()).rfind(|&at| !self.get(at).is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+/// Opaque text ids, numbered from 0 in order of first appearance. `007` and `7` are different ids.
+#[derive(Clone, Default)]
+pub struct IdMap {
+    ids: Strings,
+    indices: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl IdMap {
+    /// An empty map.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The number of ids.
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// Whether there are no ids.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The index of an id, if it is known.
+    #[inline]
+    pub fn index(&self, id: &str) -> Option<u32> {
+        self.indices.find(self.hasher.hash_one(id), |&index| self.id(index) == id).copied()
+    }
+
+    /// The id at an index; empty for an index past the last.
+    #[inline]
+    pub fn id(&self, index: u32) -> &str {
+        self.ids.get(index as usize)
+    }
+
+    /// The index of an id, which is added if it is new.
+    ///
+    /// Fails for an empty id, an id of more than 1,024 bytes, or more ids than 32 bits can number.
+    #[inline]
+    pub fn intern(&mut self, id: &str) -> Result<u32, Error> {
+        self.index(id).map_or_else(|| self.add(id), Ok)
+    }
+
+    /// The ids in order of their indices.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.ids.iter()
+    }
+
+    fn add(&mut self, id: &str) -> Result<u32, Error> {
+        check_id(id)?;
+        if self.len() == MAX_IDS {
+            return Err(Error::Invalid(format!("there are more than {MAX_IDS} distinct ids")));
+        }
+        let Self { ids, indices, hasher } = self;
+        let index = ids.len() as u32;
+        ids.push(id);
+        indices.insert_unique(hasher.hash_one(id), index, |&index| hasher.hash_one(ids.get(index as usize)));
+        Ok(index)
+    }
+}
+
+pub(crate) fn check_id(id: &str) -> Result<(), Error> {
+    match id.len() {
+        0 => Err(Error::Invalid("an id is empty".into())),
+        1..=MAX_ID_BYTES => Ok(()),
+        _ => Err(Error::Invalid(format!("the id {} is longer than {MAX_ID_BYTES} bytes", quoted(id)))),
+    }
+}
+
+impl PartialEq for IdMap {
+    fn eq(&self, other: &Self) -> bool {
+        self.ids == other.ids
+    }
+}
+
+impl Eq for IdMap {}
+
+impl fmt::Debug for IdMap {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.iter()).finish()
+    }
+}

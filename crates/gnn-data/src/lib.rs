@@ -1,0 +1,43 @@
+//! Reads interaction files as people save them, and holds the id maps, splits, list writers and synthetic
+//! data that go with them.
+//!
+//! ```
+//! use gnn_data::{Dataset, Part, ReadOptions, Shares, Source, SplitMethod, split};
+//! use gnn_graph::Seed;
+//!
+//! let orders = Source::bytes("orders.csv", b"SKU;Customer\npen;007\nink;007\npen;7\n".to_vec());
+//! let data = Dataset::read(&orders, &ReadOptions::default())?;
+//! assert_eq!(data.users().iter().collect::<Vec<_>>(), ["007", "7"]);
+//!
+//! let parts = split(data.interactions(), SplitMethod::Random, "50,50".parse::<Shares>()?, Seed::new(1))?;
+//! let train = data.interactions().select(|entry| parts[entry] == Part::Train);
+//! assert_eq!(train.len(), 2);
+//! # Ok::<(), gnn_data::Error>(())
+//! ```
+
+mod dataset;
+mod error;
+mod formula;
+mod id_map;
+mod interactions;
+mod item_table;
+mod read;
+mod shares;
+mod shop;
+mod source;
+mod split;
+mod table;
+mod write;
+
+pub use dataset::Dataset;
+pub use error::Error;
+pub use id_map::IdMap;
+pub use interactions::Interactions;
+pub use item_table::ItemTable;
+pub use read::{Columns, DateOrder, ItemOptions, Need, ReadOptions, ReadSummary, read_ids};
+pub use shares::Shares;
+pub use shop::Shop;
+pub use source::Source;
+pub use split::{Part, SplitMethod, folds, split};
+pub use table::{Delimiter, Encoding};
+pub use write::{AtomicFile, Cell, TableWriter};

@@ -1,0 +1,184 @@
+//! Decides which column holds what.
+
+use super::date::parse_date;
+use super::names::{Role, best_ranked, plain};
+use super::options::{Need, ReadOptions};
+use crate::error::{counted, listed, quoted};
+use crate::id_map::Strings;
+use crate::table::{Header, Layout, Separator, is_number};
+
+/// The column taken for each role.
+pub(super) struct Choice {
+    columns: [Option<usize>; 4],
+    /// The most fields that a row may fill.
+    pub width: usize,
+    /// The fewest fields that a row may have.
+    pub least_width: usize,
+    /// Why an optional column was not taken.
+    pub notes: Vec<String>,
+}
+
+/// Whether a row names both the user's and the item's column, or every column that was asked for by name.
+pub(super) fn names_columns(fields: &Strings, options: &ReadOptions) -> bool {
+    let mut given = options.names.iter().flatten().peekable();
+    if given.peek().is_some() && given.all(|name| !find_named(fields.iter(), name).is_empty()) {
+        return true;
+    }
+    let has = |role: Role| fields.iter().any(|field| role.rank(field).is_some());
+    has(Role::User) && has(Role::Item)
+}
+
+pub(super) fn is_known(name: &str) -> bool {
+    Role::ALL.iter().any(|role| role.rank(name).is_some())
+}
+
+/// The columns called `wanted`, exactly if any is and otherwise apart from case and punctuation.
+fn find_named<'a>(names: impl Iterator<Item = &'a str>, wanted: &str) -> Vec<usize> {
+    let loose = plain(wanted);
+    best_ranked(names.map(|name| {
+        if name == wanted.trim() { Some(0) } else { (!loose.is_empty() && plain(name) == loose).then_some(1) }
+    }))
+}
+
+impl Choice {
+    /// Fails with the problem and the flag that settles it.
+    pub fn make(layout: &Layout, header: &Header, options: &ReadOptions) -> Result<Self, String> {
+        let data = &layout.rows[header.first_row..];
+        let most_filled = data.iter().map(|row| row.fields.filled()).max().unwrap_or(0);
+        let width = header.names.as_ref().map_or(layout.width.min(most_filled.max(2)), Vec::len);
+        let mut choice = Self { columns: [None; 4], width, least_width: width, notes: Vec::new() };
+        if width < 2 {
+            let start = layout.rows.first().map_or("", |row| row.fields.get(0));
+            return Err(format!(
+                "found one column ({}) where a user and an item are needed; name the separator with --delimiter",
+                quoted(start)
+            ));
+        }
+
+        if let Some(columns) = &options.columns {
+            let needed = columns.0.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+            if needed > width.max(layout.width) {
+                return Err(format!(
+                    "--columns lists {} but the file has {width}",
+                    counted(needed, "column")
+                ));
+            }
+            choice.width = width.max(columns.0.len());
+            choice.columns = Role::ALL.map(|role| columns.0.iter().position(|&listed| listed == Some(role)));
+        } else if header.names.is_none() {
+            choice.take_in_order(layout, header)?;
+        }
+        choice.take_given_names(header, options)?;
+        if let (Some(names), None) = (&header.names, &options.columns) {
+            choice.take_known_names(names, options)?;
+        }
+
+        for role in [Role::Rating, Role::Time] {
+            match options.need(role) {
+                Need::Ignore => choice.columns[role as usize] = None,
+                Need::Required if choice.column(role).is_none() => {
+                    let name = role.name();
+                    return Err(format!(
+                        "this job needs a {name} column and found none; name it with --{name}-column or --columns"
+                    ));
+                }
+                _ => {}
+            }
+        }
+        // Where the columns are named, a row may leave out the last ones if nothing is taken from them.
+        if header.names.is_some() || options.columns.is_some() {
+            choice.least_width = choice.columns.iter().flatten().max().map_or(0, |last| last + 1);
+        }
+        Ok(choice)
+    }
+
+    pub fn column(&self, role: Role) -> Option<usize> {
+        self.columns[role as usize]
+    }
+
+    fn take_in_order(&mut self, layout: &Layout, header: &Header) -> Result<(), String> {
+        let data = &layout.rows[header.first_row..];
+        let is_integer = |field: &str| field.bytes().all(|byte| byte.is_ascii_digit());
+        let widest_table = if layout.separator == Separator::Blanks { 4 } else { 8 };
+        if self.width > widest_table && data.iter().all(|row| row.fields.iter().all(is_integer)) {
+            return Err(
+                "the rows are long runs of numbers without a header; if each is a user and that user's \
+                        items pass --lists, and otherwise say which is which with --columns"
+                    .into(),
+            );
+        }
+        self.columns = [0, 1, 2, 3].map(|column| (column < self.width).then_some(column));
+        let is_date = |field: &str| !is_number(field) && parse_date(field).is_some();
+        if self.width == 3 && data.iter().all(|row| is_date(row.fields.get(2))) {
+            self.columns.swap(Role::Rating as usize, Role::Time as usize);
+        }
+        Ok(())
+    }
+
+    fn take_given_names(&mut self, header: &Header, options: &ReadOptions) -> Result<(), String> {
+        for role in Role::ALL {
+            let Some(wanted) = &options.names[role as usize] else { continue };
+            let flag = format!("--{}-column {}", role.name(), quoted(wanted));
+            let Some(names) = &header.names else {
+                return Err(format!(
+                    "no header has a column for {flag}; take columns by position with --columns"
+                ));
+            };
+            match find_named(names.iter().map(String::as_str), wanted)[..] {
+                [] => return Err(format!("{flag} is not among the columns {}", listed(names))),
+                [column] => self.columns[role as usize] = Some(column),
+                _ => return Err(format!("{flag} fits several columns; take one by position with --columns")),
+            }
+        }
+        let taken: Vec<_> = self.columns.iter().flatten().collect();
+        match (1..taken.len()).find(|&at| taken[..at].contains(&taken[at])) {
+            Some(at) => Err(format!("column {} is named for two purposes", taken[at] + 1)),
+            None => Ok(()),
+        }
+    }
+
+    fn take_known_names(&mut self, names: &[String], options: &ReadOptions) -> Result<(), String> {
+        let mut unknown = Vec::new();
+        for role in Role::ALL {
+            if self.column(role).is_some() || options.need(role) == Need::Ignore {
+                continue;
+            }
+            let is_free = |column: usize| !self.columns.contains(&Some(column));
+            let ranks =
+                names.iter().enumerate().map(|(column, name)| role.rank(name).filter(|_| is_free(column)));
+            let name = role.name();
+            match best_ranked(ranks)[..] {
+                [] if matches!(role, Role::User | Role::Item) => unknown.push(name),
+                [] => {}
+                [column] => self.columns[role as usize] = Some(column),
+                ref several => {
+                    let several = listed(several.iter().map(|&column| &names[column]));
+                    let problem =
+                        format!("any of {several} could be the {name}; choose with --{name}-column");
+                    if options.need(role) == Need::Required {
+                        return Err(problem);
+                    }
+                    self.notes.push(format!("{name}s not kept ({problem})"));
+                }
+            }
+        }
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let flags: Vec<_> = unknown.iter().map(|name| format!("--{name}-column NAME")).collect();
+        Err(format!(
+            "cannot tell the {} among the columns {}; pass {}, or --no-header if this row is data",
+            unknown.join(" and the "),
+            listed(names),
+            flags.join(" and ")
+        ))
+    }
+}
+
+/// A column as messages name it: by its name, or by its number counted from 1.
+pub(super) fn label(header: &Header, column: usize) -> String {
+    match header.names.as_ref().and_then(|names| names.get(column)).filter(|name| !name.is_empty()) {
+        Some(name) => format!("column {}", quoted(name)),
+        None => format!("column {}", column + 1),
+    }
+}

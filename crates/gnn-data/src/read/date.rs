@@ -1,0 +1,136 @@
+//! Dates and times as text. A time without an offset is taken as UTC, so that every machine reads it alike.
+
+use jiff::civil::{Date, Time};
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// A moment in Unix seconds under each order of day and month. At least one is valid, and the two are equal
+/// where the order plays no part.
+#[derive(Clone, Copy)]
+pub(super) struct Readings {
+    pub day_first: Option<i64>,
+    pub month_first: Option<i64>,
+}
+
+impl Readings {
+    pub fn clear(seconds: i64) -> Self {
+        Self { day_first: Some(seconds), month_first: Some(seconds) }
+    }
+}
+
+pub(super) fn parse_date(text: &str) -> Option<Readings> {
+    // Without the dash, ISO 8601's compact form would claim texts such as 01022024.
+    if text.as_bytes().get(4) == Some(&b'-')
+        && let Ok(pieces) = Pieces::parse(text)
+    {
+        let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
+        return seconds(pieces.date(), pieces.time().unwrap_or(Time::midnight()), offset)
+            .map(Readings::clear);
+    }
+
+    let (day, (time, offset)) = match text.find(':') {
+        Some(colon) => {
+            let day = text[..colon].trim_end_matches(|character: char| character.is_ascii_digit());
+            (day.strip_suffix('T').unwrap_or(day), parse_clock(&text[day.len()..])?)
+        }
+        None => (text, (Time::midnight(), Offset::UTC)),
+    };
+    let mut words = (day.split([' ', '/', '-', '.', ',']))
+        .filter(|word| !word.is_empty() && *word != "at" && position_of(word, &WEEKDAYS).is_none());
+    let (first, second, third) = (words.next()?, words.next()?, words.next()?);
+    if words.next().is_some() {
+        return None;
+    }
+    let on = |year: &str, month: &str, day: &str| {
+        let month = position_of(month, &MONTHS).map(|at| at as i8 + 1).or_else(|| month.parse().ok())?;
+        let day = ["st", "nd", "rd", "th"].iter().find_map(|ending| day.strip_suffix(ending)).unwrap_or(day);
+        seconds(Date::new(parse_year(year)?, month, day.parse().ok()?).ok()?, time, offset)
+    };
+    if first.len() == 4 && first.bytes().all(|byte| byte.is_ascii_digit()) {
+        return on(first, second, third).map(Readings::clear);
+    }
+    let (day_first, month_first) = (on(third, second, first), on(third, first, second));
+    let either = day_first.or(month_first)?;
+    let month_is_named = [first, second].iter().any(|word| position_of(word, &MONTHS).is_some());
+    Some(if month_is_named { Readings::clear(either) } else { Readings { day_first, month_first } })
+}
+
+/// Reads `20240131` or `20240131093000`.
+pub(super) fn parse_compact_date(text: &str) -> Option<i64> {
+    if !matches!(text.len(), 8 | 14) || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    let pair = |at: usize| text.get(at..at + 2).map_or(Some(0), |digits| digits.parse().ok());
+    let year = text[..4].parse().ok().filter(|year| (1900..2200).contains(year))?;
+    let time = Time::new(pair(8)?, pair(10)?, pair(12)?, 0).ok()?;
+    seconds(Date::new(year, pair(4)?, pair(6)?).ok()?, time, Offset::UTC)
+}
+
+fn seconds(date: Date, time: Time, offset: Offset) -> Option<i64> {
+    Some(offset.to_timestamp(date.to_datetime(time)).ok()?.as_second())
+}
+
+/// The name that `word` is or abbreviates.
+fn position_of(word: &str, names: &[&str]) -> Option<usize> {
+    let abbreviates =
+        |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    if word.len() < 3 { None } else { names.iter().position(abbreviates) }
+}
+
+fn parse_year(text: &str) -> Option<i16> {
+    match (text.len(), text.parse::<i16>().ok()?) {
+        (4, year) => Some(year),
+        (2, year @ 69..) => Some(1900 + year),
+        (2, year) => Some(2000 + year),
+        _ => None,
+    }
+}
+
+/// Reads `9:30`, `9:30:15.25 PM`, `21:30 UTC` or `21:30:15 +0100`.
+fn parse_clock(text: &str) -> Option<(Time, Offset)> {
+    let (digits, rest) =
+        text.split_at(text.find(|c: char| !matches!(c, '0'..='9' | ':' | '.')).unwrap_or(text.len()));
+    let mut numbers = digits.split('.').next()?.split(':').map(|number| number.parse::<i8>().ok());
+    let (mut hour, minute, second) = (numbers.next()??, numbers.next()??, numbers.next().unwrap_or(Some(0))?);
+    let mut rest = rest.trim_start();
+    for (half, hours) in [("am", 0), ("pm", 12)] {
+        if let Some(after) = without_word(rest, half).filter(|_| hour <= 12) {
+            (hour, rest) = (hour % 12 + hours, after);
+        }
+    }
+    let zone = ["utc", "gmt", "z"].iter().find_map(|name| without_word(rest, name)).unwrap_or(rest);
+    Some((Time::new(hour, minute, second, 0).ok()?, parse_offset(zone)?))
+}
+
+fn without_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(word.len())?;
+    start.eq_ignore_ascii_case(word).then(|| rest.trim_start())
+}
+
+fn parse_offset(text: &str) -> Option<Offset> {
+    let (sign, digits) = match text.split_at_checked(1) {
+        Some(("+", digits)) => (1, digits),
+        Some(("-", digits)) => (-1, digits),
+        _ => return text.is_empty().then_some(Offset::UTC),
+    };
+    let packed = digits.split_at_checked(2).filter(|_| digits.len() == 4);
+    let (hours, minutes) = digits.split_once(':').or(packed).unwrap_or((digits, "0"));
+    let minutes = i32::from(hours.parse::<u8>().ok()?) * 60 + i32::from(minutes.parse::<u8>().ok()?);
+    Offset::from_seconds(sign * minutes * 60).ok()
+}

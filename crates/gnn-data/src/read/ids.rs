@@ -1,0 +1,83 @@
+//! Reads a list of item ids.
+
+use super::items::{find_item_id, names_item_id};
+use super::names::{Role, item_id_rank};
+use crate::error::quoted;
+use crate::id_map::{Strings, check_id};
+use crate::table::{Header, Layout, Records, Separator, Text, find_header};
+use crate::{Encoding, Error, Source};
+
+/// The item ids in a file, in order and with any repeats.
+///
+/// The file has one id on each line, or is a table whose header names an item column, such as those that
+/// [`TableWriter`](crate::TableWriter) writes. An empty file is an empty list.
+pub fn read_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<String>, Error> {
+    if let Some(catalogue) = source.catalogue() {
+        return Ok(catalogue.ids().iter().map(String::from).collect());
+    }
+    let text = Text::open(source, encoding, "save it as UTF-8, or name its encoding with --encoding")?;
+    let (layout, header) = table_or_lines(&text)?;
+    let column = match &header.names {
+        // The output of a search for similar items has the question under `id`, and the answers here.
+        Some(names) if names.len() > 1 => (names.iter().position(|name| name == "similar"))
+            .map_or_else(|| find_item_id(names), Ok)
+            .map_err(|problem| Error::at_line(source, header.line, format!("{problem}; call it item")))?,
+        _ => 0,
+    };
+    let width = header.names.as_ref().map_or(1, Vec::len);
+    let mut records = Records::new(text, &layout, &header);
+    let mut ids = Vec::new();
+    while records.advance()? {
+        if records.fields.len() <= column || records.fields.filled() > width {
+            return Err(
+                records.wrong_width(width, "mend the row, with quotes around an id that holds the separator")
+            );
+        }
+        let id = records.fields.get(column);
+        let is_header = width > 1 && records.repeats(&header);
+        if !id.is_empty() && !is_header {
+            check_id(id).map_err(|error| records.error(error))?;
+            ids.push(id.to_owned());
+        }
+    }
+    Ok(ids)
+}
+
+fn table_or_lines(text: &Text) -> Result<(Layout, Header), Error> {
+    let is_header = |fields: &Strings| {
+        let has = |test: &dyn Fn(&str) -> bool| fields.iter().any(test);
+        names_item_id(fields)
+            || (has(&|name| item_id_rank(name).is_some()) && has(&|name| Role::User.rank(name).is_some()))
+    };
+    let table = Layout::detect(text, None, &is_header)?;
+    let is_split = !matches!(table.separator, Separator::Blanks | Separator::Nothing);
+    if is_split || table.keys.is_some() {
+        let header = find_header(&table, None, &is_header, &|_| false);
+        let names_id = |names: &Vec<String>| names.iter().any(|name| item_id_rank(name).is_some());
+        if table.keys.is_some() || header.names.as_ref().is_some_and(names_id) {
+            return Ok((table, header));
+        }
+    }
+
+    // Whole rows of a table would match no item, and a deny list would then quietly deny nothing.
+    let body = table.body();
+    let is_regular = body.iter().all(|row| row.fields.len() == table.width);
+    let is_table = is_split && (table.separator == Separator::TAB || (is_regular && body.len() > 1));
+    let wide_row = body.iter().find(|row| row.fields.filled() > 1);
+    if let Some(row) = wide_row.filter(|_| is_table) {
+        let problem = format!(
+            "the row that starts {} has several columns and no header names the item's; add a header, or give \
+             one id on each line, in quotes if it holds a separator",
+            quoted(row.fields.get(0))
+        );
+        return Err(Error::at_line(&text.name, row.line, problem));
+    }
+    let lines = if is_split && wide_row.is_none() { table } else { Layout::under(text, Separator::Nothing) };
+    let is_comment =
+        |id: &str| matches!(id.as_bytes(), [b'#' | b'%'] | [b'#' | b'%', b' ' | b'#' | b'%', ..]);
+    let comments = lines.rows.iter().take_while(|row| is_comment(row.fields.get(0))).count();
+    let has_header = lines.rows.get(comments).is_some_and(|row| names_item_id(&row.fields));
+    let header =
+        Header { names: None, line: 0, first_row: comments + usize::from(has_header), skipped: comments };
+    Ok((lines, header))
+}

@@ -1,0 +1,198 @@
+//! Reads an interaction file, as a table or as lists.
+
+use super::columns::{Choice, is_known, label, names_columns};
+use super::names::Role;
+use super::options::{Need, ReadOptions};
+use super::rows::Rows;
+use super::summary::{ReadSummary, TakenColumns};
+use super::values::{Times, parse_rating};
+use crate::error::counted;
+use crate::id_map::Strings;
+use crate::table::{Header, Layout, Records, Separator, Text, find_header};
+use crate::{Dataset, Error, Source};
+
+pub(crate) fn read_interactions(source: &Source, options: &ReadOptions) -> Result<Dataset, Error> {
+    if options.min_rating.is_some_and(|rating| !rating.is_finite()) {
+        return Err(Error::Invalid("--min-rating must be a finite number".into()));
+    }
+    let text = Text::open(source, options.encoding, "name its encoding with --encoding (often latin1)")?;
+    let is_header = |fields: &Strings| names_columns(fields, options);
+    let layout = Layout::detect(&text, options.delimiter.map(|delimiter| delimiter.0), &is_header)?;
+    if layout.rows.is_empty() {
+        return Err(Error::in_file(source, "the file is empty"));
+    }
+    if options.lists {
+        return read_lists(text, layout, options);
+    }
+    let header = find_header(&layout, options.header, &is_header, &is_known);
+    let choice = Choice::make(&layout, &header, options).map_err(|problem| match header.names {
+        Some(_) => Error::at_line(source, header.line, problem),
+        None => Error::in_file(source, problem),
+    })?;
+    TableReader::new(source, &layout, &header, choice, options).read(Records::new(text, &layout, &header))
+}
+
+fn start_summary(name: String, format: String, header: &Header) -> ReadSummary {
+    let mut summary = ReadSummary::new(name, format);
+    if header.skipped > 0 {
+        summary.notes.push(format!("skipped {} above the data", counted(header.skipped, "line")));
+    }
+    summary
+}
+
+fn read_lists(text: Text, mut layout: Layout, options: &ReadOptions) -> Result<Dataset, Error> {
+    if layout.keys.is_some() {
+        return Err(Error::in_file(&text.name, "JSON lines hold one interaction each; leave out --lists"));
+    }
+    if let Some(role) =
+        [Role::Rating, Role::Time].into_iter().find(|&role| options.need(role) == Need::Required)
+    {
+        let problem = format!("this job needs {}s, and a file read with --lists has none", role.name());
+        return Err(Error::in_file(&text.name, problem));
+    }
+    // A tab often sets the user apart from items that have blanks between them.
+    let is_two_columns =
+        layout.separator == Separator::TAB && layout.rows.iter().all(|row| row.fields.len() <= 2);
+    if options.delimiter.is_none() && is_two_columns {
+        layout = Layout::under(&text, Separator::Blanks);
+    }
+    let header = Header::of_lists(&layout, options.header, &|fields| names_columns(fields, options));
+    let format = format!("a list of items for each user, {}", layout.describe());
+    let mut summary = start_summary(text.name.clone(), format, &header);
+    let (mut records, mut rows) = (Records::new(text, &layout, &header), Rows::default());
+    while records.advance()? {
+        let user = records.fields.get(0);
+        let mut items = records.fields.iter().skip(1).filter(|item| !item.is_empty()).peekable();
+        if user.is_empty() {
+            summary.set_aside.blank_id += items.count();
+        } else if items.peek().is_none() {
+            summary.set_aside.no_items += 1;
+        } else {
+            items.try_for_each(|item| rows.push(user, item)).map_err(|error| records.error(error))?;
+        }
+    }
+    rows.merge(None, None, summary)
+}
+
+struct TableReader<'a> {
+    header: &'a Header,
+    options: &'a ReadOptions,
+    choice: Choice,
+    decimal_comma: bool,
+    summary: ReadSummary,
+    rows: Rows,
+    /// The column and its values, for as long as they are all clear.
+    ratings: Option<(usize, Vec<f32>)>,
+    times: Option<(usize, Times)>,
+}
+
+impl<'a> TableReader<'a> {
+    fn new(
+        source: &Source,
+        layout: &Layout,
+        header: &'a Header,
+        choice: Choice,
+        options: &'a ReadOptions,
+    ) -> Self {
+        let decimal_comma = layout.separator == Separator::SEMICOLON;
+        let mut summary = start_summary(source.to_string(), layout.describe(), header);
+        summary.notes.extend_from_slice(&choice.notes);
+        let ratings = choice.column(Role::Rating).map(|column| (column, Vec::new()));
+        let times = choice.column(Role::Time).map(|column| {
+            let first_values = layout.rows[header.first_row..].iter().map(|row| row.fields.get(column));
+            (column, Times::new(first_values, options.date_order, decimal_comma))
+        });
+        Self { header, options, choice, decimal_comma, summary, rows: Rows::default(), ratings, times }
+    }
+
+    fn read(mut self, mut records: Records) -> Result<Dataset, Error> {
+        while records.advance()? {
+            self.check_width(&records)?;
+            self.take_row(&records)?;
+        }
+        let mut times = None;
+        if let Some((column, values)) = self.times.take() {
+            self.summary.notes.extend(values.note().map(String::from));
+            match values.finish() {
+                Ok(seconds) => times = Some(seconds),
+                Err((line, problem)) => self.give_up(Role::Time, column, line, &problem)?,
+            }
+        }
+        let ratings = self.ratings.take().map(|(_, ratings)| ratings);
+        self.summary.columns = TakenColumns {
+            user: self.name_of(Role::User),
+            item: self.name_of(Role::Item),
+            rating: ratings.as_ref().and(self.name_of(Role::Rating)),
+            time: times.as_ref().and(self.name_of(Role::Time)),
+        };
+        self.rows.merge(times, ratings, self.summary)
+    }
+
+    fn check_width(&self, records: &Records) -> Result<(), Error> {
+        let (fields, width) = (&records.fields, self.choice.width);
+        let is_short = fields.len() < self.choice.least_width;
+        let is_long = fields.len() > width && fields.filled() > width;
+        let remedy = match self.header.names {
+            _ if !is_short && !is_long => return Ok(()),
+            None => "mend the row, or pass --lists if each line is a user and that user's items",
+            Some(_) if is_short => "complete the row or remove it",
+            Some(_) => {
+                "put quotes around a value that holds the separator, or pass --lists for lists of items"
+            }
+        };
+        Err(records.wrong_width(width, remedy))
+    }
+
+    fn take_row(&mut self, records: &Records) -> Result<(), Error> {
+        let field = |role| self.choice.column(role).map_or("", |column| records.fields.get(column));
+        let (user, item, time) = (field(Role::User), field(Role::Item), field(Role::Time));
+        if user.is_empty() || item.is_empty() {
+            self.summary.set_aside.blank_id += 1;
+            return Ok(());
+        }
+        if records.repeats(self.header) {
+            self.summary.set_aside.repeated_header += 1;
+            return Ok(());
+        }
+        if let Some((column, ratings)) = &mut self.ratings {
+            match parse_rating(records.fields.get(*column), self.decimal_comma) {
+                Ok(rating) if self.options.min_rating.is_some_and(|least| rating < least) => {
+                    self.summary.set_aside.below_min_rating += 1;
+                    self.times.iter_mut().for_each(|(_, times)| times.observe(time));
+                    return Ok(());
+                }
+                Ok(rating) => ratings.push(rating),
+                Err(problem) => {
+                    let column = *column;
+                    self.ratings = None;
+                    self.give_up(Role::Rating, column, records.line, &problem)?;
+                }
+            }
+        }
+        if let Some((column, times)) = &mut self.times
+            && let Err(problem) = times.push(time, records.line)
+        {
+            let column = *column;
+            self.times = None;
+            self.give_up(Role::Time, column, records.line, &problem)?;
+        }
+        self.rows.push(user, item).map_err(|error| records.error(error))
+    }
+
+    /// Reports an unclear value: as an error if the job needs its column, and otherwise in the summary.
+    fn give_up(&mut self, role: Role, column: usize, line: u64, problem: &str) -> Result<(), Error> {
+        let problem = format!("in {}, {problem}", label(self.header, column));
+        if self.options.need(role) == Need::Required {
+            return Err(Error::at_line(&self.summary.source, line, problem));
+        }
+        self.summary.notes.push(format!("{}s not kept (line {line}: {problem})", role.name()));
+        Ok(())
+    }
+
+    fn name_of(&self, role: Role) -> Option<String> {
+        let column = self.choice.column(role)?;
+        let name =
+            self.header.names.as_ref().and_then(|names| names.get(column)).filter(|name| !name.is_empty());
+        Some(name.cloned().unwrap_or_else(|| label(self.header, column)))
+    }
+}

@@ -1,0 +1,108 @@
+//! The column names that headers use.
+//!
+//! A name has a rank for each job that it could do. The lowest rank in a header wins, so `product_id` is
+//! preferred to `product_name`, and two names of the same rank are a question for the user.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    User,
+    Item,
+    Rating,
+    Time,
+}
+
+const USERS: &str = "user customer cust client member visitor account reviewer buyer shopper subscriber person \
+                     reader listener viewer player";
+const ITEMS: &str = "item product prod article movie film book song track artist album business venue place game \
+                     video anime recipe course content listing";
+const ITEM_CODES: &str = "sku asin parentasin isbn ean upc gtin stockcode lineitemsku variantsku iid";
+const ID_SUFFIXES: &str = "id ids no nr num number code key idx index uuid ref sku";
+const EVENTS: &str = "order purchase invoice transaction event review rating created rated purchased ordered \
+                      viewed watched played interaction unix unixreview";
+
+impl Role {
+    pub const ALL: [Self; 4] = [Self::User, Self::Item, Self::Rating, Self::Time];
+
+    pub fn name(self) -> &'static str {
+        ["user", "item", "rating", "time"][self as usize]
+    }
+
+    pub fn rank(self, name: &str) -> Option<u8> {
+        let name = &plain(name);
+        let is_thing =
+            |things| among(things, name) || joins(things, "s", name) || joins(things, ID_SUFFIXES, name);
+        first_true(&match self {
+            Self::User => [
+                is_thing(USERS)
+                    || among("uid email emailaddress username", name)
+                    || joins(USERS, "email", name),
+                joins(USERS, "name", name),
+                among("source src from sourceid fromnodeid session sessionid", name),
+                false,
+            ],
+            Self::Item => [
+                is_thing(ITEMS) || among(ITEM_CODES, name),
+                joins(ITEMS, "name title", name) || among("title lineitemname", name),
+                among("target dst to targetid destination tonodeid friend friendid", name),
+                false,
+            ],
+            Self::Rating => [
+                among("rating ratings stars overall bookrating userrating starrating", name),
+                among("score weight", name),
+                among("plays playcount count quantity qty value", name),
+                false,
+            ],
+            Self::Time => [
+                among("timestamp datetime ts epoch timestampms", name),
+                name == "date",
+                joins(EVENTS, "at on date time timestamp datetime", name),
+                name == "time",
+            ],
+        })
+    }
+}
+
+/// The rank of a name as the id in a table about items, where `artist` beside `id` is only an attribute.
+pub(super) fn item_id_rank(name: &str) -> Option<u8> {
+    let name = &plain(name);
+    first_true(&[
+        among("item itemid", name),
+        name == "id" || joins(ITEMS, ID_SUFFIXES, name) || among(ITEM_CODES, name),
+        among(ITEMS, name),
+    ])
+}
+
+pub(super) fn title_rank(name: &str) -> Option<u8> {
+    let name = &plain(name);
+    first_true(&[name == "title", name == "name", joins(ITEMS, "name title", name), name == "description"])
+}
+
+/// The column of an item table that holds titles.
+pub(crate) fn title_column(names: &[String]) -> Option<usize> {
+    best_ranked(names.iter().map(|name| title_rank(name))).first().copied()
+}
+
+/// The positions that share the lowest rank.
+pub(super) fn best_ranked(ranks: impl Iterator<Item = Option<u8>>) -> Vec<usize> {
+    let ranks: Vec<_> = ranks.collect();
+    let best = ranks.iter().flatten().min().copied();
+    (0..ranks.len()).filter(|&at| best.is_some() && ranks[at] == best).collect()
+}
+
+/// A name without case, punctuation or the type in RecBole's `user_id:token`.
+pub(super) fn plain(name: &str) -> String {
+    let name = name.strip_suffix(":token").or(name.strip_suffix(":float")).unwrap_or(name);
+    name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+fn among(words: &str, name: &str) -> bool {
+    words.split(' ').any(|word| word == name)
+}
+
+fn joins(stems: &str, suffixes: &str, name: &str) -> bool {
+    stems.split(' ').any(|stem| name.strip_prefix(stem).is_some_and(|suffix| among(suffixes, suffix)))
+}
+
+fn first_true(tests: &[bool]) -> Option<u8> {
+    tests.iter().position(|&passed| passed).map(|rank| rank as u8)
+}

@@ -1,0 +1,172 @@
+use std::str::FromStr;
+
+use super::names::Role;
+use crate::error::quoted;
+use crate::{Delimiter, Encoding, Error};
+
+/// How much a job needs an optional column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Need {
+    /// The column is not read.
+    Ignore,
+    /// The column is kept if every value in it is clear, and otherwise dropped with a note in the summary.
+    #[default]
+    IfClear,
+    /// A missing column or an unclear value is an error.
+    Required,
+}
+
+/// Whether `01/02/2024` starts with the day or the month. Parses from `dmy` or `mdy`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DateOrder {
+    /// Day, month, year.
+    DayFirst,
+    /// Month, day, year.
+    MonthFirst,
+}
+
+impl FromStr for DateOrder {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.to_ascii_lowercase().as_str() {
+            "dmy" => Ok(Self::DayFirst),
+            "mdy" => Ok(Self::MonthFirst),
+            _ => Err(Error::Invalid(format!("{} is not a date order; choose dmy or mdy", quoted(text)))),
+        }
+    }
+}
+
+/// A file's columns in order, parsed from a list such as `user,item,_,time`, where `_` skips a column.
+/// Columns after the last one listed are skipped too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Columns(pub(super) Vec<Option<Role>>);
+
+impl FromStr for Columns {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let invalid = |problem: String| {
+            Error::Invalid(format!("{problem}; list user, item, rating, time or _ for each column, in order"))
+        };
+        let mut roles = Vec::new();
+        for name in text.split(',').map(str::trim) {
+            let role = Role::ALL.into_iter().find(|role| role.name().eq_ignore_ascii_case(name));
+            match role {
+                None if name != "_" => return Err(invalid(format!("{} is not a column", quoted(name)))),
+                Some(_) if roles.contains(&role) => return Err(invalid(format!("{name} is listed twice"))),
+                _ => roles.push(role),
+            }
+        }
+        match [Role::User, Role::Item].into_iter().find(|&role| !roles.contains(&Some(role))) {
+            Some(role) => Err(invalid(format!("{} lacks the {}", quoted(text), role.name()))),
+            None => Ok(Self(roles)),
+        }
+    }
+}
+
+/// How to read an interaction file. By default everything is worked out from the file.
+///
+/// ```
+/// use gnn_data::{Need, ReadOptions};
+///
+/// let options = ReadOptions::default().user_column("Email").encoding("latin1".parse()?).times(Need::Required);
+/// # Ok::<(), gnn_data::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct ReadOptions {
+    pub(super) lists: bool,
+    pub(super) columns: Option<Columns>,
+    /// The header name given for each role.
+    pub(super) names: [Option<String>; 4],
+    pub(super) delimiter: Option<Delimiter>,
+    pub(super) header: Option<bool>,
+    pub(super) encoding: Option<Encoding>,
+    pub(super) min_rating: Option<f32>,
+    pub(super) ratings: Need,
+    pub(super) times: Need,
+    pub(super) date_order: Option<DateOrder>,
+}
+
+impl ReadOptions {
+    /// Reads lines of the form `user item item ...`. Each item on a line counts as a row.
+    pub fn lists(self, lists: bool) -> Self {
+        Self { lists, ..self }
+    }
+
+    /// Takes the columns by position, whatever a header calls them.
+    pub fn columns(self, columns: Columns) -> Self {
+        Self { columns: Some(columns), ..self }
+    }
+
+    /// Takes users from the column with this name in the header.
+    pub fn user_column(self, name: impl Into<String>) -> Self {
+        self.naming(Role::User, name.into())
+    }
+
+    /// Takes items from the column with this name in the header.
+    pub fn item_column(self, name: impl Into<String>) -> Self {
+        self.naming(Role::Item, name.into())
+    }
+
+    /// Takes ratings from the column with this name in the header.
+    pub fn rating_column(self, name: impl Into<String>) -> Self {
+        self.naming(Role::Rating, name.into())
+    }
+
+    /// Takes times from the column with this name in the header.
+    pub fn time_column(self, name: impl Into<String>) -> Self {
+        self.naming(Role::Time, name.into())
+    }
+
+    /// Sets what separates the fields.
+    pub fn delimiter(self, delimiter: Delimiter) -> Self {
+        Self { delimiter: Some(delimiter), ..self }
+    }
+
+    /// Says whether the file has a header.
+    pub fn header(self, header: bool) -> Self {
+        Self { header: Some(header), ..self }
+    }
+
+    /// Sets the encoding of a file that has no byte-order mark and is not UTF-8.
+    pub fn encoding(self, encoding: Encoding) -> Self {
+        Self { encoding: Some(encoding), ..self }
+    }
+
+    /// Sets aside rows rated below this, which makes ratings required.
+    pub fn min_rating(self, rating: f32) -> Self {
+        Self { min_rating: Some(rating), ..self }
+    }
+
+    /// Says how much the job needs ratings.
+    pub fn ratings(self, ratings: Need) -> Self {
+        Self { ratings, ..self }
+    }
+
+    /// Says how much the job needs times.
+    pub fn times(self, times: Need) -> Self {
+        Self { times, ..self }
+    }
+
+    /// Settles the order of day and month, for a file whose dates do not.
+    pub fn date_order(self, order: DateOrder) -> Self {
+        Self { date_order: Some(order), ..self }
+    }
+
+    fn naming(mut self, role: Role, name: String) -> Self {
+        self.names[role as usize] = Some(name);
+        self
+    }
+
+    pub(super) fn need(&self, role: Role) -> Need {
+        match role {
+            Role::Rating if self.min_rating.is_none() => self.ratings,
+            Role::Time => self.times,
+            _ => Need::Required,
+        }
+    }
+}

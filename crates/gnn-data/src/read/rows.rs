@@ -1,0 +1,86 @@
+use gnn_graph::Pattern;
+
+use crate::{Dataset, Error, IdMap, Interactions, ReadSummary};
+
+/// The rows kept so far, in file order, at eight bytes each.
+#[derive(Default)]
+pub(crate) struct Rows {
+    users: IdMap,
+    items: IdMap,
+    pairs: Vec<(u32, u32)>,
+}
+
+impl Rows {
+    #[inline]
+    pub fn push(&mut self, user: &str, item: &str) -> Result<(), Error> {
+        // Most files keep a user's rows together, and a comparison is cheaper than a lookup.
+        let user = match self.pairs.last() {
+            Some(&(previous, _)) if self.users.id(previous) == user => previous,
+            _ => self.users.intern(user)?,
+        };
+        self.pairs.push((user, self.items.intern(item)?));
+        Ok(())
+    }
+
+    /// Merges repeated pairs. `times` and `ratings` have a value for each row.
+    pub fn merge(
+        self,
+        times: Option<Vec<i64>>,
+        ratings: Option<Vec<f32>>,
+        mut summary: ReadSummary,
+    ) -> Result<Dataset, Error> {
+        let Self { users, items, pairs } = self;
+        if pairs.is_empty() {
+            let problem = match summary.set_aside() {
+                0 => "there are no rows of data".into(),
+                _ => format!("there are no usable rows: {}", summary.set_aside),
+            };
+            return Err(Error::in_file(summary.source, problem));
+        }
+        let pattern = Pattern::from_pairs((users.len(), items.len()), pairs.iter().copied())
+            .map_err(|error| Error::in_file(&summary.source, error))?;
+        summary.rows = pairs.len() + summary.set_aside();
+        summary.duplicates = pairs.len() - pattern.entries();
+        (summary.users, summary.items, summary.interactions) = (users.len(), items.len(), pattern.entries());
+        let interactions = attach_values(pattern, &pairs, times.as_deref(), ratings.as_deref());
+        Ok(Dataset { users, items, interactions, summary, catalogue: None })
+    }
+}
+
+fn attach_values(
+    pattern: Pattern,
+    pairs: &[(u32, u32)],
+    row_times: Option<&[i64]>,
+    row_ratings: Option<&[f32]>,
+) -> Interactions {
+    let entries = pattern.entries();
+    let has_repeats = entries < pairs.len();
+    if !has_repeats && row_times.is_none() && row_ratings.is_none() {
+        return Interactions::new(pattern);
+    }
+    let mut counts = has_repeats.then(|| vec![0_u32; entries]);
+    let mut times = row_times.map(|_| vec![i64::MAX; entries]);
+    let mut ratings = row_ratings.map(|_| vec![0.0; entries]);
+    let mut rated_at =
+        row_times.filter(|_| has_repeats && ratings.is_some()).map(|_| vec![i64::MIN; entries]);
+    for (row, &(user, item)) in pairs.iter().enumerate() {
+        let span = pattern.span(user as usize);
+        let entry = span.start + pattern.indices()[span].partition_point(|&other| other < item);
+        if let Some(counts) = &mut counts {
+            counts[entry] = counts[entry].saturating_add(1);
+        }
+        if let (Some(times), Some(row_times)) = (&mut times, row_times) {
+            times[entry] = times[entry].min(row_times[row]);
+        }
+        if let (Some(rated_at), Some(row_times)) = (&mut rated_at, row_times) {
+            if row_times[row] < rated_at[entry] {
+                continue;
+            }
+            rated_at[entry] = row_times[row];
+        }
+        if let (Some(ratings), Some(row_ratings)) = (&mut ratings, row_ratings) {
+            ratings[entry] = row_ratings[row];
+        }
+    }
+    Interactions { pattern, times, ratings, counts }
+}

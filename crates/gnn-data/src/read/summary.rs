@@ -1,0 +1,97 @@
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::error::{counted, one_line};
+
+/// What was read and how. Displays as one line.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct ReadSummary {
+    pub(crate) source: String,
+    pub(crate) format: String,
+    pub(crate) columns: TakenColumns,
+    pub(crate) rows: usize,
+    pub(crate) users: usize,
+    pub(crate) items: usize,
+    pub(crate) interactions: usize,
+    pub(crate) duplicates: usize,
+    pub(crate) set_aside: SetAside,
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct TakenColumns {
+    pub user: Option<String>,
+    pub item: Option<String>,
+    pub rating: Option<String>,
+    pub time: Option<String>,
+}
+
+/// The number of rows not kept, for each reason.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct SetAside {
+    pub blank_id: usize,
+    pub below_min_rating: usize,
+    pub no_items: usize,
+    pub repeated_header: usize,
+}
+
+impl SetAside {
+    fn reasons(&self) -> [(usize, &'static str); 4] {
+        [
+            (self.blank_id, "with a blank user or item"),
+            (self.below_min_rating, "rated below --min-rating"),
+            (self.no_items, "with a user and no items"),
+            (self.repeated_header, "repeating the header"),
+        ]
+    }
+}
+
+impl fmt::Display for SetAside {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reasons = self.reasons().into_iter().filter(|&(rows, _)| rows > 0);
+        let reasons: Vec<_> = reasons.map(|(rows, why)| format!("{} {why}", counted(rows, "row"))).collect();
+        write!(formatter, "set aside {}", reasons.join(", "))
+    }
+}
+
+impl ReadSummary {
+    pub(crate) fn new(source: impl Into<String>, format: impl Into<String>) -> Self {
+        Self { source: source.into(), format: format.into(), ..Self::default() }
+    }
+
+    /// The number of rows of data: the distinct pairs, the duplicates and the rows set aside.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of rows that repeated an earlier pair and were merged into it.
+    pub fn duplicates(&self) -> usize {
+        self.duplicates
+    }
+
+    /// The number of rows not kept: those with a blank id or too low a rating, lists without items, and
+    /// repeats of the header.
+    pub fn set_aside(&self) -> usize {
+        self.set_aside.reasons().iter().map(|(rows, _)| rows).sum()
+    }
+}
+
+impl fmt::Display for ReadSummary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} ({}", one_line(&self.source), self.format)?;
+        let TakenColumns { user, item, rating, time } = &self.columns;
+        for (lead, column) in [("; user", user), (", item", item), (", rating", rating), (", time", time)] {
+            if let Some(column) = column {
+                write!(formatter, "{lead} = {}", one_line(column))?;
+            }
+        }
+        let counts =
+            [(self.rows, "row"), (self.users, "user"), (self.items, "item"), (self.duplicates, "duplicate")];
+        write!(formatter, "): {} merged", counts.map(|(count, noun)| counted(count, noun)).join(", "))?;
+        if self.set_aside() > 0 {
+            write!(formatter, "; {}", self.set_aside)?;
+        }
+        self.notes.iter().try_for_each(|note| write!(formatter, "; {note}"))
+    }
+}

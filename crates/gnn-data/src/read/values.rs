@@ -1,0 +1,166 @@
+//! The rating and time columns.
+
+use super::date::{Readings, parse_compact_date, parse_date};
+use super::options::DateOrder;
+use crate::error::quoted;
+
+/// Days from a spreadsheet's day zero to 1970.
+const SPREADSHEET_EPOCH: f64 = 25_569.0;
+/// Larger numbers are not seconds, since they would lie past the year 5000.
+const MAX_SECONDS: u64 = 100_000_000_000;
+
+fn parse_number(text: &str, decimal_comma: bool) -> Option<f64> {
+    let number = match text.as_bytes() {
+        &[digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
+        bytes if decimal_comma && bytes.contains(&b',') => {
+            let mut buffer = [0; 40];
+            let copy = buffer.get_mut(..bytes.len())?;
+            copy.iter_mut().zip(bytes).for_each(|(to, &byte)| *to = if byte == b',' { b'.' } else { byte });
+            str::from_utf8(copy).ok()?.parse().ok()
+        }
+        _ => text.parse().ok(),
+    };
+    number.filter(|number: &f64| number.is_finite())
+}
+
+/// Fails with what is wrong with the value.
+pub(super) fn parse_rating(text: &str, decimal_comma: bool) -> Result<f32, String> {
+    let rating = parse_number(text, decimal_comma).map(|number| number as f32);
+    rating
+        .filter(|rating| rating.is_finite())
+        .ok_or_else(|| format!("{} is not a finite number", quoted(text)))
+}
+
+/// What a bare number in the time column counts.
+#[derive(Clone, Copy, PartialEq)]
+enum Unit {
+    /// Seconds since 1970, or thousandths, millionths or billionths of them if it is too large for that.
+    Unix,
+    /// `20240131`.
+    CompactDate,
+    SpreadsheetDays,
+}
+
+/// A column of times, in which any date may settle the order of day and month for all the others.
+pub(super) struct Times {
+    unit: Unit,
+    decimal_comma: bool,
+    order: Option<DateOrder>,
+    /// Read day first while the order is open.
+    seconds: Vec<i64>,
+    /// The first date that reads both ways, while the order is open.
+    doubt: Option<Doubt>,
+}
+
+struct Doubt {
+    line: u64,
+    text: String,
+    /// The times from that date on, read month first.
+    month_first: Vec<i64>,
+}
+
+impl Times {
+    /// `first_values` decide what bare numbers mean.
+    pub fn new<'a>(
+        first_values: impl Iterator<Item = &'a str> + Clone,
+        order: Option<DateOrder>,
+        decimal_comma: bool,
+    ) -> Self {
+        let numbers = first_values.filter_map(|text| Some((text, parse_number(text, decimal_comma)?)));
+        let unit = if numbers.clone().next().is_none() {
+            Unit::Unix
+        } else if numbers.clone().all(|(text, _)| parse_compact_date(text).is_some()) {
+            Unit::CompactDate
+        } else if numbers.clone().all(|(_, number)| (SPREADSHEET_EPOCH..60_000.0).contains(&number)) {
+            Unit::SpreadsheetDays
+        } else {
+            Unit::Unix
+        };
+        Self { unit, decimal_comma, order, seconds: Vec::new(), doubt: None }
+    }
+
+    /// Fails with what is wrong with the value.
+    pub fn push(&mut self, text: &str, line: u64) -> Result<(), String> {
+        let readings = self.read(text).ok_or_else(|| {
+            format!("{} is not a time; write Unix seconds or a date such as 2024-01-31 09:30", quoted(text))
+        })?;
+        self.settle_by(readings);
+        let (reading, expected) = match self.order {
+            Some(DateOrder::MonthFirst) => (readings.month_first, "month"),
+            _ => (readings.day_first, "day"),
+        };
+        let seconds = reading.ok_or_else(|| {
+            format!(
+                "{} does not put the {expected} first, as --date-order or an earlier date does",
+                quoted(text)
+            )
+        })?;
+        self.seconds.push(seconds);
+        if let (None, Some(month_first)) = (self.order, readings.month_first)
+            && (month_first != seconds || self.doubt.is_some())
+        {
+            let first_doubt = || Doubt { line, text: text.into(), month_first: Vec::new() };
+            self.doubt.get_or_insert_with(first_doubt).month_first.push(month_first);
+        }
+        Ok(())
+    }
+
+    /// Learns the order of day and month from a row that is not kept.
+    pub fn observe(&mut self, text: &str) {
+        if self.order.is_none()
+            && let Some(readings) = self.read(text)
+        {
+            self.settle_by(readings);
+        }
+    }
+
+    /// A remark on a reading that the user might not expect.
+    pub fn note(&self) -> Option<&'static str> {
+        (self.unit == Unit::SpreadsheetDays).then_some("times taken as spreadsheet day numbers")
+    }
+
+    /// Fails with the line and the problem if the order of day and month matters and is still open.
+    pub fn finish(self) -> Result<Vec<i64>, (u64, String)> {
+        match self.doubt {
+            None => Ok(self.seconds),
+            Some(Doubt { line, text, .. }) => Err((
+                line,
+                format!(
+                    "{} could start with the day or the month; pass --date-order dmy or mdy",
+                    quoted(&text)
+                ),
+            )),
+        }
+    }
+
+    fn settle_by(&mut self, readings: Readings) {
+        if self.order.is_some() || readings.day_first.is_some() == readings.month_first.is_some() {
+            return;
+        }
+        self.order =
+            Some(if readings.day_first.is_some() { DateOrder::DayFirst } else { DateOrder::MonthFirst });
+        if let (Some(doubt), Some(DateOrder::MonthFirst)) = (self.doubt.take(), self.order) {
+            self.seconds.truncate(self.seconds.len() - doubt.month_first.len());
+            self.seconds.extend(doubt.month_first);
+        }
+    }
+
+    fn read(&self, text: &str) -> Option<Readings> {
+        let number = || parse_number(text, self.decimal_comma).filter(|number| number.abs() < 9e18);
+        let seconds = match self.unit {
+            Unit::CompactDate => parse_compact_date(text),
+            Unit::SpreadsheetDays => {
+                number().map(|days| ((days - SPREADSHEET_EPOCH) * 86_400.0).round() as i64)
+            }
+            Unit::Unix => {
+                text.parse().ok().or_else(|| number().map(|number| number as i64)).map(|mut count| {
+                    while i64::unsigned_abs(count) >= MAX_SECONDS {
+                        count /= 1000;
+                    }
+                    count
+                })
+            }
+        };
+        seconds.map(Readings::clear).or_else(|| parse_date(text))
+    }
+}

@@ -1,0 +1,153 @@
+//! Works out from a file's first rows how its fields are separated.
+
+use serde_json::{Map, Value};
+
+use super::scan::{Scanner, Separator};
+use super::text::Text;
+use crate::Error;
+use crate::id_map::Strings;
+
+const SAMPLE_ROWS: usize = 300;
+/// How far down a header may stand.
+pub(super) const HEADER_ROWS: usize = 40;
+
+/// One of a file's first rows that are not empty.
+pub(crate) struct Sample {
+    pub fields: Strings,
+    /// Where the row starts in the text.
+    pub start: usize,
+    pub line: u64,
+}
+
+impl Sample {
+    /// Whether the row starts as a comment does. It may still be data or a header.
+    pub fn is_marked(&self) -> bool {
+        self.fields.get(0).starts_with(['#', '%'])
+    }
+}
+
+/// A file's first rows under one separator.
+pub(crate) struct Layout {
+    pub separator: Separator,
+    /// The keys, if each line is a JSON object.
+    pub keys: Option<Vec<String>>,
+    pub rows: Vec<Sample>,
+    /// Where the sampled text ends.
+    pub end: usize,
+    /// The commonest number of fields.
+    pub width: usize,
+}
+
+impl Layout {
+    /// The layout under the given separator, or else the one that explains the rows best.
+    pub fn detect(
+        text: &Text,
+        given: Option<Separator>,
+        is_header: &dyn Fn(&Strings) -> bool,
+    ) -> Result<Self, Error> {
+        if let Some(layout) = Self::of_json(text)? {
+            return Ok(layout);
+        }
+        if let Some(separator) = given {
+            return Ok(Self::under(text, separator));
+        }
+        // Of equally good separators the last wins.
+        let candidates = [
+            Separator::Blanks,
+            Separator::Character('|'),
+            Separator::DoubleColon,
+            Separator::COMMA,
+            Separator::SEMICOLON,
+            Separator::TAB,
+        ];
+        let best = (candidates.into_iter().map(|separator| Self::under(text, separator)))
+            .filter_map(|layout| Some((layout.merit(is_header)?, layout)))
+            .max_by_key(|(merit, _)| *merit);
+        Ok(best.map_or_else(|| Self::under(text, Separator::Nothing), |(_, layout)| layout))
+    }
+
+    pub fn under(text: &Text, separator: Separator) -> Self {
+        let mut scanner = Scanner::new(separator);
+        scanner.lenient = true;
+        let (mut rows, mut start, mut line) = (Vec::new(), 0, text.line);
+        let mut fields = Strings::default();
+        while start < text.rest().len() && rows.len() < SAMPLE_ROWS {
+            let rest = &text.rest()[start..];
+            let Ok(extent) = scanner.scan(rest, &mut fields) else { break };
+            let is_excel_hint = start == 0 && rest.trim_start_matches('"').starts_with("sep=");
+            if !fields.all_empty() && !is_excel_hint {
+                rows.push(Sample { fields: fields.clone(), start, line });
+            }
+            start += extent.bytes;
+            line += extent.lines;
+        }
+        let mut layout = Self { separator, keys: None, rows, end: start, width: 0 };
+        let widths: Vec<usize> = layout.body().iter().map(|row| row.fields.len()).collect();
+        let frequency = |width: usize| widths.iter().filter(|&&other| other == width).count();
+        // On a tie the earlier row sets the width, so that the later one is the one reported.
+        layout.width =
+            widths.iter().rev().copied().max_by_key(|&width| (width > 1, frequency(width))).unwrap_or(0);
+        layout
+    }
+
+    /// The rows below the leading ones that may be comments; the last row if all may be.
+    pub fn body(&self) -> &[Sample] {
+        let first = self.rows.iter().position(|row| !row.is_marked());
+        &self.rows[first.unwrap_or(self.rows.len().saturating_sub(1))..]
+    }
+
+    pub fn describe(&self) -> String {
+        if self.keys.is_some() { "JSON lines".into() } else { self.separator.describe() }
+    }
+
+    /// Larger for a likelier separator; `None` for one that splits too few rows.
+    fn merit(&self, is_header: &dyn Fn(&Strings) -> bool) -> Option<impl Ord + Copy + use<>> {
+        let body = self.body();
+        let is_mark = self.separator != Separator::Blanks;
+        let has_header = (self.rows.iter().take(HEADER_ROWS).map(|row| &row.fields))
+            .any(|fields| fields.len() > 1 && (is_mark || fields.len() == self.width) && is_header(fields));
+        let split = body.iter().filter(|row| row.fields.len() > 1).count();
+        let regular = body.iter().filter(|row| row.fields.len() == self.width).count();
+        let is_common = split > 0 && (!is_mark || 2 * split >= body.len());
+        let fit = 1000 * (split + regular) / body.len().max(1);
+        let is_tab = self.separator == Separator::TAB;
+        // Blanks occur inside titles, names and times, so they count only when no mark does.
+        (has_header || is_common).then_some((has_header, is_mark, fit, is_tab, self.width))
+    }
+
+    fn of_json(text: &Text) -> Result<Option<Self>, Error> {
+        let mut lines = text.rest().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+        let first = lines.clone().next().unwrap_or_default();
+        if matches!(first, "[" | "{") || first.starts_with("[{") {
+            let problem = "this is a JSON document; give a table, or JSON lines with one object on each line";
+            return Err(Error::in_file(&text.name, problem));
+        }
+        let objects: Vec<Map<String, Value>> =
+            lines.by_ref().take(SAMPLE_ROWS).map_while(|line| serde_json::from_str(line).ok()).collect();
+        if objects.is_empty() {
+            return Ok(None);
+        }
+        let mut seen = std::collections::HashSet::new();
+        let keys: Vec<String> =
+            objects.iter().flat_map(Map::keys).filter(|&key| seen.insert(key)).cloned().collect();
+        let sample = |object| {
+            let mut fields = Strings::default();
+            json_fields(object, &keys, &mut fields);
+            Sample { fields, start: 0, line: text.line }
+        };
+        let rows = objects.iter().map(sample).collect();
+        Ok(Some(Self { separator: Separator::Nothing, width: keys.len(), keys: Some(keys), rows, end: 0 }))
+    }
+}
+
+/// An object's values as text, in the order of `keys`.
+pub(super) fn json_fields(object: &Map<String, Value>, keys: &[String], fields: &mut Strings) {
+    fields.clear();
+    for key in keys {
+        match object.get(key) {
+            None | Some(Value::Null) => fields.push(""),
+            Some(Value::String(text)) => fields.push(text.trim()),
+            Some(other) => fields.push(&other.to_string()),
+        }
+    }
+}

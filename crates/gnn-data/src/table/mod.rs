@@ -1,0 +1,15 @@
+//! From bytes to rows of text fields, for every kind of input file.
+
+mod header;
+mod layout;
+mod records;
+mod scan;
+mod text;
+
+pub(crate) use header::{Header, find_header, is_number};
+pub(crate) use layout::Layout;
+pub(crate) use records::Records;
+pub use scan::Delimiter;
+pub(crate) use scan::Separator;
+pub use text::Encoding;
+pub(crate) use text::Text;

@@ -1,0 +1,200 @@
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::str::FromStr;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::error::quoted;
+use crate::{Error, Source};
+
+const CHUNK_BYTES: u64 = 1 << 18;
+pub(super) const MAX_LINE_BYTES: usize = 16 << 20;
+
+/// A text encoding, parsed from a label such as `utf-8`, `latin1`, `windows-1251`, `shift_jis` or `utf-16le`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding(&'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = Error;
+
+    fn from_str(label: &str) -> Result<Self, Error> {
+        // Python spells some labels with other punctuation: latin-1, utf_8.
+        [label.to_owned(), label.replace('_', "-"), label.replace(['-', '_'], "")]
+            .iter()
+            .find_map(|label| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()))
+            .map(Self)
+            .ok_or_else(|| {
+                Error::Invalid(format!(
+                    "{} is not a known encoding; examples are utf-8, latin1, windows-1251, shift_jis and utf-16le",
+                    quoted(label)
+                ))
+            })
+    }
+}
+
+/// A source as a moving window of whole, valid lines.
+pub(crate) struct Text {
+    pub name: String,
+    input: Box<dyn Read>,
+    compressed: bool,
+    /// Whether a decoder runs, which marks invalid bytes with the replacement character.
+    transcoded: bool,
+    /// What to tell someone whose file is in another encoding.
+    encoding_remedy: &'static str,
+    window: String,
+    consumed: usize,
+    /// Bytes after the window's last line end.
+    partial_line: Vec<u8>,
+    ended: bool,
+    /// The number of the line at the start of [`Self::rest`].
+    pub line: u64,
+}
+
+impl Text {
+    pub fn open(source: &Source, encoding: Option<Encoding>, remedy: &'static str) -> Result<Self, Error> {
+        let name = source.to_string();
+        let (mut magic, mut input) =
+            source.open().and_then(peek).map_err(|cause| Error::reading(&name, cause))?;
+        let compressed = magic.starts_with(b"\x1f\x8b");
+        if compressed {
+            (magic, input) =
+                peek(Box::new(MultiGzDecoder::new(input))).map_err(|cause| failure(&name, true, cause))?;
+        }
+        if let Some(problem) = binary_format(&magic) {
+            return Err(Error::in_file(name, problem));
+        }
+        let encoding = encoding.map(|encoding| encoding.0).filter(|&encoding| encoding != encoding_rs::UTF_8);
+        let marked = encoding_rs::Encoding::for_bom(&magic).map(|(encoding, _)| encoding);
+        let input = DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .bom_override(true)
+            .strip_bom(true)
+            .utf8_passthru(true)
+            .build(input);
+        let mut text = Self {
+            name,
+            input: Box::new(input),
+            compressed,
+            transcoded: marked.or(encoding).is_some_and(|encoding| encoding != encoding_rs::UTF_8),
+            encoding_remedy: remedy,
+            window: String::new(),
+            consumed: 0,
+            partial_line: Vec::new(),
+            ended: false,
+            line: 1,
+        };
+        while text.rest().trim().is_empty() {
+            text.skip(text.rest().len());
+            if !text.extend()? {
+                break;
+            }
+        }
+        Ok(text)
+    }
+
+    /// The lines that are at hand and not yet consumed.
+    #[inline]
+    pub fn rest(&self) -> &str {
+        &self.window[self.consumed..]
+    }
+
+    #[inline]
+    pub fn consume(&mut self, bytes: usize, lines: u64) {
+        self.consumed += bytes;
+        self.line += lines;
+    }
+
+    /// Consumes bytes whose lines have not been counted.
+    pub fn skip(&mut self, bytes: usize) {
+        self.consume(bytes, count_lines(&self.rest().as_bytes()[..bytes]));
+    }
+
+    /// Adds lines to [`Self::rest`]. False once there are no more.
+    pub fn extend(&mut self) -> Result<bool, Error> {
+        self.window.drain(..std::mem::take(&mut self.consumed));
+        while !self.ended {
+            let old = self.partial_line.len();
+            let read = (self.input.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.partial_line))
+                .map_err(|cause| failure(&self.name, self.compressed, cause))?;
+            self.ended = (read as u64) < CHUNK_BYTES;
+            let bytes = self.partial_line.as_slice();
+            if let Some(at) = memchr::memchr(0, &bytes[old..]) {
+                let problem = "has a NUL byte, so it is binary, damaged or UTF-16 without a byte-order mark";
+                return Err(self.error_at(old + at, format!("{problem}; {}", self.encoding_remedy)));
+            }
+            // A carriage return at the very end may be half of a line end.
+            let searched = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+            if memchr::memchr2(b'\n', b'\r', searched).unwrap_or(searched.len()) > MAX_LINE_BYTES {
+                return Err(self.error_at(0, format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)));
+            }
+            let last_line_end = memchr::memrchr2(b'\n', b'\r', searched).map_or(0, |at| at + 1);
+            let whole = if self.ended { bytes.len() } else { last_line_end };
+            if whole > 0 {
+                self.accept(whole)?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn accept(&mut self, bytes: usize) -> Result<(), Error> {
+        let invalid_at = match str::from_utf8(&self.partial_line[..bytes]) {
+            Ok(lines) => match self.transcoded.then(|| lines.find(char::REPLACEMENT_CHARACTER)).flatten() {
+                Some(at) => at,
+                None => {
+                    self.window.push_str(lines);
+                    self.partial_line.drain(..bytes);
+                    return Ok(());
+                }
+            },
+            Err(error) => error.valid_up_to(),
+        };
+        let expected = if self.transcoded { "in the stated encoding" } else { "UTF-8" };
+        Err(self.error_at(invalid_at, format!("the text is not valid {expected}; {}", self.encoding_remedy)))
+    }
+
+    fn error_at(&self, offset: usize, problem: String) -> Error {
+        let lines = count_lines(self.rest().as_bytes()) + count_lines(&self.partial_line[..offset]);
+        Error::at_line(&self.name, self.line + lines, problem)
+    }
+}
+
+/// The number of line ends: LF, CR LF or CR.
+pub(super) fn count_lines(bytes: &[u8]) -> u64 {
+    let ends_line = |&at: &usize| !bytes[at..].starts_with(b"\r\n");
+    memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line).count() as u64
+}
+
+/// The first bytes of a stream, and the whole stream.
+fn peek(mut input: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut first = Vec::new();
+    input.by_ref().take(16).read_to_end(&mut first)?;
+    Ok((first.clone(), Box::new(Cursor::new(first).chain(input))))
+}
+
+fn failure(name: &str, compressed: bool, cause: io::Error) -> Error {
+    let is_damage =
+        matches!(cause.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidInput | ErrorKind::InvalidData);
+    if compressed && is_damage {
+        Error::in_file(name, format!("the gzip data is cut short or damaged ({cause}); copy the file again"))
+    } else {
+        Error::reading(name, cause)
+    }
+}
+
+fn binary_format(magic: &[u8]) -> Option<&'static str> {
+    Some(match magic {
+        [b'P', b'K', 3, 4, ..] => {
+            "this is a spreadsheet or a zip archive; save the sheet as CSV, or unpack it"
+        }
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => "this is an Excel workbook; save the sheet as CSV",
+        [b'P', b'A', b'R', b'1', 0x15, ..] => "this is a Parquet file; export it as CSV",
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]
+        | [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [0x28, 0xb5, 0x2f, 0xfd, ..]
+        | [b'7', b'z', 0xbc, 0xaf, ..] => "only gzip compression is read; unpack the file first",
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => "this is a model file; give a table of text here",
+        _ if magic.starts_with(b"SQLite format 3") => "this is a database; export the table as CSV",
+        _ => return None,
+    })
+}

@@ -1,0 +1,7 @@
+//! Output files.
+
+mod atomic;
+mod table;
+
+pub use atomic::AtomicFile;
+pub use table::{Cell, TableWriter};

@@ -1,0 +1,189 @@
+use std::fmt::{self, Write as _};
+use std::io::{self, Write};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::atomic::is_stream;
+use crate::error::{counted, one_line};
+use crate::formula::needs_guard;
+use crate::{AtomicFile, Error};
+
+/// Rows are handed on in blocks of about this many bytes.
+const BLOCK_BYTES: usize = 1 << 16;
+
+/// A value in a row of output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cell<'a> {
+    /// Text, such as an id.
+    Text(&'a str),
+    /// A whole number.
+    Integer(i64),
+    /// A number, written with the fewest digits that give the same `f32` back.
+    Real(f32),
+    /// A number, written with the fewest digits that give the same `f64` back.
+    Double(f64),
+    /// No value: an empty field, or `null` in JSON.
+    Empty,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Tabs,
+    Commas,
+    JsonLines,
+}
+
+enum Sink {
+    StandardOutput,
+    Plain(AtomicFile),
+    Gzip(GzEncoder<AtomicFile>),
+}
+
+/// Writes a table row by row, so that the readers of this crate get the same ids back.
+///
+/// Nothing is complete until [`finish`](Self::finish) is called.
+pub struct TableWriter {
+    name: String,
+    sink: Sink,
+    format: Format,
+    /// Each column's name as a JSON key.
+    keys: Vec<String>,
+    quoting: csv_core::Writer,
+    block: String,
+}
+
+impl TableWriter {
+    /// A tab-separated table on standard output.
+    pub fn to_stdout(header: &[&str]) -> Result<Self, Error> {
+        Self::start("standard output".into(), Sink::StandardOutput, Format::Tabs, header)
+    }
+
+    /// A table in an [`AtomicFile`], in the format that the extension names: `.tsv` or `.txt`, `.csv` or
+    /// `.jsonl`, each with or without `.gz` after it.
+    ///
+    /// In `.csv`, text that a spreadsheet would run as a formula gets an apostrophe before it.
+    pub fn to_file(path: impl AsRef<Path>, header: &[&str]) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let file = Self::check(path).and_then(|()| AtomicFile::create(path))?;
+        let (format, compressed) = format_of(path)?;
+        let sink = if compressed {
+            Sink::Gzip(GzEncoder::new(file, Compression::new(3)))
+        } else {
+            Sink::Plain(file)
+        };
+        Self::start(path.display().to_string(), sink, format, header)
+    }
+
+    /// Fails as [`to_file`](Self::to_file) would and leaves nothing behind. Call it before a long job.
+    pub fn check(path: impl AsRef<Path>) -> Result<(), Error> {
+        AtomicFile::check(&path)?;
+        format_of(path.as_ref()).map(drop)
+    }
+
+    /// Writes a row, which must have a cell for each column.
+    pub fn row(&mut self, cells: &[Cell<'_>]) -> Result<(), Error> {
+        if cells.len() != self.keys.len() {
+            let (cells, columns) = (counted(cells.len(), "cell"), counted(self.keys.len(), "column"));
+            return Err(Error::Invalid(format!("a row has {cells} for {columns}")));
+        }
+        let is_json = self.format == Format::JsonLines;
+        if is_json {
+            self.block.push('{');
+        }
+        for (column, &cell) in cells.iter().enumerate() {
+            if column > 0 {
+                self.block.push(if self.format == Format::Tabs { '\t' } else { ',' });
+            }
+            if is_json {
+                self.block.push_str(&self.keys[column]);
+            }
+            // Formatting into a string cannot fail.
+            let _ = self.push(cell);
+        }
+        self.block.push_str(if is_json { "}\n" } else { "\n" });
+        if self.block.len() >= BLOCK_BYTES { self.write_block() } else { Ok(()) }
+    }
+
+    /// Writes what is left and puts the file in place.
+    pub fn finish(mut self) -> Result<(), Error> {
+        self.write_block()?;
+        let failed = |cause| Error::writing(&self.name, cause);
+        match self.sink {
+            Sink::StandardOutput => io::stdout().flush().map_err(failed),
+            Sink::Plain(file) => file.commit(),
+            Sink::Gzip(encoder) => encoder.finish().map_err(failed)?.commit(),
+        }
+    }
+
+    fn start(name: String, sink: Sink, format: Format, names: &[&str]) -> Result<Self, Error> {
+        let keys = names.iter().map(|&name| format!("{}:", serde_json::Value::from(name))).collect();
+        let delimiter = if format == Format::Tabs { b'\t' } else { b',' };
+        let quoting = csv_core::WriterBuilder::new().delimiter(delimiter).build();
+        let mut writer = Self { name, sink, format, keys, quoting, block: String::new() };
+        if format != Format::JsonLines {
+            writer.row(&names.iter().map(|name| Cell::Text(name)).collect::<Vec<_>>())?;
+        }
+        Ok(writer)
+    }
+
+    fn push(&mut self, cell: Cell<'_>) -> fmt::Result {
+        let is_json = self.format == Format::JsonLines;
+        match cell {
+            Cell::Text(text) if is_json => write!(self.block, "{}", serde_json::Value::from(text)),
+            Cell::Text(text) => {
+                let guard = if self.format == Format::Commas && needs_guard(text) { "'" } else { "" };
+                // In a single column no separator shows that a tab or a comma is part of the text.
+                let looks_split = self.keys.len() == 1 && text.contains(['\t', ',', ';', '|', ':']);
+                if looks_split || self.quoting.should_quote(text.as_bytes()) {
+                    write!(self.block, "\"{guard}{}\"", text.replace('"', "\"\""))
+                } else {
+                    self.block.push_str(guard);
+                    self.block.write_str(text)
+                }
+            }
+            Cell::Integer(number) => write!(self.block, "{number}"),
+            Cell::Real(number) if number.is_finite() || !is_json => write!(self.block, "{number}"),
+            Cell::Double(number) if number.is_finite() || !is_json => write!(self.block, "{number}"),
+            _ => self.block.write_str(if is_json { "null" } else { "" }),
+        }
+    }
+
+    fn write_block(&mut self) -> Result<(), Error> {
+        let bytes = self.block.as_bytes();
+        let written = match &mut self.sink {
+            Sink::StandardOutput => io::stdout().write_all(bytes),
+            Sink::Plain(file) => file.write_all(bytes),
+            Sink::Gzip(encoder) => encoder.write_all(bytes),
+        };
+        self.block.clear();
+        written.map_err(|cause| Error::writing(&self.name, cause))
+    }
+}
+
+impl fmt::Debug for TableWriter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("TableWriter").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// The format that a file's name asks for, and whether it is compressed.
+fn format_of(path: &Path) -> Result<(Format, bool), Error> {
+    let name = path.to_string_lossy().to_lowercase();
+    let plain = name.strip_suffix(".gz").unwrap_or(&name);
+    let format = match plain.rsplit_once('.') {
+        Some((_, "tsv" | "txt")) => Format::Tabs,
+        Some((_, "csv")) => Format::Commas,
+        Some((_, "jsonl")) => Format::JsonLines,
+        _ if is_stream(path) => Format::Tabs,
+        _ => {
+            return Err(Error::Invalid(format!(
+                "cannot tell the format of {}; end its name in .tsv, .txt, .csv or .jsonl, with or without .gz",
+                one_line(&path.to_string_lossy())
+            )));
+        }
+    };
+    Ok((format, plain.len() < name.len()))
+}
