@@ -52,6 +52,12 @@ fn table_or_lines(text: &Text) -> Result<(Layout, Header), Error> {
     let table = Layout::detect(text, None, &is_header)?;
     let is_split = !matches!(table.separator, Separator::Blanks | Separator::Nothing);
     if is_split || table.keys.is_some() {
+        // Above regular rows even a bare word such as `product` is a column's name.
+        let mut below_titles = table.body().iter().skip_while(|row| row.fields.len() < 2);
+        let is_regular = below_titles.all(|row| row.fields.len() == table.width);
+        let is_header = |fields: &Strings| {
+            is_header(fields) || (is_regular && fields.iter().any(|name| item_id_rank(name).is_some()))
+        };
         let header = find_header(&table, None, &is_header, &|_| false);
         let names_id = |names: &Vec<String>| names.iter().any(|name| item_id_rank(name).is_some());
         if table.keys.is_some() || header.names.as_ref().is_some_and(names_id) {

@@ -28,6 +28,10 @@ impl Role {
     }
 
     pub fn rank(self, name: &str) -> Option<u8> {
+        // Spares the search below for each number on a long line of a list.
+        if !name.contains(char::is_alphabetic) {
+            return None;
+        }
         let name = &plain(name);
         let is_thing =
             |things| among(things, name) || joins(things, "s", name) || joins(things, ID_SUFFIXES, name);

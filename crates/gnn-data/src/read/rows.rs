@@ -1,5 +1,7 @@
 use gnn_graph::Pattern;
 
+use crate::error::quoted;
+use crate::table::is_number;
 use crate::{Dataset, Error, IdMap, Interactions, ReadSummary};
 
 /// The rows kept so far, in file order, at eight bytes each.
@@ -42,9 +44,21 @@ impl Rows {
         summary.rows = pairs.len() + summary.set_aside();
         summary.duplicates = pairs.len() - pattern.entries();
         (summary.users, summary.items, summary.interactions) = (users.len(), items.len(), pattern.entries());
+        if let Some(id) = users.iter().chain(items.iter()).find(|id| looks_converted(id)) {
+            summary.notes.push(format!(
+                "ids such as {} look converted to decimals, and are taken as written",
+                quoted(id)
+            ));
+        }
         let interactions = attach_values(pattern, &pairs, times.as_deref(), ratings.as_deref());
         Ok(Dataset { users, items, interactions, summary, catalogue: None })
     }
+}
+
+/// Whether an id looks like `12.0` or `1.2E+15`, which is what data frames and spreadsheets make of whole
+/// numbers. It then no longer matches the same id in another file.
+fn looks_converted(id: &str) -> bool {
+    (id.ends_with(".0") || id.contains('+') && id.contains('.')) && is_number(id)
 }
 
 fn attach_values(

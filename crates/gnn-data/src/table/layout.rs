@@ -75,7 +75,7 @@ impl Layout {
             let rest = &text.rest()[start..];
             let Ok(extent) = scanner.scan(rest, &mut fields) else { break };
             let is_excel_hint = start == 0 && rest.trim_start_matches('"').starts_with("sep=");
-            if !fields.all_empty() && !is_excel_hint {
+            if !is_filler(&fields) && !is_excel_hint {
                 rows.push(Sample { fields: fields.clone(), start, line });
             }
             start += extent.bytes;
@@ -100,7 +100,7 @@ impl Layout {
         if self.keys.is_some() { "JSON lines".into() } else { self.separator.describe() }
     }
 
-    /// Larger for a likelier separator; `None` for one that splits too few rows.
+    /// Larger for a likelier separator; `None` for one that splits no row.
     fn merit(&self, is_header: &dyn Fn(&Strings) -> bool) -> Option<impl Ord + Copy + use<>> {
         let body = self.body();
         let is_mark = self.separator != Separator::Blanks;
@@ -108,11 +108,11 @@ impl Layout {
             .any(|fields| fields.len() > 1 && (is_mark || fields.len() == self.width) && is_header(fields));
         let split = body.iter().filter(|row| row.fields.len() > 1).count();
         let regular = body.iter().filter(|row| row.fields.len() == self.width).count();
-        let is_common = split > 0 && (!is_mark || 2 * split >= body.len());
+        let is_common = 2 * split > body.len();
         let fit = 1000 * (split + regular) / body.len().max(1);
         let is_tab = self.separator == Separator::TAB;
         // Blanks occur inside titles, names and times, so they count only when no mark does.
-        (has_header || is_common).then_some((has_header, is_mark, fit, is_tab, self.width))
+        (has_header || split > 0).then_some((has_header, is_common, is_mark, fit, is_tab, self.width))
     }
 
     fn of_json(text: &Text) -> Result<Option<Self>, Error> {
@@ -138,6 +138,12 @@ impl Layout {
         let rows = objects.iter().map(sample).collect();
         Ok(Some(Self { separator: Separator::Nothing, width: keys.len(), keys: Some(keys), rows, end: 0 }))
     }
+}
+
+/// Whether a row is empty, or is the code fence that comes along with text copied from a page.
+#[inline]
+pub(super) fn is_filler(fields: &Strings) -> bool {
+    fields.all_empty() || (fields.len() == 1 && fields.get(0).starts_with("```"))
 }
 
 /// An object's values as text, in the order of `keys`.

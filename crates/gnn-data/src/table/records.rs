@@ -3,7 +3,7 @@ use std::fmt::Display;
 use serde_json::{Map, Value};
 
 use super::header::Header;
-use super::layout::{Layout, json_fields};
+use super::layout::{Layout, is_filler, json_fields};
 use super::scan::{OpenQuote, Scanner, Separator};
 use super::text::{MAX_LINE_BYTES, Text};
 use crate::Error;
@@ -43,7 +43,7 @@ impl Records {
             } else {
                 self.read_fields()?;
             }
-            if !self.fields.all_empty() {
+            if !is_filler(&self.fields) {
                 return Ok(true);
             }
         }

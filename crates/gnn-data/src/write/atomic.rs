@@ -85,7 +85,11 @@ fn stage(path: &Path) -> io::Result<(File, TempPath, PathBuf)> {
     if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
         return Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder; name a file in it"));
     }
-    if existing.as_ref().is_some_and(|found| found.permissions().readonly()) {
+    // A rename would succeed on a file that its permissions protect.
+    let is_denied = || {
+        File::options().write(true).open(path).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+    };
+    if existing.as_ref().is_some_and(|found| found.permissions().readonly() || is_denied()) {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
 

@@ -67,7 +67,7 @@ impl TableWriter {
     /// In `.csv`, text that a spreadsheet would run as a formula gets an apostrophe before it.
     pub fn to_file(path: impl AsRef<Path>, header: &[&str]) -> Result<Self, Error> {
         let path = path.as_ref();
-        let file = Self::check(path).and_then(|()| AtomicFile::create(path))?;
+        let file = AtomicFile::create(path)?;
         let (format, compressed) = format_of(path)?;
         let sink = if compressed {
             Sink::Gzip(GzEncoder::new(file, Compression::new(3)))

@@ -1,0 +1,118 @@
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use gnn_data::{AtomicFile, Cell, Dataset, Source, TableWriter, read_ids};
+use proptest::prelude::*;
+
+use crate::{assert_fails, options, seeded};
+
+fn write(path: &Path, text: &str) {
+    let mut file = AtomicFile::create(path).unwrap();
+    file.write_all(text.as_bytes()).unwrap();
+    file.commit().unwrap();
+}
+
+#[test]
+fn the_extension_names_the_format() {
+    let folder = tempfile::tempdir().unwrap();
+    let written = |name: &str| {
+        let path = folder.path().join(name);
+        let mut table = TableWriter::to_file(&path, &["item", "score"]).unwrap();
+        table.row(&[Cell::Text("=1+1"), Cell::Real(-0.1)]).unwrap();
+        table.row(&[Cell::Text("-7"), Cell::Empty]).unwrap();
+        table.row(&[Cell::Text("a,\"b\""), Cell::Integer(3)]).unwrap();
+        table.finish().unwrap();
+        fs::read_to_string(path).unwrap()
+    };
+    assert_eq!(written("a.tsv"), "item\tscore\n=1+1\t-0.1\n-7\t\n\"a,\"\"b\"\"\"\t3\n");
+    assert_eq!(written("a.CSV"), "item,score\n'=1+1,-0.1\n-7,\n\"a,\"\"b\"\"\",3\n");
+    assert!(
+        written("a.jsonl")
+            .starts_with("{\"item\":\"=1+1\",\"score\":-0.1}\n{\"item\":\"-7\",\"score\":null}\n")
+    );
+    assert_fails(
+        TableWriter::to_file(folder.path().join("a.xlsx"), &["item"]),
+        &["a.xlsx", ".tsv", ".jsonl"],
+    );
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+}
+
+#[test]
+fn an_abandoned_file_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("list");
+    write(&path, "old");
+    AtomicFile::create(&path).unwrap().write_all(b"new").unwrap();
+    AtomicFile::check(&path).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn impossible_paths_fail_at_once() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_fails(AtomicFile::check(folder.path()), &["is a folder"]);
+    assert_fails(AtomicFile::check(folder.path().join("missing/list")), &["folder does not exist"]);
+    let path = folder.path().join("list");
+    write(&path, "old");
+    let mut permissions = fs::metadata(&path).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(&path, permissions).unwrap();
+    assert_fails(AtomicFile::check(&path), &["read-only"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn modes_links_and_pipes_are_respected() {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let [plain, target, link, pipe] =
+        ["plain", "target", "link", "pipe"].map(|name| folder.path().join(name));
+    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    fs::write(&plain, "").unwrap();
+    symlink("target", &link).unwrap();
+    write(&link, "first");
+    assert_eq!(mode(&target), mode(&plain));
+    fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
+    write(&link, "second");
+    assert!(link.is_symlink());
+    assert_eq!((mode(&target), fs::read_to_string(&target).unwrap().as_str()), (0o640, "second"));
+
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    AtomicFile::check(&pipe).unwrap();
+    let mut table = std::thread::scope(|scope| {
+        scope.spawn(|| drop(fs::File::open(&pipe)));
+        TableWriter::to_file(&pipe, &["item"]).unwrap()
+    });
+    table.row(&[Cell::Text("a")]).unwrap();
+    assert!(table.finish().unwrap_err().is_closed_pipe());
+    assert!(fs::metadata(&pipe).unwrap().file_type().is_fifo());
+}
+
+proptest! {
+    #![proptest_config(seeded(80))]
+
+    #[test]
+    fn what_is_written_is_read_back(
+        ids in prop::collection::vec("[a7é=+@'\"#,;|{-]([a7='\" ,;|:\t\r\n]{0,4}[b1,\"])?", 1..6),
+        name in prop::sample::select(vec!["a.tsv", "a.csv", "a.jsonl", "a.csv.gz", "a.txt.gz"]),
+        with_users: bool,
+    ) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        let header = &["user", "item"][usize::from(!with_users)..];
+        let mut table = TableWriter::to_file(&path, header).unwrap();
+        for id in &ids {
+            table.row(&vec![Cell::Text(id); header.len()]).unwrap();
+        }
+        table.finish().unwrap();
+        prop_assert_eq!(&read_ids(&Source::path(&path), None).unwrap(), &ids);
+        if with_users {
+            let expected = Dataset::from_pairs(ids.iter().map(|id| (&**id, &**id))).unwrap();
+            let found = Dataset::read(&Source::path(&path), &options()).unwrap();
+            prop_assert_eq!(found.into_parts(), expected.into_parts());
+        }
+    }
+}
