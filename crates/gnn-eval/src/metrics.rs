@@ -26,7 +26,8 @@ impl Metrics {
         half_life: f64,
     ) -> Self {
         let users = outcomes.clone().count() as f64;
-        let mean = |metric: &dyn Fn(&Outcome) -> f64| ratio(compensated_sum(outcomes.clone().map(metric)), users);
+        let mean =
+            |metric: &dyn Fn(&Outcome) -> f64| ratio(compensated_sum(outcomes.clone().map(metric)), users);
         let mut metrics = Self::default();
         for &k in cutoffs {
             for (name, metric) in AT_CUTOFF {

@@ -21,7 +21,8 @@ pub fn normalised_bipartite(by_user: &Pattern) -> Result<Csr, SparseError> {
     let mut values = Vec::with_capacity(2 * by_user.entries());
     offsets.push(0);
     for (side, other_side, first_column) in [(by_user, &by_item, by_user.rows()), (&by_item, by_user, 0)] {
-        let other_degrees: Vec<f32> = (0..other_side.rows()).map(|row| other_side.span(row).len() as f32).collect();
+        let other_degrees: Vec<f32> =
+            (0..other_side.rows()).map(|row| other_side.span(row).len() as f32).collect();
         for row in 0..side.rows() {
             let neighbours = side.row(row);
             for &neighbour in neighbours {

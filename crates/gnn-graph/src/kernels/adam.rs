@@ -34,7 +34,12 @@ impl AdamStep {
 /// Updates the weights and both moments in place, in one pass.
 pub fn adam(step: AdamStep, weights: &mut [f32], means: &mut [f32], squares: &mut [f32], gradient: &[f32]) {
     assert!([means.len(), squares.len(), gradient.len()] == [weights.len(); 3]);
-    (weights.par_chunks_mut(CHUNK), means.par_chunks_mut(CHUNK), squares.par_chunks_mut(CHUNK), gradient.par_chunks(CHUNK))
+    (
+        weights.par_chunks_mut(CHUNK),
+        means.par_chunks_mut(CHUNK),
+        squares.par_chunks_mut(CHUNK),
+        gradient.par_chunks(CHUNK),
+    )
         .into_par_iter()
         .for_each(|(weights, means, squares, gradient)| {
             vectorised!(|_| update(step, weights, means, squares, gradient))
@@ -50,4 +55,14 @@ fn update(step: AdamStep, weights: &mut [f32], means: &mut [f32], squares: &mut 
         *square = flushed(AdamStep::BETA_2 * *square + (1.0 - AdamStep::BETA_2) * gradient * gradient);
         *weight -= step.rate * *mean / (square.sqrt() * step.spread_correction + AdamStep::EPSILON);
     }
+}
+
+/// `average += rate · (weights − average)`, in place.
+pub fn move_towards(average: &mut [f32], weights: &[f32], rate: f32) {
+    assert_eq!(average.len(), weights.len());
+    average.par_chunks_mut(CHUNK).zip(weights.par_chunks(CHUNK)).for_each(|(average, weights)| {
+        vectorised!(|_| for (average, weight) in average.iter_mut().zip(weights) {
+            *average += rate * (weight - *average);
+        })
+    });
 }

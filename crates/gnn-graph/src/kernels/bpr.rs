@@ -22,7 +22,8 @@ impl Triples {
     /// Triples over a table of `rows` vectors.
     pub fn new(rows: usize, triples: Vec<[u32; 3]>) -> Self {
         assert!(triples.len() <= Self::MOST);
-        let terms = (0..4 * triples.len()).map(|term| (triples[term / 4][Self::TERMS[term % 4].0], term as u32));
+        let terms =
+            (0..4 * triples.len()).map(|term| (triples[term / 4][Self::TERMS[term % 4].0], term as u32));
         Self { terms: Links::group(rows, terms), triples }
     }
 

@@ -69,7 +69,12 @@ impl Product<'_> {
 
     /// Fills blocks of `R` rows by `N` vectors, each held in registers, and returns the first row left over.
     #[inline(always)]
-    fn blocks<S: Simd, const R: usize, const N: usize>(&mut self, simd: S, from: usize, column: usize) -> usize {
+    fn blocks<S: Simd, const R: usize, const N: usize>(
+        &mut self,
+        simd: S,
+        from: usize,
+        column: usize,
+    ) -> usize {
         let Self { left, width, .. } = *self;
         let mut first = from;
         while (first + R) * width <= self.out.len() {
@@ -87,7 +92,8 @@ impl Product<'_> {
                     #[allow(unsafe_code)]
                     // SAFETY: `multiply` checked the offset of the last row and inner index, the largest.
                     // A check here would cost more than the arithmetic.
-                    let value = unsafe { *left.values.get_unchecked(row * left.row_step + inner * left.inner_step) };
+                    let value =
+                        unsafe { *left.values.get_unchecked(row * left.row_step + inner * left.inner_step) };
                     for (sum, right) in sums.iter_mut().zip(right) {
                         *sum = simd.mul_add_e_f32s(simd.splat_f32s(value), right, *sum);
                     }

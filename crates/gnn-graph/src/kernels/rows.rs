@@ -43,6 +43,11 @@ impl Rows {
     pub fn slots(&self) -> &[u32] {
         &self.slots
     }
+
+    /// Replaces each of these members by its position among the members.
+    pub fn renumber(&self, members: &mut [u32]) {
+        members.iter_mut().for_each(|row| *row = self.slots[*row as usize]);
+    }
 }
 
 /// `to[row] += scale · uses(row) · from[row]` for each member: the gradient of an L2 penalty on a batch.

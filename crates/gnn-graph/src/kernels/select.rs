@@ -34,24 +34,27 @@ impl TopK {
     /// Takes in the next items.
     pub fn offer(&mut self, tile: &Tile) {
         assert_eq!(tile.lanes, self.thresholds.len());
-        vectorised!(|_| for (item, scores) in (tile.first_item..).zip(tile.scores.chunks_exact(tile.lanes)) {
-            for (group, scores) in scores.as_chunks::<WIDEST>().0.iter().enumerate() {
-                let thresholds = &self.thresholds.as_chunks::<WIDEST>().0[group];
-                let mut any = false;
-                for lane in 0..WIDEST {
-                    any |= scores[lane] > thresholds[lane];
-                }
-                if any {
-                    self.admit(item as u32, group * WIDEST, scores);
+        vectorised!(
+            |_| for (item, scores) in (tile.first_item..).zip(tile.scores.chunks_exact(tile.lanes)) {
+                for (group, scores) in scores.as_chunks::<WIDEST>().0.iter().enumerate() {
+                    let thresholds = &self.thresholds.as_chunks::<WIDEST>().0[group];
+                    let mut any = false;
+                    for lane in 0..WIDEST {
+                        any |= scores[lane] > thresholds[lane];
+                    }
+                    if any {
+                        self.admit(item as u32, group * WIDEST, scores);
+                    }
                 }
             }
-        });
+        );
     }
 
     #[inline(never)]
     fn admit(&mut self, item: u32, first_query: usize, scores: &[f32; WIDEST]) {
         let thresholds = &mut self.thresholds[first_query..][..WIDEST];
-        let mut passing = (0..WIDEST).fold(0u32, |bits, lane| bits | u32::from(scores[lane] > thresholds[lane]) << lane);
+        let mut passing =
+            (0..WIDEST).fold(0u32, |bits, lane| bits | u32::from(scores[lane] > thresholds[lane]) << lane);
         while passing != 0 {
             let lane = passing.trailing_zeros() as usize;
             passing &= passing - 1;
@@ -102,7 +105,10 @@ impl RankCounter {
             }
             rounds
         };
-        Self { groups: targets.chunks(WIDEST).map(group).collect(), counts: targets.iter().map(Vec::len).collect() }
+        Self {
+            groups: targets.chunks(WIDEST).map(group).collect(),
+            counts: targets.iter().map(Vec::len).collect(),
+        }
     }
 
     /// Takes in the next items.
@@ -135,7 +141,8 @@ impl Targets {
             if target >= items.end {
                 *bar = bar.next_down();
             } else if target > items.start {
-                let before = tile.scores[first_lane + lane..].iter().step_by(tile.lanes).take(target - items.start);
+                let before =
+                    tile.scores[first_lane + lane..].iter().step_by(tile.lanes).take(target - items.start);
                 self.ahead[lane] += before.filter(|&score| score == bar).count() as u32;
             }
         }

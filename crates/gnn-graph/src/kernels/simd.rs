@@ -31,7 +31,7 @@ macro_rules! vectorised {
         }
     };
     (@with $token:expr, $simd:pat_param, $body:expr) => {
-        pulp::Simd::vectorize(
+        $crate::kernels::simd::run_with(
             $token,
             #[inline(always)]
             || {
@@ -42,6 +42,13 @@ macro_rules! vectorised {
     };
 }
 pub(super) use vectorised;
+
+/// The bound makes the closure `FnOnce` only. Any other closure is called through a shim that may not be
+/// inlined, which leaves each instruction a function call: a hundred times slower.
+#[inline(always)]
+pub(super) fn run_with<S: Simd, R>(simd: S, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
+}
 
 #[inline(always)]
 pub(super) fn load<S: Simd, const N: usize>(values: &[f32], at: usize) -> [S::f32s; N] {

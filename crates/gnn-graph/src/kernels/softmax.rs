@@ -29,8 +29,16 @@ pub struct Contrast {
 impl Contrast {
     /// (user, item) `pairs` over a table of `rows` vectors, of which the first `users` are users. `negatives`
     /// holds equally many items for each group of `group_size` users, one group after another.
-    pub fn new(rows: usize, users: usize, pairs: &[[u32; 2]], group_size: usize, negatives: Vec<u32>) -> Self {
-        assert!(users > 0 && !negatives.is_empty() && negatives.len().is_multiple_of(users.div_ceil(group_size)));
+    pub fn new(
+        rows: usize,
+        users: usize,
+        pairs: &[[u32; 2]],
+        group_size: usize,
+        negatives: Vec<u32>,
+    ) -> Self {
+        assert!(
+            users > 0 && !negatives.is_empty() && negatives.len().is_multiple_of(users.div_ceil(group_size))
+        );
         let both_ways = pairs.iter().flat_map(|&[user, item]| [(user, item), (item, user)]);
         let (partners, draws) = rayon::join(
             || Links::group(rows, both_ways),
@@ -77,7 +85,13 @@ impl Contrast {
 
 /// Returns the mean over pairs (u, i) of ln Σⱼ exp(cos(u, j)/τ) − cos(u, i)/τ, where j runs over the negatives
 /// of u's group, and writes its gradient.
-pub fn softmax(vectors: &[f32], width: usize, batch: &Contrast, temperature: f32, gradient: &mut [f32]) -> f32 {
+pub fn softmax(
+    vectors: &[f32],
+    width: usize,
+    batch: &Contrast,
+    temperature: f32,
+    gradient: &mut [f32],
+) -> f32 {
     let rows = batch.partners.offsets().len() - 1;
     assert_eq!((vectors.len(), gradient.len()), (rows * width, rows * width));
     let padded = width.next_multiple_of(WIDEST);
@@ -94,27 +108,34 @@ pub fn softmax(vectors: &[f32], width: usize, batch: &Contrast, temperature: f32
         .collect();
 
     let share = 1.0 / (temperature * batch.pairs() as f32);
-    let cosines = sum_over_row_runs(gradient, width, &entries_and_rows(batch.partners.offsets()), &|run, gradient| {
-        let mut slope = Buffer::scratch(padded);
-        let mut cosines = 0.0;
-        vectorised!(|simd| for (row, gradient) in run.zip(gradient.chunks_exact_mut(width)) {
-            let unit = &units[row * padded..][..padded];
-            sum_rows(simd, &mut slope, -1.0, batch.partners.of(row).iter().map(|&partner| (partner, 1.0)), &units);
-            if row < batch.users {
-                cosines -= f64::from(dot(simd, unit, &slope));
-                add_scaled(simd, &mut slope, 1.0, &user_pushes[row * padded..][..padded]);
-            }
-            for &draw in batch.draws.of(row) {
-                add_scaled(simd, &mut slope, 1.0, &negative_pushes[draw as usize * padded..][..padded]);
-            }
-            // Through the scaling to unit length, only the part across the vector counts.
-            let (along, scale) = (dot(simd, unit, &slope), share * inverse_lengths[row]);
-            for ((gradient, slope), unit) in gradient.iter_mut().zip(&*slope).zip(unit) {
-                *gradient = scale * (slope - along * unit);
-            }
+    let cosines =
+        sum_over_row_runs(gradient, width, &entries_and_rows(batch.partners.offsets()), &|run, gradient| {
+            let mut slope = Buffer::scratch(padded);
+            let mut cosines = 0.0;
+            vectorised!(|simd| for (row, gradient) in run.zip(gradient.chunks_exact_mut(width)) {
+                let unit = &units[row * padded..][..padded];
+                sum_rows(
+                    simd,
+                    &mut slope,
+                    -1.0,
+                    batch.partners.of(row).iter().map(|&partner| (partner, 1.0)),
+                    &units,
+                );
+                if row < batch.users {
+                    cosines -= f64::from(dot(simd, unit, &slope));
+                    add_scaled(simd, &mut slope, 1.0, &user_pushes[row * padded..][..padded]);
+                }
+                for &draw in batch.draws.of(row) {
+                    add_scaled(simd, &mut slope, 1.0, &negative_pushes[draw as usize * padded..][..padded]);
+                }
+                // Through the scaling to unit length, only the part across the vector counts.
+                let (along, scale) = (dot(simd, unit, &slope), share * inverse_lengths[row]);
+                for ((gradient, slope), unit) in gradient.iter_mut().zip(&*slope).zip(unit) {
+                    *gradient = scale * (slope - along * unit);
+                }
+            });
+            cosines
         });
-        cosines
-    });
     let pulled = cosines / f64::from(temperature);
     ((normalisers.iter().sum::<f64>() - pulled) / batch.pairs() as f64) as f32
 }
@@ -171,12 +192,23 @@ fn push_apart(
         let (peaks, sums) = vectorised!(|simd| exponentiate(simd, &mut tile));
 
         // Slices of the negatives that fit the first-level cache.
-        for (part, (tile, negatives)) in tile.chunks(BLOCK * BLOCK).zip(negatives.chunks(BLOCK * width)).enumerate() {
+        for (part, (tile, negatives)) in
+            tile.chunks(BLOCK * BLOCK).zip(negatives.chunks(BLOCK * width)).enumerate()
+        {
             let start = if part == 0 { Start::Zero } else { Start::Output };
-            multiply(pushes, start, Strided { values: tile, row_step: 1, inner_step: BLOCK }, negatives, width);
+            multiply(
+                pushes,
+                start,
+                Strided { values: tile, row_step: 1, inner_step: BLOCK },
+                negatives,
+                width,
+            );
         }
         let weighted = &mut weighted[..users.len()];
-        let rows = users.chunks_exact(width).zip(weighted.chunks_exact_mut(width)).zip(pushes.chunks_exact_mut(width));
+        let rows = users
+            .chunks_exact(width)
+            .zip(weighted.chunks_exact_mut(width))
+            .zip(pushes.chunks_exact_mut(width));
         for (lane, ((user, weighted), push)) in rows.enumerate() {
             let pairs = batch.partners.span(first + lane).len() as f32;
             total += f64::from(pairs * (peaks[lane] * LN_2 + sums[lane].ln()));
@@ -185,7 +217,13 @@ fn push_apart(
             weighted.iter_mut().zip(user).for_each(|(weighted, user)| *weighted = weight * user);
         }
         let start = if block == 0 { Start::Zero } else { Start::Output };
-        multiply(negative_pushes, start, Strided { values: &tile, row_step: BLOCK, inner_step: 1 }, weighted, width);
+        multiply(
+            negative_pushes,
+            start,
+            Strided { values: &tile, row_step: BLOCK, inner_step: 1 },
+            weighted,
+            width,
+        );
     }
     total
 }

@@ -1,0 +1,276 @@
+//! The container of model files and checkpoints: safetensors, with a versioned header and a checksum.
+//!
+//! This module is not part of the stable interface; the files that it writes are.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::{Read, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gnn_data::AtomicFile;
+use memmap2::{Mmap, MmapMut};
+use safetensors::tensor::{Metadata, TensorInfo};
+use safetensors::{Dtype, SafeTensors};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Table};
+
+const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-endian, and is used in place");
+
+/// The only metadata key: safetensors keeps several in a random order, which would vary the file's bytes.
+const HEADER_KEY: &str = "gnn";
+/// The file's last tensor: the CRC-32 of every byte before it.
+const CHECKSUM: &str = "checksum";
+
+/// What an archive holds, and the newest version of that layout.
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    /// Such as `model`.
+    pub kind: &'static str,
+    /// Raised whenever an older reader would misread the file.
+    pub version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    kind: String,
+    version: u32,
+    #[serde(flatten)]
+    header: T,
+}
+
+/// A type of number that an archive can hold.
+pub trait Element: bytemuck::Pod {
+    /// Its name in safetensors.
+    const DTYPE: Dtype;
+}
+
+macro_rules! elements {
+    ($($type:ty => $dtype:ident),*) => {$(
+        impl Element for $type {
+            const DTYPE: Dtype = Dtype::$dtype;
+        }
+    )*};
+}
+elements!(u8 => U8, u32 => U32, u64 => U64, i64 => I64, f32 => F32);
+
+struct Entry<'a> {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    bytes: Cow<'a, [u8]>,
+}
+
+/// Collects tensors, borrowed where possible, and writes them as one file.
+#[derive(Default)]
+pub struct Writer<'a>(BTreeMap<String, Entry<'a>>);
+
+impl<'a> Writer<'a> {
+    /// Adds a list of numbers.
+    pub fn list<T: Element>(&mut self, name: impl Into<String>, values: impl Into<Cow<'a, [T]>>) {
+        let values = values.into();
+        let shape = vec![values.len()];
+        let bytes = match values {
+            Cow::Borrowed(values) => Cow::Borrowed(bytemuck::cast_slice(values)),
+            Cow::Owned(values) => Cow::Owned(bytemuck::cast_slice(&values).to_vec()),
+        };
+        self.0.insert(name.into(), Entry { dtype: T::DTYPE, shape, bytes });
+    }
+
+    /// Adds a table.
+    pub fn table(&mut self, name: impl Into<String>, table: &'a Table) {
+        let (shape, bytes) = (vec![table.rows(), table.width()], bytemuck::cast_slice(table.values()).into());
+        self.0.insert(name.into(), Entry { dtype: Dtype::F32, shape, bytes });
+    }
+
+    /// Adds texts, as `NAME.text`, their UTF-8 bytes in a row, and `NAME.ends`, where each one ends.
+    pub fn texts<'t>(&mut self, name: &str, texts: impl Iterator<Item = &'t str>) {
+        let (mut text, mut ends) = (Vec::new(), Vec::new());
+        for next in texts {
+            text.extend_from_slice(next.as_bytes());
+            ends.push(text.len() as u64);
+        }
+        self.list(format!("{name}.text"), text);
+        self.list(format!("{name}.ends"), ends);
+    }
+
+    /// Writes the file. Whatever was at `path` stays whole until the new file is complete and on disk.
+    pub fn save(self, path: &Path, format: Format, header: impl Serialize) -> Result<(), Error> {
+        let mut file = AtomicFile::create(path)?;
+        let envelope = Envelope { kind: format.kind.into(), version: format.version, header };
+        self.write(&mut file, envelope).map_err(|cause| Error::Io { path: path.into(), cause })?;
+        Ok(file.commit()?)
+    }
+
+    fn write(self, file: &mut impl Write, envelope: impl Serialize) -> std::io::Result<()> {
+        let mut entries: Vec<(String, Entry)> = self.0.into_iter().collect();
+        // Wider numbers first keeps every tensor aligned, with no gaps, which safetensors forbids.
+        entries.sort_by_key(|(_, entry)| std::cmp::Reverse(entry.dtype.bitsize()));
+        let mut end = 0;
+        let mut place = |dtype, shape, bytes: usize| {
+            end += bytes;
+            TensorInfo { dtype, shape, data_offsets: (end - bytes, end) }
+        };
+        let mut infos: Vec<_> = (entries.iter())
+            .map(|(name, entry)| (name.clone(), place(entry.dtype, entry.shape.clone(), entry.bytes.len())))
+            .collect();
+        infos.push((CHECKSUM.into(), place(Dtype::U8, vec![4], 4)));
+        let header = HashMap::from([(HEADER_KEY.into(), serde_json::to_string(&envelope)?)]);
+        let mut index =
+            serde_json::to_vec(&Metadata::new(Some(header), infos).map_err(std::io::Error::other)?)?;
+        index.resize(index.len().next_multiple_of(8), b' ');
+
+        let mut checksum = crc32fast::Hasher::new();
+        let length = (index.len() as u64).to_le_bytes();
+        for bytes in [&length[..], &index].into_iter().chain(entries.iter().map(|(_, entry)| &*entry.bytes)) {
+            checksum.update(bytes);
+            file.write_all(bytes)?;
+        }
+        file.write_all(&checksum.finalize().to_le_bytes())
+    }
+}
+
+/// Whether to use a file in place or to copy it into memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Quickest, but the file must not be overwritten in place while in use.
+    Map,
+    /// Independent of the file once read.
+    Copy,
+}
+
+/// An archive whose checksum holds.
+pub struct Archive {
+    path: PathBuf,
+    kind: &'static str,
+    bytes: Arc<Mmap>,
+    data_start: usize,
+    index: Metadata,
+}
+
+/// Whether these first bytes of a file are an archive's.
+pub fn starts_like_archive(bytes: &[u8]) -> bool {
+    bytes.get(8..).is_some_and(|index| index.starts_with(br#"{"__metadata__":{"gnn":"#))
+}
+
+impl Archive {
+    /// Opens and checks a file, and returns it with its header.
+    pub fn open<H: DeserializeOwned>(
+        path: &Path,
+        format: Format,
+        access: Access,
+    ) -> Result<(Self, H), Error> {
+        let kind = format.kind;
+        let bad = |reason: String| Error::BadFile { path: path.into(), reason };
+        let bytes = bring_in(path, access).map_err(|cause| Error::Io { path: path.into(), cause })?;
+        if bytes.is_empty() {
+            return Err(bad(format!("the file is empty, not a gnn {kind}")));
+        } else if !starts_like_archive(&bytes) {
+            return Err(bad(format!("not a gnn {kind} file; `gnn train` writes those")));
+        }
+        let (index_length, index) = SafeTensors::read_metadata(&bytes).map_err(|cause| {
+            bad(format!("the {kind} file is truncated or corrupt ({cause}); copy or train it again"))
+        })?;
+        let header =
+            index.metadata().as_ref().and_then(|keys| keys.get(HEADER_KEY)).cloned().unwrap_or_default();
+        let archive =
+            Self { path: path.into(), kind, bytes: Arc::new(bytes), data_start: 8 + index_length, index };
+
+        let (contents, checksum) = archive.bytes.split_at(archive.bytes.len() - 4);
+        if crc32fast::hash(contents).to_le_bytes() != checksum {
+            return Err(archive.corrupt("its checksum does not match"));
+        }
+        let found: Envelope<()> = serde_json::from_str(&header).map_err(|cause| archive.corrupt(cause))?;
+        if found.kind != kind {
+            return Err(bad(format!("this is a gnn {} file, not a {kind}", found.kind.escape_debug())));
+        } else if found.version > format.version {
+            let (found, known) = (found.version, format.version);
+            return Err(bad(format!(
+                "{kind} format {found} is newer than this gnn reads ({known}); upgrade gnn"
+            )));
+        }
+        let envelope: Envelope<H> = serde_json::from_str(&header).map_err(|cause| archive.corrupt(cause))?;
+        Ok((archive, envelope.header))
+    }
+
+    /// The error for contents that do not make sense.
+    pub fn corrupt(&self, cause: impl std::fmt::Display) -> Error {
+        let reason = format!("the {} file is corrupt ({cause}); copy or train it again", self.kind);
+        Error::BadFile { path: self.path.clone(), reason }
+    }
+
+    /// Whether there is a tensor of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.index.info(name).is_some()
+    }
+
+    /// A tensor's numbers.
+    pub fn list<T: Element>(&self, name: &str) -> Result<&[T], Error> {
+        let (_, place) = self.find(name, T::DTYPE)?;
+        bytemuck::try_cast_slice(&self.bytes[place])
+            .map_err(|_| self.corrupt(format!("{name} is misaligned")))
+    }
+
+    /// A table, without a copy.
+    pub fn table(&self, name: &str) -> Result<Table, Error> {
+        self.list::<f32>(name)?;
+        match self.find(name, Dtype::F32)? {
+            (&[rows, width], place) => Table::new(Floats { bytes: self.bytes.clone(), place }, rows, width),
+            _ => Err(self.corrupt(format!("{name} is not a table"))),
+        }
+    }
+
+    /// Every table whose name starts with `prefix`, by the rest of its name.
+    pub fn tables(&self, prefix: &str) -> Result<BTreeMap<String, Table>, Error> {
+        let named = |name: &String| self.table(name).map(|table| (name[prefix.len()..].to_owned(), table));
+        self.index.offset_keys().iter().filter(|name| name.starts_with(prefix)).map(named).collect()
+    }
+
+    /// What [`Writer::texts`] added.
+    pub fn texts(&self, name: &str) -> Result<Vec<&str>, Error> {
+        let text =
+            str::from_utf8(self.list(&format!("{name}.text"))?).map_err(|cause| self.corrupt(cause))?;
+        let mut start = 0;
+        let cut = |&end: &u64| text.get(std::mem::replace(&mut start, end as usize)..end as usize);
+        let texts: Option<_> = self.list::<u64>(&format!("{name}.ends"))?.iter().map(cut).collect();
+        texts.ok_or_else(|| self.corrupt(format!("{name} is cut at the wrong places")))
+    }
+
+    fn find(&self, name: &str, dtype: Dtype) -> Result<(&[usize], Range<usize>), Error> {
+        let info = self.index.info(name).filter(|info| info.dtype == dtype);
+        let info = info.ok_or_else(|| self.corrupt(format!("{name} is missing")))?;
+        Ok((&info.shape, self.data_start + info.data_offsets.0..self.data_start + info.data_offsets.1))
+    }
+}
+
+/// A stretch of an archive that has been checked to be aligned `f32`s.
+struct Floats {
+    bytes: Arc<Mmap>,
+    place: Range<usize>,
+}
+
+impl AsRef<[f32]> for Floats {
+    fn as_ref(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.bytes[self.place.clone()])
+    }
+}
+
+fn bring_in(path: &Path, access: Access) -> std::io::Result<Mmap> {
+    if !std::fs::metadata(path)?.is_file() {
+        return Err(std::io::Error::other("not a regular file"));
+    }
+    let mut file = File::open(path)?;
+    if access == Access::Map {
+        #[allow(unsafe_code)]
+        // SAFETY: callers of `Access::Map` promise that the file is not overwritten in place meanwhile. gnn
+        // itself replaces files by renaming, which leaves a mapping as it was.
+        return unsafe { Mmap::map(&file) };
+    }
+    // Anonymous pages are aligned as a mapping is.
+    let mut memory = MmapMut::map_anon(file.metadata()?.len() as usize)?;
+    file.read_exact(&mut memory)?;
+    memory.make_read_only()
+}

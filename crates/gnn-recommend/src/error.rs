@@ -1,0 +1,48 @@
+use std::path::PathBuf;
+
+/// Why a model could not be opened, saved or asked. Each displays as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// A file is not a whole model or checkpoint that this version reads.
+    #[error("{}: {reason}", path.display())]
+    BadFile {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// The model has not learnt about this user.
+    #[error("unknown user {0:?}: the model learnt from no row with that id")]
+    UnknownUser(String),
+    /// The model has not learnt about this item.
+    #[error("unknown item {0:?}: the model learnt from no row with that id")]
+    UnknownItem(String),
+    /// The model has no vectors to compare.
+    #[error("a `{0}` model has no vectors to compare; train `lightgcn` or `mf` for that")]
+    NoVectors(String),
+    /// No held-out row can be judged.
+    #[error("nothing to evaluate: {0}")]
+    NothingHeldOut(String),
+    /// Arguments do not fit each other.
+    #[error("{0}")]
+    Mismatch(String),
+    /// Ids or interactions could not be handled.
+    #[error(transparent)]
+    Data(#[from] gnn_data::Error),
+    /// A sparse matrix could not be built.
+    #[error(transparent)]
+    Sparse(#[from] gnn_graph::SparseError),
+}
+
+pub(crate) fn require(fits: bool, otherwise: &str) -> Result<(), Error> {
+    if fits { Ok(()) } else { Err(Error::Mismatch(otherwise.into())) }
+}

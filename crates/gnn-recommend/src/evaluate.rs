@@ -1,0 +1,224 @@
+//! Ranks held-out items with a recommender and hands the ranks to the metrics.
+
+use gnn_eval::{Metrics, Outcome, RankBin, coverage, rank_histogram};
+use gnn_graph::kernels::{BLOCK, RankCounter, TopK};
+use gnn_graph::{Item, Pattern, Seed, User, draw_distinct_untaken};
+use rayon::prelude::*;
+
+use crate::error::require;
+use crate::ranking::scan_block;
+use crate::{Error, HeldOut, HeldOutCounts, Recommender};
+
+/// How held-out items are ranked and judged. By default: among all unseen items, at k = 20, half-life 10.
+#[derive(Clone, Debug)]
+pub struct Protocol {
+    cutoffs: Vec<usize>,
+    half_life: f64,
+    negatives: Option<(usize, Seed)>,
+}
+
+impl Default for Protocol {
+    fn default() -> Self {
+        Self { cutoffs: vec![20], half_life: 10.0, negatives: None }
+    }
+}
+
+impl Protocol {
+    /// The list lengths k to report.
+    #[must_use]
+    pub fn cutoffs(self, cutoffs: impl IntoIterator<Item = usize>) -> Self {
+        Self { cutoffs: cutoffs.into_iter().collect(), ..self }
+    }
+
+    /// The number of ranks over which the rank score halves.
+    #[must_use]
+    pub fn half_life(self, half_life: f64) -> Self {
+        Self { half_life, ..self }
+    }
+
+    /// Ranks a user's held-out items together with `count` distinct items that the user has not touched,
+    /// drawn uniformly, instead of among all. The draws do not depend on the recommender.
+    #[must_use]
+    pub fn negatives(self, count: usize, seed: Seed) -> Self {
+        Self { negatives: Some((count, seed)), ..self }
+    }
+
+    /// Whether the settings make sense; [`evaluate`] asks too, but a caller may want to know before training.
+    pub fn check(&self) -> Result<(), Error> {
+        require(!self.cutoffs.is_empty() && !self.cutoffs.contains(&0), "k must be at least 1")?;
+        require(
+            self.half_life > 0.0 && self.half_life.is_finite(),
+            "the half-life must be a number above 0",
+        )?;
+        require(
+            self.negatives.is_none_or(|(count, _)| count > 0),
+            "the number of negatives must be at least 1",
+        )
+    }
+
+    fn longest(&self) -> usize {
+        self.cutoffs.iter().copied().max().unwrap_or(0)
+    }
+}
+
+/// A recommender's quality on held-out rows.
+#[derive(Clone, Debug)]
+pub struct Evaluation {
+    metrics: Metrics,
+    known_metrics: Metrics,
+    counts: HeldOutCounts,
+    rows: Vec<u32>,
+    outcomes: Vec<Outcome>,
+    protocol: Protocol,
+}
+
+impl Evaluation {
+    /// Means over users, with rows of unknown users and items as misses.
+    pub fn metrics(&self) -> &Metrics {
+        &self.metrics
+    }
+
+    /// The same without those rows.
+    pub fn known_metrics(&self) -> &Metrics {
+        &self.known_metrics
+    }
+
+    /// How many rows were judged, unknown or left out.
+    pub fn counts(&self) -> HeldOutCounts {
+        self.counts
+    }
+
+    /// Where the held-out items were ranked.
+    pub fn histogram(&self) -> Vec<RankBin> {
+        rank_histogram(&self.outcomes)
+    }
+
+    /// Each user's index among the held-out rows, outcome and metrics.
+    pub fn per_user(&self) -> impl Iterator<Item = (User, &Outcome, Metrics)> {
+        let Protocol { cutoffs, half_life, .. } = &self.protocol;
+        let users = self.rows.iter().zip(&self.outcomes);
+        users.map(|(&row, outcome)| (User(row), outcome, outcome.metrics(cutoffs, *half_life)))
+    }
+}
+
+/// One user's ranks, and the top of that user's list.
+#[derive(Clone, Default)]
+struct Ranked {
+    ranks: Vec<u32>,
+    list: Vec<u32>,
+}
+
+/// Judges a recommender that has learnt from `seen`.
+pub fn evaluate(
+    recommender: &dyn Recommender,
+    seen: &Pattern,
+    held_out: &HeldOut,
+    protocol: &Protocol,
+) -> Result<Evaluation, Error> {
+    protocol.check()?;
+    held_out.check()?;
+    let cases: Vec<(User, &[Item])> = held_out.rankable().collect();
+    let (users, items) = (recommender.users(), recommender.items());
+    let fits =
+        |(user, held): &(User, &[Item])| user.index() < users && held.iter().all(|item| item.index() < items);
+    require(seen.columns() == items && cases.iter().all(fits), "the rows are not those of this recommender")?;
+
+    let ranked = match protocol.negatives {
+        None => among_all(recommender, seen, &cases, protocol.longest()),
+        Some((count, seed)) => among_sampled(recommender, seen, &cases, protocol.longest(), count, seed),
+    };
+    let known: Vec<Outcome> = (ranked.iter().zip(&cases))
+        .map(|(ranked, (_, items))| Outcome::new(ranked.ranks.clone(), items.len() - ranked.ranks.len()))
+        .collect();
+    let mut next_known = known.iter();
+    let outcomes: Vec<Outcome> = (held_out.cases.iter())
+        .map(|case| {
+            let known = if case.items.is_empty() { None } else { next_known.next() };
+            let ranks = known.map_or(Vec::new(), |known| known.ranks().to_vec());
+            let unranked = case.items.len() + case.unknown - ranks.len();
+            Outcome::new(ranks, unranked)
+        })
+        .collect();
+
+    let [metrics, known_metrics] = [&outcomes, &known].map(|outcomes| {
+        let mut metrics = Metrics::mean_over(outcomes.iter(), &protocol.cutoffs, protocol.half_life);
+        for &k in &protocol.cutoffs {
+            let listed =
+                ranked.iter().flat_map(|ranked| ranked.list.iter().take(k)).map(|&item| item as usize);
+            metrics.set(format!("coverage@{k}"), coverage(listed, items));
+        }
+        metrics
+    });
+    let rows = held_out.cases.iter().map(|case| case.row).collect();
+    Ok(Evaluation {
+        metrics,
+        known_metrics,
+        counts: held_out.counts(),
+        rows,
+        outcomes,
+        protocol: protocol.clone(),
+    })
+}
+
+fn scored(recommender: &dyn Recommender, user: User, items: &[Item]) -> Vec<(u32, f32)> {
+    let scores = items.iter().map(|item| item.0).zip(recommender.score_items(user, items));
+    scores.filter(|&(_, score)| score > f32::NEG_INFINITY).collect()
+}
+
+fn among_all(
+    recommender: &dyn Recommender,
+    seen: &Pattern,
+    cases: &[(User, &[Item])],
+    k: usize,
+) -> Vec<Ranked> {
+    let mut order: Vec<usize> = (0..cases.len()).collect();
+    order.sort_by_key(|&case| cases[case].1.len());
+    let rank_block = |block: &[usize]| {
+        let users: Vec<User> = block.iter().map(|&case| cases[case].0).collect();
+        let targets: Vec<_> =
+            block.iter().map(|&case| scored(recommender, cases[case].0, cases[case].1)).collect();
+        let (mut best, mut counter) = (TopK::new(users.len(), k), RankCounter::new(&targets));
+        scan_block(recommender, Some(seen), &users, &mut |tile| {
+            best.offer(tile);
+            counter.offer(tile);
+        });
+        let lists = best.finish().into_iter().map(|list| list.iter().map(|&(item, _)| item).collect());
+        counter.finish().into_iter().zip(lists).map(|(ranks, list)| Ranked { ranks, list })
+    };
+    let sorted: Vec<Ranked> = order.par_chunks(BLOCK).with_max_len(4).flat_map_iter(rank_block).collect();
+    let mut ranked = vec![Ranked::default(); cases.len()];
+    order.into_iter().zip(sorted).for_each(|(case, result)| ranked[case] = result);
+    ranked
+}
+
+fn among_sampled(
+    recommender: &dyn Recommender,
+    seen: &Pattern,
+    cases: &[(User, &[Item])],
+    k: usize,
+    negatives: usize,
+    seed: Seed,
+) -> Vec<Ranked> {
+    // An item without training rows is never recommended, so it would be a negative that cannot win.
+    let known: Vec<u32> =
+        (0..).zip(seen.column_counts()).filter(|&(_, count)| count > 0).map(|(item, _)| item).collect();
+    let rank_user = |&(user, held): &(User, &[Item])| {
+        let touched = seen.row(user.index()).iter().copied().chain(held.iter().map(|item| item.0));
+        let mut taken: Vec<u32> =
+            touched.filter_map(|item| known.binary_search(&item).ok()).map(|at| at as u32).collect();
+        taken.sort_unstable();
+        taken.dedup();
+        let drawn =
+            draw_distinct_untaken(known.len(), &taken, negatives, &mut seed.at(user.0.into()).random());
+        let candidates: Vec<Item> =
+            drawn.iter().map(|&at| Item(known[at as usize])).chain(held.iter().copied()).collect();
+        let mut list = scored(recommender, user, &candidates);
+        list.sort_unstable_by(TopK::best_first);
+        let hits = (1..).zip(&list).filter(|(_, (item, _))| held.binary_search(&Item(*item)).is_ok());
+        Ranked {
+            ranks: hits.map(|(rank, _)| rank).collect(),
+            list: list.iter().take(k).map(|&(item, _)| item).collect(),
+        }
+    };
+    cases.par_iter().map(rank_user).collect()
+}

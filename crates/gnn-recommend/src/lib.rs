@@ -1,0 +1,35 @@
+//! What every recommender shares: the [`Recommender`] trait, top-K with filters, evaluation and the model file.
+//!
+//! Validation, evaluation and serving rank with the same code, so what is measured is what is served. Items
+//! are ordered by falling score, and equal scores by rising index. This crate does not depend on burn.
+//!
+//! ```no_run
+//! use gnn_recommend::{Filter, Model};
+//!
+//! let model = Model::load("shop.gnn")?;
+//! for list in model.recommend(&[model.user("ava-0017")?], 10, &Filter::new())? {
+//!     for (item, score) in list {
+//!         println!("{}\t{score}", model.items().id(item.0));
+//!     }
+//! }
+//! # Ok::<(), gnn_recommend::Error>(())
+//! ```
+
+#[doc(hidden)]
+pub mod archive;
+mod error;
+mod evaluate;
+mod held_out;
+mod model;
+mod model_file;
+mod ranking;
+mod recommender;
+mod table;
+
+pub use error::Error;
+pub use evaluate::{Evaluation, Protocol, evaluate};
+pub use held_out::{HeldOut, HeldOutCounts};
+pub use model::Model;
+pub use ranking::{Filter, List, top_k};
+pub use recommender::{DotProduct, Recommender, Scores};
+pub use table::Table;

@@ -1,0 +1,181 @@
+use std::collections::BTreeMap;
+
+use gnn_data::{Dataset, IdMap, Interactions, ItemTable};
+use gnn_graph::kernels::{DotScorer, TopK, normalise_rows};
+use gnn_graph::{Item, Pattern, User};
+use serde_json::{Map, Value};
+
+use crate::error::require;
+use crate::{
+    DotProduct, Error, Evaluation, Filter, HeldOut, List, Protocol, Recommender, Table, evaluate, top_k,
+};
+
+/// A trained recommender with all that serving it needs: the ids, what each user touched, and item titles.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub(crate) name: String,
+    pub(crate) settings: Map<String, Value>,
+    pub(crate) users: IdMap,
+    pub(crate) items: IdMap,
+    pub(crate) interactions: Interactions,
+    pub(crate) catalogue: Option<ItemTable>,
+    pub(crate) weights: BTreeMap<String, Table>,
+    pub(crate) scorer: DotProduct,
+}
+
+impl Model {
+    /// A model called `name` that scores with `scorer`, which has learnt from `interactions`.
+    pub fn new(
+        name: impl Into<String>,
+        users: IdMap,
+        items: IdMap,
+        interactions: Interactions,
+        scorer: DotProduct,
+    ) -> Result<Self, Error> {
+        let (seen, shape) = (interactions.pattern(), (users.len(), items.len()));
+        require(
+            shape == (seen.rows(), seen.columns()) && shape == (scorer.users(), scorer.items()),
+            "the ids, interactions and vectors differ in their numbers of users or items",
+        )?;
+        let (settings, weights) = (Map::new(), BTreeMap::new());
+        Ok(Self { name: name.into(), settings, users, items, interactions, catalogue: None, weights, scorer })
+    }
+
+    /// Records the settings that it was trained with.
+    #[must_use]
+    pub fn with_settings(self, settings: Map<String, Value>) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Keeps the trainable weights, from which training can go on.
+    #[must_use]
+    pub fn with_weights(self, weights: BTreeMap<String, Table>) -> Self {
+        Self { weights, ..self }
+    }
+
+    /// Keeps the items' titles and attributes.
+    #[must_use]
+    pub fn with_catalogue(self, catalogue: ItemTable) -> Self {
+        Self { catalogue: Some(catalogue), ..self }
+    }
+
+    /// The kind of model, such as `lightgcn`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The settings that it was trained with, those chosen on validation rows included.
+    pub fn settings(&self) -> &Map<String, Value> {
+        &self.settings
+    }
+
+    /// The users' ids.
+    pub fn users(&self) -> &IdMap {
+        &self.users
+    }
+
+    /// The items' ids.
+    pub fn items(&self) -> &IdMap {
+        &self.items
+    }
+
+    /// The rows that it has learnt from.
+    pub fn interactions(&self) -> &Interactions {
+        &self.interactions
+    }
+
+    /// The items' titles and attributes, if it was given any.
+    pub fn catalogue(&self) -> Option<&ItemTable> {
+        self.catalogue.as_ref()
+    }
+
+    /// The trainable weights, by name.
+    pub fn weights(&self) -> &BTreeMap<String, Table> {
+        &self.weights
+    }
+
+    /// What gives the scores.
+    pub fn recommender(&self) -> &dyn Recommender {
+        &self.scorer
+    }
+
+    /// The vectors behind the scores, for a model that has them.
+    pub fn vectors(&self) -> Option<&DotProduct> {
+        (self.scorer.item_vectors().width() > 0).then_some(&self.scorer)
+    }
+
+    /// The user with this id. One whose rows were all set aside for testing is unknown.
+    pub fn user(&self, id: &str) -> Result<User, Error> {
+        let user = self.users.index(id).map(User).filter(|&user| self.knows_user(user));
+        user.ok_or_else(|| Error::UnknownUser(id.into()))
+    }
+
+    /// The item with this id. One whose rows were all set aside for testing is unknown.
+    pub fn item(&self, id: &str) -> Result<Item, Error> {
+        let item = self.items.index(id).map(Item).filter(|&item| self.knows_item(item));
+        item.ok_or_else(|| Error::UnknownItem(id.into()))
+    }
+
+    /// Every user that it has learnt about.
+    pub fn known_users(&self) -> impl Iterator<Item = User> {
+        (0..self.users.len() as u32).map(User).filter(|&user| self.knows_user(user))
+    }
+
+    /// The best `k` items for each of `users`.
+    pub fn recommend(&self, users: &[User], k: usize, filter: &Filter) -> Result<Vec<List>, Error> {
+        top_k(self.recommender(), self.seen(), users, k, filter)
+    }
+
+    /// The `k` other items whose vectors have the largest cosine with this one's.
+    pub fn similar_items(&self, item: Item, k: usize) -> Result<List, Error> {
+        let vectors = self.require_vectors()?.item_vectors();
+        let nearest = nearest(vectors, item.index(), k, |other| self.knows_item(Item(other)))?;
+        Ok(nearest.into_iter().map(|(item, cosine)| (Item(item), cosine)).collect())
+    }
+
+    /// The `k` other users whose vectors have the largest cosine with this one's.
+    pub fn similar_users(&self, user: User, k: usize) -> Result<Vec<(User, f32)>, Error> {
+        let vectors = self.require_vectors()?.user_vectors();
+        let nearest = nearest(vectors, user.index(), k, |other| self.knows_user(User(other)))?;
+        Ok(nearest.into_iter().map(|(user, cosine)| (User(user), cosine)).collect())
+    }
+
+    /// Its quality on `test`, whose ids are matched to its own by text.
+    pub fn evaluate(&self, test: &Dataset, protocol: &Protocol) -> Result<Evaluation, Error> {
+        let held_out = HeldOut::by_id(test, &self.users, &self.items, self.seen());
+        evaluate(self.recommender(), self.seen(), &held_out, protocol)
+    }
+
+    fn seen(&self) -> &Pattern {
+        self.interactions.pattern()
+    }
+
+    fn knows_user(&self, user: User) -> bool {
+        !self.seen().row(user.index()).is_empty()
+    }
+
+    fn knows_item(&self, item: Item) -> bool {
+        self.scorer.bias()[item.index()] > f32::NEG_INFINITY
+    }
+
+    fn require_vectors(&self) -> Result<&DotProduct, Error> {
+        self.vectors().ok_or_else(|| Error::NoVectors(self.name.clone()))
+    }
+}
+
+fn nearest(
+    vectors: &Table,
+    row: usize,
+    k: usize,
+    is_known: impl Fn(u32) -> bool,
+) -> Result<Vec<(u32, f32)>, Error> {
+    require(row < vectors.rows(), "the index is past the last id")?;
+    let (mut units, width) = (vectors.values().to_vec(), vectors.width());
+    normalise_rows(&mut units, width);
+    let bar = |other: usize| if other != row && is_known(other as u32) { 0.0 } else { f32::NEG_INFINITY };
+    let bars: Vec<f32> = (0..vectors.rows()).map(bar).collect();
+    let mut best = TopK::new(1, k);
+    DotScorer::new([&units[row * width..][..width]].into_iter(), width)
+        .scan(&units, &bars, &mut |tile| best.offer(&tile));
+    Ok(best.finish().concat())
+}

@@ -1,0 +1,161 @@
+//! The layout of a model in an archive, which `docs/model-file.md` describes.
+
+use std::io::Read;
+use std::path::Path;
+
+use gnn_data::{IdMap, Interactions, ItemTable};
+use gnn_graph::Pattern;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::archive::{Access, Archive, Format, Writer, starts_like_archive};
+use crate::error::require;
+use crate::{DotProduct, Error, Model};
+
+const FORMAT: Format = Format { kind: "model", version: 1 };
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    model: String,
+    settings: Map<String, Value>,
+    scorer: Scorer,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    catalogue_columns: Option<Vec<String>>,
+}
+
+/// How scores are made, from the tensors under `prefix`. A scorer made of others will name theirs.
+#[derive(Serialize, Deserialize)]
+struct Scorer {
+    score: String,
+    prefix: String,
+}
+
+impl Model {
+    /// Writes the model. A file already at `path` stays whole until the new one is complete and on disk.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let mut writer = Writer::default();
+        writer.texts("users", texts(&self.users));
+        writer.texts("items", texts(&self.items));
+
+        let seen = self.interactions.pattern();
+        writer.list(
+            "interactions.offsets",
+            seen.offsets().iter().map(|&offset| offset as u64).collect::<Vec<_>>(),
+        );
+        writer.list("interactions.items", seen.indices());
+        self.interactions.times().inspect(|&times| writer.list("interactions.times", times));
+        self.interactions.ratings().inspect(|&ratings| writer.list("interactions.ratings", ratings));
+        self.interactions.counts().inspect(|&counts| writer.list("interactions.counts", counts));
+
+        if let Some(catalogue) = &self.catalogue {
+            let row = |row| (0..catalogue.columns().len()).map(move |column| catalogue.value(row, column));
+            writer.texts("catalogue.ids", texts(catalogue.ids()));
+            writer.texts("catalogue.cells", (0..catalogue.ids().len() as u32).flat_map(row));
+        }
+        for (name, table) in &self.weights {
+            writer.table(format!("weights.{name}"), table);
+        }
+        writer.table("serving.users", self.scorer.user_vectors());
+        writer.table("serving.items", self.scorer.item_vectors());
+        writer.list("serving.bias", self.scorer.bias());
+
+        let header = Header {
+            model: self.name.clone(),
+            settings: self.settings.clone(),
+            scorer: Scorer { score: "dot".into(), prefix: "serving".into() },
+            catalogue_columns: self.catalogue.as_ref().map(|catalogue| catalogue.columns().to_vec()),
+        };
+        writer.save(path.as_ref(), FORMAT, header)
+    }
+
+    /// Reads a model into memory and checks it. The file may change afterwards.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open(path.as_ref(), Access::Copy)
+    }
+
+    /// Maps and checks a model, which is quicker than [`load`](Self::load), for a short-lived process.
+    ///
+    /// Overwriting the file in place while the model lives may crash the process. [`save`](Self::save)
+    /// replaces files by renaming, which is harmless.
+    pub fn map(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open(path.as_ref(), Access::Map)
+    }
+
+    /// Whether `path` is a regular file that begins as gnn's own files do. It may still be damaged.
+    pub fn is_model_file(path: impl AsRef<Path>) -> bool {
+        let mut start = Vec::new();
+        path.as_ref().is_file()
+            && std::fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
+            && starts_like_archive(&start)
+    }
+
+    fn open(path: &Path, access: Access) -> Result<Self, Error> {
+        let (archive, header): (_, Header) = Archive::open(path, FORMAT, access)?;
+        if header.scorer.score != "dot" {
+            let reason = format!("this gnn cannot score by {:?}; upgrade gnn", header.scorer.score);
+            return Err(Error::BadFile { path: path.into(), reason });
+        }
+        read_model(&archive, header).map_err(|error| match error {
+            Error::BadFile { .. } => error,
+            inconsistent => archive.corrupt(inconsistent),
+        })
+    }
+}
+
+fn texts(ids: &IdMap) -> impl Iterator<Item = &str> {
+    (0..ids.len() as u32).map(|index| ids.id(index))
+}
+
+fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
+    let (users, items) = (read_ids(archive, "users")?, read_ids(archive, "items")?);
+    let interactions = read_interactions(archive, (users.len(), items.len()))?;
+    let prefix = header.scorer.prefix;
+    let scorer = DotProduct::new(
+        archive.table(&format!("{prefix}.users"))?,
+        archive.table(&format!("{prefix}.items"))?,
+        archive.list(&format!("{prefix}.bias"))?.to_vec(),
+    )?;
+    Ok(Model {
+        settings: header.settings,
+        weights: archive.tables("weights.")?,
+        catalogue: header.catalogue_columns.map(|columns| read_catalogue(archive, columns)).transpose()?,
+        ..Model::new(header.model, users, items, interactions, scorer)?
+    })
+}
+
+fn read_ids(archive: &Archive, name: &str) -> Result<IdMap, Error> {
+    let mut ids = IdMap::new();
+    for (position, id) in (0..).zip(archive.texts(name)?) {
+        require(ids.intern(id)? == position, "an id stands twice")?;
+    }
+    Ok(ids)
+}
+
+fn read_interactions(archive: &Archive, shape: (usize, usize)) -> Result<Interactions, Error> {
+    let offsets =
+        archive.list::<u64>("interactions.offsets")?.iter().map(|&offset| offset as usize).collect();
+    let items = archive.list::<u32>("interactions.items")?;
+    let mut interactions =
+        Interactions::new(Pattern::from_parts(shape, offsets, items.to_vec(), vec![(); items.len()])?);
+    if archive.has("interactions.times") {
+        interactions = interactions.with_times(archive.list("interactions.times")?.to_vec())?;
+    }
+    if archive.has("interactions.ratings") {
+        interactions = interactions.with_ratings(archive.list("interactions.ratings")?.to_vec())?;
+    }
+    if archive.has("interactions.counts") {
+        interactions = interactions.with_counts(archive.list("interactions.counts")?.to_vec())?;
+    }
+    Ok(interactions)
+}
+
+fn read_catalogue(archive: &Archive, columns: Vec<String>) -> Result<ItemTable, Error> {
+    let (ids, cells, width) =
+        (archive.texts("catalogue.ids")?, archive.texts("catalogue.cells")?, columns.len());
+    require(ids.len().checked_mul(width) == Some(cells.len()), "the item table is ragged")?;
+    let mut catalogue = ItemTable::new(columns);
+    for (row, id) in ids.into_iter().enumerate() {
+        catalogue.push(id, &cells[row * width..][..width])?;
+    }
+    Ok(catalogue)
+}

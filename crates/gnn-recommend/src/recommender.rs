@@ -1,0 +1,115 @@
+use gnn_graph::kernels::{DotScorer, Tile};
+use gnn_graph::{Item, User};
+
+use crate::error::require;
+use crate::{Error, Table};
+
+/// Anything that scores items for users. Higher is better; minus infinity means "never".
+///
+/// Callers pass only indices below [`users`](Self::users) and [`items`](Self::items).
+pub trait Recommender: Send + Sync {
+    /// The number of users.
+    fn users(&self) -> usize;
+
+    /// The number of items.
+    fn items(&self) -> usize;
+
+    /// Gives `scores` every item's score for a block of users, in the order of the items.
+    fn score_block(&self, users: &[User], scores: &mut Scores);
+
+    /// One user's scores for some items, equal to those of [`score_block`](Self::score_block).
+    /// Override it if that can be done without scoring every item.
+    fn score_items(&self, user: User, items: &[Item]) -> Vec<f32> {
+        let mut all = Vec::with_capacity(self.items());
+        let mut keep = |tile: Tile| all.extend(tile.scores.iter().step_by(tile.lanes));
+        self.score_block(&[user], &mut Scores::new(1, &mut keep));
+        items.iter().map(|item| all.get(item.index()).copied().unwrap_or(f32::NEG_INFINITY)).collect()
+    }
+}
+
+/// Takes in the scores of a block of users, some items at a time, so that users × items never exists.
+pub struct Scores<'a> {
+    users: usize,
+    next_item: usize,
+    receive: &'a mut dyn FnMut(Tile),
+}
+
+impl<'a> Scores<'a> {
+    pub(crate) fn new(users: usize, receive: &'a mut dyn FnMut(Tile)) -> Self {
+        Self { users, next_item: 0, receive }
+    }
+
+    /// Takes the scores of the next items: for each item in turn, one score for each user of the block.
+    pub fn push(&mut self, scores: &[f32]) {
+        let lanes = Tile::lanes_for(self.users);
+        let mut padded = Vec::new();
+        for items in scores.chunks(self.users * Tile::ITEMS) {
+            padded.clear();
+            for item in items.chunks_exact(self.users) {
+                padded.extend_from_slice(item);
+                padded.resize(padded.len().next_multiple_of(lanes), 0.0);
+            }
+            (self.receive)(Tile { first_item: self.next_item, lanes, scores: &mut padded });
+            self.next_item += items.len() / self.users;
+        }
+    }
+}
+
+/// A recommender whose score is a user's vector · an item's vector + that item's bias.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DotProduct {
+    users: Table,
+    items: Table,
+    bias: Vec<f32>,
+}
+
+impl DotProduct {
+    /// From equally wide tables with a row for each user and each item, and a bias for each item.
+    pub fn new(users: Table, items: Table, bias: Vec<f32>) -> Result<Self, Error> {
+        require(users.width() == items.width(), "the user and item vectors differ in width")?;
+        require(bias.len() == items.rows(), "there is not one bias for each item")?;
+        Ok(Self { users, items, bias })
+    }
+
+    /// The users' vectors.
+    pub fn user_vectors(&self) -> &Table {
+        &self.users
+    }
+
+    /// The items' vectors.
+    pub fn item_vectors(&self) -> &Table {
+        &self.items
+    }
+
+    /// The items' biases.
+    pub fn bias(&self) -> &[f32] {
+        &self.bias
+    }
+
+    fn scorer(&self, users: &[User]) -> DotScorer {
+        DotScorer::new(users.iter().map(|user| self.users.row(user.index())), self.users.width())
+    }
+}
+
+impl Recommender for DotProduct {
+    fn users(&self) -> usize {
+        self.users.rows()
+    }
+
+    fn items(&self) -> usize {
+        self.items.rows()
+    }
+
+    fn score_block(&self, users: &[User], scores: &mut Scores) {
+        self.scorer(users).scan(self.items.values(), &self.bias, scores.receive);
+    }
+
+    fn score_items(&self, user: User, items: &[Item]) -> Vec<f32> {
+        let vectors: Vec<f32> = items.iter().flat_map(|item| self.items.row(item.index())).copied().collect();
+        let bias: Vec<f32> = items.iter().map(|item| self.bias[item.index()]).collect();
+        let mut scores = Vec::with_capacity(items.len());
+        self.scorer(&[user])
+            .scan(&vectors, &bias, &mut |tile| scores.extend(tile.scores.iter().step_by(tile.lanes)));
+        scores
+    }
+}

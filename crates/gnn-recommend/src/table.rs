@@ -1,0 +1,68 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::Error;
+use crate::error::require;
+
+/// A dense, row-major, immutable table of numbers. Clones share the memory, which may be a mapped file.
+#[derive(Clone)]
+pub struct Table {
+    memory: Arc<dyn AsRef<[f32]> + Send + Sync>,
+    start: usize,
+    rows: usize,
+    width: usize,
+}
+
+impl Table {
+    /// A table over `values`, such as a `Vec<f32>`, which must hold `rows` × `width` numbers.
+    pub fn new(
+        values: impl AsRef<[f32]> + Send + Sync + 'static,
+        rows: usize,
+        width: usize,
+    ) -> Result<Self, Error> {
+        require(
+            rows.checked_mul(width) == Some(values.as_ref().len()),
+            "a table's numbers do not fill its shape",
+        )?;
+        Ok(Self { memory: Arc::new(values), start: 0, rows, width })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// All numbers, row by row.
+    pub fn values(&self) -> &[f32] {
+        &(*self.memory).as_ref()[self.start..][..self.rows * self.width]
+    }
+
+    /// One row. Panics past the last, as a slice does.
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.values()[row * self.width..][..self.width]
+    }
+
+    /// Some rows, without a copy. Panics past the last, as a slice does.
+    #[must_use]
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows, "rows {rows:?} of a table of {}", self.rows);
+        Self { start: self.start + rows.start * self.width, rows: rows.len(), ..self.clone() }
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        (self.rows, self.width, self.values()) == (other.rows, other.width, other.values())
+    }
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Table({} × {})", self.rows, self.width)
+    }
+}
