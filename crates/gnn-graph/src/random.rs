@@ -26,6 +26,11 @@ impl Seed {
         Self(seed)
     }
 
+    /// The number from which [`new`](Self::new) makes this seed.
+    pub fn value(self) -> u64 {
+        self.0
+    }
+
     /// The child at a numbered position.
     #[must_use]
     pub fn at(self, position: u64) -> Self {

@@ -18,7 +18,7 @@ mod select;
 mod simd;
 mod softmax;
 
-pub use adam::{AdamStep, adam, move_towards};
+pub use adam::{AdamStep, adam};
 pub use bpr::{Triples, bpr};
 pub use buffer::{Buffer, BufferReuse};
 pub use dense::{BLOCK, DotScorer, Tile, normalise_rows};

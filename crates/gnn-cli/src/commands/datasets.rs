@@ -1,0 +1,80 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use gnn_data::{Cell, ItemTable, Shop, TableWriter};
+use serde_json::json;
+
+use crate::WrongCall;
+use crate::console::counted;
+use crate::flags::{Common, check_paths};
+
+#[derive(Subcommand)]
+pub enum Datasets {
+    Generate(Generate),
+}
+
+impl Datasets {
+    pub fn run(&self, common: &Common) -> Result<()> {
+        match self {
+            Self::Generate(command) => command.run(common),
+        }
+    }
+}
+
+/// Write a synthetic shop like @shop, at any size
+#[derive(Args)]
+pub struct Generate {
+    /// The number of users
+    #[arg(long, value_name = "N")]
+    users: usize,
+    /// The number of items
+    #[arg(long, value_name = "N")]
+    items: usize,
+    /// The number of distinct (user, item) pairs
+    #[arg(long, value_name = "N")]
+    interactions: usize,
+    /// Write to a .tsv, .csv or .jsonl file, with or without .gz
+    #[arg(long, value_name = "FILE", required_if_eq("json", "true"))]
+    out: Option<PathBuf>,
+    /// Also write the items' titles, brands and categories, for `gnn train --items`
+    #[arg(long, value_name = "FILE")]
+    items_out: Option<PathBuf>,
+}
+
+impl Generate {
+    fn run(&self, common: &Common) -> Result<()> {
+        let Self { users, items, interactions, .. } = *self;
+        check_paths(&[], &[self.out.as_ref(), self.items_out.as_ref()])?;
+        let shop = Shop::new(users, items, interactions, common.seed())
+            .map_err(|error| WrongCall(error.to_string()))?;
+        let mut table = match &self.out {
+            Some(path) => TableWriter::to_file(path, &Shop::HEADER)?,
+            None => TableWriter::to_stdout(&Shop::HEADER)?,
+        };
+        if let Some(path) = &self.items_out {
+            write_catalogue(path, &shop.catalogue())?;
+        }
+        shop.write_interactions(&mut table)?;
+        table.finish()?;
+
+        common.console().note(format_args!("wrote {}", counted(interactions, "synthetic interaction")));
+        if common.json {
+            common
+                .console()
+                .print_json(&json!({ "users": users, "items": items, "interactions": interactions }))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_catalogue(path: &Path, catalogue: &ItemTable) -> Result<()> {
+    let header: Vec<&str> =
+        ["item"].into_iter().chain(catalogue.columns().iter().map(String::as_str)).collect();
+    let mut table = TableWriter::to_file(path, &header)?;
+    for (row, id) in (0..).zip(catalogue.ids().iter()) {
+        let values = (0..catalogue.columns().len()).map(|column| catalogue.value(row, column));
+        table.row(&[id].into_iter().chain(values).map(Cell::Text).collect::<Vec<_>>())?;
+    }
+    Ok(table.finish()?)
+}

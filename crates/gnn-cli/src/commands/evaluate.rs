@@ -1,0 +1,69 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use gnn_data::{Cell, Dataset, Need, TableWriter};
+use gnn_recommend::{Evaluation, Model};
+use serde_json::json;
+
+use crate::flags::{Common, Judging, Reading, check_paths};
+use crate::tables;
+
+/// Measure a model on test rows
+#[derive(Args)]
+pub struct Evaluate {
+    /// A model from `gnn train --out`
+    model: PathBuf,
+    /// Interactions that the model has not learnt from, or - for standard input
+    test: PathBuf,
+    /// Write each user's figures to a .tsv, .csv or .jsonl file
+    #[arg(long, value_name = "FILE")]
+    per_user: Option<PathBuf>,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Evaluate {
+    pub fn run(&self, common: &Common) -> Result<()> {
+        let (console, protocol) = (common.console(), self.judging.protocol(common.seed())?);
+        check_paths(&[Some(&self.model), Some(&self.test)], &[self.per_user.as_ref()])?;
+        self.per_user.as_ref().map(TableWriter::check).transpose()?;
+        let model = Model::load(&self.model)?;
+        let test = self.reading.read(&self.test, Need::Ignore, console)?;
+        let evaluation = model.evaluate(&test, &protocol)?;
+        if let Some(path) = &self.per_user {
+            write_per_user(path, &evaluation, &test)?;
+        }
+
+        let counts = evaluation.counts();
+        if common.json {
+            return console.print_json(&json!({
+                "model": model.name(),
+                "metrics": evaluation.metrics(),
+                "known_metrics": evaluation.known_metrics(),
+                "held_out": counts,
+                "rank_histogram": evaluation.histogram(),
+            }));
+        }
+        let mut columns = vec![(model.name(), evaluation.metrics())];
+        columns.extend(tables::known_title(counts).map(|title| (title, evaluation.known_metrics())));
+        let (metrics, histogram) = (tables::metrics(&columns), tables::histogram(&evaluation.histogram()));
+        let (among, rows) = (self.judging.describe(), tables::held_out(counts));
+        Ok(console.print(format_args!("{metrics}\n\n{among}\n{rows}\n\n{histogram}"))?)
+    }
+}
+
+fn write_per_user(path: &Path, evaluation: &Evaluation, test: &Dataset) -> Result<()> {
+    let first = evaluation.per_user().next().map(|(.., metrics)| metrics).unwrap_or_default();
+    let header: Vec<&str> =
+        ["user", "held_out"].into_iter().chain(first.iter().map(|(name, _)| name)).collect();
+    let mut table = TableWriter::to_file(path, &header)?;
+    for (user, outcome, metrics) in evaluation.per_user() {
+        let mut cells = vec![Cell::Text(test.users().id(user.0)), Cell::Integer(outcome.held_out() as i64)];
+        cells.extend(metrics.iter().map(|(_, value)| Cell::Double(value)));
+        table.row(&cells)?;
+    }
+    Ok(table.finish()?)
+}

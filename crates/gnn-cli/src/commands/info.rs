@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use gnn_data::{Dataset, Need};
+use gnn_recommend::Model;
+use serde_json::{Map, Value, json};
+
+use crate::flags::{Common, Reading};
+use crate::tables::aligned;
+
+/// Show how a data file is understood, or what a model holds
+#[derive(Args)]
+pub struct Info {
+    /// A file of interactions, - for standard input, @shop, or a model
+    #[arg(value_name = "DATA|MODEL")]
+    data: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Info {
+    pub fn run(&self, common: &Common) -> Result<()> {
+        let console = common.console();
+        let is_model =
+            Model::is_model_file(&self.data) || self.data.extension().is_some_and(|ending| ending == "gnn");
+        let facts = if is_model {
+            about_model(&Model::map(&self.data)?)
+        } else {
+            about_data(&self.reading.read(&self.data, Need::IfClear, console)?)?
+        };
+        if common.json {
+            return console.print_json(&facts);
+        }
+        let rows = facts
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| vec![name.replace('_', " "), plain(value)]);
+        Ok(console.print(aligned(rows.filter(|row| !row[1].is_empty())))?)
+    }
+}
+
+fn about_model(model: &Model) -> Value {
+    let counts = model.interactions().counts().unwrap_or_default();
+    json!({
+        "model": model.name(),
+        "users": model.known_users().count(),
+        "items": model.interactions().pattern().column_counts().iter().filter(|&&count| count > 0).count(),
+        "interactions": model.interactions().len(),
+        "duplicates": counts.iter().map(|&count| u64::from(count).saturating_sub(1)).sum::<u64>(),
+        "item_attributes": model.catalogue().map(|catalogue| catalogue.columns()),
+        "settings": model.settings(),
+    })
+}
+
+fn about_data(data: &Dataset) -> Result<Value> {
+    let (mut facts, seen) = (serde_json::to_value(data.summary())?, data.interactions().pattern());
+    facts["items_per_user"] = spread((0..seen.rows()).map(|user| seen.row(user).len() as u32).collect());
+    facts["users_per_item"] = spread(seen.column_counts());
+    Ok(facts)
+}
+
+fn spread(mut counts: Vec<u32>) -> Value {
+    counts.sort_unstable();
+    json!({ "least": counts.first(), "median": counts.get(counts.len() / 2), "most": counts.last() })
+}
+
+/// A value on one line, without JSON's punctuation.
+pub fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(values) => values.iter().map(plain).collect::<Vec<_>>().join(", "),
+        Value::Object(fields) => plain_fields(fields),
+        other => other.to_string(),
+    }
+}
+
+pub fn plain_fields(fields: &Map<String, Value>) -> String {
+    let present = fields.iter().filter(|(_, value)| !value.is_null());
+    present
+        .map(|(name, value)| format!("{} {}", name.replace('_', " "), plain(value)))
+        .collect::<Vec<_>>()
+        .join(", ")
+}

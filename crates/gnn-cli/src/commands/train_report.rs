@@ -1,0 +1,76 @@
+//! What `gnn train` tells a person.
+
+use anyhow::Result;
+use gnn_pipeline::Report;
+use gnn_recommend::{Filter, Model};
+
+use super::info::plain_fields;
+use crate::console::{Console, counted};
+use crate::flags::Judging;
+use crate::tables;
+
+const SAMPLE_USERS: usize = 3;
+const SAMPLE_ITEMS: usize = 3;
+
+pub fn warn(report: &Report, console: Console) {
+    if report.interrupted {
+        console.warn("interrupted: this is the best model so far");
+    }
+    if report.skipped_users > 0 {
+        let users = counted(report.skipped_users, "user");
+        console.warn(format_args!(
+            "skipped {users} who touched every item, which leaves no negative to learn from"
+        ));
+    }
+    if let Some((name, value)) = report.metrics.iter().next()
+        && report.baseline.metrics.get(name).is_some_and(|baseline| baseline > value)
+    {
+        console.warn(format_args!(
+            "on the test rows, `{}` has a better {name} than this model",
+            report.baseline.model
+        ));
+    }
+}
+
+pub fn text(report: &Report, model: &Model, judging: &Judging) -> Result<String> {
+    let mut paragraphs = Vec::new();
+    if report.evaluations > 0 {
+        let mut columns = vec![(&*report.model, &report.metrics)];
+        columns.extend(report.std.as_ref().map(|deviations| ("std", deviations)));
+        columns.extend(tables::known_title(report.held_out).map(|title| (title, &report.known_metrics)));
+        if report.baseline.model != report.model {
+            columns.push((&report.baseline.model, &report.baseline.metrics));
+        }
+        let lead = match report.evaluations {
+            1 => String::new(),
+            count => format!("Figures are means of {count} evaluations; the rest describes the first.\n"),
+        };
+        paragraphs.push(tables::metrics(&columns));
+        paragraphs.push(format!("{lead}{}\n{}", judging.describe(), tables::held_out(report.held_out)));
+    }
+    if report.steps > 0 {
+        let (epochs, steps) =
+            (counted(report.epochs as usize, "epoch"), counted(report.steps as usize, "step"));
+        let settings = plain_fields(&report.settings);
+        paragraphs.push(format!(
+            "Trained in {:.1} s: {epochs}, {steps}.\nSettings: {settings}.",
+            report.seconds.train
+        ));
+    }
+    paragraphs.push(sample_lists(model)?);
+    Ok(paragraphs.join("\n\n"))
+}
+
+fn sample_lists(model: &Model) -> Result<String> {
+    let users: Vec<_> = model.known_users().take(SAMPLE_USERS).collect();
+    let mut rows = vec![vec!["user".to_owned(), "rank".into(), "item".into()]];
+    rows[0].extend(model.catalogue().map(|_| "title".into()));
+    for (user, list) in users.iter().zip(model.recommend(&users, SAMPLE_ITEMS, &Filter::new())?) {
+        for (rank, (item, _)) in (1..).zip(list) {
+            let id = model.items().id(item.0);
+            let title = model.catalogue().and_then(|catalogue| catalogue.title(id)).unwrap_or_default();
+            rows.push([model.users().id(user.0), &format!("{rank}"), id, title].map(String::from).into());
+        }
+    }
+    Ok(tables::aligned(rows))
+}

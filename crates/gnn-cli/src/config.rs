@@ -1,0 +1,77 @@
+//! `--config FILE.toml`: each key stands for the flag of that name, and the command line has the last word.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches};
+use toml::{Table, Value};
+
+use crate::{Cli, WrongCall};
+
+pub fn parse() -> Result<Cli> {
+    let mut call: Vec<OsString> = std::env::args_os().collect();
+    // A required flag may stand in the file, so the first pass asks only what the command line has.
+    let given = Cli::command().ignore_errors(true).try_get_matches_from(&call).unwrap_or_default();
+    let Ok(Some(path)) = given.try_get_one::<std::path::PathBuf>("config") else {
+        return Ok(Cli::from_arg_matches(&Cli::command().get_matches_from(call))?);
+    };
+    let end_of_flags = call.iter().position(|argument| argument == "--").unwrap_or(call.len());
+    call.splice(end_of_flags..end_of_flags, flags_in(path, &given)?);
+    match Cli::command().try_get_matches_from(call) {
+        Ok(matches) => Ok(Cli::from_arg_matches(&matches)?),
+        Err(error) if error.use_stderr() => {
+            let message = error.to_string();
+            let problem: Vec<_> =
+                message.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
+            let problem = problem.join(" ").replacen("error: ", "", 1);
+            Err(WrongCall(format!("{problem} (with the settings of {})", path.display())).into())
+        }
+        Err(help) => help.exit(),
+    }
+}
+
+fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
+    let mut root = Cli::command();
+    root.build();
+    let mut command = &root;
+    while let Some((name, matches)) = given.subcommand() {
+        (command, given) = (command.find_subcommand(name).context("the command is unknown")?, matches);
+    }
+
+    let mut flags = Vec::new();
+    for (key, value) in read(path)? {
+        let wrong = |problem: &str| WrongCall(format!("{}: {key:?} {problem}", path.display()));
+        let is_named = |flag: &&Arg| {
+            flag.get_long() == Some(&key.replace('_', "-"))
+                || flag.get_short().is_some_and(|short| key == short.to_string())
+        };
+        let flag = command.get_arguments().find(is_named).filter(|flag| flag.get_id() != "config");
+        let flag = flag.ok_or_else(|| wrong(&format!("is not a flag of `gnn {}`", command.get_name())))?;
+        if given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine) {
+            continue;
+        }
+        let name = flag.get_long().map_or(format!("-{key}"), |long| format!("--{long}"));
+        for value in value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice) {
+            match value {
+                Value::Boolean(is_on) if !flag.get_action().takes_values() => {
+                    flags.extend(is_on.then(|| name.clone().into()))
+                }
+                Value::String(text) => flags.push(format!("{name}={text}").into()),
+                Value::Integer(_) | Value::Float(_) => flags.push(format!("{name}={value}").into()),
+                _ => return Err(wrong("needs a number or a text in quotes").into()),
+            }
+        }
+    }
+    Ok(flags)
+}
+
+fn read(path: &Path) -> Result<Table> {
+    let text =
+        std::fs::read_to_string(path).map_err(|cause| anyhow!("cannot read {}: {cause}", path.display()))?;
+    text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        anyhow!("{}, line {}: {}", path.display(), 1 + before.matches('\n').count(), error.message())
+    })
+}

@@ -1,0 +1,78 @@
+//! Groups of flags that several commands share.
+
+mod judging;
+mod lists;
+mod reading;
+mod settings;
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gnn_graph::Seed;
+use gnn_pipeline::{Backend, Job};
+
+pub use judging::Judging;
+pub use lists::ListOutput;
+pub use reading::Reading;
+pub use settings::SettingFlags;
+
+use crate::WrongCall;
+use crate::console::Console;
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere", next_display_order = 900)]
+pub struct Common {
+    /// Print one JSON object instead of a table
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// The source of every random choice
+    #[arg(long, global = true, value_name = "N", default_value_t = Job::SEED)]
+    seed: u64,
+    /// Threads to use (default: one for each core); results do not depend on it
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Where training runs, among those that `gnn --version` lists
+    #[arg(long, global = true, value_name = "NAME", default_value_t = built_for())]
+    pub backend: Backend,
+    /// Print only results, warnings and errors
+    #[arg(long, short, global = true)]
+    quiet: bool,
+    /// Take flags from a TOML file, as in `dim = 128`; those given here win
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+/// Whoever builds the program with a backend's feature means to use it.
+fn built_for() -> Backend {
+    Backend::ALL.last().copied().unwrap_or_default()
+}
+
+impl Common {
+    pub fn seed(&self) -> Seed {
+        Seed::new(self.seed)
+    }
+
+    pub fn console(&self) -> Console {
+        Console { quiet: self.quiet }
+    }
+}
+
+/// Refuses a call in which an output would replace an input or another output, or two inputs are standard input.
+pub fn check_paths(inputs: &[Option<&PathBuf>], outputs: &[Option<&PathBuf>]) -> Result<(), WrongCall> {
+    if inputs.iter().flatten().filter(|path| path.as_os_str() == "-").count() > 1 {
+        return Err(WrongCall("only one file can be `-`, standard input".into()));
+    }
+    let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let mut taken: Vec<_> =
+        inputs.iter().flatten().filter(|path| path.is_file()).map(|path| place(path)).collect();
+    for path in outputs.iter().flatten() {
+        if taken.contains(&place(path)) {
+            return Err(WrongCall(format!(
+                "{} is named twice, and writing it would destroy the other",
+                path.display()
+            )));
+        }
+        taken.push(place(path));
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! The `gnn` program: flags in, text out.
+
+mod commands;
+mod config;
+mod console;
+mod flags;
+mod progress;
+mod tables;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use gnn_pipeline::Backend;
+
+use commands::{datasets, evaluate, info, recommend, similar, train};
+use console::Console;
+use flags::Common;
+
+/// Graph learning and recommendation: from a file of who touched what to lists in your own ids.
+#[derive(Parser)]
+#[command(name = "gnn", version = version(), max_term_width = 110)]
+#[command(after_help = "Try it on embedded data:  gnn train @shop")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Info(info::Info),
+    Train(Box<train::Train>),
+    Recommend(recommend::Recommend),
+    Similar(similar::Similar),
+    Evaluate(evaluate::Evaluate),
+    /// Synthetic data
+    #[command(subcommand)]
+    Datasets(datasets::Datasets),
+}
+
+/// A mistake in the call itself, which ends with status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct WrongCall(String);
+
+fn version() -> String {
+    let backends: Vec<String> = Backend::ALL.iter().map(Backend::to_string).collect();
+    format!("{} (backends: {})", env!("CARGO_PKG_VERSION"), backends.join(", "))
+}
+
+fn main() -> ExitCode {
+    match config::parse().and_then(run) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            Console::error(&error);
+            let wrong_options = matches!(error.downcast_ref(), Some(gnn_pipeline::Error::Options(_)));
+            ExitCode::from(if wrong_options || error.is::<WrongCall>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
+    if let Some(threads) = common.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+    }
+    match command {
+        Command::Info(command) => command.run(&common),
+        Command::Train(command) => command.run(&common),
+        Command::Recommend(command) => command.run(&common),
+        Command::Similar(command) => command.run(&common),
+        Command::Evaluate(command) => command.run(&common),
+        Command::Datasets(command) => command.run(&common),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(gnn_data::Error::is_closed_pipe)
+        || error
+            .downcast_ref()
+            .is_some_and(|error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,69 @@
+//! The progress bar, and Ctrl-C.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use gnn_pipeline::{Observer, Progress};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+
+use crate::console::Console;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Draws on standard error if that is a terminal. Elsewhere it writes a line as each stage starts.
+pub struct Watcher {
+    bar: ProgressBar,
+    console: Console,
+    stage: String,
+    started: Instant,
+}
+
+impl Watcher {
+    /// From here on, a first Ctrl-C asks the job to stop and a second ends the process.
+    pub fn start(console: Console) -> anyhow::Result<Self> {
+        ctrlc::set_handler(|| {
+            if INTERRUPTED.swap(true, Ordering::Relaxed) {
+                std::process::exit(130);
+            }
+        })?;
+        let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        bar.set_style(ProgressStyle::with_template("{bar:24} {wide_msg}")?);
+        Ok(Self { bar, console, stage: String::new(), started: Instant::now() })
+    }
+}
+
+impl Observer for Watcher {
+    fn progress(&mut self, progress: &Progress) {
+        let Progress { stage, steps, expected_steps, epochs, loss, .. } = *progress;
+        if self.bar.is_hidden() {
+            if self.stage != stage {
+                self.stage = stage.into();
+                self.console.note(format_args!("training: {stage}"));
+            }
+            return;
+        }
+        // The mean since the start includes the pauses for validation, which a recent rate would miss.
+        let left = self
+            .started
+            .elapsed()
+            .mul_f64((expected_steps.saturating_sub(steps) as f64 / steps as f64).min(1e9));
+        let loss = loss.map_or(String::new(), |loss| format!(", loss {loss:.4}"));
+        self.bar.set_length(expected_steps);
+        self.bar.set_position(steps);
+        self.bar.set_message(format!("about {} left | {stage}: epoch {epochs}{loss}", HumanDuration(left)));
+    }
+
+    fn note(&mut self, note: &str) {
+        self.bar.suspend(|| self.console.note(note));
+    }
+
+    fn should_stop(&mut self) -> bool {
+        INTERRUPTED.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,70 @@
+//! Results laid out for people.
+
+use gnn_eval::{Metrics, RankBin};
+use gnn_recommend::HeldOutCounts;
+
+use crate::console::{counted, printable};
+
+/// Rows of cells in left-aligned columns.
+pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> =
+        rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<String> =
+            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// A row for each metric and a column for each set of them.
+pub fn metrics(columns: &[(&str, &Metrics)]) -> String {
+    let header =
+        ["metric"].into_iter().chain(columns.iter().map(|(title, _)| *title)).map(String::from).collect();
+    let row = |(name, _): (&str, f64)| {
+        let figures = columns
+            .iter()
+            .map(|(_, metrics)| metrics.get(name).map_or(String::new(), |value| format!("{value:.4}")));
+        [name.to_owned()].into_iter().chain(figures).collect()
+    };
+    aligned(
+        [header].into_iter().chain(columns.iter().take(1).flat_map(|(_, metrics)| metrics.iter()).map(row)),
+    )
+}
+
+/// The title of the column of figures without the rows of unknown ids, if there are such rows.
+pub fn known_title(counts: HeldOutCounts) -> Option<&'static str> {
+    (counts.unknown_user_rows + counts.unknown_item_rows > 0).then_some("known ids only")
+}
+
+/// What the metrics average over, and which rows could not be ranked.
+pub fn held_out(counts: HeldOutCounts) -> String {
+    let mut text =
+        format!("Means over {} with {}.", counted(counts.users, "user"), counted(counts.rows, "test row"));
+    if known_title(counts).is_some() {
+        let (users, items) =
+            (counted(counts.unknown_user_rows, "row"), counted(counts.unknown_item_rows, "row"));
+        text +=
+            &format!("\nCounted as misses: {users} with an unknown user and {items} with an unknown item.");
+    }
+    if counts.already_seen_rows > 0 {
+        text += &format!(
+            "\nLeft out, because the model learnt from them: {}.",
+            counted(counts.already_seen_rows, "row")
+        );
+    }
+    text
+}
+
+pub fn histogram(bins: &[RankBin]) -> String {
+    let tallest = bins.iter().map(|bin| bin.count).max().unwrap_or(0).max(1);
+    let row = |bin: &RankBin| {
+        let ranks = if bin.from == bin.to { bin.to.to_string() } else { format!("{}-{}", bin.from, bin.to) };
+        vec![ranks, bin.count.to_string(), "#".repeat((40 * bin.count).div_ceil(tallest))]
+    };
+    aligned([vec!["rank".into(), "test rows".into()]].into_iter().chain(bins.iter().map(row)))
+}

@@ -1,0 +1,62 @@
+//! Every backend compiled in, through the program.
+
+use gnn_pipeline::Backend;
+
+use crate::folder::Folder;
+
+#[test]
+fn the_version_lists_the_backends() {
+    let version = Folder::new().text("--version");
+    assert!(Backend::ALL.iter().all(|backend| version.contains(&backend.to_string())), "{version}");
+    assert_eq!(version.contains("wgpu"), cfg!(feature = "wgpu"));
+}
+
+#[test]
+fn a_whole_job_reaches_the_same_quality_and_its_model_opens_anywhere() {
+    let folder = Folder::with_shop();
+    folder.text("datasets generate --users 200 --items 120 --interactions 2000 --out test.csv");
+    let job = "train shop.csv --test test.csv --dim 16 --temperature 0.3";
+    let recall = |report: &serde_json::Value| report["metrics"]["recall@20"].as_f64().unwrap();
+    let on_flex = recall(&folder.json(job));
+    for backend in Backend::ALL {
+        let report = folder.json(&format!("{job} --backend {backend} --out m.gnn"));
+        assert!((recall(&report) - on_flex).abs() < 0.005, "{backend}: {report}, flex {on_flex}");
+        assert_eq!(report["adapter"]["name"].is_string(), backend.to_string() == "wgpu");
+        for other in Backend::ALL {
+            assert_eq!(
+                recall(&folder.json(&format!("evaluate m.gnn test.csv --backend {other}"))),
+                recall(&report)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_checkpoint_goes_on_on_another_backend() {
+    let folder = Folder::with_shop();
+    let job = "train shop.csv --split random --dim 16 --checkpoint state";
+    let rank_score =
+        |flags: &str| folder.json(&format!("{job} {flags}"))["metrics"]["rank_score"].as_f64().unwrap();
+    let expected = rank_score("--epochs 3");
+    for (epochs, backend) in (1..=3).zip(Backend::ALL.iter().rev().cycle()) {
+        let resume = if epochs > 1 { "--resume" } else { "" };
+        let found = rank_score(&format!("--epochs {epochs} --backend {backend} {resume}"));
+        assert_eq!((found - expected).abs() < 0.001, epochs == 3, "{backend}: {found}, not {expected}");
+    }
+}
+
+#[cfg(all(feature = "wgpu", target_os = "linux"))]
+#[test]
+fn the_adapter_is_named_and_its_absence_is_one_line() {
+    let folder = Folder::with_shop();
+    let call = "train shop.csv --epochs 1 --dim 4 --backend wgpu";
+    assert!(folder.run(call).1.starts_with("wgpu: "));
+
+    // These hide the Vulkan and OpenGL drivers.
+    let hidden = ["VK_ICD_FILENAMES", "VK_DRIVER_FILES", "__EGL_VENDOR_LIBRARY_FILENAMES"]
+        .map(|name| (name, "none.json"));
+    let output = folder.command(call).envs(hidden).output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{message}");
+    assert!(message.lines().last().unwrap().starts_with("error: wgpu found no usable adapter"), "{message}");
+}

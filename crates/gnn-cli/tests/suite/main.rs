@@ -1,0 +1,7 @@
+//! The real program, each test in a folder of its own.
+
+mod backends;
+mod errors;
+mod folder;
+mod lists;
+mod training;

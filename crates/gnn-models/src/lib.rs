@@ -1,0 +1,34 @@
+//! Graph neural recommenders on burn, with fused sparse operations.
+//!
+//! A [`Trainer`] fits LightGCN, or plain matrix factorisation when it has no layers, one step at a time. Whole
+//! jobs, with validation, checkpoints and a saved model, are in `gnn-pipeline`.
+//!
+//! ```
+//! use gnn_graph::{Pattern, Seed, User};
+//! use gnn_models::{Backend, Settings, Trainer};
+//! use gnn_recommend::{Filter, top_k};
+//!
+//! let seen = Pattern::from_pairs((3, 4), [(0, 0), (0, 1), (1, 0), (2, 2), (2, 3)].into_iter())?;
+//! let mut trainer = Trainer::new(&Settings::default(), &seen, Seed::new(1), Backend::default())?;
+//! while trainer.epochs() < 20 {
+//!     trainer.step()?;
+//! }
+//! let lists = top_k(&trainer.recommender()?, &seen, &[User(1)], 1, &Filter::new())?;
+//! assert_eq!(lists[0][0].0.index(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod backend;
+mod error;
+mod losses;
+#[doc(hidden)]
+pub mod ops;
+mod recommenders;
+mod scoring;
+mod settings;
+mod training;
+
+pub use backend::{Adapter, Backend};
+pub use error::Error;
+pub use settings::{LayerWeights, Loss, SettingInfo, Settings};
+pub use training::{Snapshot, Trainer, Weights};

@@ -1,0 +1,87 @@
+//! The process's one adapter, and its limits.
+
+use std::sync::LazyLock;
+
+use burn::backend::DispatchDevice;
+use burn::backend::wgpu::wgpu::DeviceType;
+use burn::tensor::Device;
+use burn_cubecl::CubeDevice;
+
+use super::launch::GROUP;
+use crate::{Adapter, Error};
+
+/// The most buffers that a kernel binds, beside the one for its scalars.
+pub(super) const BINDINGS: u32 = 7;
+/// A thread holds two rows, and WebGPU promises it no more than 8 KiB.
+const WIDEST_ROW: usize = 512;
+
+pub(crate) struct Opened {
+    pub device: Device,
+    pub cube: CubeDevice,
+    pub adapter: Adapter,
+}
+
+pub(crate) fn open() -> Result<&'static Opened, Error> {
+    static OPENED: LazyLock<Result<Opened, String>> = LazyLock::new(|| {
+        let (device, setup) = Device::wgpu_options().init_with_setup().map_err(|cause| {
+            format!(
+                "wgpu found no usable adapter ({cause}); install the card's driver, or use --backend flex"
+            )
+        })?;
+        let DispatchDevice::Cube(cube) = device.as_dispatch().clone() else {
+            unreachable!("wgpu runs on CubeCL")
+        };
+        let (info, hardware) = (setup.adapter.get_info(), cube.client().properties().hardware.clone());
+        if hardware.max_bindings < BINDINGS || (hardware.max_units_per_cube as usize) < GROUP {
+            return Err(format!(
+                "the adapter {} offers {} storage buffers and {} threads to a workgroup, and gnn needs {} and {GROUP}; use --backend flex",
+                info.name,
+                hardware.max_bindings + 1,
+                hardware.max_units_per_cube,
+                BINDINGS + 1,
+            ));
+        }
+        let adapter = Adapter {
+            name: info.name,
+            api: info.backend.to_string(),
+            is_software: info.device_type == DeviceType::Cpu,
+        };
+        Ok(Opened { device, cube, adapter })
+    });
+    OPENED.as_ref().map_err(|why| Error::Backend(why.clone()))
+}
+
+/// Fails if one buffer of this size cannot be bound.
+pub(crate) fn check_buffer(what: &str, bytes: u64) -> Result<(), Error> {
+    let opened = open()?;
+    // The smaller of the adapter's limits on buffers and on bindings; kernels index with 32 bits.
+    let limit = opened.cube.client().properties().memory.max_page_size.min(u32::MAX.into());
+    let what = format!("{what} would take");
+    within(bytes, limit, &what, "for one buffer (max_storage_buffer_binding_size)", opened)
+}
+
+/// Fails if the adapter says how much memory it has, and that is less than this.
+pub(crate) fn check_total(bytes: u64) -> Result<(), Error> {
+    let opened = open()?;
+    let limit = opened.cube.client().properties().memory.max_memory().unwrap_or(u64::MAX);
+    within(bytes, limit, "training would take about", "of memory", opened)
+}
+
+pub(crate) fn check_width(width: usize) -> Result<(), Error> {
+    if width <= WIDEST_ROW {
+        return Ok(());
+    }
+    Err(Error::Backend(format!(
+        "wgpu handles vectors of up to {WIDEST_ROW} columns; lower --dim, or use --backend flex"
+    )))
+}
+
+fn within(bytes: u64, limit: u64, what: &str, of_what: &str, opened: &Opened) -> Result<(), Error> {
+    if bytes <= limit {
+        return Ok(());
+    }
+    let (needed, limit, name) = (bytes.div_ceil(1 << 20), limit >> 20, &opened.adapter.name);
+    Err(Error::Backend(format!(
+        "{what} {needed} MiB, and the adapter {name} has a limit of {limit} MiB {of_what}; use fewer columns or rows, or --backend flex"
+    )))
+}

@@ -1,0 +1,102 @@
+//! The backward pass of each fused operation, in terms of a backend's kernels.
+
+use std::sync::Arc;
+
+use burn::backend::autodiff::checkpoint::base::Checkpointer;
+use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
+use burn::backend::autodiff::grads::Gradients;
+use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, unary};
+use burn::backend::tensor::FloatTensor;
+use burn::backend::{Autodiff, Backend, backend_extension};
+use gnn_graph::kernels::Rows;
+
+use super::kernels::Kernels;
+use super::{Objective, Propagation, SparseMatrix};
+
+/// Routes the differentiable operations to the tensor's backend, with or without autodiff.
+#[backend_extension(Autodiff, Flex, NdArray: cfg(feature = "ndarray"), Cube: cfg(feature = "wgpu"))]
+pub(crate) trait Differentiable: Backend {
+    fn sparse_product(table: FloatTensor<Self>, matrix: SparseMatrix) -> FloatTensor<Self>;
+    fn propagate(table: FloatTensor<Self>, plan: Propagation) -> FloatTensor<Self>;
+    fn penalise_rows(table: FloatTensor<Self>, rows: Arc<Rows>, strength: f32) -> FloatTensor<Self>;
+    fn ranking_loss(vectors: FloatTensor<Self>, objective: Objective) -> FloatTensor<Self>;
+}
+
+impl<B: Kernels> Differentiable for B {
+    fn sparse_product(table: FloatTensor<B>, matrix: SparseMatrix) -> FloatTensor<B> {
+        <B as Kernels>::sparse_product(&matrix, table)
+    }
+
+    fn propagate(table: FloatTensor<B>, plan: Propagation) -> FloatTensor<B> {
+        <B as Kernels>::propagate(&plan, table)
+    }
+
+    fn penalise_rows(table: FloatTensor<B>, _: Arc<Rows>, _: f32) -> FloatTensor<B> {
+        table
+    }
+
+    fn ranking_loss(vectors: FloatTensor<B>, objective: Objective) -> FloatTensor<B> {
+        <B as Kernels>::ranking_loss(&objective, vectors).0
+    }
+}
+
+impl<B: Kernels, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
+    fn sparse_product(table: FloatTensor<Self>, matrix: SparseMatrix) -> FloatTensor<Self> {
+        record::<B, C>(table, |table| {
+            (<B as Kernels>::sparse_product(&matrix, table), Saved::Transpose(matrix.transposed()))
+        })
+    }
+
+    fn propagate(table: FloatTensor<Self>, plan: Propagation) -> FloatTensor<Self> {
+        record::<B, C>(table, |table| (<B as Kernels>::propagate(&plan, table), Saved::Propagation(plan)))
+    }
+
+    fn penalise_rows(table: FloatTensor<Self>, rows: Arc<Rows>, strength: f32) -> FloatTensor<Self> {
+        record::<B, C>(table, |table| (table.clone(), Saved::Penalty { table, rows, strength }))
+    }
+
+    fn ranking_loss(vectors: FloatTensor<Self>, objective: Objective) -> FloatTensor<Self> {
+        record::<B, C>(vectors, |vectors| {
+            let (loss, gradient) = <B as Kernels>::ranking_loss(&objective, vectors);
+            (loss, Saved::LossGradient(gradient))
+        })
+    }
+}
+
+/// What an operation keeps for its backward pass.
+#[derive(Clone, Debug)]
+enum Saved<T> {
+    Transpose(SparseMatrix),
+    Propagation(Propagation),
+    Penalty { table: T, rows: Arc<Rows>, strength: f32 },
+    LossGradient(T),
+}
+
+#[derive(Debug)]
+struct FusedBackward;
+
+impl<B: Kernels> Backward<B, 1> for FusedBackward {
+    type State = Saved<FloatTensor<B>>;
+
+    fn backward(self, ops: Ops<Self::State, 1>, gradients: &mut Gradients, _: &mut Checkpointer) {
+        unary::<B, _>(ops.parents, ops.node, gradients, |incoming| match ops.state {
+            Saved::Transpose(transpose) => <B as Kernels>::sparse_product(&transpose, incoming),
+            Saved::Propagation(plan) => B::propagate_back(&plan, incoming),
+            Saved::Penalty { table, rows, strength } => B::add_scaled_rows(incoming, strength, table, &rows),
+            Saved::LossGradient(gradient) => B::scale(gradient, incoming),
+        });
+    }
+}
+
+/// Runs `forward` and enters it in the autodiff graph.
+fn record<B: Kernels, C: CheckpointStrategy>(
+    input: FloatTensor<Autodiff<B, C>>,
+    forward: impl FnOnce(FloatTensor<B>) -> (FloatTensor<B>, Saved<FloatTensor<B>>),
+) -> FloatTensor<Autodiff<B, C>> {
+    let (input, node) = input.into_parts();
+    let (output, saved) = forward(input);
+    match Backward::<B, 1>::prepare::<C>(FusedBackward, [node]).compute_bound().stateful() {
+        OpsKind::Tracked(operation) => operation.finish(saved, output),
+        OpsKind::UnTracked(operation) => operation.finish(output),
+    }
+}

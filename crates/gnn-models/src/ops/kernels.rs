@@ -1,0 +1,67 @@
+//! What a backend has to supply.
+
+use std::sync::Arc;
+
+use burn::backend::tensor::FloatTensor;
+use burn::backend::{Backend, backend_extension};
+use gnn_graph::kernels::{AdamStep, Rows};
+
+use super::{Objective, Propagation, SparseMatrix};
+
+/// The fused kernels, on `f32` tensors without gradients.
+pub(crate) trait Kernels: Backend {
+    fn sparse_product(matrix: &SparseMatrix, table: FloatTensor<Self>) -> FloatTensor<Self>;
+
+    fn propagate(plan: &Propagation, table: FloatTensor<Self>) -> FloatTensor<Self>;
+
+    /// The gradient for the whole table, from that for the plan's rows.
+    fn propagate_back(plan: &Propagation, gradient: FloatTensor<Self>) -> FloatTensor<Self>;
+
+    /// `to[row] += scale · uses(row) · from[row]`.
+    fn add_scaled_rows(
+        to: FloatTensor<Self>,
+        scale: f32,
+        from: FloatTensor<Self>,
+        rows: &Arc<Rows>,
+    ) -> FloatTensor<Self>;
+
+    /// The loss, of shape [1], and its gradient, which shares nearly all of its work.
+    fn ranking_loss(
+        objective: &Objective,
+        vectors: FloatTensor<Self>,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>);
+
+    /// `table` times the single number in `factor`.
+    fn scale(table: FloatTensor<Self>, factor: FloatTensor<Self>) -> FloatTensor<Self>;
+
+    /// Updates weights, means and mean squares.
+    fn adam(
+        state: [FloatTensor<Self>; 3],
+        gradient: FloatTensor<Self>,
+        step: AdamStep,
+    ) -> [FloatTensor<Self>; 3];
+}
+
+/// Routes the operations that have no gradient to the tensors' backend.
+#[backend_extension(Flex, NdArray: cfg(feature = "ndarray"), Cube: cfg(feature = "wgpu"))]
+pub(crate) trait InPlace: Backend {
+    fn adam(
+        weights: FloatTensor<Self>,
+        means: FloatTensor<Self>,
+        squares: FloatTensor<Self>,
+        gradient: FloatTensor<Self>,
+        step: AdamStep,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>);
+}
+
+impl<B: Kernels> InPlace for B {
+    fn adam(
+        weights: FloatTensor<B>,
+        means: FloatTensor<B>,
+        squares: FloatTensor<B>,
+        gradient: FloatTensor<B>,
+        step: AdamStep,
+    ) -> (FloatTensor<B>, FloatTensor<B>, FloatTensor<B>) {
+        <B as Kernels>::adam([weights, means, squares], gradient, step).into()
+    }
+}

@@ -1,0 +1,134 @@
+//! Fused operations under burn's autodiff. This module is not part of the stable interface.
+//!
+//! The functions here are what models call. [`kernels::Kernels`] is what a backend supplies, and
+//! [`gradients`] derives every backward pass from those kernels once, for all backends.
+
+mod cpu;
+#[cfg(feature = "wgpu")]
+pub(crate) mod gpu;
+mod gradients;
+mod kernels;
+
+use std::sync::Arc;
+
+use burn::backend::Dispatch;
+use burn::tensor::{Device, Tensor, TensorData};
+use gnn_graph::Csr;
+use gnn_graph::kernels::{AdamStep, Buffer, Contrast, Rows, Triples};
+
+use gradients::Differentiable;
+use kernels::InPlace;
+
+/// A constant sparse matrix, with the transpose that its backward pass needs. Clones share the memory.
+#[derive(Clone, Debug)]
+pub struct SparseMatrix {
+    matrix: Arc<Stored>,
+    transpose: Arc<Stored>,
+}
+
+#[derive(Debug)]
+struct Stored {
+    csr: Csr,
+    #[cfg(feature = "wgpu")]
+    on_device: std::sync::OnceLock<gpu::DeviceRows>,
+}
+
+impl Stored {
+    fn new(csr: Csr) -> Arc<Self> {
+        Arc::new(Self {
+            csr,
+            #[cfg(feature = "wgpu")]
+            on_device: std::sync::OnceLock::new(),
+        })
+    }
+}
+
+impl SparseMatrix {
+    /// Any matrix.
+    pub fn new(matrix: Csr) -> Self {
+        Self { transpose: Stored::new(matrix.transposed()), matrix: Stored::new(matrix) }
+    }
+
+    /// A matrix that the caller knows to equal its transpose.
+    pub fn symmetric(matrix: Csr) -> Self {
+        let matrix = Stored::new(matrix);
+        Self { transpose: matrix.clone(), matrix }
+    }
+
+    fn transposed(self) -> Self {
+        Self { matrix: self.transpose, transpose: self.matrix }
+    }
+}
+
+/// The arguments of [`propagate`].
+#[derive(Clone, Debug)]
+pub(crate) struct Propagation {
+    graph: SparseMatrix,
+    weights: Vec<f32>,
+    rows: Arc<Rows>,
+}
+
+/// A ranking loss with its batch.
+#[derive(Clone, Debug)]
+pub(crate) enum Objective {
+    Bpr(Arc<Triples>),
+    Softmax { batch: Arc<Contrast>, temperature: f32 },
+}
+
+/// A tensor over cache-aligned memory, which a CPU backend uses without a copy.
+pub fn tensor<const D: usize>(values: Buffer, shape: [usize; D], device: &Device) -> Tensor<D> {
+    Tensor::from_data(
+        TensorData::from_bytes(cpu::into_bytes(values), shape, burn::tensor::DType::F32),
+        device,
+    )
+}
+
+/// `matrix` · `table`.
+pub fn sparse_product(matrix: &SparseMatrix, table: Tensor<2>) -> Tensor<2> {
+    Tensor::from_dispatch(<Dispatch as Differentiable>::sparse_product(table.into_dispatch(), matrix.clone()))
+}
+
+/// The given rows of Σ `weights[k]` · `graph`ᵏ · `table`. Nothing is kept for the backward pass.
+pub fn propagate(graph: &SparseMatrix, weights: &[f32], table: Tensor<2>, rows: &Arc<Rows>) -> Tensor<2> {
+    let plan = Propagation { graph: graph.clone(), weights: weights.to_vec(), rows: rows.clone() };
+    Tensor::from_dispatch(<Dispatch as Differentiable>::propagate(table.into_dispatch(), plan))
+}
+
+/// The given rows of a table that has one for each node of `graph`.
+pub fn gather(graph: &SparseMatrix, table: Tensor<2>, rows: &Arc<Rows>) -> Tensor<2> {
+    propagate(graph, &[1.0], table, rows)
+}
+
+/// `table` unchanged, with a gradient as if `strength`/2 · ‖row‖² were added to the loss for each use of a row.
+///
+/// Adding the penalty to the loss itself would cost a second table-sized gradient in every step.
+pub fn penalise_rows(table: Tensor<2>, rows: &Arc<Rows>, strength: f32) -> Tensor<2> {
+    Tensor::from_dispatch(<Dispatch as Differentiable>::penalise_rows(
+        table.into_dispatch(),
+        rows.clone(),
+        strength,
+    ))
+}
+
+/// The mean of softplus(u·j − u·i) over triples (u, i, j) of rows.
+pub fn bpr_loss(vectors: Tensor<2>, batch: Triples) -> Tensor<1> {
+    ranking_loss(vectors, Objective::Bpr(Arc::new(batch)))
+}
+
+/// The mean over pairs (u, i) of rows of ln Σⱼ exp(cos(u, j)/τ) − cos(u, i)/τ, over the negatives j.
+pub fn softmax_loss(vectors: Tensor<2>, batch: Contrast, temperature: f32) -> Tensor<1> {
+    ranking_loss(vectors, Objective::Softmax { batch: Arc::new(batch), temperature })
+}
+
+fn ranking_loss(vectors: Tensor<2>, objective: Objective) -> Tensor<1> {
+    Tensor::from_dispatch(<Dispatch as Differentiable>::ranking_loss(vectors.into_dispatch(), objective))
+}
+
+/// One Adam step on (weights, gradient means, gradient mean squares), in place unless a clone is alive.
+/// The tensors must not be on an autodiff device.
+pub fn adam<const D: usize>(state: [Tensor<D>; 3], gradient: Tensor<D>, step: AdamStep) -> [Tensor<D>; 3] {
+    let [weights, means, squares] = state.map(Tensor::into_dispatch);
+    let (weights, means, squares) =
+        <Dispatch as InPlace>::adam(weights, means, squares, gradient.into_dispatch(), step);
+    [weights, means, squares].map(Tensor::from_dispatch)
+}

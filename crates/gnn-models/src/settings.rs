@@ -1,0 +1,218 @@
+//! The settings of a neural recommender: what a user may give, and what is left once defaults are filled in.
+
+use gnn_graph::Pattern;
+use gnn_graph::kernels::AdamStep;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Error;
+
+/// What training minimises.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Loss {
+    /// A softmax over cosines with sampled negatives: the better result, in far fewer steps.
+    #[default]
+    Softmax,
+    /// Bayesian personalised ranking (Rendle et al., 2009), as LightGCN's authors trained it.
+    Bpr,
+}
+
+/// The weight of layer k, of K, in a node's final vector.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum LayerWeights {
+    /// 1/(K + 1), as published.
+    #[default]
+    Uniform,
+    /// 1/(k + 1).
+    Harmonic,
+    /// Learnt with the vectors; positive, with a sum of 1.
+    #[serde(alias = "learned")]
+    Learnt,
+}
+
+/// A setting's name and meaning, for flags and help.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SettingInfo {
+    /// The key in a model's header. The flag has hyphens for its underscores.
+    pub name: &'static str,
+    /// A placeholder for the value, such as `N`.
+    pub value: &'static str,
+    /// One sentence, with the default.
+    pub help: &'static str,
+}
+
+/// Declares each setting once, for the struct, its builder and the descriptions.
+macro_rules! settings {
+    ($(#[doc = $help:literal] $name:ident: $type:ty = $value:literal,)*) => {
+        /// Settings for a [`Trainer`](crate::Trainer). Those left unset follow the data.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct Settings {
+            $(#[serde(skip_serializing_if = "Option::is_none")] $name: Option<$type>,)*
+        }
+
+        impl Settings {
+            /// Every setting.
+            pub const ALL: &[SettingInfo] =
+                &[$(SettingInfo { name: stringify!($name), value: $value, help: $help.trim_ascii() },)*];
+
+            $(
+                #[doc = $help]
+                #[must_use]
+                pub fn $name(self, value: $type) -> Self {
+                    Self { $name: Some(value), ..self }
+                }
+            )*
+        }
+    };
+}
+
+settings! {
+    /// Columns of each vector (default: 64)
+    dim: usize = "N",
+    /// Rounds of propagation over the graph (default: 3)
+    layers: usize = "N",
+    /// How layers are weighted: uniform (default), harmonic for 1/(k+1), or learnt
+    layer_weights: LayerWeights = "KIND",
+    /// What training minimises: softmax (default) or bpr
+    loss: Loss = "NAME",
+    /// Rows in a step (default: an eighth of the data for softmax, 2048 for bpr)
+    batch: usize = "N",
+    /// Adam's learning rate (default: 0.03 for softmax, 0.001 for bpr)
+    lr: f64 = "X",
+    /// L2 penalty on a batch's rows of the table (default: 0 for softmax, 0.0001 for bpr)
+    l2: f64 = "X",
+    /// Negatives that each row is compared with, for softmax (default: up to 1024)
+    train_negatives: usize = "N",
+    /// What cosines are divided by, for softmax (default: chosen on validation rows)
+    temperature: f64 = "X",
+    /// How much popular items are favoured in lists, for softmax (default: chosen on validation rows)
+    popularity: f64 = "X",
+}
+
+impl Settings {
+    /// Sets one by name from text, as a flag does.
+    pub fn set(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        let number = text.parse::<i64>().map(Value::from).or_else(|_| text.parse::<f64>().map(Value::from));
+        let mut given = self.given();
+        given.insert(name.into(), number.ok().filter(Value::is_number).unwrap_or_else(|| text.into()));
+        *self = serde_json::from_value(given.into()).map_err(|cause| {
+            let expected = cause.to_string().replace("usize", "a whole number").replace("f64", "a number");
+            let expected = expected.rsplit_once("expected ").map_or(&*expected, |(_, kind)| kind);
+            Error::setting(name, format!("cannot be {text:?}: expected {expected}"))
+        })?;
+        Ok(())
+    }
+
+    /// Those that are set, by name.
+    pub fn given(&self) -> Map<String, Value> {
+        match serde_json::to_value(self) {
+            Ok(Value::Object(given)) => given,
+            _ => unreachable!("a struct of numbers and names is a JSON object"),
+        }
+    }
+
+    /// Whether the values can work, and belong together.
+    pub fn check(&self) -> Result<(), Error> {
+        let count = |value: Option<usize>| value.map(|value| value as f64);
+        let ranges = [
+            ("dim", count(self.dim), 1.0, 4096.0),
+            ("layers", count(self.layers), 0.0, 64.0),
+            ("batch", count(self.batch), 1.0, 1e9),
+            ("lr", self.lr, 1e-9, 1e9),
+            ("l2", self.l2, 0.0, 1e9),
+            ("train_negatives", count(self.train_negatives), 1.0, 32768.0),
+            ("temperature", self.temperature, 0.001, 100.0),
+            ("popularity", self.popularity, -100.0, 100.0),
+        ];
+        for (name, value, least, most) in ranges {
+            if value.is_some_and(|value| !(least..=most).contains(&value)) {
+                return Err(Error::setting(name, format!("must be between {least} and {most}")));
+            }
+        }
+        let of_softmax = ["train_negatives", "temperature", "popularity"];
+        match of_softmax.into_iter().find(|name| self.given().contains_key(*name)) {
+            Some(name) if self.loss == Some(Loss::Bpr) => {
+                Err(Error::setting(name, "is a setting of --loss softmax, not of bpr"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// These settings with the defaults for `seen` filled in.
+    pub fn for_rows(&self, seen: &Pattern) -> Result<Self, Error> {
+        Ok(self.recipe(seen)?.settings())
+    }
+
+    pub(crate) fn recipe(&self, seen: &Pattern) -> Result<Recipe, Error> {
+        self.check()?;
+        let rows = seen.entries();
+        if rows == 0 {
+            return Err(Error::NoRows);
+        }
+        let loss = self.loss.unwrap_or_default();
+        // Every step propagates over the whole graph, so an epoch stays linear only if batches grow with it.
+        let (batch, lr, l2, decays) = match loss {
+            // A run of few, large steps has little noise to average, and a long memory only holds it back.
+            Loss::Softmax => (rows.div_ceil(8).max(256), 0.03, 0.0, [0.6, 0.9]),
+            Loss::Bpr => (rows.div_ceil(2048).max(2048), 0.001, 1e-4, AdamStep::USUAL_DECAYS),
+        };
+        Ok(Recipe {
+            dim: self.dim.unwrap_or(64),
+            layers: self.layers.unwrap_or(3),
+            layer_weights: self.layer_weights.unwrap_or_default(),
+            loss,
+            batch: self.batch.unwrap_or(batch),
+            lr: self.lr.unwrap_or(lr),
+            decays,
+            l2: self.l2.unwrap_or(l2),
+            negatives: self.train_negatives.unwrap_or((2 * seen.columns()).min(1024)),
+            temperature: self.temperature.unwrap_or_else(|| likely_temperature(seen)),
+            popularity: self.popularity.unwrap_or(0.75),
+        })
+    }
+}
+
+/// Sparser data needs a sharper softmax: the best temperature goes about as 1/ln(1/density) (Chen et al., 2023).
+fn likely_temperature(seen: &Pattern) -> f64 {
+    let cells_per_row = seen.rows() as f64 * seen.columns() as f64 / seen.entries() as f64;
+    (80.0 / (cells_per_row / 2.0).ln().max(2.0)).round() / 100.0
+}
+
+/// Checked settings with every default filled in.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe {
+    pub dim: usize,
+    pub layers: usize,
+    pub layer_weights: LayerWeights,
+    pub loss: Loss,
+    pub batch: usize,
+    pub lr: f64,
+    /// Adam's β₁ and β₂.
+    pub decays: [f32; 2],
+    pub l2: f64,
+    pub negatives: usize,
+    pub temperature: f64,
+    pub popularity: f64,
+}
+
+impl Recipe {
+    /// The settings that give this recipe on any data.
+    pub fn settings(&self) -> Settings {
+        let settings =
+            Settings::default().dim(self.dim).layers(self.layers).layer_weights(self.layer_weights);
+        let settings = settings.loss(self.loss).batch(self.batch).lr(self.lr).l2(self.l2);
+        match self.loss {
+            Loss::Bpr => settings,
+            Loss::Softmax => settings
+                .train_negatives(self.negatives)
+                .temperature(self.temperature)
+                .popularity(self.popularity),
+        }
+    }
+}

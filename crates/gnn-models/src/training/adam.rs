@@ -1,0 +1,77 @@
+use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
+use burn::tensor::{Gradients, Tensor};
+use gnn_graph::kernels::{AdamStep, Buffer};
+
+use super::weights::{Weights, to_table, to_tensor};
+use crate::{Error, ops};
+
+/// Adam over any module, fused and in place.
+#[derive(Default)]
+pub(super) struct Adam {
+    /// The gradients' means and mean squares, flat, in the order in which the module shows its weights.
+    moments: Vec<[Tensor<1>; 2]>,
+}
+
+impl Adam {
+    pub fn step<M: Module>(&mut self, model: M, gradients: Gradients, step: AdamStep) -> M {
+        let before = std::mem::take(&mut self.moments).into_iter();
+        model.map(&mut Update { before, after: &mut self.moments, gradients, step })
+    }
+
+    /// The moments as named tables; none before the first step.
+    pub fn export(&self) -> Result<Weights, Error> {
+        let named =
+            self.moments.iter().enumerate().flat_map(|(at, moments)| names(at).into_iter().zip(moments));
+        named.map(|(name, moment)| Ok((name, to_table(moment.clone())?))).collect()
+    }
+
+    /// The optimiser for `model` whose moments [`export`](Self::export) put among `tables`.
+    pub fn import(model: &impl Module, tables: &Weights) -> Result<Self, Error> {
+        let mut flat = Flat(Vec::new());
+        if tables.contains_key(&names(0)[0]) {
+            model.visit(&mut flat);
+        }
+        let read = |(at, like): (usize, &Tensor<1>)| {
+            let [means, squares] = names(at).map(|name| to_tensor(tables, &name, like));
+            Ok([means?, squares?])
+        };
+        Ok(Self { moments: flat.0.iter().enumerate().map(read).collect::<Result<_, Error>>()? })
+    }
+}
+
+fn names(at: usize) -> [String; 2] {
+    ["means", "squares"].map(|kind| format!("adam.{at}.{kind}"))
+}
+
+/// Collects a module's weights in the shape and on the device of their moments.
+struct Flat(Vec<Tensor<1>>);
+
+impl ModuleVisitor for Flat {
+    fn visit_float<const D: usize>(&mut self, weights: &Param<Tensor<D>>) {
+        self.0.push(weights.val().inner().reshape([-1]));
+    }
+}
+
+struct Update<'a> {
+    before: std::vec::IntoIter<[Tensor<1>; 2]>,
+    after: &'a mut Vec<[Tensor<1>; 2]>,
+    gradients: Gradients,
+    step: AdamStep,
+}
+
+impl ModuleMapper for Update<'_> {
+    fn map_float<const D: usize>(&mut self, weights: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        weights.map(|weights| {
+            let gradient = weights.grad_remove(&mut self.gradients);
+            let (shape, weights) = (weights.shape(), weights.inner());
+            let (count, device) = (shape.num_elements(), weights.device());
+            let zeros = || ops::tensor(Buffer::zeros(count), [count], &device);
+            let [means, squares] = self.before.next().unwrap_or_else(|| [zeros(), zeros()]);
+            let gradient = gradient.map_or_else(zeros, |gradient| gradient.reshape([count]));
+            let [weights, means, squares] =
+                ops::adam([weights.reshape([count]), means, squares], gradient, self.step);
+            self.after.push([means, squares]);
+            Tensor::from_inner(weights.reshape(shape)).require_grad()
+        })
+    }
+}

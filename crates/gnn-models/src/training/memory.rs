@@ -1,0 +1,64 @@
+//! What training will need, known before anything is allocated.
+
+use gnn_graph::Pattern;
+
+use crate::Loss;
+use crate::losses::group_size;
+use crate::settings::{LayerWeights, Recipe};
+
+/// The sizes in bytes of the largest things that training holds.
+pub(super) struct Footprint {
+    /// One table with a row for each node.
+    table: u64,
+    /// Each row both ways, with an index and a weight.
+    graph: u64,
+    /// The terms of a batch's gradient.
+    batch: u64,
+    /// A vector for each negative drawn in a step.
+    negatives: u64,
+    pub total: u64,
+}
+
+impl Footprint {
+    pub fn of(recipe: &Recipe, seen: &Pattern) -> Self {
+        let [users, items, rows] = [seen.rows(), seen.columns(), seen.entries()].map(|count| count as u64);
+        let (examples, row_bytes) =
+            (rows.min(recipe.batch as u64), 4 * recipe.dim.next_multiple_of(4) as u64);
+        let (table, graph, batch_users) = ((users + items) * row_bytes, 16 * rows, users.min(examples));
+        let (batch, negatives, sampler) = match recipe.loss {
+            Loss::Bpr => (32 * examples, 0, 0),
+            Loss::Softmax => {
+                let groups = batch_users.div_ceil(group_size(batch_users as usize) as u64);
+                (
+                    8 * examples,
+                    groups * recipe.negatives as u64 * row_bytes,
+                    8 * rows + batch_users * row_bytes,
+                )
+            }
+        };
+        // Weights, two moments, a snapshot of those three, a gradient, a hidden layer, the batch's vectors,
+        // their gradient, and the result.
+        let mut tables = 11;
+        if recipe.layer_weights == LayerWeights::Learnt {
+            tables += 2 * (recipe.layers as u64 + 1);
+        }
+        Self {
+            table,
+            graph,
+            batch,
+            negatives,
+            total: tables * table + graph + 2 * batch + negatives + sampler,
+        }
+    }
+
+    /// Each buffer that a device has to hold in one piece.
+    #[cfg_attr(not(feature = "wgpu"), expect(dead_code))]
+    pub fn buffers(&self) -> [(&'static str, u64); 4] {
+        [
+            ("the table of vectors", self.table),
+            ("the graph", self.graph),
+            ("a batch (--batch)", self.batch),
+            ("a step's negatives (--train-negatives)", self.negatives),
+        ]
+    }
+}

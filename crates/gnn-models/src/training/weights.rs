@@ -1,0 +1,114 @@
+//! Weights outside burn: seeded starting values, and named tables for files.
+
+use std::collections::BTreeMap;
+
+use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
+use burn::tensor::{Device, Tensor, TensorData};
+use gnn_graph::Seed;
+use gnn_graph::kernels::Buffer;
+use gnn_recommend::Table;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use rayon::prelude::*;
+
+use crate::{Error, ops};
+
+/// A model's trainable weights, by name.
+pub type Weights = BTreeMap<String, Table>;
+
+/// A table drawn from N(0, `spread`²). burn's own generator is shared by the whole process, so it is not used.
+pub(crate) fn normal_table(rows: usize, width: usize, spread: f32, seed: Seed, device: &Device) -> Tensor<2> {
+    let mut values = Buffer::scratch(rows * width);
+    values.par_chunks_mut(1 << 16).enumerate().for_each(|(chunk, values)| {
+        let mut random = seed.at(chunk as u64).random();
+        values.fill_with(|| spread * random.sample::<f32, _>(StandardNormal));
+    });
+    ops::tensor(values, [rows, width], device)
+}
+
+struct Floats(TensorData);
+
+impl AsRef<[f32]> for Floats {
+    fn as_ref(&self) -> &[f32] {
+        bytemuck::cast_slice(self.0.as_bytes())
+    }
+}
+
+/// A tensor's numbers, with its last dimension as the columns.
+pub(super) fn to_table<const D: usize>(tensor: Tensor<D>) -> Result<Table, Error> {
+    let (count, width) = (tensor.shape().num_elements(), tensor.dims()[D - 1]);
+    let data = tensor.try_into_data().map_err(|cause| Error::Backend(cause.to_string()))?;
+    Ok(Table::new(Floats(data), count / width, width)?)
+}
+
+/// The table called `name`, as a tensor with the shape and device of `like`.
+pub(super) fn to_tensor<const D: usize>(
+    tables: &Weights,
+    name: &str,
+    like: &Tensor<D>,
+) -> Result<Tensor<D>, Error> {
+    let fits = |table: &&Table| {
+        (table.values().len(), table.width()) == (like.shape().num_elements(), like.dims()[D - 1])
+    };
+    let table = tables.get(name).filter(fits).ok_or_else(|| Error::WeightsDiffer(name.into()))?;
+    Ok(ops::tensor(Buffer::from_slice(table.values()), like.dims(), &like.device()))
+}
+
+/// Copies a module's weights out, named by the fields that lead to them.
+pub(super) fn export(module: &impl Module) -> Result<Weights, Error> {
+    let mut export = Export { path: Vec::new(), tables: Vec::new() };
+    module.visit(&mut export);
+    export.tables.into_iter().collect()
+}
+
+/// The module with these weights in place of its own.
+pub(super) fn import<M: Module>(module: M, tables: &Weights) -> Result<M, Error> {
+    let mut import = Import { path: Vec::new(), tables, error: None };
+    let module = module.map(&mut import);
+    import.error.map_or(Ok(module), Err)
+}
+
+struct Export {
+    path: Vec<String>,
+    tables: Vec<Result<(String, Table), Error>>,
+}
+
+impl ModuleVisitor for Export {
+    fn enter_module(&mut self, name: &str, _: &str) {
+        self.path.push(name.into());
+    }
+
+    fn exit_module(&mut self, _: &str, _: &str) {
+        self.path.pop();
+    }
+
+    fn visit_float<const D: usize>(&mut self, weights: &Param<Tensor<D>>) {
+        self.tables.push(to_table(weights.val()).map(|table| (self.path.join("."), table)));
+    }
+}
+
+struct Import<'a> {
+    path: Vec<String>,
+    tables: &'a Weights,
+    error: Option<Error>,
+}
+
+impl ModuleMapper for Import<'_> {
+    fn enter_module(&mut self, name: &str, _: &str) {
+        self.path.push(name.into());
+    }
+
+    fn exit_module(&mut self, _: &str, _: &str) {
+        self.path.pop();
+    }
+
+    fn map_float<const D: usize>(&mut self, weights: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        weights.map(|old| match to_tensor(self.tables, &self.path.join("."), &old) {
+            Ok(new) => new.set_require_grad(old.is_require_grad()),
+            Err(error) => {
+                self.error = Some(error);
+                old
+            }
+        })
+    }
+}

@@ -1,0 +1,13 @@
+//! One suite for every backend compiled in: each fused operation against a slow, obvious `f64` version.
+//!
+//! A backend that is compiled in but cannot be opened fails the suite; nothing is skipped.
+
+mod cases;
+mod compare;
+mod dense;
+mod limits;
+mod losses;
+mod products;
+mod top_k;
+mod training;
+mod updates;

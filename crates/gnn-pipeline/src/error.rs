@@ -1,0 +1,42 @@
+/// Why a job failed. Each displays as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The job's options do not belong together.
+    #[error("{0}")]
+    Options(String),
+    /// The job would need more memory than the machine has.
+    #[error(
+        "training needs about {:.1} GB of memory and this machine has {:.1} GB; lower --dim, or use fewer rows",
+        *needed as f64 / 1e9,
+        *available as f64 / 1e9
+    )]
+    Memory {
+        /// The estimate, in bytes.
+        needed: u64,
+        /// The machine's or container's memory, in bytes.
+        available: u64,
+    },
+    /// The checkpoint cannot be the start of this job.
+    #[error("{0}")]
+    Resume(String),
+    /// The observer asked to stop before anything was learnt.
+    #[error("stopped before the first step, so there is no model")]
+    Stopped,
+    /// Training failed.
+    #[error(transparent)]
+    Model(#[from] gnn_models::Error),
+    /// The rows could not be split, or a file written.
+    #[error(transparent)]
+    Data(#[from] gnn_data::Error),
+    /// Evaluation failed, or a checkpoint could not be read or written.
+    #[error(transparent)]
+    Recommend(#[from] gnn_recommend::Error),
+    /// A sparse matrix could not be built.
+    #[error(transparent)]
+    Sparse(#[from] gnn_graph::SparseError),
+}
+
+pub(crate) fn refuse_if(wrong: bool, why: impl Into<String>) -> Result<(), Error> {
+    if wrong { Err(Error::Options(why.into())) } else { Ok(()) }
+}

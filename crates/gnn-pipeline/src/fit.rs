@@ -1,0 +1,159 @@
+//! From rows to a fitted model: decide how long and with what to train, then train on any superset of the rows.
+
+use gnn_graph::Pattern;
+use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
+use gnn_recommend::DotProduct;
+use serde_json::{Map, Value};
+
+use crate::Error;
+use crate::models::Method;
+use crate::rows::Validation;
+use crate::search::{refit_steps, search};
+use crate::session::Session;
+
+/// How a run's final models are made.
+pub(crate) enum Plan {
+    Direct(fn(&Pattern) -> Result<DotProduct, Error>),
+    Neural(Training),
+}
+
+pub(crate) struct Training {
+    settings: Settings,
+    start: Option<Snapshot>,
+    length: Length,
+    /// The weights that the previous fit ended with, in case the next is stopped before it gets as far.
+    previous: Option<Snapshot>,
+}
+
+#[derive(Clone, Copy)]
+enum Length {
+    /// At a constant learning rate, so that a longer job passes through the end of a shorter one.
+    Epochs(u64),
+    /// On from the best state on the validation rows, with the learning rate falling to zero in the end.
+    Refit,
+    /// For data too small to validate on.
+    Fixed,
+}
+
+pub(crate) struct Fitted {
+    pub recommender: DotProduct,
+    pub weights: Weights,
+    pub settings: Map<String, Value>,
+    pub epochs: u64,
+    pub steps: u64,
+    pub skipped_users: usize,
+}
+
+impl Plan {
+    /// Fails if fitting `rows` would pass the machine's memory or the backend's limits.
+    pub fn check_fits(session: &Session, rows: &Pattern) -> Result<(), Error> {
+        let Method::Neural { pin, .. } = session.job.kind.method else { return Ok(()) };
+        let settings = pin(session.job.settings.clone());
+        Trainer::check_fits(&settings, rows, session.job.backend)?;
+        // The job itself holds the rows, with times and ratings, in a few selections.
+        let needed = Trainer::memory_needed(&settings, rows)? + 32 * rows.entries() as u64;
+        match machine_memory() {
+            Some(available) if needed > available => Err(Error::Memory { needed, available }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes the choices that the job leaves open. `fits` is the number of models that will follow.
+    pub fn choose(session: &mut Session, validation: Option<Validation>, fits: u64) -> Result<Self, Error> {
+        let settings = match session.job.kind.method {
+            Method::Direct(fit) => return Ok(Self::Direct(fit)),
+            Method::Neural { pin, .. } => pin(session.job.settings.clone()),
+        };
+        let (settings, start, length) = match (session.job.epochs, validation) {
+            (Some(epochs), _) => (settings, None, Length::Epochs(epochs)),
+            (None, Some(validation)) => {
+                let (settings, best) = search(session, settings, &validation, fits)?;
+                (settings, Some(best), Length::Refit)
+            }
+            (None, None) => {
+                session.observer.note("too few rows to validate on, so training follows a fixed schedule");
+                (settings, None, Length::Fixed)
+            }
+        };
+        Ok(Self::Neural(Training { settings, start, length, previous: None }))
+    }
+
+    /// Fits `rows`, with `fits_left` more to come. A stopped session takes no steps, and gives the best model
+    /// so far with the graph of `rows`.
+    pub fn fit(
+        &mut self,
+        session: &mut Session,
+        stage: &str,
+        rows: &Pattern,
+        fits_left: u64,
+    ) -> Result<Fitted, Error> {
+        match self {
+            Self::Neural(training) => training.fit(session, stage, rows, fits_left),
+            Self::Direct(fit) => {
+                let (recommender, (weights, settings)) = (fit(rows)?, Default::default());
+                Ok(Fitted { recommender, weights, settings, epochs: 0, steps: 0, skipped_users: 0 })
+            }
+        }
+    }
+}
+
+impl Training {
+    fn fit(
+        &mut self,
+        session: &mut Session,
+        stage: &str,
+        rows: &Pattern,
+        fits_left: u64,
+    ) -> Result<Fitted, Error> {
+        let mut trainer = session.trainer(stage, &self.settings, rows, self.start.as_ref())?;
+        let first = self.start.as_ref().map_or(0, |start| start.steps);
+        // Its memory is of more use to the last fit.
+        self.start.take_if(|_| fits_left == 0);
+        let last = match self.length {
+            Length::Epochs(epochs) => epochs.saturating_mul(trainer.steps_per_epoch()),
+            Length::Refit => first + refit_steps(first, trainer.steps_per_epoch()),
+            Length::Fixed if trainer.objective() == Loss::Bpr => 500,
+            Length::Fixed => 48,
+        };
+        if trainer.steps() > last {
+            let done = trainer.epochs();
+            return Err(Error::Resume(format!(
+                "the checkpoint is already past --epochs: it has done {done}"
+            )));
+        }
+        if !matches!(self.length, Length::Epochs(_)) {
+            trainer.cool_down(first.midpoint(last)..last);
+        }
+
+        if session.advance(stage, &mut trainer, last, fits_left * (last - first))? {
+            session.save(stage, &trainer)?;
+        } else if let Some(previous) =
+            self.previous.take().filter(|previous| previous.steps > trainer.steps())
+        {
+            trainer.restore(&previous)?;
+        }
+        if trainer.steps() == 0 {
+            return Err(Error::Stopped);
+        }
+        let (recommender, weights, steps) = (trainer.recommender()?, trainer.weights()?, trainer.steps());
+        self.previous = Some(Snapshot::new(steps, weights.clone()));
+        let mut settings = trainer.settings().given();
+        settings.retain(|name, _| session.job.kind.has(name));
+        Ok(Fitted {
+            recommender,
+            weights,
+            settings,
+            epochs: trainer.epochs(),
+            steps,
+            skipped_users: trainer.skipped_users(),
+        })
+    }
+}
+
+/// The bytes of this machine or container, where the system tells.
+fn machine_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
+    system.refresh_memory();
+    Some(system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory))
+        .filter(|&bytes| bytes > 0)
+}

@@ -1,0 +1,166 @@
+use std::path::PathBuf;
+
+use gnn_data::{AtomicFile, Dataset, Shares, SplitMethod};
+use gnn_graph::Seed;
+use gnn_models::{Backend, Settings};
+use gnn_recommend::{Model, Protocol};
+
+use crate::error::refuse_if;
+use crate::models::Method;
+use crate::{Error, ModelKind, Observer, Report};
+
+/// What to train and how to judge it.
+///
+/// By default a random tenth of each user's rows is held out for validation and another for test. The model
+/// that comes back has then learnt from every row, unless [`split`](Self::split) sets test rows aside.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Job {
+    pub(crate) kind: ModelKind,
+    pub(crate) settings: Settings,
+    pub(crate) epochs: Option<u64>,
+    pub(crate) seed: Seed,
+    pub(crate) backend: Backend,
+    pub(crate) split: Option<(SplitMethod, Shares)>,
+    pub(crate) valid: Option<Dataset>,
+    pub(crate) test: Option<Dataset>,
+    pub(crate) protocol: Protocol,
+    pub(crate) runs: Option<usize>,
+    pub(crate) folds: Option<usize>,
+    pub(crate) checkpoint: Option<PathBuf>,
+    pub(crate) resume: bool,
+}
+
+impl Job {
+    /// The seed of a job that is given none.
+    pub const SEED: u64 = 1;
+
+    /// A job for the model of this name, among [`ModelKind::ALL`].
+    pub fn new(model: &str) -> Result<Self, Error> {
+        Ok(Self {
+            kind: ModelKind::named(model)?,
+            settings: Settings::default(),
+            epochs: None,
+            seed: Seed::new(Self::SEED),
+            backend: Backend::default(),
+            split: None,
+            valid: None,
+            test: None,
+            protocol: Protocol::default(),
+            runs: None,
+            folds: None,
+            checkpoint: None,
+            resume: false,
+        })
+    }
+
+    /// The model's settings.
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Trains for exactly this many epochs on all rows but the test rows, and chooses nothing by validation.
+    pub fn epochs(self, epochs: u64) -> Self {
+        Self { epochs: Some(epochs), ..self }
+    }
+
+    /// The source of every random choice, the split included.
+    pub fn seed(self, seed: Seed) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Where training runs.
+    pub fn backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    /// How rows are held out. The model never learns from this split's test rows. A part that is given as a
+    /// dataset is not split off.
+    pub fn split(self, method: SplitMethod, shares: Shares) -> Self {
+        Self { split: Some((method, shares)), ..self }
+    }
+
+    /// Validation rows, matched to the data by id. The final model learns from them too.
+    pub fn valid(self, valid: Dataset) -> Self {
+        Self { valid: Some(valid), ..self }
+    }
+
+    /// Test rows, matched to the data by id. They play no part in any choice.
+    pub fn test(self, test: Dataset) -> Self {
+        Self { test: Some(test), ..self }
+    }
+
+    /// How the test rows are ranked and judged.
+    pub fn protocol(self, protocol: Protocol) -> Self {
+        Self { protocol, ..self }
+    }
+
+    /// Repeats the job with this many seeds, and reports means and deviations.
+    pub fn runs(self, runs: usize) -> Self {
+        Self { runs: Some(runs), ..self }
+    }
+
+    /// Tests on each of this many folds of every user's rows, and reports means and deviations.
+    pub fn folds(self, folds: usize) -> Self {
+        Self { folds: Some(folds), ..self }
+    }
+
+    /// Writes the job's state to this file every minute, when it is stopped, and when it ends.
+    pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
+        Self { checkpoint: Some(path.into()), ..self }
+    }
+
+    /// Whether to go on from the checkpoint. The result is that of a job that was never stopped.
+    pub fn resume(self, resume: bool) -> Self {
+        Self { resume, ..self }
+    }
+
+    /// Whether the options belong together; [`run`](Self::run) asks too, but a caller may want to know before
+    /// reading the data. Every failure is an [`Error::Options`].
+    pub fn check(&self) -> Result<(), Error> {
+        let (model, is_direct) = (self.kind.name(), matches!(self.kind.method, Method::Direct(_)));
+        let of_training = [("epochs", self.epochs.is_some()), ("checkpoint", self.checkpoint.is_some())];
+        let foreign = (self.settings.given().into_iter().map(|(name, _)| name))
+            .filter(|name| !self.kind.has(name))
+            .chain(
+                of_training.iter().filter(|(_, given)| is_direct && *given).map(|(name, _)| name.to_string()),
+            )
+            .next();
+        if let Some(name) = foreign {
+            return Err(Error::Options(format!(
+                "--{} is not a setting of the model {model}",
+                name.replace('_', "-")
+            )));
+        }
+        self.settings.check().map_err(|error| Error::Options(error.to_string()))?;
+        self.protocol.check().map_err(|error| Error::Options(error.to_string()))?;
+        refuse_if(
+            self.epochs.is_some_and(|epochs| !(1..=1 << 30).contains(&epochs)),
+            "--epochs must be between 1 and 2^30",
+        )?;
+        refuse_if(
+            self.runs.is_some_and(|runs| !(1..=1000).contains(&runs)),
+            "--runs must be between 1 and 1000",
+        )?;
+        refuse_if(
+            self.folds.is_some_and(|folds| !(2..=255).contains(&folds)),
+            "--folds must be between 2 and 255",
+        )?;
+        refuse_if(
+            self.folds.is_some() && (self.split.is_some() || self.test.is_some()),
+            "--folds chooses the test rows itself, so it cannot go with --test, --split or --shares",
+        )?;
+        refuse_if(self.resume && self.checkpoint.is_none(), "--resume needs --checkpoint FILE")?;
+        refuse_if(
+            self.checkpoint.is_some() && (self.runs.is_some_and(|runs| runs > 1) || self.folds.is_some()),
+            "--checkpoint holds one run, so it cannot go with --runs or --folds",
+        )
+    }
+
+    /// Trains and evaluates. The same data, options and seed give the same model at any thread count.
+    pub fn run(&self, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
+        self.check()?;
+        self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
+        crate::run::run(self, data, observer)
+    }
+}

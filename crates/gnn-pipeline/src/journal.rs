@@ -1,0 +1,88 @@
+//! A job's state, in memory and in a checkpoint file.
+//!
+//! A job is a deterministic series of named stages. Resuming replays it: recorded validation scores are not
+//! computed again, and a stage with a snapshot goes on from there.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use gnn_graph::Pattern;
+use gnn_models::Snapshot;
+use gnn_recommend::archive::{Access, Archive, Format, Writer};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Job, Trial};
+
+const FORMAT: Format = Format { kind: "checkpoint", version: 1 };
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    identity: Identity,
+    pub trials: Vec<Trial>,
+    pub snapshots: BTreeMap<String, Snapshot>,
+}
+
+/// What must be equal for a checkpoint to belong to a job. The number of epochs is not part of it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Identity {
+    options: String,
+    rows: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    identity: Identity,
+    trials: Vec<Trial>,
+    steps: BTreeMap<String, u64>,
+}
+
+impl Journal {
+    /// The checkpoint's state if the job resumes, and otherwise an empty one. `rows` are all that it learns from.
+    pub fn start(job: &Job, rows: &[&Pattern]) -> Result<Self, Error> {
+        let Some(path) = &job.checkpoint else { return Ok(Self::default()) };
+        let mut options = job.settings.given();
+        options.insert("model".into(), job.kind.name().into());
+        options.insert("early_stop".into(), job.epochs.is_none().into());
+        options.insert("seed".into(), job.seed.value().into());
+        options.sort_keys();
+        let mut checksum = crc32fast::Hasher::new();
+        for rows in rows {
+            checksum.update(bytemuck::cast_slice(rows.offsets()));
+            checksum.update(bytemuck::cast_slice(rows.indices()));
+        }
+        let identity =
+            Identity { options: serde_json::Value::from(options).to_string(), rows: checksum.finalize() };
+        if job.resume { Self::load(path, identity) } else { Ok(Self { identity, ..Self::default() }) }
+    }
+
+    fn load(path: &Path, identity: Identity) -> Result<Self, Error> {
+        let (archive, header): (_, Header) = Archive::open(path, FORMAT, Access::Copy)?;
+        let differs = |how: String| {
+            Err(Error::Resume(format!("{}: {how}; repeat the first call, or drop --resume", path.display())))
+        };
+        if header.identity.options != identity.options {
+            return differs(format!(
+                "the checkpoint was made with other options, {}",
+                header.identity.options
+            ));
+        } else if header.identity.rows != identity.rows {
+            return differs("the checkpoint was made from other rows, or another split of them".into());
+        }
+        let snapshot = |(stage, steps): (String, u64)| {
+            let tables = archive.tables(&format!("{stage}/"))?;
+            Ok((stage, Snapshot::new(steps, tables)))
+        };
+        let snapshots = header.steps.into_iter().map(snapshot).collect::<Result<_, Error>>()?;
+        Ok(Self { identity, trials: header.trials, snapshots })
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), Error> {
+        let mut writer = Writer::default();
+        for (stage, snapshot) in &self.snapshots {
+            snapshot.tables.iter().for_each(|(name, table)| writer.table(format!("{stage}/{name}"), table));
+        }
+        let steps = self.snapshots.iter().map(|(stage, snapshot)| (stage.clone(), snapshot.steps)).collect();
+        let header = Header { identity: self.identity.clone(), trials: self.trials.clone(), steps };
+        Ok(writer.save(path, FORMAT, header)?)
+    }
+}

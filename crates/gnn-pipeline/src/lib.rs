@@ -1,0 +1,34 @@
+//! Whole recommendation jobs: hold rows out, choose settings on them, fit, evaluate, and hand back a model.
+//!
+//! ```
+//! use gnn_data::{Dataset, ReadOptions, Source};
+//! use gnn_pipeline::Job;
+//! use gnn_recommend::Filter;
+//!
+//! let data = Dataset::read(&Source::parse("@shop".as_ref())?, &ReadOptions::default())?;
+//! let (model, report) = Job::new("lightgcn")?.epochs(2).run(data, &mut ())?;
+//! println!("recall@20: {:?}", report.metrics.get("recall@20"));
+//!
+//! let someone = model.known_users().take(1).collect::<Vec<_>>();
+//! assert_eq!(model.recommend(&someone, 10, &Filter::new())?[0].len(), 10);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod fit;
+mod job;
+mod journal;
+mod models;
+mod observer;
+mod report;
+mod rows;
+mod run;
+mod search;
+mod session;
+
+pub use error::Error;
+pub use gnn_models::{Adapter, Backend, LayerWeights, Loss, SettingInfo, Settings};
+pub use job::Job;
+pub use models::ModelKind;
+pub use observer::{Observer, Progress};
+pub use report::{Baseline, Report, Seconds, Trial};

@@ -1,0 +1,76 @@
+use gnn_eval::Metrics;
+use gnn_recommend::HeldOutCounts;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// What a job did and measured. It serialises as the object that `gnn train --json` prints.
+///
+/// Over several runs or folds, metrics are means and seconds are sums; the rest describes the first, whose
+/// model is the one returned.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The model's name.
+    pub model: String,
+    /// Its settings, with defaults and choices filled in.
+    pub settings: Map<String, Value>,
+    /// Quality on the test rows. Empty if there were none, or the job was stopped.
+    pub metrics: Metrics,
+    /// The sample standard deviations, if runs or folds were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub std: Option<Metrics>,
+    /// Quality without the test rows whose user or item has no training row.
+    pub known_metrics: Metrics,
+    /// The popularity baseline on the same rows.
+    pub baseline: Baseline,
+    /// How many test rows there were of each kind.
+    pub held_out: HeldOutCounts,
+    /// The number of evaluations behind the means.
+    pub evaluations: usize,
+    /// The model's whole epochs.
+    pub epochs: u64,
+    /// The model's steps.
+    pub steps: u64,
+    /// Users that the loss could not use, because they have touched every item.
+    pub skipped_users: usize,
+    /// The learning curves from which the temperature and the epochs were chosen.
+    pub validation: Vec<Trial>,
+    /// Whether the job was stopped early.
+    pub interrupted: bool,
+    /// Wall-clock times.
+    pub seconds: Seconds,
+}
+
+/// A simple model to compare with.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Baseline {
+    /// Its name.
+    pub model: String,
+    /// Its quality.
+    pub metrics: Metrics,
+}
+
+/// Wall-clock seconds by kind of work.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Seconds {
+    /// Reading the data, for the caller to fill in.
+    pub read: f64,
+    /// Splitting, validating, fitting and refitting.
+    pub train: f64,
+    /// Ranking the test rows, for the baseline too.
+    pub evaluate: f64,
+}
+
+/// One learning curve on the validation rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The softmax's temperature; `None` for a loss without one.
+    pub temperature: Option<f64>,
+    /// The steps between scores.
+    pub interval: u64,
+    /// The mean of Recall@20 and NDCG@20 after each interval.
+    pub scores: Vec<f64>,
+}

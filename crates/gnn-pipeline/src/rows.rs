@@ -1,0 +1,157 @@
+//! Which rows each stage of a job may see.
+
+use gnn_data::{Dataset, IdMap, Interactions, Part, Shares, SplitMethod, folds, split};
+use gnn_eval::Outcome;
+use gnn_graph::{Item, Pattern, Seed, User};
+use gnn_models::Backend;
+use gnn_recommend::{DotProduct, HeldOut, List};
+
+use crate::{Error, Job};
+
+/// Validation ranks every item for this many users at most, which keeps its cost well below training's.
+const VALIDATION_USERS: usize = 8000;
+/// With fewer rows than this, the best validation score is mostly luck.
+const FEWEST_VALIDATION_ROWS: usize = 100;
+/// Past this many scores, a job's own test split is ranked for a sample of its users.
+const MOST_TEST_SCORES: usize = 20_000_000_000;
+const FEWEST_SAMPLED_TEST_USERS: usize = 10_000;
+
+/// The data and any given validation rows, under one set of ids.
+pub(crate) struct Pool {
+    pub users: IdMap,
+    pub items: IdMap,
+    pub all: Interactions,
+    /// For each entry, whether only the validation file has it; empty without such a file.
+    given_as_valid: Vec<bool>,
+}
+
+impl Pool {
+    pub fn new(data: Dataset, valid: Option<&Dataset>) -> Result<Self, Error> {
+        let (mut users, mut items, own) = data.into_parts();
+        let Some(valid) = valid else {
+            return Ok(Self { users, items, all: own, given_as_valid: Vec::new() });
+        };
+        let all = own.union(&renumbered(valid, &mut users, &mut items)?);
+        let given_as_valid =
+            all.pattern().pairs().map(|(user, item)| !own.pattern().contains(user, item)).collect();
+        Ok(Self { users, items, all, given_as_valid })
+    }
+}
+
+/// A dataset's rows in the indices of `users` and `items`, which grow by its new ids.
+fn renumbered(data: &Dataset, users: &mut IdMap, items: &mut IdMap) -> Result<Interactions, Error> {
+    let user_at: Vec<u32> = data.users().iter().map(|id| users.intern(id)).collect::<Result<_, _>>()?;
+    let item_at: Vec<u32> = data.items().iter().map(|id| items.intern(id)).collect::<Result<_, _>>()?;
+    let old = data.interactions();
+    let pairs = old.pattern().pairs().map(|(user, item)| (user_at[user as usize], item_at[item as usize]));
+    let mut entries: Vec<((u32, u32), usize)> = pairs.clone().zip(0..).collect();
+    entries.sort_unstable();
+
+    let mut new = Interactions::new(Pattern::from_pairs((users.len(), items.len()), pairs)?);
+    if let Some(times) = old.times() {
+        new = new.with_times(entries.iter().map(|&(_, entry)| times[entry]).collect())?;
+    }
+    if let Some(ratings) = old.ratings() {
+        new = new.with_ratings(entries.iter().map(|&(_, entry)| ratings[entry]).collect())?;
+    }
+    Ok(new)
+}
+
+/// The part of each entry of a pool, in one run or fold.
+pub(crate) struct Partition<'a> {
+    pool: &'a Pool,
+    parts: Vec<Part>,
+    seed: Seed,
+}
+
+/// Rows to learn from, and rows to judge the result by.
+pub(crate) struct Validation {
+    pub train: Pattern,
+    held_out: HeldOut,
+}
+
+impl Validation {
+    /// The mean of Recall@20 and NDCG@20 over the rows that can be ranked.
+    pub fn score(&self, model: &DotProduct, backend: Backend) -> Result<f64, Error> {
+        const K: usize = 20;
+        let users: Vec<User> = self.held_out.rankable().map(|(user, _)| user).collect();
+        let judge = |(list, (_, held)): (List, (User, &[Item]))| {
+            let outcome = Outcome::of_list(&Vec::from_iter(list.into_iter().map(|(item, _)| item)), held);
+            (outcome.recall(K) + outcome.ndcg(K)) / 2.0
+        };
+        let lists = backend.top_k(model, &self.train, &users, K)?;
+        Ok(lists.into_iter().zip(self.held_out.rankable()).map(judge).sum::<f64>() / users.len() as f64)
+    }
+}
+
+impl<'a> Partition<'a> {
+    pub fn new(job: &Job, pool: &'a Pool, seed: Seed, fold: usize) -> Result<Self, Error> {
+        let mut parts = vec![Part::Train; pool.all.len()];
+        for (part, _) in parts.iter_mut().zip(&pool.given_as_valid).filter(|(_, given)| **given) {
+            *part = Part::Valid;
+        }
+        let mut partition = Self { pool, parts, seed };
+        if let Some(count) = job.folds {
+            partition.deal(|rows| {
+                let part = |number: u8| if usize::from(number) == fold { Part::Test } else { Part::Train };
+                Ok(folds(rows, count, seed.named("folds"))?.into_iter().map(part).collect())
+            })?;
+        }
+
+        let (method, shares) = job.split.unwrap_or_default();
+        let valid = if job.valid.is_some() { 0.0 } else { shares.valid() };
+        let test = if job.test.is_some() || job.folds.is_some() { 0.0 } else { shares.test() };
+        if valid + test > 0.0 {
+            let shares = Shares::new(1.0 - valid - test, valid, test)?;
+            partition.deal(|rows| Ok(split(rows, method, shares, seed.named("split"))?))?;
+        }
+        // Shares such as 80,20 say nothing of validation, whose rows then come out of the training share.
+        if valid == 0.0 && job.valid.is_none() && job.epochs.is_none() {
+            let method = if method == SplitMethod::Time { SplitMethod::TimePerUser } else { method };
+            let shares = Shares::new(0.9, 0.1, 0.0)?;
+            partition.deal(|rows| Ok(split(rows, method, shares, seed.named("validation"))?))?;
+        }
+        Ok(partition)
+    }
+
+    /// Deals out the rows that are still training rows.
+    fn deal(&mut self, dealer: impl FnOnce(&Interactions) -> Result<Vec<Part>, Error>) -> Result<(), Error> {
+        let dealt = dealer(&self.rows(|part| part == Part::Train))?;
+        self.parts
+            .iter_mut()
+            .filter(|part| **part == Part::Train)
+            .zip(dealt)
+            .for_each(|(part, new)| *part = new);
+        Ok(())
+    }
+
+    fn rows(&self, keep: impl Fn(Part) -> bool) -> Interactions {
+        self.pool.all.select(|entry| keep(self.parts[entry]))
+    }
+
+    /// Every row but the test rows.
+    pub fn learnable(&self) -> Interactions {
+        self.rows(|part| part != Part::Test)
+    }
+
+    /// `None` if there are too few rows to choose by.
+    pub fn validation(&self) -> Option<Validation> {
+        let train = self.rows(|part| part == Part::Train).pattern().clone();
+        let held_out = HeldOut::new(self.rows(|part| part == Part::Valid).pattern(), &train);
+        let held_out = held_out.sample(VALIDATION_USERS, self.seed.named("validation users"));
+        let rankable: usize = held_out.rankable().map(|(_, items)| items.len()).sum();
+        (rankable >= FEWEST_VALIDATION_ROWS).then_some(Validation { train, held_out })
+    }
+
+    /// The test rows of a model that has learnt from `seen`, and whether they are those of a sample of users.
+    pub fn test(&self, job: &Job, seen: &Pattern) -> Result<(HeldOut, bool), Error> {
+        if let Some(test) = &job.test {
+            let held_out = HeldOut::by_id(test, &self.pool.users, &self.pool.items, seen);
+            held_out.check()?;
+            return Ok((held_out, false));
+        }
+        let held_out = HeldOut::new(self.rows(|part| part == Part::Test).pattern(), seen);
+        let most_users = (MOST_TEST_SCORES / seen.columns()).max(FEWEST_SAMPLED_TEST_USERS);
+        Ok((held_out.sample(most_users, self.seed.named("test users")), held_out.counts().users > most_users))
+    }
+}

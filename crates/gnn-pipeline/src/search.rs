@@ -1,0 +1,191 @@
+//! Chooses the temperature, the number of steps and the weight of popularity on validation rows.
+
+use gnn_models::{Loss, Settings, Snapshot, Trainer};
+
+use crate::rows::Validation;
+use crate::session::Session;
+use crate::{Error, Trial};
+
+/// The journal's name for the snapshot with the best validation score.
+const BEST: &str = "best";
+/// Temperatures are compared after this many validations; only the winner goes on.
+const HORIZON: usize = 2;
+const TEMPERATURE_FACTOR: f64 = 1.3;
+const POPULARITY_STEP: f64 = 0.15;
+/// A line search moves at most this many steps from its start.
+const FARTHEST: i32 = 5;
+/// A smaller relative gain is no progress.
+const LEAST_GAIN: f64 = 0.002;
+
+/// How often a loss is validated, and how long it is given.
+#[derive(Clone, Copy)]
+struct Pace {
+    least_interval: u64,
+    /// Validations without progress before stopping.
+    patience: usize,
+    /// Validations that a run usually takes, for the estimate of time left.
+    usual: usize,
+    most: usize,
+}
+
+impl Pace {
+    fn of(loss: Loss) -> Self {
+        match loss {
+            Loss::Bpr => Self { least_interval: 100, patience: 20, usual: 100, most: 1000 },
+            _ => Self { least_interval: 16, patience: 2, usual: 10, most: 40 },
+        }
+    }
+
+    /// The validations left before the end, unless one of them shows progress.
+    fn checks_left(self, scores: &[f64]) -> usize {
+        let (mut bar, mut last_progress) = (f64::NEG_INFINITY, 0);
+        for (checks, &score) in (1..).zip(scores) {
+            if score > bar {
+                (bar, last_progress) = (score * (1.0 + LEAST_GAIN), checks);
+            }
+        }
+        (last_progress + self.patience).min(self.most).saturating_sub(scores.len())
+    }
+}
+
+/// How long the best model goes on with the held-out rows added.
+pub(crate) fn refit_steps(best_steps: u64, steps_per_epoch: u64) -> u64 {
+    (best_steps * 2 / 3).next_multiple_of(steps_per_epoch).max(2 * steps_per_epoch)
+}
+
+/// The settings with the choices made, and the best state reached. `fits` refits will follow.
+pub(crate) fn search(
+    session: &mut Session,
+    settings: Settings,
+    rows: &Validation,
+    fits: u64,
+) -> Result<(Settings, Snapshot), Error> {
+    let defaults = settings.for_rows(&rows.train)?.given();
+    let is_open = |name: &str| !settings.given().contains_key(name);
+    let default = |name: &str| defaults.get(name).and_then(|value| value.as_f64());
+    let mut search = Search { session, settings: &settings, rows, fits, last_resort: None };
+
+    let mut temperature = default("temperature");
+    if let Some(start) = temperature.filter(|_| is_open("temperature")) {
+        let at = |step: i32| (1000.0 * start * TEMPERATURE_FACTOR.powi(step)).round() / 1000.0;
+        temperature = Some(at(climb(|step| search.trial(Some(at(step)), HORIZON))?));
+    }
+    search.trial(temperature, usize::MAX)?;
+
+    let Search { session, last_resort, .. } = search;
+    // A checkpoint has to keep the snapshot; otherwise its memory can go with the last fit.
+    let best = match session.job.checkpoint {
+        Some(_) => session.journal.snapshots.get(BEST).cloned(),
+        None => session.journal.snapshots.remove(BEST),
+    };
+    let best = best.or(last_resort).ok_or(Error::Stopped)?;
+    let mut chosen = temperature.into_iter().fold(settings.clone(), Settings::temperature);
+    if let Some(start) = default("popularity").filter(|_| is_open("popularity") && !session.stopped) {
+        let trainer = session.trainer(BEST, &chosen, &rows.train, Some(&best))?;
+        let recommender = trainer.recommender()?;
+        let at = |step: i32| (100.0 * (start + POPULARITY_STEP * f64::from(step))).round() / 100.0;
+        chosen = chosen.popularity(at(climb(|step| {
+            rows.score(&trainer.with_popularity(&recommender, at(step))?, session.job.backend)
+        })?));
+    }
+    Ok((chosen, best))
+}
+
+/// From 0, walks up the whole numbers while `height` rises, or else down. Each is tried at most once.
+fn climb(mut height: impl FnMut(i32) -> Result<f64, Error>) -> Result<i32, Error> {
+    let (mut best, mut best_height) = (0_i32, height(0)?);
+    for direction in [1, -1] {
+        while best.abs() < FARTHEST {
+            let next_height = height(best + direction)?;
+            if next_height <= best_height {
+                break;
+            }
+            (best, best_height) = (best + direction, next_height);
+        }
+        if best != 0 {
+            break;
+        }
+    }
+    Ok(best)
+}
+
+fn highest<'a>(scores: impl IntoIterator<Item = &'a f64>) -> f64 {
+    scores.into_iter().copied().fold(f64::NEG_INFINITY, f64::max)
+}
+
+struct Search<'a, 'b> {
+    session: &'a mut Session<'b>,
+    settings: &'a Settings,
+    rows: &'a Validation,
+    fits: u64,
+    /// The state of a job that was stopped before its first validation.
+    last_resort: Option<Snapshot>,
+}
+
+impl Search<'_, '_> {
+    /// Extends a temperature's curve to `checks` validations, or until it stops rising, and returns the best
+    /// score among that many.
+    fn trial(&mut self, temperature: Option<f64>, checks: usize) -> Result<f64, Error> {
+        let known = self.session.journal.trials.iter().position(|trial| trial.temperature == temperature);
+        let scores = |session: &Session, at: Option<usize>| {
+            at.map(|at| session.journal.trials[at].scores.clone()).unwrap_or_default()
+        };
+        let mut at = known;
+        if !self.session.stopped && scores(self.session, at).len() < checks {
+            let stage =
+                temperature.map_or("validation".into(), |temperature| format!("temperature {temperature}"));
+            let settings = temperature.into_iter().fold(self.settings.clone(), Settings::temperature);
+            // Only the winner is taken up again, and the best snapshot lies on its curve.
+            let start =
+                self.session.journal.snapshots.get(BEST).filter(|_| !scores(self.session, known).is_empty());
+            let mut trainer = self.session.trainer(&stage, &settings, &self.rows.train, start)?;
+            let interval =
+                Pace::of(trainer.objective()).least_interval.next_multiple_of(trainer.steps_per_epoch());
+            let trials = &mut self.session.journal.trials;
+            let index = known.unwrap_or_else(|| {
+                trials.push(Trial { temperature, interval, scores: Vec::new() });
+                trials.len() - 1
+            });
+            at = Some(index);
+            self.extend(&stage, &mut trainer, index, checks)?;
+        }
+        Ok(highest(scores(self.session, at).iter().take(checks)))
+    }
+
+    fn extend(&mut self, stage: &str, trainer: &mut Trainer, at: usize, checks: usize) -> Result<(), Error> {
+        let pace = Pace::of(trainer.objective());
+        loop {
+            let Trial { interval, scores, .. } = &self.session.journal.trials[at];
+            let (done, left) = (scores.len(), pace.checks_left(scores));
+            if done >= checks || left == 0 {
+                self.session.journal.snapshots.remove(stage);
+                return Ok(());
+            }
+            let (until, later) =
+                ((done as u64 + 1) * interval, self.checks_expected(pace, done, left, checks) * interval);
+            let refit = refit_steps(until.max(pace.usual as u64 * interval), trainer.steps_per_epoch());
+            if !self.session.advance(stage, trainer, until, later + self.fits * refit)? {
+                self.last_resort = Some(trainer.snapshot()?);
+                return Ok(());
+            }
+            let score = self.rows.score(&trainer.recommender()?, self.session.job.backend)?;
+            let journal = &mut self.session.journal;
+            if score > highest(journal.trials.iter().flat_map(|trial| &trial.scores)) {
+                journal.snapshots.remove(BEST);
+                journal.snapshots.insert(BEST.into(), trainer.snapshot()?);
+            }
+            journal.trials[at].scores.push(score);
+        }
+    }
+
+    /// A guess at the validations after the next one.
+    fn checks_expected(&self, pace: Pace, done: usize, left: usize, checks: usize) -> u64 {
+        let expected = if checks == HORIZON {
+            let trials_left = 3_usize.saturating_sub(self.session.journal.trials.len());
+            (HORIZON - done) + trials_left * HORIZON + (pace.usual - HORIZON)
+        } else {
+            left.max(pace.usual.saturating_sub(done))
+        };
+        expected as u64 - 1
+    }
+}

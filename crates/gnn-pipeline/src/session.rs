@@ -1,0 +1,105 @@
+//! Takes a trainer's steps, with progress, checkpoints and stopping.
+
+use std::time::{Duration, Instant};
+
+use gnn_graph::{Pattern, Seed};
+use gnn_models::{Settings, Snapshot, Trainer};
+
+use crate::journal::Journal;
+use crate::{Error, Job, Observer, Progress};
+
+const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(60);
+
+/// One job's state, over all of its runs.
+pub(crate) struct Session<'a> {
+    pub job: &'a Job,
+    pub observer: &'a mut dyn Observer,
+    /// The seed and state of the current run.
+    pub seed: Seed,
+    pub journal: Journal,
+    pub stopped: bool,
+    runs_left: u64,
+    steps_before_run: u64,
+    steps: u64,
+    saved: Instant,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(job: &'a Job, observer: &'a mut dyn Observer, runs: usize) -> Self {
+        let (journal, saved, runs_left) = (Journal::default(), Instant::now(), runs as u64);
+        Self {
+            job,
+            observer,
+            seed: job.seed,
+            journal,
+            stopped: false,
+            runs_left,
+            steps_before_run: 0,
+            steps: 0,
+            saved,
+        }
+    }
+
+    pub fn start_run(&mut self, seed: Seed, journal: Journal) {
+        (self.seed, self.journal, self.steps_before_run) = (seed, journal, self.steps);
+        self.runs_left -= 1;
+    }
+
+    /// A trainer at the stage's own snapshot if there is one, or else at `start`, or else at random weights.
+    pub fn trainer<'r>(
+        &self,
+        stage: &str,
+        settings: &Settings,
+        rows: &'r Pattern,
+        start: Option<&Snapshot>,
+    ) -> Result<Trainer<'r>, Error> {
+        let mut trainer = Trainer::new(settings, rows, self.seed.named("training"), self.job.backend)?;
+        if let Some(snapshot) = self.journal.snapshots.get(stage).or(start) {
+            trainer.restore(snapshot)?;
+        }
+        Ok(trainer)
+    }
+
+    /// Steps until the trainer has taken `until`, and returns false if stopped before. The run is expected to
+    /// need `later` more steps afterwards.
+    pub fn advance(
+        &mut self,
+        stage: &str,
+        trainer: &mut Trainer,
+        until: u64,
+        later: u64,
+    ) -> Result<bool, Error> {
+        while trainer.steps() < until {
+            if self.stopped {
+                return Ok(false);
+            }
+            self.stopped = self.observer.should_stop();
+            if self.stopped || self.saved.elapsed() > BETWEEN_CHECKPOINTS {
+                self.save(stage, trainer)?;
+                continue;
+            }
+            trainer.step()?;
+            self.steps += 1;
+            let in_run = self.steps - self.steps_before_run + (until - trainer.steps()) + later;
+            self.observer.progress(&Progress {
+                stage,
+                steps: self.steps,
+                expected_steps: self.steps_before_run + in_run.saturating_mul(1 + self.runs_left),
+                epochs: trainer.epochs(),
+                loss: trainer.loss(),
+            });
+        }
+        Ok(true)
+    }
+
+    /// Writes the checkpoint, if the job has one, with the trainer as the stage's snapshot.
+    pub fn save(&mut self, stage: &str, trainer: &Trainer) -> Result<(), Error> {
+        if let Some(path) = &self.job.checkpoint {
+            self.journal.snapshots.remove(stage);
+            self.journal.snapshots.insert(stage.into(), trainer.snapshot()?);
+            self.journal.save(path)?;
+        }
+        self.saved = Instant::now();
+        Ok(())
+    }
+}

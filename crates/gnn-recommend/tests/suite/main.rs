@@ -1,0 +1,4 @@
+//! Ranking and evaluation against a full sort, and the model file.
+
+mod model_file;
+mod ranking;
