@@ -73,7 +73,7 @@ macro_rules! settings {
 }
 
 settings! {
-    /// Columns of each vector (default: 64)
+    /// Columns of each vector (default: 128; 64 for bpr, or past 500,000 users and items)
     dim: usize = "N",
     /// Rounds of propagation over the graph (default: 3)
     layers: usize = "N",
@@ -162,8 +162,10 @@ impl Settings {
             Loss::Softmax => (rows.div_ceil(8).max(256), 0.03, 0.0, [0.6, 0.9]),
             Loss::Bpr => (rows.div_ceil(2048).max(2048), 0.001, 1e-4, AdamStep::USUAL_DECAYS),
         };
+        // This follows the shape alone, so that it is the same for any selection of the rows.
+        let is_roomy = loss == Loss::Softmax && seen.rows() + seen.columns() <= 500_000;
         Ok(Recipe {
-            dim: self.dim.unwrap_or(64),
+            dim: self.dim.unwrap_or(if is_roomy { 128 } else { 64 }),
             layers: self.layers.unwrap_or(3),
             layer_weights: self.layer_weights.unwrap_or_default(),
             loss,
@@ -173,7 +175,7 @@ impl Settings {
             l2: self.l2.unwrap_or(l2),
             negatives: self.train_negatives.unwrap_or((2 * seen.columns()).min(1024)),
             temperature: self.temperature.unwrap_or_else(|| likely_temperature(seen)),
-            popularity: self.popularity.unwrap_or(0.75),
+            popularity: self.popularity.unwrap_or(0.9),
         })
     }
 }

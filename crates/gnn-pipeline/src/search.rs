@@ -6,7 +6,8 @@ use crate::rows::Validation;
 use crate::session::Session;
 use crate::{Error, Trial};
 
-/// The journal's name for the snapshot with the best validation score.
+/// The journal's name for the weights with the best validation score. The optimiser's state would triple their
+/// memory, and comes back within a few steps.
 const BEST: &str = "best";
 /// Temperatures are compared after this many validations; only the winner goes on.
 const HORIZON: usize = 2;
@@ -172,7 +173,7 @@ impl Search<'_, '_> {
             let journal = &mut self.session.journal;
             if score > highest(journal.trials.iter().flat_map(|trial| &trial.scores)) {
                 journal.snapshots.remove(BEST);
-                journal.snapshots.insert(BEST.into(), trainer.snapshot()?);
+                journal.snapshots.insert(BEST.into(), Snapshot::new(trainer.steps(), trainer.weights()?));
             }
             journal.trials[at].scores.push(score);
         }

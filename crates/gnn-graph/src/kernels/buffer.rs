@@ -113,3 +113,10 @@ impl DerefMut for Buffer {
         &mut self.memory[self.start..][..self.len]
     }
 }
+
+impl AsRef<[f32]> for Buffer {
+    #[inline]
+    fn as_ref(&self) -> &[f32] {
+        self
+    }
+}

@@ -1,41 +1,50 @@
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Gradients, Tensor};
 use gnn_graph::kernels::{AdamStep, Buffer};
+use gnn_recommend::Table;
 
 use super::weights::{Weights, to_table, to_tensor};
 use crate::{Error, ops};
+
+const AGE: &str = "adam.age";
 
 /// Adam over any module, fused and in place.
 #[derive(Default)]
 pub(super) struct Adam {
     /// The gradients' means and mean squares, flat, in the order in which the module shows its weights.
     moments: Vec<[Tensor<1>; 2]>,
+    /// The updates that the moments have seen. It stops growing long after the bias corrections have reached 1.
+    age: f32,
 }
 
 impl Adam {
-    pub fn step<M: Module>(&mut self, model: M, gradients: Gradients, step: AdamStep) -> M {
+    pub fn step<M: Module>(&mut self, model: M, gradients: Gradients, lr: f32, decays: [f32; 2]) -> M {
+        self.age += 1.0;
+        let step = AdamStep::new(lr, decays, self.age as u64);
         let before = std::mem::take(&mut self.moments).into_iter();
         model.map(&mut Update { before, after: &mut self.moments, gradients, step })
     }
 
-    /// The moments as named tables; none before the first step.
+    /// The moments as named tables, and their age.
     pub fn export(&self) -> Result<Weights, Error> {
         let named =
             self.moments.iter().enumerate().flat_map(|(at, moments)| names(at).into_iter().zip(moments));
-        named.map(|(name, moment)| Ok((name, to_table(moment.clone())?))).collect()
+        let moments = named.map(|(name, moment)| Ok((name, to_table(moment.clone())?)));
+        moments.chain([Ok((AGE.into(), Table::new([self.age], 1, 1)?))]).collect()
     }
 
-    /// The optimiser for `model` whose moments [`export`](Self::export) put among `tables`.
+    /// The optimiser for `model` whose moments [`export`](Self::export) put among `tables`, or else a fresh one.
     pub fn import(model: &impl Module, tables: &Weights) -> Result<Self, Error> {
         let mut flat = Flat(Vec::new());
-        if tables.contains_key(&names(0)[0]) {
+        let age = tables.get(AGE).and_then(|age| age.values().first().copied()).unwrap_or(0.0);
+        if age > 0.0 {
             model.visit(&mut flat);
         }
         let read = |(at, like): (usize, &Tensor<1>)| {
             let [means, squares] = names(at).map(|name| to_tensor(tables, &name, like));
             Ok([means?, squares?])
         };
-        Ok(Self { moments: flat.0.iter().enumerate().map(read).collect::<Result<_, Error>>()? })
+        Ok(Self { moments: flat.0.iter().enumerate().map(read).collect::<Result<_, Error>>()?, age })
     }
 }
 

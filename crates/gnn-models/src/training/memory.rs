@@ -36,9 +36,9 @@ impl Footprint {
                 )
             }
         };
-        // Weights, two moments, a snapshot of those three, a gradient, a hidden layer, the batch's vectors,
-        // their gradient, and the result.
-        let mut tables = 11;
+        // Weights, two moments, the best weights, a gradient, a hidden layer, the batch's vectors, their
+        // gradient, and the result.
+        let mut tables = 9;
         if recipe.layer_weights == LayerWeights::Learnt {
             tables += 2 * (recipe.layers as u64 + 1);
         }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use burn::module::Module;
 use burn::tensor::Tensor;
-use gnn_graph::kernels::{AdamStep, BufferReuse, Rows};
+use gnn_graph::kernels::{BufferReuse, Rows};
 use gnn_graph::{Pattern, Seed, normalised_bipartite};
 use gnn_recommend::DotProduct;
 
@@ -149,13 +149,15 @@ impl<'a> Trainer<'a> {
         if let Some(batch) = batch {
             let l2 = (self.recipe.l2 / batch.examples as f64) as f32;
             let loss = (batch.loss)(self.model().forward(&self.graph, &batch.rows, l2));
-            let (gradients, update) =
-                (loss.backward(), AdamStep::new(lr as f32, self.recipe.decays, self.steps));
+            let gradients = loss.backward();
             self.unread = Some(match self.unread.take() {
                 Some((sum, count)) => (sum + loss.inner(), count + 1),
                 None => (loss.inner(), 1),
             });
-            self.model = self.model.take().map(|model| self.adam.step(model, gradients, update));
+            self.model = self
+                .model
+                .take()
+                .map(|model| self.adam.step(model, gradients, lr as f32, self.recipe.decays));
         }
         if self.epochs() > epoch || self.steps.is_multiple_of(STEPS_BETWEEN_READS) {
             self.read_loss(epoch + 1)?;
@@ -193,7 +195,8 @@ impl<'a> Trainer<'a> {
         Ok(Snapshot { steps: self.steps, tables })
     }
 
-    /// Goes on from a snapshot of a model of the same shape, which may have learnt from other rows.
+    /// Goes on from a snapshot of a model of the same shape, which may have learnt from other rows. If the
+    /// snapshot has only [`weights`](Self::weights), the optimiser starts afresh.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         let model = weights::import(self.model().clone(), &snapshot.tables)?;
         self.adam = Adam::import(&model, &snapshot.tables)?;
