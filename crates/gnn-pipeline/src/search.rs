@@ -16,7 +16,7 @@ const POPULARITY_STEP: f64 = 0.15;
 /// A line search moves at most this many steps from its start.
 const FARTHEST: i32 = 5;
 /// A smaller relative gain is no progress.
-const LEAST_GAIN: f64 = 0.002;
+const LEAST_GAIN: f64 = 0.005;
 
 /// How often a loss is validated, and how long it is given.
 #[derive(Clone, Copy)]

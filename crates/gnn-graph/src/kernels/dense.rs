@@ -164,19 +164,22 @@ impl DotScorer {
 
 /// One over a row's length; zero for a row of zeros, and not a number if the length overflows.
 #[inline(always)]
-pub(super) fn inverse_length<S: Simd>(simd: S, row: &[f32]) -> f32 {
+fn inverse_length<S: Simd>(simd: S, row: &[f32]) -> f32 {
     let square = dot(simd, row, row);
     if square < f32::MIN_POSITIVE { 0.0 } else { square.sqrt() / square }
 }
 
-/// Scales each row to unit length, and leaves rows of zeros as they are.
-pub fn normalise_rows(table: &mut [f32], width: usize) {
-    table.par_chunks_mut(width.max(1) * 1024).for_each(|rows| {
-        vectorised!(|simd| for row in rows.chunks_exact_mut(width) {
-            let scale = inverse_length(simd, row);
+/// Scales each row to unit length, leaves rows of zeros as they are, and returns the factors.
+pub fn normalise_rows(table: &mut [f32], width: usize) -> Vec<f32> {
+    const CHUNK: usize = 1024;
+    let mut scales = vec![0.0; table.len() / width];
+    table.par_chunks_mut(CHUNK * width).zip(scales.par_chunks_mut(CHUNK)).for_each(|(rows, scales)| {
+        vectorised!(|simd| for (row, scale) in rows.chunks_exact_mut(width).zip(scales) {
+            *scale = inverse_length(simd, row);
             for value in row {
-                *value *= scale;
+                *value *= *scale;
             }
         })
     });
+    scales
 }

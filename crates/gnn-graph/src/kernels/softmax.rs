@@ -8,7 +8,7 @@ use std::f32::consts::{LN_2, LOG2_E};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::dense::{Start, Strided, inverse_length, multiply};
+use super::dense::{Start, Strided, multiply, normalise_rows};
 use super::product::{entries_and_rows, sum_over_row_runs, sum_rows};
 use super::simd::{WIDEST, add_scaled, dot, exp2, load, store, vectorised};
 use super::{BLOCK, Buffer, Links};
@@ -84,9 +84,9 @@ impl Contrast {
 }
 
 /// Returns the mean over pairs (u, i) of ln Σⱼ exp(cos(u, j)/τ) − cos(u, i)/τ, where j runs over the negatives
-/// of u's group, and writes its gradient.
+/// of u's group, and writes its gradient. `vectors` is used as scratch space, which saves a table of memory.
 pub fn softmax(
-    vectors: &[f32],
+    vectors: &mut [f32],
     width: usize,
     batch: &Contrast,
     temperature: f32,
@@ -95,7 +95,9 @@ pub fn softmax(
     let rows = batch.partners.offsets().len() - 1;
     assert_eq!((vectors.len(), gradient.len()), (rows * width, rows * width));
     let padded = width.next_multiple_of(WIDEST);
-    let (units, inverse_lengths) = unit_rows(vectors, width, padded);
+    let inverse_lengths = normalise_rows(vectors, width);
+    let widened = (padded > width).then(|| pad_rows(vectors, width, padded));
+    let units = widened.as_deref().unwrap_or(vectors);
 
     let per_group = batch.negatives_per_group();
     let mut user_pushes = Buffer::scratch(batch.users * padded);
@@ -104,7 +106,7 @@ pub fn softmax(
         .zip(negative_pushes.par_chunks_mut(per_group * padded))
         .enumerate()
         .with_max_len(1)
-        .map(|(group, pushes)| push_apart(&units, padded, batch, group, temperature, pushes))
+        .map(|(group, pushes)| push_apart(units, padded, batch, group, temperature, pushes))
         .collect();
 
     let share = 1.0 / (temperature * batch.pairs() as f32);
@@ -119,7 +121,7 @@ pub fn softmax(
                     &mut slope,
                     -1.0,
                     batch.partners.of(row).iter().map(|&partner| (partner, 1.0)),
-                    &units,
+                    units,
                 );
                 if row < batch.users {
                     cosines -= f64::from(dot(simd, unit, &slope));
@@ -140,24 +142,13 @@ pub fn softmax(
     ((normalisers.iter().sum::<f64>() - pulled) / batch.pairs() as f64) as f32
 }
 
-/// The rows at unit length, padded with zeros to `padded` columns, and the factors that made them so.
-fn unit_rows(vectors: &[f32], width: usize, padded: usize) -> (Buffer, Vec<f32>) {
-    const CHUNK: usize = 1024;
-    let mut scales = vec![0.0; vectors.len() / width];
-    let mut units = Buffer::scratch(scales.len() * padded);
-    (vectors.par_chunks(CHUNK * width), units.par_chunks_mut(CHUNK * padded), scales.par_chunks_mut(CHUNK))
-        .into_par_iter()
-        .for_each(|(vectors, units, scales)| {
-            let rows = vectors.chunks_exact(width).zip(units.chunks_exact_mut(padded)).zip(scales);
-            vectorised!(|simd| for ((vector, unit), scale) in rows {
-                *scale = inverse_length(simd, vector);
-                for (unit, value) in unit.iter_mut().zip(vector) {
-                    *unit = *scale * value;
-                }
-                unit[width..].fill(0.0);
-            })
-        });
-    (units, scales)
+fn pad_rows(table: &[f32], width: usize, padded: usize) -> Buffer {
+    let mut widened = Buffer::scratch(table.len() / width * padded);
+    widened.par_chunks_mut(padded).zip(table.par_chunks(width)).with_min_len(1024).for_each(|(to, from)| {
+        to[..width].copy_from_slice(from);
+        to[width..].fill(0.0);
+    });
+    widened
 }
 
 /// One group's users against its negatives. Returns the weighted sum of their log-normalisers, and writes

@@ -6,7 +6,9 @@
 mod cpu;
 #[cfg(feature = "wgpu")]
 pub(crate) mod gpu;
+#[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod gradients;
+#[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod kernels;
 
 use std::sync::Arc;

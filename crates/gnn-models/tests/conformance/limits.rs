@@ -1,5 +1,6 @@
 //! Sizes at which an adapter's limits matter.
 
+use gnn_graph::kernels::Buffer;
 use gnn_graph::{Csr, Pattern, Seed};
 use gnn_models::ops::{self, SparseMatrix};
 use gnn_models::{Backend, Error, Settings, Trainer};
@@ -22,12 +23,13 @@ fn a_graph_of_five_million_edges() {
     // Only the forward product runs, so the transpose is never read.
     let graph = SparseMatrix::symmetric(graph);
     for (backend, device) in devices() {
-        let input = ops::tensor(gnn_graph::kernels::Buffer::from_slice(&table), [ROWS, WIDTH], &device);
+        let input = ops::tensor(Buffer::from_slice(&table), [ROWS, WIDTH], &device);
         let product = ops::sparse_product(&graph, input).into_data();
+        let product: &[f32] = product.as_slice().unwrap();
         for at in (0..ROWS * WIDTH).step_by(1009).chain([ROWS * WIDTH - 1]) {
             let expected: f32 =
                 row(at / WIDTH).map(|column| table[column as usize * WIDTH + at % WIDTH]).sum();
-            assert_eq!(product.as_slice::<f32>().unwrap()[at], expected, "{backend}, number {at}");
+            assert_eq!(product[at], expected, "{backend}, number {at}");
         }
     }
 }

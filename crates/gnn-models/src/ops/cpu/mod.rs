@@ -73,12 +73,12 @@ impl<B: Host> Kernels for B {
     }
 
     fn ranking_loss(objective: &Objective, vectors: FloatTensor<B>) -> (FloatTensor<B>, FloatTensor<B>) {
-        let (rows, width, vectors) = (vectors.shape()[0], width(&vectors), B::row_major(vectors));
+        let (rows, width, mut vectors) = (vectors.shape()[0], width(&vectors), B::row_major(vectors));
         let mut gradient = Buffer::scratch(rows * width);
         let loss = match objective {
             Objective::Bpr(batch) => kernels::bpr(B::values(&vectors), width, batch, &mut gradient),
             Objective::Softmax { batch, temperature } => {
-                kernels::softmax(B::values(&vectors), width, batch, *temperature, &mut gradient)
+                kernels::softmax(B::values_mut(&mut vectors), width, batch, *temperature, &mut gradient)
             }
         };
         (B::wrap(Buffer::from_slice(&[loss]), &[1]), B::wrap(gradient, &[rows, width]))

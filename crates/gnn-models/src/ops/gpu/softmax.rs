@@ -195,7 +195,7 @@ fn push_users(
         let own = load_row(units, ABSOLUTE_POS, groups.sharpness, quads);
         let mut push = zero_row(quads);
         // Sums are relative to the largest logit so far, which keeps them from overflowing.
-        let mut peak = -2.0 * groups.sharpness;
+        let mut peak = groups.sharpness * -2.0f32;
         let mut sum = 0.0f32;
         let first = ABSOLUTE_POS / groups.users_each * groups.negatives_each;
         for draw in first..first + groups.negatives_each {
