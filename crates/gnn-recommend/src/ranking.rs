@@ -1,11 +1,13 @@
 //! The best items for users, after filters.
 
-use gnn_graph::kernels::{BLOCK, Tile, TopK};
+use std::borrow::Cow;
+
+use gnn_graph::kernels::{BLOCK, Screen, Tile, TopK};
 use gnn_graph::{Item, Pattern, User};
 use rayon::prelude::*;
 
 use crate::error::require;
-use crate::{Error, Recommender, Scores};
+use crate::{DotProduct, Error, Recommender, Scores};
 
 /// Items and their scores, best first.
 pub type List = Vec<(Item, f32)>;
@@ -62,7 +64,8 @@ impl Filter {
 
 /// The best `k` items for each of `users`. `seen` holds what each user has touched.
 ///
-/// Time is users × items × the cost of a score, in parallel; memory is the lists and a tile per thread.
+/// Time is users × items × the cost of a score, in parallel; memory is the lists and a tile per thread,
+/// and for many users a byte for each number of the item vectors.
 pub fn top_k(
     recommender: &dyn Recommender,
     seen: &Pattern,
@@ -75,9 +78,23 @@ pub fn top_k(
         "a user index is past the last user",
     )?;
     let barred = filter.barred(recommender.items());
-    let rank_block = |users: &[User]| {
+    let seen = (!filter.include_seen).then_some(seen);
+    let tables = recommender.as_dot_product();
+    let mut bias = Cow::Borrowed(tables.map_or(&[][..], DotProduct::bias));
+    for item in (0..barred.len().min(bias.len())).filter(|&item| barred[item]) {
+        bias.to_mut()[item] = f32::NEG_INFINITY;
+    }
+    let screen = tables
+        .map(DotProduct::item_vectors)
+        .and_then(|items| Screen::new(items.values(), &bias, items.width(), users.len(), k));
+    let screened = |users: &[User]| {
+        let (screen, vectors) = (screen.as_ref()?, tables?.user_vectors());
+        let queries: Vec<&[f32]> = users.iter().map(|user| vectors.row(user.index())).collect();
+        screen.top_k(&queries, k, |query, item| seen.is_some_and(|seen| seen.contains(users[query].0, item)))
+    };
+    let scored_in_full = |users: &[User]| {
         let mut best = TopK::new(users.len(), k);
-        scan_block(recommender, (!filter.include_seen).then_some(seen), users, &mut |tile| {
+        scan_block(recommender, seen, users, &mut |tile| {
             let barred = barred.get(tile.first_item..).unwrap_or_default();
             for (scores, _) in
                 tile.scores.chunks_exact_mut(tile.lanes).zip(barred).filter(|(_, barred)| **barred)
@@ -86,7 +103,12 @@ pub fn top_k(
             }
             best.offer(tile);
         });
-        best.finish()
+        best
+    };
+    let rank_block = |users: &[User]| {
+        screened(users)
+            .unwrap_or_else(|| scored_in_full(users))
+            .finish()
             .into_iter()
             .map(|list| list.into_iter().map(|(item, score)| (Item(item), score)).collect())
     };

@@ -25,6 +25,11 @@ pub trait Recommender: Send + Sync {
         self.score_block(&[user], &mut Scores::new(1, &mut keep));
         items.iter().map(|item| all.get(item.index()).copied().unwrap_or(f32::NEG_INFINITY)).collect()
     }
+
+    /// The two tables, if the scores are exactly theirs. Lists are then found faster.
+    fn as_dot_product(&self) -> Option<&DotProduct> {
+        None
+    }
 }
 
 /// Takes in the scores of a block of users, some items at a time, so that users × items never exists.
@@ -111,5 +116,9 @@ impl Recommender for DotProduct {
         self.scorer(&[user])
             .scan(&vectors, &bias, &mut |tile| scores.extend(tile.scores.iter().step_by(tile.lanes)));
         scores
+    }
+
+    fn as_dot_product(&self) -> Option<&DotProduct> {
+        Some(self)
     }
 }

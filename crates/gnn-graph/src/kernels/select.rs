@@ -52,18 +52,29 @@ impl TopK {
 
     #[inline(never)]
     fn admit(&mut self, item: u32, first_query: usize, scores: &[f32; WIDEST]) {
-        let thresholds = &mut self.thresholds[first_query..][..WIDEST];
+        let thresholds = &self.thresholds[first_query..][..WIDEST];
         let mut passing =
             (0..WIDEST).fold(0u32, |bits, lane| bits | u32::from(scores[lane] > thresholds[lane]) << lane);
         while passing != 0 {
             let lane = passing.trailing_zeros() as usize;
             passing &= passing - 1;
-            let candidates = &mut self.candidates[first_query + lane];
-            candidates.push((item, scores[lane]));
-            if candidates.len() / 2 >= self.k {
-                thresholds[lane] = candidates.select_nth_unstable_by(self.k - 1, Self::best_first).1.1;
-                candidates.truncate(self.k);
-            }
+            self.push(first_query + lane, item, scores[lane]);
+        }
+    }
+
+    /// The score that an item must beat, for each lane.
+    pub(super) fn thresholds(&self) -> &[f32] {
+        &self.thresholds
+    }
+
+    /// Takes in an item that beats the query's threshold.
+    #[inline]
+    pub(super) fn push(&mut self, query: usize, item: u32, score: f32) {
+        let candidates = &mut self.candidates[query];
+        candidates.push((item, score));
+        if candidates.len() / 2 >= self.k {
+            self.thresholds[query] = candidates.select_nth_unstable_by(self.k - 1, Self::best_first).1.1;
+            candidates.truncate(self.k);
         }
     }
 

@@ -120,3 +120,14 @@ fn sampled_negatives_bound_the_rank_and_do_not_favour_ties() {
     assert_eq!(evaluation.metrics().get("recall@10"), Some(1.0));
     assert!((0.4..0.6).contains(&evaluation.metrics().get("recall@5").unwrap()));
 }
+
+/// Large enough for items to be screened before they are scored.
+#[test]
+fn many_users_get_the_lists_that_each_would_get_alone() {
+    let world = World::new(300, 4000, 24, 1);
+    let everyone: Vec<User> = (0..300).rev().map(User).collect();
+    for filter in [Filter::new().deny((0..4000).step_by(3).map(Item)), Filter::new().include_seen(true)] {
+        let lists = |users: &[User]| top_k(&world.model, &world.seen, users, 5, &filter).unwrap();
+        assert!(lists(&everyone) == Vec::from_iter(everyone.chunks(1).flat_map(lists)));
+    }
+}

@@ -1,0 +1,209 @@
+//! Exact top-K by inner product, with most items ruled out in 8-bit arithmetic.
+//!
+//! Rounded vectors give an upper bound on each score at a quarter of the cost. Only an item whose bound beats
+//! a query's running threshold is scored in full, with the bits that [`DotScorer`](super::DotScorer) gives.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
+use rayon::prelude::*;
+
+use super::TopK;
+
+/// The inner loops, on an instruction set that has 8-bit products.
+trait Loops: Sync {
+    /// Writes to `passed` the queries for which a bound of the strip beats the threshold, and counts them.
+    fn bound(
+        &self,
+        codes: &[[u8; 2 * STRIP]],
+        strip: &Scales,
+        queries: &Queries,
+        thresholds: &[f32],
+        passed: &mut [Passed],
+    ) -> usize;
+
+    /// `start + left · right` for each chain, summed in the order of the columns.
+    fn dots(&self, starts: [f32; CHAINS], left: [&[f32]; CHAINS], right: [&[f32]; CHAINS]) -> [f32; CHAINS];
+}
+
+fn loops() -> Option<&'static dyn Loops> {
+    match &*super::simd::ARCH {
+        #[cfg(target_arch = "x86_64")]
+        pulp::Arch::V4(simd) => Some(&**simd),
+        #[cfg(target_arch = "x86_64")]
+        pulp::Arch::V3(simd) => Some(simd),
+        _ => None,
+    }
+}
+
+/// Items that are bounded together: two vectors of 16-bit sums.
+const STRIP: usize = 32;
+/// Queries whose sums for a strip stay in registers.
+const GROUP: usize = 4;
+/// Full scores taken together, since each is a chain of dependent steps.
+const CHAINS: usize = 8;
+/// Item codes are stored unsigned, with this added.
+const OFFSET: i32 = 128;
+/// The largest query code. Two products with stored item codes then add up without saturating.
+const QUERY_CODE: f32 = 63.0;
+/// In units of a product of codes: covers the rounding of every `f32` step, in the bound and in the score.
+const SLACK: f32 = 4.0;
+
+/// A vector as `scale · (codes + a remainder)`.
+struct Rounded {
+    scale: f32,
+    codes: Vec<i32>,
+    remainder_length: f32,
+}
+
+impl Rounded {
+    /// Vectors no longer than this keep a product of codes, with its error bound, within 16 bits.
+    fn longest(width: usize) -> f32 {
+        180.0 - (width as f32).sqrt()
+    }
+
+    /// `None` if the vector is not finite, or so long that a score could overflow.
+    fn new(vector: &[f32], largest_code: f32) -> Option<Self> {
+        let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+        let peak = vector.iter().fold(0f32, |peak, value| peak.max(value.abs()));
+        // The floor keeps products of scales clear of the subnormal numbers.
+        let scale = (length / Self::longest(vector.len())).max(peak / largest_code).max(1e-15);
+        let codes: Vec<i32> =
+            vector.iter().map(|value| (value / scale + 0.5f32.copysign(*value)) as i32).collect();
+        let squares = vector.iter().zip(&codes).map(|(value, &code)| (value / scale - code as f32).powi(2));
+        let remainder_length = squares.sum::<f32>().sqrt();
+        (length < 1e15).then_some(Self { scale, codes, remainder_length })
+    }
+}
+
+/// What turns the sums of a strip into bounds.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#[derive(Clone, Copy)]
+struct Scales {
+    scales: [f32; STRIP],
+    biases: [f32; STRIP],
+}
+
+/// A table of items, prepared for finding the best of them for many queries.
+pub struct Screen<'a> {
+    loops: &'static dyn Loops,
+    table: &'a [f32],
+    bias: &'a [f32],
+    width: usize,
+    /// For each strip and each pair of columns, two codes for each item.
+    codes: Vec<[u8; 2 * STRIP]>,
+    strips: Vec<Scales>,
+    longest_remainder: f32,
+}
+
+/// A block of queries, padded to whole groups.
+struct Queries {
+    /// For each group and each pair of columns, each query's two codes, twice.
+    codes: Vec<[i32; GROUP]>,
+    /// What a sum starts from: the error bound, less the share of [`OFFSET`].
+    starts: Vec<i16>,
+    scales: Vec<f32>,
+}
+
+/// The items of a strip that may enter a query's list, as bits.
+#[derive(Clone, Copy, Default)]
+struct Passed {
+    query: u32,
+    items: u32,
+}
+
+impl<'a> Screen<'a> {
+    /// `None` where scoring every item in full is as fast, or the only way.
+    pub fn new(table: &'a [f32], bias: &'a [f32], width: usize, queries: usize, k: usize) -> Option<Self> {
+        let pays = queries >= 256 && (16..=256).contains(&width) && bias.len() / 256 >= k;
+        let loops = loops().filter(|_| pays)?;
+        let pairs = width.div_ceil(2);
+        let empty = Scales { scales: [0.0; STRIP], biases: [f32::NEG_INFINITY; STRIP] };
+        let mut strips = vec![empty; bias.len().div_ceil(STRIP)];
+        let mut codes = vec![[OFFSET as u8; 2 * STRIP]; strips.len() * pairs];
+        let longest_remainder = (table.par_chunks(STRIP * width).zip(bias.par_chunks(STRIP)))
+            .zip(codes.par_chunks_mut(pairs).zip(&mut strips))
+            .map(|((rows, bias), (codes, strip))| {
+                let mut longest = 0f32;
+                for (item, (row, &bias)) in rows.chunks_exact(width).zip(bias).enumerate() {
+                    let rounded = Rounded::new(row, 127.0)?;
+                    // The halves of a 32-bit lane hold items eight apart, so that they unpack in order.
+                    let lane = item / 16 * 16 + item % 8 * 2 + item / 8 % 2;
+                    for (column, code) in rounded.codes.iter().enumerate() {
+                        codes[column / 2][2 * lane + column % 2] = (code + OFFSET) as u8;
+                    }
+                    // Sums are unpacked into the upper half of 32 bits.
+                    strip.scales[item] = rounded.scale / 65_536.0;
+                    let rounding = bias.abs() * ((width + 4) as f32 * f32::EPSILON);
+                    strip.biases[item] = (bias + rounding).max(f32::NEG_INFINITY);
+                    longest = longest.max(rounded.remainder_length);
+                }
+                Some(longest)
+            })
+            .try_reduce(|| 0.0, |left, right| Some(left.max(right)))?;
+        Some(Self { loops, table, bias, width, codes, strips, longest_remainder })
+    }
+
+    /// Each query's best items among those that are not `hidden(query, item)`. `None` if the scores lie so
+    /// close together that too few items are ruled out.
+    pub fn top_k(&self, queries: &[&[f32]], k: usize, hidden: impl Fn(usize, u32) -> bool) -> Option<TopK> {
+        let rounded = self.round(queries)?;
+        let mut best = TopK::new(queries.len(), k);
+        let mut passed = vec![Passed::default(); rounded.starts.len()];
+        let mut waiting: Vec<(u32, u32)> = Vec::new();
+        let mut allowance = queries.len() * self.bias.len() / 8;
+        let strips = self.codes.chunks_exact(self.width.div_ceil(2)).zip(&self.strips);
+        for (first_item, (codes, strip)) in (0..).step_by(STRIP).zip(strips) {
+            let count = self.loops.bound(codes, strip, &rounded, best.thresholds(), &mut passed);
+            for &Passed { query, mut items } in &passed[..count] {
+                while items != 0 {
+                    waiting.push((query, first_item as u32 + items.trailing_zeros()));
+                    items &= items - 1;
+                }
+            }
+            if waiting.len() < 4 * CHAINS && first_item + STRIP < self.bias.len() {
+                continue;
+            }
+            allowance = allowance.checked_sub(waiting.len())?;
+            for pairs in waiting.chunks(CHAINS) {
+                for (&(query, item), score) in pairs.iter().zip(self.full_scores(queries, pairs)) {
+                    if score > best.thresholds()[query as usize] && !hidden(query as usize, item) {
+                        best.push(query as usize, item, score);
+                    }
+                }
+            }
+            waiting.clear();
+        }
+        Some(best)
+    }
+
+    fn round(&self, queries: &[&[f32]]) -> Option<Queries> {
+        let (pairs, padded) = (self.width.div_ceil(2), queries.len().next_multiple_of(GROUP));
+        let codes = vec![[0; GROUP]; padded / GROUP * pairs];
+        let mut block = Queries { codes, starts: vec![0; padded], scales: vec![0.0; padded] };
+        for (query, vector) in queries.iter().enumerate() {
+            let Rounded { scale, codes, remainder_length } = Rounded::new(vector, QUERY_CODE)?;
+            for (column, &code) in codes.iter().enumerate() {
+                let twice = (u32::from(code as u8) * 0x1_0001) << (column % 2 * 8);
+                block.codes[query / GROUP * pairs + column / 2][query % GROUP] |= twice as i32;
+            }
+            // Cauchy-Schwarz, on remainder · item + codes · the item's remainder.
+            let length = (codes.iter().map(|code| code * code).sum::<i32>() as f32).sqrt();
+            let error = remainder_length * Rounded::longest(self.width) + length * self.longest_remainder;
+            // Sums wrap on the way, and end in range.
+            block.starts[query] = ((error + SLACK) as i32 - OFFSET * codes.iter().sum::<i32>()) as i16;
+            block.scales[query] = scale;
+        }
+        Some(block)
+    }
+
+    /// The scores of up to [`CHAINS`] (query, item) pairs.
+    fn full_scores(&self, queries: &[&[f32]], pairs: &[(u32, u32)]) -> [f32; CHAINS] {
+        let pairs: [_; CHAINS] = std::array::from_fn(|chain| pairs[chain.min(pairs.len() - 1)]);
+        self.loops.dots(
+            pairs.map(|(_, item)| self.bias[item as usize]),
+            pairs.map(|(query, _)| queries[query as usize]),
+            pairs.map(|(_, item)| &self.table[item as usize * self.width..][..self.width]),
+        )
+    }
+}

@@ -1,0 +1,98 @@
+//! The 8-bit screen against scoring every item.
+
+use gnn_graph::Seed;
+use gnn_graph::kernels::{DotScorer, Screen, TopK};
+use rand::RngExt;
+
+const ITEMS: usize = 6001;
+
+type Lists = Vec<Vec<(u32, f32)>>;
+
+fn hidden(query: usize, item: u32) -> bool {
+    (query + item as usize).is_multiple_of(7)
+}
+
+fn in_full(queries: &[&[f32]], table: &[f32], bias: &[f32], k: usize) -> Lists {
+    let mut all = vec![Vec::new(); queries.len()];
+    DotScorer::new(queries.iter().copied(), queries[0].len()).scan(table, bias, &mut |tile| {
+        for (item, scores) in (tile.first_item as u32..).zip(tile.scores.chunks(tile.lanes)) {
+            for (query, list) in all.iter_mut().enumerate() {
+                if !hidden(query, item) && scores[query] > f32::NEG_INFINITY {
+                    list.push((item, scores[query]));
+                }
+            }
+        }
+    });
+    for list in &mut all {
+        list.sort_by(TopK::best_first);
+        list.truncate(k);
+    }
+    all
+}
+
+/// Whether the screen answered; if it did, its lists are checked. Processors without it count as answering.
+fn answers(queries: &[f32], table: &[f32], bias: &[f32], k: usize) -> bool {
+    let width = table.len() / ITEMS;
+    let queries: Vec<&[f32]> = queries.chunks(width).collect();
+    let Some(screen) = Screen::new(table, bias, width, 1000, k) else {
+        return Screen::new(&[0.0; 16 * ITEMS], &[0.0; ITEMS], 16, 1000, 1).is_none();
+    };
+    let lists = screen.top_k(&queries, k, hidden).map(TopK::finish);
+    lists.map(|lists| assert!(lists == in_full(&queries, table, bias, k), "width {width}, k {k}")).is_some()
+}
+
+fn uniform(seed: u64, count: usize) -> Vec<f32> {
+    let mut random = Seed::new(seed).random();
+    (0..count).map(|_| random.random_range(-1.0..1.0)).collect()
+}
+
+#[test]
+fn any_width_length_of_vectors_and_bias() {
+    for (seed, (width, k)) in (0..).zip([(16, 1), (17, 5), (64, 10), (131, 4), (256, 3), (64, 0)]) {
+        for (unit, bias_unit) in [(1.0, 0.0), (1.0, 2.0), (1e-6, 1e-12), (1e6, 1e14)] {
+            let scaled = |seed, rows: usize| {
+                let lengths = uniform(seed + 100, rows);
+                let values = uniform(seed, rows * width).into_iter().enumerate();
+                Vec::from_iter(values.map(|(at, value)| unit * value * (2.0 * lengths[at / width]).exp()))
+            };
+            let mut bias = Vec::from_iter(uniform(seed + 200, ITEMS).iter().map(|bias| bias * bias_unit));
+            bias.iter_mut().step_by(11).for_each(|bias| *bias = f32::NEG_INFINITY);
+            (bias[5], bias[ITEMS - 1]) = (f32::NAN, 3.0 * bias_unit);
+            assert!(answers(&scaled(seed + 300, 13), &scaled(seed, ITEMS), &bias, k), "{width} {unit}");
+        }
+    }
+}
+
+/// Items that point along a query have the largest sums of codes, and the errors of their codes add up.
+#[test]
+fn items_that_differ_by_less_than_a_code() {
+    for width in [16, 64, 256] {
+        let signs = uniform(1, width).into_iter().map(f32::signum);
+        let spike = (0..width).map(|column| f32::from(column < 2));
+        let queries = Vec::from_iter(signs.chain(spike).chain(vec![1.0; width]).chain(uniform(2, width)));
+        let mut table = uniform(3, ITEMS * width);
+        for (item, row) in table.chunks_mut(width).enumerate().step_by(25) {
+            for (value, along) in row.iter_mut().zip(&queries[item % 4 * width..]) {
+                *value = 8.0 * along + 1e-4 * *value;
+            }
+        }
+        assert!(answers(&queries, &table, &[0.0; ITEMS], 5), "{width}");
+    }
+}
+
+#[test]
+fn equal_scores_go_to_the_first_item() {
+    let whole = |seed, count| Vec::from_iter(uniform(seed, count).iter().map(|value| (2.0 * value).round()));
+    assert!(answers(&whole(1, 64 * 16), &whole(2, ITEMS * 16), &[1.0; ITEMS], 10));
+}
+
+#[test]
+fn what_cannot_be_screened_is_left_to_full_scoring() {
+    let (queries, mut table) = (uniform(1, 4 * 16), vec![0.5; ITEMS * 16]);
+    let screen = Screen::new(&table, &[0.0; ITEMS], 16, 1000, 5);
+    assert!(screen.and_then(|screen| screen.top_k(&[&queries[..16]], 5, hidden)).is_none());
+    for wild in [f32::NAN, f32::INFINITY, 1e30] {
+        table[777] = wild;
+        assert!(Screen::new(&table, &[0.0; ITEMS], 16, 1000, 5).is_none());
+    }
+}
