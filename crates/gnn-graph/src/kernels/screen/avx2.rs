@@ -35,32 +35,61 @@ impl Loops for V3 {
         )
     }
 
-    fn dots(&self, starts: [f32; CHAINS], left: [&[f32]; CHAINS], right: [&[f32]; CHAINS]) -> [f32; CHAINS] {
+    fn dots(
+        &self,
+        starts: [f32; CHAINS],
+        left: &[&[f32]; CHAINS],
+        right: &[&[f32]; CHAINS],
+    ) -> [f32; CHAINS] {
+        let simd = *self;
         run_with(
-            *self,
+            simd,
             #[inline(always)]
             || {
-                let mut sums = starts;
-                let whole = left[0].len() / 8 * 8;
-                // Eight steps of one chain at a time: the processor overlaps the chains by itself.
-                for first in (0..whole).step_by(8) {
-                    for chain in 0..CHAINS {
-                        for (left, right) in
-                            left[chain][first..first + 8].iter().zip(&right[chain][first..first + 8])
-                        {
-                            sums[chain] = left.mul_add(*right, sums[chain]);
-                        }
+                let width = left[0].len();
+                assert!(left.iter().chain(right).all(|row| row.len() == width));
+                let mut sums: __m256 = cast(starts);
+                for four in 0..width / 4 {
+                    for (left, right) in columns(simd, left, four).into_iter().zip(columns(simd, right, four))
+                    {
+                        sums = simd.fma._mm256_fmadd_ps(left, right, sums);
                     }
                 }
-                for chain in 0..CHAINS {
-                    for (left, right) in left[chain][whole..].iter().zip(&right[chain][whole..]) {
-                        sums[chain] = left.mul_add(*right, sums[chain]);
+                let mut sums: [f32; CHAINS] = cast(sums);
+                for column in width / 4 * 4..width {
+                    for chain in 0..CHAINS {
+                        sums[chain] = left[chain][column].mul_add(right[chain][column], sums[chain]);
                     }
                 }
                 sums
             },
         )
     }
+
+    fn prefetch(&self, row: &[f32]) {
+        for line in row.chunks(16) {
+            self.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
+        }
+    }
+}
+
+/// Four columns of eight rows, each as a vector.
+#[inline(always)]
+fn columns(V3 { avx, .. }: V3, rows: &[&[f32]; CHAINS], four: usize) -> [__m256; 4] {
+    let mut pairs = [avx._mm256_setzero_ps(); 4];
+    for (row, pair) in pairs.iter_mut().enumerate() {
+        let (low, high) = (rows[row].as_chunks::<4>().0[four], rows[row + 4].as_chunks::<4>().0[four]);
+        *pair = avx._mm256_set_m128(cast(high), cast(low));
+    }
+    let [a, b, c, d] = pairs;
+    let (low_ab, low_cd) = (avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d));
+    let (high_ab, high_cd) = (avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d));
+    [
+        avx._mm256_shuffle_ps::<0x44>(low_ab, low_cd),
+        avx._mm256_shuffle_ps::<0xee>(low_ab, low_cd),
+        avx._mm256_shuffle_ps::<0x44>(high_ab, high_cd),
+        avx._mm256_shuffle_ps::<0xee>(high_ab, high_cd),
+    ]
 }
 
 /// The products of a strip's codes with those of a group of queries.

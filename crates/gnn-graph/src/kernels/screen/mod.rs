@@ -23,7 +23,11 @@ trait Loops: Sync {
     ) -> usize;
 
     /// `start + left · right` for each chain, summed in the order of the columns.
-    fn dots(&self, starts: [f32; CHAINS], left: [&[f32]; CHAINS], right: [&[f32]; CHAINS]) -> [f32; CHAINS];
+    fn dots(&self, starts: [f32; CHAINS], left: &[&[f32]; CHAINS], right: &[&[f32]; CHAINS])
+    -> [f32; CHAINS];
+
+    /// Starts a row on its way to the cache.
+    fn prefetch(&self, row: &[f32]);
 }
 
 fn loops() -> Option<&'static dyn Loops> {
@@ -157,7 +161,9 @@ impl<'a> Screen<'a> {
             let count = self.loops.bound(codes, strip, &rounded, best.thresholds(), &mut passed);
             for &Passed { query, mut items } in &passed[..count] {
                 while items != 0 {
-                    waiting.push((query, first_item as u32 + items.trailing_zeros()));
+                    let item = first_item as u32 + items.trailing_zeros();
+                    self.loops.prefetch(self.row(item));
+                    waiting.push((query, item));
                     items &= items - 1;
                 }
             }
@@ -199,11 +205,15 @@ impl<'a> Screen<'a> {
 
     /// The scores of up to [`CHAINS`] (query, item) pairs.
     fn full_scores(&self, queries: &[&[f32]], pairs: &[(u32, u32)]) -> [f32; CHAINS] {
-        let pairs: [_; CHAINS] = std::array::from_fn(|chain| pairs[chain.min(pairs.len() - 1)]);
-        self.loops.dots(
-            pairs.map(|(_, item)| self.bias[item as usize]),
-            pairs.map(|(query, _)| queries[query as usize]),
-            pairs.map(|(_, item)| &self.table[item as usize * self.width..][..self.width]),
-        )
+        let (mut starts, mut left, mut right) = ([0.0; CHAINS], [queries[0]; CHAINS], [queries[0]; CHAINS]);
+        for (chain, &(query, item)) in pairs.iter().enumerate() {
+            starts[chain] = self.bias[item as usize];
+            (left[chain], right[chain]) = (queries[query as usize], self.row(item));
+        }
+        self.loops.dots(starts, &left, &right)
+    }
+
+    fn row(&self, item: u32) -> &[f32] {
+        &self.table[item as usize * self.width..][..self.width]
     }
 }
