@@ -4,6 +4,7 @@ mod commands;
 mod config;
 mod console;
 mod flags;
+mod output;
 mod progress;
 mod tables;
 
@@ -12,14 +13,17 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use gnn_pipeline::Backend;
 
-use commands::{datasets, evaluate, info, recommend, similar, train};
+use commands::{
+    cluster, datasets, edge_features, embed, evaluate, info, probe, rank, recommend, similar, spectrum,
+    train, walk,
+};
 use console::Console;
 use flags::Common;
 
-/// Graph learning and recommendation: from a file of who touched what to lists in your own ids.
+/// Graph learning and recommendation: from a file of who touched what, or any graph, to results in your own ids.
 #[derive(Parser)]
 #[command(name = "gnn", version = version(), max_term_width = 110)]
-#[command(after_help = "Try it on embedded data:  gnn train @shop")]
+#[command(after_help = "Try it on embedded data:  gnn train @shop    or    gnn rank @karate -k 5")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -34,6 +38,13 @@ enum Command {
     Recommend(recommend::Recommend),
     Similar(similar::Similar),
     Evaluate(evaluate::Evaluate),
+    Embed(embed::Embed),
+    Walk(walk::Walk),
+    Probe(probe::Probe),
+    Cluster(cluster::Cluster),
+    EdgeFeatures(edge_features::EdgeFeatures),
+    Rank(rank::Rank),
+    Spectrum(spectrum::Spectrum),
     /// Synthetic data
     #[command(subcommand)]
     Datasets(datasets::Datasets),
@@ -55,7 +66,8 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             Console::error(&error);
-            let wrong_options = matches!(error.downcast_ref(), Some(gnn_pipeline::Error::Options(_)));
+            let wrong_options = matches!(error.downcast_ref(), Some(gnn_pipeline::Error::Options(_)))
+                || matches!(error.downcast_ref(), Some(gnn_graph::Error::Setting(_)));
             ExitCode::from(if wrong_options || error.is::<WrongCall>() { 2 } else { 1 })
         }
     }
@@ -71,6 +83,13 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
         Command::Recommend(command) => command.run(&common),
         Command::Similar(command) => command.run(&common),
         Command::Evaluate(command) => command.run(&common),
+        Command::Embed(command) => command.run(&common),
+        Command::Walk(command) => command.run(&common),
+        Command::Probe(command) => command.run(&common),
+        Command::Cluster(command) => command.run(&common),
+        Command::EdgeFeatures(command) => command.run(&common),
+        Command::Rank(command) => command.run(&common),
+        Command::Spectrum(command) => command.run(&common),
         Command::Datasets(command) => command.run(&common),
     }
 }

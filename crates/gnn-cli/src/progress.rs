@@ -67,3 +67,25 @@ impl Drop for Watcher {
         self.bar.finish_and_clear();
     }
 }
+
+/// A bar with the time left, for a job that knows its share done. It draws only on a terminal.
+pub struct ShareBar(ProgressBar);
+
+impl ShareBar {
+    const PARTS: u64 = 10_000;
+
+    pub fn start(console: Console) -> anyhow::Result<Self> {
+        let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(Self::PARTS) };
+        Ok(Self(bar.with_style(ProgressStyle::with_template("{bar:24} about {eta} left")?)))
+    }
+
+    pub fn show(&self, share: f64) {
+        self.0.set_position((share * Self::PARTS as f64) as u64);
+    }
+}
+
+impl Drop for ShareBar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,5 +1,5 @@
-//! Reads interaction files as people save them, and holds the id maps, splits, list writers and synthetic
-//! data that go with them.
+//! Reads interactions, graphs and vectors as people save them, and holds the id maps, splits, writers and
+//! synthetic data that go with them.
 //!
 //! ```
 //! use gnn_data::{Dataset, Part, ReadOptions, Shares, Source, SplitMethod, split};
@@ -18,6 +18,7 @@
 mod dataset;
 mod error;
 mod formula;
+mod graph;
 mod id_map;
 mod interactions;
 mod item_table;
@@ -27,17 +28,22 @@ mod shop;
 mod source;
 mod split;
 mod table;
+mod vectors;
 mod write;
 
 pub use dataset::Dataset;
 pub use error::Error;
+pub use graph::{GraphData, GraphOptions, GraphSummary, Labels, read_pairs, read_values};
 pub use id_map::IdMap;
 pub use interactions::Interactions;
 pub use item_table::ItemTable;
-pub use read::{Columns, DateOrder, ItemOptions, Need, ReadOptions, ReadSummary, read_ids};
+pub use read::{Columns, DateOrder, ItemOptions, Need, ReadOptions, ReadSummary, TableOptions, read_ids};
 pub use shares::Shares;
 pub use shop::Shop;
 pub use source::Source;
 pub use split::{Part, SplitMethod, folds, split};
 pub use table::{Delimiter, Encoding};
+pub use vectors::Vectors;
 pub use write::{AtomicFile, Cell, TableWriter};
+#[doc(hidden)]
+pub use write::{push_id_line, write_id_lines};

@@ -2,10 +2,11 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::quoted;
+use crate::graph::karate_text;
 use crate::{Error, ItemTable, Shop};
 
 /// Where data comes from: a file, standard input, memory or an embedded dataset. Displays as its name.
@@ -18,16 +19,18 @@ enum Origin {
     StandardInput,
     Bytes(String, Arc<[u8]>),
     Shop,
+    Karate,
 }
 
 impl Source {
-    /// The source that a command-line argument names: a path, `-` for standard input, or `@shop`.
+    /// The source that a command-line argument names: a path, `-` for standard input, `@shop` or `@karate`.
     pub fn parse(argument: &OsStr) -> Result<Self, Error> {
         match argument.to_str() {
             Some("-") => Ok(Self(Origin::StandardInput)),
             Some("@shop") => Ok(Self(Origin::Shop)),
+            Some("@karate") => Ok(Self(Origin::Karate)),
             Some(name) if name.starts_with('@') => Err(Error::Invalid(format!(
-                "there is no dataset {}; the known one is @shop (for a file of that name, put ./ before it)",
+                "there is no dataset {}; the known ones are @shop and @karate (for a file of that name, put ./ before it)",
                 quoted(name)
             ))),
             _ => Ok(Self::path(argument)),
@@ -53,7 +56,16 @@ impl Source {
             Origin::StandardInput => Box::new(io::stdin()),
             Origin::Bytes(_, bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
             Origin::Shop => Box::new(Cursor::new(Shop::embedded().to_text())),
+            Origin::Karate => Box::new(Cursor::new(karate_text())),
         })
+    }
+
+    pub(crate) fn as_path(&self) -> Option<&Path> {
+        if let Origin::Path(path) = &self.0 { Some(path) } else { None }
+    }
+
+    pub(crate) fn is_karate(&self) -> bool {
+        matches!(self.0, Origin::Karate)
     }
 
     /// The item table that comes with an embedded dataset.
@@ -69,6 +81,7 @@ impl fmt::Display for Source {
             Origin::StandardInput => formatter.pad("standard input"),
             Origin::Bytes(name, _) => formatter.pad(name),
             Origin::Shop => formatter.pad("@shop"),
+            Origin::Karate => formatter.pad("@karate"),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Ranking metrics, as functions of lists and ranks. This crate knows no model.
+//! Metrics, as functions of lists, ranks and labels. This crate knows no model.
 //!
 //! ```
 //! use gnn_eval::Outcome;
@@ -10,9 +10,11 @@
 //! ```
 
 mod catalogue;
+mod labels;
 mod metrics;
 mod outcome;
 
 pub use catalogue::{RankBin, coverage, rank_histogram};
+pub use labels::LabelCounts;
 pub use metrics::Metrics;
 pub use outcome::Outcome;

@@ -112,6 +112,12 @@ impl<V> Csr<V> {
         self.row(row as usize).binary_search(&column).is_ok()
     }
 
+    /// Where the entry at this place stands among the entries, if there is one.
+    #[inline]
+    pub fn position(&self, row: u32, column: u32) -> Option<usize> {
+        Some(self.span(row as usize).start + self.row(row as usize).binary_search(&column).ok()?)
+    }
+
     /// The row and column of every entry, in order.
     pub fn pairs(&self) -> impl Iterator<Item = (u32, u32)> + Clone + '_ {
         (0..self.rows()).flat_map(|row| self.row(row).iter().map(move |&column| (row as u32, column)))

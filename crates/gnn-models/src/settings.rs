@@ -1,4 +1,4 @@
-//! The settings of a neural recommender: what a user may give, and what is left once defaults are filled in.
+//! The settings of a recommender: what a user may give, and what is left once defaults are filled in.
 
 use gnn_graph::Pattern;
 use gnn_graph::kernels::AdamStep;
@@ -93,6 +93,8 @@ settings! {
     temperature: f64 = "X",
     /// How much popular items are favoured in lists, for softmax (default: chosen on validation rows)
     popularity: f64 = "X",
+    /// The chance that a walk goes on, for ppr (default: 0.5)
+    damping: f64 = "X",
 }
 
 impl Settings {
@@ -129,6 +131,7 @@ impl Settings {
             ("train_negatives", count(self.train_negatives), 1.0, 32768.0),
             ("temperature", self.temperature, 0.001, 100.0),
             ("popularity", self.popularity, -100.0, 100.0),
+            ("damping", self.damping, 0.01, 0.99),
         ];
         for (name, value, least, most) in ranges {
             if value.is_some_and(|value| !(least..=most).contains(&value)) {

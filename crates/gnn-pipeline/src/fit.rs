@@ -1,19 +1,20 @@
 //! From rows to a fitted model: decide how long and with what to train, then train on any superset of the rows.
 
 use gnn_graph::Pattern;
+use gnn_graph::memory::machine_memory;
 use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
-use gnn_recommend::DotProduct;
+use gnn_recommend::Scorer;
 use serde_json::{Map, Value};
 
 use crate::Error;
-use crate::models::Method;
+use crate::models::{Fit, Method};
 use crate::rows::Validation;
 use crate::search::{refit_steps, search};
 use crate::session::Session;
 
 /// How a run's final models are made.
 pub(crate) enum Plan {
-    Direct(fn(&Pattern) -> Result<DotProduct, Error>),
+    Direct(Fit),
     Neural(Training),
 }
 
@@ -36,7 +37,7 @@ enum Length {
 }
 
 pub(crate) struct Fitted {
-    pub recommender: DotProduct,
+    pub scorer: Scorer,
     pub weights: Weights,
     pub settings: Map<String, Value>,
     pub epochs: u64,
@@ -61,7 +62,7 @@ impl Plan {
     /// Makes the choices that the job leaves open. `fits` is the number of models that will follow.
     pub fn choose(session: &mut Session, validation: Option<Validation>, fits: u64) -> Result<Self, Error> {
         let settings = match session.job.kind.method {
-            Method::Direct(fit) => return Ok(Self::Direct(fit)),
+            Method::Direct { fit, .. } => return Ok(Self::Direct(fit)),
             Method::Neural { pin, .. } => pin(session.job.settings.clone()),
         };
         let (settings, start, length) = match (session.job.epochs, validation) {
@@ -90,8 +91,9 @@ impl Plan {
         match self {
             Self::Neural(training) => training.fit(session, stage, rows, fits_left),
             Self::Direct(fit) => {
-                let (recommender, (weights, settings)) = (fit(rows)?, Default::default());
-                Ok(Fitted { recommender, weights, settings, epochs: 0, steps: 0, skipped_users: 0 })
+                let (scorer, settings) = fit(&session.job.settings, rows)?;
+                let (weights, settings) = (Weights::default(), settings.given());
+                Ok(Fitted { scorer, weights, settings, epochs: 0, steps: 0, skipped_users: 0 })
             }
         }
     }
@@ -135,12 +137,12 @@ impl Training {
         if trainer.steps() == 0 {
             return Err(Error::Stopped);
         }
-        let (recommender, weights, steps) = (trainer.recommender()?, trainer.weights()?, trainer.steps());
+        let (scorer, weights, steps) = (trainer.recommender()?.into(), trainer.weights()?, trainer.steps());
         self.previous = Some(Snapshot::new(steps, weights.clone()));
         let mut settings = trainer.settings().given();
         settings.retain(|name, _| session.job.kind.has(name));
         Ok(Fitted {
-            recommender,
+            scorer,
             weights,
             settings,
             epochs: trainer.epochs(),
@@ -148,12 +150,4 @@ impl Training {
             skipped_users: trainer.skipped_users(),
         })
     }
-}
-
-/// The bytes of this machine or container, where the system tells.
-fn machine_memory() -> Option<u64> {
-    let mut system = sysinfo::System::new().ok()?;
-    system.refresh_memory();
-    Some(system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory))
-        .filter(|&bytes| bytes > 0)
 }

@@ -118,7 +118,7 @@ impl Job {
     /// Whether the options belong together; [`run`](Self::run) asks too, but a caller may want to know before
     /// reading the data. Every failure is an [`Error::Options`].
     pub fn check(&self) -> Result<(), Error> {
-        let (model, is_direct) = (self.kind.name(), matches!(self.kind.method, Method::Direct(_)));
+        let (model, is_direct) = (self.kind.name(), matches!(self.kind.method, Method::Direct { .. }));
         let of_training = [("epochs", self.epochs.is_some()), ("checkpoint", self.checkpoint.is_some())];
         let foreign = (self.settings.given().into_iter().map(|(name, _)| name))
             .filter(|name| !self.kind.has(name))

@@ -2,7 +2,7 @@
 
 use gnn_graph::Pattern;
 use gnn_models::Settings;
-use gnn_recommend::{DotProduct, Table};
+use gnn_recommend::{DotProduct, PageRankScorer, Scorer, Table};
 
 use crate::Error;
 
@@ -18,9 +18,16 @@ pub struct ModelKind {
 pub(crate) enum Method {
     /// Gradient training, with the settings that make the trainer this model, and those it thereby lacks.
     Neural { pin: fn(Settings) -> Settings, lacks: &'static [&'static str] },
-    /// Computed from the rows in one go, without settings.
-    Direct(fn(&Pattern) -> Result<DotProduct, Error>),
+    /// Computed from the rows in one go, with the settings that it has.
+    Direct { fit: Fit, has: &'static [&'static str] },
 }
+
+/// Gives the scorer and the settings that it used.
+pub(crate) type Fit = fn(&Settings, &Pattern) -> Result<(Scorer, Settings), Error>;
+
+/// Settings that no neural model has.
+const OF_DIRECT_MODELS: &[&str] = &["damping"];
+const DAMPING: f64 = 0.5;
 
 impl ModelKind {
     /// Every model, with the default first.
@@ -38,7 +45,19 @@ impl ModelKind {
                 lacks: &["layers", "layer_weights"],
             },
         },
-        Self { name: "popular", summary: "the items with the most users", method: Method::Direct(popular) },
+        Self {
+            name: "popular",
+            summary: "the items with the most users",
+            method: Method::Direct {
+                fit: |_, seen| Ok((popular(seen)?.into(), Settings::default())),
+                has: &[],
+            },
+        },
+        Self {
+            name: "ppr",
+            summary: "personalised PageRank on the user-item graph",
+            method: Method::Direct { fit: page_rank, has: &["damping"] },
+        },
     ];
 
     /// The name, such as `lightgcn`.
@@ -59,8 +78,16 @@ impl ModelKind {
     }
 
     pub(crate) fn has(&self, setting: &str) -> bool {
-        matches!(self.method, Method::Neural { lacks, .. } if !lacks.contains(&setting))
+        match self.method {
+            Method::Neural { lacks, .. } => !lacks.contains(&setting) && !OF_DIRECT_MODELS.contains(&setting),
+            Method::Direct { has, .. } => has.contains(&setting),
+        }
     }
+}
+
+fn page_rank(settings: &Settings, seen: &Pattern) -> Result<(Scorer, Settings), Error> {
+    let damping = settings.given().get("damping").and_then(|damping| damping.as_f64()).unwrap_or(DAMPING);
+    Ok((PageRankScorer::new(seen.clone(), damping as f32)?.into(), Settings::default().damping(damping)))
 }
 
 /// Scores an item by its number of users.

@@ -44,7 +44,7 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
         }
     }
 
-    let Fitted { recommender, weights, settings, epochs, steps, skipped_users } = fitted;
+    let Fitted { scorer, weights, settings, epochs, steps, skipped_users } = fitted;
     let (model, interrupted) = (job.kind.name().to_owned(), session.stopped);
     let mut report = Report {
         model,
@@ -65,7 +65,7 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
                 .map(|(name, value)| (name.into(), value.into())),
         );
     }
-    let model = Model::new(job.kind.name(), pool.users, pool.items, rows.unwrap_or(pool.all), recommender)?;
+    let model = Model::new(job.kind.name(), pool.users, pool.items, rows.unwrap_or(pool.all), scorer)?;
     let model = model.with_settings(settings).with_weights(weights);
     Ok((catalogue.into_iter().fold(model, Model::with_catalogue), report))
 }
@@ -101,8 +101,8 @@ fn one_run(
     let mut plan = Plan::choose(session, validation, 1 + u64::from(refit_on_all))?;
 
     let fitted = plan.fit(session, "final fit", seen, refit_on_all.into())?;
-    let tested =
-        (has_test && !session.stopped).then(|| test_beside_baseline(job, &fitted.recommender, seen, &test));
+    let tested = (has_test && !session.stopped)
+        .then(|| test_beside_baseline(job, fitted.scorer.recommender(), seen, &test));
     let kept = if refit_on_all {
         drop(fitted);
         Some((plan.fit(session, "final fit on all rows", pool.all.pattern(), 0)?, None))

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::error::require;
 use crate::ranking::scan_block;
+use crate::remembered::Remembered;
 use crate::{Error, HeldOut, HeldOutCounts, Recommender};
 
 /// How held-out items are ranked and judged. By default: among all unseen items, at k = 20, half-life 10.
@@ -175,12 +176,15 @@ fn among_all(
     order.sort_by_key(|&case| cases[case].1.len());
     let rank_block = |block: &[usize]| {
         let users: Vec<User> = block.iter().map(|&case| cases[case].0).collect();
-        let targets: Vec<_> =
-            block.iter().map(|&case| scored(recommender, cases[case].0, cases[case].1)).collect();
-        let (mut best, mut counter) = (TopK::new(users.len(), k), RankCounter::new(&targets));
-        scan_block(recommender, Some(seen), &users, &mut |tile| {
-            best.offer(tile);
-            counter.offer(tile);
+        let (best, counter) = Remembered::with(recommender, &users, |recommender| {
+            let targets: Vec<_> =
+                block.iter().map(|&case| scored(recommender, cases[case].0, cases[case].1)).collect();
+            let (mut best, mut counter) = (TopK::new(users.len(), k), RankCounter::new(&targets));
+            scan_block(recommender, Some(seen), &users, &mut |tile| {
+                best.offer(tile);
+                counter.offer(tile);
+            });
+            (best, counter)
         });
         let lists = best.finish().into_iter().map(|list| list.iter().map(|&(item, _)| item).collect());
         counter.finish().into_iter().zip(lists).map(|(ranks, list)| Ranked { ranks, list })
@@ -202,7 +206,7 @@ fn among_sampled(
     // An item without training rows is never recommended, so it would be a negative that cannot win.
     let known: Vec<u32> =
         (0..).zip(seen.column_counts()).filter(|&(_, count)| count > 0).map(|(item, _)| item).collect();
-    let rank_user = |&(user, held): &(User, &[Item])| {
+    let rank_user = |recommender: &dyn Recommender, &(user, held): &(User, &[Item])| {
         let touched = seen.row(user.index()).iter().copied().chain(held.iter().map(|item| item.0));
         let mut taken: Vec<u32> =
             touched.filter_map(|item| known.binary_search(&item).ok()).map(|at| at as u32).collect();
@@ -220,5 +224,11 @@ fn among_sampled(
             list: list.iter().take(k).map(|&(item, _)| item).collect(),
         }
     };
-    cases.par_iter().map(rank_user).collect()
+    let rank_block = |block: &[(User, &[Item])]| {
+        let users: Vec<User> = block.iter().map(|&(user, _)| user).collect();
+        Remembered::with(recommender, &users, |recommender| {
+            Vec::from_iter(block.iter().map(|case| rank_user(recommender, case)))
+        })
+    };
+    cases.par_chunks(BLOCK).flat_map_iter(rank_block).collect()
 }

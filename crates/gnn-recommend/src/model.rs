@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use crate::error::require;
 use crate::{
-    DotProduct, Error, Evaluation, Filter, HeldOut, List, Protocol, Recommender, Table, evaluate, top_k,
+    DotProduct, Error, Evaluation, Filter, HeldOut, List, Protocol, Recommender, Scorer, Table, evaluate,
+    top_k,
 };
 
 /// A trained recommender with all that serving it needs: the ids, what each user touched, and item titles.
@@ -20,7 +21,7 @@ pub struct Model {
     pub(crate) interactions: Interactions,
     pub(crate) catalogue: Option<ItemTable>,
     pub(crate) weights: BTreeMap<String, Table>,
-    pub(crate) scorer: DotProduct,
+    pub(crate) scorer: Scorer,
 }
 
 impl Model {
@@ -30,11 +31,13 @@ impl Model {
         users: IdMap,
         items: IdMap,
         interactions: Interactions,
-        scorer: DotProduct,
+        scorer: impl Into<Scorer>,
     ) -> Result<Self, Error> {
+        let scorer = scorer.into();
         let (seen, shape) = (interactions.pattern(), (users.len(), items.len()));
         require(
-            shape == (seen.rows(), seen.columns()) && shape == (scorer.users(), scorer.items()),
+            shape == (seen.rows(), seen.columns())
+                && shape == (scorer.recommender().users(), scorer.recommender().items()),
             "the ids, interactions and vectors differ in their numbers of users or items",
         )?;
         let (settings, weights) = (Map::new(), BTreeMap::new());
@@ -96,12 +99,12 @@ impl Model {
 
     /// What gives the scores.
     pub fn recommender(&self) -> &dyn Recommender {
-        &self.scorer
+        self.scorer.recommender()
     }
 
     /// The vectors behind the scores, for a model that has them.
     pub fn vectors(&self) -> Option<&DotProduct> {
-        (self.scorer.item_vectors().width() > 0).then_some(&self.scorer)
+        self.recommender().as_dot_product().filter(|tables| tables.item_vectors().width() > 0)
     }
 
     /// The user with this id. One whose rows were all set aside for testing is unknown.
@@ -155,7 +158,10 @@ impl Model {
     }
 
     fn knows_item(&self, item: Item) -> bool {
-        self.scorer.bias()[item.index()] > f32::NEG_INFINITY
+        match &self.scorer {
+            Scorer::Dot(tables) => tables.bias()[item.index()] > f32::NEG_INFINITY,
+            Scorer::PageRank(walks) => walks.knows(item),
+        }
     }
 
     fn require_vectors(&self) -> Result<&DotProduct, Error> {

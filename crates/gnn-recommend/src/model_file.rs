@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::archive::{Access, Archive, Format, Writer, starts_like_archive};
 use crate::error::require;
-use crate::{DotProduct, Error, Model};
+use crate::{DotProduct, Error, Model, PageRankScorer, Scorer};
 
 const FORMAT: Format = Format { kind: "model", version: 1 };
 
@@ -18,14 +18,14 @@ const FORMAT: Format = Format { kind: "model", version: 1 };
 struct Header {
     model: String,
     settings: Map<String, Value>,
-    scorer: Scorer,
+    scorer: Scoring,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     catalogue_columns: Option<Vec<String>>,
 }
 
 /// How scores are made, from the tensors under `prefix`. A scorer made of others will name theirs.
 #[derive(Serialize, Deserialize)]
-struct Scorer {
+struct Scoring {
     score: String,
     prefix: String,
 }
@@ -55,14 +55,23 @@ impl Model {
         for (name, table) in &self.weights {
             writer.table(format!("weights.{name}"), table);
         }
-        writer.table("serving.users", self.scorer.user_vectors());
-        writer.table("serving.items", self.scorer.item_vectors());
-        writer.list("serving.bias", self.scorer.bias());
+        let score = match &self.scorer {
+            Scorer::Dot(tables) => {
+                writer.table("serving.users", tables.user_vectors());
+                writer.table("serving.items", tables.item_vectors());
+                writer.list("serving.bias", tables.bias());
+                "dot"
+            }
+            Scorer::PageRank(walks) => {
+                writer.list("serving.damping", vec![walks.damping()]);
+                "pagerank"
+            }
+        };
 
         let header = Header {
             model: self.name.clone(),
             settings: self.settings.clone(),
-            scorer: Scorer { score: "dot".into(), prefix: "serving".into() },
+            scorer: Scoring { score: score.into(), prefix: "serving".into() },
             catalogue_columns: self.catalogue.as_ref().map(|catalogue| catalogue.columns().to_vec()),
         };
         writer.save(path.as_ref(), FORMAT, header)
@@ -91,7 +100,7 @@ impl Model {
 
     fn open(path: &Path, access: Access) -> Result<Self, Error> {
         let (archive, header): (_, Header) = Archive::open(path, FORMAT, access)?;
-        if header.scorer.score != "dot" {
+        if !["dot", "pagerank"].contains(&&*header.scorer.score) {
             let reason = format!("this gnn cannot score by {:?}; upgrade gnn", header.scorer.score);
             return Err(Error::BadFile { path: path.into(), reason });
         }
@@ -110,11 +119,14 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
     let (users, items) = (read_ids(archive, "users")?, read_ids(archive, "items")?);
     let interactions = read_interactions(archive, (users.len(), items.len()))?;
     let prefix = header.scorer.prefix;
-    let scorer = DotProduct::new(
-        archive.table(&format!("{prefix}.users"))?,
-        archive.table(&format!("{prefix}.items"))?,
-        archive.list(&format!("{prefix}.bias"))?.to_vec(),
-    )?;
+    let scorer: Scorer = if header.scorer.score == "dot" {
+        let (users, items) =
+            (archive.table(&format!("{prefix}.users"))?, archive.table(&format!("{prefix}.items"))?);
+        DotProduct::new(users, items, archive.list(&format!("{prefix}.bias"))?.to_vec())?.into()
+    } else {
+        let damping = archive.list(&format!("{prefix}.damping"))?.first().copied().unwrap_or(f32::NAN);
+        PageRankScorer::new(interactions.pattern().clone(), damping)?.into()
+    };
     Ok(Model {
         settings: header.settings,
         weights: archive.tables("weights.")?,

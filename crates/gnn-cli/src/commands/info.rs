@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Dataset, Need};
+use gnn_data::{Dataset, GraphData, Need};
 use gnn_recommend::Model;
 use serde_json::{Map, Value, json};
 
-use crate::flags::{Common, Reading};
+use crate::WrongCall;
+use crate::flags::{Common, GraphFlags, Reading};
 use crate::tables::aligned;
 
 /// Show how a data file is understood, or what a model holds
@@ -15,8 +16,13 @@ pub struct Info {
     /// A file of interactions, - for standard input, @shop, or a model
     #[arg(value_name = "DATA|MODEL")]
     data: PathBuf,
+    /// DATA is a graph's edges
+    #[arg(long)]
+    graph: bool,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    graph_flags: GraphFlags,
 }
 
 impl Info {
@@ -24,7 +30,15 @@ impl Info {
         let console = common.console();
         let is_model =
             Model::is_model_file(&self.data) || self.data.extension().is_some_and(|ending| ending == "gnn");
-        let facts = if is_model {
+        let is_graph = self.graph || self.graph_flags.are_given() || self.data.as_os_str() == "@karate";
+        let facts = if is_graph && self.reading.is_for_interactions() {
+            return Err(WrongCall(
+                "a graph has no users, items, ratings or times; see --source-column and --columns".into(),
+            )
+            .into());
+        } else if is_graph {
+            about_graph(&self.graph_flags.read(&self.data, &self.reading.text, false, console)?)?
+        } else if is_model {
             about_model(&Model::map(&self.data)?)
         } else {
             about_data(&self.reading.read(&self.data, Need::IfClear, console)?)?
@@ -58,6 +72,27 @@ fn about_data(data: &Dataset) -> Result<Value> {
     let (mut facts, seen) = (serde_json::to_value(data.summary())?, data.interactions().pattern());
     facts["items_per_user"] = spread((0..seen.rows()).map(|user| seen.row(user).len() as u32).collect());
     facts["users_per_item"] = spread(seen.column_counts());
+    Ok(facts)
+}
+
+fn about_graph(data: &GraphData) -> Result<Value> {
+    let (mut facts, graph) = (serde_json::to_value(data.summary())?, data.graph());
+    let mut sizes = Vec::new();
+    for component in graph.components() {
+        sizes.resize(sizes.len().max(component as usize + 1), 0);
+        sizes[component as usize] += 1;
+    }
+    let outgoing: Vec<u32> =
+        (0..graph.nodes() as u32).map(|node| graph.neighbours(node).len() as u32).collect();
+    let incoming = graph.pattern().column_counts();
+    facts["components"] = sizes.len().into();
+    facts["largest_component"] = json!(sizes.iter().max());
+    facts["isolated"] = outgoing.iter().zip(&incoming).filter(|&(out, into)| out + into == 0).count().into();
+    if graph.is_directed() {
+        facts["dead_ends"] = outgoing.iter().filter(|&&degree| degree == 0).count().into();
+        facts["in_degree"] = spread(incoming);
+    }
+    facts[if graph.is_directed() { "out_degree" } else { "degree" }] = spread(outgoing);
     Ok(facts)
 }
 

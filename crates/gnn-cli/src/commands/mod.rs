@@ -1,9 +1,16 @@
 //! A file for each command.
 
+pub mod cluster;
 pub mod datasets;
+pub mod edge_features;
+pub mod embed;
 pub mod evaluate;
 pub mod info;
+pub mod probe;
+pub mod rank;
 pub mod recommend;
 pub mod similar;
+pub mod spectrum;
 pub mod train;
 mod train_report;
+pub mod walk;

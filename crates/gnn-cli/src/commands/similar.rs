@@ -2,30 +2,103 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
+use gnn_data::IdMap;
+use gnn_embed::{Embedding, Method, nearest};
+use gnn_graph::SimilarityMatrix;
 use gnn_recommend::Model;
 
-use crate::flags::{Common, ListOutput, check_paths};
+use crate::WrongCall;
+use crate::flags::{Common, GraphFlags, ListOutput, TextFlags, check_paths, find_nodes, read_vectors};
 
-/// List the items most like an item, or the users most like a user, by the cosine of their vectors
+const HEADER: [&str; 4] = ["id", "rank", "similar", "score"];
+/// Nodes whose lists are held at once.
+const BLOCK: usize = 1 << 16;
+
+/// List the most similar items, users or nodes: by the cosine of their vectors, or by a graph's own scores
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true)))]
 pub struct Similar {
-    /// A model from `gnn train --out`
-    model: PathBuf,
+    /// A model from `gnn train`, vectors from `gnn embed`, or with --by a graph's edges
+    #[arg(value_name = "MODEL|VECTORS|EDGES")]
+    file: PathBuf,
     /// The items to find others for
     #[arg(long, group = "what", value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
     item: Vec<String>,
     /// The users to find others for
     #[arg(long, group = "what", value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
     user: Vec<String>,
+    /// The nodes to find others for
+    #[arg(long, group = "what", value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
+    node: Vec<String>,
+    /// Find others for every node
+    #[arg(long, group = "what")]
+    all: bool,
+    /// Score nodes by common-neighbors, jaccard, adamic-adar, resource-allocation, adjacency, distance or paths
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["item", "user"])]
+    by: Option<Method>,
+    /// The length of paths, for distance and paths (default: 2)
+    #[arg(long, value_name = "N", requires = "by")]
+    hops: Option<usize>,
     #[command(flatten)]
     output: ListOutput,
+    #[command(flatten)]
+    text: TextFlags,
+    #[command(flatten)]
+    graph: GraphFlags,
 }
 
 impl Similar {
     pub fn run(&self, common: &Common) -> Result<()> {
-        check_paths(&[Some(&self.model)], &[self.output.out.as_ref()])?;
-        let (model, k) = (Model::map(&self.model)?, self.output.k());
+        check_paths(&[Some(&self.file), self.graph.nodes.as_ref()], &[self.output.out.as_ref()])?;
+        if let Some(method) = self.by {
+            return self.in_graph(method, common);
+        }
+        let of_nodes = self.all || !self.node.is_empty();
+        if self.graph.are_given() || self.text.shape_a_table() {
+            return Err(WrongCall("the flags for reading a graph go with --by".into()).into());
+        } else if of_nodes && Model::is_model_file(&self.file) {
+            return Err(WrongCall("a model has no nodes; use --item or --user".into()).into());
+        }
+        if of_nodes { self.among_vectors(common) } else { self.in_model(common) }
+    }
+
+    fn nodes(&self, ids: &IdMap) -> Result<Vec<u32>> {
+        if self.all { Ok((0..ids.len() as u32).collect()) } else { find_nodes(&self.node, ids) }
+    }
+
+    fn among_vectors(&self, common: &Common) -> Result<()> {
+        let vectors = read_vectors(&self.file, self.text.encoding, common.console())?;
+        self.write_nodes(vectors.ids(), common, |nodes| nearest(vectors.table(), nodes, self.output.k()))
+    }
+
+    fn in_graph(&self, method: Method, common: &Common) -> Result<()> {
+        self.hops.into_iter().fold(Embedding::new(method), Embedding::hops).check()?;
+        let unfit =
+            || WrongCall(format!("{method} scores no pairs; run `gnn embed` with it, and give its vectors"));
+        let similarity = method.similarity(self.hops).ok_or_else(unfit)?;
+        let data = self.graph.read(&self.file, &self.text, false, common.console())?;
+        let matrix = SimilarityMatrix::new(data.graph(), similarity)?;
+        self.write_nodes(data.ids(), common, |nodes| matrix.nearest(nodes, self.output.k()))
+    }
+
+    fn write_nodes(
+        &self,
+        ids: &IdMap,
+        common: &Common,
+        lists: impl Fn(&[u32]) -> Result<Vec<Vec<(u32, f32)>>, gnn_graph::Error>,
+    ) -> Result<()> {
+        let nodes = self.nodes(ids)?;
+        let mut writer = self.output.open(HEADER, None, common.json)?;
+        for nodes in nodes.chunks((32 * BLOCK / self.output.k().min(ids.len())).clamp(64, BLOCK)) {
+            for (&node, list) in nodes.iter().zip(lists(nodes)?) {
+                writer.list(ids.id(node), list.into_iter().map(|(other, score)| (ids.id(other), score)))?;
+            }
+        }
+        writer.finish()
+    }
+
+    fn in_model(&self, common: &Common) -> Result<()> {
+        let (model, k) = (Model::map(&self.file)?, self.output.k());
         let mut lists: Vec<(&str, Vec<(&str, f32)>)> = Vec::new();
         for id in self.item.iter().map(|id| id.trim()) {
             let items = model.similar_items(model.item(id)?, k)?;
@@ -43,7 +116,7 @@ impl Similar {
         }
 
         let catalogue = model.catalogue().filter(|_| self.user.is_empty());
-        let mut writer = self.output.open(["id", "rank", "similar", "score"], catalogue, common.json)?;
+        let mut writer = self.output.open(HEADER, catalogue, common.json)?;
         lists.into_iter().try_for_each(|(id, list)| writer.list(id, list.into_iter()))?;
         writer.finish()
     }

@@ -1,5 +1,6 @@
 //! Groups of flags that several commands share.
 
+mod graph;
 mod judging;
 mod lists;
 mod reading;
@@ -11,9 +12,10 @@ use clap::Args;
 use gnn_graph::Seed;
 use gnn_pipeline::{Backend, Job};
 
+pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options, source};
 pub use judging::Judging;
 pub use lists::ListOutput;
-pub use reading::Reading;
+pub use reading::{Reading, TextFlags};
 pub use settings::SettingFlags;
 
 use crate::WrongCall;

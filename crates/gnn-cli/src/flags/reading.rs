@@ -1,19 +1,49 @@
 use std::path::Path;
 
+use anyhow::Result;
 use clap::Args;
-use gnn_data::{Columns, Dataset, DateOrder, Delimiter, Encoding, Need, ReadOptions, Source};
+use gnn_data::{Dataset, DateOrder, Delimiter, Encoding, Need, ReadOptions, TableOptions};
 
+use super::source;
+use crate::WrongCall;
 use crate::console::Console;
 
+/// How to read a file of interactions.
 #[derive(Args)]
-#[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// Each line is a user followed by that user's items
+    #[command(flatten)]
+    pub text: TextFlags,
+    #[command(flatten)]
+    own: InteractionFlags,
+}
+
+/// What interactions and graphs share.
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Reading")]
+pub struct TextFlags {
+    /// Each line is a user and that user's items, or a node and its neighbours
     #[arg(long)]
-    lists: bool,
-    /// The file's columns in order, such as user,item,rating,time; _ skips one
+    pub lists: bool,
+    /// The file's columns in order: user,item,rating,time, or for a graph source,target,weight,type; _ skips one
     #[arg(long, value_name = "NAMES")]
-    columns: Option<Columns>,
+    columns: Option<String>,
+    /// What separates fields: one character, tab, space or ::
+    #[arg(long, value_name = "TEXT")]
+    delimiter: Option<Delimiter>,
+    /// The first row holds names
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// The first row is data
+    #[arg(long)]
+    no_header: bool,
+    /// The text encoding, such as latin1 (default: UTF-8, or what a byte-order mark says)
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<Encoding>,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Reading")]
+struct InteractionFlags {
     /// The header's name for the users
     #[arg(long, value_name = "NAME")]
     user_column: Option<String>,
@@ -26,18 +56,6 @@ pub struct Reading {
     /// The header's name for the times
     #[arg(long, value_name = "NAME")]
     time_column: Option<String>,
-    /// What separates fields: one character, tab, space or ::
-    #[arg(long, value_name = "TEXT")]
-    delimiter: Option<Delimiter>,
-    /// The first row holds names
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
-    /// The first row is data
-    #[arg(long)]
-    no_header: bool,
-    /// The text encoding, such as latin1 (default: UTF-8, or what a byte-order mark says)
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<Encoding>,
     /// Whether 01/02/2024 starts with the day (dmy) or the month (mdy)
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
@@ -46,32 +64,45 @@ pub struct Reading {
     min_rating: Option<f32>,
 }
 
+impl TextFlags {
+    fn has_header(&self) -> Option<bool> {
+        (self.header || self.no_header).then_some(self.header)
+    }
+
+    /// Whether any flag but the encoding is given.
+    pub fn shape_a_table(&self) -> bool {
+        *self != Self { encoding: self.encoding, ..Self::default() }
+    }
+
+    pub fn table_options(&self) -> TableOptions {
+        let options = super::side_options(&self.columns, self.encoding);
+        let options = self.delimiter.into_iter().fold(options, TableOptions::delimiter);
+        self.has_header().into_iter().fold(options, TableOptions::header)
+    }
+}
+
 impl Reading {
+    /// Whether any flag is given that a graph does not have.
+    pub fn is_for_interactions(&self) -> bool {
+        self.own != InteractionFlags::default()
+    }
+
     /// Reads a path, `-` or `@name`, and says what was understood.
-    pub fn read(&self, data: &Path, times: Need, console: Console) -> Result<Dataset, gnn_data::Error> {
-        let mut options = ReadOptions::default().lists(self.lists).times(times);
+    pub fn read(&self, data: &Path, times: Need, console: Console) -> Result<Dataset> {
+        let mut options = ReadOptions::default().lists(self.text.lists).times(times);
         macro_rules! pass_on {
-            ($($flag:ident),*) => {$(
-                if let Some(value) = self.$flag.clone() {
-                    options = options.$flag(value);
-                }
-            )*};
+            ($group:ident: $($flag:ident),*) => {
+                $(options = self.$group.$flag.clone().into_iter().fold(options, ReadOptions::$flag);)*
+            };
         }
-        pass_on!(
-            columns,
-            user_column,
-            item_column,
-            rating_column,
-            time_column,
-            delimiter,
-            encoding,
-            date_order,
-            min_rating
-        );
-        if self.header || self.no_header {
-            options = options.header(self.header);
+        pass_on!(text: delimiter, encoding);
+        pass_on!(own: user_column, item_column, rating_column, time_column, date_order, min_rating);
+        options = self.text.has_header().into_iter().fold(options, ReadOptions::header);
+        if let Some(columns) = &self.text.columns {
+            options =
+                options.columns(columns.parse().map_err(|error| WrongCall(format!("--columns: {error}")))?);
         }
-        let data = Dataset::read(&Source::parse(data.as_os_str())?, &options)?;
+        let data = Dataset::read(&source(data)?, &options)?;
         console.note(data.summary());
         Ok(data)
     }

@@ -33,7 +33,7 @@ pub(super) fn is_known(name: &str) -> bool {
 }
 
 /// The columns called `wanted`, exactly if any is and otherwise apart from case and punctuation.
-fn find_named<'a>(names: impl Iterator<Item = &'a str>, wanted: &str) -> Vec<usize> {
+pub(super) fn find_named<'a>(names: impl Iterator<Item = &'a str>, wanted: &str) -> Vec<usize> {
     let loose = plain(wanted);
     best_ranked(names.map(|name| {
         if name == wanted.trim() { Some(0) } else { (!loose.is_empty() && plain(name) == loose).then_some(1) }

@@ -99,7 +99,7 @@ pub(super) fn plain(name: &str) -> String {
     name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-fn among(words: &str, name: &str) -> bool {
+pub(super) fn among(words: &str, name: &str) -> bool {
     words.split(' ').any(|word| word == name)
 }
 
@@ -107,6 +107,6 @@ fn joins(stems: &str, suffixes: &str, name: &str) -> bool {
     stems.split(' ').any(|stem| name.strip_prefix(stem).is_some_and(|suffix| among(suffixes, suffix)))
 }
 
-fn first_true(tests: &[bool]) -> Option<u8> {
+pub(super) fn first_true(tests: &[bool]) -> Option<u8> {
     tests.iter().position(|&passed| passed).map(|rank| rank as u8)
 }

@@ -44,15 +44,15 @@ impl Rows {
         summary.rows = pairs.len() + summary.set_aside();
         summary.duplicates = pairs.len() - pattern.entries();
         (summary.users, summary.items, summary.interactions) = (users.len(), items.len(), pattern.entries());
-        if let Some(id) = users.iter().chain(items.iter()).find(|id| looks_converted(id)) {
-            summary.notes.push(format!(
-                "ids such as {} look converted to decimals, and are taken as written",
-                quoted(id)
-            ));
-        }
+        summary.notes.extend(converted_ids_note(users.iter().chain(items.iter())));
         let interactions = attach_values(pattern, &pairs, times.as_deref(), ratings.as_deref());
         Ok(Dataset { users, items, interactions, summary, catalogue: None })
     }
+}
+
+pub(crate) fn converted_ids_note<'a>(mut ids: impl Iterator<Item = &'a str>) -> Option<String> {
+    let id = ids.find(|id| looks_converted(id))?;
+    Some(format!("ids such as {} look converted to decimals, and are taken as written", quoted(id)))
 }
 
 /// Whether an id looks like `12.0` or `1.2E+15`, which is what data frames and spreadsheets make of whole

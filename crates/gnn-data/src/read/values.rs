@@ -9,7 +9,7 @@ const SPREADSHEET_EPOCH: f64 = 25_569.0;
 /// Larger numbers are not seconds, since they would lie past the year 5000.
 const MAX_SECONDS: u64 = 100_000_000_000;
 
-fn parse_number(text: &str, decimal_comma: bool) -> Option<f64> {
+pub(crate) fn parse_number(text: &str, decimal_comma: bool) -> Option<f64> {
     let number = match text.as_bytes() {
         &[digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
         bytes if decimal_comma && bytes.contains(&b',') => {

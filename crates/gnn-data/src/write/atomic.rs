@@ -39,6 +39,13 @@ impl AtomicFile {
         if is_stream(path.as_ref()) { Ok(()) } else { Self::create(path).map(drop) }
     }
 
+    /// A file that `write` has filled, ready to commit.
+    pub(crate) fn fill(path: &Path, write: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<Self, Error> {
+        let mut file = Self::create(path)?;
+        write(&mut file).map_err(|cause| Error::writing(path.display(), cause))?;
+        Ok(file)
+    }
+
     /// Flushes, syncs and renames the file into place.
     pub fn commit(self) -> Result<(), Error> {
         let Self { path, file, rename } = self;

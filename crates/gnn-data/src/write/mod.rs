@@ -1,7 +1,9 @@
 //! Output files.
 
 mod atomic;
+mod lines;
 mod table;
 
 pub use atomic::AtomicFile;
+pub use lines::{push_id_line, write_id_lines};
 pub use table::{Cell, TableWriter};

@@ -83,8 +83,18 @@ impl TableWriter {
         format_of(path.as_ref()).map(drop)
     }
 
+    /// Takes back the header of a tab-separated table, before its first row.
+    pub(crate) fn drop_header_of_tabs(&mut self) {
+        if self.format == Format::Tabs {
+            self.block.clear();
+        }
+    }
+
     /// Writes a row, which must have a cell for each column.
     pub fn row(&mut self, cells: &[Cell<'_>]) -> Result<(), Error> {
+        if self.block.len() >= BLOCK_BYTES {
+            self.write_block()?;
+        }
         if cells.len() != self.keys.len() {
             let (cells, columns) = (counted(cells.len(), "cell"), counted(self.keys.len(), "column"));
             return Err(Error::Invalid(format!("a row has {cells} for {columns}")));
@@ -104,7 +114,7 @@ impl TableWriter {
             let _ = self.push(cell);
         }
         self.block.push_str(if is_json { "}\n" } else { "\n" });
-        if self.block.len() >= BLOCK_BYTES { self.write_block() } else { Ok(()) }
+        Ok(())
     }
 
     /// Writes what is left and puts the file in place.

@@ -43,6 +43,12 @@ macro_rules! vectorised {
 }
 pub(super) use vectorised;
 
+/// Runs plain loops, which must be inlined into `body`, with the processor's best instructions.
+#[inline(always)]
+pub fn with_best_instructions<R>(body: impl FnOnce() -> R) -> R {
+    vectorised!(|_| body())
+}
+
 /// The bound makes the closure `FnOnce` only. Any other closure is called through a shim that may not be
 /// inlined, which leaves each instruction a function call: a hundred times slower.
 #[inline(always)]

@@ -1,0 +1,264 @@
+//! Reads a file of edges, as a table or as lists of neighbours.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use gnn_graph::{EdgeList, Parallel, TypedGraph};
+
+use super::{GraphData, GraphOptions, GraphSummary};
+use crate::error::{counted, quoted};
+use crate::id_map::Strings;
+use crate::read::{Kind, Purpose, PurposeTable, converted_ids_note};
+use crate::table::{Header, Layout, Records, Separator, Text};
+use crate::{Error, IdMap, Source, TableOptions};
+
+const EDGES: Kind = Kind {
+    purposes: &[Purpose::Source, Purpose::Target, Purpose::Weight, Purpose::Type],
+    required: 2,
+    columns_flag: "--columns",
+    encoding_remedy: "name its encoding with --encoding (often latin1)",
+};
+const NODES: Kind = Kind {
+    purposes: &[Purpose::Node, Purpose::Type],
+    required: 1,
+    columns_flag: "--nodes-columns",
+    encoding_remedy: "name its encoding with --nodes-encoding (often latin1)",
+};
+const SIDES: [&str; 2] = ["user", "item"];
+/// The type of a node or edge that was given none, which no meta-path names.
+const UNTYPED: u32 = u32::MAX;
+
+pub(super) fn read(source: &Source, options: &GraphOptions) -> Result<GraphData, Error> {
+    let mut reader = Reader {
+        options,
+        summary: GraphSummary {
+            source: source.to_string(),
+            directed: options.directed,
+            ..GraphSummary::default()
+        },
+        edges: if options.directed { EdgeList::directed() } else { EdgeList::undirected() },
+        ids: IdMap::new(),
+        node_types: Types::default(),
+        edge_types: Types::default(),
+        prefixed: String::new(),
+    };
+    if options.lists { reader.read_lists(source) } else { reader.read_table(source) }?;
+    if let Some((source, options)) = &options.nodes {
+        reader.read_nodes(source, options)?;
+    }
+    reader.finish(source)
+}
+
+#[derive(Default)]
+struct Types {
+    names: IdMap,
+    of: Vec<u32>,
+}
+
+impl Types {
+    fn index(&mut self, name: &str) -> Result<u32, Error> {
+        if name.is_empty() { Ok(UNTYPED) } else { self.names.intern(name) }
+    }
+}
+
+struct Reader<'a> {
+    options: &'a GraphOptions,
+    summary: GraphSummary,
+    edges: EdgeList,
+    ids: IdMap,
+    node_types: Types,
+    edge_types: Types,
+    prefixed: String,
+}
+
+impl Reader<'_> {
+    #[inline]
+    fn node(&mut self, side: usize, id: &str) -> Result<u32, Error> {
+        if !self.options.bipartite {
+            return self.ids.intern(id);
+        }
+        self.prefixed.clear();
+        self.prefixed.extend([SIDES[side], ":", id]);
+        let node = self.ids.intern(&self.prefixed)?;
+        if node as usize == self.node_types.of.len() {
+            let side = self.node_types.index(SIDES[side])?;
+            self.node_types.of.push(side);
+        }
+        Ok(node)
+    }
+
+    #[inline]
+    fn edge(&mut self, ends: [&str; 2], weight: Option<f64>, edge_type: &str) -> Result<(), Error> {
+        let (from, to) = (self.node(0, ends[0])?, self.node(1, ends[1])?);
+        match weight {
+            None => self.edges.push(from, to),
+            Some(weight) => {
+                // Rounding must not turn a tiny weight into no edge.
+                let rounded = if weight as f32 == 0.0 && weight != 0.0 {
+                    f32::MIN_POSITIVE.copysign(weight as f32)
+                } else {
+                    weight as f32
+                };
+                self.edges.push_weighted(from, to, rounded).map_err(|_| {
+                    let problem =
+                        if weight < 0.0 { "is negative" } else { "is neither 0 nor between 1e-30 and 1e30" };
+                    Error::Invalid(format!("the weight {weight:?} {problem}; mend it, or pass --unweighted"))
+                })?;
+                self.summary.set_aside.zero_weight += usize::from(weight == 0.0);
+            }
+        }
+        if self.options.typed {
+            let edge_type = self.edge_types.index(edge_type)?;
+            self.edge_types.of.push(edge_type);
+        }
+        Ok(())
+    }
+
+    fn read_table(&mut self, source: &Source) -> Result<(), Error> {
+        let mut table = PurposeTable::open(source, &self.options.table, &EDGES)?;
+        let is_weighted = table.column(Purpose::Weight).is_some() && !self.options.unweighted;
+        while table.advance()? {
+            let text =
+                weight_text(table.field(Purpose::Weight), &table.records.fields).filter(|_| is_weighted);
+            let weight = text
+                .map(|text| table.number(Purpose::Weight, text, "; mend it, or pass --unweighted"))
+                .transpose()?;
+            let ends = [table.field(Purpose::Source), table.field(Purpose::Target)];
+            self.edge(ends, weight, table.field(Purpose::Type))
+                .map_err(|error| table.records.error(error))?;
+        }
+        let is_used =
+            |&(purpose, _): &(Purpose, String)| purpose != Purpose::Weight || self.edges.is_weighted();
+        self.summary.columns = table
+            .taken()
+            .filter(is_used)
+            .map(|(purpose, column)| (purpose.name().into(), column.into()))
+            .collect();
+        (self.summary.set_aside.blank_id, self.summary.set_aside.repeated_header) =
+            (table.blank_ids, table.repeated_headers);
+        self.note_skipped(table.skipped_lines());
+        self.summary.format = table.format;
+        Ok(())
+    }
+
+    fn read_lists(&mut self, source: &Source) -> Result<(), Error> {
+        let TableOptions { delimiter, header, encoding, .. } = self.options.table;
+        let text = Text::open(source, encoding, EDGES.encoding_remedy)?;
+        let mut layout = Layout::detect(&text, delimiter.map(|delimiter| delimiter.0), &|_| false)?;
+        if layout.keys.is_some() {
+            return Err(Error::in_file(source, "JSON lines hold one edge each; leave out --lists"));
+        }
+        // A tab often sets the node apart from neighbours that have blanks between them.
+        if delimiter.is_none()
+            && layout.separator == Separator::TAB
+            && layout.rows.iter().all(|row| row.fields.len() <= 2)
+        {
+            layout = Layout::under(&text, Separator::Blanks);
+        }
+        let header = Header::of_lists(&layout, header, &|names| {
+            names.len() == 2
+                && Purpose::Node.rank(names.get(0)).or(Purpose::Source.rank(names.get(0))) == Some(0)
+        });
+        self.summary.format = format!("a list of neighbours for each node, {}", layout.describe());
+        self.note_skipped(header.skipped);
+        let mut records = Records::new(text, &layout, &header);
+        while records.advance()? {
+            let (node, mut others) =
+                (records.fields.get(0), records.fields.iter().skip(1).filter(|id| !id.is_empty()));
+            if node.is_empty() {
+                self.summary.set_aside.blank_id += others.count();
+                continue;
+            }
+            let added = self
+                .node(0, node)
+                .and_then(|_| others.try_for_each(|other| self.edge([node, other], None, "")));
+            added.map_err(|error| records.error(error))?;
+        }
+        Ok(())
+    }
+
+    fn note_skipped(&mut self, lines: usize) {
+        self.summary
+            .notes
+            .extend((lines > 0).then(|| format!("skipped {} above the data", counted(lines, "line"))));
+    }
+
+    fn read_nodes(&mut self, source: &Source, options: &TableOptions) -> Result<(), Error> {
+        let mut table = PurposeTable::open(source, options, &NODES)?;
+        let before = self.ids.len();
+        while table.advance()? {
+            let (id, at_line) = (table.field(Purpose::Node), |error| table.records.error(error));
+            let node = self.ids.intern(id).map_err(at_line)? as usize;
+            let given = self.node_types.index(table.field(Purpose::Type)).map_err(at_line)?;
+            self.node_types.of.resize(self.ids.len(), UNTYPED);
+            let known = &mut self.node_types.of[node];
+            if given != UNTYPED && *known != UNTYPED && given != *known {
+                return Err(table.records.error(format!("the node {} already has another type", quoted(id))));
+            }
+            *known = given.min(*known);
+        }
+        self.summary
+            .notes
+            .push(format!("{source} adds {} without edges", counted(self.ids.len() - before, "node")));
+        Ok(())
+    }
+
+    fn finish(self, source: &Source) -> Result<GraphData, Error> {
+        let Self { options, mut summary, mut edges, ids, mut node_types, mut edge_types, .. } = self;
+        if ids.is_empty() {
+            return Err(Error::in_file(source, "there are no rows with both a source and a target"));
+        }
+        edges.include_nodes(ids.len());
+        let listed = edges.iter().len();
+        summary.rows = listed + summary.set_aside.blank_id + summary.set_aside.repeated_header;
+        summary.weighted = edges.is_weighted();
+        let parallel =
+            options.parallel.unwrap_or(if edges.is_weighted() { Parallel::Sum } else { Parallel::Once });
+        if parallel == Parallel::Sum && !options.directed && lists_both_directions(&edges) {
+            let mut kept_types = Vec::new();
+            edges.retain(|edge, from, to| {
+                kept_types.extend(edge_types.of.get(edge).filter(|_| from <= to));
+                from <= to
+            });
+            edge_types.of = kept_types;
+            summary.notes.push("every edge is listed in both directions, and counts once".into());
+        }
+        let failed = |error| Error::in_file(source, error);
+        let graph = edges.to_graph(parallel).map_err(failed)?;
+        (summary.nodes, summary.edges, summary.self_loops) =
+            (graph.nodes(), graph.edges(), graph.self_loops());
+        summary.duplicates = listed - summary.set_aside.zero_weight - summary.edges;
+        summary.notes.extend(converted_ids_note(ids.iter()));
+        node_types.of.resize(if options.typed { ids.len() } else { 0 }, UNTYPED);
+        let typed = options.typed.then(|| TypedGraph::new(edges, parallel, node_types.of, edge_types.of));
+        let typed = typed.transpose().map_err(failed)?;
+        Ok(GraphData {
+            ids,
+            graph,
+            typed,
+            node_types: node_types.names,
+            edge_types: edge_types.names,
+            summary,
+        })
+    }
+}
+
+/// The weight's field, or its value in a dictionary such as `{'weight': 4}`; `None` if that has no weight.
+fn weight_text<'a>(field: &'a str, fields: &'a Strings) -> Option<&'a str> {
+    if !field.starts_with('{') {
+        return Some(field);
+    }
+    let mut after_key =
+        fields.iter().skip(2).skip_while(|field| field.trim_start_matches('{') != "'weight':");
+    after_key.nth(1).map(|value| value.trim_end_matches([',', '}']))
+}
+
+/// Whether the rows equal their mirror images, as those of a symmetric matrix do. Sums of hashes compare the two
+/// without sorting.
+fn lists_both_directions(edges: &EdgeList) -> bool {
+    let hash = |from: u32, to: u32, weight: f32| FixedState::default().hash_one((from, to, weight.to_bits()));
+    let add = |sum: u64, (from, to, weight)| {
+        sum.wrapping_add(hash(from, to, weight)).wrapping_sub(hash(to, from, weight))
+    };
+    edges.iter().any(|(from, to, _)| from != to) && edges.iter().fold(0, add) == 0
+}

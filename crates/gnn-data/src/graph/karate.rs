@@ -1,0 +1,56 @@
+//! Zachary's karate club (1977): who met whom outside the club, and whom each member followed when it split.
+//! Members are numbered from 0.
+
+/// Each member's friends with a higher number.
+const FRIENDS: [&[u8]; 33] = [
+    &[1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 13, 17, 19, 21, 31],
+    &[2, 3, 7, 13, 17, 19, 21, 30],
+    &[3, 7, 8, 9, 13, 27, 28, 32],
+    &[7, 12, 13],
+    &[6, 10],
+    &[6, 10, 16],
+    &[16],
+    &[],
+    &[30, 32, 33],
+    &[33],
+    &[],
+    &[],
+    &[],
+    &[33],
+    &[32, 33],
+    &[32, 33],
+    &[],
+    &[],
+    &[32, 33],
+    &[33],
+    &[32, 33],
+    &[],
+    &[32, 33],
+    &[25, 27, 29, 32, 33],
+    &[25, 27, 31],
+    &[31],
+    &[29, 33],
+    &[33],
+    &[31, 33],
+    &[32, 33],
+    &[32, 33],
+    &[32, 33],
+    &[33],
+];
+const WITH_THE_INSTRUCTOR: [u8; 17] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 11, 12, 13, 16, 17, 19, 21];
+
+/// The edges, as a file would hold them.
+pub(crate) fn karate_text() -> String {
+    let edges = (0..)
+        .zip(FRIENDS)
+        .flat_map(|(member, friends)| friends.iter().map(move |friend| format!("{member},{friend}\n")));
+    ["source,target\n".into()].into_iter().chain(edges).collect()
+}
+
+/// The factions, as a file would hold them.
+pub(super) fn factions_text() -> String {
+    let row = |member| {
+        format!("{member},{}\n", if WITH_THE_INSTRUCTOR.contains(&member) { "Mr. Hi" } else { "Officer" })
+    };
+    ["node,label\n".into()].into_iter().chain((0..34).map(row)).collect()
+}

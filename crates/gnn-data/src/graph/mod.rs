@@ -1,0 +1,159 @@
+//! Graphs in the user's ids, and the files that go with them.
+
+mod edges;
+mod karate;
+mod sides;
+mod summary;
+
+pub(crate) use karate::karate_text;
+pub use sides::{Labels, read_pairs, read_values};
+pub use summary::GraphSummary;
+
+use gnn_graph::{Graph, Hop, Parallel, TypedGraph};
+
+use crate::error::listed;
+use crate::{Error, IdMap, Source, TableOptions};
+
+/// How to read a file of edges. By default it is a table, and the graph is undirected.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct GraphOptions {
+    table: TableOptions,
+    lists: bool,
+    directed: bool,
+    bipartite: bool,
+    unweighted: bool,
+    typed: bool,
+    parallel: Option<Parallel>,
+    nodes: Option<(Source, TableOptions)>,
+}
+
+impl GraphOptions {
+    /// How the text is read. The columns' purposes are `source`, `target`, `weight` and `type`.
+    pub fn table(self, table: TableOptions) -> Self {
+        Self { table, ..self }
+    }
+
+    /// Reads lines of the form `node neighbour neighbour ...`.
+    pub fn lists(self, lists: bool) -> Self {
+        Self { lists, ..self }
+    }
+
+    /// Whether edges lead only from their source to their target.
+    pub fn directed(self, directed: bool) -> Self {
+        Self { directed, ..self }
+    }
+
+    /// Keeps sources and targets apart, as nodes of the types `user` and `item`, with ids such as `user:7`.
+    pub fn bipartite(self, bipartite: bool) -> Self {
+        Self { bipartite, ..self }
+    }
+
+    /// Ignores a column of weights.
+    pub fn unweighted(self, unweighted: bool) -> Self {
+        Self { unweighted, ..self }
+    }
+
+    /// Also keeps each edge with its type, which [`GraphData::meta_path`] needs.
+    pub fn typed(self, typed: bool) -> Self {
+        Self { typed, ..self }
+    }
+
+    /// How repeated edges are merged. By default weights add up, and edges without weights count once.
+    pub fn parallel(self, parallel: Parallel) -> Self {
+        Self { parallel: Some(parallel), ..self }
+    }
+
+    /// A table with the columns `node` and optionally `type`. It may name nodes that have no edge.
+    pub fn nodes(self, source: Source, options: TableOptions) -> Self {
+        Self { nodes: Some((source, options)), ..self }
+    }
+}
+
+/// A graph with the ids of its nodes, and an account of how it was read.
+#[derive(Clone, Debug)]
+pub struct GraphData {
+    ids: IdMap,
+    graph: Graph,
+    typed: Option<TypedGraph>,
+    node_types: IdMap,
+    edge_types: IdMap,
+    summary: GraphSummary,
+}
+
+impl GraphData {
+    /// Reads edges in one pass. Nodes are numbered in order of first appearance.
+    pub fn read(source: &Source, options: &GraphOptions) -> Result<Self, Error> {
+        edges::read(source, options)
+    }
+
+    /// The nodes' ids.
+    pub fn ids(&self) -> &IdMap {
+        &self.ids
+    }
+
+    /// The graph, with repeated edges merged.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// What was read and how.
+    pub fn summary(&self) -> &GraphSummary {
+        &self.summary
+    }
+
+    /// The ids alone.
+    pub fn into_ids(self) -> IdMap {
+        self.ids
+    }
+
+    /// The typed graph, and the hops that these names describe. They are either node types, of which the first is
+    /// also the last (`author, paper, author`), or edge types, with `~` before one that is followed backwards.
+    pub fn meta_path(&self, names: &[impl AsRef<str>]) -> Result<(&TypedGraph, Vec<Hop>), Error> {
+        let names: Vec<&str> = names.iter().map(|name| name.as_ref().trim()).collect();
+        let Some(typed) =
+            self.typed.as_ref().filter(|_| !(self.node_types.is_empty() && self.edge_types.is_empty()))
+        else {
+            return Err(Error::Invalid(
+                "--metapath needs types: a column of them in the edges, --nodes FILE with one, or --bipartite".into(),
+            ));
+        };
+        let along = |name: &&str| {
+            let backwards = name.strip_prefix('~').filter(|_| self.edge_types.index(name).is_none());
+            Some(
+                Hop::default()
+                    .along(self.edge_types.index(backwards.unwrap_or(name))?)
+                    .backwards(backwards.is_some()),
+            )
+        };
+        let hops: Option<Vec<Hop>> =
+            match names.iter().map(|name| self.node_types.index(name)).collect::<Option<Vec<_>>>() {
+                Some(types) if types.len() < 2 || types.first() != types.last() => {
+                    return Err(Error::Invalid(
+                        "--metapath must end with the node type that it starts with, so that it can repeat"
+                            .into(),
+                    ));
+                }
+                Some(types) => {
+                    Some(types.windows(2).map(|pair| Hop::default().between(pair[0], pair[1])).collect())
+                }
+                None => names.iter().map(along).collect(),
+            };
+        let hops = hops.ok_or_else(|| {
+            let [nodes, edges] = [&self.node_types, &self.edge_types]
+                .map(|types| if types.is_empty() { "none".into() } else { listed(types.iter()) });
+            Error::Invalid(format!(
+                "--metapath must list node types (here {nodes}) or edge types (here {edges})"
+            ))
+        })?;
+        for (step, &hop) in (1..).zip(&hops) {
+            if typed.relation(hop).map_err(|error| Error::Invalid(error.to_string()))?.edges() == 0 {
+                return Err(Error::Invalid(format!(
+                    "no edge fits step {step} of --metapath {}",
+                    listed(&names)
+                )));
+            }
+        }
+        Ok((typed, hops))
+    }
+}

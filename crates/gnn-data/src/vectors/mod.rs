@@ -1,0 +1,153 @@
+//! Vectors with ids, in the formats that other tools read.
+
+mod numpy;
+mod parquet;
+mod text;
+
+use std::path::Path;
+
+use gnn_graph::Dense;
+
+use crate::error::{one_line, quoted};
+use crate::{AtomicFile, Encoding, Error, IdMap, Source, TableWriter};
+
+/// A vector of finite numbers for each id.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Vectors {
+    ids: IdMap,
+    table: Dense,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Table,
+    Word2Vec,
+    NumPy,
+    Parquet,
+}
+
+impl Format {
+    fn of(name: &str) -> Self {
+        match name.to_lowercase().rsplit_once('.') {
+            Some((_, "w2v" | "vec" | "emb")) => Self::Word2Vec,
+            Some((_, "npy")) => Self::NumPy,
+            Some((_, "parquet")) => Self::Parquet,
+            _ => Self::Table,
+        }
+    }
+}
+
+impl Vectors {
+    /// From a row for each id, of numbers no larger than 1e18, whose squares then cannot overflow.
+    pub fn new(ids: IdMap, table: Dense) -> Result<Self, Error> {
+        if ids.len() != table.rows() {
+            return Err(Error::Invalid(format!("there are {} ids for {} vectors", ids.len(), table.rows())));
+        }
+        match table.iter().position(|row| !row.iter().copied().all(is_usable)) {
+            Some(row) => Err(Error::Invalid(format!(
+                "the vector of {} is not within ±1e18",
+                quoted(ids.id(row as u32))
+            ))),
+            None => Ok(Self { ids, table }),
+        }
+    }
+
+    /// The ids.
+    pub fn ids(&self) -> &IdMap {
+        &self.ids
+    }
+
+    /// A row for each id.
+    pub fn table(&self) -> &Dense {
+        &self.table
+    }
+
+    /// The ids and the table.
+    pub fn into_parts(self) -> (IdMap, Dense) {
+        (self.ids, self.table)
+    }
+
+    /// Reads any format that [`write`](Self::write) writes. The rows of a `.npy` file that has no ids beside
+    /// it are numbered from 0.
+    pub fn read(source: &Source, encoding: Option<Encoding>) -> Result<Self, Error> {
+        let (ids, values, width) =
+            match source.as_path().map(|path| (Format::of(&path.to_string_lossy()), path)) {
+                Some((Format::NumPy, path)) => numpy::read(path)?,
+                Some((Format::Parquet, path)) => parquet::read(path)?,
+                _ => text::read(source, encoding)?,
+            };
+        if values.is_empty() {
+            return Err(Error::in_file(source, "there are no vectors"));
+        }
+        let table = Dense::new(values, width).map_err(|error| Error::in_file(source, error))?;
+        Self::new(ids, table).map_err(|error| Error::in_file(source, error))
+    }
+
+    /// Fails as [`write`](Self::write) would for these ids, and leaves nothing behind. Call it before a long job.
+    pub fn check(path: impl AsRef<Path>, ids: &IdMap) -> Result<(), Error> {
+        let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
+        AtomicFile::check(path)?;
+        let (unfit, why) = match Format::of(&name) {
+            Format::Word2Vec => (
+                ids.iter().find(|id| id.contains(char::is_whitespace) || id.starts_with('"')),
+                "word2vec text",
+            ),
+            Format::NumPy => {
+                AtomicFile::check(numpy::ids_path(path))?;
+                (ids.iter().find(|id| id.contains(['\n', '\r'])), "the list of ids beside a .npy file")
+            }
+            Format::Parquet => return Ok(()),
+            Format::Table => {
+                return TableWriter::check(path).map_err(|_| {
+                    let formats = ".tsv, .csv or .jsonl (each with or without .gz), .w2v, .npy or .parquet";
+                    Error::Invalid(format!(
+                        "cannot tell the format of {}; end its name in {formats}",
+                        one_line(&name)
+                    ))
+                });
+            }
+        };
+        unfit.map_or(Ok(()), |id| {
+            Err(Error::Invalid(format!("{why} cannot hold the id {}; write .tsv or .parquet", quoted(id))))
+        })
+    }
+
+    /// Writes the format that the extension names, whole or not at all, with every digit needed to read the same
+    /// numbers back.
+    ///
+    /// - `.tsv` has no header: the id, then the numbers. `.csv` and `.jsonl` name the columns.
+    /// - `.w2v` is word2vec's text format, which cannot hold an id with a blank.
+    /// - `.npy` is a `float32` matrix. The ids go to `NAME.ids.txt`, one on each line.
+    /// - `.parquet` has the columns `id` and `vector`.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        Self::check(path, &self.ids)?;
+        match Format::of(&path.to_string_lossy()) {
+            Format::Table => text::write_table(self, Some(path)),
+            Format::Word2Vec => AtomicFile::fill(path, |file| text::write_word2vec(self, file))?.commit(),
+            Format::NumPy => numpy::write(self, path),
+            Format::Parquet => AtomicFile::fill(path, |file| Ok(parquet::write(self, file)?))?.commit(),
+        }
+    }
+
+    /// Writes tab-separated rows to standard output.
+    pub fn print(&self) -> Result<(), Error> {
+        text::write_table(self, None)
+    }
+}
+
+/// The ids, the numbers row by row, and the width.
+type Parts = (IdMap, Vec<f32>, usize);
+
+fn is_usable(value: f32) -> bool {
+    value.abs() <= 1e18
+}
+
+fn push_id(ids: &mut IdMap, id: &str) -> Result<(), Error> {
+    let next = ids.len() as u32;
+    if ids.intern(id)? == next {
+        Ok(())
+    } else {
+        Err(Error::Invalid(format!("the id {} stands twice", quoted(id))))
+    }
+}

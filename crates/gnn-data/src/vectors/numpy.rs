@@ -1,0 +1,72 @@
+//! A `.npy` matrix, with its ids in a text file beside it.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use npyz::{NpyFile, Order, WriteOptions, WriterBuilder};
+
+use super::{Parts, Vectors, push_id};
+use crate::{AtomicFile, Error, IdMap};
+
+pub(super) fn ids_path(path: &Path) -> PathBuf {
+    path.with_extension("ids.txt")
+}
+
+pub(super) fn write(Vectors { ids, table }: &Vectors, path: &Path) -> Result<(), Error> {
+    let list =
+        AtomicFile::fill(&ids_path(path), |file| ids.iter().try_for_each(|id| writeln!(file, "{id}")))?;
+    let matrix = AtomicFile::fill(path, |file| {
+        let shape = [table.rows() as u64, table.width() as u64];
+        let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+        writer.extend(table.values().iter().copied())?;
+        writer.finish()
+    })?;
+    matrix.commit().and_then(|()| list.commit())
+}
+
+pub(super) fn read(path: &Path) -> Result<Parts, Error> {
+    let file = File::open(path).map_err(|cause| Error::reading(path.display(), cause))?;
+    let (values, rows, width) = read_matrix(file).map_err(|cause| {
+        Error::in_file(path.display(), format!("not a whole NumPy matrix of float32 or float64 ({cause})"))
+    })?;
+    let (list, mut ids) = (ids_path(path), IdMap::new());
+    match fs::read_to_string(&list) {
+        Ok(text) => {
+            for (line, id) in (1..).zip(text.trim_start_matches('\u{feff}').trim_end().lines()) {
+                push_id(&mut ids, id.trim()).map_err(|error| Error::at_line(list.display(), line, error))?;
+            }
+        }
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {
+            (0..rows).try_for_each(|row| push_id(&mut ids, &row.to_string()))?
+        }
+        Err(cause) => return Err(Error::reading(list.display(), cause)),
+    }
+    if ids.len() != rows {
+        return Err(Error::in_file(
+            list.display(),
+            format!("there are {} ids for {rows} vectors", ids.len()),
+        ));
+    }
+    Ok((ids, values, width))
+}
+
+fn read_matrix(file: File) -> io::Result<(Vec<f32>, usize, usize)> {
+    let bytes = file.metadata()?.len();
+    let matrix = NpyFile::new(BufReader::new(file))?;
+    let &[rows, width] = matrix.shape() else {
+        return Err(io::Error::other("it does not have two dimensions"));
+    };
+    if width == 0 || rows.saturating_mul(width) > bytes / 4 {
+        return Err(io::Error::other("its numbers do not fill its shape"));
+    }
+    let (rows, width, order) = (rows as usize, width as usize, matrix.order());
+    let mut values: Vec<f32> = match matrix.try_data() {
+        Ok(values) => values.collect::<io::Result<_>>()?,
+        Err(matrix) => matrix.into_vec::<f64>()?.into_iter().map(|value| value as f32).collect(),
+    };
+    if order == Order::Fortran {
+        values = (0..rows * width).map(|at| values[at % width * rows + at / width]).collect();
+    }
+    Ok((values, rows, width))
+}

@@ -1,0 +1,133 @@
+//! Skip-gram with negative sampling, in parallel and yet reproducible.
+//!
+//! Training goes in rounds of a few walks. Each walk is learnt by plain SGD on a private copy of the rows that it
+//! touches, and the changes are then added to the tables in the order of the walks. No thread ever sees another's
+//! half-done work, so the bits do not depend on their number.
+
+mod copies;
+
+use gnn_graph::algebra::random_table;
+use gnn_graph::kernels::{TARGETS, Targets, skip_gram_step};
+use gnn_graph::{Random, Seed};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rand_distr::Distribution;
+use rand_distr::weighted::WeightedAliasIndex;
+use rayon::prelude::*;
+
+use crate::{Dense, Error, Progress, Walks};
+use copies::{Copies, Shared};
+
+const MOST_WALKS_IN_A_ROUND: usize = 64;
+
+pub(crate) struct SkipGram {
+    pub dim: usize,
+    pub window: usize,
+    pub negatives: usize,
+    pub exponent: f64,
+    pub lr: f64,
+    pub seed: Seed,
+}
+
+/// One walk's work space.
+#[derive(Default)]
+struct Lesson {
+    walk: Vec<u32>,
+    inputs: Copies,
+    outputs: Copies,
+}
+
+impl SkipGram {
+    pub fn train(&self, walks: &Walks, progress: Progress) -> Result<Dense, Error> {
+        let nodes = walks.walker.nodes();
+        let Some(noise) = self.noise(walks.walker.degrees()) else {
+            return Ok(Dense::zeros(nodes, self.dim));
+        };
+        let mut inputs =
+            Shared::new(random_table(nodes, self.dim, 1.0 / self.dim as f64, self.seed.named("start")));
+        let mut outputs = Shared::new(Dense::zeros(nodes, self.dim));
+        // Walks in one round do not see each other's changes, so in a small graph there are few of them.
+        let round = (nodes / walks.length).clamp(1, MOST_WALKS_IN_A_ROUND);
+        let mut lessons: Vec<Lesson> = (0..round).map(|_| Lesson::default()).collect();
+
+        let (mut starts, mut done) = (walks.starts.clone(), 0);
+        for pass in 0..walks.passes {
+            let seed = self.seed.at(pass as u64);
+            starts.shuffle(&mut seed.random());
+            for starts in starts.chunks(round) {
+                let share = done as f64 / walks.count() as f64;
+                let rate = (self.lr * (1.0 - share).max(0.004)) as f32;
+                let lessons = &mut lessons[..starts.len()];
+                lessons.par_iter_mut().zip(starts).with_max_len(1).for_each(|(lesson, &start)| {
+                    walks.make_from(start, pass, &mut lesson.walk);
+                    self.learn(
+                        lesson,
+                        [inputs.table(), outputs.table()],
+                        &noise,
+                        rate,
+                        seed.at(start.into()).random(),
+                    );
+                });
+                rayon::join(
+                    || inputs.merge(&Vec::from_iter(lessons.iter().map(|lesson| &lesson.inputs))),
+                    || outputs.merge(&Vec::from_iter(lessons.iter().map(|lesson| &lesson.outputs))),
+                );
+                done += starts.len();
+                progress(share);
+            }
+        }
+        Ok(inputs.into_learnt())
+    }
+
+    /// Draws nodes by a power of their degree; `None` without edges.
+    fn noise(&self, mut degrees: Vec<f64>) -> Option<WeightedAliasIndex<f64>> {
+        degrees
+            .iter_mut()
+            .filter(|degree| **degree > 0.0)
+            .for_each(|degree| *degree = degree.powf(self.exponent));
+        WeightedAliasIndex::new(degrees).ok()
+    }
+
+    fn learn(
+        &self,
+        lesson: &mut Lesson,
+        tables: [&Dense; 2],
+        noise: &WeightedAliasIndex<f64>,
+        rate: f32,
+        mut random: Random,
+    ) {
+        let Lesson { walk, inputs, outputs } = lesson;
+        if walk.len() < 2 {
+            walk.clear();
+        }
+        // A walk's places share one pool of negatives, which cuts the rows to copy by two thirds.
+        let pool = if walk.is_empty() { 0 } else { walk.len().max(self.negatives) };
+        let drawn: Vec<u32> = (0..pool).map(|_| noise.sample(&mut random) as u32).collect();
+        let contexts = inputs.copy(tables[0], walk.iter().copied());
+        let targets = outputs.copy(tables[1], walk.iter().chain(&drawn).copied());
+        let (centres, negatives) = targets.split_at(walk.len());
+
+        let (mut window, mut scratch) = (Vec::new(), Vec::new());
+        for (place, &centre) in centres.iter().enumerate() {
+            let reach = random.random_range(1..=self.window);
+            window.clear();
+            window.extend_from_slice(&contexts[place.saturating_sub(reach)..place]);
+            window.extend_from_slice(&contexts[place + 1..contexts.len().min(place + 1 + reach)]);
+            for first in (0..=self.negatives).step_by(TARGETS) {
+                let mut targets = Targets::default();
+                for target in first..(first + TARGETS).min(1 + self.negatives) {
+                    let negative = negatives[(place + target * pool / self.negatives) % pool];
+                    match target {
+                        0 => targets.set(0, centre, 1.0, rate),
+                        _ if negative != centre => targets.set(target - first, negative, 0.0, rate),
+                        _ => {}
+                    }
+                }
+                let width = Copies::padded(self.dim);
+                skip_gram_step([inputs.values(), outputs.values()], width, &window, &targets, &mut scratch);
+            }
+        }
+        inputs.keep_changes(tables[0]);
+        outputs.keep_changes(tables[1]);
+    }
+}

@@ -1,0 +1,11 @@
+//! Truncated eigenproblems and SVDs of operators that are never stored, shared by the gnn crates.
+//!
+//! This module is not part of the stable interface.
+
+mod eigen;
+mod svd;
+mod tall;
+
+pub use eigen::{Eigenpairs, Goal, MOST_DENSE, Operator, largest_eigenpairs};
+pub use svd::{principal_axes, scaled_left_vectors};
+pub use tall::{for_panels, project_out, random_table};

@@ -1,0 +1,46 @@
+use faer::Mat;
+
+use super::tall::{decompose, inner_products, orthonormalise, random_table, transform};
+use crate::kernels::PANEL;
+use crate::{Dense, Error, Seed};
+
+/// Columns beyond those wanted, which speed up the convergence of the last of them.
+const OVERSAMPLING: usize = 10;
+
+/// U√Σ for the `rank` largest singular values of a square operator, by randomised subspace iteration (Halko,
+/// Martinsson and Tropp, 2011), in the memory of one table.
+///
+/// `multiply(table, transposed)` replaces a table, whose width is a multiple of 16, by its product with the
+/// operator or its transpose. It is called 2 · `rounds` + 2 times.
+pub fn scaled_left_vectors(
+    size: usize,
+    rank: usize,
+    rounds: usize,
+    seed: Seed,
+    multiply: &mut dyn FnMut(&mut Dense, bool),
+) -> Result<Dense, Error> {
+    let mut table = random_table(size, (rank + OVERSAMPLING).min(size).next_multiple_of(PANEL), 1.0, seed);
+    for _ in 0..rounds {
+        multiply(&mut table, true);
+        multiply(&mut table, false);
+        table.set_width(table.width().min(size));
+        orthonormalise(&mut table)?;
+        table.set_width(table.width().next_multiple_of(PANEL));
+    }
+    // The table becomes VΣ, then V/√Σ, which the operator turns into U√Σ.
+    multiply(&mut table, true);
+    principal_axes(&mut table, -0.5)?;
+    multiply(&mut table, false);
+    table.set_width(rank);
+    Ok(table)
+}
+
+/// Replaces a table UΣVᵀ by UΣ^`power`. Directions that hold only rounding errors become zero.
+pub fn principal_axes(table: &mut Dense, power: f64) -> Result<(), Error> {
+    let (squares, axes) = decompose(&inner_products(table, table))?;
+    let factor =
+        |square: f64| if square > squares[0] * 1e-11 { square.powf((power - 1.0) / 2.0) } else { 0.0 };
+    let factors: Vec<f64> = squares.iter().map(|&square| factor(square)).collect();
+    transform(table, &Mat::from_fn(table.width(), table.width(), |i, j| axes[(i, j)] * factors[j]));
+    Ok(())
+}

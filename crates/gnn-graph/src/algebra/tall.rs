@@ -1,0 +1,126 @@
+//! Products of tables with many rows and few columns, in `f64` whatever they store. Rows are cut into blocks
+//! by their number alone, so the bits do not depend on the threads.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use rand::RngExt;
+use rayon::prelude::*;
+
+use crate::kernels::{Lanes, PANEL, Real, update_panel};
+use crate::{Dense, Error, Seed};
+
+const BLOCK: usize = 1024;
+
+/// Uniform numbers between −`reach` and `reach`.
+pub fn random_table<T: Real>(rows: usize, width: usize, reach: f64, seed: Seed) -> Dense<T> {
+    let mut table = Dense::zeros(rows, width);
+    table.values_mut().par_chunks_mut(BLOCK * width).enumerate().for_each(|(block, values)| {
+        let mut random = seed.at(block as u64).random();
+        values.fill_with(|| T::of(reach * (2.0 * random.random::<f64>() - 1.0)));
+    });
+    table
+}
+
+/// Lets `change` work on the table's columns, a panel at a time. It may swap the panel for another.
+pub fn for_panels<T: Real>(table: &mut Dense<T>, mut change: impl FnMut(&mut Vec<Lanes<T>>)) {
+    let (mut panel, width) = (Lanes::panel(table.rows()), table.width());
+    for first in (0..width).step_by(PANEL) {
+        let count = PANEL.min(width - first);
+        update_panel(&mut panel, |row, _| {
+            let mut lanes = Lanes::default();
+            lanes.0[..count].copy_from_slice(&table.row(row)[first..][..count]);
+            lanes
+        });
+        change(&mut panel);
+        let rows = table.values_mut().par_chunks_mut(width).zip(&panel).with_min_len(BLOCK);
+        rows.for_each(|(row, lanes)| row[first..][..count].copy_from_slice(&lanes.0[..count]));
+    }
+}
+
+fn widened<T: Real>(values: &[T]) -> Vec<f64> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+fn view(values: &[f64], width: usize) -> MatRef<'_, f64> {
+    MatRef::from_row_major_slice(values, values.len() / width, width)
+}
+
+/// leftᵀ · right.
+pub(super) fn inner_products<T: Real>(left: &Dense<T>, right: &Dense<T>) -> Mat<f64> {
+    fn over<T: Real>(rows: Range<usize>, left: &Dense<T>, right: &Dense<T>) -> Mat<f64> {
+        if rows.len() > BLOCK {
+            let middle = rows.start.midpoint(rows.end);
+            let (first, second) =
+                rayon::join(|| over(rows.start..middle, left, right), || over(middle..rows.end, left, right));
+            return first + second;
+        }
+        let block =
+            |table: &Dense<T>| widened(&table.values()[rows.start * table.width()..rows.end * table.width()]);
+        let mut sums = Mat::zeros(left.width(), right.width());
+        let (left_block, right_block) = (block(left), block(right));
+        let (left, right) = (view(&left_block, left.width()), view(&right_block, right.width()));
+        matmul(sums.as_mut(), Accum::Replace, left.transpose(), right, 1.0, Par::Seq);
+        sums
+    }
+    over(0..left.rows(), left, right)
+}
+
+/// `table = table · by`, for a square `by`.
+pub(super) fn transform<T: Real>(table: &mut Dense<T>, by: &Mat<f64>) {
+    let width = table.width();
+    table.values_mut().par_chunks_mut(BLOCK * width).for_each(|block| {
+        let mut product = vec![0.0; block.len()];
+        let out = MatMut::from_row_major_slice_mut(&mut product, block.len() / width, width);
+        matmul(out, Accum::Replace, view(&widened(block), width), by.as_ref(), 1.0, Par::Seq);
+        block.iter_mut().zip(product).for_each(|(to, value)| *to = T::of(value));
+    });
+}
+
+/// Takes from each column of `table` its part in the span of the orthonormal `basis`.
+pub fn project_out(table: &mut Dense<f64>, basis: &Dense<f64>) {
+    let (parts, width) = (inner_products(basis, table), table.width());
+    let blocks = table
+        .values_mut()
+        .par_chunks_mut(BLOCK * width)
+        .zip(basis.values().par_chunks(BLOCK * basis.width()));
+    blocks.for_each(|(block, basis_block)| {
+        let rows = block.len() / width;
+        let out = MatMut::from_row_major_slice_mut(block, rows, width);
+        matmul(out, Accum::Add, view(basis_block, basis.width()), parts.as_ref(), -1.0, Par::Seq);
+    });
+}
+
+/// The eigenvalues of a small symmetric matrix, falling, and their vectors as columns.
+pub(super) fn decompose(matrix: &Mat<f64>) -> Result<(Vec<f64>, Mat<f64>), Error> {
+    let failed = || Error::Input("the numbers overflow; scale the weights nearer to 1".into());
+    let size = matrix.nrows();
+    if !(0..size).all(|column| matrix.col_as_slice(column).iter().all(|value| value.is_finite())) {
+        return Err(failed());
+    }
+    let pairs = matrix.self_adjoint_eigen(Side::Lower).map_err(|_| failed())?;
+    let values = (0..size).rev().map(|at| pairs.S()[at]).collect();
+    Ok((values, pairs.U().reverse_cols().to_owned()))
+}
+
+/// Makes the columns an orthonormal basis of their span, from the eigenvectors of their inner products
+/// (Stathopoulos and Wu, 2002). A pass that starts from nearly dependent columns is followed by another.
+pub(super) fn orthonormalise<T: Real>(table: &mut Dense<T>) -> Result<(), Error> {
+    let width = table.width();
+    for _ in 0..4 {
+        let products = inner_products(table, table);
+        let scales: Vec<f64> = (0..width).map(|at| products[(at, at)].max(1e-200).sqrt().recip()).collect();
+        let cosines = Mat::from_fn(width, width, |i, j| scales[i] * products[(i, j)] * scales[j]);
+        let (values, vectors) = decompose(&cosines)?;
+        let stretch = |j: usize| values[j].max(1e-14).sqrt().recip();
+        // A column of zeros stays one.
+        let scale = |i: usize| if products[(i, i)] > 0.0 { scales[i] } else { 0.0 };
+        transform(table, &Mat::from_fn(width, width, |i, j| scale(i) * vectors[(i, j)] * stretch(j)));
+        // In 32 bits, a basis is as good as it gets much sooner.
+        if values[width - 1] > values[0] * if size_of::<T>() == 4 { 1e-8 } else { 1e-3 } {
+            break;
+        }
+    }
+    Ok(())
+}

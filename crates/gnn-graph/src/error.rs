@@ -1,0 +1,44 @@
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use crate::SparseError;
+
+/// Why a graph could not be built, or a job on it done. Each displays as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is out of range, or does not belong to the method.
+    #[error("{0}")]
+    Setting(String),
+    /// The data cannot serve for the job.
+    #[error("{0}")]
+    Input(String),
+    /// The job passes a stated limit or the machine's memory, and was not started.
+    #[error("{0}")]
+    TooLarge(String),
+    /// A sparse matrix could not be built.
+    #[error(transparent)]
+    Sparse(#[from] SparseError),
+}
+
+impl Error {
+    /// Fails unless the setting of this flag lies in the range.
+    #[doc(hidden)]
+    pub fn check_range<T: PartialOrd + Display>(
+        flag: &str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) -> Result<(), Self> {
+        if range.contains(&value) {
+            return Ok(());
+        }
+        Err(Self::Setting(format!("{flag} must be between {} and {}", range.start(), range.end())))
+    }
+
+    pub(crate) fn check_nodes(nodes: impl IntoIterator<Item = u32>, count: usize) -> Result<(), Self> {
+        match nodes.into_iter().find(|&node| node as usize >= count) {
+            Some(node) => Err(Self::Input(format!("there is no node {node} among {count}"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Sparse matrices from coordinates, and from parts of others.
+
+use crate::{Csr, Pattern, SparseError};
+
+impl Csr {
+    /// The matrix of these (row, column, value) entries (COO), which may come in any order. Repeats add up.
+    pub fn from_triplets(
+        shape: (usize, usize),
+        entries: impl Iterator<Item = (u32, u32, f32)> + Clone,
+    ) -> Result<Self, SparseError> {
+        let pattern = Pattern::from_pairs(shape, entries.clone().map(|(row, column, _)| (row, column)))?;
+        Ok(pattern.with_values(pattern.merge_values(entries, |sum, value| sum + value)))
+    }
+}
+
+impl<V: Clone> Csr<V> {
+    /// The row, column and value of every entry (COO), in order.
+    pub fn triplets(&self) -> impl Iterator<Item = (u32, u32, V)> + Clone + '_ {
+        self.pairs().zip(self.values()).map(|((row, column), value)| (row, column, value.clone()))
+    }
+
+    /// The matrix whose row i is row `rows[i]` of this one.
+    pub fn select_rows(&self, rows: &[u32]) -> Result<Self, SparseError> {
+        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        for &row in rows {
+            if row as usize >= self.rows() {
+                return Err(SparseError::OutOfBounds {
+                    row,
+                    column: 0,
+                    shape: (self.rows(), self.columns()),
+                });
+            }
+            columns.extend_from_slice(self.row(row as usize));
+            values.extend_from_slice(&self.values()[self.span(row as usize)]);
+            offsets.push(columns.len());
+        }
+        Self::from_parts((rows.len(), self.columns()), offsets, columns, values)
+    }
+
+    /// The matrix whose column j is column `columns[j]` of this one.
+    pub fn select_columns(&self, columns: &[u32]) -> Result<Self, SparseError>
+    where
+        V: Default,
+    {
+        if let Some(&column) = columns.iter().find(|&&column| column as usize >= self.columns()) {
+            return Err(SparseError::OutOfBounds { row: 0, column, shape: (self.rows(), self.columns()) });
+        }
+        Ok(self.transposed().select_rows(columns)?.transposed())
+    }
+
+    /// The same entries with other values, one for each.
+    pub(crate) fn with_values<W>(&self, values: Vec<W>) -> Csr<W> {
+        Csr::from_parts(
+            (self.rows(), self.columns()),
+            self.offsets().to_vec(),
+            self.indices().to_vec(),
+            values,
+        )
+        .expect("the structure is that of a valid matrix")
+    }
+
+    /// A value for each entry, merged from zero and the given values at its place.
+    pub(crate) fn merge_values(
+        &self,
+        given: impl Iterator<Item = (u32, u32, f32)>,
+        merge: impl Fn(f32, f32) -> f32,
+    ) -> Vec<f32> {
+        let mut values = vec![0.0; self.entries()];
+        for (entry, value) in
+            given.filter_map(|(row, column, value)| Some((self.position(row, column)?, value)))
+        {
+            values[entry] = merge(values[entry], value);
+        }
+        values
+    }
+}

@@ -1,0 +1,233 @@
+//! Scores for pairs of nodes.
+
+use std::borrow::Cow;
+use std::mem::{swap, take};
+
+use rayon::prelude::*;
+
+use crate::kernels::{Lanes, TopK};
+use crate::memory::check_memory;
+use crate::{Csr, Error, Graph};
+
+/// The most scores that are stored, at 8 bytes each.
+const MOST_ENTRIES: usize = 500_000_000;
+
+/// How alike two nodes u and v are, directions aside. The last four compare the sets of neighbours N(u) and
+/// N(v), without weights or self-loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Similarity {
+    /// The weight of their edge.
+    Adjacency,
+    /// 1 if they are at most so many edges apart.
+    Distance(usize),
+    /// Their entry in this power of the adjacency matrix.
+    Paths(usize),
+    /// |N(u) ∩ N(v)|.
+    CommonNeighbours,
+    /// |N(u) ∩ N(v)| / |N(u) ∪ N(v)|.
+    Jaccard,
+    /// The sum of 1/ln(degree) over common neighbours; one of degree 1 adds nothing.
+    AdamicAdar,
+    /// The sum of 1/degree over common neighbours.
+    ResourceAllocation,
+}
+
+/// A similarity on a graph: a symmetric matrix that is computed as it is needed.
+#[derive(Clone, Debug)]
+pub struct SimilarityMatrix<'a> {
+    graph: Cow<'a, Graph>,
+    similarity: Similarity,
+    /// What each node adds as a common neighbour; empty for the other kinds.
+    worth: Vec<f64>,
+}
+
+/// A sparse row that is being summed.
+struct Sums {
+    values: Vec<f64>,
+    filled: Vec<u32>,
+}
+
+impl Sums {
+    fn new(nodes: usize) -> Self {
+        Self { values: vec![0.0; nodes], filled: Vec::new() }
+    }
+
+    /// Adds a positive value, and tells whether it was the node's first.
+    #[inline]
+    fn add(&mut self, node: u32, value: f64) -> bool {
+        let sum = &mut self.values[node as usize];
+        let is_first = *sum == 0.0 && value > 0.0;
+        *sum += value;
+        if is_first {
+            self.filled.push(node);
+        }
+        is_first
+    }
+
+    fn take(&mut self) -> Vec<(u32, f64)> {
+        self.filled.sort_unstable();
+        self.filled.drain(..).map(|node| (node, take(&mut self.values[node as usize]))).collect()
+    }
+}
+
+impl<'a> SimilarityMatrix<'a> {
+    /// Fails if the number of hops is not from 1 to 8.
+    pub fn new(graph: &'a Graph, similarity: Similarity) -> Result<Self, Error> {
+        let worth: fn(f64) -> f64 = match similarity {
+            Similarity::Adjacency => return Self::new(graph, Similarity::Paths(1)),
+            Similarity::Distance(hops) | Similarity::Paths(hops) => {
+                Error::check_range("--hops", hops, 1..=8)?;
+                return Ok(Self { graph: graph.undirected()?, similarity, worth: Vec::new() });
+            }
+            Similarity::CommonNeighbours | Similarity::Jaccard => |_| 1.0,
+            Similarity::AdamicAdar => |degree| if degree > 1.0 { degree.ln().recip() } else { 0.0 },
+            Similarity::ResourceAllocation => |degree| degree.max(1.0).recip(),
+        };
+        let mut graph = graph.simple()?;
+        if graph.is_weighted() {
+            graph = Cow::Owned(Graph::new(graph.pattern().clone(), None, false));
+        }
+        Ok(Self { worth: graph.degrees().into_iter().map(worth).collect(), graph, similarity })
+    }
+
+    /// The nodes that have a score above zero with this one, itself included, in rising order.
+    pub fn row(&self, node: u32) -> Result<Vec<(u32, f64)>, Error> {
+        Error::check_nodes([node], self.graph.nodes())?;
+        Ok(self.sum_row(node, &mut Sums::new(self.graph.nodes())))
+    }
+
+    /// For each of `nodes`, the `k` others with the highest scores above zero, best first.
+    pub fn nearest(&self, nodes: &[u32], k: usize) -> Result<Vec<Vec<(u32, f32)>>, Error> {
+        Error::check_nodes(nodes.iter().copied(), self.graph.nodes())?;
+        Ok(self.map_rows(nodes, |node, row| {
+            let others = row.into_iter().filter(|&(other, _)| other != node);
+            let mut others = Vec::from_iter(others.map(|(other, score)| (other, score as f32)));
+            if k < others.len() {
+                others.select_nth_unstable_by(k, TopK::best_first);
+                others = others[..k].to_vec();
+            }
+            others.sort_unstable_by(TopK::best_first);
+            others
+        }))
+    }
+
+    fn map_rows<T: Send>(&self, nodes: &[u32], map: impl Fn(u32, Vec<(u32, f64)>) -> T + Sync) -> Vec<T> {
+        let start = || Sums::new(self.graph.nodes());
+        nodes
+            .par_iter()
+            .with_min_len(64)
+            .map_init(start, |sums, &node| map(node, self.sum_row(node, sums)))
+            .collect()
+    }
+
+    fn sum_row(&self, node: u32, sums: &mut Sums) -> Vec<(u32, f64)> {
+        let graph = &*self.graph;
+        match self.similarity {
+            Similarity::Distance(hops) => {
+                let mut frontier = vec![node];
+                sums.add(node, 1.0);
+                for _ in 0..hops {
+                    let reached = frontier.iter().flat_map(|&from| graph.neighbours(from)).copied();
+                    frontier = reached.filter(|&to| sums.add(to, 1.0)).collect();
+                }
+                sums.take().into_iter().map(|(other, _)| (other, 1.0)).collect()
+            }
+            Similarity::Paths(hops) => (0..hops).fold(vec![(node, 1.0)], |row, _| {
+                for (from, value) in row {
+                    graph
+                        .weighted_neighbours(from)
+                        .for_each(|(to, weight)| _ = sums.add(to, value * f64::from(weight)));
+                }
+                sums.take()
+            }),
+            _ => {
+                for &between in graph.neighbours(node) {
+                    graph
+                        .neighbours(between)
+                        .iter()
+                        .for_each(|&to| _ = sums.add(to, self.worth[between as usize]));
+                }
+                let mut row = sums.take();
+                if self.similarity == Similarity::Jaccard {
+                    let degree = |node| graph.neighbours(node).len() as f64;
+                    row.iter_mut()
+                        .for_each(|(other, common)| *common /= degree(node) + degree(*other) - *common);
+                }
+                row
+            }
+        }
+    }
+
+    /// Every score above zero. A sample of rows shows first whether they pass 500 million or the machine's memory.
+    pub fn to_sparse(&self) -> Result<Csr, Error> {
+        const ROWS: usize = 1024;
+        let nodes = self.graph.nodes();
+        let check = |entries: usize| {
+            let remedy = "choose common-neighbors, adamic-adar, paths or prone, which store no such matrix";
+            if entries > MOST_ENTRIES {
+                return Err(Error::TooLarge(format!(
+                    "the {nodes} × {nodes} matrix of scores has about {} million entries, and the limit is {} million; {remedy}",
+                    entries / 1_000_000,
+                    MOST_ENTRIES / 1_000_000
+                )));
+            }
+            check_memory(8.0 * entries as f64, remedy)
+        };
+        let stride = nodes.div_ceil(128).max(1);
+        let mut sums = Sums::new(nodes);
+        check(
+            (stride / 2..nodes)
+                .step_by(stride)
+                .map(|node| stride * self.sum_row(node as u32, &mut sums).len())
+                .sum(),
+        )?;
+
+        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        for first in (0..nodes).step_by(ROWS) {
+            for row in
+                self.map_rows(&Vec::from_iter(first as u32..nodes.min(first + ROWS) as u32), |_, row| row)
+            {
+                columns.extend(row.iter().map(|&(column, _)| column));
+                values.extend(row.iter().map(|&(_, value)| value as f32));
+                offsets.push(columns.len());
+            }
+            if columns.len() > MOST_ENTRIES {
+                check(columns.len())?;
+            }
+        }
+        Ok(Csr::from_parts((nodes, nodes), offsets, columns, values)?)
+    }
+
+    /// The product with a panel, for a similarity that is a product of sparse matrices.
+    #[doc(hidden)]
+    #[allow(clippy::type_complexity)]
+    pub fn as_operator(&self) -> Option<impl FnMut(&[Lanes<f64>], &mut [Lanes<f64>]) + '_> {
+        let hops = match self.similarity {
+            Similarity::Distance(_) | Similarity::Jaccard => return None,
+            Similarity::Paths(hops) => hops,
+            _ => 2,
+        };
+        let [mut current, mut next] =
+            [1, 2].map(|needed| Lanes::panel(if hops > needed { self.graph.nodes() } else { 0 }));
+        Some(move |input: &[Lanes<f64>], out: &mut [Lanes<f64>]| {
+            let step = |from: &[Lanes<f64>], to: &mut [Lanes<f64>], worth: &[f64]| {
+                self.graph.multiply(
+                    from,
+                    to,
+                    |_| 1.0,
+                    |node, sum, _| sum * worth.get(node).copied().unwrap_or(1.0),
+                );
+            };
+            if hops == 1 {
+                return step(input, out, &[]);
+            }
+            step(input, &mut current, &self.worth);
+            for _ in 2..hops {
+                step(&current, &mut next, &[]);
+                swap(&mut current, &mut next);
+            }
+            step(&current, out, &[]);
+        })
+    }
+}
