@@ -54,7 +54,7 @@ def environment() -> dict[str, str]:
     # These would hold the peers' OpenBLAS to a kernel for an older processor.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         variables.pop(name, None)
-    for pool in ("OMP", "MKL", "OPENBLAS", "RAYON"):
+    for pool in ("OMP", "MKL", "NUMBA", "OPENBLAS", "RAYON"):
         variables[f"{pool}_NUM_THREADS"] = str(thread_count())
     # Lets `python -m peers.NAME` work from any folder.
     paths = (str(BENCHES), variables.get("PYTHONPATH"))

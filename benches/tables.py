@@ -60,13 +60,13 @@ def processor() -> str:
     return f"CPU: {next(names, platform.machine())}; threads: {thread_count()}"
 
 
-def versions(packages: Iterable[str]) -> list[str]:
+def versions(packages: Iterable[str], requirements: str = "requirements.txt") -> list[str]:
     """Names with versions, read without the cost of importing the packages."""
     found = [f"Python {platform.python_version()}"]
     for name in packages:
         try:
             found.append(f"{name} {metadata.version(name)}")
         except metadata.PackageNotFoundError as error:
-            advice = "run `pip install -r benches/requirements.txt`"
+            advice = f"run `pip install -r benches/{requirements}`"
             raise BenchError(f"{name} is not installed: {advice}") from error
     return found

@@ -61,6 +61,13 @@ fn version() -> String {
 }
 
 fn main() -> ExitCode {
+    // The reader of vectors turns the parquet crate's assertions on a damaged file into an error of one line.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("parquet-")) {
+            report_panic(panic);
+        }
+    }));
     match config::parse().and_then(run) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

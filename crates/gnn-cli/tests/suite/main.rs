@@ -3,5 +3,6 @@
 mod backends;
 mod errors;
 mod folder;
+mod graphs;
 mod lists;
 mod training;

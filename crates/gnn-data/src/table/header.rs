@@ -133,8 +133,9 @@ fn stands_out(first: &Strings, rest: &[Sample], is_known: &dyn Fn(&str) -> bool)
     let below =
         |column: usize| rest.iter().map(move |row| row.fields.get(column)).filter(|field| !field.is_empty());
     let cells = || first.iter().enumerate().filter(|(_, field)| !field.is_empty());
-    let is_data =
-        |(column, field): (usize, &str)| is_number(field) || below(column).any(|other| other == field);
+    let is_data = |(column, field): (usize, &str)| {
+        is_number(&field.replace(',', ".")) || below(column).any(|other| other == field)
+    };
     let is_name = |(column, field): (usize, &str)| {
         let is_word = field.chars().any(char::is_alphabetic)
             && !["na", "n/a", "nan", "null", "none"].iter().any(|gap| field.eq_ignore_ascii_case(gap));

@@ -46,9 +46,15 @@ pub(super) fn write(Vectors { ids, table }: &Vectors, file: impl Write + Send) -
     writer.close().map(drop)
 }
 
+pub(super) fn read(path: &Path) -> Result<Parts, Error> {
+    // The parquet crate meets some kinds of damage with an assertion.
+    let damaged = || Error::in_file(path.display(), "the Parquet file is damaged; copy it again");
+    std::panic::catch_unwind(|| read_rows(path)).unwrap_or_else(|_| Err(damaged()))
+}
+
 /// Takes the id from the column that is named like one, or else the first of text or whole numbers, and the
 /// vector from every column of floating-point numbers or lists of them.
-pub(super) fn read(path: &Path) -> Result<Parts, Error> {
+fn read_rows(path: &Path) -> Result<Parts, Error> {
     let failed = |problem: String| Error::in_file(path.display(), one_line(&problem));
     let unreadable = |cause: ParquetError| {
         failed(format!("not a whole Parquet file, uncompressed or in Snappy ({cause})"))

@@ -19,6 +19,8 @@ use crate::{Dense, Error, Progress, Walks};
 use copies::{Copies, Shared};
 
 const MOST_WALKS_IN_A_ROUND: usize = 64;
+/// Where one pair stands more often than this in a step, the rate is lowered to match.
+const MOST_REPEATS: f32 = 3.0;
 
 pub(crate) struct SkipGram {
     pub dim: usize,
@@ -106,6 +108,13 @@ impl SkipGram {
         let contexts = inputs.copy(tables[0], walk.iter().copied());
         let targets = outputs.copy(tables[1], walk.iter().chain(&drawn).copied());
         let (centres, negatives) = targets.split_at(walk.len());
+        // A hub fills many places of a window and of the targets, and one step then takes its pair many times over.
+        let [in_window, in_targets] = [
+            (&*inputs, contexts.len(), (2 * self.window).min(walk.len())),
+            (&*outputs, targets.len(), 1 + self.negatives),
+        ]
+        .map(|(copies, among, places)| (copies.most_uses() as f32 * places as f32 / among as f32).max(1.0));
+        let rate = rate * (MOST_REPEATS / (in_window * in_targets)).min(1.0);
 
         let (mut window, mut scratch) = (Vec::new(), Vec::new());
         for (place, &centre) in centres.iter().enumerate() {

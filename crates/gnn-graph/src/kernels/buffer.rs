@@ -29,6 +29,11 @@ impl BufferReuse {
         pool().holders += 1;
         Self(())
     }
+
+    /// Frees the buffers that are kept, before work that needs memory of another kind.
+    pub fn release(&self) {
+        pool().spare.clear();
+    }
 }
 
 impl Drop for BufferReuse {

@@ -33,7 +33,7 @@ pub use propagate::{propagate, propagate_back};
 pub use rows::{Rows, add_scaled_rows};
 pub use screen::Screen;
 pub use select::{RankCounter, TopK};
-pub use simd::with_best_instructions;
+pub use simd::{prefetch, with_best_instructions};
 pub use skip_gram::{TARGETS, Targets, skip_gram_step};
 pub use softmax::{Contrast, softmax};
 pub use truncated_log::add_log_product;

@@ -49,6 +49,20 @@ pub fn with_best_instructions<R>(body: impl FnOnce() -> R) -> R {
     vectorised!(|_| body())
 }
 
+/// Starts a row on its way to the cache.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch(row: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in row.chunks(WIDEST) {
+        #[allow(unsafe_code)]
+        // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast())
+        };
+    }
+}
+
 /// The bound makes the closure `FnOnce` only. Any other closure is called through a shim that may not be
 /// inlined, which leaves each instruction a function call: a hundred times slower.
 #[inline(always)]

@@ -58,7 +58,7 @@ pub struct Trainer<'a> {
     /// The sum and number of the losses that have not been read yet.
     unread: Option<(Tensor<1>, u32)>,
     loss: Option<f32>,
-    _reuse: BufferReuse,
+    reuse: BufferReuse,
 }
 
 impl<'a> Trainer<'a> {
@@ -78,7 +78,7 @@ impl<'a> Trainer<'a> {
             loss: None,
             recipe,
             seen,
-            _reuse: BufferReuse::start(),
+            reuse: BufferReuse::start(),
         })
     }
 
@@ -167,6 +167,7 @@ impl<'a> Trainer<'a> {
 
     /// The model as it is now, ready to rank.
     pub fn recommender(&self) -> Result<DotProduct, Error> {
+        self.reuse.release();
         let nodes = self.seen.rows() + self.seen.columns();
         let everyone = Arc::new(Rows::collect(nodes, 0..nodes as u32));
         let vectors = weights::to_table(self.model().valid().forward(&self.graph, &everyone, 0.0))?;
@@ -174,6 +175,7 @@ impl<'a> Trainer<'a> {
         if !vectors.values().iter().all(|value| value.abs() < 1e16) {
             return Err(self.diverged(self.epochs().max(1), f32::INFINITY));
         }
+        self.reuse.release();
         scoring::recommender(&self.recipe, self.seen, vectors)
     }
 
@@ -185,6 +187,7 @@ impl<'a> Trainer<'a> {
 
     /// The trainable weights.
     pub fn weights(&self) -> Result<Weights, Error> {
+        self.reuse.release();
         weights::export(self.model())
     }
 

@@ -65,12 +65,6 @@ impl Loops for V3 {
             },
         )
     }
-
-    fn prefetch(&self, row: &[f32]) {
-        for line in row.chunks(16) {
-            self.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
-        }
-    }
 }
 
 /// Four columns of eight rows, each as a vector.

@@ -8,7 +8,7 @@ mod avx2;
 
 use rayon::prelude::*;
 
-use super::TopK;
+use super::{TopK, prefetch};
 
 /// The inner loops, on an instruction set that has 8-bit products.
 trait Loops: Sync {
@@ -25,9 +25,6 @@ trait Loops: Sync {
     /// `start + left · right` for each chain, summed in the order of the columns.
     fn dots(&self, starts: [f32; CHAINS], left: &[&[f32]; CHAINS], right: &[&[f32]; CHAINS])
     -> [f32; CHAINS];
-
-    /// Starts a row on its way to the cache.
-    fn prefetch(&self, row: &[f32]);
 }
 
 fn loops() -> Option<&'static dyn Loops> {
@@ -162,7 +159,7 @@ impl<'a> Screen<'a> {
             for &Passed { query, mut items } in &passed[..count] {
                 while items != 0 {
                     let item = first_item as u32 + items.trailing_zeros();
-                    self.loops.prefetch(self.row(item));
+                    prefetch(self.row(item));
                     waiting.push((query, item));
                     items &= items - 1;
                 }
