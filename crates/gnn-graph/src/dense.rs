@@ -1,4 +1,5 @@
 use crate::Error;
+use crate::memory::scattered_zeros;
 
 /// A row-major table of numbers, such as a vector for each node.
 #[derive(Clone, PartialEq)]
@@ -20,7 +21,7 @@ impl<T: Copy + Default> Dense<T> {
     /// A table of zeros. Panics without columns.
     pub fn zeros(rows: usize, width: usize) -> Self {
         assert!(width > 0, "a table has at least one column");
-        Self { values: vec![T::default(); rows * width], rows, width }
+        Self { values: scattered_zeros(rows * width), rows, width }
     }
 
     /// The number of rows.

@@ -1,4 +1,4 @@
-//! Refusing a job that cannot fit, before it starts.
+//! Large allocations: making them, and refusing a job whose own cannot fit.
 
 use crate::Error;
 
@@ -20,4 +20,26 @@ pub fn check_memory(bytes: f64, remedy: &str) -> Result<(), Error> {
         ))),
         _ => Ok(()),
     }
+}
+
+/// Zeros that will be read in random order. On Linux they ask for huge pages, without which each read of a large
+/// table also misses the cache of addresses.
+pub(crate) fn scattered_zeros<T: Clone + Default>(len: usize) -> Vec<T> {
+    let mut values: Vec<T> = Vec::with_capacity(len);
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE: usize = 2 << 20;
+        let start = values.as_mut_ptr().cast::<u8>();
+        let skipped = start.align_offset(HUGE);
+        let bytes = (len * size_of::<T>()).saturating_sub(skipped) / HUGE * HUGE;
+        if bytes > 0 {
+            #[allow(unsafe_code)]
+            // SAFETY: the range lies within the allocation, and this advice changes no contents.
+            unsafe {
+                libc::madvise(start.wrapping_add(skipped).cast(), bytes, libc::MADV_HUGEPAGE)
+            };
+        }
+    }
+    values.resize(len, T::default());
+    values
 }

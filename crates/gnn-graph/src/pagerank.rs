@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rand::RngExt;
 use rayon::prelude::*;
 
+use crate::memory::scattered_zeros;
 use crate::walk::Steps;
 use crate::{Error, Graph, Seed};
 
@@ -63,17 +64,25 @@ impl PageRank {
     pub fn by_power(&self, graph: &Graph) -> Result<Vec<f64>, Error> {
         let sources = self.checked_sources(graph)?;
         let (degrees, incoming) = (graph.degrees(), graph.reversed());
-        let [mut scores, mut next, mut outflow] = [(); 3].map(|()| vec![0.0; graph.nodes()]);
+        let [mut scores, mut next, mut outflow] = [(); 3].map(|()| scattered_zeros::<f64>(graph.nodes()));
         sources.iter().for_each(|&source| scores[source as usize] = 1.0 / sources.len() as f64);
         // The error shrinks by the damping in every round, so the rounds are bounded even if rounding hides that.
         for _ in 0..=(1e-10f64.ln() / self.damping.ln()) as usize {
             for ((outflow, score), &degree) in outflow.iter_mut().zip(&scores).zip(&degrees) {
                 *outflow = if degree > 0.0 { self.damping * score / degree } else { 0.0 };
             }
-            next.par_iter_mut().with_min_len(1024).enumerate().for_each(|(node, next)| {
-                let edges = incoming.weighted_neighbours(node as u32);
-                *next =
-                    edges.fold(0.0, |sum, (from, weight)| sum + f64::from(weight) * outflow[from as usize]);
+            next.par_chunks_mut(1024).enumerate().for_each(|(chunk, next)| {
+                let (offsets, senders) =
+                    (&incoming.pattern().offsets()[chunk * 1024..], incoming.pattern().indices());
+                for (next, ends) in next.iter_mut().zip(offsets.windows(2)) {
+                    let flows = senders[ends[0]..ends[1]].iter().map(|&from| outflow[from as usize]);
+                    *next = match incoming.weights() {
+                        None => flows.fold(0.0, |sum, flow| sum + flow),
+                        Some(weights) => flows
+                            .zip(&weights[ends[0]..])
+                            .fold(0.0, |sum, (flow, &weight)| sum + flow * f64::from(weight)),
+                    };
+                }
             });
             let jump = (1.0 - next.iter().sum::<f64>()) / sources.len() as f64;
             sources.iter().for_each(|&source| next[source as usize] += jump);

@@ -1,7 +1,8 @@
 use std::ops::Range;
 
-use rayon::prelude::*;
 use sprs::CsMatI;
+
+use crate::memory::scattered_zeros;
 
 /// Why a sparse matrix could not be built or used.
 #[derive(Debug, thiserror::Error)]
@@ -185,34 +186,44 @@ impl Pattern {
         for row in 0..shape.0 {
             ends[row + 1] += ends[row];
         }
-        let mut columns = vec![0; ends[shape.0]];
+        let mut columns = scattered_zeros(ends[shape.0]);
         for (row, column) in pairs {
             columns[ends[row as usize]] = column;
             ends[row as usize] += 1;
         }
 
-        let mut rest = columns.as_mut_slice();
-        let mut start = 0;
-        let rows: Vec<&mut [u32]> = ends[..shape.0]
-            .iter()
-            .filter_map(|&end| rest.split_off_mut(..end - std::mem::replace(&mut start, end)))
-            .collect();
-        rows.into_par_iter().for_each(|row| row.sort_unstable());
+        sort_rows(&mut columns, 0, &ends[..shape.0]);
 
-        let mut offsets = Vec::with_capacity(shape.0 + 1);
-        offsets.push(0);
+        // Repeats are dropped, and each row's old end gives way to its new start.
         let (mut kept, mut start) = (0, 0);
-        for &end in &ends[..shape.0] {
+        for offset in &mut ends[..shape.0] {
+            let end = std::mem::replace(offset, kept);
             for at in start..end {
                 if at == start || columns[at] != columns[kept - 1] {
                     columns[kept] = columns[at];
                     kept += 1;
                 }
             }
-            offsets.push(kept);
             start = end;
         }
+        ends[shape.0] = kept;
         columns.truncate(kept);
-        Self::from_parts(shape, offsets, columns, vec![(); kept])
+        Self::from_parts(shape, ends, columns, vec![(); kept])
+    }
+}
+
+/// Sorts each row of `columns`, which begin at the position `start` and end at `ends`.
+fn sort_rows(columns: &mut [u32], start: usize, ends: &[usize]) {
+    if ends.len() > 1 && columns.len() > 1 << 14 {
+        let (first_ends, second_ends) = ends.split_at(ends.len() / 2);
+        let middle = first_ends[first_ends.len() - 1];
+        let (first, second) = columns.split_at_mut(middle - start);
+        rayon::join(|| sort_rows(first, start, first_ends), || sort_rows(second, middle, second_ends));
+        return;
+    }
+    let mut from = start;
+    for &end in ends {
+        columns[from - start..end - start].sort_unstable();
+        from = end;
     }
 }

@@ -41,6 +41,7 @@ pub(super) fn read(source: &Source, options: &GraphOptions) -> Result<GraphData,
         node_types: Types::default(),
         edge_types: Types::default(),
         prefixed: String::new(),
+        last_source: 0,
     };
     if options.lists { reader.read_lists(source) } else { reader.read_table(source) }?;
     if let Some((source, options)) = &options.nodes {
@@ -69,6 +70,7 @@ struct Reader<'a> {
     node_types: Types,
     edge_types: Types,
     prefixed: String,
+    last_source: u32,
 }
 
 impl Reader<'_> {
@@ -89,7 +91,11 @@ impl Reader<'_> {
 
     #[inline]
     fn edge(&mut self, ends: [&str; 2], weight: Option<f64>, edge_type: &str) -> Result<(), Error> {
-        let (from, to) = (self.node(0, ends[0])?, self.node(1, ends[1])?);
+        // Most files keep a node's edges together, and a comparison is cheaper than a lookup.
+        if self.options.bipartite || self.ids.is_empty() || self.ids.id(self.last_source) != ends[0] {
+            self.last_source = self.node(0, ends[0])?;
+        }
+        let (from, to) = (self.last_source, self.node(1, ends[1])?);
         match weight {
             None => self.edges.push(from, to),
             Some(weight) => {

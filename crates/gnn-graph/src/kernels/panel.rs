@@ -6,8 +6,9 @@ use std::ops::{Add, Mul, Sub};
 
 use rayon::prelude::*;
 
-use super::simd::vectorised;
+use super::simd::{prefetch, vectorised};
 use crate::Csr;
+use crate::memory::scattered_zeros;
 
 /// The columns of a panel.
 pub const PANEL: usize = 16;
@@ -42,7 +43,7 @@ pub struct Lanes<T>(pub [T; PANEL]);
 impl<T: Real> Lanes<T> {
     /// A panel of zeros.
     pub fn panel(rows: usize) -> Vec<Self> {
-        vec![Self::default(); rows]
+        scattered_zeros(rows)
     }
 
     #[inline(always)]
@@ -90,12 +91,18 @@ pub fn panel_product<T: Real, V>(
     finish: impl Fn(usize, Lanes<T>, Lanes<T>) -> Lanes<T> + Sync,
 ) {
     const ROWS: usize = 256;
+    const AHEAD: usize = 32;
+    // A row's end is unpredictable, which keeps the processor from reading ahead by itself.
+    let is_large = size_of_val(input) > 4 << 20;
     assert_eq!((out.len(), input.len()), (matrix.rows(), matrix.columns()));
     let (offsets, columns) = (matrix.offsets(), matrix.indices());
     out.par_chunks_mut(ROWS).enumerate().for_each(|(chunk, out)| {
         vectorised!(|_| for (row, out) in (chunk * ROWS..).zip(out) {
             let mut sum = Lanes::default();
             for (entry, &column) in (offsets[row]..).zip(&columns[offsets[row]..offsets[row + 1]]) {
+                if is_large && let Some(&next) = columns.get(entry + AHEAD) {
+                    prefetch(&input[next as usize].0);
+                }
                 sum = sum + input[column as usize] * weight(row, entry, column as usize);
             }
             *out = finish(row, sum, *out);

@@ -52,9 +52,9 @@ pub fn with_best_instructions<R>(body: impl FnOnce() -> R) -> R {
 /// Starts a row on its way to the cache.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub fn prefetch(row: &[f32]) {
+pub fn prefetch<T>(row: &[T]) {
     #[cfg(target_arch = "x86_64")]
-    for line in row.chunks(WIDEST) {
+    for line in row.chunks(64 / size_of::<T>()) {
         #[allow(unsafe_code)]
         // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
         unsafe {
