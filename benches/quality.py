@@ -19,6 +19,7 @@ MARGINS = {"popular": 1.2, "mf": 1.0}
 BPR_FLAGS = "--loss bpr --layers 3 --dim 64 --batch 2048 --lr 0.001 --epochs 20"
 # The published learning curve passes about 0.12 at that epoch.
 BPR_RECALL = (0.11, 0.135)
+BACKEND_SLACK = 0.005
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,19 @@ def bpr_curve(gnn: Path) -> tuple[Scores, list[Check]]:
     return {("gowalla", f"lightgcn `{BPR_FLAGS}`"): score}, [check]
 
 
+def across_backends(gnn: Path, backends: list[str]) -> tuple[Scores, list[Check]]:
+    name = "lastfm-lightgcn"
+    scores = {
+        (name, f"lightgcn on {backend}"): measure(
+            backend, [*train_command(gnn, name), "--backend", backend]
+        )
+        for backend in backends
+    }
+    recalls = [score.recall for score in scores.values()]
+    agree = max(recalls) - min(recalls) <= BACKEND_SLACK
+    return scores, [Check(name, f"Recall@20 within {BACKEND_SLACK} on every backend", agree)]
+
+
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument(
@@ -143,13 +157,18 @@ def main() -> int:
         action="store_true",
         help="instead, check 20 epochs of BPR on gowalla against the published learning curve",
     )
+    parser.add_argument(
+        "--backends", nargs="+", metavar="NAME", help="instead, compare these on Last.fm"
+    )
     args = parser.parse_args()
-    if args.bpr_curve and (args.only or args.model):
-        parser.error("--bpr-curve takes neither --only nor --model")
+    if sum(map(bool, (args.bpr_curve, args.backends, args.only or args.model))) > 1:
+        parser.error("--bpr-curve and --backends each stand alone")
 
     gnn = program(args.bin_dir, "gnn")
     if args.bpr_curve:
         scores, checks = bpr_curve(gnn)
+    elif args.backends:
+        scores, checks = across_backends(gnn, args.backends)
     else:
         scores, checks = defaults(gnn, args.only or list(DATASETS), args.model)
 

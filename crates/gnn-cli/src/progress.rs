@@ -1,5 +1,6 @@
 //! The progress bar, and Ctrl-C.
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -9,6 +10,20 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use crate::console::Console;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static CATCH_INTERRUPTS: Once = Once::new();
+
+/// From the first step on there is something to keep: a first Ctrl-C asks the job to stop, and a second ends the
+/// process.
+fn catch_interrupts(console: Console) {
+    let handler = || {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+    };
+    if let Err(cause) = ctrlc::set_handler(handler) {
+        console.warn(format_args!("Ctrl-C will not keep the model: {cause}"));
+    }
+}
 
 /// Draws on standard error if that is a terminal. Elsewhere it writes a line as each stage starts.
 pub struct Watcher {
@@ -19,13 +34,7 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    /// From here on, a first Ctrl-C asks the job to stop and a second ends the process.
     pub fn start(console: Console) -> anyhow::Result<Self> {
-        ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(130);
-            }
-        })?;
         let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
         bar.set_style(ProgressStyle::with_template("{bar:24} {wide_msg}")?);
         Ok(Self { bar, console, stage: String::new(), started: Instant::now() })
@@ -35,6 +44,7 @@ impl Watcher {
 impl Observer for Watcher {
     fn progress(&mut self, progress: &Progress) {
         let Progress { stage, steps, expected_steps, epochs, loss, .. } = *progress;
+        CATCH_INTERRUPTS.call_once(|| catch_interrupts(self.console));
         if self.bar.is_hidden() {
             if self.stage != stage {
                 self.stage = stage.into();

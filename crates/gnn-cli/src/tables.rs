@@ -41,6 +41,14 @@ pub fn known_title(counts: HeldOutCounts) -> Option<&'static str> {
     (counts.unknown_user_rows + counts.unknown_item_rows > 0).then_some("known ids only")
 }
 
+/// A warning if most test rows have an id that the model does not know.
+pub fn mostly_unknown(counts: HeldOutCounts) -> Option<String> {
+    let unknown = counts.unknown_user_rows + counts.unknown_item_rows;
+    (2 * unknown > counts.rows).then(|| {
+        format!("the model knows the user and item of only {} of {}; check the test file's ids and the order of its columns", counts.rows - unknown, counted(counts.rows, "test row"))
+    })
+}
+
 /// What the metrics average over, and which rows could not be ranked.
 pub fn held_out(counts: HeldOutCounts) -> String {
     let mut text =

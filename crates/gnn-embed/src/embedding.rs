@@ -109,7 +109,12 @@ impl Embedding {
 
     /// Whether the settings belong to the method and lie in their ranges. Running asks too.
     pub fn check(&self) -> Result<(), Error> {
-        self.choose().map(drop)
+        if self.choose()?.window <= factorise::WIDEST_EXACT_WINDOW && self.rank.is_some() {
+            return Err(Error::Setting(
+                "--rank is a setting of windows above 3, since smaller ones are exact".into(),
+            ));
+        }
+        Ok(())
     }
 
     /// Embeds a graph.
@@ -160,7 +165,7 @@ impl Embedding {
     }
 
     fn prepare(&self, nodes: usize) -> Result<Chosen, Error> {
-        let chosen = self.choose()?;
+        let chosen = self.check().and_then(|()| self.choose())?;
         if nodes == 0 {
             return Err(Error::Input("the graph has no nodes".into()));
         }

@@ -100,7 +100,7 @@ impl<'a> SimilarityMatrix<'a> {
     /// For each of `nodes`, the `k` others with the highest scores above zero, best first.
     pub fn nearest(&self, nodes: &[u32], k: usize) -> Result<Vec<Vec<(u32, f32)>>, Error> {
         Error::check_nodes(nodes.iter().copied(), self.graph.nodes())?;
-        Ok(self.map_rows(nodes, |node, row| {
+        let lists = self.map_rows(nodes, |node, row| {
             let others = row.into_iter().filter(|&(other, _)| other != node);
             let mut others = Vec::from_iter(others.map(|(other, score)| (other, score as f32)));
             if k < others.len() {
@@ -109,7 +109,11 @@ impl<'a> SimilarityMatrix<'a> {
             }
             others.sort_unstable_by(TopK::best_first);
             others
-        }))
+        });
+        if lists.iter().flatten().all(|(_, score)| score.is_normal()) {
+            return Ok(lists);
+        }
+        Err(Error::Input("the scores pass the range of 32-bit numbers; scale the weights nearer to 1".into()))
     }
 
     fn map_rows<T: Send>(&self, nodes: &[u32], map: impl Fn(u32, Vec<(u32, f64)>) -> T + Sync) -> Vec<T> {

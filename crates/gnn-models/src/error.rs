@@ -13,10 +13,8 @@ pub enum Error {
     /// There are no rows to learn from.
     #[error("there are no training rows")]
     NoRows,
-    /// The loss grew instead of falling.
-    #[error(
-        "training diverged in epoch {epoch} (the loss reached {loss:.3e}); lower --lr, now {lr}, tenfold"
-    )]
+    /// The loss or the weights ran away.
+    #[error("training diverged in epoch {epoch} (at a loss of {loss:.3e}); lower --lr, now {lr}, tenfold")]
     Diverged {
         /// The epoch, from 1.
         epoch: u64,

@@ -93,7 +93,7 @@ settings! {
     temperature: f64 = "X",
     /// How much popular items are favoured in lists, for softmax (default: chosen on validation rows)
     popularity: f64 = "X",
-    /// The chance that a walk goes on, for ppr (default: 0.5)
+    /// The chance that a walk goes on, for ppr (default: 0.1)
     damping: f64 = "X",
 }
 

@@ -4,7 +4,7 @@
 //! computed again, and a stage with a snapshot goes on from there.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gnn_graph::Pattern;
 use gnn_models::Snapshot;
@@ -53,6 +53,19 @@ impl Journal {
         let identity =
             Identity { options: serde_json::Value::from(options).to_string(), rows: checksum.finalize() };
         if job.resume { Self::load(path, identity) } else { Ok(Self { identity, ..Self::default() }) }
+    }
+
+    /// Whether a job that does not resume would replace a checkpoint. Any other file there is an error.
+    pub fn would_replace(job: &Job) -> Result<bool, Error> {
+        let is_taken = |path: &&PathBuf| !job.resume && path.metadata().is_ok_and(|file| file.len() > 0);
+        let Some(path) = job.checkpoint.as_ref().filter(is_taken) else { return Ok(false) };
+        match Archive::open::<Header>(path, FORMAT, Access::Map) {
+            Ok(_) => Ok(true),
+            Err(_) => Err(Error::Resume(format!(
+                "{} exists and is no checkpoint; remove it, or give --checkpoint another name",
+                path.display()
+            ))),
+        }
     }
 
     fn load(path: &Path, identity: Identity) -> Result<Self, Error> {

@@ -27,7 +27,8 @@ pub(crate) type Fit = fn(&Settings, &Pattern) -> Result<(Scorer, Settings), Erro
 
 /// Settings that no neural model has.
 const OF_DIRECT_MODELS: &[&str] = &["damping"];
-const DAMPING: f64 = 0.5;
+/// Short walks ranked best on rows held out of three public training sets, and are the quickest.
+const DAMPING: f64 = 0.1;
 
 impl ModelKind {
     /// Every model, with the default first.

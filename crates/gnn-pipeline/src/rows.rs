@@ -135,12 +135,16 @@ impl<'a> Partition<'a> {
     }
 
     /// `None` if there are too few rows to choose by.
-    pub fn validation(&self) -> Option<Validation> {
+    pub fn validation(&self, job: &Job) -> Result<Option<Validation>, Error> {
         let train = self.rows(|part| part == Part::Train).pattern().clone();
         let held_out = HeldOut::new(self.rows(|part| part == Part::Valid).pattern(), &train);
         let held_out = held_out.sample(VALIDATION_USERS, self.seed.named("validation users"));
         let rankable: usize = held_out.rankable().map(|(_, items)| items.len()).sum();
-        (rankable >= FEWEST_VALIDATION_ROWS).then_some(Validation { train, held_out })
+        if rankable == 0 && job.valid.is_some() {
+            let why = "no row of --valid can be ranked: each is a training row too, or has a user or item without one";
+            return Err(gnn_recommend::Error::NothingHeldOut(why.into()).into());
+        }
+        Ok((rankable >= FEWEST_VALIDATION_ROWS).then_some(Validation { train, held_out }))
     }
 
     /// The test rows of a model that has learnt from `seen`, and whether they are those of a sample of users.

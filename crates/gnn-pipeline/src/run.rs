@@ -23,6 +23,9 @@ struct Tested {
 
 pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
     let started = Instant::now();
+    if Journal::would_replace(job)? {
+        observer.note("starting afresh, which replaces the checkpoint; --resume would go on from it");
+    }
     let catalogue = data.catalogue().cloned();
     let pool = Pool::new(data, job.valid.as_ref())?;
     let (runs, folds) = (job.runs.unwrap_or(1), job.folds.unwrap_or(1));
@@ -34,7 +37,8 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
     let validation = std::mem::take(&mut session.journal.trials);
     let mut tested = Vec::from_iter(first);
     for (run, fold) in (0..runs).flat_map(|run| (0..folds).map(move |fold| (run, fold))).skip(1) {
-        if session.stopped {
+        if session.stopped || session.observer.should_stop() {
+            session.stopped = true;
             break;
         }
         let seed = if run == 0 { job.seed } else { job.seed.named("run").at(run as u64) };
@@ -94,7 +98,7 @@ fn one_run(
         session.observer.note(&format!("quality is measured on a random sample of {users} users"));
     }
 
-    let validation = job.epochs.is_none().then(|| partition.validation()).flatten();
+    let validation = if job.epochs.is_none() { partition.validation(job)? } else { None };
     let stages = [pool.all.pattern(), seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
     session.start_run(seed, Journal::start(job, &stages.collect::<Vec<_>>())?);
     let refit_on_all = keep && job.split.is_none() && learnable.len() < pool.all.len();

@@ -11,6 +11,7 @@ use crate::tables;
 
 /// Measure a model on test rows
 #[derive(Args)]
+#[command(override_usage = "gnn evaluate MODEL TEST [OPTIONS]")]
 pub struct Evaluate {
     /// A model from `gnn train --out`
     model: PathBuf,
@@ -38,6 +39,14 @@ impl Evaluate {
         }
 
         let counts = evaluation.counts();
+        tables::mostly_unknown(counts).inspect(|warning| console.warn(warning));
+        if let Some(least) =
+            model.settings().get("min_rating").filter(|_| self.reading.min_rating().is_none())
+        {
+            console.warn(format_args!(
+                "the model was trained with --min-rating {least}, and here every test row counts"
+            ));
+        }
         if common.json {
             return console.print_json(&json!({
                 "model": model.name(),

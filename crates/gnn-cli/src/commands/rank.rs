@@ -13,6 +13,7 @@ use crate::output::Rows;
 /// List a graph's nodes by PageRank, or by personalised PageRank
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
+#[command(override_usage = "gnn rank EDGES [OPTIONS]")]
 pub struct Rank {
     /// Personalise: walks start from these nodes, and jump back to them
     #[arg(long, value_name = "ID", num_args = 1..)]

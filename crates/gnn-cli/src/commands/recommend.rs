@@ -15,6 +15,7 @@ const ROWS_AT_ONCE: usize = 1 << 20;
 /// List the best items for users
 #[derive(Args)]
 #[command(group(ArgGroup::new("who").required(true)))]
+#[command(override_usage = "gnn recommend MODEL (--user ID... | --all) [OPTIONS]")]
 pub struct Recommend {
     /// A model from `gnn train --out`
     model: PathBuf,
@@ -79,9 +80,9 @@ impl Recommend {
         let ids = read_ids(&Source::parse(path.as_os_str())?, self.encoding)?;
         let items: Vec<Item> = ids.iter().filter_map(|id| model.item(id).ok()).collect();
         if let Some(unknown) = ids.iter().find(|id| model.item(id).is_err()) {
-            let (count, all) = (ids.len() - items.len(), counted(ids.len(), "id"));
+            let count = counted(ids.len() - items.len(), "id");
             console.warn(format_args!(
-                "{}: the model does not know {count} of its {all}, such as {unknown:?}",
+                "{}: the model does not know {count}, such as {unknown:?}",
                 path.display()
             ));
         }

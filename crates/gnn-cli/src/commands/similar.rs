@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{ArgGroup, Args};
 use gnn_data::IdMap;
 use gnn_embed::{Embedding, Method, nearest};
@@ -17,6 +17,9 @@ const BLOCK: usize = 1 << 16;
 /// List the most similar items, users or nodes: by the cosine of their vectors, or by a graph's own scores
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true)))]
+#[command(
+    override_usage = "gnn similar MODEL|VECTORS|EDGES (--item ID... | --user ID... | --node ID... | --all) [OPTIONS]"
+)]
 pub struct Similar {
     /// A model from `gnn train`, vectors from `gnn embed`, or with --by a graph's edges
     #[arg(value_name = "MODEL|VECTORS|EDGES")]
@@ -67,7 +70,8 @@ impl Similar {
     }
 
     fn among_vectors(&self, common: &Common) -> Result<()> {
-        let vectors = read_vectors(&self.file, self.text.encoding, common.console())?;
+        let vectors = read_vectors(&self.file, self.text.encoding, common.console())
+            .map_err(|error| anyhow!("{error} (for a file of edges, pass --by)"))?;
         self.write_nodes(vectors.ids(), common, |nodes| nearest(vectors.table(), nodes, self.output.k()))
     }
 

@@ -13,6 +13,7 @@ use crate::progress::Watcher;
 
 /// Fit a recommender, report its quality on held-out rows beside a baseline, and save it
 #[derive(Args)]
+#[command(override_usage = "gnn train DATA [OPTIONS]")]
 pub struct Train {
     /// A file of interactions, - for standard input, or @shop
     data: PathBuf,
@@ -117,6 +118,11 @@ impl Train {
         report.seconds.read = read_seconds;
         if let Some(catalogue) = catalogue {
             model = model.with_catalogue(catalogue);
+        }
+        if let Some(least) = self.reading.min_rating() {
+            let mut settings = model.settings().clone();
+            settings.insert("min_rating".into(), least.to_string().parse::<f64>()?.into());
+            model = model.with_settings(settings);
         }
         train_report::warn(&report, console);
         match &self.out {

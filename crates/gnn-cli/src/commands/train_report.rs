@@ -16,6 +16,7 @@ pub fn warn(report: &Report, console: Console) {
     if report.interrupted {
         console.warn("interrupted: this is the best model so far");
     }
+    tables::mostly_unknown(report.held_out).inspect(|warning| console.warn(warning));
     if report.skipped_users > 0 {
         let users = counted(report.skipped_users, "user");
         console.warn(format_args!(

@@ -18,6 +18,7 @@ const BLOCK: usize = 1 << 20;
 /// Write random walks, one on each line, with tabs between the ids
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
+#[command(override_usage = "gnn walk EDGES [OPTIONS]")]
 pub struct Walk {
     /// Walks from each node
     #[arg(long, value_name = "N", default_value_t = 10)]

@@ -96,6 +96,10 @@ impl GraphFlags {
         }
         let data = GraphData::read(&source(edges)?, &options)?;
         console.note(data.summary());
+        data.summary()
+            .warnings()
+            .iter()
+            .for_each(|warning| console.warn(format_args!("{}: {warning}", edges.display())));
         Ok(data)
     }
 }
@@ -140,6 +144,13 @@ pub fn read_vectors(path: &Path, encoding: Option<Encoding>, console: Console) -
         path.display(),
         vectors.ids().id(0)
     ));
+    let is_fraction = |id: &str| id.parse::<f64>().is_ok_and(|number| number.fract() != 0.0);
+    if vectors.ids().iter().take(100).all(is_fraction) {
+        console.warn(format_args!(
+            "{}: the first column is taken for ids, and holds fractions; add ids, or save a .npy file",
+            path.display()
+        ));
+    }
     Ok(vectors)
 }
 

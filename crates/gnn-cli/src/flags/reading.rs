@@ -82,6 +82,10 @@ impl TextFlags {
 }
 
 impl Reading {
+    pub fn min_rating(&self) -> Option<f32> {
+        self.own.min_rating
+    }
+
     /// Whether any flag is given that a graph does not have.
     pub fn is_for_interactions(&self) -> bool {
         self.own != InteractionFlags::default()

@@ -120,3 +120,18 @@ fn bad_settings_files() {
         folder.refuses("train shop.csv --config bad.toml", status, &["bad.toml", words]);
     }
 }
+
+#[test]
+fn mistakes_that_would_pass_in_silence_are_named() {
+    let folder = Folder::with_shop();
+    let items = folder.read("items.csv");
+    folder.refuses("train shop.csv --checkpoint items.csv", 1, &["items.csv", "no checkpoint"]);
+    assert_eq!(folder.read("items.csv"), items);
+    folder.refuses("train shop.csv --valid shop.csv", 1, &["--valid", "training row"]);
+    folder.refuses("train shop.csv --dim 4 --lr 1e6", 1, &["diverged", "lower --lr"]);
+
+    folder.text("train shop.csv --model popular --min-rating 4 --out liked.gnn");
+    folder.write("strangers.csv", "x,y;z,w");
+    let (_, warnings) = folder.run("evaluate liked.gnn strangers.csv --quiet");
+    assert!(warnings.contains("only 0 of 2 test rows") && warnings.contains("--min-rating 4"), "{warnings}");
+}

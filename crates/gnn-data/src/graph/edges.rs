@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
+use gnn_graph::memory::check_memory;
 use gnn_graph::{EdgeList, Parallel, TypedGraph};
 
 use super::{GraphData, GraphOptions, GraphSummary};
@@ -123,7 +124,9 @@ impl Reader<'_> {
     fn read_table(&mut self, source: &Source) -> Result<(), Error> {
         let mut table = PurposeTable::open(source, &self.options.table, &EDGES)?;
         let is_weighted = table.column(Purpose::Weight).is_some() && !self.options.unweighted;
+        let mut says_directed = false;
         while table.advance()? {
+            says_directed |= table.field(Purpose::Type).eq_ignore_ascii_case("directed");
             let text =
                 weight_text(table.field(Purpose::Weight), &table.records.fields).filter(|_| is_weighted);
             let weight = text
@@ -143,7 +146,42 @@ impl Reader<'_> {
         (self.summary.set_aside.blank_id, self.summary.set_aside.repeated_header) =
             (table.blank_ids, table.repeated_headers);
         self.note_skipped(table.skipped_lines());
+        self.heed_declarations(&table, says_directed).map_err(|error| Error::in_file(source, error))?;
         self.summary.format = table.format;
+        Ok(())
+    }
+
+    /// Acts on what the header and the comments of Gephi, KONECT, MatrixMarket and SNAP say about the graph.
+    fn heed_declarations(&mut self, table: &PurposeTable, says_directed: bool) -> Result<(), Error> {
+        let says = |start: &str| table.preamble.iter().any(|line| line.starts_with(start));
+        let sizes = table.preamble.last().filter(|_| says("%%matrixmarket"));
+        let sizes: Vec<usize> =
+            sizes.iter().flat_map(|line| line.split(' ')).map_while(|size| size.parse().ok()).collect();
+        let is_oblong = matches!(sizes[..], [rows, columns, _] if rows != columns);
+        self.edges.include_nodes(self.ids.len());
+        if !self.options.bipartite
+            && (is_oblong || says("% bip") || table.names_users_and_items())
+            && sides_overlap(&self.edges)
+        {
+            let warning = "the two columns seem to hold different things, and an id in both is taken for one node; --bipartite keeps them apart";
+            self.summary.warnings.push(warning.into());
+        }
+        if !self.options.directed
+            && (says_directed || says("% asym") || says("# directed graph"))
+            && !lists_both_directions(&self.edges)
+        {
+            self.summary
+                .warnings
+                .push("the file calls itself directed, and is read as undirected; pass --directed".into());
+        }
+        if let [rows, columns, _] = sizes[..] {
+            let bytes = 64.0 * (rows as f64 + columns as f64);
+            check_memory(bytes, "mend the matrix's size")
+                .map_err(|error| Error::Invalid(error.to_string()))?;
+            for (side, count) in [rows, columns].into_iter().enumerate() {
+                (1..=count).try_for_each(|id| self.node(side, &id.to_string()).map(drop))?;
+            }
+        }
         Ok(())
     }
 
@@ -190,7 +228,7 @@ impl Reader<'_> {
     }
 
     fn read_nodes(&mut self, source: &Source, options: &TableOptions) -> Result<(), Error> {
-        let mut table = PurposeTable::open(source, options, &NODES)?;
+        let mut table = PurposeTable::open_among(source, options, &NODES, &self.ids)?;
         let before = self.ids.len();
         while table.advance()? {
             let (id, at_line) = (table.field(Purpose::Node), |error| table.records.error(error));
@@ -203,9 +241,12 @@ impl Reader<'_> {
             }
             *known = given.min(*known);
         }
-        self.summary
-            .notes
-            .push(format!("{source} adds {} without edges", counted(self.ids.len() - before, "node")));
+        let columns = table.taken().map(|(purpose, column)| format!("{} = {column}", purpose.name()));
+        self.summary.notes.push(format!(
+            "{source} ({}) adds {} without edges",
+            columns.collect::<Vec<_>>().join(", "),
+            counted(self.ids.len() - before, "node")
+        ));
         Ok(())
     }
 
@@ -220,7 +261,11 @@ impl Reader<'_> {
         summary.weighted = edges.is_weighted();
         let parallel =
             options.parallel.unwrap_or(if edges.is_weighted() { Parallel::Sum } else { Parallel::Once });
-        if parallel == Parallel::Sum && !options.directed && lists_both_directions(&edges) {
+        if options.parallel.is_none()
+            && edges.is_weighted()
+            && !options.directed
+            && lists_both_directions(&edges)
+        {
             let mut kept_types = Vec::new();
             edges.retain(|edge, from, to| {
                 kept_types.extend(edge_types.of.get(edge).filter(|_| from <= to));
@@ -249,14 +294,22 @@ impl Reader<'_> {
     }
 }
 
-/// The weight's field, or its value in a dictionary such as `{'weight': 4}`; `None` if that has no weight.
+/// The weight's field, or its value in a dictionary such as `{'weight': np.float64(4)}`; `None` if that has none.
 fn weight_text<'a>(field: &'a str, fields: &'a Strings) -> Option<&'a str> {
     if !field.starts_with('{') {
         return Some(field);
     }
-    let mut after_key =
-        fields.iter().skip(2).skip_while(|field| field.trim_start_matches('{') != "'weight':");
-    after_key.nth(1).map(|value| value.trim_end_matches([',', '}']))
+    let mut pieces = fields.iter().skip(2);
+    let rest = pieces.find_map(|piece| piece.split_once("'weight':"))?.1;
+    let value = if rest.is_empty() { pieces.next()? } else { rest }.split([',', '}', ')']).next()?;
+    value.rsplit('(').next().map(str::trim)
+}
+
+/// Whether any node is both a source and a target.
+fn sides_overlap(edges: &EdgeList) -> bool {
+    let mut is_source = vec![false; edges.nodes()];
+    edges.iter().for_each(|(from, ..)| is_source[from as usize] = true);
+    edges.iter().any(|(_, to, _)| is_source[to as usize])
 }
 
 /// Whether the rows equal their mirror images, as those of a symmetric matrix do. Sums of hashes compare the two

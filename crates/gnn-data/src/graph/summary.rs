@@ -20,6 +20,14 @@ pub struct GraphSummary {
     pub(super) duplicates: usize,
     pub(super) set_aside: SetAside,
     pub(super) notes: Vec<String>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl GraphSummary {
+    /// Signs that the file was not meant to be read this way. They are not part of the line.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
 }
 
 /// The number of rows that gave no edge, for each reason.

@@ -7,7 +7,7 @@ mod scan;
 mod text;
 
 pub(crate) use header::{Header, find_header, is_number};
-pub(crate) use layout::Layout;
+pub(crate) use layout::{Layout, Sample};
 pub(crate) use records::Records;
 pub use scan::Delimiter;
 pub(crate) use scan::Separator;

@@ -52,8 +52,8 @@ pub(super) fn read(path: &Path) -> Result<Parts, Error> {
     std::panic::catch_unwind(|| read_rows(path)).unwrap_or_else(|_| Err(damaged()))
 }
 
-/// Takes the id from the column that is named like one, or else the first of text or whole numbers, and the
-/// vector from every column of floating-point numbers or lists of them.
+/// Takes the id from the column that is named like one, or else the first of text or whole numbers, or else
+/// the row's number. The vector is the first column of lists, or else every column of floating-point numbers.
 fn read_rows(path: &Path) -> Result<Parts, Error> {
     let failed = |problem: String| Error::in_file(path.display(), one_line(&problem));
     let unreadable = |cause: ParquetError| {
@@ -64,13 +64,19 @@ fn read_rows(path: &Path) -> Result<Parts, Error> {
     for (number, row) in (1..).zip(SerializedFileReader::new(file).map_err(unreadable)?) {
         let (row, before) = (row.map_err(unreadable)?, values.len());
         let at_row = |problem: String| failed(format!("row {number}: {problem}"));
-        let candidates = row
-            .get_column_iter()
-            .filter_map(|(name, field)| Some((Purpose::Node.rank(name).unwrap_or(u8::MAX), id_of(field)?)));
-        let (_, id) =
-            candidates.min_by_key(|&(rank, _)| rank).ok_or_else(|| at_row("there is no id".into()))?;
+        let candidates = row.get_column_iter().filter_map(|(name, field)| {
+            Purpose::Node
+                .rank(name)
+                .or(id_of(field).map(|_| u8::MAX))
+                .map(|rank| (rank, id_of(field).unwrap_or_default()))
+        });
+        let id = candidates.min_by_key(|&(rank, _)| rank).map_or((number - 1).to_string(), |(_, id)| id);
         push_id(&mut ids, id.trim()).map_err(|error| at_row(error.to_string()))?;
-        row.get_column_iter().for_each(|(_, field)| push_numbers(field, &mut values));
+        let fields = row.get_column_iter().map(|(_, field)| field);
+        match row.get_column_iter().find(|(_, field)| matches!(field, Field::ListInternal(_))) {
+            Some((_, list)) => push_numbers(list, &mut values),
+            None => fields.for_each(|field| push_numbers(field, &mut values)),
+        }
         let (found, expected) = (values.len() - before, *width.get_or_insert(values.len()));
         if found != expected {
             return Err(at_row(format!("{} has {found} numbers where {expected} are expected", quoted(&id))));

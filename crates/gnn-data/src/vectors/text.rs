@@ -36,48 +36,42 @@ pub(super) fn write_word2vec(vectors: &Vectors, file: &mut impl Write) -> io::Re
 }
 
 pub(super) fn read(source: &Source, encoding: Option<Encoding>) -> Result<Parts, Error> {
-    let text = Text::open(source, encoding, "name its encoding with --encoding (often latin1)")?;
+    let remedy = "save binary word2vec as text, or name the encoding with --encoding (often latin1)";
+    let text = Text::open(source, encoding, remedy)?;
     let by_blanks = Layout::under(&text, Separator::Blanks);
     let announced =
         word2vec_shape(&by_blanks).filter(|_| !text.rest().lines().take(2).any(|line| line.contains('\t')));
     let layout = if announced.is_some() { by_blanks } else { Layout::detect(&text, None, &|_| false)? };
-    let decimal_comma = layout.separator == Separator::SEMICOLON;
-    let number = |field: &str| parse_number(field, decimal_comma);
-    // Titles, comments and a header come before the first row that has a number after its id.
-    let is_data = |fields: &Strings| {
-        let is_comment =
-            fields.get(0) == "#" && layout.separator == Separator::Blanks && fields.filled() != layout.width;
-        fields.iter().skip(1).any(|field| number(field).is_some())
-            && !is_comment
-            && !numbers_the_columns(fields)
+    let number = |field: &str| parse_number(field, layout.separator == Separator::SEMICOLON);
+    let header = match announced {
+        Some(_) => Header { names: None, line: 0, first_row: 1, skipped: 1 },
+        None => find_start(&layout, &number).ok_or_else(|| {
+            Error::in_file(source, "there are no vectors: rows of an id followed by numbers")
+        })?,
     };
-    let first_row =
-        if announced.is_some() { Some(1) } else { layout.rows.iter().position(|row| is_data(&row.fields)) };
-    let Some(first_row) = first_row else {
-        return Err(Error::in_file(source, "there are no vectors: rows of an id followed by numbers"));
-    };
-    let width = announced.map_or_else(|| layout.rows[first_row].fields.filled() - 1, |(_, width)| width);
+    let width = header.names.as_ref().map_or(layout.rows[header.first_row].fields.filled(), Vec::len);
+    let (id_column, columns) = choose_columns(header.names.as_deref().unwrap_or_default(), width);
 
-    let names = first_row
-        .checked_sub(1)
-        .filter(|_| announced.is_none())
-        .map(|row| layout.rows[row].fields.iter().map(String::from).collect());
-    let header = Header { names, line: 0, first_row, skipped: first_row };
     let (mut records, mut ids, mut values) = (Records::new(text, &layout, &header), IdMap::new(), Vec::new());
     while records.advance()? {
         if records.repeats(&header) {
             continue;
         }
-        if records.fields.filled() != width + 1 {
-            return Err(records.wrong_width(width + 1, "every row needs an id and equally many numbers"));
+        if records.fields.filled() != width {
+            return Err(records.wrong_width(width, "every row needs an id and equally many numbers"));
         }
-        push_id(&mut ids, records.fields.get(0)).map_err(|error| records.error(error))?;
-        for (column, field) in (2..).zip(records.fields.iter().skip(1).take(width)) {
+        push_id(&mut ids, records.fields.get(id_column)).map_err(|error| records.error(error))?;
+        for &column in &columns {
+            let field = records.fields.get(column);
             // Straight to 32 bits where possible, since rounding twice can miss the number that was written.
             let value =
                 field.parse().ok().or_else(|| Some(number(field)? as f32)).filter(|&value| is_usable(value));
             values.push(value.ok_or_else(|| {
-                records.error(format!("in column {column}, {} is not a number within ±1e18", quoted(field)))
+                records.error(format!(
+                    "in column {}, {} is not a number within ±1e18",
+                    column + 1,
+                    quoted(field)
+                ))
             })?);
         }
     }
@@ -89,7 +83,36 @@ pub(super) fn read(source: &Source, encoding: Option<Encoding>) -> Result<Parts,
         );
         return Err(Error::at_line(source, layout.rows[0].line, problem));
     }
-    Ok((ids, values, width))
+    Ok((ids, values, columns.len()))
+}
+
+/// Titles, comments and a header come before the first row of several fields that has a number.
+fn find_start(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) -> Option<Header> {
+    let is_data = |fields: &Strings| {
+        let is_note = fields.get(0).starts_with(['#', '%']) && fields.filled() != layout.width;
+        fields.filled() > 1
+            && fields.iter().any(|field| number(field).is_some())
+            && !is_note
+            && !numbers_the_columns(fields)
+    };
+    let first_row = layout.rows.iter().position(|row| is_data(&row.fields))?;
+    let width = layout.rows[first_row].fields.filled();
+    let above = layout.rows[..first_row].last().filter(|row| row.fields.filled() == width);
+    let names =
+        layout.keys.clone().or(above.map(|row| row.fields.iter().take(width).map(String::from).collect()));
+    Some(Header { names, line: 0, first_row, skipped: first_row })
+}
+
+/// The id's column, which is the first unless a header names another, and those of the numbers. A data frame's
+/// own count of its rows is neither.
+fn choose_columns(names: &[String], width: usize) -> (usize, Vec<usize>) {
+    let ranks =
+        names.iter().enumerate().filter_map(|(column, name)| Some((Purpose::Node.rank(name)?, column)));
+    let id = ranks.min().map_or(0, |(_, column)| column);
+    let counts_rows = |column: usize| {
+        names.get(column).is_some_and(|name| column == 0 && ["", "index", "Unnamed: 0"].contains(&&**name))
+    };
+    (id, (0..width).filter(|&column| column != id && !counts_rows(column)).collect())
 }
 
 /// The rows and columns that word2vec's first line announces.
@@ -99,11 +122,14 @@ fn word2vec_shape(layout: &Layout) -> Option<(usize, usize)> {
     (first.fields.filled() == 2 && width > 0 && second.fields.filled() - 1 == width).then_some((rows, width))
 }
 
-/// Whether a row is a data frame's header, such as `,0,1,2`.
+/// Whether a row is a data frame's header, such as `,0,1` or `word,0,1,2`. `word,0,1` may as well be a unit vector.
 fn numbers_the_columns(fields: &Strings) -> bool {
+    let (numbers, names): (Vec<&str>, Vec<&str>) =
+        fields.iter().partition(|field| field.parse::<f64>().is_ok());
     let counts_from =
-        |first: usize| fields.iter().skip(1).zip(first..).all(|(field, column)| field == column.to_string());
-    let id = fields.get(0);
-    (id.is_empty() || (fields.len() > 2 && Purpose::Node.rank(id).is_some()))
-        && (counts_from(0) || counts_from(1))
+        |first: usize| numbers.iter().zip(first..).all(|(field, column)| *field == column.to_string());
+    let names_id = numbers.len() > 1 && names.iter().any(|name| Purpose::Node.rank(name).is_some());
+    let is_plain = fields.get(0).is_empty() || names_id;
+    (is_plain && (counts_from(0) || counts_from(1)))
+        || (numbers.len() > 2 && !names.is_empty() && counts_from(0))
 }

@@ -28,6 +28,9 @@ fn edges_as_other_tools_write_them() {
         "%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 0.5\n2 3 4\n",
         "% sym positive\n1 2 0.5 1700000000\n2 3 4 1700000001\n",
         "1 2 {'weight': 0.5}\n2 3 {'weight': 4}\n",
+        "1\t2\t{'weight': 0.5}\n2\t3\t{'weight': 4}\n",
+        "1,2,{'a': 1, 'weight': 0.5}\n2,3,{'weight': np.float64(4.0), 'a': 1}\n",
+        "1 2 {'a': 1, 'weight': 0.5}\n2 3 {'weight': 4, 'a': 1}\n",
         "protein1 protein2 combined_score\n1 2 0.5\n2 3 4\n",
         "left,right,weight\n1,2,0.5\n2,3,4\n,3,1\n",
         "{\"source\": 1, \"target\": 2, \"weight\": 0.5}\n{\"source\": 2, \"target\": 3, \"weight\": 4}\n",
@@ -181,4 +184,56 @@ fn damaged_vectors_are_errors() {
             assert!(Vectors::read(&Source::path(&path), None).map_or(true, |read| read.ids().len() <= 2));
         }
     }
+}
+
+#[test]
+fn what_a_file_says_about_itself_is_heeded() {
+    let read = |text| GraphData::read(&source(text), &GraphOptions::default()).unwrap();
+    for (text, flag) in [
+        ("userID,artistID\n1,2\n2,3\n", "--bipartite"),
+        ("% bip unweighted\n1 1\n", "--bipartite"),
+        ("# Directed graph: votes\n1\t2\n2\t3\n", "--directed"),
+        ("Source,Target,Type\na,b,Directed\n", "--directed"),
+    ] {
+        assert!(read(text).summary().warnings().concat().contains(flag), "{text}");
+    }
+    assert!(read("user,item\nann,pen\n").summary().warnings().is_empty());
+    assert_eq!(
+        read("%%MatrixMarket matrix coordinate pattern symmetric\n5 5 2\n2 1\n3 2\n").graph().nodes(),
+        5
+    );
+    for text in ["parent,child\nsource,a\n", "source,target\nsource,a\n", "from,to,weight\nsource,a,1\n"] {
+        assert_eq!(edges(text, GraphOptions::default()), "source a 1");
+    }
+    assert_eq!(edges("a,b,1\nb,a,1\n", GraphOptions::default().parallel(Parallel::Sum)), "a b 2");
+}
+
+#[test]
+fn a_blank_in_a_list_of_nodes_ends_the_id_only_if_that_names_a_node() {
+    for (list, nodes) in [
+        ("New York\nLos Angeles\n", ["New York", "Los Angeles"]),
+        ("a author\nc paper\nd paper\n", ["c", "d"]),
+    ] {
+        let options = GraphOptions::default().nodes(source(list), TableOptions::default());
+        assert_eq!(
+            Vec::from_iter(GraphData::read(&source("a b"), &options).unwrap().ids().iter().skip(2)),
+            nodes
+        );
+    }
+}
+
+#[test]
+fn a_data_frame_s_header_names_the_id() {
+    let expected =
+        Vectors::new(ids(&["10", "11"]), Dense::new(vec![0.5, 1.5, 2.5, 3.5, 4.5, 5.5], 3).unwrap()).unwrap();
+    for text in [
+        ",id,x,y,z\n0,10,0.5,1.5,2.5\n1,11,3.5,4.5,5.5\n",
+        "x,y,z,id\n0.5,1.5,2.5,10\n3.5,4.5,5.5,11\n",
+        "paper_id,0,1,2\n10,0.5,1.5,2.5\n11,3.5,4.5,5.5\n",
+        "index,id,0,1,2\n0,10,0.5,1.5,2.5\n1,11,3.5,4.5,5.5\n",
+    ] {
+        assert_eq!(Vectors::read(&source(text), None).unwrap(), expected, "{text}");
+    }
+    let labels = Labels::read(&source("index,id,label\n0,3,x\n"), &TableOptions::default()).unwrap();
+    assert_eq!(labels.nodes().id(0), "3");
 }

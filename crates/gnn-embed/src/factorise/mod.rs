@@ -5,7 +5,7 @@ mod netmf;
 mod prone;
 
 pub(crate) use eigen::{similarity, spectral};
-pub(crate) use netmf::netmf;
+pub(crate) use netmf::{WIDEST_EXACT_WINDOW, netmf};
 pub(crate) use prone::prone;
 
 use gnn_graph::algebra::{Eigenpairs, Goal, largest_eigenpairs};

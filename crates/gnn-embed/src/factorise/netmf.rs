@@ -14,7 +14,7 @@ use crate::{Dense, Error, Progress};
 /// Time grows with the square of the nodes, for a window above 1.
 const MOST_NODES: usize = 100_000;
 /// Up to here M is exact. Above, powers of the smaller eigenvalues fade enough to leave them out.
-const WIDEST_EXACT_WINDOW: usize = 3;
+pub(crate) const WIDEST_EXACT_WINDOW: usize = 3;
 const ROUNDS: usize = 3;
 
 pub(crate) fn netmf(

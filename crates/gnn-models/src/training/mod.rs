@@ -26,6 +26,8 @@ use crate::{Backend, Error, Loss, Settings, scoring};
 
 /// Reading the loss makes a device finish its queue, so it is read this rarely, and at the end of each epoch.
 const STEPS_BETWEEN_READS: u64 = 64;
+/// Ten thousand times the weights at the start.
+const RUNAWAY_WEIGHT: f32 = 1e3;
 
 /// All that a [`Trainer`] needs to go on exactly where another one was.
 #[derive(Clone, Debug, PartialEq)]
@@ -171,9 +173,9 @@ impl<'a> Trainer<'a> {
         let nodes = self.seen.rows() + self.seen.columns();
         let everyone = Arc::new(Rows::collect(nodes, 0..nodes as u32));
         let vectors = weights::to_table(self.model().valid().forward(&self.graph, &everyone, 0.0))?;
-        // Past this size a sum of squares can overflow.
-        if !vectors.values().iter().all(|value| value.abs() < 1e16) {
-            return Err(self.diverged(self.epochs().max(1), f32::INFINITY));
+        // Cosines stay finite however far the weights run away, so the softmax's loss does not show it.
+        if !vectors.values().iter().all(|value| value.abs() < RUNAWAY_WEIGHT) {
+            return Err(self.diverged(self.epochs().max(1), self.loss.unwrap_or(f32::INFINITY)));
         }
         self.reuse.release();
         scoring::recommender(&self.recipe, self.seen, vectors)

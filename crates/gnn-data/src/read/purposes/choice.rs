@@ -1,0 +1,212 @@
+//! Decides which column serves which purpose.
+
+use super::{TableOptions, has_attributes};
+use crate::error::{counted, listed, quoted};
+use crate::read::columns::find_named;
+use crate::read::names::{Role, among, best_ranked, first_true, plain};
+use crate::table::{Header, Layout};
+
+/// What a column is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Source,
+    Target,
+    Weight,
+    Type,
+    Node,
+    Label,
+    Value,
+}
+
+impl Purpose {
+    pub fn name(self) -> &'static str {
+        ["source", "target", "weight", "type", "node", "label", "value"][self as usize]
+    }
+
+    /// How well a header's name fits; the lowest rank wins.
+    pub fn rank(self, name: &str) -> Option<u8> {
+        let bare = plain(name);
+        let is = |names: &str| among(names, &bare);
+        let numbered = |stems: &str, marks: &str| {
+            marks.chars().any(|mark| bare.strip_suffix(mark).is_some_and(|stem| among(stems, stem)))
+        };
+        const ENDS: &str = "node nodeid id vertex user protein gene author person character actor word paper item entity city";
+        first_true(&match self {
+            Self::Source => [
+                is(
+                    "source src from sourceid srcid fromid fromnode fromnodeid sourcenode startid head follower citing parent sender start origin caller",
+                ),
+                numbered(ENDS, "1a"),
+                Role::User.rank(name).is_some(),
+            ],
+            Self::Target => [
+                is(
+                    "target dst dest to targetid dstid toid tonode tonodeid targetnode endid destination tail followee cited child receiver recipient end callee",
+                ),
+                numbered(ENDS, "2b"),
+                Role::Item.rank(name).is_some(),
+            ],
+            Self::Weight => {
+                [is("weight weights edgeweight"), is("strength score combinedscore"), is("value count")]
+            }
+            Self::Type => [is("edgetype nodetype relation relationship"), is("type kind"), false],
+            Self::Node => {
+                [is("node nodeid vertex"), is("id"), is("name word index") || Role::User.rank(name).is_some()]
+            }
+            Self::Label => {
+                [is("label labels class"), is("group category community cluster"), is("type club topic tag")]
+            }
+            Self::Value => [is("coefficient"), is("value signal"), is("score heat")],
+        })
+    }
+}
+
+/// A kind of file.
+pub(crate) struct Kind {
+    /// In the order of a file without a header.
+    pub purposes: &'static [Purpose],
+    /// How many of them, from the first, every file has.
+    pub required: usize,
+    /// The flag that lists the columns.
+    pub columns_flag: &'static str,
+    pub encoding_remedy: &'static str,
+}
+
+/// Fails with the problem and the flag that settles it.
+pub(super) fn choose(
+    kind: &Kind,
+    layout: &Layout,
+    header: &Header,
+    width: usize,
+    options: &TableOptions,
+) -> Result<Vec<(Purpose, usize)>, String> {
+    let (required, flag) = (&kind.purposes[..kind.required], kind.columns_flag);
+    let all: Vec<&str> = kind.purposes.iter().map(|purpose| purpose.name()).collect();
+    if width < required.len() {
+        let start = layout.rows.first().map_or("", |row| row.fields.get(0));
+        let remedy = if flag == "--columns" { "; name the separator with --delimiter" } else { "" };
+        return Err(format!(
+            "found one column ({}) where a {} and a {} are needed{remedy}",
+            quoted(start),
+            all[0],
+            all[1]
+        ));
+    }
+    let purpose_of = |name: &str| {
+        let known = kind.purposes.iter().find(|purpose| purpose.name().eq_ignore_ascii_case(name)).copied();
+        known.ok_or_else(|| {
+            format!(
+                "{} is not a column; {flag} lists {} or _ for each, in order",
+                quoted(name),
+                all.join(", ")
+            )
+        })
+    };
+
+    let mut columns: Vec<(Purpose, usize)> = Vec::new();
+    for (column, name) in options.columns.iter().flat_map(|list| list.split(',').map(str::trim).enumerate()) {
+        if name != "_" {
+            columns.push((purpose_of(name)?, column));
+        }
+        if column >= width {
+            return Err(format!("{flag} lists more than the file's {}", counted(width, "column")));
+        }
+    }
+    for (purpose, wanted) in &options.names {
+        let names = header.names.as_deref().unwrap_or_default();
+        match find_named(names.iter().map(String::as_str), wanted)[..] {
+            [column] => columns.push((purpose_of(purpose)?, column)),
+            _ if names.is_empty() => {
+                return Err(format!("no header has a column for --{purpose}-column; use {flag}"));
+            }
+            _ => {
+                return Err(format!(
+                    "--{purpose}-column {} is not one of the columns {}",
+                    quoted(wanted),
+                    listed(names)
+                ));
+            }
+        }
+    }
+    if (0..columns.len())
+        .any(|at| columns[..at].iter().any(|other| other.0 == columns[at].0 || other.1 == columns[at].1))
+    {
+        return Err("a column or a purpose is named twice".into());
+    }
+
+    match (&options.columns, &header.names) {
+        (Some(_), _) => {}
+        (None, Some(names)) => take_known_names(kind, names, &mut columns)?,
+        (None, None) => {
+            let data = &layout.rows[header.first_row..];
+            let filled =
+                data.iter().map(|row| row.fields.filled()).max().unwrap_or(0).clamp(required.len(), width);
+            if filled > kind.purposes.len() && !has_attributes(layout, header) {
+                let lists = if flag == "--columns" {
+                    ", or pass --lists if each line is a node and its neighbours"
+                } else {
+                    ""
+                };
+                return Err(format!(
+                    "there are {filled} columns and no header; say which is which with {flag}{lists}"
+                ));
+            }
+            // A third column holds weights if it holds any number, and otherwise types. A fourth is often a time.
+            let has_numbers = has_attributes(layout, header)
+                || data.iter().any(|row| row.fields.get(2).replace(',', ".").parse::<f64>().is_ok());
+            let fits = |purpose: &&Purpose| has_numbers || **purpose != Purpose::Weight;
+            columns.extend(kind.purposes.iter().filter(fits).copied().zip(0..filled.min(3)));
+        }
+    }
+    if let Some(missing) = required.iter().find(|&&purpose| columns.iter().all(|taken| taken.0 != purpose)) {
+        let among = header
+            .names
+            .as_ref()
+            .map_or(String::new(), |names| format!(" among the columns {}", listed(names)));
+        return Err(format!(
+            "cannot tell the {}{among}; name them in order with {flag}, as in {}",
+            missing.name(),
+            all[..2].join(",")
+        ));
+    }
+    columns.sort_by_key(|&(purpose, _)| kind.purposes.iter().position(|&known| known == purpose));
+    Ok(columns)
+}
+
+fn take_known_names(
+    kind: &Kind,
+    names: &[String],
+    columns: &mut Vec<(Purpose, usize)>,
+) -> Result<(), String> {
+    let mut missing = Vec::new();
+    let is_free = |columns: &[(Purpose, usize)], column: usize| columns.iter().all(|taken| taken.1 != column);
+    for (at, &purpose) in kind.purposes.iter().enumerate() {
+        if columns.iter().any(|taken| taken.0 == purpose) {
+            continue;
+        }
+        let ranks = names
+            .iter()
+            .enumerate()
+            .map(|(column, name)| purpose.rank(name).filter(|_| is_free(columns, column)));
+        match best_ranked(ranks)[..] {
+            [] => missing.extend((at < kind.required).then_some(purpose)),
+            [column] => columns.push((purpose, column)),
+            // Two columns of users are the two ends of an edge.
+            [_, _] if names.len() == 2 => missing.push(purpose),
+            ref several => {
+                let several = listed(several.iter().map(|&column| &names[column]));
+                return Err(format!(
+                    "any of {several} could be the {}; name them in order with {}",
+                    purpose.name(),
+                    kind.columns_flag
+                ));
+            }
+        }
+    }
+    // Where as many columns are left as are needed, their order says it.
+    let free: Vec<usize> = (0..names.len()).filter(|&column| is_free(columns, column)).collect();
+    if free.len() == missing.len() {
+        columns.extend(missing.into_iter().zip(free));
+    }
+    Ok(())
+}

@@ -1,0 +1,199 @@
+//! Tables with a few columns of known purposes: edges, labels, node types and signals.
+
+mod choice;
+mod options;
+
+use choice::choose;
+pub(crate) use choice::{Kind, Purpose};
+pub use options::TableOptions;
+
+use super::columns::{find_named, label};
+use super::names::{Role, plain};
+use super::values::parse_number;
+use crate::error::quoted;
+use crate::id_map::Strings;
+use crate::table::{Header, Layout, Records, Sample, Separator, Text, find_header};
+use crate::{Error, IdMap, Source};
+
+/// A file's rows, by the purposes of their fields.
+pub(crate) struct PurposeTable {
+    pub records: Records,
+    pub format: String,
+    /// The rows above the data, in lower case and with blanks between the fields.
+    pub preamble: Vec<String>,
+    pub blank_ids: usize,
+    pub repeated_headers: usize,
+    kind: &'static Kind,
+    header: Header,
+    columns: Vec<(Purpose, usize)>,
+    /// The fewest fields that a row may have, and the most that it may fill.
+    widths: (usize, usize),
+    decimal_comma: bool,
+}
+
+impl PurposeTable {
+    pub fn open(source: &Source, options: &TableOptions, kind: &'static Kind) -> Result<Self, Error> {
+        Self::open_among(source, options, kind, &IdMap::new())
+    }
+
+    /// `known` ids settle whether a blank in a list of ids ends the id.
+    pub fn open_among(
+        source: &Source,
+        options: &TableOptions,
+        kind: &'static Kind,
+        known: &IdMap,
+    ) -> Result<Self, Error> {
+        let text = Text::open(source, options.encoding, kind.encoding_remedy)?;
+        let is_header = |fields: &Strings| {
+            let is_named = |(_, name): &(String, String)| !find_named(fields.iter(), name).is_empty();
+            let has = |purpose: &Purpose| fields.iter().any(|field| purpose.rank(field).is_some());
+            kind.purposes[..kind.required].iter().all(has)
+                || (!options.names.is_empty() && options.names.iter().all(is_named))
+        };
+        let before_attributes = separator_before_attributes(&text);
+        let given = options.delimiter.map(|delimiter| delimiter.0).or(before_attributes);
+        let mut layout = Layout::detect(&text, given, &is_header)?;
+        if layout.rows.is_empty() {
+            return Err(Error::in_file(source, "the file is empty"));
+        }
+        if kind.required == 1 && layout.separator == Separator::Blanks {
+            let mut rows = layout.body().iter().map(|row| &row.fields);
+            let has_columns = options.columns.as_ref().is_some_and(|list| list.contains(','))
+                || (rows.clone().all(|row| row.len() == layout.width)
+                    && rows.any(|row| known.index(row.get(0)).is_some()));
+            if !has_columns {
+                layout = Layout::under(&text, Separator::Nothing);
+            }
+        }
+        let is_known = |name: &str| kind.purposes.iter().any(|purpose| purpose.rank(name).is_some());
+        let mut header = find_header(&layout, options.header, &is_header, &is_known);
+        if options.header.is_none() && is_data(&header, &layout) {
+            header = find_header(&layout, Some(false), &is_header, &is_known);
+        }
+        let width = header.names.as_ref().map_or(layout.width, Vec::len);
+        let columns =
+            choose(kind, &layout, &header, width, options).map_err(|problem| match header.names {
+                Some(_) => Error::at_line(source, header.line, problem),
+                None => Error::in_file(source, problem),
+            })?;
+        let has_attributes = has_attributes(&layout, &header);
+        let words = |row: &Sample| row.fields.iter().collect::<Vec<_>>().join(" ").to_lowercase();
+        let preamble = layout.rows[..header.first_row].iter().map(words).collect();
+        let needed = columns.iter().map(|&(_, column)| column + 1).max().unwrap_or(0);
+        Ok(Self {
+            records: Records::new(text, &layout, &header),
+            format: layout.describe(),
+            preamble,
+            blank_ids: 0,
+            repeated_headers: 0,
+            kind,
+            header,
+            columns,
+            widths: (needed, if has_attributes { usize::MAX } else { width }),
+            decimal_comma: layout.separator == Separator::SEMICOLON,
+        })
+    }
+
+    /// Moves to the next row that has its ids. False at the end of the file.
+    pub fn advance(&mut self) -> Result<bool, Error> {
+        while self.records.advance()? {
+            let fields = &self.records.fields;
+            if fields.len() < self.widths.0
+                || (fields.len() > self.widths.1 && fields.filled() > self.widths.1)
+            {
+                let is_edges = self.kind.columns_flag == "--columns";
+                let remedy = if is_edges {
+                    "mend the row, with quotes around an id that holds the separator, or pass --lists if each line is a node and its neighbours"
+                } else {
+                    "give one value on each row, with quotes around one that holds the separator"
+                };
+                let expected = if fields.len() < self.widths.0 { self.widths.0 } else { self.widths.1 };
+                return Err(self.records.wrong_width(expected, remedy));
+            }
+            let ids =
+                self.kind.purposes[..self.kind.required].iter().filter(|&&purpose| purpose != Purpose::Value);
+            if ids.clone().any(|&purpose| self.field(purpose).is_empty()) {
+                self.blank_ids += 1;
+            } else if self.records.repeats(&self.header) {
+                self.repeated_headers += 1;
+            } else {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    #[inline]
+    pub fn column(&self, purpose: Purpose) -> Option<usize> {
+        self.columns.iter().find(|&&(known, _)| known == purpose).map(|&(_, column)| column)
+    }
+
+    /// Empty if the file has no such column.
+    #[inline]
+    pub fn field(&self, purpose: Purpose) -> &str {
+        self.column(purpose).map_or("", |column| self.records.fields.get(column))
+    }
+
+    pub fn number(&self, purpose: Purpose, text: &str, remedy: &str) -> Result<f64, Error> {
+        parse_number(text, self.decimal_comma).ok_or_else(|| {
+            let column = label(&self.header, self.column(purpose).unwrap_or(0));
+            self.records.error(format!("in {column}, {} is not a finite number{remedy}", quoted(text)))
+        })
+    }
+
+    /// Each purpose and its column, as a summary shows them.
+    pub fn taken(&self) -> impl Iterator<Item = (Purpose, String)> {
+        let name =
+            |column: usize| self.header.names.as_ref()?.get(column).filter(|name| !name.is_empty()).cloned();
+        self.columns.iter().map(move |&(purpose, column)| {
+            (purpose, name(column).unwrap_or_else(|| label(&self.header, column)))
+        })
+    }
+
+    /// Whether the header calls the two ends users and items.
+    pub fn names_users_and_items(&self) -> bool {
+        let name = |purpose| self.header.names.as_ref()?.get(self.column(purpose)?);
+        let is =
+            |role: Role, purpose| name(purpose).and_then(|name| role.rank(name)).is_some_and(|rank| rank < 2);
+        is(Role::User, Purpose::Source) && is(Role::Item, Purpose::Target)
+    }
+
+    pub fn skipped_lines(&self) -> usize {
+        self.header.skipped
+    }
+}
+
+/// Whether a supposed header is an edge between nodes that are called like columns, as in a graph of words.
+fn is_data(header: &Header, layout: &Layout) -> bool {
+    let Some(names) = header.names.as_ref().filter(|_| layout.keys.is_none()) else { return false };
+    let is_surely_header = names.iter().skip(2).any(|name| Purpose::Weight.rank(name).is_some())
+        || matches!(&names[..], [source, target, ..] if plain(source) == "source" && plain(target) == "target");
+    if is_surely_header {
+        return false;
+    }
+    let mut others = layout.rows.iter().filter(|row| !row.is_marked() && !row.fields.iter().eq(names));
+    others.any(|row| {
+        row.fields.len() == names.len()
+            && row
+                .fields
+                .iter()
+                .take(2)
+                .any(|id| !id.is_empty() && names.iter().take(2).any(|name| name == id))
+    })
+}
+
+/// What separates the fields of a file whose edges are followed by dictionaries, which have separators of their own.
+fn separator_before_attributes(text: &Text) -> Option<Separator> {
+    let line = text.rest().lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'))?;
+    let (ids, attributes) = line.split_once('{').filter(|_| line.ends_with('}'))?;
+    match ids.chars().last().filter(|_| attributes.starts_with(['\'', '}']))? {
+        ' ' => Some(Separator::Blanks),
+        mark @ ('\t' | ',' | ';' | '|') => Some(Separator::Character(mark)),
+        _ => None,
+    }
+}
+
+/// Whether edges are followed by a dictionary of attributes, as NetworkX writes them.
+fn has_attributes(layout: &Layout, header: &Header) -> bool {
+    layout.rows.get(header.first_row).is_some_and(|row| row.fields.get(2).starts_with('{'))
+}
