@@ -14,7 +14,7 @@ pub struct Rows {
 }
 
 enum Sink {
-    Table(TableWriter),
+    Table(Box<TableWriter>),
     /// Streamed, because the rows may not fit in memory.
     Json {
         out: BufWriter<Stdout>,
@@ -28,8 +28,8 @@ impl Rows {
     pub fn open(header: &[&str], out: Option<&Path>, json: bool, facts: Value) -> Result<Self> {
         let facts = facts.as_object().cloned().unwrap_or_default();
         let sink = match out {
-            Some(path) => Sink::Table(TableWriter::to_file(path, header)?),
-            None if !json => Sink::Table(TableWriter::to_stdout(header)?),
+            Some(path) => Sink::Table(TableWriter::to_file(path, header)?.into()),
+            None if !json => Sink::Table(TableWriter::to_stdout(header)?.into()),
             None => {
                 let mut out = BufWriter::new(stdout());
                 write!(out, "{{")?;

@@ -15,7 +15,7 @@ use crate::session::Session;
 /// How a run's final models are made.
 pub(crate) enum Plan {
     Direct(Fit),
-    Neural(Training),
+    Neural(Box<Training>),
 }
 
 pub(crate) struct Training {
@@ -76,7 +76,7 @@ impl Plan {
                 (settings, None, Length::Fixed)
             }
         };
-        Ok(Self::Neural(Training { settings, start, length, previous: None }))
+        Ok(Self::Neural(Box::new(Training { settings, start, length, previous: None })))
     }
 
     /// Fits `rows`, with `fits_left` more to come. A stopped session takes no steps, and gives the best model

@@ -3,6 +3,9 @@
 //! Each sum is taken by one thread in a fixed order, so nothing needs the optional float atomics. No kernel
 //! binds more than [`adapter::BINDINGS`] buffers, which is what every WebGPU adapter offers.
 
+// Kernels have no iterators.
+#![allow(clippy::needless_range_loop)]
+
 pub(crate) mod adapter;
 mod bpr;
 mod elementwise;
