@@ -148,7 +148,7 @@ impl Embedding {
         let walker = if self.restart.is_some() { walker.restart(restart)? } else { walker };
         let walks = Walks::new(walker, walks, length, self.seed)?;
         let training = SkipGram { dim, window, negatives, exponent, lr, seed: self.seed.named("skip-gram") };
-        finished(training.train(&walks, progress)?.into(), "lower --lr")
+        finished(training.train(&walks, progress).into(), "lower --lr")
     }
 
     /// One vector for a whole graph: that of a virtual node, which has an edge both ways with every other.

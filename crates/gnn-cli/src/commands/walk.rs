@@ -73,13 +73,13 @@ impl Walk {
             numbers.into_par_iter().map_init(Vec::new, line).collect::<Vec<_>>().concat()
         };
         let in_block = BLOCK.div_ceil(self.length);
-        let mut blocks = (0..walks.count())
+        let blocks = (0..walks.count())
             .step_by(in_block)
             .map(|first| lines(first..walks.count().min(first + in_block)));
         if as_json {
             write!(stdout(), r#"{{"count":{},"walks":["#, walks.count())?;
         }
-        write_id_lines(self.out.as_deref(), || blocks.next())?;
+        write_id_lines(self.out.as_deref(), blocks)?;
         match &self.out {
             None if as_json => console.print("]}")?,
             None => {}

@@ -10,7 +10,7 @@ use super::{GraphData, GraphOptions, GraphSummary};
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
 use crate::read::{Kind, Purpose, PurposeTable, converted_ids_note};
-use crate::table::{Header, Layout, Records, Separator, Text};
+use crate::table::{Header, Layout, Records, Text};
 use crate::{Error, IdMap, Source, TableOptions};
 
 const EDGES: Kind = Kind {
@@ -145,7 +145,7 @@ impl Reader<'_> {
             .collect();
         (self.summary.set_aside.blank_id, self.summary.set_aside.repeated_header) =
             (table.blank_ids, table.repeated_headers);
-        self.note_skipped(table.skipped_lines());
+        self.summary.notes.extend(table.header.skipped_note());
         self.heed_declarations(&table, says_directed).map_err(|error| Error::in_file(source, error))?;
         self.summary.format = table.format;
         Ok(())
@@ -158,7 +158,6 @@ impl Reader<'_> {
         let sizes: Vec<usize> =
             sizes.iter().flat_map(|line| line.split(' ')).map_while(|size| size.parse().ok()).collect();
         let is_oblong = matches!(sizes[..], [rows, columns, _] if rows != columns);
-        self.edges.include_nodes(self.ids.len());
         if !self.options.bipartite
             && (is_oblong || says("% bip") || table.names_users_and_items())
             && sides_overlap(&self.edges)
@@ -188,23 +187,17 @@ impl Reader<'_> {
     fn read_lists(&mut self, source: &Source) -> Result<(), Error> {
         let TableOptions { delimiter, header, encoding, .. } = self.options.table;
         let text = Text::open(source, encoding, EDGES.encoding_remedy)?;
-        let mut layout = Layout::detect(&text, delimiter.map(|delimiter| delimiter.0), &|_| false)?;
+        let layout = Layout::detect(&text, delimiter.map(|delimiter| delimiter.0), &|_| false)?;
         if layout.keys.is_some() {
             return Err(Error::in_file(source, "JSON lines hold one edge each; leave out --lists"));
         }
-        // A tab often sets the node apart from neighbours that have blanks between them.
-        if delimiter.is_none()
-            && layout.separator == Separator::TAB
-            && layout.rows.iter().all(|row| row.fields.len() <= 2)
-        {
-            layout = Layout::under(&text, Separator::Blanks);
-        }
+        let layout = layout.for_lists(&text, delimiter);
         let header = Header::of_lists(&layout, header, &|names| {
             names.len() == 2
                 && Purpose::Node.rank(names.get(0)).or(Purpose::Source.rank(names.get(0))) == Some(0)
         });
         self.summary.format = format!("a list of neighbours for each node, {}", layout.describe());
-        self.note_skipped(header.skipped);
+        self.summary.notes.extend(header.skipped_note());
         let mut records = Records::new(text, &layout, &header);
         while records.advance()? {
             let (node, mut others) =
@@ -221,12 +214,6 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn note_skipped(&mut self, lines: usize) {
-        self.summary
-            .notes
-            .extend((lines > 0).then(|| format!("skipped {} above the data", counted(lines, "line"))));
-    }
-
     fn read_nodes(&mut self, source: &Source, options: &TableOptions) -> Result<(), Error> {
         let mut table = PurposeTable::open_among(source, options, &NODES, &self.ids)?;
         let before = self.ids.len();
@@ -241,10 +228,9 @@ impl Reader<'_> {
             }
             *known = given.min(*known);
         }
-        let columns = table.taken().map(|(purpose, column)| format!("{} = {column}", purpose.name()));
         self.summary.notes.push(format!(
             "{source} ({}) adds {} without edges",
-            columns.collect::<Vec<_>>().join(", "),
+            table.describe_columns(),
             counted(self.ids.len() - before, "node")
         ));
         Ok(())

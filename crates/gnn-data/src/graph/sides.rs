@@ -52,11 +52,10 @@ impl Labels {
         if pairs.is_empty() {
             return Err(Error::in_file(source, "there are no rows with both a node and a label"));
         }
-        let columns: Vec<String> =
-            table.taken().map(|(purpose, column)| format!("{} = {column}", purpose.name())).collect();
         let counts = [(pairs.len() + table.blank_ids, "row"), (nodes.len(), "node"), (names.len(), "label")];
         let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
-        let mut summary = one_line(&format!("{source} ({}; {}): {counts}", table.format, columns.join(", ")));
+        let mut summary =
+            one_line(&format!("{source} ({}; {}): {counts}", table.format, table.describe_columns()));
         if table.blank_ids > 0 {
             summary += &format!("; set aside {} with a blank", counted(table.blank_ids, "row"));
         }

@@ -182,3 +182,9 @@ pub(super) fn label(header: &Header, column: usize) -> String {
         None => format!("column {}", column + 1),
     }
 }
+
+/// A column as summaries name it: by its bare name, or else as [`label`] does.
+pub(super) fn summary_name(header: &Header, column: usize) -> String {
+    let name = header.names.as_ref().and_then(|names| names.get(column)).filter(|name| !name.is_empty());
+    name.cloned().unwrap_or_else(|| label(header, column))
+}

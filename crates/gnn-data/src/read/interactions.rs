@@ -1,12 +1,11 @@
 //! Reads an interaction file, as a table or as lists.
 
-use super::columns::{Choice, is_known, label, names_columns};
+use super::columns::{Choice, is_known, label, names_columns, summary_name};
 use super::names::Role;
 use super::options::{Need, ReadOptions};
 use super::rows::Rows;
 use super::summary::{ReadSummary, TakenColumns};
 use super::values::{Times, parse_rating};
-use crate::error::counted;
 use crate::id_map::Strings;
 use crate::table::{Header, Layout, Records, Separator, Text, find_header};
 use crate::{Dataset, Error, Source};
@@ -25,22 +24,17 @@ pub(crate) fn read_interactions(source: &Source, options: &ReadOptions) -> Resul
         return read_lists(text, layout, options);
     }
     let header = find_header(&layout, options.header, &is_header, &is_known);
-    let choice = Choice::make(&layout, &header, options).map_err(|problem| match header.names {
-        Some(_) => Error::at_line(source, header.line, problem),
-        None => Error::in_file(source, problem),
-    })?;
+    let choice = Choice::make(&layout, &header, options).map_err(|problem| header.error(source, problem))?;
     TableReader::new(source, &layout, &header, choice, options).read(Records::new(text, &layout, &header))
 }
 
 fn start_summary(name: String, format: String, header: &Header) -> ReadSummary {
     let mut summary = ReadSummary::new(name, format);
-    if header.skipped > 0 {
-        summary.notes.push(format!("skipped {} above the data", counted(header.skipped, "line")));
-    }
+    summary.notes.extend(header.skipped_note());
     summary
 }
 
-fn read_lists(text: Text, mut layout: Layout, options: &ReadOptions) -> Result<Dataset, Error> {
+fn read_lists(text: Text, layout: Layout, options: &ReadOptions) -> Result<Dataset, Error> {
     if layout.keys.is_some() {
         return Err(Error::in_file(&text.name, "JSON lines hold one interaction each; leave out --lists"));
     }
@@ -50,12 +44,7 @@ fn read_lists(text: Text, mut layout: Layout, options: &ReadOptions) -> Result<D
         let problem = format!("this job needs {}s, and a file read with --lists has none", role.name());
         return Err(Error::in_file(&text.name, problem));
     }
-    // A tab often sets the user apart from items that have blanks between them.
-    let is_two_columns =
-        layout.separator == Separator::TAB && layout.rows.iter().all(|row| row.fields.len() <= 2);
-    if options.delimiter.is_none() && is_two_columns {
-        layout = Layout::under(&text, Separator::Blanks);
-    }
+    let layout = layout.for_lists(&text, options.delimiter);
     let header = Header::of_lists(&layout, options.header, &|fields| names_columns(fields, options));
     let format = format!("a list of items for each user, {}", layout.describe());
     let mut summary = start_summary(text.name.clone(), format, &header);
@@ -190,9 +179,6 @@ impl<'a> TableReader<'a> {
     }
 
     fn name_of(&self, role: Role) -> Option<String> {
-        let column = self.choice.column(role)?;
-        let name =
-            self.header.names.as_ref().and_then(|names| names.get(column)).filter(|name| !name.is_empty());
-        Some(name.cloned().unwrap_or_else(|| label(self.header, column)))
+        Some(summary_name(self.header, self.choice.column(role)?))
     }
 }

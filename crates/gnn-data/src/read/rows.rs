@@ -78,8 +78,7 @@ fn attach_values(
     let mut rated_at =
         row_times.filter(|_| has_repeats && ratings.is_some()).map(|_| vec![i64::MIN; entries]);
     for (row, &(user, item)) in pairs.iter().enumerate() {
-        let span = pattern.span(user as usize);
-        let entry = span.start + pattern.indices()[span].partition_point(|&other| other < item);
+        let entry = pattern.position(user, item).expect("the pattern holds every pair");
         if let Some(counts) = &mut counts {
             counts[entry] = counts[entry].saturating_add(1);
         }

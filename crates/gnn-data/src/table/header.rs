@@ -2,7 +2,9 @@
 
 use super::layout::{HEADER_ROWS, Layout, Sample};
 use super::scan::Separator;
+use crate::error::counted;
 use crate::id_map::Strings;
+use crate::{Error, Source};
 
 /// Where a table's data starts, and the names above it.
 pub(crate) struct Header {
@@ -16,6 +18,19 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    /// A summary's note on the comments and titles, if there are any.
+    pub fn skipped_note(&self) -> Option<String> {
+        (self.skipped > 0).then(|| format!("skipped {} above the data", counted(self.skipped, "line")))
+    }
+
+    /// An error about the columns, at the line of their names if they have any.
+    pub fn error(&self, source: &Source, problem: String) -> Error {
+        match self.names {
+            Some(_) => Error::at_line(source, self.line, problem),
+            None => Error::in_file(source, problem),
+        }
+    }
+
     /// The header of a file of lists, whose rows have no common shape to compare with.
     pub fn of_lists(layout: &Layout, expected: Option<bool>, is_header: &dyn Fn(&Strings) -> bool) -> Self {
         let is_data = |row: &Sample| {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::scan::{Scanner, Separator};
+use super::scan::{Delimiter, Scanner, Separator};
 use super::text::Text;
 use crate::Error;
 use crate::id_map::Strings;
@@ -64,6 +64,14 @@ impl Layout {
             .filter_map(|layout| Some((layout.merit(is_header)?, layout)))
             .max_by_key(|(merit, _)| *merit);
         Ok(best.map_or_else(|| Self::under(text, Separator::Nothing), |(_, layout)| layout))
+    }
+
+    /// The layout for a file of lists, where a tab often sets the first id apart from others that have blanks
+    /// between them.
+    pub fn for_lists(self, text: &Text, given: Option<Delimiter>) -> Self {
+        let is_two_columns =
+            self.separator == Separator::TAB && self.rows.iter().all(|row| row.fields.len() <= 2);
+        if given.is_none() && is_two_columns { Self::under(text, Separator::Blanks) } else { self }
     }
 
     pub fn under(text: &Text, separator: Separator) -> Self {

@@ -6,12 +6,10 @@ use crate::{AtomicFile, Error};
 
 /// Writes lines of tab-separated ids that differ in length, such as walks, to a file or else to standard output.
 ///
-/// `next` gives the next block of lines, made by [`push_id_line`], and `None` at the end.
-pub fn write_id_lines(path: Option<&Path>, mut next: impl FnMut() -> Option<String>) -> Result<(), Error> {
+/// Each block is some lines made by [`push_id_line`].
+pub fn write_id_lines(path: Option<&Path>, mut blocks: impl Iterator<Item = String>) -> Result<(), Error> {
     let mut copy = |out: &mut dyn Write| {
-        std::iter::from_fn(&mut next)
-            .try_for_each(|block| out.write_all(block.as_bytes()))
-            .and_then(|()| out.flush())
+        blocks.try_for_each(|block| out.write_all(block.as_bytes())).and_then(|()| out.flush())
     };
     let Some(path) = path else {
         return copy(&mut io::stdout()).map_err(|cause| Error::writing("standard output", cause));

@@ -3,7 +3,7 @@
 
 use std::mem::swap;
 
-use gnn_graph::algebra::{for_panels, scaled_left_vectors};
+use gnn_graph::algebra::{multiply_by_panels, scaled_left_vectors};
 use gnn_graph::kernels::{BLOCK, DotScorer, Lanes, PANEL, Tile, add_log_product, panel_product};
 use gnn_graph::{Graph, Seed};
 use rayon::prelude::*;
@@ -47,18 +47,11 @@ pub(crate) fn netmf(
             (volume * f64::from(weight) / (degrees[from as usize] * degrees[to as usize])).max(1.0).ln()
                 as f32
         };
-        let (logs, mut product) = (Vec::from_iter(entries.map(log)), Lanes::panel(nodes));
+        let logs = Vec::from_iter(entries.map(log));
         // These products are cheap, and this spectrum is flat.
         return factorise(3 * ROUNDS, &mut |table| {
-            for_panels(table, |panel| {
-                panel_product(
-                    graph.pattern(),
-                    panel,
-                    &mut product,
-                    |_, entry, _| logs[entry],
-                    |_, sum, _| sum,
-                );
-                swap(panel, &mut product);
+            multiply_by_panels(table, |input, out| {
+                panel_product(graph.pattern(), input, out, |_, entry, _| logs[entry], |_, sum, _| sum);
             });
         });
     }

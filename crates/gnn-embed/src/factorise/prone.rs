@@ -3,7 +3,7 @@
 
 use std::mem::swap;
 
-use gnn_graph::algebra::{for_panels, principal_axes, scaled_left_vectors};
+use gnn_graph::algebra::{for_panels, multiply_by_panels, principal_axes, scaled_left_vectors};
 use gnn_graph::kernels::{Lanes, PANEL, panel_product, update_panel};
 use gnn_graph::{Graph, Seed};
 
@@ -46,16 +46,15 @@ fn factorise(
     let log_weights: Vec<f32> =
         graph.weights().unwrap_or_default().iter().map(|weight| weight.ln()).collect();
 
-    let (mut product, mut products) = (Lanes::panel(graph.nodes()), 0);
+    let mut products = 0;
     scaled_left_vectors(graph.nodes(), dim, ROUNDS, seed, &mut |table, transposed| {
         let (of_row, of_column) =
             if transposed { (&log_noise, &log_degrees) } else { (&log_degrees, &log_noise) };
         let entry = |row: usize, entry: usize, column: usize| {
             log_weights.get(entry).unwrap_or(&0.0) - of_row[row] - of_column[column]
         };
-        for_panels(table, |panel| {
-            panel_product(graph.pattern(), panel, &mut product, entry, |_, sum, _| sum);
-            swap(panel, &mut product);
+        multiply_by_panels(table, |input, out| {
+            panel_product(graph.pattern(), input, out, entry, |_, sum, _| sum)
         });
         products += 1;
         progress(f64::from(products) / (2 * ROUNDS + 2) as f64);

@@ -15,7 +15,7 @@ use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
 use rayon::prelude::*;
 
-use crate::{Dense, Error, Progress, Walks};
+use crate::{Dense, Progress, Walks};
 use copies::{Copies, Shared};
 
 const MOST_WALKS_IN_A_ROUND: usize = 64;
@@ -40,10 +40,10 @@ struct Lesson {
 }
 
 impl SkipGram {
-    pub fn train(&self, walks: &Walks, progress: Progress) -> Result<Dense, Error> {
+    pub fn train(&self, walks: &Walks, progress: Progress) -> Dense {
         let nodes = walks.walker.nodes();
         let Some(noise) = self.noise(walks.walker.degrees()) else {
-            return Ok(Dense::zeros(nodes, self.dim));
+            return Dense::zeros(nodes, self.dim);
         };
         let mut inputs =
             Shared::new(random_table(nodes, self.dim, 1.0 / self.dim as f64, self.seed.named("start")));
@@ -78,7 +78,7 @@ impl SkipGram {
                 progress(share);
             }
         }
-        Ok(inputs.into_learnt())
+        inputs.into_learnt()
     }
 
     /// Draws nodes by a power of their degree; `None` without edges.

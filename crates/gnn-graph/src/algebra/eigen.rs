@@ -5,13 +5,15 @@ use std::mem::swap;
 
 use faer::Mat;
 
-use super::tall::{decompose, for_panels, inner_products, orthonormalise, random_table, transform};
+use super::tall::{
+    decompose, for_panels, inner_products, multiply_by_panels, orthonormalise, random_table, transform,
+};
 use crate::kernels::{Lanes, PANEL, update_panel};
 use crate::memory::check_memory;
 use crate::{Dense, Error, Seed};
 
 /// The most rows of a matrix that is decomposed whole.
-pub const MOST_DENSE: usize = 5000;
+const MOST_DENSE: usize = 5000;
 /// The most eigenpairs of a larger one.
 const MOST_PAIRS: usize = 1024;
 const HIGHEST_DEGREE: f64 = 200.0;
@@ -81,18 +83,10 @@ pub fn largest_eigenpairs(size: usize, operator: Operator, goal: Goal) -> Result
     Ok(pairs)
 }
 
-fn apply(table: &mut Dense<f64>, operator: Operator) {
-    let mut product = Lanes::panel(table.rows());
-    for_panels(table, |panel| {
-        operator(panel, &mut product);
-        swap(panel, &mut product);
-    });
-}
-
 fn whole(size: usize, operator: Operator) -> Result<Eigenpairs, Error> {
     let mut table = Dense::zeros(size, size);
     (0..size).for_each(|row| table.row_mut(row)[row] = 1.0);
-    apply(&mut table, operator);
+    multiply_by_panels(&mut table, operator);
     let (values, vectors) = decompose(&Mat::from_fn(size, size, |i, j| table.row(j)[i]))?;
     for row in 0..size {
         table.row_mut(row).iter_mut().enumerate().for_each(|(column, value)| *value = vectors[(row, column)]);
@@ -108,7 +102,7 @@ fn iterate(size: usize, block: usize, operator: Operator, goal: Goal) -> Result<
     loop {
         orthonormalise(&mut basis)?;
         let mut image = basis.clone();
-        apply(&mut image, operator);
+        multiply_by_panels(&mut image, &mut *operator);
         let (values, rotation) = decompose(&inner_products(&basis, &image))?;
         transform(&mut basis, &rotation);
         transform(&mut image, &rotation);

@@ -6,6 +6,6 @@ mod eigen;
 mod svd;
 mod tall;
 
-pub use eigen::{Eigenpairs, Goal, MOST_DENSE, Operator, largest_eigenpairs};
+pub use eigen::{Eigenpairs, Goal, Operator, largest_eigenpairs};
 pub use svd::{principal_axes, scaled_left_vectors};
-pub use tall::{for_panels, project_out, random_table};
+pub use tall::{for_panels, multiply_by_panels, project_out, random_table};

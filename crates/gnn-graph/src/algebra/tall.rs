@@ -39,6 +39,18 @@ pub fn for_panels<T: Real>(table: &mut Dense<T>, mut change: impl FnMut(&mut Vec
     }
 }
 
+/// Replaces the table by its product with a square matrix, which `multiply` writes from one panel to another.
+pub fn multiply_by_panels<T: Real>(
+    table: &mut Dense<T>,
+    mut multiply: impl FnMut(&[Lanes<T>], &mut [Lanes<T>]),
+) {
+    let mut product = Lanes::panel(table.rows());
+    for_panels(table, |panel| {
+        multiply(panel, &mut product);
+        std::mem::swap(panel, &mut product);
+    });
+}
+
 fn widened<T: Real>(values: &[T]) -> Vec<f64> {
     values.iter().map(|&value| value.into()).collect()
 }

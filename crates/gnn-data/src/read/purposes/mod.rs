@@ -7,7 +7,7 @@ use choice::choose;
 pub(crate) use choice::{Kind, Purpose};
 pub use options::TableOptions;
 
-use super::columns::{find_named, label};
+use super::columns::{find_named, label, summary_name};
 use super::names::{Role, plain};
 use super::values::parse_number;
 use crate::error::quoted;
@@ -23,8 +23,8 @@ pub(crate) struct PurposeTable {
     pub preamble: Vec<String>,
     pub blank_ids: usize,
     pub repeated_headers: usize,
+    pub header: Header,
     kind: &'static Kind,
-    header: Header,
     columns: Vec<(Purpose, usize)>,
     /// The fewest fields that a row may have, and the most that it may fill.
     widths: (usize, usize),
@@ -71,11 +71,8 @@ impl PurposeTable {
             header = find_header(&layout, Some(false), &is_header, &is_known);
         }
         let width = header.names.as_ref().map_or(layout.width, Vec::len);
-        let columns =
-            choose(kind, &layout, &header, width, options).map_err(|problem| match header.names {
-                Some(_) => Error::at_line(source, header.line, problem),
-                None => Error::in_file(source, problem),
-            })?;
+        let columns = choose(kind, &layout, &header, width, options)
+            .map_err(|problem| header.error(source, problem))?;
         let has_attributes = has_attributes(&layout, &header);
         let words = |row: &Sample| row.fields.iter().collect::<Vec<_>>().join(" ").to_lowercase();
         let preamble = layout.rows[..header.first_row].iter().map(words).collect();
@@ -143,11 +140,13 @@ impl PurposeTable {
 
     /// Each purpose and its column, as a summary shows them.
     pub fn taken(&self) -> impl Iterator<Item = (Purpose, String)> {
-        let name =
-            |column: usize| self.header.names.as_ref()?.get(column).filter(|name| !name.is_empty()).cloned();
-        self.columns.iter().map(move |&(purpose, column)| {
-            (purpose, name(column).unwrap_or_else(|| label(&self.header, column)))
-        })
+        self.columns.iter().map(|&(purpose, column)| (purpose, summary_name(&self.header, column)))
+    }
+
+    /// The same on one line, as in `node = id, label = class`.
+    pub fn describe_columns(&self) -> String {
+        let columns = self.taken().map(|(purpose, column)| format!("{} = {column}", purpose.name()));
+        columns.collect::<Vec<_>>().join(", ")
     }
 
     /// Whether the header calls the two ends users and items.
@@ -156,10 +155,6 @@ impl PurposeTable {
         let is =
             |role: Role, purpose| name(purpose).and_then(|name| role.rank(name)).is_some_and(|rank| rank < 2);
         is(Role::User, Purpose::Source) && is(Role::Item, Purpose::Target)
-    }
-
-    pub fn skipped_lines(&self) -> usize {
-        self.header.skipped
     }
 }
 
