@@ -1,0 +1,1 @@
+//! Draws results as one self-contained HTML page.

@@ -1,0 +1,1 @@
+//! Serves a saved recommender over HTTP.
