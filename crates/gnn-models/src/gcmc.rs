@@ -44,7 +44,7 @@ struct Network {
 }
 
 /// The users' vectors, the items', and the users' times the forms.
-fn encode(
+pub(crate) fn encode(
     [messages, dense, forms]: [Tensor<2>; 3],
     graph: Csr,
     users: usize,

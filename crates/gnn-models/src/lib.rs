@@ -2,7 +2,7 @@
 //!
 //! [`layers`] has GCN, GAT and their family as burn modules.
 //!
-//! A [`Trainer`] fits LightGCN, matrix factorisation, NGCF, NeuMF, DisenHAN, HAN or GraphSAGE, one step at a time. Whole
+//! A [`Trainer`] fits LightGCN, matrix factorisation, NGCF, NeuMF or a model of typed graphs, one step at a time. Whole
 //! jobs, with validation, checkpoints and a saved model, are in `gnn-pipeline`.
 //!
 //! ```

@@ -28,7 +28,7 @@ impl Settings {
         }
         let (given, is_flat) = (self.filled(), self.given().get("layers").is_some_and(|layers| layers == 0));
         let mut defaults = loss_defaults(given.encoder, self.loss_in_use(), is_flat, seen);
-        if given.encoder.samples_neighbours() {
+        if given.encoder.is_typed() {
             defaults = typed_defaults::defaults(&given, self.loss_in_use(), seen).or(&defaults);
         }
         if given.encoder == Encoder::LightGcn {
@@ -56,7 +56,7 @@ impl Settings {
 
     pub(crate) fn recipe(&self, seen: &Pattern) -> Result<Recipe, Error> {
         let mut recipe = self.for_rows(seen)?.filled();
-        if recipe.likeness() == Likeness::Learnt {
+        if recipe.encoder.has_own_score() {
             recipe.temperature = 1.0;
         }
         // Only a given one is among a model's settings, since most have no relations.
@@ -83,7 +83,7 @@ fn loss_defaults(encoder: Encoder, loss: Loss, is_flat: bool, seen: &Pattern) ->
     };
     let base = base.loss(loss).sampling(Sampling::Uniform);
     let own = match (loss, encoder) {
-        (_, Encoder::NeuMf) => base.batch(share(32, 256)).lr(0.003).l2(0.04),
+        _ if encoder.has_own_score() => base.batch(share(32, 256)).lr(0.003).l2(0.04),
         (Loss::Softmax, _) => {
             // This follows the shape alone, so that it is the same for any selection of the rows.
             let is_roomy = seen.rows() + seen.columns() <= 500_000;
@@ -104,9 +104,9 @@ fn loss_defaults(encoder: Encoder, loss: Loss, is_flat: bool, seen: &Pattern) ->
     };
     match loss {
         Loss::Bpr => own.train_negatives(1),
-        Loss::Bce => own.train_negatives(4),
+        Loss::Bce | Loss::Squared => own.train_negatives(4),
         Loss::Softmax => own.train_negatives(16),
-        Loss::Triplet if encoder == Encoder::NeuMf => own.train_negatives(4).margin(1.0),
+        Loss::Triplet if encoder.has_own_score() => own.train_negatives(4).margin(1.0),
         Loss::Triplet => own.train_negatives(8).margin(1.0).distance(Distance::Euclidean),
     }
 }
@@ -120,16 +120,17 @@ fn likely_temperature(seen: &Pattern) -> f64 {
 impl Recipe {
     pub fn likeness(&self) -> Likeness {
         match (self.loss, self.distance) {
-            _ if self.encoder == Encoder::NeuMf => Likeness::Learnt,
+            _ if self.encoder == Encoder::Fmg => Likeness::Product,
+            _ if self.encoder.has_own_score() => Likeness::Learnt,
             (Loss::Softmax, _) | (Loss::Triplet, Distance::Cosine) => Likeness::Cosine,
             (Loss::Triplet, Distance::Euclidean) => Likeness::Distance,
-            (Loss::Bpr | Loss::Bce, _) => Likeness::Product,
+            (Loss::Bpr | Loss::Bce | Loss::Squared, _) => Likeness::Product,
         }
     }
 
     /// Whether many users are compared with the same negatives, which needs scores that are one matrix product.
     pub fn shares_negatives(&self) -> bool {
-        self.loss == Loss::Softmax && self.encoder != Encoder::NeuMf
+        self.loss == Loss::Softmax && !self.encoder.has_own_score()
     }
 
     /// Adam's β₁ and β₂. A run of few, large steps has little noise to average, and a long memory only holds it back.
@@ -140,9 +141,10 @@ impl Recipe {
     /// The columns of a node's final vector.
     pub fn width(&self) -> usize {
         match self.encoder {
-            Encoder::LightGcn | Encoder::DisenHan | Encoder::Han | Encoder::Sage => self.dim,
             Encoder::Ngcf => self.dim * (self.layers + 1),
             Encoder::NeuMf => self.dim + TOWER_INPUTS,
+            Encoder::Fmg => self.dim + 2,
+            _ => self.dim,
         }
     }
 

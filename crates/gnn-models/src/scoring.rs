@@ -1,14 +1,11 @@
 //! From node vectors to what ranks.
 
-use burn::tensor::Tensor;
 use gnn_graph::Pattern;
 use gnn_graph::kernels::{Buffer, normalise_rows};
 use gnn_recommend::{DotProduct, Scorer, Table};
 
 use crate::Error;
 use crate::recipe::{Likeness, Recipe};
-use crate::recommenders::Tower;
-use crate::training::to_table;
 
 /// Added to each item's number of users, since the difference between small counts is mostly chance.
 const SMOOTHING: f64 = 10.0;
@@ -35,21 +32,6 @@ pub(crate) fn of_vectors(
         .zip(&mut bias)
         .for_each(|(item, bias)| *bias -= items.row(item).iter().map(|x| x * x).sum::<f32>() / 2.0);
     Ok(Scorer::Distance(DotProduct::new(users, items, bias)?))
-}
-
-/// Ranks as the model's own network does.
-pub(crate) fn of_tower(
-    recipe: &Recipe,
-    seen: &Pattern,
-    demand: &[f32],
-    tower: &Tower,
-    vectors: Tensor<2>,
-) -> Result<Scorer, Error> {
-    let (users, items) =
-        (vectors.clone().narrow(0, 0, seen.rows()), vectors.narrow(0, seen.rows(), seen.columns()));
-    let [[users, items], [left, right]] = tower.sides(users, items).map(|sides| sides.map(to_table));
-    let products = DotProduct::new(users?, items?, bias(recipe, demand, &[]))?;
-    Ok(Scorer::Tower(gnn_recommend::Tower::new(products, [left?, right?], tower.layer_tables()?)?.into()))
 }
 
 /// Each item's number of users or, with a decay, the sum of their weights, which follows what is in demand now.

@@ -20,6 +20,8 @@ pub enum Loss {
     Bce,
     /// max(0, d(u, i⁺) − d(u, i⁻) + margin).
     Triplet,
+    /// The squared distance of a score from 1 for a touched item, and from 0 for its negatives.
+    Squared,
 }
 
 /// The d of [`Loss::Triplet`], by which lists are then ranked too.
@@ -82,6 +84,16 @@ pub enum Encoder {
     Han,
     /// GraphSAGE (Hamilton et al., 2017), with weights for each relation.
     Sage,
+    /// MAGNN (Fu et al., 2020).
+    Magnn,
+    /// NeuACF (Han et al., 2018).
+    NeuAcf,
+    /// MCRec (Hu et al., 2018).
+    McRec,
+    /// FMG (Zhao et al., 2017).
+    Fmg,
+    /// GC-MC (van den Berg et al., 2017), for ranking.
+    Gcmc,
 }
 
 /// The aspects of each layer, the first layer first. As text it is a list such as `10,5`.
@@ -117,13 +129,13 @@ settings! {
     Settings, Recipe {
         /// The model that a trainer fits; a job sets it from the model's name
         encoder: Encoder = "NAME",
-        /// Columns of each vector (default: 128 for lightgcn and mf with softmax, 100 for disenhan, else 64; for ratings, by the model)
+        /// Columns of each vector (default: 128 for lightgcn and mf with softmax, 100 for disenhan, 32 for mcrec and fmg, else 64; for ratings, by the model)
         dim: usize = "N",
         /// Rounds of propagation over the graph (default: 3; 2 for disenhan and sage)
         layers: usize = "N",
         /// How lightgcn's layers are weighted: uniform (default), harmonic for 1/(k+1), learnt, or propagated
         layer_weights: LayerWeights = "KIND",
-        /// What training minimises: softmax (default), bpr, bce (neumf's default) or triplet
+        /// What training minimises: softmax (default), bpr, bce (the default of neumf, mcrec and fmg), triplet or squared
         loss: Loss = "NAME",
         /// Rows in a step (default: an eighth of the data for softmax, 2048 for bpr)
         batch: usize = "N",
@@ -171,17 +183,23 @@ settings! {
         iterations: usize = "N",
         /// Leave out the ReLU on the contents of disenhan, as its authors' code does
         signed: bool = "",
-        /// Neighbours drawn under each relation at each hop (default: 20,10); for han, walks along each meta-path
+        /// Neighbours drawn under each relation at each hop (default: 20,10); for han, magnn and mcrec, instances of each meta-path (20, 10 and 5)
         fanouts: Fanouts = "N,N",
-        /// Attention heads of han (default: 8)
+        /// Attention heads of han and magnn (default: 8 and 4)
         heads: usize = "N",
-        /// The paths of han, such as user-item-user,item-brand-item (default: one for each relation)
+        /// Such as item-brand-item, or for mcrec and fmg user-item-brand-item (default: one for each relation)
         meta_paths: String = "A,B",
+        /// Columns of the hidden layer of neuacf, and of gcmc's messages for ranking (default: 128)
+        hidden: usize = "N",
+        /// The items of a cheap model that mcrec ranks anew for each user (default: 50)
+        candidates: usize = "N",
+        /// The penalty that drops whole meta-graphs from fmg (default: 0.05)
+        group_lasso: f64 = "X",
         /// What a relation's edge weighs beside an interaction, for lightgcn (default: 1)
         relation_weight: f64 = "X",
         /// The chance that a walk goes on, for ppr (default: 0.1)
         damping: f64 = "X",
-        /// The nearest items that each item keeps, for itemknn (default: chosen on validation rows)
+        /// The nearest items that each item keeps, for itemknn (default: chosen); the entries in a row of neuacf (50) and fmg (500)
         neighbors: usize = "N",
         /// What is added to a cosine's denominator, for itemknn (default: chosen)
         shrink: f64 = "X",
@@ -191,7 +209,7 @@ settings! {
         confidence: f64 = "X",
         /// How often als or biases solves for users and items (default: 15 and 10)
         sweeps: usize = "N",
-        /// Singular vectors of gfcf and chebycf (default: chosen)
+        /// Singular vectors of gfcf and chebycf (default: chosen), and of each meta-graph of fmg (32)
         rank: usize = "N",
         /// The weight of those vectors (default: chosen)
         alpha: f64 = "X",
@@ -285,6 +303,9 @@ impl Settings {
             ("dropout", self.dropout, 0.0, 0.99),
             ("node_dropout", self.node_dropout, 0.0, 0.99),
             ("iterations", count(self.iterations), 1.0, 100.0),
+            ("hidden", count(self.hidden), 1.0, 4096.0),
+            ("candidates", count(self.candidates), 1.0, 1e6),
+            ("group_lasso", self.group_lasso, 0.0, 1e9),
             ("relation_weight", self.relation_weight, 1e-6, 1e6),
             ("damping", self.damping, 0.01, 0.99),
             ("neighbors", count(self.neighbors), 1.0, 100_000.0),
@@ -300,7 +321,17 @@ impl Settings {
         ])
     }
 
+    /// Whether the model reads the rows of users and of items in different ways, so that one is no start for the other.
+    #[doc(hidden)]
+    pub fn keeps_sides_apart(&self) -> bool {
+        matches!(self.encoder, Some(Encoder::NeuMf | Encoder::NeuAcf | Encoder::Fmg | Encoder::Gcmc))
+    }
+
     pub(crate) fn loss_in_use(&self) -> Loss {
-        self.loss.unwrap_or(if self.encoder == Some(Encoder::NeuMf) { Loss::Bce } else { Loss::Softmax })
+        self.loss.unwrap_or(if self.encoder.is_some_and(Encoder::has_own_score) {
+            Loss::Bce
+        } else {
+            Loss::Softmax
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! The defaults and limits of the models that hear their neighbours in a typed graph.
+//! The defaults and limits of the models of typed graphs.
 
 use gnn_graph::Pattern;
 
@@ -6,9 +6,19 @@ use crate::settings::Recipe;
 use crate::{Encoder, Error, Fanouts, Loss, Settings};
 
 impl Encoder {
-    /// Whether it samples neighbours by relation, and must not find a training pair among them.
-    pub(crate) fn samples_neighbours(self) -> bool {
-        matches!(self, Self::DisenHan | Self::Han | Self::Sage)
+    /// Whether it reads the graph relation by relation, and not as one matrix.
+    pub(crate) fn is_typed(self) -> bool {
+        self.hears_neighbours() || matches!(self, Self::NeuAcf | Self::McRec | Self::Fmg)
+    }
+
+    /// Whether it passes messages by relation, and must not find a training pair among them.
+    pub(crate) fn hears_neighbours(self) -> bool {
+        matches!(self, Self::DisenHan | Self::Han | Self::Sage | Self::Magnn | Self::Gcmc)
+    }
+
+    /// Whether its score is a part of the model, and not the loss's choice.
+    pub(crate) fn has_own_score(self) -> bool {
+        matches!(self, Self::NeuMf | Self::McRec | Self::Fmg)
     }
 }
 
@@ -23,7 +33,8 @@ impl Fanouts {
 pub(crate) fn defaults(given: &Recipe, loss: Loss, seen: &Pattern) -> Settings {
     let counts = match given.encoder {
         Encoder::DisenHan => &given.aspects.0.0[..],
-        _ => std::slice::from_ref(&given.heads),
+        Encoder::Han => std::slice::from_ref(&given.heads),
+        _ => &[],
     };
     let suits = |dim: &usize| counts.iter().all(|&count| dim.is_multiple_of(count.max(1)));
     let usual = if given.encoder == Encoder::DisenHan { 100 } else { 64 };
@@ -34,6 +45,8 @@ pub(crate) fn defaults(given: &Recipe, loss: Loss, seen: &Pattern) -> Settings {
     let base =
         Settings::default().dim(dim).batch(seen.entries().div_ceil(8)).lr(0.01).l2(0.0).node_dropout(0.0);
     let base = if loss == Loss::Bce { base.train_negatives(5) } else { base };
+    // These hide nothing, and with so many steps each epoch is validated.
+    let small_steps = Settings::default().batch(seen.entries().div_ceil(48).max(256));
     match given.encoder {
         Encoder::DisenHan => base
             .layers(layers)
@@ -42,6 +55,11 @@ pub(crate) fn defaults(given: &Recipe, loss: Loss, seen: &Pattern) -> Settings {
             .iterations(5)
             .dropout(0.1),
         Encoder::Sage => base.layers(layers).fanouts([20, 10].into()).dropout(0.1),
+        Encoder::Magnn => base.fanouts([10].into()).heads(4).dropout(0.1),
+        Encoder::NeuAcf => base.hidden(128).neighbors(50).dropout(0.1),
+        Encoder::Gcmc => base.hidden(128).dropout(0.3),
+        Encoder::Fmg => small_steps.dim(32).lr(0.01).l2(0.0).rank(32).neighbors(500).group_lasso(0.05),
+        Encoder::McRec => small_steps.dim(32).lr(0.002).l2(0.0).fanouts([5].into()).candidates(50),
         _ => base.fanouts([20].into()).heads(at_most(8)).dropout(0.1),
     }
 }
@@ -61,11 +79,16 @@ pub(crate) fn check(settings: &Settings) -> Result<(), Error> {
             return Err(Error::setting(name, "has more counts than there are --layers"));
         }
         let divides = |dim: usize| counts.iter().all(|&count| dim.is_multiple_of(count));
-        if name != "fanouts" && !if is_set("dim") { divides(given.dim) } else { (100..=4096).any(divides) } {
+        // MAGNN's heads each have the whole width.
+        let cuts = name != "fanouts" && given.encoder != Encoder::Magnn;
+        if cuts && !if is_set("dim") { divides(given.dim) } else { (100..=4096).any(divides) } {
             return Err(Error::setting(name, "must divide --dim"));
         }
     }
-    if given.encoder.samples_neighbours() && is_set("layers") && given.layers == 0 {
+    if given.encoder == Encoder::Magnn && !given.dim.is_multiple_of(2) {
+        return Err(Error::setting("dim", "must be even for magnn, whose vectors are of complex numbers"));
+    }
+    if given.encoder.hears_neighbours() && is_set("layers") && given.layers == 0 {
         return Err(Error::setting("layers", "must be at least 1 for this model"));
     }
     Ok(())

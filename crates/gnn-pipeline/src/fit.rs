@@ -61,7 +61,8 @@ impl Plan {
             return job.parts()?.iter().try_for_each(|part| Self::check_fits(part, pool, rows));
         };
         // The job itself holds the rows, with times and ratings, in a few selections.
-        let needed = Trainer::footprint(&job.pinned(), rows, pool.graph_for(job), job.backend)?
+        let needed = Trainer::footprint(&job.pinned(), rows, pool.graph_for(job), job.backend)
+            .map_err(Error::of_settings)?
             + 32 * rows.entries() as u64;
         match machine_memory() {
             Some(available) if needed > available => Err(Error::Memory { needed, available }),

@@ -237,7 +237,8 @@ impl Job {
     /// Whether the model, or a part of it, has this setting or option.
     #[doc(hidden)]
     pub fn has(&self, option: &str) -> bool {
-        let is_setting = option == "relation" || Settings::ALL.iter().any(|setting| setting.name == option);
+        let is_setting = ["relation", "attributes"].contains(&option)
+            || Settings::ALL.iter().any(|setting| setting.name == option);
         self.kind.has(option)
             || (is_setting && self.part_kinds().unwrap_or_default().iter().any(|part| part.has(option)))
     }

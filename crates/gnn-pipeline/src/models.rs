@@ -31,7 +31,7 @@ const OF_TRAINING: &str = "dim loss batch lr l2 weighted decay train_negatives s
 /// Of the models that compare two vectors.
 const OF_VECTORS: &str = "temperature popularity distance";
 /// Of the models that sample their neighbours in a typed graph.
-const OF_TYPED: &str = "relation fanouts dropout node_dropout";
+const OF_TYPED: &str = "relation attributes fanouts dropout node_dropout";
 
 impl ModelKind {
     /// Every model that ranks items, with the default first.
@@ -126,6 +126,46 @@ impl ModelKind {
             summary: "for --repeat: what the user has touched most often",
             method: Method::Direct(&direct::AGAIN),
         },
+        Self {
+            name: "magnn",
+            summary: "attention over whole instances of meta-paths",
+            method: Method::Neural {
+                pin: |settings| settings.encoder(Encoder::Magnn),
+                has: &[OF_TRAINING, OF_VECTORS, OF_TYPED, "heads meta_paths"],
+            },
+        },
+        Self {
+            name: "neuacf",
+            summary: "a network on each node's similarities along meta-paths",
+            method: Method::Neural {
+                pin: |settings| settings.encoder(Encoder::NeuAcf),
+                has: &[OF_TRAINING, OF_VECTORS, "relation attributes meta_paths neighbors hidden dropout"],
+            },
+        },
+        Self {
+            name: "mcrec",
+            summary: "a network on the paths between a user and an item, which re-ranks candidates",
+            method: Method::Neural {
+                pin: |settings| settings.encoder(Encoder::McRec),
+                has: &[OF_TRAINING, "relation attributes meta_paths fanouts candidates"],
+            },
+        },
+        Self {
+            name: "fmg",
+            summary: "a factorisation machine on the factors of meta-graphs",
+            method: Method::Neural {
+                pin: |settings| settings.encoder(Encoder::Fmg),
+                has: &[OF_TRAINING, "relation attributes meta_paths neighbors rank group_lasso"],
+            },
+        },
+        Self {
+            name: "gcmc",
+            summary: "a graph auto-encoder with side relations as features",
+            method: Method::Neural {
+                pin: |settings| settings.encoder(Encoder::Gcmc),
+                has: &[OF_TRAINING, OF_VECTORS, "relation attributes hidden dropout node_dropout"],
+            },
+        },
     ];
 
     /// Every model that predicts ratings, with the default first.
@@ -212,7 +252,8 @@ impl ModelKind {
         }
     }
 
-    /// Whether it has this setting, or `epochs`, `checkpoint` or `relation`. A blend also has its parts' settings.
+    /// Whether it has this setting, or `epochs`, `checkpoint`, `relation`, or `attributes` if it takes those of an item table
+    /// unasked. A blend also has its parts' settings.
     #[doc(hidden)]
     pub fn has(&self, setting: &str) -> bool {
         match self.method {

@@ -37,6 +37,7 @@ mod ranking;
 pub mod ratings;
 mod recommender;
 mod remembered;
+mod reranked;
 mod scorer;
 mod scorer_file;
 mod side_file;
@@ -64,5 +65,6 @@ pub use {
     explain::{AspectLayer, Aspects},
     filter::FilterScorer,
     neighbours::NeighbourScorer,
+    reranked::Reranked,
     tower::Tower,
 };

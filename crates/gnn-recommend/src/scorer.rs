@@ -1,7 +1,7 @@
 use gnn_graph::{Item, Pattern};
 
 use crate::ratings::RatingScorer;
-use crate::{Blend, DotProduct, FilterScorer, NeighbourScorer, PageRankScorer, Recommender, Tower};
+use crate::{Blend, DotProduct, FilterScorer, NeighbourScorer, PageRankScorer, Recommender, Reranked, Tower};
 
 /// The kinds of recommender that a [`Model`](crate::Model) can hold and save.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +28,9 @@ pub enum Scorer {
     /// Predicted ratings.
     #[doc(hidden)]
     Ratings(Box<RatingScorer>),
+    /// Two tables, and other scores for each user's best items.
+    #[doc(hidden)]
+    Reranked(Box<Reranked>),
 }
 
 impl Scorer {
@@ -37,6 +40,7 @@ impl Scorer {
             Self::Dot(tables) | Self::Distance(tables) => tables,
             Self::PageRank(walks) => &**walks,
             Self::Tower(tower) => &**tower,
+            Self::Reranked(lists) => &**lists,
             Self::Neighbours(lists) => &**lists,
             Self::Filter(filter) => &**filter,
             Self::Blend(blend) => &**blend,
@@ -49,6 +53,7 @@ impl Scorer {
         match self {
             Self::Dot(tables) | Self::Distance(tables) => Some(tables),
             Self::Tower(tower) => Some(&tower.products),
+            Self::Reranked(lists) => Some(&lists.cheap),
             Self::Filter(filter) => Some(&filter.low_pass),
             Self::Ratings(ratings) => Some(&ratings.vectors),
             Self::PageRank(_) | Self::Neighbours(_) | Self::Blend(_) => None,

@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 use crate::archive::{Archive, Writer};
 use crate::error::require;
 use crate::ratings::RatingScorer;
-use crate::{Blend, DotProduct, Error, FilterScorer, NeighbourScorer, PageRankScorer, Scorer, Tower};
+use crate::{
+    Blend, DotProduct, Error, FilterScorer, NeighbourScorer, PageRankScorer, Reranked, Scorer, Tower,
+};
 
-const KINDS: [&str; 11] = [
+const KINDS: [&str; 12] = [
     "dot",
     "pagerank",
     "distance",
     "tower",
+    "reranked",
     "neighbours",
     "filter",
     "blend",
@@ -68,6 +71,12 @@ impl Scorer {
                     .for_each(|(at, layer)| writer.table(name(&format!("layers.{at:02}")), layer));
                 "tower"
             }
+            Self::Reranked(lists) => {
+                writer.offsets(name("offsets"), lists.candidates.offsets());
+                writer.list(name("candidates"), lists.candidates.indices());
+                writer.list(name("scores"), lists.candidates.values());
+                "reranked"
+            }
             Self::Neighbours(lists) => {
                 write_history(writer, &lists.history);
                 writer.offsets(name("offsets"), lists.weights.offsets());
@@ -114,6 +123,11 @@ impl Scoring {
             )?;
             Ok::<_, Error>(Csr::on(seen, weights))
         };
+        let sparse = |rows, columns, values| {
+            let (offsets, items) =
+                (archive.offsets(&name("offsets"))?, archive.list(&name(columns))?.to_vec());
+            Ok::<_, Error>(Csr::from_parts((rows, seen.columns()), offsets, items, list(values)?)?)
+        };
         Ok(match &*self.score {
             "ratings" => Scorer::Ratings(RatingScorer::read(self, archive, seen)?.into()),
             "dot" => tables()?.into(),
@@ -125,11 +139,11 @@ impl Scoring {
                     Tower::new(tables()?, [table("user_inputs")?, table("item_inputs")?], layers)?.into(),
                 )
             }
+            "reranked" => Scorer::Reranked(
+                Reranked::new(tables()?, sparse(seen.rows(), "candidates", "scores")?)?.into(),
+            ),
             "neighbours" => {
-                let (offsets, items) =
-                    (archive.offsets(&name("offsets"))?, archive.list(&name("neighbours"))?.to_vec());
-                let weights =
-                    Csr::from_parts((seen.columns(), seen.columns()), offsets, items, list("weights")?)?;
+                let weights = sparse(seen.columns(), "neighbours", "weights")?;
                 Scorer::Neighbours(NeighbourScorer::new(history()?, weights)?.into())
             }
             "filter" => Scorer::Filter(

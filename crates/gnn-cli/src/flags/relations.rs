@@ -86,7 +86,7 @@ impl Relations {
             relations.push(relation);
         }
         // For the other models an item table only gives titles, unless its columns are asked for.
-        let is_typed = models.iter().any(|job| job.has("fanouts"));
+        let is_typed = models.iter().any(|job| job.has("attributes"));
         if let Some(table) = table.filter(|_| is_typed && self.attributes.is_empty()) {
             let mut found = Relation::of_attributes(table);
             found.retain(|relation| relations.iter().all(|given| given.name() != relation.name()));

@@ -93,8 +93,16 @@ fn networks_learn_alike_and_their_files_open_anywhere() {
 #[test]
 fn gcmc_and_the_models_of_typed_graphs_learn_alike() {
     let folder = Folder::with_shop();
-    let typed = ["disenhan --aspects 2 --iterations 2", "han --heads 2", "sage"]
-        .map(|model| (format!("--items items.csv --epochs 1 --model {model}"), "rank_score"));
+    let typed = [
+        "disenhan --aspects 2 --iterations 2",
+        "han --heads 2",
+        "sage",
+        "magnn --heads 2",
+        "neuacf --hidden 8",
+        "fmg --rank 4",
+        "gcmc",
+    ]
+    .map(|model| (format!("--items items.csv --epochs 1 --model {model}"), "rank_score"));
     for (flags, name) in typed.into_iter().chain([("--task rating --epochs 10 --model gcmc".into(), "rmse")])
     {
         let figure = |backend| {

@@ -6,6 +6,7 @@ use gnn_pipeline::ModelKind;
 
 use crate::folder::Folder;
 use crate::networks::metric;
+use crate::typed::OF_META_PATHS;
 
 const NEURAL: [&str; 7] = ["lightgcn", "mf", "ngcf", "neumf", "disenhan", "han", "sage"];
 
@@ -138,10 +139,14 @@ fn every_neural_model_learns_with_every_loss_and_kind_of_negative() {
         "--loss bce --sampling in-batch --hard-negatives pagerank",
         "--loss triplet",
     ];
-    let calls = NEURAL.iter().flat_map(|model| ways.map(|way| format!("--model {model} {way}")));
-    for call in
-        calls.chain(["--loss triplet --distance cosine", "--model ngcf --node-dropout 0.2"].map(String::from))
-    {
+    let calls = NEURAL
+        .iter()
+        .chain(&OF_META_PATHS)
+        .flat_map(|model| ways.map(|way| format!("--model {model} {way}")));
+    for call in calls.chain(
+        ["--loss triplet --distance cosine", "--model ngcf --node-dropout 0.2", "--model fmg --loss squared"]
+            .map(String::from),
+    ) {
         let report = folder
             .json(&format!("train train.csv --test test.csv -k 5 --dim 16 --lr 0.02 --epochs 60 {call}"));
         assert!(metric(&report, "recall@5") > 0.8, "{call}: {report}");

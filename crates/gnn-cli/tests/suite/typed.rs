@@ -7,6 +7,7 @@ use crate::folder::Folder;
 use crate::networks::metric;
 
 const RELATIONS: &str = "--relation item:brand:brand=brands.csv --relation item:colour:colour=colours.csv";
+pub const OF_META_PATHS: [&str; 5] = ["magnn", "neuacf", "mcrec", "fmg", "gcmc"];
 const BRANDS: usize = 12;
 const ITEMS: usize = 1200;
 
@@ -32,6 +33,9 @@ fn with_brands() -> Folder {
     folder.write("test.csv", &purchases(4..5));
     folder.write("brands.csv", &of_items(&brand));
     folder.write("colours.csv", &of_items(&colour));
+    let mut shuffled = Vec::from_iter(0..ITEMS + BRANDS);
+    shuffled.sort_by_key(|&item| draw("shuffle", item, usize::MAX));
+    folder.write("shuffled.csv", &of_items(&|item| brand(shuffled[item])));
     let row = |item| format!("Thing {item},{},{}", brand(item), colour(item));
     folder.write("items.csv", &format!("item,title,brand,colour;{}", of_items(&row)));
     folder
@@ -84,12 +88,49 @@ fn where_one_relation_drives_the_choices_disenhan_beats_mf_and_names_it() {
     );
 }
 
+/// With all items as candidates, it is MCRec's network that ranks, and not its cheap model.
+#[test]
+fn where_one_relation_drives_the_choices_each_model_beats_itself_with_that_one_shuffled() {
+    let folder = with_brands();
+    for model in OF_META_PATHS.into_iter().chain(["mcrec --candidates 2000"]) {
+        let [real, shuffled] =
+            [RELATIONS.into(), RELATIONS.replace("brands.csv", "shuffled.csv")].map(|relations| {
+                let call =
+                    format!("train train.csv --test test.csv -k 100 --epochs 8 --model {model} {relations}");
+                metric(&folder.json(&call), "recall@100")
+            });
+        assert!(real > 0.8 && real > shuffled + 0.3, "{model}: {real} and {shuffled}");
+    }
+}
+
+#[test]
+fn one_list_of_meta_paths_serves_a_whole_comparison() {
+    let folder = with_brands();
+    let recalls = |paths: &str| {
+        let call = format!(
+            "compare train.csv --test test.csv -k 100 --epochs 8 --dim 16 {RELATIONS} --meta-paths {paths}"
+        );
+        let report = folder.json(&format!("{call} --models magnn,mcrec,fmg"));
+        ["magnn", "mcrec", "fmg"].map(|model| metric(&report["models"][model], "recall@100"))
+    };
+    let by_brand = recalls("item-brand-item,user-item-brand-item,user-item-brand+colour-item");
+    let by_colour = recalls("item-colour-item,user-item-colour-item");
+    // MCRec's cheap model reads all relations, whatever the paths.
+    assert!(
+        by_brand[0] > by_colour[0] + 0.3 && by_brand[2] > by_colour[2] + 0.3,
+        "{by_brand:?}, {by_colour:?}"
+    );
+    assert_ne!(by_brand[1], by_colour[1]);
+}
+
 #[test]
 fn an_item_with_attributes_and_no_interaction_goes_to_those_who_like_them() {
     let folder = with_brands();
     folder.write("new.txt", &String::from_iter((ITEMS..ITEMS + BRANDS).map(|item| format!("i{item};"))));
-    for model in ["disenhan", "han", "sage", "lightgcn"] {
-        folder.text(&format!("train train.csv --test test.csv --model {model} {RELATIONS} --out m.gnn"));
+    for model in ["disenhan", "han", "sage", "lightgcn"].into_iter().chain(OF_META_PATHS) {
+        folder.text(&format!(
+            "train train.csv --test test.csv --epochs 20 --model {model} {RELATIONS} --out m.gnn"
+        ));
         let best = folder.column("recommend m.gnn --all --allow new.txt -k 1", 2);
         let right = (0..).zip(&best).filter(|(user, item)| **item == format!("i{}", ITEMS + user % BRANDS));
         assert!(right.count() > 320, "{model}: {best:?}");
@@ -99,7 +140,7 @@ fn an_item_with_attributes_and_no_interaction_goes_to_those_who_like_them() {
 #[test]
 fn columns_and_files_give_the_same_model_at_any_thread_count() {
     let folder = with_brands();
-    for model in ["disenhan --aspects 4,2", "han", "sage", "lightgcn"] {
+    for model in ["disenhan --aspects 4,2", "han", "sage", "lightgcn"].into_iter().chain(OF_META_PATHS) {
         let lists = |flags: &str| {
             folder.text(&format!("train train.csv --epochs 2 --dim 16 --model {model} --out m.gnn {flags}"));
             folder.text("recommend m.gnn --all -k 2")
@@ -113,11 +154,14 @@ fn columns_and_files_give_the_same_model_at_any_thread_count() {
 #[test]
 fn a_typed_run_resumes_exactly_and_only_with_its_relations() {
     let folder = with_brands();
-    let call = format!("train train.csv --test test.csv --model disenhan --dim 10 {RELATIONS}");
-    folder.text(&format!("{call} --epochs 3 --out whole.gnn"));
-    folder.text(&format!("{call} --epochs 1 --checkpoint state"));
-    folder.text(&format!("{call} --epochs 3 --checkpoint state --resume --out resumed.gnn"));
-    assert!(folder.read("whole.gnn") == folder.read("resumed.gnn"));
+    let call = |model| format!("train train.csv --test test.csv --model {model} --dim 10 {RELATIONS}");
+    for call in OF_META_PATHS.into_iter().chain(["disenhan"]).map(call) {
+        folder.text(&format!("{call} --epochs 3 --out whole.gnn"));
+        folder.text(&format!("{call} --epochs 1 --checkpoint state"));
+        folder.text(&format!("{call} --epochs 3 --checkpoint state --resume --out resumed.gnn"));
+        assert!(folder.read("whole.gnn") == folder.read("resumed.gnn"), "{call}");
+    }
+    let call = call("disenhan");
     folder.write("colours.csv", "i0,red;i12,red");
     folder.refuses(&format!("{call} --epochs 4 --checkpoint state --resume"), 1, &["checkpoint"]);
 }
@@ -144,7 +188,9 @@ fn one_huge_category_and_nodes_without_neighbours_are_no_obstacle() {
     folder.write("kinds.csv", &String::from_iter((0..100_000).map(|item| format!("i{item},thing;"))));
     folder.write("friends.csv", "u0,u1;u2,u2;u3,stranger");
     let relations = "--relation item:kind:kind=kinds.csv --relation user:friend:user=friends.csv";
-    for model in ["han --heads 1", "disenhan --aspects 2"] {
+    for model in
+        ["han --heads 1", "disenhan --aspects 2", "magnn --heads 1 --fanouts 2", "mcrec", "fmg --rank 2"]
+    {
         folder.text(&format!(
             "train train.csv --test test.csv --epochs 1 --dim 4 --out m.gnn {relations} --model {model}"
         ));
@@ -158,7 +204,7 @@ fn relations_that_cannot_be_used_are_named() {
     let folder = with_brands();
     folder.write("other.csv", "x1,b0;x2,b1");
     folder.text("train train.csv --model popular --out m.gnn");
-    let calls: [(&str, i32, &[&str]); 9] = [
+    let calls: [(&str, i32, &[&str]); 15] = [
         (
             "disenhan --relation item:brand:brand=other.csv",
             1,
@@ -173,6 +219,28 @@ fn relations_that_cannot_be_used_are_named() {
         ("mf --relation item:brand:brand=brands.csv", 2, &["--relation", "disenhan"]),
         ("han --items items.csv --meta-paths item-size-item", 2, &["\"size\"", "item:brand:brand"]),
         ("han --items items.csv --meta-paths item-brand", 2, &["come back to item"]),
+        ("magnn --items items.csv --meta-paths user-item", 2, &["come back to user", "item:brand:brand"]),
+        ("magnn --dim 7", 2, &["--dim", "even"]),
+        (
+            "neuacf --items items.csv --meta-paths item-brand-item-user-item",
+            2,
+            &["way it went", "item:brand:brand"],
+        ),
+        (
+            "mcrec --items items.csv --meta-paths item-brand-item",
+            2,
+            &["from user to item", "item:brand:brand"],
+        ),
+        (
+            "mcrec --items items.csv --meta-paths user-item-brand+colour-item",
+            2,
+            &["only fmg", "item:brand:brand"],
+        ),
+        (
+            "fmg --items items.csv --meta-paths user-item,user-brand-item",
+            2,
+            &["user to \"brand\"", "item:brand:brand"],
+        ),
         ("sage --items items.csv --attributes size", 1, &["\"size\"", "\"colour\""]),
         ("disenhan --aspects 7 --dim 100", 2, &["--aspects", "--dim"]),
         ("disenhan --aspects 10,5,2 --layers 2", 2, &["--aspects", "--layers"]),

@@ -1,8 +1,6 @@
 use gnn_graph::Csr;
-use gnn_graph::kernels::TopK;
 use gnn_graph::memory::check_memory;
 use gnn_recommend::NeighbourScorer;
-use rayon::prelude::*;
 
 use crate::Error;
 
@@ -28,38 +26,19 @@ impl ItemKnn {
         let length = |item| by_item.row_entries(item).map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
         let lengths = Vec::from_iter((0..items).map(length));
 
-        let of_item = |(products, met): &mut (Vec<f32>, Vec<u32>), item: usize| {
-            let mut count = 0;
-            for (user, weight) in by_item.row_entries(item) {
-                for (other, its_weight) in history.row_entries(user as usize) {
-                    // Without a branch, because whether an item is new is unpredictable.
-                    met[count] = other;
-                    count += usize::from(products[other as usize] == 0.0);
-                    products[other as usize] += weight * its_weight + f32::MIN_POSITIVE;
-                }
-            }
-            let cosine = |&other: &u32| {
-                let product = std::mem::take(&mut products[other as usize]);
-                (other, product / (lengths[item] * lengths[other as usize] + self.shrink as f32))
-            };
-            self.nearest(
-                met[..count].iter().map(cosine).filter(|&(other, _)| other as usize != item).collect(),
-            )
+        // An item's own cosine would lead its list, so one more is kept and that one dropped.
+        let cosine = |item: usize, other: u32, product: f32| match other as usize {
+            other if other == item => f32::INFINITY,
+            other => product / (lengths[item] * lengths[other] + self.shrink as f32),
         };
-        let scratch = || (vec![0.0; items], vec![0; items + 1]);
-        let lists: Vec<_> = (0..items).into_par_iter().with_min_len(64).map_init(scratch, of_item).collect();
-        let weights = Csr::from_rows(items, lists.into_iter().map(Vec::into_iter)).transposed();
-        NeighbourScorer::new(history.clone(), weights).map_err(super::of_scorer)
-    }
-
-    /// The largest cosines, balanced, in the order of their items.
-    fn nearest(&self, mut cosines: Vec<(u32, f32)>) -> Vec<(u32, f32)> {
-        if cosines.len() > self.neighbours {
-            cosines.select_nth_unstable_by(self.neighbours, TopK::best_first);
-            cosines.truncate(self.neighbours);
-        }
-        cosines.sort_unstable_by_key(|neighbour| neighbour.0);
-        let factor = cosines.iter().map(|neighbour| neighbour.1).sum::<f32>().powf(-self.balance as f32);
-        cosines.iter().map(|&(item, cosine)| (item, factor * cosine)).collect()
+        let cosines = by_item.strongest_product(history, self.neighbours + 1, cosine);
+        let balanced = |item: usize| {
+            let others = cosines.row_entries(item).filter(move |&(other, _)| other as usize != item);
+            let factor = others.clone().map(|other| other.1).sum::<f32>().powf(-self.balance as f32);
+            others.map(move |(other, cosine)| (other, factor * cosine))
+        };
+        let weights = Csr::from_rows(items, (0..items).map(balanced));
+        drop(cosines);
+        NeighbourScorer::new(history.clone(), weights.transposed()).map_err(super::of_scorer)
     }
 }

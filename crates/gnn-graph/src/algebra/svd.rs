@@ -2,7 +2,7 @@ use faer::Mat;
 
 use super::tall::{decompose, inner_products, orthonormalise, random_table, transform};
 use crate::kernels::PANEL;
-use crate::{Dense, Error, Seed};
+use crate::{Csr, Dense, Error, Seed};
 
 /// Columns beyond those wanted, which speed up the convergence of the last of them.
 const OVERSAMPLING: usize = 10;
@@ -33,6 +33,20 @@ pub fn scaled_left_vectors(
     multiply(&mut table, false);
     table.set_width(rank);
     Ok(table)
+}
+
+/// U√Σ and V√Σ for the `rank` largest singular values of a sparse matrix, by the same iteration.
+pub fn factorise(matrix: &Csr, rank: usize, rounds: usize, seed: Seed) -> Result<[Dense; 2], Error> {
+    let (transposed, width) = (matrix.transposed(), (rank + OVERSAMPLING).next_multiple_of(PANEL));
+    let times = |matrix: &Csr, table: &Dense| Dense::new(matrix.multiply(table.values(), width)?, width);
+    let mut right = random_table(matrix.columns(), width, 1.0, seed);
+    for _ in 0..rounds {
+        right = times(&transposed, &times(matrix, &right)?)?;
+        principal_axes(&mut right, 0.0)?;
+    }
+    let mut left = times(matrix, &right)?;
+    truncate_product(&mut left, &mut right, rank)?;
+    Ok([left, right])
 }
 
 /// Replaces a table UΣVᵀ by UΣ^`power`. Directions that hold only rounding errors become zero.

@@ -199,6 +199,36 @@ pub fn reduce_edges(matrix: &Csr, reduction: Reduction, values: EdgeValues, head
     });
 }
 
+/// The gradient for the values of a [`Reduction::Max`], from that for its result. Values that tie share it equally.
+pub fn largest_back(matrix: &Csr, values: &[f32], gradient: &[f32], heads: usize, out: &mut [f32]) {
+    let offsets = matrix.offsets();
+    for_entry_runs(offsets, out, heads, 4 * heads, &|run, out| {
+        let values = &values[offsets[run.start] * heads..][..out.len()];
+        let (mut largest, mut shares) = (vec![0.0; heads], vec![0.0; heads]);
+        for_heads!(heads, |_| for row in run.clone().filter(|&row| offsets[row] < offsets[row + 1]) {
+            let span = within(offsets, &run, row, heads);
+            let (largest, shares) = (&mut largest[..heads], &mut shares[..heads]);
+            let (values, gradient) =
+                (values[span.clone()].chunks_exact(heads), &gradient[row * heads..][..heads]);
+            reduce(Reduction::Max, largest, values.clone());
+            shares.fill(0.0);
+            for values in values.clone() {
+                for head in 0..heads {
+                    shares[head] += f32::from(values[head] == largest[head]);
+                }
+            }
+            for head in 0..heads {
+                shares[head] = gradient[head] / shares[head];
+            }
+            for (out, values) in out[span].chunks_exact_mut(heads).zip(values) {
+                for head in 0..heads {
+                    out[head] = shares[head] * f32::from(values[head] == largest[head]);
+                }
+            }
+        })
+    });
+}
+
 #[inline(always)]
 fn reduce<'a>(reduction: Reduction, out: &mut [f32], mut rows: impl Iterator<Item = &'a [f32]>) {
     let Some(first) = rows.next() else { return out.fill(0.0) };
@@ -207,8 +237,7 @@ fn reduce<'a>(reduction: Reduction, out: &mut [f32], mut rows: impl Iterator<Ite
         for (out, &value) in out.iter_mut().zip(row) {
             *out = match reduction {
                 Reduction::Sum => *out + value,
-                Reduction::Max if value > *out => value,
-                Reduction::Max => *out,
+                Reduction::Max => std::hint::select_unpredictable(value > *out, value, *out),
             };
         }
     }

@@ -39,7 +39,8 @@ pub use buffer::{Buffer, BufferReuse};
 pub use dense::{BLOCK, DotScorer, Tile, normalise_rows};
 pub use descent::{Descent, DescentTables, Pace, Rated, UserDay, Visit};
 pub use edges::{
-    EdgeValues, Reduction, edge_dots, edge_scores, edge_softmax, edge_softmax_back, reduce_edges,
+    EdgeValues, Reduction, edge_dots, edge_scores, edge_softmax, edge_softmax_back, largest_back,
+    reduce_edges,
 };
 pub use expectation::softmax_means;
 pub use grouped::GroupedProduct;

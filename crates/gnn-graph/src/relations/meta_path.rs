@@ -1,103 +1,182 @@
-use rand::seq::IndexedRandom;
-use rayon::prelude::*;
+//! Meta-paths and meta-graphs: what they are, their text, and those that a schema suggests.
 
 use super::{ITEMS, RelationGraph, Ties, USERS};
-use crate::{Csr, Error, Seed};
+use crate::Error;
 
-/// Nodes that share a stream of random numbers.
-const CHUNK: usize = 1024;
-const MOST_STEPS: usize = 8;
+pub(super) const MOST_STEPS: usize = 8;
+/// The positions of the interactions among a graph's ties.
+const TO_ITEMS: usize = 0;
+const TO_USERS: usize = 1;
 
-/// A series of relations that leads from users to users, or from items to items.
+/// A series of relations, each of which starts at the type that the one before reaches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MetaPath {
-    /// The type at both ends.
-    pub of_type: usize,
-    /// Positions among the graph's ties.
-    steps: Vec<usize>,
+    /// Positions among the graph's ties; at least one.
+    pub(super) steps: Vec<usize>,
+}
+
+/// A meta-path that may fork and join again. An instance has to take all branches.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MetaGraph {
+    pub(super) stages: Vec<Stage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    Step(usize),
+    /// Branches of two steps each, between the same two types.
+    Fork(Vec<[usize; 2]>),
+}
+
+/// The side relations that leave a type, each as the steps that lead back to it: itself, or there and back.
+fn round_trips(graph: &RelationGraph, of_type: usize) -> impl Iterator<Item = Vec<usize>> + '_ {
+    let own = graph.ties().iter().enumerate().skip(2).filter(move |(_, ties)| ties.from == of_type);
+    own.map(|(at, ties)| if ties.from == ties.to { vec![at] } else { vec![at, graph.reverse(at)] })
 }
 
 impl MetaPath {
     /// For each relation of the users and of the items: itself if it stays within the type, and else there and back.
-    pub fn derived(graph: &RelationGraph) -> Vec<Self> {
-        let path = |(at, ties): (usize, &Ties)| {
-            let back = if ties.name.starts_with('~') { at - 1 } else { at + 1 };
-            Self { of_type: ties.from, steps: if ties.from == ties.to { vec![at] } else { vec![at, back] } }
-        };
-        graph.ties().iter().enumerate().map(path).filter(|path| path.of_type <= ITEMS).collect()
+    pub fn within_sides(graph: &RelationGraph) -> Vec<Self> {
+        let of_side = |side: usize| [vec![side, 1 - side]].into_iter().chain(round_trips(graph, side));
+        [USERS, ITEMS].into_iter().flat_map(of_side).map(|steps| Self { steps }).collect()
+    }
+
+    /// Each of those relations there and back, and for users each relation of the items too.
+    pub fn symmetric(graph: &RelationGraph) -> Vec<Self> {
+        let ties = || graph.ties().iter().enumerate();
+        let own = ties().filter(|(_, ties)| ties.from <= ITEMS).map(|(at, _)| vec![at, graph.reverse(at)]);
+        let of_items = ties().skip(2).filter(|(_, ties)| ties.from == ITEMS);
+        let through_items = of_items.map(|(at, _)| vec![TO_ITEMS, at, graph.reverse(at), TO_USERS]);
+        own.chain(through_items).map(|steps| Self { steps }).collect()
+    }
+
+    /// From a user to an item: through like users, and through each side relation of either.
+    pub fn to_items(graph: &RelationGraph) -> Vec<Self> {
+        let users = [vec![TO_ITEMS, TO_USERS]].into_iter().chain(round_trips(graph, USERS));
+        let items = round_trips(graph, ITEMS).map(|steps| [vec![TO_ITEMS], steps].concat());
+        users.map(|steps| [steps, vec![TO_ITEMS]].concat()).chain(items).map(|steps| Self { steps }).collect()
+    }
+
+    /// Its relations, as positions among the graph's ties.
+    pub fn steps(&self) -> &[usize] {
+        &self.steps
+    }
+
+    /// The type of each of an instance's nodes.
+    pub fn types(&self, graph: &RelationGraph) -> Vec<usize> {
+        let later = self.steps.iter().map(|&at| graph.ties()[at].to);
+        [graph.ties()[self.steps[0]].from].into_iter().chain(later).collect()
+    }
+
+    /// The types at its start and its end.
+    pub fn ends(&self, graph: &RelationGraph) -> [usize; 2] {
+        MetaGraph::from(self).ends(graph)
+    }
+
+    /// Whether its second half undoes its first.
+    pub fn is_symmetric(&self, graph: &RelationGraph) -> bool {
+        let back = self.steps.iter().rev().map(|&at| graph.reverse(at));
+        self.steps.len().is_multiple_of(2) && back.eq(self.steps.iter().copied())
+    }
+}
+
+impl From<&MetaPath> for MetaGraph {
+    fn from(path: &MetaPath) -> Self {
+        Self { stages: path.steps.iter().copied().map(Stage::Step).collect() }
+    }
+}
+
+impl MetaGraph {
+    /// The interactions, the paths of [`MetaPath::to_items`], and one through the items' first two attributes at once.
+    pub fn to_items(graph: &RelationGraph) -> Vec<Self> {
+        let mut all = vec![Self { stages: vec![Stage::Step(TO_ITEMS)] }];
+        all.extend(MetaPath::to_items(graph).iter().map(Self::from));
+        let branches = round_trips(graph, ITEMS).filter_map(|steps| <[usize; 2]>::try_from(steps).ok());
+        let branches = Vec::from_iter(branches.take(2));
+        if branches.len() == 2 {
+            all.push(Self { stages: vec![Stage::Step(TO_ITEMS), Stage::Fork(branches)] });
+        }
+        all
     }
 
     /// From text such as `item-brand-item`: `user` or `item`, then for each step the type that it reaches or its
-    /// relation, with `~` for the reverse.
+    /// relation, with `~` for the reverse. `item-brand+category-item` forks, and joins at the next word.
     pub fn parse(graph: &RelationGraph, text: &str) -> Result<Self, Error> {
-        let refuse = |problem: String| {
-            Error::Setting(format!("the meta-path {text:?} {problem}; the relations are {}", graph.schema()))
-        };
-        let (mut words, types) = (text.split('-').map(str::trim), graph.types());
-        let of_type =
-            words.next().and_then(|first| [USERS, ITEMS].into_iter().find(|&at| types[at] == first));
-        let of_type = of_type.ok_or_else(|| refuse("must start with user or item".into()))?;
-        let (mut here, mut steps) = (of_type, Vec::new());
-        for word in words {
-            let fitting = |fits: &dyn Fn(&Ties) -> bool| {
-                Vec::from_iter(
-                    (0..graph.ties().len())
-                        .filter(|&at| graph.ties()[at].from == here && fits(&graph.ties()[at])),
-                )
-            };
-            let by_name = fitting(&|ties| ties.name == word);
-            let step = match (&by_name[..], &fitting(&|ties| types[ties.to] == word)[..]) {
-                (&[step], _) | (_, &[step]) => step,
-                (_, []) => return Err(refuse(format!("has no step from {} to {word:?}", types[here]))),
-                (_, several) => {
-                    let names =
-                        Vec::from_iter(several.iter().map(|&at| &*graph.ties()[at].name)).join(" or ");
-                    return Err(refuse(format!(
-                        "can reach {word} in several ways, so write {names} in its place"
-                    )));
-                }
-            };
-            here = graph.ties()[step].to;
-            steps.push(step);
-        }
-        if here != of_type || !(1..=MOST_STEPS).contains(&steps.len()) {
-            return Err(refuse(format!("must come back to {} in 1 to {MOST_STEPS} steps", types[of_type])));
-        }
-        Ok(Self { of_type, steps })
+        Self::of_words(graph, text.split('-').map(str::trim))
+            .map_err(|problem| refusal(graph, text, &problem))
     }
 
-    /// For each node of the type, the other nodes at which some of its `walks` random walks along the path end.
-    ///
-    /// The graph of all paths is never formed: one large category would make it quadratic.
-    pub fn neighbours(&self, graph: &RelationGraph, walks: usize, seed: Seed) -> Csr {
-        let (nodes, steps) = (
-            graph.span(self.of_type).len(),
-            Vec::from_iter(self.steps.iter().map(|&at| &*graph.ties()[at].pairs)),
-        );
-        let of_chunk = |chunk: usize| {
-            let (random, mut ends) = (&mut seed.at(chunk as u64).random(), Vec::new());
-            let (mut counts, mut columns) = (Vec::new(), Vec::new());
-            for node in (chunk * CHUNK..nodes).take(CHUNK) {
-                let mut walk = || {
-                    steps
+    fn of_words<'a>(graph: &RelationGraph, mut words: impl Iterator<Item = &'a str>) -> Result<Self, String> {
+        let first = words.next();
+        let start = [USERS, ITEMS].into_iter().find(|&at| Some(&*graph.types()[at]) == first);
+        let (mut here, mut stages) = (start.ok_or("must start with user or item")?, Vec::new());
+        while let Some(word) = words.next() {
+            let stage = match step(graph, here, word) {
+                Err(_) if word.contains('+') => {
+                    let next = words.next().ok_or(format!("needs a type after {word}, to join at"))?;
+                    let branch = |word: &str| {
+                        let first = step(graph, here, word.trim())?;
+                        Ok([first, step(graph, graph.ties()[first].to, next)?])
+                    };
+                    let branches = word.split('+').map(branch).collect::<Result<Vec<_>, String>>()?;
+                    if branches
                         .iter()
-                        .try_fold(node as u32, |here, pairs| pairs.row(here as usize).choose(random).copied())
-                };
-                ends.clear();
-                ends.extend((0..walks).filter_map(|_| walk()).filter(|&end| end as usize != node));
-                ends.sort_unstable();
-                ends.dedup();
-                counts.push(ends.len());
-                columns.extend_from_slice(&ends);
-            }
-            (counts, columns)
-        };
-        let (mut offsets, mut columns) = (vec![0], Vec::new());
-        for (counts, part) in (0..nodes.div_ceil(CHUNK)).into_par_iter().map(of_chunk).collect::<Vec<_>>() {
-            counts.iter().for_each(|count| offsets.push(offsets[offsets.len() - 1] + count));
-            columns.extend(part);
+                        .any(|branch| graph.ties()[branch[1]].to != graph.ties()[branches[0][1]].to)
+                    {
+                        return Err(format!("has branches, {word}, that do not reach the same type"));
+                    }
+                    Stage::Fork(branches)
+                }
+                step => Stage::Step(step?),
+            };
+            here = stage.ends(graph)[1];
+            stages.push(stage);
         }
-        let ones = vec![1.0; columns.len()];
-        Csr::from_parts((nodes, nodes), offsets, columns, ones).expect("rows are sorted and distinct")
+        match stages.len() {
+            1..=MOST_STEPS => Ok(Self { stages }),
+            _ => Err(format!("must have 1 to {MOST_STEPS} steps")),
+        }
+    }
+
+    /// The types at its start and its end.
+    pub fn ends(&self, graph: &RelationGraph) -> [usize; 2] {
+        [self.stages[0].ends(graph)[0], self.stages[self.stages.len() - 1].ends(graph)[1]]
+    }
+
+    /// Itself, if it never forks.
+    pub fn as_path(&self) -> Option<MetaPath> {
+        let step = |stage: &Stage| if let Stage::Step(at) = *stage { Some(at) } else { None };
+        Some(MetaPath { steps: self.stages.iter().map(step).collect::<Option<_>>()? })
+    }
+}
+
+impl Stage {
+    fn ends(&self, graph: &RelationGraph) -> [usize; 2] {
+        let [first, last] = match self {
+            &Self::Step(at) => [at, at],
+            Self::Fork(branches) => branches[0],
+        };
+        [graph.ties()[first].from, graph.ties()[last].to]
+    }
+}
+
+/// Why the meta-path of this text cannot be used, with the schema.
+pub fn refusal(graph: &RelationGraph, text: &str, problem: &str) -> Error {
+    Error::Setting(format!("the meta-path {text:?} {problem}; the relations are {}", graph.schema()))
+}
+
+/// The ties that a word means after the type `here`.
+fn step(graph: &RelationGraph, here: usize, word: &str) -> Result<usize, String> {
+    let (types, ties) = (graph.types(), graph.ties());
+    let fitting = |fits: &dyn Fn(&Ties) -> bool| {
+        Vec::from_iter((0..ties.len()).filter(|&at| ties[at].from == here && fits(&ties[at])))
+    };
+    match (&fitting(&|ties| ties.name == word)[..], &fitting(&|ties| types[ties.to] == word)[..]) {
+        (&[step], _) | (_, &[step]) => Ok(step),
+        (_, []) => Err(format!("has no step from {} to {word:?}", types[here])),
+        (_, several) => {
+            let names = Vec::from_iter(several.iter().map(|&at| &*ties[at].name)).join(" or ");
+            Err(format!("can reach {word} in several ways, so write {names} in its place"))
+        }
     }
 }

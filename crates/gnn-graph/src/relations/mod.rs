@@ -1,13 +1,18 @@
 //! The typed graph of a recommender: users, items, and what else is known of them.
 
 mod block;
+mod bridges;
+mod counts;
+mod instances;
 mod meta_path;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use block::Block;
-pub use meta_path::MetaPath;
+pub use bridges::Bridges;
+pub use instances::Instances;
+pub use meta_path::{MetaGraph, MetaPath, refusal};
 
 use crate::{Csr, Pattern};
 
@@ -101,6 +106,12 @@ impl RelationGraph {
     /// Every relation in each of its directions, the interactions first.
     pub fn ties(&self) -> &[Ties] {
         &self.ties
+    }
+
+    /// The position of the ties that undo those at `at`, which is `at` for a symmetric relation.
+    pub fn reverse(&self, at: usize) -> usize {
+        let is_reverse = |at: usize| self.ties.get(at).is_some_and(|ties| ties.name.starts_with('~'));
+        if is_reverse(at) { at - 1 } else { at + usize::from(is_reverse(at + 1)) }
     }
 
     /// The relations as they were added, without the interactions.

@@ -2,6 +2,7 @@
 
 mod descent;
 mod kernels;
+mod meta_paths;
 mod ranks;
 mod relations;
 mod samples;

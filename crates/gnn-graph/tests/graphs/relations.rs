@@ -1,10 +1,10 @@
-use gnn_graph::relations::{Block, ITEMS, MetaPath, RelationGraph, USERS};
+use gnn_graph::relations::{Block, ITEMS, RelationGraph, USERS};
 use gnn_graph::{Pattern, Seed};
 
 use crate::assert_near;
 
 /// User 0 has all ten items and user 1 the first. The even items have one brand, and item 1 the other.
-fn shop() -> RelationGraph {
+pub fn shop() -> RelationGraph {
     let pattern = |shape, pairs: Vec<(u32, u32)>| Pattern::from_pairs(shape, pairs.iter().copied()).unwrap();
     let mut graph =
         RelationGraph::new(&pattern((2, 10), (0..10).map(|item| (0, item)).chain([(1, 0)]).collect()));
@@ -40,16 +40,4 @@ fn each_relation_has_its_own_uniform_sample_and_each_node_stands_once() {
         }
     }
     assert_near(&draws, &[0.4; 10], 0.03);
-}
-
-#[test]
-fn meta_paths_follow_the_schema() {
-    let graph = shop();
-    let path = |text| MetaPath::parse(&graph, text).unwrap();
-    assert_eq!(
-        MetaPath::derived(&graph),
-        ["user-item-user", "item-user-item", "item-by-~by", "user-friend"].map(path)
-    );
-    let ends = path("item-brand-item").neighbours(&graph, 200, Seed::new(1));
-    assert_eq!([ends.row(2), ends.row(1), ends.row(3)], [&[0, 4, 6, 8][..], &[], &[]]);
 }

@@ -56,6 +56,12 @@ impl Linear {
         Self { weight: init.weight(inputs, outputs), bias: init.bias(outputs) }
     }
 
+    /// A layer that starts from these weights, with all biases at `bias`.
+    pub(crate) fn starting_at(weight: Tensor<2>, bias: f32) -> Self {
+        let bias = Tensor::full([1, weight.dims()[1]], bias, &weight.device());
+        Self { weight: Param::from_tensor(weight), bias: Some(Param::from_tensor(bias)) }
+    }
+
     /// Leaves the bias out, if `false`.
     #[must_use]
     pub fn bias(self, keep: bool) -> Self {

@@ -19,10 +19,10 @@ pub(crate) use softmax::group_size;
 pub(crate) use source::Source;
 
 use crate::recipe::Recipe;
-use crate::recommenders::Tower;
+use crate::recommenders::PairNetwork;
 
 /// From the vectors of a batch's rows, and the model's own way to score them if it has one, to the mean loss.
-type Judge = Box<dyn FnOnce(Tensor<2>, Option<&Tower>) -> Tensor<1>>;
+type Judge = Box<dyn FnOnce(Tensor<2>, Option<&dyn PairNetwork>) -> Tensor<1>>;
 
 /// One step's examples.
 pub(crate) struct Batch {

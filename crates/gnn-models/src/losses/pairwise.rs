@@ -81,16 +81,17 @@ impl Sampler for Pairwise<'_> {
         let rows = Rows::collect(self.source.nodes, pairs.as_flattened().iter().chain(&*negatives).copied());
         rows.renumber(pairs.as_flattened_mut());
         rows.renumber(negatives);
+        examples.nodes = rows.members().to_vec();
         Some(Batch {
             rows: Arc::new(rows),
-            pairs: pairs.clone(),
-            loss: Box::new(move |vectors, tower| {
+            pairs: examples.pairs.clone(),
+            loss: Box::new(move |vectors, network| {
                 let vectors = examples.perturb(vectors, seed.named("perturbed"));
-                if recipe.loss == Loss::Bpr && tower.is_none() {
+                if recipe.loss == Loss::Bpr && network.is_none() {
                     let triples = Triples::new(vectors.dims()[0], examples.triples());
                     return bpr_loss(vectors, triples);
                 }
-                examples.loss(&recipe, vectors, tower)
+                examples.loss(&recipe, vectors, network)
             }),
         })
     }

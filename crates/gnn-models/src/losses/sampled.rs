@@ -9,7 +9,7 @@ use crate::Loss;
 use crate::layers::relu;
 use crate::ops::{self, SparseMatrix, edge_dots, edge_scores, segment_max, segment_sum};
 use crate::recipe::{Likeness, Recipe};
-use crate::recommenders::Tower;
+use crate::recommenders::{PairNetwork, Pairs};
 
 /// Examples, as rows of one table of vectors.
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub(super) struct Examples {
     pub perturbed: Vec<u32>,
     /// The factors that each one's temperature is divided by; empty if none is.
     pub sharpness: Vec<f32>,
+    /// Each row's node; empty if no network will ask.
+    pub nodes: Vec<u32>,
 }
 
 impl Examples {
@@ -39,7 +41,10 @@ impl Examples {
         let liked = ops::select(vectors.clone(), perturbed.iter().map(|&at| self.pairs[at as usize][1]));
         let other =
             ops::select(vectors.clone(), perturbed.iter().map(|&at| self.negatives[at as usize * each]));
-        (rows..).zip(perturbed).for_each(|(row, at)| self.negatives[at as usize * each] = row);
+        for (row, at) in (rows..).zip(perturbed) {
+            let before = std::mem::replace(&mut self.negatives[at as usize * each], row);
+            self.nodes.extend(self.nodes.get(before as usize).copied());
+        }
         let shares = uniform_table(other.dims(), None, seed, &vectors.device());
         Tensor::cat(vec![vectors, other.clone() + shares * (liked - other)], 0)
     }
@@ -54,7 +59,7 @@ impl Examples {
     }
 
     /// The mean loss. A negative that an example has twice counts once.
-    pub fn loss(&self, recipe: &Recipe, vectors: Tensor<2>, tower: Option<&Tower>) -> Tensor<1> {
+    pub fn loss(&self, recipe: &Recipe, vectors: Tensor<2>, network: Option<&dyn PairNetwork>) -> Tensor<1> {
         let (rows, count, device) = (vectors.dims()[0], self.pairs.len(), vectors.device());
         let distinct = |negatives: &[u32]| {
             let mut negatives = negatives.to_vec();
@@ -65,7 +70,7 @@ impl Examples {
         let others =
             SparseMatrix::new(Csr::from_rows(rows, self.negatives.chunks(self.each()).map(distinct)));
         let own = ops::selection(rows, self.pairs.iter().map(|pair| pair[1]));
-        let [liked, other] = self.scores(recipe.likeness(), tower, vectors, [&own, &others]);
+        let [liked, other] = self.scores(recipe.likeness(), network, vectors, [&own, &others]);
 
         let spread = |of_examples| edge_scores(&others, of_examples, Tensor::zeros([rows, 1], &device));
         let gaps = || other.clone() - spread(liked.clone());
@@ -73,6 +78,7 @@ impl Examples {
             Loss::Bpr => log_sigmoid(gaps().neg()).neg(),
             Loss::Triplet => relu(gaps() + recipe.margin),
             Loss::Bce => log_sigmoid(Tensor::cat(vec![liked.clone(), other.clone().neg()], 0)).neg(),
+            Loss::Squared => Tensor::cat(vec![liked.clone() - 1.0, other.clone()], 0).square(),
             Loss::Softmax => {
                 let factor = |at| self.sharpness.get(at).unwrap_or(&1.0) / recipe.temperature as f32;
                 let factors =
@@ -91,16 +97,16 @@ impl Examples {
     fn scores(
         &self,
         likeness: Likeness,
-        tower: Option<&Tower>,
+        network: Option<&dyn PairNetwork>,
         vectors: Tensor<2>,
         of: [&SparseMatrix; 2],
     ) -> [Tensor<2>; 2] {
-        let items = if likeness == Likeness::Cosine { ops::unit_rows(vectors) } else { vectors };
-        let users = ops::select(items.clone(), self.pairs.iter().map(|pair| pair[0]));
-        if let Some(tower) = tower {
-            let sides = tower.sides(users, items);
-            return of.map(|pairs| tower.scores(pairs, sides.clone()));
+        let users = Vec::from_iter(self.pairs.iter().map(|pair| pair[0]));
+        if let Some(network) = network {
+            return network.scores(vectors, Pairs { users: &users, items: of, nodes: &self.nodes });
         }
+        let items = if likeness == Likeness::Cosine { ops::unit_rows(vectors) } else { vectors };
+        let users = ops::select(items.clone(), users.into_iter());
         let dots = |pairs| edge_dots(pairs, 1, users.clone(), items.clone());
         if likeness != Likeness::Distance {
             return of.map(dots);
@@ -137,6 +143,7 @@ mod tests {
         let cases = [
             (with(Loss::Bpr), 1.0, (softplus(9.0) + softplus(-3.0)) / 2.0),
             (with(Loss::Bce), 1.0, (softplus(0.0) + softplus(9.0) + softplus(-3.0)) / 3.0),
+            (with(Loss::Squared), 1.0, (1.0 + 81.0 + 9.0) / 3.0),
             // The distances are 5, 4 and 4, and the cosines 0, 0.6 and −1.
             (with(Loss::Triplet).distance(Distance::Euclidean).margin(0.5), 1.0, 1.5),
             (with(Loss::Triplet).distance(Distance::Cosine).margin(0.5), 1.0, 1.1 / 2.0),

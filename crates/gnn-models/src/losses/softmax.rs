@@ -69,6 +69,7 @@ impl<'a> Softmax<'a> {
             pairs,
             negatives,
             perturbed,
+            nodes: Vec::new(),
         }
     }
 }

@@ -11,7 +11,7 @@ use gnn_graph::kernels::{Pointwise, Reduction};
 use super::SparseMatrix;
 use super::edges::{Binary, Unary};
 use super::gradients::{Saved, record};
-use super::kernels::Kernels;
+use super::kernels::{EdgeKernels, Kernels};
 
 /// Routes the operations to the tensors' backend, with or without autodiff.
 #[backend_extension(Autodiff, Flex, NdArray: cfg(feature = "ndarray"), Cube: cfg(feature = "wgpu"))]
@@ -77,18 +77,13 @@ pub(super) fn unary_back<B: Kernels>(
         (Unary::Pointwise(function), Some(input)) => B::pointwise_back(function, input, incoming),
         (Unary::Softmax(matrix), Some(result)) => B::edge_softmax_back(&matrix, result, incoming),
         (Unary::Reduce(matrix, Reduction::Sum), _) => spread::<B>(&matrix, incoming),
-        (Unary::Reduce(matrix, Reduction::Max), Some(values)) => {
-            let largest = spread::<B>(&matrix, B::reduce_edges(&matrix, Reduction::Max, values.clone()));
-            let is_largest = B::float_add_scalar(B::float_sign(B::float_sub(values, largest)), 1.0.into());
-            let ties = B::reduce_edges(&matrix, Reduction::Sum, is_largest.clone());
-            B::float_mul(is_largest, spread::<B>(&matrix, B::float_div(incoming, ties)))
-        }
+        (Unary::Reduce(matrix, Reduction::Max), Some(values)) => B::largest_back(&matrix, values, incoming),
         (Unary::Softmax(_) | Unary::Reduce(..), None) => unreachable!("these keep a tensor"),
     }
 }
 
 /// Gives each entry the values of its row.
-fn spread<B: Kernels>(matrix: &SparseMatrix, of_rows: FloatTensor<B>) -> FloatTensor<B> {
+pub(super) fn spread<B: EdgeKernels>(matrix: &SparseMatrix, of_rows: FloatTensor<B>) -> FloatTensor<B> {
     let shape = [matrix.csr().columns(), of_rows.shape()[1]];
     let zeros = B::float_zeros(shape.into(), &of_rows.device(), of_rows.dtype().into());
     B::edge_scores(matrix, of_rows, zeros)

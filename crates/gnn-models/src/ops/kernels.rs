@@ -6,6 +6,7 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Backend, backend_extension};
 use gnn_graph::kernels::{AdamStep, Mask, Pointwise, Reduction, Rows};
 
+use super::edge_gradients::spread;
 use super::interact::InteractKernels;
 use super::normalise::NormKernels;
 use super::{Objective, Propagation, SparseMatrix};
@@ -85,6 +86,19 @@ pub(crate) trait EdgeKernels: Backend {
         reduction: Reduction,
         values: FloatTensor<Self>,
     ) -> FloatTensor<Self>;
+
+    /// The gradient for the values of a [`Reduction::Max`].
+    fn largest_back(
+        matrix: &SparseMatrix,
+        values: FloatTensor<Self>,
+        gradient: FloatTensor<Self>,
+    ) -> FloatTensor<Self> {
+        let largest = spread::<Self>(matrix, Self::reduce_edges(matrix, Reduction::Max, values.clone()));
+        let is_largest =
+            Self::float_add_scalar(Self::float_sign(Self::float_sub(values, largest)), 1.0.into());
+        let ties = Self::reduce_edges(matrix, Reduction::Sum, is_largest.clone());
+        Self::float_mul(is_largest, spread::<Self>(matrix, Self::float_div(gradient, ties)))
+    }
 
     fn pointwise(function: Pointwise, input: FloatTensor<Self>) -> FloatTensor<Self>;
 

@@ -1,10 +1,16 @@
 //! Models that turn the user-item graph into a vector for each node.
 
 mod disenhan;
+mod fmg;
+mod gcmc;
 mod han;
 mod lightgcn;
+mod magnn;
+mod mcrec;
+mod neuacf;
 mod neumf;
 mod ngcf;
+pub(crate) mod paths;
 mod sage;
 mod typed;
 
@@ -13,14 +19,19 @@ use std::sync::Arc;
 use burn::module::Module;
 use burn::tensor::{Gradients, Tensor};
 use disenhan::DisenHan;
-use gnn_graph::Seed;
+use fmg::Fmg;
+use gcmc::Gcmc;
 use gnn_graph::kernels::Rows;
 use gnn_graph::relations::RelationGraph;
-use gnn_recommend::Aspects;
+use gnn_graph::{Pattern, Seed};
+use gnn_recommend::{Aspects, DotProduct, Scorer, Table};
 use han::Han;
 use lightgcn::LightGcn;
+use magnn::Magnn;
+use mcrec::McRec;
+use neuacf::NeuAcf;
 use neumf::NeuMf;
-pub(crate) use neumf::{TOWER_INPUTS, Tower};
+pub(crate) use neumf::TOWER_INPUTS;
 use ngcf::Ngcf;
 use sage::Sage;
 
@@ -50,6 +61,26 @@ impl Pass<'_> {
     }
 }
 
+/// The pairs that a loss asks for, as rows of its table of vectors.
+#[derive(Clone, Copy)]
+pub(crate) struct Pairs<'a> {
+    /// Each example's user.
+    pub users: &'a [u32],
+    /// Examples × rows: the touched items, and the negatives.
+    pub items: [&'a SparseMatrix; 2],
+    /// Each row's node.
+    pub nodes: &'a [u32],
+}
+
+/// A network that scores a pair from its two vectors.
+pub(crate) trait PairNetwork {
+    /// A score for each entry of both matrices.
+    fn scores(&self, vectors: Tensor<2>, pairs: Pairs) -> [Tensor<2>; 2];
+
+    /// What ranks like it without burn, from the vectors of all users and items.
+    fn scorer(&self, vectors: Tensor<2>, seen: &Pattern, bias: Vec<f32>) -> Result<Scorer, Error>;
+}
+
 /// What a model has to supply.
 pub(crate) trait Encode: Module + 'static {
     /// A vector for each of the pass's rows.
@@ -61,7 +92,7 @@ pub(crate) trait Encode: Module + 'static {
     }
 
     /// What scores a pair, if that is not left to the loss.
-    fn tower(&self) -> Option<&Tower> {
+    fn pair_network(&self) -> Option<&dyn PairNetwork> {
         None
     }
 
@@ -69,13 +100,23 @@ pub(crate) trait Encode: Module + 'static {
     fn aspects(&self, _pass: Pass) -> Option<Result<Aspects, Error>> {
         None
     }
+
+    /// The model after a step of this size, for a penalty that has no gradient.
+    fn after_step(self, _lr: f64) -> Self {
+        self
+    }
+
+    /// The model that goes on from `stored` weights, which may have learnt from other rows than this new one has.
+    fn going_on_from(&self, stored: Self) -> Result<Self, Error> {
+        Ok(stored)
+    }
 }
 
 /// Any of them, as the training loop sees it.
 pub(crate) trait Model: Send {
     fn vectors(&self, pass: Pass) -> Tensor<2>;
     fn noisy_views(&self, pass: Pass, size: f32) -> Option<[Tensor<2>; 2]>;
-    fn network(&self) -> Option<&Tower>;
+    fn network(&self) -> Option<&dyn PairNetwork>;
     fn reasons(&self, pass: Pass) -> Option<Result<Aspects, Error>>;
     fn without_gradients(&self) -> Box<dyn Model>;
     fn updated(
@@ -99,8 +140,8 @@ impl<M: Encode> Model for M {
         self.views(pass, size)
     }
 
-    fn network(&self) -> Option<&Tower> {
-        self.tower()
+    fn network(&self) -> Option<&dyn PairNetwork> {
+        self.pair_network()
     }
 
     fn reasons(&self, pass: Pass) -> Option<Result<Aspects, Error>> {
@@ -118,7 +159,7 @@ impl<M: Encode> Model for M {
         lr: f32,
         decays: [f32; 2],
     ) -> Box<dyn Model> {
-        Box::new(adam.step(*self, gradients, lr, decays))
+        Box::new(adam.step(*self, gradients, lr, decays).after_step(lr.into()))
     }
 
     fn weights(&self) -> Result<Weights, Error> {
@@ -126,19 +167,20 @@ impl<M: Encode> Model for M {
     }
 
     fn restored(&self, tables: &Weights) -> Result<(Box<dyn Model>, Adam), Error> {
-        let model = import(self.clone(), tables)?;
+        let model = self.going_on_from(import(self.clone(), tables)?)?;
         let adam = Adam::import(&model, tables)?;
         Ok((Box::new(model), adam))
     }
 }
 
-/// The recipe's model, with random weights.
+/// The recipe's model before training. `pretrain` gives a cheap model of the same rows, and its vector for every node.
 pub(crate) fn build(
     recipe: &Recipe,
     nodes: usize,
     typed: Option<&RelationGraph>,
     seed: Seed,
     backend: Backend,
+    pretrain: impl FnOnce() -> Result<(DotProduct, Table), Error>,
 ) -> Result<Box<dyn Model>, Error> {
     let (device, graph) =
         (&backend.device()?.autodiff(), || typed.expect("a model of typed graphs is given one"));
@@ -151,5 +193,10 @@ pub(crate) fn build(
         }
         Encoder::Han => Box::new(Han::new(recipe, graph(), seed, device)?),
         Encoder::Sage => Box::new(Sage::new(recipe, graph(), seed, device)),
+        Encoder::Magnn => Box::new(Magnn::new(recipe, graph(), seed, device)?),
+        Encoder::NeuAcf => Box::new(NeuAcf::new(recipe, graph(), seed, device)?),
+        Encoder::McRec => Box::new(McRec::new(recipe, graph(), pretrain()?, seed, device)?),
+        Encoder::Fmg => Box::new(Fmg::new(recipe, graph(), seed, device)?),
+        Encoder::Gcmc => Box::new(Gcmc::new(recipe, graph(), seed, device)?),
     })
 }

@@ -1,12 +1,12 @@
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
-use gnn_graph::Seed;
-use gnn_recommend::Table;
+use gnn_graph::{Pattern, Seed};
+use gnn_recommend::{DotProduct, Scorer};
 
-use super::{Encode, Pass};
+use super::{Encode, PairNetwork, Pairs, Pass};
 use crate::Error;
 use crate::layers::{Init, Linear, relu};
-use crate::ops::{SparseMatrix, edge_dots, edge_scores, gather};
+use crate::ops::{SparseMatrix, edge_dots, edge_scores, gather, select};
 use crate::recipe::Recipe;
 use crate::training::{normal_table, to_table};
 
@@ -25,7 +25,7 @@ pub(crate) struct NeuMf {
 
 /// All of NeuMF but the table. The first layer is split by its two inputs, so that it costs nothing for each pair.
 #[derive(Module, Debug)]
-pub(crate) struct Tower {
+struct Tower {
     /// w.
     factors: Param<Tensor<2>>,
     of_users: Linear,
@@ -51,14 +51,14 @@ impl Encode for NeuMf {
         gather(pass.graph, pass.penalised(self.table.val()), pass.rows)
     }
 
-    fn tower(&self) -> Option<&Tower> {
+    fn pair_network(&self) -> Option<&dyn PairNetwork> {
         Some(&self.tower)
     }
 }
 
 impl Tower {
     /// Of users and of items: the factors of the inner product, and the terms of the first layer.
-    pub fn sides(&self, users: Tensor<2>, items: Tensor<2>) -> [[Tensor<2>; 2]; 2] {
+    fn sides(&self, users: Tensor<2>, items: Tensor<2>) -> [[Tensor<2>; 2]; 2] {
         let dim = self.factors.dims()[1];
         let halves = |table: Tensor<2>| (table.clone().narrow(1, 0, dim), table.narrow(1, dim, TOWER_INPUTS));
         let (users, items) = (halves(users), halves(items));
@@ -69,7 +69,7 @@ impl Tower {
     }
 
     /// The score of each entry of `pairs`, from the [`sides`](Self::sides) of its rows and its columns.
-    pub fn scores(
+    fn of_entries(
         &self,
         pairs: &SparseMatrix,
         [[users, items], [left, right]]: [[Tensor<2>; 2]; 2],
@@ -80,9 +80,20 @@ impl Tower {
             .fold(edge_scores(pairs, left, right), |hidden, layer| layer.forward(relu(hidden)));
         edge_dots(pairs, 1, users, items) + network
     }
+}
 
-    /// The later layers, each with its biases as a last row.
-    pub fn layer_tables(&self) -> Result<Vec<Table>, Error> {
-        self.layers.iter().map(|layer| to_table(layer.stacked())).collect()
+impl PairNetwork for Tower {
+    fn scores(&self, vectors: Tensor<2>, pairs: Pairs) -> [Tensor<2>; 2] {
+        let sides = self.sides(select(vectors.clone(), pairs.users.iter().copied()), vectors);
+        pairs.items.map(|items| self.of_entries(items, sides.clone()))
+    }
+
+    fn scorer(&self, vectors: Tensor<2>, seen: &Pattern, bias: Vec<f32>) -> Result<Scorer, Error> {
+        let (users, items) =
+            (vectors.clone().narrow(0, 0, seen.rows()), vectors.narrow(0, seen.rows(), seen.columns()));
+        let [[users, items], [left, right]] = self.sides(users, items).map(|sides| sides.map(to_table));
+        let layers = self.layers.iter().map(|layer| to_table(layer.stacked())).collect::<Result<_, _>>()?;
+        let products = DotProduct::new(users?, items?, bias)?;
+        Ok(Scorer::Tower(gnn_recommend::Tower::new(products, [left?, right?], layers)?.into()))
     }
 }

@@ -8,6 +8,9 @@ use super::Pass;
 use crate::ops::{SparseMatrix, sparse_product};
 use crate::recipe::Recipe;
 
+/// Outside training a node takes this many times the walks along a meta-path.
+pub(super) const MORE_WALKS: usize = 5;
+
 impl<'a> Pass<'a> {
     pub(super) fn relations(&self) -> &'a RelationGraph {
         self.typed.expect("a model of typed graphs is given one")

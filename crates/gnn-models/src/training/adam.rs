@@ -64,12 +64,12 @@ fn names(at: usize) -> [String; 2] {
     ["means", "squares"].map(|kind| format!("adam.{at}.{kind}"))
 }
 
-/// Collects a module's weights in the shape and on the device of their moments.
+/// Collects a module's trained weights in the shape and on the device of their moments.
 struct Flat(Vec<Tensor<1>>);
 
 impl ModuleVisitor for Flat {
     fn visit_float<const D: usize>(&mut self, weights: &Param<Tensor<D>>) {
-        self.0.push(weights.val().inner().reshape([-1]));
+        self.0.extend(weights.is_require_grad().then(|| weights.val().inner().reshape([-1])));
     }
 }
 

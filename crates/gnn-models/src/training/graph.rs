@@ -8,7 +8,7 @@ use crate::ops::SparseMatrix;
 use crate::recipe::Recipe;
 
 pub(super) struct TrainingGraph {
-    /// Â, which has no edges for a model that samples its neighbours.
+    /// Â, which has no edges for a model of typed graphs.
     pub whole: SparseMatrix,
     /// For such a model, and for one that was given relations.
     pub typed: Option<RelationGraph>,
@@ -26,7 +26,7 @@ impl TrainingGraph {
     ) -> Result<Self, SparseError> {
         let (typed, node_dropout) =
             (side.map(|side| side.with_interactions(seen.clone())), recipe.node_dropout);
-        if recipe.encoder.samples_neighbours() {
+        if recipe.encoder.is_typed() {
             let typed = typed.unwrap_or_else(|| RelationGraph::new(seen));
             let empty = Csr::from_triplets((typed.nodes(), typed.nodes()), std::iter::empty())?;
             return Ok(Self {

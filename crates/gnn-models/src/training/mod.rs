@@ -12,7 +12,7 @@ use burn::tensor::Tensor;
 use gnn_graph::kernels::{BufferReuse, Rows};
 use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Pattern, Seed};
-use gnn_recommend::{Aspects, DotProduct, PageRankScorer, Scorer};
+use gnn_recommend::{Aspects, DotProduct, PageRankScorer, Scorer, Table};
 
 pub(crate) use adam::Adam;
 use graph::TrainingGraph;
@@ -22,7 +22,7 @@ pub(crate) use weights::{export, import, normal_table, to_table};
 
 use crate::losses::{Batch, Outlook, Sampler, Source, contrast, sampler};
 use crate::recipe::Recipe;
-use crate::recommenders::{Model, Pass, build};
+use crate::recommenders::{Model, Pass, build, paths};
 use crate::{Backend, Error, HardNegatives, Loss, Settings, scoring};
 
 /// The walks of hard negatives. Longer ones rank little differently, and take more passes.
@@ -31,6 +31,8 @@ const DAMPING: f32 = 0.1;
 const EPOCHS_PER_DRAW: u64 = 4;
 /// Reading the loss makes a device finish its queue, so it is read this rarely, and at the end of each epoch.
 const STEPS_BETWEEN_READS: u64 = 64;
+/// The steps of the cheap model that another starts from.
+const PRETRAINING: u64 = 40;
 /// Ten thousand times the weights at the start.
 const RUNAWAY_WEIGHT: f32 = 1e3;
 
@@ -110,10 +112,16 @@ impl<'a> Trainer<'a> {
         let recipe = settings.recipe(seen)?;
         let graph = TrainingGraph::new(&recipe, seen, weights, side)?;
         let source = side.into_iter().fold(Source::new(seen, weights, recipe.sampling), Source::among);
+        let pretrain = || {
+            let cheap = Settings::default().dim(recipe.dim).layers(2);
+            Self::typed(&cheap, seen, weights, side, seed.named("cheap"), backend)?.into_pretrained()
+        };
+        let model =
+            build(&recipe, graph.nodes(), graph.typed.as_ref(), seed.named("weights"), backend, pretrain)?;
         Ok(Self {
             settings: settings.for_rows(seen)?,
             sampler: sampler(&recipe, source, seed.named("batches")),
-            model: Some(build(&recipe, graph.nodes(), graph.typed.as_ref(), seed.named("weights"), backend)?),
+            model: Some(model),
             described: side.map(RelationGraph::described_items).unwrap_or_default(),
             demand: scoring::demand(&recipe, seen, weights),
             graph,
@@ -149,6 +157,9 @@ impl<'a> Trainer<'a> {
         backend: Backend,
     ) -> Result<u64, Error> {
         let recipe = settings.recipe(seen)?;
+        if !recipe.meta_paths.is_empty() {
+            paths::given(&recipe, &side.cloned().unwrap_or_else(|| RelationGraph::new(seen)))?;
+        }
         let footprint = Footprint::of(&recipe, seen, side);
         #[cfg(feature = "wgpu")]
         if backend == Backend::Wgpu {
@@ -223,10 +234,11 @@ impl<'a> Trainer<'a> {
         Ok(())
     }
 
-    /// The model as it is now, ready to rank. Fails for NeuMF, which only [`scorer`](Self::scorer) can give.
+    /// The model as it is now, ready to rank. Fails for NeuMF and MCRec, which only [`scorer`](Self::scorer) can give.
     pub fn recommender(&self) -> Result<DotProduct, Error> {
         let tables = self.scorer()?.recommender().as_dot_product().cloned();
-        tables.ok_or_else(|| Error::setting("encoder", "neumf does not score by an inner product"))
+        tables
+            .ok_or_else(|| Error::setting("encoder", "names a model that does not score by an inner product"))
     }
 
     /// The same for any model.
@@ -241,8 +253,8 @@ impl<'a> Trainer<'a> {
         }
         self.reuse.release();
         match model.network().zip(copy) {
-            Some((tower, vectors)) => {
-                scoring::of_tower(&self.recipe, self.seen, &self.demand, tower, vectors)
+            Some((network, vectors)) => {
+                network.scorer(vectors, self.seen, scoring::bias(&self.recipe, &self.demand, &[]))
             }
             None => scoring::of_vectors(&self.recipe, self.seen, &self.demand, &self.described, vectors),
         }
@@ -281,6 +293,14 @@ impl<'a> Trainer<'a> {
         (self.adam, self.outlook) = (adam, Outlook::import(&snapshot.tables, self.seen.rows()));
         (self.model, self.steps, self.unread, self.loss) = (Some(model), snapshot.steps, None, None);
         Ok(())
+    }
+
+    /// The model after a short training, and its vector for every node.
+    fn into_pretrained(mut self) -> Result<(DotProduct, Table), Error> {
+        self.cool_down(PRETRAINING / 2..PRETRAINING);
+        (0..PRETRAINING).try_for_each(|_| self.step())?;
+        let vectors = self.outside_training(self.graph.nodes(), |model, pass| model.vectors(pass)).1;
+        Ok((self.recommender()?, weights::to_table(vectors)?))
     }
 
     fn model(&self) -> &dyn Model {
@@ -339,7 +359,7 @@ impl<'a> Trainer<'a> {
         let nodes = pairs.iter().map(|pair| pair.map(|row| rows.members()[row as usize]));
         let typed = recipe
             .encoder
-            .samples_neighbours()
+            .hears_neighbours()
             .then(|| self.graph.typed_for_step(nodes, seed.named("nodes")))
             .flatten();
         let pass = Pass { graph: &graph, typed: typed.as_ref(), rows: &rows, l2, noise: Some(seed) };

@@ -11,6 +11,7 @@ mod geometric;
 mod layers;
 mod limits;
 mod losses;
+mod meta_paths;
 mod products;
 mod recommenders;
 mod top_k;

@@ -143,8 +143,7 @@ impl Update {
             let plan = match part.kind.method {
                 Method::Direct(direct) => Plan::Direct(direct, part.settings.clone().into()),
                 _ => {
-                    let weights =
-                        warm::weights(old, &prefix, &pool, pool.graph_for(&part).is_some(), job.seed)?;
+                    let weights = warm::weights(old, &prefix, &pool, &part, job.seed)?;
                     Plan::going_on(part.pinned(), Snapshot::new(0, weights), first, epochs)
                 }
             };

@@ -7,20 +7,20 @@ use gnn_graph::{Dense, Seed};
 use gnn_models::Weights;
 use gnn_recommend::{Model, Table};
 
-use crate::Error;
 use crate::pool::Pool;
+use crate::{Error, Job};
 
 /// The one weight with a row for each node.
 const TABLE: &str = "table";
 /// So many of each neighbour's neighbours stand for all.
 const PEERS: usize = 32;
 
-/// The weights of `old` whose names start with `prefix`. `is_typed` if their table covers the types beside users and items.
+/// The weights of `old` whose names start with `prefix`, for the job that goes on from them.
 pub(super) fn weights(
     old: &Model,
     prefix: &str,
     pool: &Pool,
-    is_typed: bool,
+    job: &Job,
     seed: Seed,
 ) -> Result<Weights, Error> {
     let own = old
@@ -28,8 +28,7 @@ pub(super) fn weights(
         .iter()
         .filter_map(|(name, table)| Some((name.strip_prefix(prefix)?.to_owned(), table.clone())));
     let mut weights = Weights::from_iter(own);
-    let plain = RelationGraph::new(pool.all.pattern());
-    let graph = pool.side.as_ref().filter(|_| is_typed).map_or(&plain, |side| &side.graph);
+    let graph = &pool.graph_for(job).cloned().unwrap_or_else(|| RelationGraph::new(pool.all.pattern()));
     let ids = [&pool.users, &pool.items].into_iter().chain(pool.side.iter().flat_map(|side| &side.ids));
     let sources =
         Vec::from_iter(graph.types().iter().zip(ids).flat_map(|(name, ids)| old_rows(old, name, ids)));
@@ -38,9 +37,7 @@ pub(super) fn weights(
         .remove(TABLE)
         .filter(fits)
         .ok_or_else(|| Error::about("the model", "it has no weights to go on from; train anew"))?;
-    // A network reads the rows of users and of items in different ways.
-    let by_peers = weights.keys().any(|name| name.starts_with("tower."));
-    let grown = grown(&table, &sources, graph, by_peers, seed);
+    let grown = grown(&table, &sources, graph, job.pinned().keeps_sides_apart(), seed);
     weights.insert(TABLE.into(), Table::new(grown.values().to_vec(), grown.rows(), grown.width())?);
     Ok(weights)
 }

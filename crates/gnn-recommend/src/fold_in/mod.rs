@@ -95,6 +95,7 @@ impl Fold {
             (Scorer::Dot(tables) | Scorer::Distance(tables), _) if tables.item_vectors().width() > 0 => {
                 project(&[tables.user_vectors()], vec![tables.item_vectors().clone()])
             }
+            (Scorer::Reranked(lists), _) => project(&[lists.cheap.user_vectors()], vec![lists.cheap.item_vectors().clone()]),
             (Scorer::Tower(tower), _) => project(
                 &[tower.products.user_vectors(), &tower.inputs[0]],
                 vec![tower.products.item_vectors().clone(), tower.inputs[1].clone()],
@@ -133,6 +134,7 @@ impl Fold {
         let users = tables.remove(0);
         Ok(match scorer {
             Scorer::Dot(own) | Scorer::Distance(own) => Folded::Dot(own.with_users(users)?),
+            Scorer::Reranked(lists) => Folded::Dot(lists.cheap.with_users(users)?),
             Scorer::Tower(tower) => {
                 let inputs = [tables.remove(0), tower.inputs[1].clone()];
                 Folded::Tower(Tower::new(tower.products.with_users(users)?, inputs, tower.layers.clone())?)

@@ -87,6 +87,17 @@ impl<B: Host> EdgeKernels for B {
         })
     }
 
+    fn largest_back(
+        matrix: &SparseMatrix,
+        values: FloatTensor<B>,
+        gradient: FloatTensor<B>,
+    ) -> FloatTensor<B> {
+        let heads = width(&values);
+        run::<B, _>(values.shape().dims(), [values, gradient], |[values, gradient], out| {
+            kernels::largest_back(matrix.csr(), values, gradient, heads, out)
+        })
+    }
+
     fn pointwise(function: Pointwise, input: FloatTensor<B>) -> FloatTensor<B> {
         run::<B, _>(input.shape().dims(), [input], |[input], out| kernels::pointwise(function, input, out))
     }

@@ -1,0 +1,159 @@
+use std::ops::Range;
+
+use burn::module::{Module, Param};
+use burn::tensor::{Device, Tensor};
+use gnn_graph::algebra::{factorise, inner_product_table, solve_positive};
+use gnn_graph::kernels::{Buffer, inner_product};
+use gnn_graph::relations::{ITEMS, MetaGraph, RelationGraph, USERS};
+use gnn_graph::{Csr, Dense, Seed};
+use gnn_recommend::Table;
+
+use super::{Encode, Pass, paths};
+use crate::Error;
+use crate::ops::{self, select, squared_lengths};
+use crate::recipe::Recipe;
+use crate::training::{normal_table, to_table};
+
+/// Of the subspace iteration. The factors are only features, so they need not be exact.
+const ROUNDS: usize = 3;
+
+/// FMG (Zhao et al., 2017). Each meta-graph's counts are factorised, and all factors x of a user and an item go into a
+/// factorisation machine, w₀ + w·x + Σ (vᵢ·vⱼ) xᵢ xⱼ over i < j, with a group lasso on each meta-graph's part of w and of v.
+///
+/// Like every such machine on two fields, that is a term for the user, one for the item, and the inner product of their sums
+/// Σ xᵢ vᵢ. So the model ends in two vectors.
+#[derive(Module, Debug)]
+pub(crate) struct Fmg {
+    /// Each node's factors, one meta-graph after another. They are not trained.
+    table: Param<Tensor<2>>,
+    /// w₀.
+    offset: Param<Tensor<2>>,
+    /// For the users' factors and for the items'.
+    sides: Vec<Side>,
+    #[module(skip)]
+    spans: [Range<usize>; 2],
+    rank: usize,
+    l2: f64,
+    lasso: f64,
+}
+
+#[derive(Module, Debug)]
+struct Side {
+    /// w.
+    weights: Param<Tensor<2>>,
+    /// v.
+    vectors: Param<Tensor<2>>,
+}
+
+impl Fmg {
+    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
+        let given = Some(paths::given(recipe, graph)?).filter(|given| !given.is_empty());
+        let (meta_graphs, rank) = (given.unwrap_or_else(|| MetaGraph::to_items(graph)), recipe.rank);
+        let (width, spans) = (meta_graphs.len() * rank, [USERS, ITEMS].map(|of_type| graph.span(of_type)));
+        let mut table = Buffer::zeros(graph.nodes() * width);
+        for (at, meta_graph) in meta_graphs.iter().enumerate() {
+            let counts = meta_graph.counts(graph, recipe.neighbors);
+            // Counts span orders of magnitude, and the largest would take all factors.
+            let damped = |row| counts.row_entries(row).map(|(item, count)| (item, count.ln_1p()));
+            let damped = Csr::from_rows(counts.columns(), (0..counts.rows()).map(damped)).normalised();
+            for (factors, span) in factorise(&damped, rank, ROUNDS, seed.at(at as u64))?.iter().zip(&spans) {
+                let square = inner_product(factors.values(), factors.values()) / factors.rows() as f32;
+                for (node, row) in span.clone().zip(factors.iter()) {
+                    let to = table[node * width + at * rank..].iter_mut();
+                    to.zip(row).for_each(|(to, value)| *to = value / square.sqrt().max(1e-12));
+                }
+            }
+        }
+        let side = |name: &str| Side {
+            weights: Param::from_tensor(Tensor::zeros([width, 1], device)),
+            vectors: Param::from_tensor(normal_table(width, recipe.dim, 0.03, seed.named(name), device)),
+        };
+        Ok(Self {
+            table: fixed(table, [graph.nodes(), width], device),
+            offset: Param::from_tensor(Tensor::zeros([1, 1], device)),
+            sides: vec![side("users"), side("items")],
+            spans,
+            rank,
+            l2: recipe.l2,
+            lasso: recipe.group_lasso,
+        })
+    }
+}
+
+fn fixed(values: Buffer, shape: [usize; 2], device: &Device) -> Param<Tensor<2>> {
+    Param::from_tensor(ops::tensor(values, shape, device)).set_require_grad(false)
+}
+
+impl Side {
+    /// Σ xᵢ vᵢ, and all terms of the machine that need no other side.
+    fn sums(&self, factors: Tensor<2>) -> [Tensor<2>; 2] {
+        let sums = factors.clone().matmul(self.vectors.val());
+        let alone = (factors.clone() * factors.clone()).matmul(squared_lengths(self.vectors.val()));
+        [sums.clone(), factors.matmul(self.weights.val()) + (squared_lengths(sums) - alone) / 2.0]
+    }
+}
+
+/// The proximal step of a group lasso and of an L2 penalty: each run of `rows` rows gets shorter by `by`, but not past zero,
+/// and is then multiplied by `decay`.
+fn shrunk(weights: Param<Tensor<2>>, rows: usize, by: f64, decay: f64) -> Param<Tensor<2>> {
+    weights.map(|weights| {
+        let shape = weights.dims();
+        let groups = weights.inner().reshape([shape[0] / rows, rows * shape[1]]);
+        let lengths = squared_lengths(groups.clone()).sqrt().clamp_min(1e-12);
+        let kept = (lengths.recip() * -by + 1.0).clamp_min(0.0) * decay;
+        Tensor::from_inner((groups * kept).reshape(shape)).require_grad()
+    })
+}
+
+/// The linear mix of some `fresh` factors that is nearest to the `stored` ones, which it leaves as they are if it can match them.
+fn aligned(fresh: &Dense, stored: Dense) -> Result<Dense, Error> {
+    let mut squares = inner_product_table(fresh, fresh);
+    (0..fresh.width()).for_each(|at| squares.row_mut(at)[at] += 1e-6 * fresh.rows() as f64);
+    let mix = solve_positive(&squares, &inner_product_table(fresh, &stored))?;
+    let mixed = |row: &[f32], to: usize| row.iter().zip(mix.iter()).map(|(&x, mix)| x * mix[to] as f32).sum();
+    let values = Vec::from_iter(fresh.iter().flat_map(|row| (0..row.len()).map(move |to| mixed(row, to))));
+    let errors =
+        Vec::from_iter(values.iter().zip(stored.values()).map(|(one, other): (&f32, _)| one - other));
+    let is_same = inner_product(&errors, &errors) <= 1e-5 * inner_product(stored.values(), stored.values());
+    Ok(if is_same { stored } else { Dense::new(values, fresh.width())? })
+}
+
+impl Encode for Fmg {
+    fn forward(&self, pass: Pass) -> Tensor<2> {
+        let nodes = pass.rows.members();
+        let (users, items) =
+            nodes.split_at(nodes.partition_point(|&node| (node as usize) < self.spans[USERS].end));
+        let sums = |side: usize, nodes: &[u32]| {
+            self.sides[side].sums(select(self.table.val(), nodes.iter().copied()))
+        };
+        let ([users, of_users], [items, of_items]) = (sums(USERS, users), sums(ITEMS, items));
+        let users = Tensor::cat(vec![users, of_users.clone() + self.offset.val(), of_users.ones_like()], 1);
+        Tensor::cat(vec![users, Tensor::cat(vec![items, of_items.ones_like(), of_items], 1)], 0)
+    }
+
+    fn after_step(self, lr: f64) -> Self {
+        let shrink = |weights| shrunk(weights, self.rank, lr * self.lasso, (1.0 + lr * self.l2).recip());
+        let side = |side: Side| Side { weights: shrink(side.weights), vectors: shrink(side.vectors) };
+        Self { sides: self.sides.into_iter().map(side).collect(), ..self }
+    }
+
+    /// The factors of other rows have other axes, so they are turned to those that the machine has learnt on.
+    fn going_on_from(&self, stored: Self) -> Result<Self, Error> {
+        let (new, old) = (to_table(self.table.val())?, to_table(stored.table.val())?);
+        let (mut table, width) = (Buffer::zeros(new.values().len()), new.width());
+        for (span, first) in
+            self.spans.iter().flat_map(|span| (0..width).step_by(self.rank).map(move |at| (span, at)))
+        {
+            let block = |table: &Table| {
+                Dense::new(
+                    span.clone().flat_map(|node| &table.row(node)[first..][..self.rank]).copied().collect(),
+                    self.rank,
+                )
+            };
+            for (node, row) in span.clone().zip(aligned(&block(&new)?, block(&old)?)?.iter()) {
+                table[node * width + first..][..self.rank].copy_from_slice(row);
+            }
+        }
+        Ok(Self { table: fixed(table, self.table.dims(), &self.table.device()), ..stored })
+    }
+}

@@ -1,0 +1,73 @@
+use std::sync::Arc;
+
+use burn::module::{Module, Param};
+use burn::tensor::{Device, Tensor};
+use gnn_graph::relations::{ITEMS, RelationGraph, USERS};
+use gnn_graph::{Csr, Seed};
+
+use super::{Encode, Pass};
+use crate::Error;
+use crate::gcmc::encode;
+use crate::layers::{Init, Noise};
+use crate::ops::select;
+use crate::recipe::Recipe;
+use crate::training::normal_table;
+
+/// GC-MC (van den Berg, Kipf and Welling, 2017) with "touched" as the one level of rating. A node's vector is W h + W₂ f,
+/// where h = ReLU(the mean message of those that it has met) and f = ReLU(W₁ x) for its side relations x. A score is uᵀ Q v.
+#[derive(Module, Debug)]
+pub(crate) struct Gcmc {
+    /// What each node sends, which for an attribute is its row of W₁.
+    table: Param<Tensor<2>>,
+    /// W above W₂.
+    dense: Param<Tensor<2>>,
+    /// Q.
+    form: Param<Tensor<2>>,
+    /// The x of each user and item: the mean of each relation.
+    #[module(skip)]
+    features: Arc<Csr>,
+    dropout: f64,
+}
+
+impl Gcmc {
+    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
+        let features = graph.ties()[2..].iter().filter(|ties| ties.from <= ITEMS).flat_map(|ties| {
+            let [from, to] = [ties.from, ties.to].map(|of_type| graph.span(of_type).start as u32);
+            let share = |row: u32| (ties.pairs.row(row as usize).len() as f32).recip();
+            ties.pairs.pairs().map(move |(row, column)| (from + row, to + column, share(row)))
+        });
+        Ok(Self {
+            table: Param::from_tensor(normal_table(
+                graph.nodes(),
+                recipe.hidden,
+                0.1,
+                seed.named("table"),
+                device,
+            )),
+            dense: Init::new(seed, device).weight(2 * recipe.hidden, recipe.dim),
+            form: Param::from_tensor(Tensor::eye(recipe.dim, device)),
+            features: Csr::from_triplets((graph.span(ITEMS).end, graph.nodes()), features)?.into(),
+            dropout: recipe.dropout,
+        })
+    }
+}
+
+impl Encode for Gcmc {
+    fn forward(&self, pass: Pass) -> Tensor<2> {
+        let (graph, mut noise) = (pass.relations(), pass.noise.map_or_else(Noise::off, Noise::new));
+        let users = graph.span(USERS).len();
+        // Each node has a row for h and then one for f.
+        let row = |row: usize| {
+            let (node, is_h) = (row / 2, row.is_multiple_of(2));
+            let (side, own, first) =
+                if node < users { (USERS, node, users) } else { (ITEMS, node - users, 0) };
+            let met = if is_h { graph.ties()[side].pairs.row(own) } else { &[] };
+            let messages = met.iter().map(move |other| (first as u32 + other, (met.len() as f32).recip()));
+            messages.chain(self.features.row_entries(node).filter(move |_| !is_h))
+        };
+        let heard = Csr::from_rows(graph.nodes(), (0..2 * graph.span(ITEMS).end).map(row));
+        let weights = [pass.penalised(self.table.val()), self.dense.val(), self.form.val()];
+        let [_, items, users] = encode(weights, heard, users, |hidden| noise.dropout(hidden, self.dropout));
+        select(Tensor::cat(vec![users, items], 0), pass.rows.members().iter().copied())
+    }
+}

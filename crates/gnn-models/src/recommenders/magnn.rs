@@ -1,0 +1,193 @@
+use burn::module::{Module, Param};
+use burn::tensor::{Device, Tensor, TensorData};
+use gnn_graph::Seed;
+use gnn_graph::kernels::Pointwise;
+use gnn_graph::relations::{ITEMS, Instances, MetaPath, RelationGraph, USERS};
+use rayon::prelude::*;
+
+use super::paths::{Entries, JUDGE_WIDTH, runs, starting_at, weigh_for_all};
+use super::typed::MORE_WALKS;
+use super::{Encode, Pass};
+use crate::Error;
+use crate::layers::{Init, Linear, Noise};
+use crate::ops::{
+    SparseMatrix, edge_scores, edge_softmax, pointwise, select, sparse_product, weighted_product,
+};
+use crate::recipe::Recipe;
+use crate::training::normal_table;
+
+const ATTENTION_LEAK: f32 = 0.01;
+
+/// MAGNN (Fu et al., 2020), for users and for items. The halves of a row are the parts of complex numbers.
+///
+/// - An instance of a meta-path is the mean h of all its nodes, each turned by the relations between it and the target t.
+///   A relation turns each number by an angle of its own, and its reverse turns it back.
+/// - Each head gives ELU(Σ α h), where α is the softmax over t's instances of LeakyReLU(a₁·xₜ + a₂·h).
+/// - The heads stand side by side, the paths are weighed as in HAN, and a linear layer follows.
+#[derive(Module, Debug)]
+pub(crate) struct Magnn {
+    /// Nodes have no features, so each type's map to the common space is its rows.
+    table: Param<Tensor<2>>,
+    /// A row for each of the graph's ties, of which those of reverses are not used.
+    angles: Param<Tensor<2>>,
+    sides: Vec<Side>,
+    walks: usize,
+    dropout: f64,
+}
+
+#[derive(Module, Debug)]
+struct Side {
+    #[module(skip)]
+    paths: Vec<MetaPath>,
+    /// Each path's a₁, with a column for each head.
+    of_targets: Vec<Param<Tensor<2>>>,
+    /// a₂.
+    of_instances: Vec<Param<Tensor<2>>>,
+    judge: Linear,
+    verdict: Linear,
+    output: Linear,
+}
+
+/// One path's instances as sparse matrices, so that none of them needs a vector of its own. A place is a node at a position
+/// of the path; the first position's come first.
+struct Sample {
+    /// Targets × instances.
+    choices: SparseMatrix,
+    /// Instances × places, whose rows take the mean.
+    members: SparseMatrix,
+    /// Targets × the places in any of their instances.
+    reached: SparseMatrix,
+    /// The entries of `reached` × instances: what share of each instance that place is.
+    shares: SparseMatrix,
+}
+
+impl Sample {
+    /// `sizes` has the number of nodes at each position. A target without an instance has itself alone as one.
+    fn new(instances: &Instances, sizes: &[usize]) -> Self {
+        let firsts = Vec::from_iter((0..=sizes.len()).map(|at| sizes[..at].iter().sum::<usize>() as u32));
+        let (targets, places) = (instances.lists(), firsts[sizes.len()] as usize);
+        let (mut members, mut shares) = (Entries::default(), Entries::default());
+        let (mut reached, mut met) = (Entries::default(), Vec::new());
+        for target in 0..targets {
+            let alone = [target as u32];
+            for nodes in instances.of(target).chain((instances.of(target).len() == 0).then_some(&alone[..])) {
+                let (instance, share) = (members.rows(), (nodes.len() as f32).recip());
+                let own = nodes.iter().zip(&firsts).map(|(node, first)| first + node);
+                members.push_row(own.clone().map(|place| (place, share)));
+                met.extend(own.map(|place| (u64::from(place) << 32 | instance as u64, share)));
+            }
+            met.sort_unstable_by_key(|&(both, _)| both);
+            let by_place = met.chunk_by(|one, other| one.0 >> 32 == other.0 >> 32);
+            reached.push_row(by_place.clone().map(|uses| ((uses[0].0 >> 32) as u32, 1.0)));
+            by_place.for_each(|uses| shares.push_row(uses.iter().map(|&(both, share)| (both as u32, share))));
+            met.clear();
+        }
+        Self {
+            choices: runs((0..targets).map(|target| instances.of(target).len().max(1))),
+            shares: shares.into_matrix(members.rows()),
+            members: members.into_matrix(places),
+            reached: reached.into_matrix(places),
+        }
+    }
+}
+
+impl Magnn {
+    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
+        let (init, &Recipe { dim, heads, .. }) = (&mut Init::new(seed, device), recipe);
+        let mut side = |of_type: usize| {
+            let paths = starting_at(of_type, recipe, graph, MetaPath::within_sides)?;
+            let mut probes = || Vec::from_iter(paths.iter().map(|_| init.weight(dim, heads)));
+            // As in DisenHAN, a node starts like its neighbours.
+            let noise =
+                normal_table(heads * dim, dim, 0.1 / (dim as f32).sqrt(), seed.at(of_type as u64), device);
+            let mean_head = (Tensor::<2>::eye(dim, device).repeat_dim(0, heads) * 2.0 + noise) / heads as f32;
+            Ok::<_, Error>(Side {
+                of_targets: probes(),
+                of_instances: probes(),
+                judge: Linear::new(heads * dim, JUDGE_WIDTH, init),
+                verdict: Linear::new(JUDGE_WIDTH, 1, init).bias(false),
+                output: Linear::starting_at(mean_head, 0.0).bias(false),
+                paths,
+            })
+        };
+        let angles = normal_table(graph.ties().len(), dim / 2, 0.1, seed.named("angles"), device);
+        Ok(Self {
+            sides: vec![side(USERS)?, side(ITEMS)?],
+            table: Param::from_tensor(normal_table(graph.nodes(), dim, 0.02, seed.named("table"), device)),
+            angles: Param::from_tensor(angles),
+            walks: recipe.fanouts.at(0),
+            dropout: recipe.dropout,
+        })
+    }
+
+    /// The matrix that turns a row by the relations of these steps.
+    fn rotation(&self, graph: &RelationGraph, steps: &[usize]) -> Tensor<2> {
+        let ([ties, half], device) = (self.angles.dims(), self.angles.device());
+        let mut turns = vec![0.0_f32; ties];
+        for &at in steps {
+            turns[at.min(graph.reverse(at))] += if graph.reverse(at) < at { -1.0 } else { 1.0 };
+        }
+        let angles =
+            Tensor::<2>::from_data(TensorData::new(turns, [1, ties]), &device).matmul(self.angles.val());
+        let [cos, sin] =
+            [angles.clone().cos(), angles.sin()].map(|part| Tensor::<2>::eye(half, &device) * part);
+        Tensor::cat(
+            vec![Tensor::cat(vec![cos.clone(), sin.clone()], 1), Tensor::cat(vec![sin.neg(), cos], 1)],
+            0,
+        )
+    }
+
+    /// Each target's heads along the side's path number `at`. `rows` has a table for each type.
+    fn along(
+        &self,
+        graph: &RelationGraph,
+        (side, at): (&Side, usize),
+        sample: &Sample,
+        rows: &[Tensor<2>],
+        noise: &mut Noise,
+    ) -> Tensor<2> {
+        let (steps, types) = (side.paths[at].steps(), side.paths[at].types(graph));
+        let turned = |position: usize| match position {
+            0 => rows[types[0]].clone(),
+            _ => rows[types[position]].clone().matmul(self.rotation(graph, &steps[..position])),
+        };
+        let places = Tensor::cat((0..types.len()).map(turned).collect(), 0);
+        let of_targets = rows[types[0]].clone().matmul(side.of_targets[at].val());
+        let of_instances =
+            sparse_product(&sample.members, places.clone().matmul(side.of_instances[at].val()));
+        let scores = edge_scores(&sample.choices, of_targets, of_instances);
+        let attention = edge_softmax(&sample.choices, pointwise(Pointwise::Rectify(ATTENTION_LEAK), scores));
+        let weights = sparse_product(&sample.shares, noise.dropout(attention, self.dropout));
+        let head = |head: usize| {
+            weighted_product(&sample.reached, weights.clone().narrow(1, head, 1), places.clone())
+        };
+        pointwise(Pointwise::Elu, Tensor::cat((0..weights.dims()[1]).map(head).collect(), 1))
+    }
+}
+
+impl Encode for Magnn {
+    fn forward(&self, pass: Pass) -> Tensor<2> {
+        let (graph, mut noise) = (pass.relations(), pass.noise.map_or_else(Noise::off, Noise::new));
+        let table = pass.inputs(self.table.val(), &Vec::from_iter(0..graph.nodes() as u32));
+        let table = noise.dropout(table, self.dropout);
+        let of_type = |of_type| select(table.clone(), graph.span(of_type).map(|node| node as u32));
+        let rows = Vec::from_iter((0..graph.types().len()).map(of_type));
+
+        let walks = self.walks * if pass.noise.is_some() { 1 } else { MORE_WALKS };
+        let seed = pass.noise.unwrap_or(Seed::new(0)).named("walks");
+        let draw = |(at, path): (usize, &&MetaPath)| {
+            let sizes =
+                Vec::from_iter(path.types(graph).into_iter().map(|of_type| graph.span(of_type).len()));
+            Sample::new(&path.instances(graph, walks, seed.at(at as u64)), &sizes)
+        };
+        let paths = Vec::from_iter(self.sides.iter().flat_map(|side| &side.paths));
+        let mut samples = paths.par_iter().enumerate().map(draw).collect::<Vec<_>>().into_iter();
+
+        let of_side = |side: &Side| {
+            let along = |(at, sample)| self.along(graph, (side, at), &sample, &rows, &mut noise);
+            let views = (0..side.paths.len()).zip(&mut samples).map(along).collect();
+            side.output.forward(weigh_for_all(views, &side.judge, &side.verdict))
+        };
+        select(Tensor::cat(self.sides.iter().map(of_side).collect(), 0), pass.rows.members().iter().copied())
+    }
+}
