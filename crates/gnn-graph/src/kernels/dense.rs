@@ -5,7 +5,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::Buffer;
-use super::simd::{NARROW, WIDEST, dot, load, narrowly_vectorised, store, vectorised};
+use super::simd::{WIDEST, dot, load, store, vectorised};
 
 /// Queries scored together: 64 of 64 columns stay in the first-level cache while the items stream past.
 pub const BLOCK: usize = 64;
@@ -28,14 +28,8 @@ pub(super) enum Start<'a> {
 
 /// `out = start + left · right`. `right` and `out` are row-major with `width` columns, a multiple of [`WIDEST`].
 pub(super) fn multiply(out: &mut [f32], start: Start, left: Strided, right: &[f32], width: usize) {
-    let product = Product::checked(out, start, left, right, width, WIDEST);
+    let product = Product::checked(out, start, left, right, width);
     vectorised!(|simd| product.run(simd));
-}
-
-/// The same for a multiple of [`NARROW`].
-pub(super) fn multiply_narrow(out: &mut [f32], start: Start, left: Strided, right: &[f32], width: usize) {
-    let mut product = Product::checked(out, start, left, right, width, NARROW);
-    narrowly_vectorised!(|simd| product.run_narrow(simd));
 }
 
 struct Product<'a> {
@@ -53,26 +47,13 @@ impl<'a> Product<'a> {
         left: Strided<'a>,
         right: &'a [f32],
         width: usize,
-        lanes: usize,
     ) -> Self {
         let (rows, inner) = (out.len() / width, right.len() / width);
-        assert!(width.is_multiple_of(lanes) && rows * width == out.len() && inner * width == right.len());
+        assert!(width.is_multiple_of(WIDEST) && rows * width == out.len() && inner * width == right.len());
         if rows > 0 && inner > 0 {
             assert!((rows - 1) * left.row_step + (inner - 1) * left.inner_step < left.values.len());
         }
         Self { out, start, left, right, width }
-    }
-
-    /// Rows of three vectors are done in one strip.
-    #[inline(always)]
-    fn run_narrow<S: Simd>(&mut self, simd: S) {
-        if self.width == 3 * S::F32_LANES {
-            let row = self.blocks::<S, 4, 3>(simd, 0, 0);
-            self.blocks::<S, 1, 3>(simd, row, 0);
-        } else {
-            let column = self.strips::<S, 2>(simd, 0);
-            self.strips::<S, 1>(simd, column);
-        }
     }
 
     #[inline(always)]

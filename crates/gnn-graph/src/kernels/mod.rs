@@ -52,7 +52,7 @@ pub use panel::{Lanes, PANEL, Real, panel_product, update_panel};
 pub use pointwise::{Mask, Pointwise, pointwise, pointwise_back};
 pub use product::sparse_product;
 pub use propagate::{propagate, propagate_back};
-pub use routing::{Heard, Routing};
+pub use routing::{Heard, Messages, Routing};
 pub use rows::{Rows, add_scaled_rows};
 pub use screen::Screen;
 pub use select::{RankCounter, TopK};

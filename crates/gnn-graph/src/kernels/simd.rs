@@ -43,32 +43,6 @@ macro_rules! vectorised {
 }
 pub(super) use vectorised;
 
-/// The most lanes of [`narrowly_vectorised`].
-pub(super) const NARROW: usize = 8;
-
-/// The same without AVX-512, for rows so short that padding them to its vectors would cost more than it gains.
-macro_rules! narrowly_vectorised {
-    (|$simd:pat_param| $body:expr) => {
-        match $crate::kernels::simd::narrow_arch() {
-            #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3(simd) => $crate::kernels::simd::vectorised!(@with simd, $simd, $body),
-            #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon(simd) => $crate::kernels::simd::vectorised!(@with simd, $simd, $body),
-            _ => $crate::kernels::simd::vectorised!(@with pulp::Scalar::new(), $simd, $body),
-        }
-    };
-}
-pub(super) use narrowly_vectorised;
-
-#[inline(always)]
-pub(super) fn narrow_arch() -> Arch {
-    match *ARCH {
-        #[cfg(target_arch = "x86_64")]
-        Arch::V4(wide) => Arch::V3(*wide),
-        other => other,
-    }
-}
-
 #[inline(always)]
 pub(super) fn lanes_of<S: Simd>(_: S) -> usize {
     S::F32_LANES

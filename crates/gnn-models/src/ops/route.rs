@@ -10,7 +10,7 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, TensorMetadata, backend_extension};
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
-use gnn_graph::kernels::{Buffer, GroupedProduct, Routing};
+use gnn_graph::kernels::{Buffer, GroupedProduct, Messages, Routing};
 use gnn_graph::relations::Block;
 
 use super::cpu::Host;
@@ -27,6 +27,12 @@ pub struct Route {
     pub iterations: usize,
     /// Whether contents have no ReLU.
     pub is_signed: bool,
+}
+
+#[derive(Debug)]
+struct Kept {
+    projected: Buffer,
+    messages: Messages,
 }
 
 impl Route {
@@ -116,25 +122,26 @@ impl Route {
         )
     }
 
-    /// The result, and the projected rows. The inputs must be row-major.
-    fn forward<B: Host>(&self, inputs: &[FloatTensor<B>; 4]) -> (FloatTensor<B>, Buffer) {
+    /// The result, and what the backward pass needs. The inputs must be row-major.
+    fn forward<B: Host>(&self, inputs: &[FloatTensor<B>; 4]) -> (FloatTensor<B>, Kept) {
         let ((projection, routing), rows) = (self.kernels::<B>(inputs), B::values(&inputs[0]));
         let shape = [self.block.own.len(), projection.width];
         let (mut projected, mut out) = (Buffer::scratch(rows.len()), Buffer::scratch(shape[0] * shape[1]));
         projection.apply(rows, false, &mut projected);
-        routing.forward(&self.block, &projected, &mut out);
-        (B::wrap(out, &shape), projected)
+        let messages = routing.forward(&self.block, &projected, &mut out);
+        (B::wrap(out, &shape), Kept { projected, messages })
     }
 
     fn backward<B: Host>(
         &self,
         inputs: &[FloatTensor<B>; 4],
-        projected: &[f32],
+        Kept { projected, messages }: &Kept,
         incoming: &[f32],
     ) -> [FloatTensor<B>; 4] {
         let (projection, routing) = self.kernels::<B>(inputs);
         let mut of_projected = Buffer::scratch(projected.len());
-        let [of_mixers, of_probes] = routing.backward(&self.block, projected, incoming, &mut of_projected);
+        let [of_mixers, of_probes] =
+            routing.backward(&self.block, projected, messages, incoming, &mut of_projected);
         let (of_projections, mut of_rows) =
             (projection.of_squares(B::values(&inputs[0]), &of_projected), Buffer::scratch(projected.len()));
         projection.apply(&of_projected, true, &mut of_rows);
@@ -183,9 +190,9 @@ impl<B: Host, C: CheckpointStrategy> Routed for Autodiff<B, C> {
             [first.0, second.0, third.0, fourth.0].map(B::row_major),
             [first.1, second.1, third.1, fourth.1],
         );
-        let (output, projected) = route.forward::<B>(&inputs);
+        let (output, kept) = route.forward::<B>(&inputs);
         match Backward::<B, 4>::prepare::<C>(RouteBackward, nodes).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish((route, inputs, Arc::new(projected)), output),
+            OpsKind::Tracked(step) => step.finish((route, inputs, Arc::new(kept)), output),
             OpsKind::UnTracked(step) => step.finish(output),
         }
     }
@@ -195,11 +202,11 @@ impl<B: Host, C: CheckpointStrategy> Routed for Autodiff<B, C> {
 struct RouteBackward;
 
 impl<B: Host> Backward<B, 4> for RouteBackward {
-    type State = (Route, [FloatTensor<B>; 4], Arc<Buffer>);
+    type State = (Route, [FloatTensor<B>; 4], Arc<Kept>);
 
     fn backward(self, ops: Ops<Self::State, 4>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        register_all::<B, _, 4>(ops, gradients, |(route, inputs, projected), incoming| {
-            route.backward::<B>(&inputs, &projected, B::values(&B::row_major(incoming)))
+        register_all::<B, _, 4>(ops, gradients, |(route, inputs, kept), incoming| {
+            route.backward::<B>(&inputs, &kept, B::values(&B::row_major(incoming)))
         });
     }
 }

@@ -3,26 +3,28 @@
 //! Contents and attention are never negative, so the paper's ReLU on their weighted sum does nothing, and W·Σ α c is
 //! Σ α (W c). The messages W c are therefore made once for each source, and not for each target in each round.
 //!
-//! Inside, an aspect's columns are padded to whole vectors. The first spare one of a message holds its key, a₂·c.
+//! Nodes are worked on in groups, one in each lane of a vector. Sums over an aspect's columns, over the aspects and over
+//! the neighbours' scores then never cross lanes, and an aspect of any width fills the vectors.
 
 mod backward;
 mod forward;
+mod lanes;
+mod messages;
 
 use std::ops::Range;
 
 use forward::Router;
+use lanes::{Vectors, scatter};
+pub use messages::Messages;
+use pulp::Simd;
 use rayon::prelude::*;
 
-use super::Buffer;
-use super::dense::{Start, Strided, multiply_narrow};
-use super::simd::{NARROW, dot, narrowly_vectorised};
+use super::simd::{WIDEST, add_scaled, lanes_of, vectorised};
 use crate::Csr;
 use crate::relations::Block;
 
 /// Rows in a task.
 const CHUNK: usize = 256;
-/// Keeps a vector of zeros from a division by zero.
-const FLOOR: f32 = 1e-20;
 
 /// A layer's weights and size.
 #[derive(Clone, Copy, Debug)]
@@ -61,13 +63,35 @@ type HeardRelation = (usize, Vec<f32>, Vec<f32>);
 struct Channel<'a> {
     position: usize,
     edges: &'a Csr,
-    /// The rows of its sources among all.
-    sources: Range<usize>,
-    messages: Buffer,
-    /// W beside a₂.
-    mixer: Buffer,
-    /// a₁ and q.
-    probes: [Buffer; 2],
+    messages: &'a [f32],
+}
+
+/// The targets of one type.
+struct Audience<'a> {
+    /// Their rows of `projected`.
+    own: &'a [u32],
+    projected: &'a [f32],
+    channels: Vec<Channel<'a>>,
+}
+
+impl<'a> Audience<'a> {
+    fn new(block: &'a Block, of_type: usize, projected: &'a [f32], messages: &'a Messages) -> Self {
+        let channel =
+            |position| Channel { position, edges: &block.edges[position], messages: &messages.0[position] };
+        let own = &block.own[block.target_spans[of_type].clone()];
+        Self { own, projected, channels: block.ties_of(of_type).map(channel).collect() }
+    }
+
+    /// These targets, with those together that have none, one or more neighbours under the same relations, and about
+    /// equally many. A group costs as much as its busiest lane.
+    fn alike(&self, targets: Range<usize>) -> Vec<usize> {
+        let mut targets = Vec::from_iter(targets);
+        targets.sort_by_cached_key(|&target| {
+            let counts = self.channels.iter().map(|channel| channel.edges.span(target).len());
+            counts.fold((0, 0), |(kinds, total), count| ((kinds << 2) | count.min(2), total + count))
+        });
+        targets
+    }
 }
 
 /// Each type that has targets, with their rows of `table`. Side by side, one type's work fills the pauses in another's.
@@ -82,114 +106,64 @@ fn by_type<'a>(
     Vec::from_iter(types.filter(|(_, rows)| !rows.is_empty())).into_par_iter().with_max_len(1)
 }
 
+/// To the start of `to`.
+fn add(to: &mut [f32], from: &[f32]) {
+    vectorised!(|simd| add_scaled(simd, &mut to[..from.len()], 1.0, from));
+}
+
 impl Routing<'_> {
-    /// The columns of a padded aspect.
-    fn stride(&self) -> usize {
-        (self.width + 1).next_multiple_of(NARROW)
+    fn dim(&self) -> usize {
+        self.aspects * self.width
     }
 
+    /// The columns of a message.
     fn row(&self) -> usize {
-        self.aspects * self.stride()
+        (self.dim() + self.aspects).next_multiple_of(WIDEST)
     }
 
-    fn probe(&self, relation: usize, which: usize) -> &[f32] {
-        &self.probes[(3 * relation + which) * self.width..][..self.width]
+    /// A relation's a₁, a₂ or q, the same in every lane.
+    fn probe<S: Simd>(&self, relation: usize, which: usize) -> Vectors<S> {
+        let (mut probe, given) =
+            (Vectors::new(self.width), &self.probes[(3 * relation + which) * self.width..]);
+        for (vector, &number) in probe.numbers_mut().chunks_exact_mut(S::F32_LANES).zip(given) {
+            vector.fill(number);
+        }
+        probe
     }
 
-    /// The padded contents, and for each aspect one over its length before.
-    fn contents(&self, projected: &[f32]) -> (Buffer, Buffer) {
-        let (width, stride, parts) = (self.width, self.stride(), projected.len() / self.width);
-        let least = if self.is_signed { f32::NEG_INFINITY } else { 0.0 };
-        let (mut contents, mut scales) = (Buffer::scratch(parts * stride), Buffer::scratch(parts));
-        let chunks = (
-            projected.par_chunks(CHUNK * width),
-            contents.par_chunks_mut(CHUNK * stride),
-            scales.par_chunks_mut(CHUNK),
-        );
-        chunks.into_par_iter().for_each(|(projected, contents, scales)| {
-            contents.fill(0.0);
-            narrowly_vectorised!(|simd| {
-                for (content, given) in contents.chunks_exact_mut(stride).zip(projected.chunks_exact(width)) {
-                    for (content, &given) in content.iter_mut().zip(given) {
-                        *content = if given < least { least } else { given };
-                    }
-                }
-                for (content, scale) in contents.chunks_exact_mut(stride).zip(scales) {
-                    *scale = (dot(simd, content, content) + FLOOR).sqrt().recip();
-                    forward::scale(simd, content, *scale);
-                }
-            })
-        });
-        (contents, scales)
-    }
-
-    fn channels<'b>(&self, block: &'b Block, of_type: usize, contents: &[f32]) -> Vec<Channel<'b>> {
-        let (width, stride) = (self.width, self.stride());
-        let channel = |position: usize| {
-            let (mut mixer, sources) =
-                (Buffer::zeros(width * stride), block.source_spans[block.ends[position][1]].clone());
-            let inputs =
-                self.mixers[of_type * width * width..].chunks_exact(width).zip(self.probe(position, 1));
-            for (row, (weights, &key)) in mixer.chunks_exact_mut(stride).zip(inputs) {
-                row[..width].copy_from_slice(weights);
-                row[width] = key;
-            }
-            let mut messages = Buffer::scratch(sources.len() * self.row());
-            let given =
-                contents[sources.start * self.row()..sources.end * self.row()].par_chunks(CHUNK * stride);
-            messages.par_chunks_mut(CHUNK * stride).zip(given).for_each(|(messages, values)| {
-                multiply_narrow(
-                    messages,
-                    Start::Zero,
-                    Strided { values, row_step: stride, inner_step: 1 },
-                    &mixer,
-                    stride,
-                );
-            });
-            let probes = [0, 2].map(|which| {
-                let mut padded = Buffer::zeros(stride);
-                padded[..width].copy_from_slice(self.probe(position, which));
-                padded
-            });
-            Channel { position, edges: &block.edges[position], sources, messages, mixer, probes }
-        };
-        block.ties_of(of_type).map(channel).collect()
-    }
-
-    /// From a row for each of the block's sources, before the activation, to a row for each of its targets.
-    pub fn forward(&self, block: &Block, projected: &[f32], out: &mut [f32]) {
-        let (contents, dim, row) = (self.contents(projected).0, self.aspects * self.width, self.row());
+    /// From a row for each of the block's sources, before the activation, to a row for each of its targets. Returns what
+    /// [`backward`](Self::backward) needs.
+    pub fn forward(&self, block: &Block, projected: &[f32], out: &mut [f32]) -> Messages {
+        let (messages, dim) = (self.messages(block, projected), self.dim());
         by_type(block, out, dim).for_each(|(of_type, out)| {
-            let (channels, own) =
-                (self.channels(block, of_type, &contents), &block.own[block.target_spans[of_type].clone()]);
+            let audience = Audience::new(block, of_type, projected, &messages);
             out.par_chunks_mut(CHUNK * dim).with_max_len(1).enumerate().for_each(|(chunk, out)| {
-                let mut router = Router::new(self, &channels);
-                for (target, out) in (chunk * CHUNK..).zip(out.chunks_exact_mut(dim)) {
-                    router.route(target, &contents[own[target] as usize * row..][..row]);
-                    self.unpad(router.result(), out);
-                }
+                self.route(&audience, chunk * CHUNK, out);
             });
         });
+        messages
     }
 
     /// The same for a block of one target, with the weights that it gave.
     pub fn listen(&self, block: &Block, projected: &[f32]) -> Heard {
-        let ((contents, scales), own) = (self.contents(projected), block.own[0] as usize);
         let of_type = block.target_spans.iter().position(|span| !span.is_empty()).expect("there is a target");
-        let (channels, mut content) =
-            (self.channels(block, of_type, &contents), vec![0.0; self.aspects * self.width]);
-        let (mut router, padded) =
-            (Router::new(self, &channels), &contents[own * self.row()..][..self.row()]);
-        router.route(0, padded);
-        self.unpad(padded, &mut content);
-        let (content_scales, (scales, relations)) =
-            (scales[own * self.aspects..][..self.aspects].to_vec(), router.last_round());
-        Heard { content_scales, content, scales, relations }
+        let messages = self.messages(block, projected);
+        let audience = Audience::new(block, of_type, projected, &messages);
+        // One lane is enough, and a node with very many neighbours needs no more memory than that.
+        let mut router = Router::new(self, &audience, 0..1, 1);
+        router.route(pulp::Scalar::new(), &[0]);
+        router.heard()
     }
 
-    fn unpad(&self, padded: &[f32], out: &mut [f32]) {
-        for (out, padded) in out.chunks_exact_mut(self.width).zip(padded.chunks_exact(self.stride())) {
-            out.copy_from_slice(&padded[..self.width]);
-        }
+    /// Writes the rows of the targets from `start` on.
+    fn route(&self, audience: &Audience, start: usize, out: &mut [f32]) {
+        let targets = start..start + out.len() / self.dim();
+        vectorised!(|simd| {
+            let mut router = Router::new(self, audience, targets.clone(), 1);
+            for group in audience.alike(targets).chunks(lanes_of(simd)) {
+                router.route(simd, group);
+                scatter(simd, &router.states[0].columns, out, group.iter().map(|target| target - start));
+            }
+        });
     }
 }
