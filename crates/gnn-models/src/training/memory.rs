@@ -58,7 +58,9 @@ impl Footprint {
         let (relations, layers) = (side.map_or(2, |side| side.ties().len() as u64), recipe.layers as u64);
         let neighbours = match recipe.encoder {
             // Each layer's inputs, projections and sampled edges, and one layer's messages with their gradients.
-            Encoder::DisenHan | Encoder::Sage => (6 + 3 * layers) * table + (1 + layers) * graph,
+            Encoder::Sage => (6 + 3 * layers) * table + (1 + layers) * graph,
+            // The same, but every layer keeps its messages.
+            Encoder::DisenHan => (4 + 5 * layers) * table + (1 + layers) * graph,
             // For each path a dozen tables, and several numbers for each head on each edge.
             Encoder::Han => {
                 let per_node = 12 * row_bytes + (recipe.fanouts.at(0) * (24 + 20 * recipe.heads)) as u64;
