@@ -84,13 +84,18 @@ def run(command: Command, stdin: Path = Path(os.devnull)) -> Finished:
         return Finished(sink.read(), seconds, usage.ru_maxrss * rss_unit)
 
 
-def data_file(dataset: str, name: str) -> Path:
-    """The file `name` of a public set under GNN_DATA, gzipped or plain."""
+def data_folder() -> Path:
+    """The folder of public data."""
     root = os.environ.get("GNN_DATA")
     if not root:
         raise BenchError("set GNN_DATA to the folder of public data; see datasets/README.md")
-    plain = Path(root, dataset, name)
-    for path in (plain.with_name(f"{name}.gz"), plain):
+    return Path(root)
+
+
+def data_file(dataset: str, name: str) -> Path:
+    """The file `name` of a public set under GNN_DATA, plain or gzipped."""
+    plain = data_folder() / dataset / name
+    for path in (plain, plain.with_name(f"{name}.gz")):
         if path.is_file():
             return path
     raise BenchError(f"neither {plain} nor {name}.gz beside it exists; see datasets/README.md")

@@ -8,10 +8,10 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 use toml::{Table, Value};
 
-use crate::{Cli, WrongCall};
+use crate::{Cli, WrongCall, swallowed};
 
 pub fn parse() -> Result<Cli> {
-    let mut call: Vec<OsString> = std::env::args_os().collect();
+    let mut call = swallowed::give_back(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     // A required flag may stand in the file, so the first pass asks only what the command line has.
     let given = Cli::command().ignore_errors(true).try_get_matches_from(&call).unwrap_or_default();
     let Ok(Some(path)) = given.try_get_one::<std::path::PathBuf>("config") else {

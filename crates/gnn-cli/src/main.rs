@@ -8,6 +8,7 @@ mod indexing;
 mod output;
 mod progress;
 mod rating_notes;
+mod swallowed;
 mod tables;
 
 use std::process::ExitCode;
@@ -56,7 +57,7 @@ enum Command {
     EdgeFeatures(edge_features::EdgeFeatures),
     Rank(rank::Rank),
     Spectrum(spectrum::Spectrum),
-    /// Synthetic data
+    /// Public and synthetic data
     #[command(subcommand)]
     Datasets(datasets::Datasets),
 }
@@ -95,6 +96,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
     if let Some(threads) = common.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
+    common.choose_data_folder();
     match command {
         Command::Info(command) => command.run(&common),
         Command::Train(command) => command.run(&common),

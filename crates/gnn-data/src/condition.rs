@@ -3,7 +3,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::quoted;
-use crate::read::parse_amount;
+use crate::table::Notation;
 use crate::{Error, ItemTable};
 
 /// Longer signs stand before those that they start with.
@@ -99,4 +99,9 @@ impl Condition {
         };
         Ok((0..table.ids().len() as u32).map(|row| passes(table.value(row, column))).collect())
     }
+}
+
+/// `1,200` could be either of two numbers, and is none.
+fn parse_amount(text: &str) -> Option<f64> {
+    crate::read::parse_amount(text, Notation::UNKNOWN)
 }

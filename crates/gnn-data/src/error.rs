@@ -23,6 +23,15 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// A public set's file did not arrive, or is not the one expected.
+    #[error("cannot fetch {}: {}", one_line(address), one_line(problem))]
+    #[non_exhaustive]
+    Download {
+        /// Where it was asked for.
+        address: String,
+        /// What went wrong.
+        problem: String,
+    },
     /// A file's content is wrong or ambiguous.
     #[error("{}{}: {problem}", one_line(file), line.map(|line| format!(", line {line}")).unwrap_or_default())]
     #[non_exhaustive]

@@ -1,5 +1,6 @@
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
+use crate::public::Use;
 use crate::read::{read_items, title_column};
 use crate::{Error, IdMap, ItemOptions, Source};
 
@@ -21,7 +22,7 @@ impl ItemTable {
     /// Reads a table with a row for each item. A header is recognised by its names; without one the columns
     /// are the id, `title`, `column3`, `column4` and so on.
     pub fn read(source: &Source, options: &ItemOptions) -> Result<Self, Error> {
-        source.catalogue().map_or_else(|| read_items(source, options), Ok)
+        source.catalogue().map_or_else(|| read_items(&source.for_use(Use::Items)?, options), Ok)
     }
 
     /// Adds an item's row. Fails if the item has one already, or unless there is a value for each column.

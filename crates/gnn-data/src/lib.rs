@@ -1,5 +1,5 @@
 //! Reads interactions, graphs and vectors as people save them, and holds the id maps, splits, writers and
-//! synthetic data that go with them.
+//! synthetic data that go with them. The feature `fetch` downloads the [public sets](PublicSet).
 //!
 //! ```
 //! use gnn_data::{Dataset, Part, ReadOptions, Shares, Source, SplitMethod, split};
@@ -28,6 +28,7 @@ mod interactions;
 mod item_table;
 mod pairs;
 mod period;
+mod public;
 mod read;
 mod relation;
 mod revise;
@@ -55,6 +56,9 @@ pub use interactions::Interactions;
 pub use item_table::ItemTable;
 pub use pairs::Pairs;
 pub use period::Period;
+#[cfg(feature = "fetch")]
+pub use public::Fetcher;
+pub use public::{DataFolder, PublicFile, PublicSet};
 pub use read::{
     Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadSummary, TableOptions, read_ids,
     read_user_ids,

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::network_report::{self, Labelling};
 use crate::console::counted;
-use crate::flags::{Common, OfTask, SettingFlags, check_paths, refuse_unused};
+use crate::flags::{Common, OfTask, SettingFlags, check_paths, refuse_unused, source_folder};
 use crate::progress::ShareBar;
 use crate::tables;
 
@@ -17,7 +17,7 @@ use crate::tables;
 #[derive(Args)]
 #[command(override_usage = "gnn classify-graphs DIR [OPTIONS]")]
 pub struct ClassifyGraphs {
-    /// A folder in TU format: NAME_A.txt, NAME_graph_indicator.txt, NAME_graph_labels.txt and so on
+    /// A folder in TU format: NAME_A.txt, NAME_graph_indicator.txt, NAME_graph_labels.txt and so on; or a dataset such as @MUTAG
     dir: PathBuf,
     /// gin (default), gcn, gat or sage
     #[arg(long, value_name = "NAME", conflicts_with = "load")]
@@ -47,8 +47,8 @@ pub struct ClassifyGraphs {
 impl ClassifyGraphs {
     pub fn run(&self, common: &Common) -> Result<()> {
         let (console, job) = (common.console(), self.job(common)?);
-        let files =
-            Vec::from_iter(self.dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        let dir = source_folder(&self.dir)?;
+        let files = Vec::from_iter(dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
         let is_data = |path: &&PathBuf| {
             path.extension().is_some_and(|ending| ending == "txt")
                 || path.to_string_lossy().ends_with(".txt.gz")
@@ -58,7 +58,7 @@ impl ClassifyGraphs {
         self.out.as_ref().map(TableWriter::check).transpose()?;
         self.save.as_ref().map(AtomicFile::check).transpose()?;
         let started = Instant::now();
-        let set = GraphSet::read(&self.dir)?;
+        let set = GraphSet::read(&dir)?;
         let (read, graphs) = (started.elapsed().as_secs_f64(), set.members().rows());
         console.note(&set);
         set.warnings().iter().for_each(|warning| console.warn(warning));

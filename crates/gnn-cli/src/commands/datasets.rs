@@ -5,18 +5,23 @@ use clap::{Args, Subcommand};
 use gnn_data::{Cell, ItemTable, Shop, TableWriter};
 use serde_json::json;
 
+use super::public_sets::{Fetch, List};
 use crate::WrongCall;
 use crate::console::counted;
 use crate::flags::{Common, check_paths};
 
 #[derive(Subcommand)]
 pub enum Datasets {
+    List(List),
+    Fetch(Fetch),
     Generate(Generate),
 }
 
 impl Datasets {
     pub fn run(&self, common: &Common) -> Result<()> {
         match self {
+            Self::List(command) => command.run(common),
+            Self::Fetch(command) => command.run(common),
             Self::Generate(command) => command.run(common),
         }
     }

@@ -7,14 +7,14 @@ use gnn_pipeline::describe_classifier;
 use gnn_recommend::Model;
 use serde_json::{Map, Value, json};
 
-use crate::flags::{Common, GraphFlags, Reading};
+use crate::flags::{Common, GraphFlags, Reading, source};
 use crate::tables::aligned;
 use crate::{WrongCall, indexing, rating_notes};
 
 /// Show how a data file is understood, or what a model holds
 #[derive(Args)]
 pub struct Info {
-    /// A file of interactions, - for standard input, @shop, or a model
+    /// A file of interactions, - for standard input, a dataset such as @shop, or a model
     #[arg(value_name = "DATA|MODEL")]
     data: PathBuf,
     /// DATA is a graph's edges
@@ -31,7 +31,7 @@ impl Info {
         let console = common.console();
         let is_model =
             Model::is_model_file(&self.data) || self.data.extension().is_some_and(|ending| ending == "gnn");
-        let is_graph = self.graph || self.graph_flags.are_given() || self.data.as_os_str() == "@karate";
+        let is_graph = self.graph || self.graph_flags.are_given() || source(&self.data)?.is_graph();
         let facts = if is_graph && self.reading.is_for_interactions() {
             return Err(WrongCall(
                 "a graph has no users, items, ratings or times; see --source-column and --columns".into(),

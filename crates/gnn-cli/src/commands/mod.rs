@@ -15,6 +15,7 @@ pub mod link;
 mod network_report;
 pub mod predict;
 pub mod probe;
+mod public_sets;
 pub mod rank;
 pub mod recommend;
 pub mod similar;

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Condition, Encoding, ItemTable, Source, read_ids};
+use gnn_data::{Condition, Encoding, ItemTable, read_ids};
 use gnn_graph::Item;
 use gnn_recommend::{Filter, Model};
 
-use super::Items;
+use super::{Items, source};
 use crate::WrongCall;
 use crate::console::{Console, counted};
 
@@ -89,7 +89,7 @@ impl Filters {
 }
 
 fn items_in(path: &Path, encoding: Option<Encoding>, model: &Model, console: Console) -> Result<Vec<Item>> {
-    let ids = read_ids(&Source::parse(path.as_os_str())?, encoding)?;
+    let ids = read_ids(&source(path)?, encoding)?;
     Ok(known_items(&path.display().to_string(), ids.iter().map(String::as_str), model, console).0)
 }
 

@@ -2,16 +2,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use gnn_data::{Encoding, GraphData, GraphOptions, IdMap, Source, TableOptions, Vectors};
+use gnn_data::{Encoding, GraphData, GraphOptions, IdMap, TableOptions, Vectors};
 use gnn_graph::{Parallel, Walker};
 
-use super::{TextFlags, check_paths};
+use super::{TextFlags, check_paths, source};
 use crate::console::{Console, counted};
 
 /// A file of edges and how to read it.
 #[derive(Args)]
 pub struct GraphInput {
-    /// A file with two columns of ids and an optional weight, - for standard input, or @karate
+    /// A file with two columns of ids and an optional weight, - for standard input, or a dataset such as @karate
     #[arg(help_heading = None)]
     pub edges: PathBuf,
     #[command(flatten)]
@@ -124,10 +124,6 @@ impl MetaPath {
         let (typed, hops) = data.meta_path(&self.metapath)?;
         Ok(Walker::meta_path(typed, &hops)?)
     }
-}
-
-pub fn source(argument: &Path) -> Result<Source, gnn_data::Error> {
-    Source::parse(argument.as_os_str())
 }
 
 /// The options of a side file, from its own two flags.

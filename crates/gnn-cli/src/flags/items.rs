@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable, Source};
+use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable};
 use gnn_recommend::Model;
 
+use super::source;
 use crate::console::{Console, counted};
 
 #[derive(Args)]
@@ -40,7 +41,7 @@ impl Items {
         let Some(path) = &self.items else { return Ok(None) };
         let options = self.items_columns.iter().fold(ItemOptions::default(), ItemOptions::columns);
         let options = self.items_encoding.into_iter().fold(options, ItemOptions::encoding);
-        let table = ItemTable::read(&Source::parse(path.as_os_str())?, &options)?;
+        let table = ItemTable::read(&source(path)?, &options)?;
         let (file, rows, columns) =
             (path.display(), counted(table.ids().len(), "item"), table.columns().join(", "));
         console.note(format_args!("{file}: {rows}, with {columns}"));

@@ -24,7 +24,7 @@ enum Task {
 
 #[derive(Args)]
 pub struct JobInput {
-    /// A file of interactions, - for standard input, or @shop
+    /// A file of interactions, - for standard input, or a dataset such as @shop
     #[arg(help_heading = None)]
     data: PathBuf,
     /// What to predict

@@ -10,6 +10,7 @@ mod network;
 mod reading;
 mod relations;
 mod settings;
+mod sources;
 
 use std::path::{Path, PathBuf};
 
@@ -18,7 +19,7 @@ use gnn_graph::Seed;
 use gnn_pipeline::{Backend, Job};
 
 pub use filters::{Filters, known_items};
-pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options, source};
+pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options};
 pub use items::Items;
 pub use job::{JobInput, Loaded, Repeats, models_help};
 pub use judging::Judging;
@@ -27,6 +28,7 @@ pub use network::{FeatureFlags, refuse_unused};
 pub use reading::{Reading, TextFlags};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
+pub use sources::{data_folder, source, source_folder};
 
 use crate::WrongCall;
 use crate::console::Console;
@@ -52,6 +54,9 @@ pub struct Common {
     /// Take flags from a TOML file, as in `dim = 128`; those given here win
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Where public datasets are kept (default: $GNN_DATA, or else in your cache folder)
+    #[arg(long, global = true, value_name = "DIR")]
+    data_dir: Option<PathBuf>,
 }
 
 /// Whoever builds the program with a backend's feature means to use it.
@@ -62,6 +67,12 @@ fn built_for() -> Backend {
 impl Common {
     pub fn seed(&self) -> Seed {
         Seed::new(self.seed)
+    }
+
+    pub fn choose_data_folder(&self) {
+        if let Some(path) = &self.data_dir {
+            sources::DATA_FOLDER.get_or_init(|| gnn_data::DataFolder::new(path));
+        }
     }
 
     pub fn console(&self) -> Console {

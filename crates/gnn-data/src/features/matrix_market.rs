@@ -5,7 +5,7 @@ use gnn_graph::{Csr, FeatureMatrix};
 
 use super::{Features, parse_feature};
 use crate::error::quoted;
-use crate::table::{Header, Layout, Records, Separator, Text};
+use crate::table::{Header, Layout, Notation, Records, Separator, Text};
 use crate::{Error, IdMap, Source};
 
 pub(super) fn starts(text: &Text) -> bool {
@@ -71,7 +71,11 @@ pub(super) fn read(source: &Source, text: Text) -> Result<Features, Error> {
         } else {
             (index(0, "row", rows)?, index(1, "column", width)?)
         };
-        let value = if is_pattern { Ok(1.0) } else { parse_feature(records.fields.get(expected - 1), false) };
+        let value = if is_pattern {
+            Ok(1.0)
+        } else {
+            parse_feature(records.fields.get(expected - 1), Notation::UNKNOWN)
+        };
         let value = value.map_err(|problem| records.error(problem))?;
         count += 1;
         if value != 0.0 {

@@ -9,8 +9,9 @@ use gnn_graph::FeatureMatrix;
 
 pub(crate) use table::is_gap;
 
-use crate::error::{counted, one_line};
-use crate::table::Text;
+use crate::error::{counted, one_line, quoted};
+use crate::public::Use;
+use crate::table::{Notation, Text};
 use crate::{Error, IdMap, Source, TableOptions, Vectors};
 
 /// A row of finite numbers for each of some nodes. Displays as a line on what was read.
@@ -32,6 +33,7 @@ impl Features {
     /// A table's id is in its first column unless the header names another. The options may list the first columns as
     /// `node`, `_` for one to leave out, or any other word for a feature. Columns of text are left out with a warning.
     pub fn read(source: &Source, options: &TableOptions) -> Result<Self, Error> {
+        let source = &source.for_use(Use::Features)?;
         let mut features = match Vectors::read_unless_table(source, options.encoding)? {
             Some((vectors, is_numbered)) => {
                 let (ids, table) = vectors.into_parts();
@@ -89,15 +91,12 @@ impl fmt::Display for Features {
     }
 }
 
-/// A number whose square cannot overflow. Straight to 32 bits where possible, since rounding twice can miss the number
-/// that was written.
-pub(crate) fn parse_feature(field: &str, decimal_comma: bool) -> Result<f32, String> {
-    let truth = ["false", "true"].iter().position(|word| field.eq_ignore_ascii_case(word));
-    let other =
-        || truth.map(|truth| truth as f64).or_else(|| crate::read::parse_number(field, decimal_comma));
-    match field.parse().ok().or_else(|| Some(other()? as f32)) {
+/// A number whose square cannot overflow.
+pub(crate) fn parse_feature(field: &str, notation: Notation) -> Result<f32, String> {
+    let truth = || ["false", "true"].iter().position(|word| field.eq_ignore_ascii_case(word));
+    match notation.parse(field).or_else(|| Some(truth()? as f32)) {
         Some(value) if value.abs() <= 1e18 => Ok(value),
         _ if field.is_empty() => Err("the value is missing".into()),
-        _ => Err(format!("{} is not a finite number within ±1e18", crate::error::quoted(field))),
+        _ => Err(format!("{} is not a finite number within ±1e18{}", quoted(field), notation.hint(field))),
     }
 }

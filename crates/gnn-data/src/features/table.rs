@@ -6,7 +6,7 @@ use super::{Features, parse_feature};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::read::{Purpose, column_label};
-use crate::table::{Header, Layout, Records, Separator, Text};
+use crate::table::{Header, Layout, Notation, Records, Text};
 use crate::vectors::{ROW_COUNTERS, choose_columns, find_start};
 use crate::{Error, IdMap, Source, TableOptions};
 
@@ -19,8 +19,8 @@ pub(crate) fn is_gap(field: &str) -> bool {
 
 pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Result<Features, Error> {
     let layout = Layout::detect(&text, options.delimiter.map(|delimiter| delimiter.0), &|_| false)?;
-    let decimal_comma = layout.separator == Separator::SEMICOLON;
-    let number = |field: &str| parse_feature(field, decimal_comma).ok().map(f64::from);
+    let notation = Notation::of(&layout);
+    let number = |field: &str| parse_feature(field, notation).ok().map(f64::from);
     let header = find_header(&layout, &number)
         .ok_or_else(|| Error::in_file(source, "there are no features: rows of an id followed by numbers"))?;
     let data = &layout.rows[header.first_row..];
@@ -43,8 +43,9 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
         }));
     };
     let is_text = |column: usize| {
-        let is_other =
-            |field: &str| is_gap(field) || (number(field).is_none() && field.parse::<f64>().is_err());
+        let is_other = |field: &str| {
+            is_gap(field) || (number(field).is_none() && Notation::EITHER.parse::<f64>(field).is_none())
+        };
         data.iter().all(|row| is_other(row.fields.get(column)))
     };
     leave_out("without numbers", &is_text);
@@ -71,6 +72,10 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
     let (mut records, mut ids, mut values, mut blank_ids) =
         (Records::new(text, &layout, &header), IdMap::new(), Vec::new(), 0);
     while records.advance()? {
+        if records.is_total_of(&values, &columns, notation)? {
+            warnings.push(format!("{source}: left out the totals on line {}", records.line));
+            break;
+        }
         let id = records.fields.get(id_column);
         if records.fields.len() < width || records.fields.filled() > width {
             return Err(records.wrong_width(width, "every row needs an id and equally many numbers"));
@@ -80,7 +85,7 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
         }
         let (start, node) = (values.len(), ids.intern(id).map_err(|error| records.error(error))? as usize);
         for &column in &columns {
-            values.push(parse_feature(records.fields.get(column), decimal_comma).map_err(|problem| {
+            values.push(parse_feature(records.fields.get(column), notation).map_err(|problem| {
                 records.error(format!(
                     "in {}, {problem}; fill it in, or leave the row out",
                     column_label(&header, column)

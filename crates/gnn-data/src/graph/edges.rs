@@ -9,7 +9,7 @@ use gnn_graph::{EdgeList, Parallel, TypedGraph};
 use super::{GraphData, GraphOptions, GraphSummary};
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
-use crate::read::{Kind, Purpose, PurposeTable, converted_ids_note};
+use crate::read::{Kind, Purpose, PurposeTable, id_notes};
 use crate::table::{Header, Layout, Records, Text};
 use crate::{Error, IdMap, Source, TableOptions};
 
@@ -44,7 +44,7 @@ pub(super) fn read(source: &Source, options: &GraphOptions) -> Result<GraphData,
         prefixed: String::new(),
         last_source: 0,
     };
-    if options.lists { reader.read_lists(source) } else { reader.read_table(source) }?;
+    if options.lists || source.is_lists() { reader.read_lists(source) } else { reader.read_table(source) }?;
     if let Some((source, options)) = &options.nodes {
         reader.read_nodes(source, options)?;
     }
@@ -265,7 +265,7 @@ impl Reader<'_> {
         (summary.nodes, summary.edges, summary.self_loops) =
             (graph.nodes(), graph.edges(), graph.self_loops());
         summary.duplicates = listed - summary.set_aside.zero_weight - summary.edges;
-        summary.notes.extend(converted_ids_note(ids.iter()));
+        summary.notes.extend(id_notes(&[&ids]));
         node_types.of.resize(if options.typed { ids.len() } else { 0 }, UNTYPED);
         let typed = options.typed.then(|| TypedGraph::new(edges, parallel, node_types.of, edge_types.of));
         let typed = typed.transpose().map_err(failed)?;

@@ -6,7 +6,8 @@ use gnn_graph::Pattern;
 
 use super::karate::factions_text;
 use crate::error::{counted, one_line, quoted};
-use crate::read::{Kind, Purpose, PurposeTable};
+use crate::public::Use;
+use crate::read::{Kind, Purpose, PurposeTable, twins_note};
 use crate::{Error, IdMap, Source, TableOptions};
 
 const LABELS: Kind = Kind {
@@ -42,6 +43,7 @@ impl Labels {
     /// Reads the columns `node` and `label`. A row with a blank in either is set aside. `@karate` gives the
     /// club's factions.
     pub fn read(source: &Source, options: &TableOptions) -> Result<Self, Error> {
+        let source = &source.for_use(Use::Labels)?;
         let factions = source.is_karate().then(|| Source::bytes("@karate", factions_text().into()));
         let mut table = PurposeTable::open(factions.as_ref().unwrap_or(source), options, &LABELS)?;
         let (mut nodes, mut names, mut pairs) = (IdMap::new(), IdMap::new(), Vec::new());
@@ -60,6 +62,7 @@ impl Labels {
         if table.blank_ids > 0 {
             summary += &format!("; set aside {} with a blank", counted(table.blank_ids, "row"));
         }
+        summary.extend(twins_note(&names).map(|note| format!("; {note}")));
         Ok(Self { source: source.to_string(), nodes, names, pairs, summary })
     }
 
@@ -100,6 +103,9 @@ pub(super) fn known(table: &PurposeTable, purpose: Purpose, ids: &IdMap) -> Resu
 pub fn read_values(source: &Source, options: &TableOptions, ids: &IdMap) -> Result<Vec<f64>, Error> {
     let (mut table, mut values) = (PurposeTable::open(source, options, &VALUES)?, vec![None; ids.len()]);
     while table.advance()? {
+        if ids.index(table.field(Purpose::Node)).is_none() && table.records.is_called_total()? {
+            break;
+        }
         let node = known(&table, Purpose::Node, ids)?;
         let value = table.number(Purpose::Value, table.field(Purpose::Value), "")?;
         if value.abs() > 1e100 {

@@ -7,9 +7,9 @@ use super::options::{Need, ReadOptions};
 use super::orders::Orders;
 use super::rows::Rows;
 use super::summary::{ReadSummary, TakenColumns};
-use super::values::{Times, parse_rating};
+use super::values::{Times, parse_finite};
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Records, Separator, Text, find_header};
+use crate::table::{Header, Layout, Notation, Records, Text, find_header};
 use crate::{Dataset, Error, Pairs, Source};
 
 /// The rows that were kept, each with its time and rating if the file has them.
@@ -41,7 +41,7 @@ fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
     if layout.rows.is_empty() {
         return Err(Error::in_file(source, "the file is empty"));
     }
-    if options.lists {
+    if options.lists || source.is_lists() {
         return read_lists(text, layout, options);
     }
     let header = find_header(&layout, options.header, &is_header, &is_known);
@@ -89,7 +89,7 @@ struct TableReader<'a> {
     header: &'a Header,
     options: &'a ReadOptions,
     choice: Choice,
-    decimal_comma: bool,
+    notation: Notation,
     summary: ReadSummary,
     rows: Rows,
     /// The column and its values, for as long as they are all clear.
@@ -107,29 +107,19 @@ impl<'a> TableReader<'a> {
         choice: Choice,
         options: &'a ReadOptions,
     ) -> Self {
-        let decimal_comma = layout.separator == Separator::SEMICOLON;
+        let notation = Notation::of(layout);
         let mut summary = start_summary(source.to_string(), layout.describe(), header);
         summary.notes.extend_from_slice(&choice.notes);
         let ratings = choice.column(Role::Rating).map(|column| (column, Vec::new()));
         let times = choice.column(Role::Time).map(|column| {
             let first_values = layout.rows[header.first_row..].iter().map(|row| row.fields.get(column));
-            (column, Times::new(first_values, options.date_order, decimal_comma))
+            (column, Times::new(first_values, options.date_order, notation))
         });
         let [order, quantity, event] =
             [Role::Order, Role::Quantity, Role::Event].map(|role| choice.column(role));
         let orders = (order.or(quantity).or(event).is_some() || !options.guests.is_empty())
-            .then(|| Orders::new(options, decimal_comma, event.is_some()));
-        Self {
-            header,
-            options,
-            choice,
-            decimal_comma,
-            summary,
-            rows: Rows::default(),
-            ratings,
-            times,
-            orders,
-        }
+            .then(|| Orders::new(options, notation, event.is_some()));
+        Self { header, options, choice, notation, summary, rows: Rows::default(), ratings, times, orders }
     }
 
     fn read(mut self, mut records: Records) -> Result<Read, Error> {
@@ -202,7 +192,7 @@ impl<'a> TableReader<'a> {
             return Ok(());
         }
         if let Some((column, ratings)) = &mut self.ratings {
-            match parse_rating(records.fields.get(*column), self.decimal_comma) {
+            match parse_finite(records.fields.get(*column), self.notation) {
                 // A return is taken out again, so its rating plays no part.
                 _ if amount < 0.0 => ratings.push(0.0),
                 Ok(rating) if self.options.min_rating.is_some_and(|least| rating < least) => {

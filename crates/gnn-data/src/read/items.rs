@@ -1,9 +1,10 @@
 //! Reads a table of item titles and attributes.
 
 use super::names::{best_ranked, item_id_rank, title_rank};
+use super::parse_amount;
 use crate::error::{listed, quoted};
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Records, Text, find_header, is_number};
+use crate::table::{Header, Layout, Notation, Records, Text, find_header, is_number};
 use crate::{Encoding, Error, ItemTable, Source};
 
 /// How to read an item table. By default everything is worked out from the file.
@@ -53,6 +54,12 @@ pub(crate) fn read_items(source: &Source, options: &ItemOptions) -> Result<ItemT
     let mut table = ItemTable::new(choice.kept.iter().map(|(_, name)| name.clone()).collect());
     let mut records = Records::new(text, &layout, &header);
     while records.advance()? {
+        // Unlike an item of that name, a row of totals has gaps, and otherwise only numbers.
+        let is_figure = |cell: &str| cell.is_empty() || parse_amount(cell, Notation::EITHER).is_some();
+        let has_gap = (1..width).any(|column| records.fields.get(column).is_empty());
+        if has_gap && records.is_called_total()? && records.fields.iter().skip(1).all(is_figure) {
+            break;
+        }
         let fields = &records.fields;
         if fields.filled() > width {
             return Err(records.wrong_width(width, "put quotes around a value that holds the separator"));

@@ -3,6 +3,7 @@
 mod columns;
 mod date;
 mod events;
+mod id_notes;
 mod ids;
 mod interactions;
 mod items;
@@ -18,6 +19,7 @@ mod values;
 
 pub(crate) use columns::label as column_label;
 pub use events::EventWeights;
+pub(crate) use id_notes::{id_notes, twins_note};
 pub use ids::{read_ids, read_user_ids};
 pub(crate) use interactions::{read_interactions, read_rows_in_order};
 pub use items::ItemOptions;
@@ -28,6 +30,6 @@ pub use options::{Columns, DateOrder, Need, ReadOptions};
 pub use purposes::TableOptions;
 pub(crate) use purposes::{Kind, Purpose, PurposeTable};
 pub(crate) use relation::read_relation;
-pub(crate) use rows::{Rows, converted_ids_note};
+pub(crate) use rows::Rows;
 pub use summary::ReadSummary;
-pub(crate) use values::{parse_amount, parse_number};
+pub(crate) use values::parse_amount;

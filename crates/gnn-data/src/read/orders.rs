@@ -5,9 +5,10 @@ use super::ledger::Ledger;
 use super::names::Role;
 use super::options::ReadOptions;
 use super::summary::ReadSummary;
-use super::values::parse_quantity;
+use super::values::parse_finite;
 use crate::Baskets;
 use crate::error::{counted, listed, quoted};
+use crate::table::Notation;
 
 /// So many kinds of event are remembered, to spare a search for each row and to be listed.
 const EVENTS: usize = 20;
@@ -15,7 +16,7 @@ const EVENTS: usize = 20;
 /// The state of reading those columns.
 pub(super) struct Orders<'a> {
     options: &'a ReadOptions,
-    decimal_comma: bool,
+    notation: Notation,
     has_events: bool,
     events: Vec<(String, f32)>,
     /// How many quantities are no numbers, and the first.
@@ -24,9 +25,9 @@ pub(super) struct Orders<'a> {
 }
 
 impl<'a> Orders<'a> {
-    pub fn new(options: &'a ReadOptions, decimal_comma: bool, has_events: bool) -> Self {
+    pub fn new(options: &'a ReadOptions, notation: Notation, has_events: bool) -> Self {
         let (events, ledger) = Default::default();
-        Self { options, decimal_comma, has_events, events, unclear: None, ledger }
+        Self { options, notation, has_events, events, unclear: None, ledger }
     }
 
     /// The user of a guest's row, who is blank without an order.
@@ -37,15 +38,15 @@ impl<'a> Orders<'a> {
 
     /// The row's quantity times its event's weight, and below 0 if either is. Fails with the column and its problem.
     pub fn amount(&mut self, quantity: &str, event: &str) -> Result<f32, (Role, String)> {
-        let number = match parse_quantity(quantity, self.decimal_comma) {
-            // Logs of events give a view no quantity.
-            Some(0.0) if self.has_events => 1.0,
-            Some(number) => number,
-            None if quantity.is_empty() => 1.0,
-            None if self.options.need(Role::Quantity).is_strict() => {
-                return Err((Role::Quantity, format!("{} is not a finite number", quoted(quantity))));
+        // Logs of events give a view no quantity.
+        let parsed = if quantity.is_empty() { Ok(1.0) } else { parse_finite(quantity, self.notation) };
+        let number = match parsed {
+            Ok(0.0) if self.has_events => 1.0,
+            Ok(number) => number,
+            Err(problem) if self.options.need(Role::Quantity).is_strict() => {
+                return Err((Role::Quantity, problem));
             }
-            None => {
+            Err(_) => {
                 self.unclear.get_or_insert_with(|| (0, quantity.into())).0 += 1;
                 1.0
             }

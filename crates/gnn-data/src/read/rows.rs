@@ -1,8 +1,8 @@
 use gnn_graph::Pattern;
 
+use super::id_notes;
 use super::ledger::Ledger;
-use crate::error::{counted, quoted};
-use crate::table::is_number;
+use crate::error::counted;
 use crate::{Baskets, Dataset, Error, IdMap, Interactions, Pairs, ReadOptions, ReadSummary};
 
 /// The rows kept so far, in file order, at eight bytes each.
@@ -42,7 +42,7 @@ impl Rows {
         }
         summary.rows = pairs.len() + summary.set_aside();
         (summary.users, summary.items, summary.interactions) = (users.len(), items.len(), pairs.len());
-        summary.notes.extend(converted_ids_note(users.iter().chain(items.iter())));
+        summary.notes.extend(id_notes(&[&users, &items]));
         Ok(Pairs { users, items, pairs, times, summary })
     }
 
@@ -96,17 +96,6 @@ impl Rows {
 
 fn kept<T>(values: Vec<T>, stays: &[bool]) -> Vec<T> {
     values.into_iter().zip(stays).filter(|(_, stays)| **stays).map(|(value, _)| value).collect()
-}
-
-pub(crate) fn converted_ids_note<'a>(mut ids: impl Iterator<Item = &'a str>) -> Option<String> {
-    let id = ids.find(|id| looks_converted(id))?;
-    Some(format!("ids such as {} look converted to decimals, and are taken as written", quoted(id)))
-}
-
-/// Whether an id looks like `12.0` or `1.2E+15`, which is what data frames and spreadsheets make of whole
-/// numbers. It then no longer matches the same id in another file.
-fn looks_converted(id: &str) -> bool {
-    (id.ends_with(".0") || id.contains('+') && id.contains('.')) && is_number(id)
 }
 
 fn attach_values(

@@ -3,58 +3,22 @@
 use super::date::{Readings, parse_compact_date, parse_date};
 use super::options::DateOrder;
 use crate::error::quoted;
+use crate::table::Notation;
 
 /// Days from a spreadsheet's day zero to 1970.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
 /// Larger numbers are not seconds, since they would lie past the year 5000.
 const MAX_SECONDS: u64 = 100_000_000_000;
 
-pub(crate) fn parse_number(text: &str, decimal_comma: bool) -> Option<f64> {
-    let number = match text.as_bytes() {
-        &[digit @ b'0'..=b'9'] => Some(f64::from(digit - b'0')),
-        bytes if decimal_comma && bytes.contains(&b',') => {
-            let mut buffer = [0; 40];
-            let copy = buffer.get_mut(..bytes.len())?;
-            copy.iter_mut().zip(bytes).for_each(|(to, &byte)| *to = if byte == b',' { b'.' } else { byte });
-            str::from_utf8(copy).ok()?.parse().ok()
-        }
-        _ => text.parse().ok(),
-    };
-    number.filter(|number: &f64| number.is_finite())
+/// A number such as a price, which may have a currency's sign.
+pub(crate) fn parse_amount(text: &str, notation: Notation) -> Option<f64> {
+    notation.number(text.trim_matches(['$', '€', '£', '¥', '₹', ' ', '\u{a0}']))
 }
 
-/// Accountants write minus one as `(1)` or `1-`.
-pub(super) fn parse_quantity(text: &str, decimal_comma: bool) -> Option<f32> {
-    let negated = text
-        .strip_prefix('(')
-        .and_then(|text| text.strip_suffix(')'))
-        .or(text.strip_suffix('-'))
-        .or(text.strip_prefix('−'));
-    let number = parse_number(negated.unwrap_or(text), decimal_comma)? as f32;
-    Some(if negated.is_some() { -number } else { number }).filter(|number| number.is_finite())
-}
-
-/// A number such as a price, which may have a currency's sign, a decimal comma or marks between thousands. `1,200` could be
-/// either, and is none.
-pub(crate) fn parse_amount(text: &str) -> Option<f64> {
-    let text = text.trim_matches(['$', '€', '£', '¥', '₹', ' ', '\u{a0}']);
-    match (text.rfind(','), text.rfind('.')) {
-        (Some(comma), Some(point)) => {
-            parse_number(&text.replace(if comma < point { ',' } else { '.' }, ""), true)
-        }
-        (Some(comma), None) if text.len() == comma + 4 && !text.starts_with("0,") => None,
-        _ => parse_number(text, true),
-    }
-}
-
-/// Fails with what is wrong with the value.
-pub(super) fn parse_rating(text: &str, decimal_comma: bool) -> Result<f32, String> {
-    let rating = parse_number(text, decimal_comma).map(|number| number as f32);
-    rating.filter(|rating| rating.is_finite()).ok_or_else(|| {
-        let has_comma = !decimal_comma && parse_number(text, true).is_some();
-        let hint = if has_comma { "; a decimal comma needs semicolons between the fields" } else { "" };
-        format!("{} is not a finite number{hint}", quoted(text))
-    })
+/// A rating or a quantity. Fails with what is wrong with the value.
+pub(super) fn parse_finite(text: &str, notation: Notation) -> Result<f32, String> {
+    let number = notation.number(text).map(|number| number as f32).filter(|number| number.is_finite());
+    number.ok_or_else(|| format!("{} is not a finite number{}", quoted(text), notation.hint(text)))
 }
 
 /// What a bare number in the time column counts.
@@ -70,7 +34,7 @@ enum Unit {
 /// A column of times, in which any date may settle the order of day and month for all the others.
 pub(super) struct Times {
     unit: Unit,
-    decimal_comma: bool,
+    notation: Notation,
     order: Option<DateOrder>,
     /// Read day first while the order is open.
     seconds: Vec<i64>,
@@ -90,9 +54,9 @@ impl Times {
     pub fn new<'a>(
         first_values: impl Iterator<Item = &'a str> + Clone,
         order: Option<DateOrder>,
-        decimal_comma: bool,
+        notation: Notation,
     ) -> Self {
-        let numbers = first_values.filter_map(|text| Some((text, parse_number(text, decimal_comma)?)));
+        let numbers = first_values.filter_map(|text| Some((text, notation.number(text)?)));
         let unit = if numbers.clone().next().is_none() {
             Unit::Unix
         } else if numbers.clone().all(|(text, _)| parse_compact_date(text).is_some()) {
@@ -102,7 +66,7 @@ impl Times {
         } else {
             Unit::Unix
         };
-        Self { unit, decimal_comma, order, seconds: Vec::new(), doubt: None }
+        Self { unit, notation, order, seconds: Vec::new(), doubt: None }
     }
 
     /// Fails with what is wrong with the value.
@@ -172,7 +136,7 @@ impl Times {
     }
 
     fn read(&self, text: &str) -> Option<Readings> {
-        let number = || parse_number(text, self.decimal_comma).filter(|number| number.abs() < 9e18);
+        let number = || self.notation.number(text).filter(|number| number.abs() < 9e18);
         let seconds = match self.unit {
             Unit::CompactDate => parse_compact_date(text),
             Unit::SpreadsheetDays => {

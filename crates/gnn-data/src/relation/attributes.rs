@@ -2,7 +2,8 @@
 
 use super::{Pairs, Relation, is_word};
 use crate::error::quoted;
-use crate::read::{parse_number, title_column};
+use crate::read::{parse_amount, title_column};
+use crate::table::Notation;
 use crate::{Error, ItemTable};
 
 /// A column of measures, such as prices, is cut into so many ranges of about equally many items.
@@ -59,7 +60,7 @@ pub(super) fn word_for(column: &str) -> String {
 }
 
 fn measure(cell: &str) -> Option<f64> {
-    parse_number(cell.trim_matches(['$', '€', '£', '¥', '₹', ' ']), true)
+    parse_amount(cell, Notation::EITHER)
 }
 
 /// Each range's largest number and its name.

@@ -12,7 +12,7 @@ use gnn_graph::relations::RelationGraph;
 pub use join::SideData;
 
 use crate::error::{counted, quoted};
-use crate::read::read_relation;
+use crate::read::{read_relation, twins_note};
 use crate::{Error, IdMap, Source, TableOptions};
 
 /// A relation's name and the types that it joins. As text it is `SOURCE:NAME:TARGET`, such as `item:made_by:brand`.
@@ -75,7 +75,9 @@ impl Relation {
     pub fn read(name: RelationName, source: &Source, options: &TableOptions) -> Result<Self, Error> {
         let mut pairs = Pairs::default();
         let notes = read_relation(&name, source, options, &mut pairs)?;
-        pairs.finish(name, source.to_string(), notes)
+        let mut relation = pairs.finish(name, source.to_string(), notes)?;
+        relation.notes.extend(relation.ids.iter().find_map(twins_note));
+        Ok(relation)
     }
 
     /// The relation of these (source, target) pairs. As in a file, repeats are merged and blank ids set aside.

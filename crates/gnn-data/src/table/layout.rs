@@ -11,6 +11,10 @@ const SAMPLE_ROWS: usize = 300;
 /// How far down a header may stand.
 pub(super) const HEADER_ROWS: usize = 40;
 
+/// What a spreadsheet saves in place of a value.
+const FAILED_FORMULAS: [&str; 9] =
+    ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#ERROR!"];
+
 /// One of a file's first rows that are not empty.
 pub(crate) struct Sample {
     pub fields: Strings,
@@ -22,7 +26,8 @@ pub(crate) struct Sample {
 impl Sample {
     /// Whether the row starts as a comment does. It may still be data or a header.
     pub fn is_marked(&self) -> bool {
-        self.fields.get(0).starts_with(['#', '%'])
+        let first = self.fields.get(0);
+        first.starts_with(['#', '%']) && !FAILED_FORMULAS.contains(&first)
     }
 }
 

@@ -2,13 +2,16 @@
 
 mod header;
 mod layout;
+mod notation;
 mod parquet;
 mod records;
 mod scan;
 mod text;
+mod totals;
 
 pub(crate) use header::{Header, find_header, is_number};
 pub(crate) use layout::{Layout, Sample};
+pub(crate) use notation::Notation;
 pub(crate) use records::Records;
 pub use scan::Delimiter;
 pub(crate) use scan::Separator;

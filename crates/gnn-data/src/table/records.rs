@@ -50,6 +50,18 @@ impl Records {
         }
     }
 
+    /// Whether nothing but blanks and separators follows the current row.
+    pub(super) fn is_last(&mut self) -> Result<bool, Error> {
+        while self.text.rest().chars().all(|letter| letter.is_whitespace() || ",;|\"`".contains(letter)) {
+            if self.text.rest().len() > MAX_LINE_BYTES {
+                break;
+            } else if !self.text.extend()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// An error about the current row.
     pub fn error(&self, problem: impl Display) -> Error {
         Error::at_line(&self.text.name, self.line, problem)

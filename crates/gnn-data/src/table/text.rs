@@ -72,6 +72,7 @@ impl Text {
             return Err(Error::in_file(name, problem));
         }
         let encoding = encoding
+            .or(source.encoding())
             .map(|encoding| encoding.0)
             .filter(|&encoding| encoding != encoding_rs::UTF_8 && !is_parquet);
         let marked = encoding_rs::Encoding::for_bom(&magic).map(|(encoding, _)| encoding);

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use super::{Parts, Vectors, is_usable, push_id};
 use crate::error::{counted, quoted};
+use crate::features::is_gap;
 use crate::id_map::Strings;
-use crate::read::{Purpose, parse_number};
-use crate::table::{Header, Layout, Records, Separator, Text};
+use crate::read::Purpose;
+use crate::table::{Header, Layout, Notation, Records, Sample, Separator, Text};
 use crate::{Cell, Encoding, Error, IdMap, Source, TableWriter};
 
 /// What a data frame calls its own count of its rows.
@@ -45,7 +46,8 @@ pub(super) fn read(source: &Source, encoding: Option<Encoding>) -> Result<Parts,
     let announced =
         word2vec_shape(&by_blanks).filter(|_| !text.rest().lines().take(2).any(|line| line.contains('\t')));
     let layout = if announced.is_some() { by_blanks } else { Layout::detect(&text, None, &|_| false)? };
-    let number = |field: &str| parse_number(field, layout.separator == Separator::SEMICOLON);
+    let notation = Notation::of(&layout);
+    let number = |field: &str| Notation::EITHER.number(field);
     let header = match announced {
         Some(_) => Header { names: None, line: 0, first_row: 1, skipped: 1 },
         None => find_start(&layout, &number).ok_or_else(|| {
@@ -53,27 +55,36 @@ pub(super) fn read(source: &Source, encoding: Option<Encoding>) -> Result<Parts,
         })?,
     };
     let width = header.names.as_ref().map_or(layout.rows[header.first_row].fields.filled(), Vec::len);
-    let (id_column, columns) = choose_columns(header.names.as_deref().unwrap_or_default(), width);
+    let (id_column, mut columns) = choose_columns(header.names.as_deref().unwrap_or_default(), width);
+    let is_remark = |column: &usize| {
+        let mut cells = layout.rows[header.first_row..].iter().map(|row| row.fields.get(*column));
+        cells.clone().all(|cell| number(cell).is_none()) && !cells.all(is_gap)
+    };
+    // With one column of numbers left, the file is more likely one of weighted edges.
+    if header.names.is_some() && columns.iter().filter(|column| !is_remark(column)).count() > 1 {
+        columns.retain(|column| !is_remark(column));
+    }
 
     let (mut records, mut ids, mut values) = (Records::new(text, &layout, &header), IdMap::new(), Vec::new());
     while records.advance()? {
-        if records.repeats(&header) {
+        if records.repeats(&header) || records.is_total_of(&values, &columns, notation)? {
             continue;
         }
-        if records.fields.filled() != width {
+        if records.fields.filled() > width
+            || columns.last().is_some_and(|&last| records.fields.filled() <= last)
+        {
             return Err(records.wrong_width(width, "every row needs an id and equally many numbers"));
         }
         push_id(&mut ids, records.fields.get(id_column)).map_err(|error| records.error(error))?;
         for &column in &columns {
             let field = records.fields.get(column);
-            // Straight to 32 bits where possible, since rounding twice can miss the number that was written.
-            let value =
-                field.parse().ok().or_else(|| Some(number(field)? as f32)).filter(|&value| is_usable(value));
+            let value = notation.parse(field).filter(|&value| is_usable(value));
             values.push(value.ok_or_else(|| {
                 records.error(format!(
-                    "in column {}, {} is not a number within ±1e18",
+                    "in column {}, {} is not a number within ±1e18{}",
                     column + 1,
-                    quoted(field)
+                    quoted(field),
+                    notation.hint(field)
                 ))
             })?);
         }
@@ -91,14 +102,15 @@ pub(super) fn read(source: &Source, encoding: Option<Encoding>) -> Result<Parts,
 
 /// Titles, comments and a header come before the first row of several fields that has a number.
 pub(crate) fn find_start(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) -> Option<Header> {
-    let is_data = |fields: &Strings| {
-        let is_note = fields.get(0).starts_with(['#', '%']) && fields.filled() != layout.width;
+    let is_data = |row: &Sample| {
+        let fields = &row.fields;
+        let is_note = row.is_marked() && fields.filled() != layout.width;
         fields.filled() > 1
             && fields.iter().any(|field| number(field).is_some())
             && !is_note
             && !numbers_the_columns(fields)
     };
-    let first_row = layout.rows.iter().position(|row| is_data(&row.fields))?;
+    let first_row = layout.rows.iter().position(is_data)?;
     let width = layout.rows[first_row].fields.filled();
     let above = layout.rows[..first_row].last().filter(|row| row.fields.filled() == width);
     let names =

@@ -5,10 +5,12 @@ mod graphs;
 mod items;
 mod nodes;
 mod orders;
+mod public;
 mod reading;
 mod relations;
 mod shop;
 mod splits;
+mod spreadsheets;
 mod values;
 mod writing;
 

@@ -4,7 +4,7 @@ use super::{TableOptions, has_attributes};
 use crate::error::{counted, listed, quoted};
 use crate::read::columns::find_named;
 use crate::read::names::{Role, among, best_ranked, first_true, plain};
-use crate::table::{Header, Layout, is_number};
+use crate::table::{Header, Layout, Notation, is_number};
 
 /// What a column is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,7 +164,7 @@ pub(super) fn choose(
             }
             // A third column holds weights if it holds any number, and otherwise types. A fourth is often a time.
             let has_numbers = has_attributes(layout, header)
-                || data.iter().any(|row| row.fields.get(2).replace(',', ".").parse::<f64>().is_ok());
+                || data.iter().any(|row| Notation::EITHER.parse::<f64>(row.fields.get(2)).is_some());
             let fits = |purpose: &&Purpose| has_numbers || **purpose != Purpose::Weight;
             columns.extend(kind.purposes.iter().filter(fits).copied().zip(0..filled.min(3)));
         }

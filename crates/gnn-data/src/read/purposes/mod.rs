@@ -9,10 +9,9 @@ pub use options::TableOptions;
 
 use super::columns::{find_named, label, summary_name};
 use super::names::{Role, plain};
-use super::values::parse_number;
 use crate::error::quoted;
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Records, Sample, Separator, Text, find_header};
+use crate::table::{Header, Layout, Notation, Records, Sample, Separator, Text, find_header};
 use crate::{Error, IdMap, Source};
 
 /// A file's rows, by the purposes of their fields.
@@ -28,7 +27,7 @@ pub(crate) struct PurposeTable {
     columns: Vec<(Purpose, usize)>,
     /// The fewest fields that a row may have, and the most that it may fill.
     widths: (usize, usize),
-    decimal_comma: bool,
+    notation: Notation,
 }
 
 impl PurposeTable {
@@ -87,7 +86,7 @@ impl PurposeTable {
             header,
             columns,
             widths: (needed, if has_attributes { usize::MAX } else { width }),
-            decimal_comma: layout.separator == Separator::SEMICOLON,
+            notation: Notation::of(&layout),
         })
     }
 
@@ -132,9 +131,10 @@ impl PurposeTable {
     }
 
     pub fn number(&self, purpose: Purpose, text: &str, remedy: &str) -> Result<f64, Error> {
-        parse_number(text, self.decimal_comma).ok_or_else(|| {
+        self.notation.number(text).ok_or_else(|| {
             let column = label(&self.header, self.column(purpose).unwrap_or(0));
-            self.records.error(format!("in {column}, {} is not a finite number{remedy}", quoted(text)))
+            let hint = self.notation.hint(text);
+            self.records.error(format!("in {column}, {} is not a finite number{hint}{remedy}", quoted(text)))
         })
     }
 

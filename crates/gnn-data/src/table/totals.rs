@@ -1,0 +1,37 @@
+//! The row of totals that a spreadsheet has below its data.
+
+use super::{Notation, Records};
+use crate::Error;
+
+/// How far rounding may have moved the totals, as a share of their size.
+const TOLERANCE: f64 = 0.02;
+
+impl Records {
+    /// Whether the current row is the last and is called a total. Only its other cells can tell it from an id.
+    pub fn is_called_total(&mut self) -> Result<bool, Error> {
+        let name = self.fields.get(0).trim_end_matches(':');
+        let is_total =
+            ["total", "totals", "grand total", "sum"].iter().any(|word| name.eq_ignore_ascii_case(word));
+        Ok(is_total && self.is_last()?)
+    }
+
+    /// Whether it [is called a total](Self::is_called_total), and what it has in these columns are the sums of the rows `above`.
+    pub fn is_total_of(
+        &mut self,
+        above: &[f32],
+        columns: &[usize],
+        notation: Notation,
+    ) -> Result<bool, Error> {
+        if above.len() < 2 * columns.len() || !self.is_called_total()? {
+            return Ok(false);
+        }
+        let (mut miss, mut size) = (0.0, 0.0);
+        for (at, &column) in columns.iter().enumerate() {
+            if let Some(total) = notation.number(self.fields.get(column)) {
+                let sum: f64 = above.iter().skip(at).step_by(columns.len()).copied().map(f64::from).sum();
+                (miss, size) = (miss + (sum - total).abs(), size + sum.abs());
+            }
+        }
+        Ok(miss < TOLERANCE * size)
+    }
+}
