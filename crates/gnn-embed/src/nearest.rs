@@ -13,12 +13,13 @@ pub fn nearest(vectors: &Dense, nodes: &[u32], k: usize) -> Result<Vec<Vec<(u32,
     unit_rows(&mut units);
     // One more, since a node is usually among its own nearest.
     let found = k.min(vectors.rows()) + 1;
-    let screen = Screen::new(units.values(), &no_bias, units.width(), nodes.len(), found);
+    let pays = nodes.len() >= Screen::WORTHWHILE && Screen::helps(vectors.rows(), BLOCK, found);
+    let screen = pays.then(|| Screen::new(units.values(), &no_bias, units.width())).flatten();
     let of_block = |nodes: &[u32]| {
         let queries: Vec<&[f32]> = nodes.iter().map(|&node| units.row(node as usize)).collect();
         let best = screen
             .as_ref()
-            .and_then(|screen| screen.top_k(&queries, found, |_, _| false))
+            .and_then(|screen| screen.top_k((units.values(), &no_bias), &queries, found, &[], |_, _| false))
             .unwrap_or_else(|| {
                 let mut best = TopK::new(nodes.len(), found);
                 DotScorer::new(queries.iter().copied(), units.width()).scan(

@@ -12,12 +12,16 @@ fn hidden(query: usize, item: u32) -> bool {
     (query + item as usize).is_multiple_of(7)
 }
 
+fn is_barred(item: usize) -> bool {
+    item % 13 == 4
+}
+
 fn in_full(queries: &[&[f32]], table: &[f32], bias: &[f32], k: usize) -> Lists {
     let mut all = vec![Vec::new(); queries.len()];
     DotScorer::new(queries.iter().copied(), queries[0].len()).scan(table, bias, &mut |tile| {
         for (item, scores) in (tile.first_item as u32..).zip(tile.scores.chunks(tile.lanes)) {
             for (query, list) in all.iter_mut().enumerate() {
-                if !hidden(query, item) && scores[query] > f32::NEG_INFINITY {
+                if !hidden(query, item) && !is_barred(item as usize) && scores[query] > f32::NEG_INFINITY {
                     list.push((item, scores[query]));
                 }
             }
@@ -34,10 +38,11 @@ fn in_full(queries: &[&[f32]], table: &[f32], bias: &[f32], k: usize) -> Lists {
 fn answers(queries: &[f32], table: &[f32], bias: &[f32], k: usize) -> bool {
     let width = table.len() / ITEMS;
     let queries: Vec<&[f32]> = queries.chunks(width).collect();
-    let Some(screen) = Screen::new(table, bias, width, 1000, k) else {
-        return Screen::new(&[0.0; 16 * ITEMS], &[0.0; ITEMS], 16, 1000, 1).is_none();
+    let Some(screen) = Screen::new(table, bias, width) else {
+        return Screen::new(&[0.0; 16 * ITEMS], &[0.0; ITEMS], 16).is_none();
     };
-    let lists = screen.top_k(&queries, k, hidden).map(TopK::finish);
+    let barred = Vec::from_iter((0..ITEMS).map(is_barred));
+    let lists = screen.top_k((table, bias), &queries, k, &barred, hidden).map(TopK::finish);
     lists.map(|lists| assert!(lists == in_full(&queries, table, bias, k), "width {width}, k {k}")).is_some()
 }
 
@@ -89,10 +94,11 @@ fn equal_scores_go_to_the_first_item() {
 #[test]
 fn what_cannot_be_screened_is_left_to_full_scoring() {
     let (queries, mut table) = (uniform(1, 4 * 16), vec![0.5; ITEMS * 16]);
-    let screen = Screen::new(&table, &[0.0; ITEMS], 16, 1000, 5);
-    assert!(screen.and_then(|screen| screen.top_k(&[&queries[..16]], 5, hidden)).is_none());
+    let screen = Screen::new(&table, &[0.0; ITEMS], 16);
+    let lists = |screen: Screen| screen.top_k((&table, &[0.0; ITEMS]), &[&queries[..16]; 16], 5, &[], hidden);
+    assert!(screen.and_then(lists).is_none());
     for wild in [f32::NAN, f32::INFINITY, 1e30] {
         table[777] = wild;
-        assert!(Screen::new(&table, &[0.0; ITEMS], 16, 1000, 5).is_none());
+        assert!(Screen::new(&table, &[0.0; ITEMS], 16).is_none());
     }
 }

@@ -26,12 +26,14 @@ mod filter;
 mod fold_in;
 mod held_out;
 mod index;
+mod kept;
 mod model;
 mod model_file;
 mod neighbours;
 mod newcomers;
 mod page_rank;
 mod predict;
+mod queries;
 mod ranking;
 #[doc(hidden)]
 pub mod ratings;
@@ -64,5 +66,6 @@ pub use {
     explain::{AspectLayer, Aspects},
     filter::FilterScorer,
     neighbours::NeighbourScorer,
+    queries::{Reasons, Sifted, Subject},
     tower::Tower,
 };

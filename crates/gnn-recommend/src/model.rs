@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use crate::error::require;
 use crate::fold_in::Folds;
 use crate::index::Index;
+use crate::kept::Kept;
 use crate::{
     Aspects, DotProduct, Error, Evaluation, Filter, HeldOut, List, Protocol, Recommender, Scorer, Table,
     evaluate, top_k,
@@ -28,6 +29,8 @@ pub struct Model {
     pub(crate) baskets: Option<Baskets>,
     pub(crate) index: Option<Index>,
     pub(crate) folds: Folds,
+    /// What ranks users, and items, by their likeness.
+    pub(crate) alike: [Kept<DotProduct>; 2],
 }
 
 impl Model {
@@ -62,6 +65,7 @@ impl Model {
             baskets: None,
             index: None,
             folds: Folds::default(),
+            alike: Default::default(),
         })
     }
 

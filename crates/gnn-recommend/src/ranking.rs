@@ -1,13 +1,13 @@
 //! The best items for users, after filters.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
 use gnn_graph::kernels::{BLOCK, Screen, Tile, TopK};
 use gnn_graph::{Item, Pattern, User};
 use rayon::prelude::*;
 
 use crate::error::require;
-use crate::{DotProduct, Error, Recommender, Scores};
+use crate::{Error, Recommender, Scores};
 
 /// Items and their scores, best first.
 pub type List = Vec<(Item, f32)>;
@@ -17,6 +17,7 @@ pub type List = Vec<(Item, f32)>;
 pub struct Filter {
     allowed: Option<Vec<Item>>,
     denied: Vec<Item>,
+    marked: Vec<Arc<[bool]>>,
     pub(crate) include_seen: bool,
     pub(crate) approximate: bool,
 }
@@ -41,6 +42,14 @@ impl Filter {
         self
     }
 
+    /// The same for the items that are marked here, in their order. Many filters can share the marks.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn deny_marked(mut self, marks: Arc<[bool]>) -> Self {
+        self.marked.push(marks);
+        self
+    }
+
     /// Whether items that the user has touched may be listed too.
     #[must_use]
     pub fn include_seen(self, include_seen: bool) -> Self {
@@ -54,8 +63,9 @@ impl Filter {
     }
 
     /// For each item, whether it is ruled out for everyone; empty if none is.
-    pub(crate) fn barred(&self, items: usize) -> Vec<bool> {
-        if self.allowed.is_none() && self.denied.is_empty() {
+    #[doc(hidden)]
+    pub fn barred(&self, items: usize) -> Vec<bool> {
+        if self.allowed.is_none() && self.denied.is_empty() && self.marked.is_empty() {
             return Vec::new();
         }
         let mut barred = vec![self.allowed.is_some(); items];
@@ -65,6 +75,9 @@ impl Filter {
                 *barred = is_barred;
             }
         }
+        for marks in &self.marked {
+            barred.iter_mut().zip(&**marks).for_each(|(barred, mark)| *barred |= mark);
+        }
         barred
     }
 }
@@ -72,7 +85,7 @@ impl Filter {
 /// The best `k` items for each of `users`. `seen` holds what each user has touched.
 ///
 /// Time is users × items × the cost of a score, in parallel; memory is the lists and a tile per thread,
-/// and for many users a byte for each number of the item vectors.
+/// and after many users or a few calls a byte for each number of the item vectors, which the recommender keeps.
 pub fn top_k(
     recommender: &dyn Recommender,
     seen: &Pattern,
@@ -84,20 +97,26 @@ pub fn top_k(
         users.iter().all(|user| user.index() < recommender.users()),
         "a user index is past the last user",
     )?;
-    let barred = filter.barred(recommender.items());
     let seen = (!filter.include_seen).then_some(seen);
+    Ok(best_items(recommender, seen, users, k, &filter.barred(recommender.items())))
+}
+
+/// The same for users in range, with the [barred](Filter::barred) items.
+pub(crate) fn best_items(
+    recommender: &dyn Recommender,
+    seen: Option<&Pattern>,
+    users: &[User],
+    k: usize,
+    barred: &[bool],
+) -> Vec<List> {
     let tables = recommender.as_dot_product();
-    let mut bias = Cow::Borrowed(tables.map_or(&[][..], DotProduct::bias));
-    for item in (0..barred.len().min(bias.len())).filter(|&item| barred[item]) {
-        bias.to_mut()[item] = f32::NEG_INFINITY;
-    }
-    let screen = tables
-        .map(DotProduct::item_vectors)
-        .and_then(|items| Screen::new(items.values(), &bias, items.width(), users.len(), k));
+    let tables = tables.filter(|tables| Screen::helps(tables.items(), users.len().min(BLOCK), k));
+    let screen = tables.and_then(|tables| tables.screen_for(users.len()));
     let screened = |users: &[User]| {
-        let (screen, vectors) = (screen.as_ref()?, tables?.user_vectors());
-        let queries: Vec<&[f32]> = users.iter().map(|user| vectors.row(user.index())).collect();
-        screen.top_k(&queries, k, |query, item| seen.is_some_and(|seen| seen.contains(users[query].0, item)))
+        let (screen, tables) = screen.zip(tables)?;
+        let queries = Vec::from_iter(users.iter().map(|user| tables.user_vectors().row(user.index())));
+        let is_seen = |query: usize, item| seen.is_some_and(|seen| seen.contains(users[query].0, item));
+        screen.top_k((tables.item_vectors().values(), tables.bias()), &queries, k, barred, is_seen)
     };
     let scored_in_full = |users: &[User]| {
         let mut best = TopK::new(users.len(), k);
@@ -120,11 +139,11 @@ pub fn top_k(
             .map(|list| list.into_iter().map(|(item, score)| (Item(item), score)).collect())
     };
     // A single block stays on the calling thread, so a one-off query starts no thread pool.
-    Ok(if users.len() <= BLOCK {
+    if users.len() <= BLOCK {
         users.chunks(BLOCK).flat_map(rank_block).collect()
     } else {
         users.par_chunks(BLOCK).with_max_len(4).flat_map_iter(rank_block).collect()
-    })
+    }
 }
 
 /// Shows `receive` the scores of a block of users, with those of seen items at minus infinity.

@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
-use gnn_graph::kernels::{DotScorer, Tile};
+use gnn_graph::kernels::{BLOCK, DotScorer, Screen, Tile};
 use gnn_graph::{Item, User};
 
 use crate::error::require;
+use crate::kept::Kept;
 use crate::{Error, Table};
 
 /// Anything that scores items for users. Higher is better; minus infinity means "never".
@@ -68,6 +69,7 @@ pub struct DotProduct {
     users: Table,
     items: Table,
     bias: Arc<[f32]>,
+    screen: Kept<Option<Screen>>,
 }
 
 impl DotProduct {
@@ -75,7 +77,7 @@ impl DotProduct {
     pub fn new(users: Table, items: Table, bias: Vec<f32>) -> Result<Self, Error> {
         require(users.width() == items.width(), "the user and item vectors differ in width")?;
         require(bias.len() == items.rows(), "there is not one bias for each item")?;
-        Ok(Self { users, items, bias: bias.into() })
+        Ok(Self { users, items, bias: bias.into(), screen: Kept::default() })
     }
 
     /// The same items, without a copy, for other users.
@@ -97,6 +99,14 @@ impl DotProduct {
     /// The items' biases.
     pub fn bias(&self) -> &[f32] {
         &self.bias
+    }
+
+    /// The items' screen, once this call and those before it have had enough users to repay its making.
+    pub(crate) fn screen_for(&self, users: usize) -> Option<&Screen> {
+        // A call for one user reads the whole table, as one for a block does.
+        let demand = users.next_multiple_of(BLOCK);
+        let make = || Screen::new(self.items.values(), &self.bias, self.items.width());
+        self.screen.after(demand, Screen::WORTHWHILE, make)?.as_ref()
     }
 
     /// Scores a block, and lets `add` change each tile on its way.

@@ -1,11 +1,13 @@
 //! Items and users like a given one, and items that go with it.
 
 use gnn_data::Baskets;
-use gnn_graph::kernels::{DotScorer, TopK, normalise_rows};
+use gnn_graph::kernels::{TopK, normalise_rows};
+use gnn_graph::relations::{ITEMS, USERS};
 use gnn_graph::{Item, User};
 
 use crate::error::require;
-use crate::{DotProduct, Error, Filter, List, Model, Scorer, Table};
+use crate::ranking::best_items;
+use crate::{DotProduct, Error, Filter, List, Model, Recommender, Scorer, Table};
 
 /// Added to the other item's orders, so that one chance meeting with a rare item does not lead the list.
 const SHRINK: f32 = 10.0;
@@ -19,17 +21,16 @@ impl Model {
 
     /// The same among the items that a filter allows.
     pub fn similar_items_among(&self, item: Item, k: usize, filter: &Filter) -> Result<List, Error> {
-        let is_listed = self.others_of(item, filter)?;
         if let Scorer::Neighbours(lists) = self.scorer.leader() {
+            let is_listed = self.others_of(item, filter)?;
             return Ok(best(lists.weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)), k));
         }
-        Ok(best(self.nearest(DotProduct::item_vectors, item.index(), k, is_listed)?.into_iter(), k))
+        Ok(best(self.nearest(ITEMS, item.0, k, &filter.barred(self.items.len()))?.into_iter(), k))
     }
 
     /// Likewise, the `k` other users whose vectors are most like this one's.
     pub fn similar_users(&self, user: User, k: usize) -> Result<Vec<(User, f32)>, Error> {
-        let is_listed = |other| other != user.0 && self.knows_user(User(other));
-        let nearest = self.nearest(DotProduct::user_vectors, user.index(), k, is_listed)?;
+        let nearest = self.nearest(USERS, user.0, k, &[])?;
         Ok(nearest.into_iter().map(|(user, cosine)| (User(user), cosine)).collect())
     }
 
@@ -58,38 +59,49 @@ impl Model {
         })
     }
 
-    fn nearest(
-        &self,
-        side: fn(&DotProduct) -> &Table,
-        row: usize,
-        k: usize,
-        is_listed: impl Fn(u32) -> bool,
-    ) -> Result<Vec<(u32, f32)>, Error> {
-        let scorer = self.scorer.leader();
-        let vectors = scorer.tables().map(side).filter(|vectors| vectors.width() > 0);
-        let vectors = vectors.ok_or_else(|| Error::NoVectors(self.name.clone()))?;
-        require(row < vectors.rows(), "the index is past the last id")?;
-        let (mut values, width, by_distance) =
-            (vectors.values().to_vec(), vectors.width(), matches!(scorer, Scorer::Distance(_)));
-        if !by_distance {
-            normalise_rows(&mut values, width);
+    fn nearest(&self, side: usize, row: u32, k: usize, barred: &[bool]) -> Result<Vec<(u32, f32)>, Error> {
+        let alike = self.alike(side)?;
+        require((row as usize) < alike.items(), "the index is past the last id")?;
+        let own = square(alike.item_vectors().row(row as usize));
+        let likeness =
+            |score: f32| if self.is_by_distance() { -(own - 2.0 * score).max(0.0).sqrt() } else { score };
+        let list = best_items(alike, None, &[User(row)], k.saturating_add(1), barred).concat();
+        let others = list.into_iter().filter(|(other, _)| other.0 != row).take(k);
+        Ok(others.map(|(other, score)| (other.0, likeness(score))).collect())
+    }
+
+    /// A recommender of one side's rows to each other.
+    fn alike(&self, side: usize) -> Result<&DotProduct, Error> {
+        if let Some(alike) = self.alike[side].get() {
+            return Ok(alike);
         }
-        let square = |row: usize| vectors.row(row).iter().map(|value| value * value).sum::<f32>();
-        let bar = |other: usize| match is_listed(other as u32) {
+        let tables = self.scorer.leader().tables();
+        let vectors = tables.map(|tables| [tables.user_vectors(), tables.item_vectors()][side]);
+        let vectors = vectors.filter(|vectors| vectors.width() > 0);
+        let mut vectors = vectors.ok_or_else(|| Error::NoVectors(self.name.clone()))?.clone();
+        let is_known =
+            |row| if side == USERS { self.knows_user(User(row)) } else { self.knows_item(Item(row)) };
+        let bias = |row: usize| match is_known(row as u32) {
             false => f32::NEG_INFINITY,
-            true if by_distance => -square(other) / 2.0,
+            true if self.is_by_distance() => -square(vectors.row(row)) / 2.0,
             true => 0.0,
         };
-        let (bars, mut best) = (Vec::from_iter((0..vectors.rows()).map(bar)), TopK::new(1, k));
-        DotScorer::new([&values[row * width..][..width]].into_iter(), width).scan(
-            &values,
-            &bars,
-            &mut |tile| best.offer(&tile),
-        );
-        let likeness =
-            |score: f32| if by_distance { -(square(row) - 2.0 * score).max(0.0).sqrt() } else { score };
-        Ok(best.finish().concat().into_iter().map(|(other, score)| (other, likeness(score))).collect())
+        let bias = Vec::from_iter((0..vectors.rows()).map(bias));
+        if !self.is_by_distance() {
+            let mut units = vectors.values().to_vec();
+            normalise_rows(&mut units, vectors.width());
+            vectors = Table::new(units, vectors.rows(), vectors.width())?;
+        }
+        Ok(self.alike[side].keep(DotProduct::new(vectors.clone(), vectors, bias)?))
     }
+
+    fn is_by_distance(&self) -> bool {
+        matches!(self.scorer.leader(), Scorer::Distance(_))
+    }
+}
+
+fn square(vector: &[f32]) -> f32 {
+    vector.iter().map(|value| value * value).sum()
 }
 
 fn best(scores: impl Iterator<Item = (u32, f32)>, k: usize) -> List {

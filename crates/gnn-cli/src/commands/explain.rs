@@ -2,9 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use gnn_graph::User;
-use gnn_recommend::{Explanation, HistoryExplanation, Model, RelationPart, Side};
-use serde_json::json;
+use gnn_recommend::{Explanation, HistoryExplanation, Model, Reasons, RelationPart, Side, Subject};
 
 use crate::console::{counted, printable};
 use crate::flags::{Common, Items, known_items};
@@ -38,37 +36,24 @@ impl Explain {
         let console = common.console();
         let (model, _) = self.items.lay_over(Model::map(&self.model)?, console)?;
         let user = self.user.as_ref().map(|id| model.user(id.trim())).transpose()?;
-        let (item, k) = (model.item(self.item.trim())?, self.k.unwrap_or(5));
-        let explanation = match user {
-            Some(user) if model.has_aspects() => {
-                let explanation = model.explain(user, item, self.k.unwrap_or(3))?;
-                if model.interactions().pattern().contains(user.0, item.0) {
-                    console.note("the user has touched this item, so each is among the other's neighbours");
-                }
-                return if common.json {
-                    console.print_json(&explanation)
-                } else {
-                    Ok(console.print(text(&explanation))?)
-                };
-            }
-            Some(user) => model.explain_by_history(user, item, k)?,
-            None => {
-                let (items, _) =
-                    known_items("--history", self.history.iter().map(String::as_str), &model, console);
-                model.newcomers(&[items])?.explain(User(0), item, k)?
-            }
-        };
-        let (user, id) = (user.map_or("new", |user| model.users().id(user.0)), model.items().id(item.0));
-        let title = model.catalogue().and_then(|table| table.title(id)).map(String::from);
-        if common.json {
-            let mut object = serde_json::to_value(&explanation)?;
-            (object["user"], object["item"]) = (json!({ "id": user }), json!({ "id": id, "title": title }));
-            return console.print_json(&object);
+        let item = model.item(self.item.trim())?;
+        let (history, _) = known_items("--history", self.history.iter().map(String::as_str), &model, console);
+        let reasons = model.reasons(user.map_or(Subject::History(history), Subject::User), item, self.k)?;
+        let is_seen = user.is_some_and(|user| model.interactions().pattern().contains(user.0, item.0));
+        if is_seen && model.has_aspects() {
+            console.note("the user has touched this item, so each is among the other's neighbours");
         }
+        let explanation = match reasons {
+            _ if common.json => return console.print_json(&reasons),
+            Reasons::ByAspect(explanation) => return Ok(console.print(text(&explanation))?),
+            Reasons::ByHistory { parts, .. } => parts,
+        };
+        let id = model.items().id(item.0);
+        let title = model.catalogue().and_then(|table| table.title(id)).map(String::from);
         let lead = format!(
             "The score of {} for {} is {:.4}.",
             named(id, &title),
-            if self.user.is_some() { user } else { "this history" },
+            user.map_or("this history", |user| model.users().id(user.0)),
             explanation.score
         );
         Ok(console.print(format_args!("{}\n\n{}", printable(&lead), by_history(&explanation)))?)

@@ -28,6 +28,11 @@ impl Items {
         self.items.as_ref()
     }
 
+    pub fn options(&self) -> ItemOptions {
+        let options = self.items_columns.iter().fold(ItemOptions::default(), ItemOptions::columns);
+        self.items_encoding.into_iter().fold(options, ItemOptions::encoding)
+    }
+
     /// The model with this table, if one is given, laid over its own, and the table's ids.
     pub fn lay_over(&self, model: Model, console: Console) -> Result<(Model, Option<IdMap>)> {
         let Some(fresh) = self.read(&[model.items()], console)? else { return Ok((model, None)) };
@@ -38,9 +43,7 @@ impl Items {
     /// Warns if it lacks any of the `expected` items.
     pub fn read(&self, expected: &[&IdMap], console: Console) -> Result<Option<ItemTable>> {
         let Some(path) = &self.items else { return Ok(None) };
-        let options = self.items_columns.iter().fold(ItemOptions::default(), ItemOptions::columns);
-        let options = self.items_encoding.into_iter().fold(options, ItemOptions::encoding);
-        let table = ItemTable::read(&Source::parse(path.as_os_str())?, &options)?;
+        let table = ItemTable::read(&Source::parse(path.as_os_str())?, &self.options())?;
         let (file, rows, columns) =
             (path.display(), counted(table.ids().len(), "item"), table.columns().join(", "));
         console.note(format_args!("{file}: {rows}, with {columns}"));

@@ -3,8 +3,6 @@
 mod als;
 mod vectors;
 
-use std::sync::{Arc, OnceLock};
-
 use als::LeastSquares;
 use gnn_data::{Emphasis, Interactions};
 use gnn_graph::kernels::{BLOCK, Tile};
@@ -14,6 +12,7 @@ use serde_json::{Map, Value};
 use vectors::Projection;
 
 use crate::blend::score_blend;
+use crate::kept::Kept;
 use crate::{
     DotProduct, Error, FilterScorer, Model, NeighbourScorer, PageRankScorer, Recommender, Scorer, Scores,
     Table, Tower,
@@ -29,8 +28,7 @@ pub(crate) enum Fold {
 }
 
 /// The folds of a model's parts, which are found when first needed.
-#[derive(Clone, Default)]
-pub(crate) struct Folds(Arc<OnceLock<Vec<Fold>>>);
+pub(crate) type Folds = Kept<Vec<Fold>>;
 
 /// A scorer whose users are some histories.
 pub(crate) enum Folded<'a> {
@@ -53,12 +51,12 @@ impl Model {
     }
 
     pub(crate) fn folds(&self) -> Result<&[Fold], Error> {
-        if let Some(folds) = self.folds.0.get() {
+        if let Some(folds) = self.folds.get() {
             return Ok(folds);
         }
         let fold = |((scorer, _), (name, settings))| Fold::new(scorer, name, settings, &self.interactions);
         let folds = self.scorer.parts().into_iter().zip(self.parts()).map(fold).collect::<Result<_, _>>()?;
-        Ok(self.folds.0.get_or_init(|| folds))
+        Ok(self.folds.keep(folds))
     }
 
     /// `rows` has only items that the model knows.
@@ -228,18 +226,5 @@ impl Recommender for Folded<'_> {
 
     fn as_dot_product(&self) -> Option<&DotProduct> {
         if let Self::Dot(tables) = self { Some(tables) } else { None }
-    }
-}
-
-/// They follow from the rest of the model.
-impl PartialEq for Folds {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl std::fmt::Debug for Folds {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.pad("Folds")
     }
 }

@@ -128,6 +128,9 @@ fn many_users_get_the_lists_that_each_would_get_alone() {
     let everyone: Vec<User> = (0..300).rev().map(User).collect();
     for filter in [Filter::new().deny((0..4000).step_by(3).map(Item)), Filter::new().include_seen(true)] {
         let lists = |users: &[User]| top_k(&world.model, &world.seen, users, 5, &filter).unwrap();
-        assert!(lists(&everyone) == Vec::from_iter(everyone.chunks(1).flat_map(lists)));
+        let in_full = top_k(&Foreign(&world.model), &world.seen, &everyone, 5, &filter).unwrap();
+        // The first few are scored in full, and the rest through the screen that is then kept.
+        assert!(Vec::from_iter(everyone.chunks(1).flat_map(lists)) == in_full);
+        assert!(lists(&everyone) == in_full);
     }
 }

@@ -8,7 +8,7 @@ mod avx2;
 
 use rayon::prelude::*;
 
-use super::{TopK, prefetch};
+use super::{Tile, TopK, prefetch};
 
 /// The inner loops, on an instruction set that has 8-bit products.
 trait Loops: Sync {
@@ -86,10 +86,8 @@ struct Scales {
 }
 
 /// A table of items, prepared for finding the best of them for many queries.
-pub struct Screen<'a> {
+pub struct Screen {
     loops: &'static dyn Loops,
-    table: &'a [f32],
-    bias: &'a [f32],
     width: usize,
     /// For each strip and each pair of columns, two codes for each item.
     codes: Vec<[u8; 2 * STRIP]>,
@@ -113,11 +111,18 @@ struct Passed {
     items: u32,
 }
 
-impl<'a> Screen<'a> {
-    /// `None` where scoring every item in full is as fast, or the only way.
-    pub fn new(table: &'a [f32], bias: &'a [f32], width: usize, queries: usize, k: usize) -> Option<Self> {
-        let pays = queries >= 256 && (16..=256).contains(&width) && bias.len() / 256 >= k;
-        let loops = loops().filter(|_| pays)?;
+impl Screen {
+    /// So many queries repay the making of a screen, if they come in full blocks.
+    pub const WORTHWHILE: usize = 256;
+
+    /// Whether a screen that exists is faster than scoring in full, which costs as much for one query as for a tile's lanes.
+    pub fn helps(items: usize, queries: usize, k: usize) -> bool {
+        items / 256 * (Tile::lanes_for(queries) / queries.max(1)) >= k
+    }
+
+    /// `None` where scoring every item in full is the only way, or as fast for any query.
+    pub fn new(table: &[f32], bias: &[f32], width: usize) -> Option<Self> {
+        let loops = loops().filter(|_| (16..=256).contains(&width))?;
         let pairs = width.div_ceil(2);
         let empty = Scales { scales: [0.0; STRIP], biases: [f32::NEG_INFINITY; STRIP] };
         let mut strips = vec![empty; bias.len().div_ceil(STRIP)];
@@ -142,34 +147,45 @@ impl<'a> Screen<'a> {
                 Some(longest)
             })
             .try_reduce(|| 0.0, |left, right| Some(left.max(right)))?;
-        Some(Self { loops, table, bias, width, codes, strips, longest_remainder })
+        Some(Self { loops, width, codes, strips, longest_remainder })
     }
 
-    /// Each query's best items among those that are not `hidden(query, item)`. `None` if the scores lie so
-    /// close together that too few items are ruled out.
-    pub fn top_k(&self, queries: &[&[f32]], k: usize, hidden: impl Fn(usize, u32) -> bool) -> Option<TopK> {
+    /// Each query's best items among those that are neither `barred`, which may be empty, nor `hidden(query, item)`.
+    /// `table` and `bias` are those that it was made from. `None` if the scores lie so close together that too few items
+    /// are ruled out.
+    pub fn top_k(
+        &self,
+        (table, bias): (&[f32], &[f32]),
+        queries: &[&[f32]],
+        k: usize,
+        barred: &[bool],
+        hidden: impl Fn(usize, u32) -> bool,
+    ) -> Option<TopK> {
         let rounded = self.round(queries)?;
         let mut best = TopK::new(queries.len(), k);
         let mut passed = vec![Passed::default(); rounded.starts.len()];
         let mut waiting: Vec<(u32, u32)> = Vec::new();
-        let mut allowance = queries.len() * self.bias.len() / 8;
+        let mut allowance = Tile::lanes_for(queries.len()) * bias.len() / 8;
         let strips = self.codes.chunks_exact(self.width.div_ceil(2)).zip(&self.strips);
         for (first_item, (codes, strip)) in (0..).step_by(STRIP).zip(strips) {
             let count = self.loops.bound(codes, strip, &rounded, best.thresholds(), &mut passed);
-            for &Passed { query, mut items } in &passed[..count] {
+            let closed = if count == 0 { 0 } else { strip_bits(barred, first_item) };
+            for &Passed { query, items } in &passed[..count] {
+                let mut items = items & !closed;
                 while items != 0 {
                     let item = first_item as u32 + items.trailing_zeros();
-                    prefetch(self.row(item));
+                    prefetch(self.row(table, item));
                     waiting.push((query, item));
                     items &= items - 1;
                 }
             }
-            if waiting.len() < 4 * CHAINS && first_item + STRIP < self.bias.len() {
+            if waiting.len() < 4 * CHAINS && first_item + STRIP < bias.len() {
                 continue;
             }
             allowance = allowance.checked_sub(waiting.len())?;
             for pairs in waiting.chunks(CHAINS) {
-                for (&(query, item), score) in pairs.iter().zip(self.full_scores(queries, pairs)) {
+                for (&(query, item), score) in pairs.iter().zip(self.full_scores(table, bias, queries, pairs))
+                {
                     if score > best.thresholds()[query as usize] && !hidden(query as usize, item) {
                         best.push(query as usize, item, score);
                     }
@@ -201,16 +217,29 @@ impl<'a> Screen<'a> {
     }
 
     /// The scores of up to [`CHAINS`] (query, item) pairs.
-    fn full_scores(&self, queries: &[&[f32]], pairs: &[(u32, u32)]) -> [f32; CHAINS] {
+    fn full_scores(
+        &self,
+        table: &[f32],
+        bias: &[f32],
+        queries: &[&[f32]],
+        pairs: &[(u32, u32)],
+    ) -> [f32; CHAINS] {
         let (mut starts, mut left, mut right) = ([0.0; CHAINS], [queries[0]; CHAINS], [queries[0]; CHAINS]);
         for (chain, &(query, item)) in pairs.iter().enumerate() {
-            starts[chain] = self.bias[item as usize];
-            (left[chain], right[chain]) = (queries[query as usize], self.row(item));
+            starts[chain] = bias[item as usize];
+            (left[chain], right[chain]) = (queries[query as usize], self.row(table, item));
         }
         self.loops.dots(starts, &left, &right)
     }
 
-    fn row(&self, item: u32) -> &[f32] {
-        &self.table[item as usize * self.width..][..self.width]
+    fn row<'a>(&self, table: &'a [f32], item: u32) -> &'a [f32] {
+        &table[item as usize * self.width..][..self.width]
     }
+}
+
+/// A bit for each mark of the strip that starts at `first_item`.
+#[inline]
+fn strip_bits(marks: &[bool], first_item: usize) -> u32 {
+    let marks = marks.get(first_item..).unwrap_or_default().iter().take(STRIP);
+    marks.enumerate().fold(0, |bits, (at, &mark)| bits | u32::from(mark) << at)
 }
