@@ -17,7 +17,7 @@ use gnn_pipeline::Backend;
 
 use commands::{
     classify, classify_graphs, cluster, compare, datasets, edge_features, embed, evaluate, explain, export,
-    info, link, predict, probe, rank, recommend, similar, spectrum, train, tune, update, walk,
+    info, link, predict, probe, rank, recommend, serve, similar, spectrum, train, tune, update, walk,
 };
 use console::Console;
 use flags::Common;
@@ -46,6 +46,7 @@ enum Command {
     Explain(explain::Explain),
     Evaluate(evaluate::Evaluate),
     Export(export::Export),
+    Serve(Box<serve::Serve>),
     Classify(Box<classify::Classify>),
     Link(Box<link::Link>),
     ClassifyGraphs(Box<classify_graphs::ClassifyGraphs>),
@@ -103,6 +104,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
         Command::Update(command) => command.run(&common),
         Command::Export(command) => command.run(&common),
         Command::Recommend(command) => command.run(&common),
+        Command::Serve(command) => command.run(&common),
         Command::Predict(command) => command.run(&common),
         Command::Similar(command) => command.run(&common),
         Command::Explain(command) => command.run(&common),

@@ -17,6 +17,7 @@ pub mod predict;
 pub mod probe;
 pub mod rank;
 pub mod recommend;
+pub mod serve;
 pub mod similar;
 pub mod spectrum;
 pub mod train;

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Condition, Encoding, ItemTable, Source, read_ids};
+use gnn_data::{Condition, Encoding, Source, read_ids};
 use gnn_graph::Item;
-use gnn_recommend::{Filter, Model};
+use gnn_recommend::{Filter, Model, Sifted};
+use gnn_serve::Server;
 
 use super::Items;
 use crate::WrongCall;
@@ -37,6 +38,18 @@ impl Filters {
         !self.conditions.is_empty() || self.paths().iter().any(Option::is_some)
     }
 
+    /// Makes these hold for every list of a server, which reads the files itself.
+    pub fn pass_to(&self, server: Server, encoding: Option<Encoding>) -> Server {
+        let server = self
+            .items
+            .path()
+            .into_iter()
+            .fold(server, |server, path| server.items(path, self.items.options()));
+        let server = self.allow.iter().fold(server, |server, path| server.allow(path, encoding));
+        let server = self.deny.iter().fold(server, |server, path| server.deny(path, encoding));
+        self.conditions.iter().cloned().fold(server, Server::condition)
+    }
+
     /// The model with any fresh item table, and the filter. `encoding` is that of the lists of ids.
     pub fn read(
         &self,
@@ -54,37 +67,26 @@ impl Filters {
         if self.conditions.is_empty() {
             return Ok((model, filter));
         }
-        let no_table =
-            || WrongCall("--where needs the items' attributes; give them with --items FILE".into());
-        let table = model.catalogue().ok_or_else(no_table)?;
-        let passes = self.passing(table, console)?;
-        // What is stored of an item that the fresh table lacks is stale.
-        let row = |id| {
-            table.ids().index(id).filter(|_| fresh.as_ref().is_none_or(|fresh| fresh.index(id).is_some()))
-        };
-        let fails = |item: &Item| row(model.items().id(item.0)).is_none_or(|row| !passes[row as usize]);
-        let failing = Vec::from_iter((0..model.items().len() as u32).map(Item).filter(fails));
-        if failing.len() == model.items().len() {
-            console.warn("no item of the model passes --where");
+        if model.catalogue().is_none() {
+            return Err(
+                WrongCall("--where needs the items' attributes; give them with --items FILE".into()).into()
+            );
         }
-        Ok((model, filter.deny(failing)))
-    }
-
-    fn passing(&self, table: &ItemTable, console: Console) -> Result<Vec<bool>> {
-        let mut passes = vec![true; table.ids().len()];
+        let mut passing = Filter::new();
         for condition in &self.conditions {
-            let verdicts = condition.test(table)?;
-            if let Some(row) = verdicts.iter().position(Option::is_none) {
-                let (count, id) =
-                    (verdicts.iter().filter(|verdict| verdict.is_none()).count(), table.ids().id(row as u32));
+            let Sifted { failing, unclear } = model.sift(condition, fresh.as_ref())?;
+            if let Some(id) = unclear.first() {
                 console.warn(format_args!(
                     "--where {condition} leaves out {} without a clear number or date there, such as {id:?}",
-                    counted(count, "item")
+                    counted(unclear.len(), "item")
                 ));
             }
-            passes.iter_mut().zip(verdicts).for_each(|(passes, verdict)| *passes &= verdict == Some(true));
+            (filter, passing) = (filter.deny_marked(failing.clone()), passing.deny_marked(failing));
         }
-        Ok(passes)
+        if !passing.barred(model.items().len()).contains(&false) {
+            console.warn("no item of the model passes --where");
+        }
+        Ok((model, filter))
     }
 }
 
@@ -100,10 +102,7 @@ pub fn known_items<'a>(
     model: &Model,
     console: Console,
 ) -> (Vec<Item>, Vec<&'a str>) {
-    let (mut known, mut unknown) = (Vec::new(), Vec::new());
-    for id in ids.map(str::trim).filter(|id| !id.is_empty()) {
-        model.item(id).map_or_else(|_| unknown.push(id), |item| known.push(item));
-    }
+    let (known, unknown) = model.find_items(ids);
     if !unknown.is_empty() {
         let some = Vec::from_iter(unknown.iter().take(5).map(|id| format!("{id:?}"))).join(", ");
         console.warn(format_args!(

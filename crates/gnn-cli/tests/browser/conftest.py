@@ -1,6 +1,7 @@
 """Fixtures for the tests that open the program's pages in a real browser.
 
-GNN_BIN names the program (default: target/release/gnn), and GNN_SCREENSHOTS a folder that keeps the screenshots.
+GNN_BIN names the program (default: target/release/gnn), and GNN_SCREENSHOTS a folder that keeps
+the screenshots.
 """
 
 import os
@@ -60,7 +61,7 @@ def faults() -> list[str]:
 
 @pytest.fixture
 def page(browser: Browser, faults: list[str]) -> Iterator[Page]:
-    """A page that fails its test on a console error, a dialog, or a request that would leave the machine."""
+    """A page that fails its test on a console error, a dialog, or a request to another machine."""
 
     def on_console(message: ConsoleMessage) -> None:
         if message.type == "error":

@@ -1,0 +1,27 @@
+use std::net::SocketAddr;
+
+/// Why a server could not start, or could not take in a file. Each displays as one line.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The address is taken, or is not this machine's.
+    #[error("cannot listen on {address}: {cause}")]
+    Listen {
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The token cannot stand in a header.
+    #[error("the token must be one or more visible ASCII characters, without blanks")]
+    Token,
+    /// The system gave no threads or signals.
+    #[error("cannot start the server: {0}")]
+    System(#[from] std::io::Error),
+    /// The model could not be opened, or does not fit the settings.
+    #[error(transparent)]
+    Model(#[from] gnn_recommend::Error),
+    /// A file of items could not be read.
+    #[error(transparent)]
+    Data(#[from] gnn_data::Error),
+}

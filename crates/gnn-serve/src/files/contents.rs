@@ -1,0 +1,103 @@
+//! What the served files held when they were last read well. All of it is in the server's own memory.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use gnn_data::{Condition, Encoding, IdMap, ItemOptions, ItemTable, Source, read_ids};
+use gnn_graph::{Item, Seed};
+use gnn_recommend::{Model, Subject};
+
+use crate::Error;
+
+/// What a file is for, and how to read it.
+#[derive(Clone)]
+pub enum Role {
+    Model,
+    Items(ItemOptions),
+    Allow(Option<Encoding>),
+    Deny(Option<Encoding>),
+}
+
+impl Role {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Items(_) => "items",
+            Self::Allow(_) => "allow",
+            Self::Deny(_) => "deny",
+        }
+    }
+}
+
+/// What every state of the files has to serve.
+#[derive(Default)]
+pub struct Rules {
+    pub conditions: Vec<Condition>,
+    /// Makes approximate search the default, and builds the index of a model without one.
+    pub index: Option<Seed>,
+}
+
+#[derive(Clone)]
+pub struct Contents {
+    /// With the items file laid over its table.
+    pub model: Arc<Model>,
+    /// The model's own table, once there is an items file.
+    stored: Option<Arc<ItemTable>>,
+    pub items: Option<Arc<ItemTable>>,
+    pub allow: Option<Arc<[String]>>,
+    pub deny: Option<Arc<[String]>>,
+    pub takes_histories: bool,
+    pub explains: bool,
+}
+
+impl Contents {
+    pub fn of_model(path: &Path, rules: &Rules) -> Result<Self, Error> {
+        let mut model = Model::load(path)?;
+        if let Some(seed) = rules.index.filter(|_| model.index_recall().is_none()) {
+            model = model.with_index(seed)?;
+        }
+        model.warm_up()?;
+        // Trying tells this of any kind of model, and prepares what the first such request would wait for.
+        let user = model.known_users().next();
+        let items = user.map_or(&[][..], |user| model.interactions().pattern().row(user.index()));
+        let item = items.first().copied().map(Item);
+        let takes_histories = model.newcomers(&[Vec::from_iter(item)]).is_ok();
+        let explains =
+            user.zip(item).is_some_and(|(user, item)| model.reasons(Subject::User(user), item, None).is_ok());
+        Ok(Self {
+            model: model.into(),
+            stored: None,
+            items: None,
+            allow: None,
+            deny: None,
+            takes_histories,
+            explains,
+        })
+    }
+
+    /// The same with what one file holds now.
+    pub fn with(self, role: &Role, path: &Path, rules: &Rules) -> Result<Self, Error> {
+        let source = || Source::parse(path.as_os_str());
+        Ok(match role {
+            Role::Model => {
+                let contents = Self { allow: self.allow, deny: self.deny, ..Self::of_model(path, rules)? };
+                self.items.into_iter().fold(contents, Self::with_items)
+            }
+            Role::Items(options) => self.with_items(ItemTable::read(&source()?, options)?.into()),
+            Role::Allow(encoding) => Self { allow: Some(read_ids(&source()?, *encoding)?.into()), ..self },
+            Role::Deny(encoding) => Self { deny: Some(read_ids(&source()?, *encoding)?.into()), ..self },
+        })
+    }
+
+    fn with_items(self, fresh: Arc<ItemTable>) -> Self {
+        let stored =
+            if self.items.is_some() { self.stored } else { self.model.catalogue().cloned().map(Arc::new) };
+        let both = stored.as_ref().map_or_else(|| ItemTable::clone(&fresh), |stored| stored.overlaid(&fresh));
+        let model = Arc::unwrap_or_clone(self.model).with_catalogue(both).into();
+        Self { model, stored, items: Some(fresh), ..self }
+    }
+
+    pub fn fresh_ids(&self) -> Option<&IdMap> {
+        self.items.as_deref().map(ItemTable::ids)
+    }
+}

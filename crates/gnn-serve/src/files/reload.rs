@@ -1,0 +1,94 @@
+//! Takes in changed files beside the running questions, which keep the snapshot that they began with.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use super::watched::{State, Watched};
+use super::{Contents, Role, Rules};
+use crate::shared::{Shared, locked};
+use crate::snapshot::Snapshot;
+use crate::{Error, Event};
+
+/// Looking works on every kind of file system, and costs next to nothing.
+const INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Reloader {
+    files: Vec<(Role, Watched)>,
+    rules: Rules,
+}
+
+impl Reloader {
+    /// Reads the files for the first time, and gives what is odd about them. Those of text have to rest for `settle`
+    /// before they are read again, since nothing in them shows that they are whole. A model has a checksum.
+    pub fn open(
+        model: PathBuf,
+        texts: Vec<(Role, PathBuf)>,
+        rules: Rules,
+        settle: Duration,
+    ) -> Result<(Self, Snapshot, Vec<String>), Error> {
+        let mut files = vec![(Role::Model, Watched::new(model, Duration::ZERO))];
+        files.extend(texts.into_iter().map(|(role, path)| (role, Watched::new(path, settle))));
+        let mut contents = Contents::of_model(&files[0].1.path, &rules)?;
+        for (role, file) in &files[1..] {
+            contents = contents.with(role, &file.path, &rules)?;
+        }
+        let (snapshot, warnings) = Snapshot::new(contents, &rules, 1)?;
+        Ok((Self { files, rules }, snapshot, warnings))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.files.iter().map(|(role, _)| role.name())
+    }
+
+    /// Goes on until the other end of `stop` is dropped.
+    pub fn run(mut self, shared: &Shared, stop: &Receiver<()>) {
+        while stop.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            for (role, file) in &mut self.files {
+                match file.look() {
+                    State::Waiting => {}
+                    State::Ready => reload(shared, role, file, &self.rules),
+                    State::LeftOpen => {
+                        refuse(shared, role, format!("{} is still open for writing", file.path.display()))
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn reload(shared: &Shared, role: &Role, file: &mut Watched, rules: &Rules) {
+    let old = shared.snapshot.load_full();
+    let read =
+        || Snapshot::new(old.contents.clone().with(role, &file.path, rules)?, rules, old.generation + 1);
+    let outcome = match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(outcome) => outcome.map_err(|error| error.to_string()),
+        Err(_) => Err(format!("{} could not be taken in", file.path.display())),
+    };
+    // What was read of a file that changed meanwhile tells nothing.
+    if file.look() != State::Ready {
+        return;
+    }
+    file.done(outcome.is_err());
+    match outcome {
+        Ok((snapshot, warnings)) => {
+            shared.metrics.serve(&snapshot);
+            shared.metrics.reload(role.name(), false);
+            locked(&shared.stale).remove(role.name());
+            shared.snapshot.store(snapshot.into());
+            (shared.observer)(&Event::Reloaded(file.path.clone()));
+            warnings.into_iter().for_each(|warning| (shared.observer)(&Event::Warning(warning)));
+        }
+        Err(reason) => refuse(shared, role, reason),
+    }
+}
+
+/// Tells of a reason once, however often it comes up.
+fn refuse(shared: &Shared, role: &Role, reason: String) {
+    if locked(&shared.stale).get(role.name()) != Some(&reason) {
+        shared.metrics.reload(role.name(), true);
+        locked(&shared.stale).insert(role.name(), reason.clone());
+        (shared.observer)(&Event::Refused(reason));
+    }
+}

@@ -1,0 +1,83 @@
+//! When a changed file is ready to be read.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::writers::Writers;
+
+/// A refusal may have had a passing cause, such as a lack of memory or the state of another file.
+const RETRY: Duration = Duration::from_secs(30);
+/// A file that is left open for so long is reported.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Differs whenever the contents may.
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    bytes: u64,
+    modified: Option<SystemTime>,
+    /// A copy may keep the size and the time of modification, but not these.
+    #[cfg(unix)]
+    node: (u64, i64, i64),
+}
+
+impl Stamp {
+    /// `None` but for a regular file: a pipe can be read only once.
+    fn of(path: &Path) -> Option<Self> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        let facts = std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
+        Some(Self {
+            bytes: facts.len(),
+            modified: facts.modified().ok(),
+            #[cfg(unix)]
+            node: (facts.ino(), facts.ctime(), facts.ctime_nsec()),
+        })
+    }
+}
+
+#[derive(PartialEq)]
+pub enum State {
+    /// Unchanged, or still changing.
+    Waiting,
+    Ready,
+    LeftOpen,
+}
+
+pub struct Watched {
+    pub path: PathBuf,
+    /// How long it has to stay the same before it is read.
+    rest: Duration,
+    writers: Writers,
+    seen: Option<Stamp>,
+    changed: Instant,
+    /// When to read it next.
+    due: Option<Instant>,
+}
+
+impl Watched {
+    /// To be called before the first reading, so that no change after that is missed.
+    pub fn new(path: PathBuf, rest: Duration) -> Self {
+        let mut writers = Writers::default();
+        writers.are_at_work(&path);
+        Self { seen: Stamp::of(&path), path, rest, writers, changed: Instant::now(), due: None }
+    }
+
+    pub fn look(&mut self) -> State {
+        let (stamp, is_open) = (Stamp::of(&self.path), self.writers.are_at_work(&self.path));
+        if stamp != self.seen {
+            let now = Instant::now();
+            (self.seen, self.changed, self.due) = (stamp, now, now.checked_add(self.rest));
+            return State::Waiting;
+        }
+        match self.due {
+            Some(_) if is_open && self.changed.elapsed() > PATIENCE => State::LeftOpen,
+            Some(due) if !is_open && due <= Instant::now() => State::Ready,
+            _ => State::Waiting,
+        }
+    }
+
+    /// Notes that it has been read as it was at the last look.
+    pub fn done(&mut self, is_refused: bool) {
+        self.due = is_refused.then(|| Instant::now() + RETRY);
+    }
+}

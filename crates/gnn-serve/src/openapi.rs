@@ -1,0 +1,99 @@
+//! The OpenAPI description, made from the tables that the router and the parser follow.
+
+use serde_json::{Map, Value, json};
+
+use crate::Limits;
+use crate::http::{FIXED, Fixed};
+use crate::limits::CONDITIONS;
+use crate::problem::{CODES, JSON};
+use crate::question::{Kind, Parameter, Topic};
+use crate::shared::Shared;
+
+pub fn description(shared: &Shared) -> Value {
+    let mut schemas: Value =
+        serde_json::from_str(include_str!("schemas.json")).expect("the schemas are JSON");
+    schemas["Error"]["properties"]["error"]["properties"]["code"]["enum"] =
+        CODES.iter().map(|code| code.1).collect();
+    let asking = Topic::ALL.map(|topic| (topic.path().to_owned(), of_topic(topic, &shared.limits)));
+    let fixed = FIXED.iter().map(|route| (route.path.to_owned(), of_fixed(route)));
+    json!({
+        "openapi": "3.1.0",
+        "info": { "title": "gnn serve", "version": env!("CARGO_PKG_VERSION") },
+        "security": if shared.access.token.is_some() { json!([{ "token": [] }]) } else { json!([]) },
+        "paths": Map::from_iter(asking.into_iter().chain(fixed)),
+        "components": { "schemas": schemas, "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } } },
+    })
+}
+
+fn of_topic(topic: Topic, limits: &Limits) -> Value {
+    let (name, about, answer) = match topic {
+        Topic::Recommend => {
+            ("recommend", "The best items for a known user, or for a history", "Recommendations")
+        }
+        Topic::Similar => {
+            ("similar", "The items most like an item, or the users most like a user", "Similar")
+        }
+        Topic::Explain => ("explain", "Why a user or a history, and an item, get their score", "Reasons"),
+        Topic::History => {
+            ("history", "What a user has touched, the newest first if the data had times", "Found")
+        }
+        Topic::Items => ("items", "The model's items whose id or title holds a text", "Found"),
+    };
+    let (parameters, responses) = (topic.parameters().iter(), responses(JSON, named(answer)));
+    let in_query = |parameter: &Parameter| json!({ "name": parameter.name, "in": "query", "schema": schema(parameter, limits) });
+    let in_body = Map::from_iter(
+        parameters.clone().map(|parameter| (parameter.name.to_owned(), schema(parameter, limits))),
+    );
+    let body = json!({ "type": "object", "properties": in_body, "additionalProperties": false });
+    json!({
+        "get": {
+            "operationId": name,
+            "summary": about,
+            "parameters": Vec::from_iter(parameters.map(in_query)),
+            "responses": responses,
+        },
+        "post": {
+            "operationId": format!("{name}_by_post"),
+            "summary": about,
+            "requestBody": { "required": true, "content": { JSON: { "schema": body } } },
+            "responses": responses,
+        },
+    })
+}
+
+fn of_fixed(route: &Fixed) -> Value {
+    let responses = responses(route.media_type, route.schema.map_or(json!({}), named));
+    let mut operation = json!({ "summary": route.about, "responses": responses });
+    if route.is_open {
+        operation["security"] = json!([]);
+    }
+    json!({ "get": operation })
+}
+
+fn named(schema: &str) -> Value {
+    json!({ "$ref": format!("#/components/schemas/{schema}") })
+}
+
+fn responses(media_type: &str, schema: Value) -> Value {
+    json!({
+        "200": { "description": "The answer", "content": { media_type: { "schema": schema } } },
+        "default": { "description": "Why there is none", "content": { JSON: { "schema": named("Error") } } },
+    })
+}
+
+fn schema(parameter: &Parameter, limits: &Limits) -> Value {
+    let mut schema = match parameter.kind {
+        Kind::Text => json!({ "type": "string" }),
+        Kind::Texts => json!({ "type": "array", "items": { "type": "string" } }),
+        Kind::Count => json!({ "type": "integer", "minimum": 1, "maximum": limits.k }),
+        Kind::Flag => json!({ "type": "boolean" }),
+    };
+    match parameter.name {
+        "history" => schema["maxItems"] = limits.history.into(),
+        "where" => schema["maxItems"] = CONDITIONS.into(),
+        "by" => schema["enum"] = json!(["basket"]),
+        _ => {}
+    }
+    schema["description"] = parameter.about.into();
+    schema
+}

@@ -1,0 +1,224 @@
+//! The routes that ask the model, and their parameters. Parsing and the OpenAPI description both follow these tables.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::Limits;
+use crate::limits::{CONDITION_BYTES, CONDITIONS};
+use crate::problem::{INVALID, Problem};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Topic {
+    Recommend,
+    Similar,
+    Explain,
+    History,
+    Items,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Text,
+    Texts,
+    Count,
+    Flag,
+}
+
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub about: &'static str,
+}
+
+const fn parameter(name: &'static str, kind: Kind, about: &'static str) -> Parameter {
+    Parameter { name, kind, about }
+}
+
+const USER: Parameter = parameter("user", Kind::Text, "The id of a user that the model has learnt about");
+const ITEM: Parameter = parameter("item", Kind::Text, "The id of an item");
+const HISTORY: Parameter = parameter("history", Kind::Texts, "The items of a new user, in place of `user`");
+const K: Parameter = parameter("k", Kind::Count, "The length of the list; 10 by default");
+const ALLOW: Parameter = parameter("allow", Kind::Texts, "List only these items");
+const DENY: Parameter = parameter("deny", Kind::Texts, "Never list these items");
+const WHERE: Parameter = parameter(
+    "where",
+    Kind::Texts,
+    "Conditions on attributes, such as `brand=Acme` or `stock>0`; all must hold",
+);
+const INCLUDE_SEEN: Parameter = parameter(
+    "include_seen",
+    Kind::Flag,
+    "Also list what the user has touched; the default of a model trained with --repeat",
+);
+const APPROXIMATE: Parameter = parameter(
+    "approximate",
+    Kind::Flag,
+    "Search the model's index; the default of a server started with --approximate",
+);
+const BY: Parameter = parameter("by", Kind::Text, "`basket` for what is bought together with `item`");
+const PARTS: Parameter = parameter(
+    "k",
+    Kind::Count,
+    "The items of the history to name (5 by default), or the neighbours under each relation (3)",
+);
+const WORDS: Parameter = parameter("q", Kind::Text, "A part of the id or title, in any letter case");
+
+impl Topic {
+    pub const ALL: [Self; 5] = [Self::Recommend, Self::Similar, Self::Explain, Self::History, Self::Items];
+
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Recommend => "/v1/recommend",
+            Self::Similar => "/v1/similar",
+            Self::Explain => "/v1/explain",
+            Self::History => "/v1/history",
+            Self::Items => "/v1/items",
+        }
+    }
+
+    pub fn parameters(self) -> &'static [Parameter] {
+        match self {
+            Self::Recommend => &[USER, HISTORY, K, ALLOW, DENY, WHERE, INCLUDE_SEEN, APPROXIMATE],
+            Self::Similar => &[ITEM, USER, BY, K, ALLOW, DENY, WHERE],
+            Self::Explain => &[USER, HISTORY, ITEM, PARTS],
+            Self::History => &[USER, K],
+            Self::Items => &[WORDS, K],
+        }
+    }
+
+    fn parameter(self, name: &str) -> Result<Parameter, Problem> {
+        self.parameters().iter().copied().find(|parameter| parameter.name == name).ok_or_else(|| {
+            let known = Vec::from_iter(self.parameters().iter().map(|parameter| parameter.name)).join(", ");
+            INVALID.because(format_args!("{} has no parameter {name:?}, only {known}", self.path()))
+        })
+    }
+}
+
+impl Parameter {
+    /// The value in the one form that [`Question`] reads. A URL has only texts, and in JSON an id may be a whole number.
+    fn read(self, value: Value) -> Result<Value, Problem> {
+        let text = |value: Value| match value {
+            Value::String(_) => Some(value),
+            Value::Number(number) if !number.is_f64() => Some(number.to_string().into()),
+            _ => None,
+        };
+        let (read, wanted) = match (self.kind, value) {
+            (Kind::Text, value) => (text(value), "a text"),
+            (Kind::Texts, Value::Array(values)) => {
+                (values.into_iter().map(text).collect(), "a list of texts")
+            }
+            (Kind::Texts, value) => (text(value).map(|text| Value::Array(vec![text])), "a list of texts"),
+            (Kind::Count, value) => {
+                let count = value.as_u64().or_else(|| value.as_str()?.parse().ok());
+                (count.filter(|&count| count > 0).map(Value::from), "a whole number above 0")
+            }
+            (Kind::Flag, value) => {
+                let flag = value.as_bool().or_else(|| match value.as_str()? {
+                    "true" | "True" | "1" | "" => Some(true),
+                    "false" | "False" | "0" => Some(false),
+                    _ => None,
+                });
+                (flag.map(Value::from), "true or false")
+            }
+        };
+        read.ok_or_else(|| INVALID.because(format_args!("`{}` must be {wanted}", self.name)))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Question {
+    pub user: Option<String>,
+    pub history: Option<Vec<String>>,
+    pub item: Option<String>,
+    pub by: Option<String>,
+    pub q: String,
+    #[serde(flatten)]
+    pub list: ListOptions,
+}
+
+/// What shapes a list, whomever it is for.
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct ListOptions {
+    pub k: Option<usize>,
+    pub allow: Option<Vec<String>>,
+    pub deny: Vec<String>,
+    #[serde(rename = "where")]
+    pub conditions: Vec<String>,
+    pub include_seen: Option<bool>,
+    pub approximate: Option<bool>,
+}
+
+impl Question {
+    /// A list is a parameter that is repeated, since an id may hold any separator.
+    pub fn from_query(topic: Topic, query: &str, limits: &Limits) -> Result<Self, Problem> {
+        let mut values = Map::new();
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            if topic.parameter(&name)?.kind == Kind::Texts {
+                if let Value::Array(list) = values.entry(name).or_insert(Value::Array(Vec::new())) {
+                    list.push(value.into());
+                }
+            } else if values.insert(name.to_string(), value.into()).is_some() {
+                return Err(INVALID.because(format_args!("`{name}` is given twice")));
+            }
+        }
+        Self::checked(topic, values, limits)
+    }
+
+    pub fn from_json(topic: Topic, body: &[u8], limits: &Limits) -> Result<Self, Problem> {
+        let values = serde_json::from_slice(body)
+            .map_err(|cause| INVALID.because(format_args!("the body is not a JSON object: {cause}")))?;
+        Self::checked(topic, values, limits)
+    }
+
+    fn checked(topic: Topic, mut values: Map<String, Value>, limits: &Limits) -> Result<Self, Problem> {
+        values.retain(|_, value| !value.is_null());
+        for (name, value) in &mut values {
+            *value = topic.parameter(name)?.read(value.take())?;
+        }
+        let mut question: Self =
+            serde_json::from_value(values.into()).map_err(|cause| INVALID.because(cause))?;
+        let list = &question.list;
+        let longest_condition = list.conditions.iter().map(String::len).max();
+        for (what, found, most) in [
+            ("`k`", list.k.unwrap_or(0), limits.k),
+            ("the length of `history`", question.history.as_ref().map_or(0, Vec::len), limits.history),
+            ("the number of conditions in `where`", list.conditions.len(), CONDITIONS),
+            ("the length of a condition in `where`", longest_condition.unwrap_or(0), CONDITION_BYTES),
+        ] {
+            if found > most {
+                return Err(INVALID.because(format_args!("{what} is {found}, and may be at most {most}")));
+            }
+        }
+        if let Some(flaw) = question.flaw(topic) {
+            return Err(INVALID.because(flaw));
+        }
+        if topic != Topic::Explain {
+            question.list.k.get_or_insert(limits.k.min(10));
+        }
+        Ok(question)
+    }
+
+    fn flaw(&self, topic: Topic) -> Option<&'static str> {
+        let Self { user, history, item, by, list, .. } = self;
+        let is_for_items =
+            by.is_some() || list.allow.is_some() || !list.deny.is_empty() || !list.conditions.is_empty();
+        Some(match topic {
+            Topic::Recommend | Topic::Explain if user.is_some() == history.is_some() => {
+                "give either `user` or `history`"
+            }
+            Topic::Explain if item.is_none() => "give `item`",
+            Topic::History if user.is_none() => "give `user`",
+            Topic::Similar if user.is_some() == item.is_some() => "give either `item` or `user`",
+            Topic::Similar if user.is_some() && is_for_items => "`by` and filters go with `item`",
+            _ if by.as_ref().is_some_and(|by| by != "basket") => "`by` must be `basket`, or be left out",
+            _ => return None,
+        })
+    }
+
+    pub fn k(&self) -> usize {
+        self.list.k.unwrap_or_default()
+    }
+}

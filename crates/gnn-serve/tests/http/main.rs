@@ -1,0 +1,8 @@
+//! Real servers on free loopback ports, spoken to over plain sockets.
+
+mod client;
+mod guards;
+mod lists;
+mod openapi;
+mod reloads;
+mod shop;
