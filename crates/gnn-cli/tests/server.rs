@@ -86,11 +86,11 @@ fn every_kind_of_model_answers_as_the_commands_do() {
     for (model, user, item, other) in [
         ("blend", "ann", "cup", "pen"),
         ("shop", "u0", "i5", "i0"),
-        ("disenhan", "u0", "i7", "i7"),
+        ("disenhan", "u0", "i7", "i0"),
         ("ratings", "u0", "i0", "i3"),
     ] {
         let folder = with_stored(model);
-        let served = Served::new(&folder, "m.gnn");
+        let served = Served::new(&folder, "m.gnn --threads 1");
         let answers = |command: &str, query: &str| {
             let flags = format!(
                 "--{}",
@@ -103,6 +103,19 @@ fn every_kind_of_model_answers_as_the_commands_do() {
         assert!(answers("similar", &format!("item={item}")) && answers("similar", &format!("user={user}")));
         assert!(answers("similar", &format!("item={other}&by=basket")));
         assert!(model != "shop" || answers("recommend", &format!("user={user}&approximate")));
+        // These queue up, and so share passes.
+        let urls = [
+            format!("user={user}"),
+            format!("history={item}"),
+            format!("history={other}&history={item}"),
+            "history=".into(),
+        ];
+        let ask = |at: usize| served.get_with(&format!("/v1/recommend?{}", urls[at % urls.len()]), "");
+        let together = std::thread::scope(|scope| {
+            let asking: [_; 32] = std::array::from_fn(|at| scope.spawn(move || ask(at)));
+            asking.map(|thread| thread.join().unwrap())
+        });
+        assert_eq!(together, std::array::from_fn::<_, 32, _>(ask), "{model}");
         let facts = served.get_with("/v1/model", "").1;
         assert_eq!([&facts["takes_histories"], &facts["explains"]], [model != "ratings"; 2]);
         for (command, query) in [

@@ -67,20 +67,19 @@ fn to_json(answer: &impl Serialize) -> Answer {
 
 /// Whether [`answer`] takes both in one pass over the model, which costs little more than a pass for one.
 pub fn go_together(one: (Topic, &Question), other: (Topic, &Question)) -> bool {
-    let is_for_user =
-        |(topic, question): (Topic, &Question)| topic == Topic::Recommend && question.user.is_some();
-    is_for_user(one) && is_for_user(other) && one.1.list == other.1.list
+    (one.0, other.0) == (Topic::Recommend, Topic::Recommend)
+        && one.1.user.is_some() == other.1.user.is_some()
+        && one.1.list == other.1.list
 }
 
 /// An answer for each of the questions, which are one, or else [go together](go_together).
 pub fn answer(snapshot: &Snapshot, topic: Topic, questions: &[&Question]) -> Vec<Answer> {
     let (model, question) = (snapshot.model(), questions[0]);
     vec![match topic {
-        Topic::Recommend if question.user.is_some() => {
-            return for_users(snapshot, questions)
-                .unwrap_or_else(|problem| vec![Err(problem); questions.len()]);
+        Topic::Recommend => {
+            let lists = if question.user.is_some() { for_users } else { for_histories };
+            return lists(snapshot, questions).unwrap_or_else(|problem| vec![Err(problem); questions.len()]);
         }
-        Topic::Recommend => for_history(snapshot, question),
         Topic::Similar if question.user.is_some() => similar_users(model, question),
         Topic::Similar => similar_items(snapshot, question),
         Topic::Explain => explain(model, question),
@@ -113,13 +112,22 @@ fn for_users(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>
     Ok(users.into_iter().map(answer).collect())
 }
 
-fn for_history(snapshot: &Snapshot, question: &Question) -> Answer {
-    let (model, (filter, unknown_in_filter)) = (snapshot.model(), snapshot.filter(&question.list)?);
-    let (items, unknown) = history_items(model, question);
-    let popular = Some(items.is_empty());
-    let list = model.newcomers(&[items])?.recommend(&[User(0)], question.k(), &filter)?.concat();
-    let unknown_items = Some([unknown, unknown_in_filter].concat());
-    to_json(&ItemList { popular, unknown_items, ..ItemList::scored(model, &list, &[]) })
+fn for_histories(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>, Problem> {
+    let (model, (filter, unknown_in_filter)) = (snapshot.model(), snapshot.filter(&questions[0].list)?);
+    let (histories, unknown): (Vec<_>, Vec<_>) =
+        questions.iter().map(|question| history_items(model, question)).unzip();
+    let users = Vec::from_iter((0..histories.len() as u32).map(User));
+    let lists = model.newcomers(&histories)?.recommend(&users, questions[0].k(), &filter)?;
+    let answer = |at: usize| {
+        let (popular, unknown) =
+            (Some(histories[at].is_empty()), [&unknown[at][..], &unknown_in_filter[..]].concat());
+        to_json(&ItemList {
+            popular,
+            unknown_items: Some(unknown),
+            ..ItemList::scored(model, &lists[at], &[])
+        })
+    };
+    Ok((0..questions.len()).map(answer).collect())
 }
 
 fn similar_items(snapshot: &Snapshot, question: &Question) -> Answer {

@@ -142,7 +142,7 @@ mod tests {
         let queries =
             ["user=a", "history=x", "user=b&k=3", "user=c&k=10", "history=x", "user=d&deny=x", "user=e&k=3"];
         let _answers = queries.map(|query| push(&queue, query, 9));
-        assert_eq!([(); 5].map(|()| take(&queue)), ["ac", "?", "be", "?", "d"]);
+        assert_eq!([(); 4].map(|()| take(&queue)), ["ac", "??", "be", "d"]);
     }
 
     #[test]

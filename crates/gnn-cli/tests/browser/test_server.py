@@ -114,7 +114,7 @@ def test_a_history_can_be_built_and_taken_apart(
 def test_ids_and_titles_stay_text(
     gnn: Path, serve: Serve, page: Page, faults: list[str], tmp_path: Path
 ) -> None:
-    tables = {
+    tables: dict[str, list[tuple[str, ...]]] = {
         "rows.csv": [
             ("user", "item"),
             *[(PATH, SCRIPT), (SCRIPT, SCRIPT), (SCRIPT, PATH), ("cy", PATH), ("cy", "pen")],

@@ -2,7 +2,7 @@
 
 const LONGEST_LIST = 50;
 const HISTORY_SHOWN = 200;
-const SUGGESTIONS = 8;
+const SUGGESTIONS = 6;
 const REASONS = 3;
 
 const $ = (id) => document.getElementById(id);
@@ -159,7 +159,7 @@ async function show(signal) {
 function noteOn(list, explains) {
   if (!list.items.length) return "No item is left after the filters.";
   if (list.popular) return "Add an item to the history for a list of its own.";
-  return explains ? "Under each score are the parts that add most to it." : "This model gives no reasons.";
+  return explains ? "The bars under an item show what adds to its score, or takes from it." : "This model gives no reasons.";
 }
 
 async function showUsersHistory(signal) {
@@ -215,7 +215,7 @@ function byRelation({ item, bias, score }) {
 
 // Bars share one scale, so that they compare between items too.
 function showReasons(places, reasons) {
-  const counts = (part, score) => Math.abs(part) > 1e-4 * Math.abs(score);
+  const counts = (part, score) => Math.abs(part) > 0.005 * Math.abs(score);
   const largest = Math.max(...reasons.flatMap(({ parts }) => parts.map(([part]) => Math.abs(part))));
   reasons.forEach(({ parts, rest, score }, at) => {
     for (const [part, label] of parts.filter(([part]) => counts(part, score))) {
