@@ -26,12 +26,14 @@ mod filter;
 mod fold_in;
 mod held_out;
 mod index;
+mod kept;
 mod model;
 mod model_file;
 mod neighbours;
 mod newcomers;
 mod page_rank;
 mod predict;
+mod queries;
 mod ranking;
 #[doc(hidden)]
 pub mod ratings;
@@ -66,5 +68,6 @@ pub use {
     filter::FilterScorer,
     neighbours::NeighbourScorer,
     reranked::Reranked,
+    queries::{Reasons, Sifted, Subject},
     tower::Tower,
 };

@@ -18,6 +18,7 @@ pub mod probe;
 mod public_sets;
 pub mod rank;
 pub mod recommend;
+pub mod serve;
 pub mod similar;
 pub mod spectrum;
 pub mod train;
