@@ -49,7 +49,7 @@ enum Command {
     Classify(Box<classify::Classify>),
     Link(Box<link::Link>),
     ClassifyGraphs(Box<classify_graphs::ClassifyGraphs>),
-    Embed(embed::Embed),
+    Embed(Box<embed::Embed>),
     Walk(walk::Walk),
     Probe(probe::Probe),
     Cluster(cluster::Cluster),
@@ -95,6 +95,10 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
     if let Some(threads) = common.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
+    common.check_report(matches!(
+        command,
+        Command::Train(_) | Command::Compare(_) | Command::Embed(_) | Command::Classify(_)
+    ))?;
     match command {
         Command::Info(command) => command.run(&common),
         Command::Train(command) => command.run(&common),

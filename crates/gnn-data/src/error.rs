@@ -49,7 +49,9 @@ impl Error {
         Self::Read { file: file.to_string(), cause }
     }
 
-    pub(crate) fn writing(file: impl Display, cause: io::Error) -> Self {
+    /// A failure to write this file.
+    #[doc(hidden)]
+    pub fn writing(file: impl Display, cause: io::Error) -> Self {
         Self::Write { file: file.to_string(), cause }
     }
 

@@ -102,6 +102,11 @@ impl From<Dense> for Embedded {
 }
 
 impl Embedding {
+    /// Its method.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
     /// The source of every random choice.
     pub fn seed(self, seed: Seed) -> Self {
         Self { seed, ..self }

@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 use crate::contender::{Entry, mean_and_interval};
 use crate::error::refuse_if;
 use crate::journal::Journal;
+use crate::pages::Gallery;
 use crate::pool::Pool;
 use crate::{Contender, Error, Job, ModelKind, Observer, ratings};
 
@@ -42,6 +43,17 @@ impl Job {
         data: Dataset,
         observer: &mut dyn Observer,
     ) -> Result<Comparison, Error> {
+        self.compare_into(models, data, observer, None)
+    }
+
+    /// The same, where a gallery sees each model before it is dropped.
+    pub(crate) fn compare_into(
+        &self,
+        models: &[&str],
+        data: Dataset,
+        observer: &mut dyn Observer,
+        mut gallery: Option<&mut Gallery>,
+    ) -> Result<Comparison, Error> {
         let source = data.summary().source().to_owned();
         if self.kind.rater().is_some() {
             ratings::check_data(self, &data)?;
@@ -61,9 +73,13 @@ impl Job {
         let mut first_failure = None;
         for (number, job) in (1..).zip(&jobs) {
             observer.note(&format!("model {number} of {}: {}", jobs.len(), job.kind.name()));
-            match if observer.should_stop() { Err(Error::Stopped) } else { Entry::new(job, &pool, observer) }
-            {
-                Ok(entry) => {
+            match if observer.should_stop() {
+                Err(Error::Stopped)
+            } else {
+                Entry::new(job, &pool, observer, gallery.is_some())
+            } {
+                Ok(mut entry) => {
+                    gallery.iter_mut().for_each(|gallery| gallery.add(job, &mut entry));
                     comparison.held_out = entry.held_out;
                     comparison.models.push(entry.contender);
                     merits.push(entry.merits);

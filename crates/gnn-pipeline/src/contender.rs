@@ -1,10 +1,12 @@
 //! One model's line in a comparison.
 
 use gnn_eval::{Errors, Metrics};
-use gnn_recommend::{HeldOutCounts, Scorer};
+use gnn_graph::{Item, User};
+use gnn_recommend::{HeldOutCounts, Model, Scorer};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::details::Details;
 use crate::pool::Pool;
 use crate::{Error, Group, Job, Observer, Report, Seconds, ratings, run};
 
@@ -50,17 +52,27 @@ pub(crate) struct Entry {
     pub held_out: HeldOutCounts,
     /// A figure for each user, whose mean is the recall or minus the RMSE.
     pub merits: Vec<f64>,
+    pub details: Details,
+    /// If asked for, the model of the first test, and for a ranking the test rows.
+    pub kept: Option<(Model, Vec<(User, Item)>)>,
 }
 
 impl Entry {
     /// Fits and tests the job's model. A stop is an [`Error::Stopped`].
-    pub fn new(job: &Job, pool: &Pool, observer: &mut dyn Observer) -> Result<Self, Error> {
+    pub fn new(job: &Job, pool: &Pool, observer: &mut dyn Observer, keep: bool) -> Result<Self, Error> {
         if job.kind.rater().is_some() {
-            let ratings::Outcome { report, first, scorer, .. } = ratings::repeat(job, pool, observer, false)?;
+            let ratings::Outcome { report, first, scorer, rows } =
+                ratings::repeat(job, pool, observer, false)?;
             let columns =
                 by_user(&Vec::from_iter(finished(&report, first)?.per_user().iter().map(|user| user.1)));
             let mut entry = Self::of(report, &scorer, columns);
             entry.merits.iter_mut().for_each(|error| *error = -*error);
+            if keep {
+                let rows = rows.unwrap_or_else(|| pool.all.clone());
+                let model =
+                    Model::new(job.kind.name(), pool.users.clone(), pool.items.clone(), rows, scorer)?;
+                entry.kept = Some((model, Vec::new()));
+            }
             return Ok(entry);
         }
         let run::Outcome { report, first, fitted, rows } = run::repeat(job, pool, observer, false)?;
@@ -71,6 +83,11 @@ impl Entry {
         let mut entry = Self::of(report, &fitted.scorer, users[0].iter().map(column).collect());
         [entry.contender.by_activity, entry.contender.by_popularity] =
             Group::of(&evaluation, rows.as_ref().unwrap_or(&pool.all).pattern());
+        if keep {
+            let model = pool.clone().into_model(job.kind.name(), rows, fitted)?;
+            let tested = evaluation.found().iter().map(|&(user, item, _)| (user, item)).collect();
+            entry.kept = Some((model.with_settings(entry.contender.settings.clone()), tested));
+        }
         Ok(entry)
     }
 
@@ -78,7 +95,7 @@ impl Entry {
     fn of(report: Report, scorer: &Scorer, mut columns: Vec<(String, Vec<f64>)>) -> Self {
         let mut intervals = Metrics::default();
         columns.iter().for_each(|(name, column)| intervals.set(name, mean_and_interval(column).1));
-        let Report { model, settings, metrics, std, epochs, steps, seconds, held_out, .. } = report;
+        let Report { model, settings, metrics, std, epochs, steps, seconds, held_out, details, .. } = report;
         let bytes = scorer.bytes();
         let contender = Contender {
             model,
@@ -92,7 +109,7 @@ impl Entry {
             bytes,
             ..Contender::default()
         };
-        Self { contender, held_out, merits: columns.swap_remove(0).1 }
+        Self { contender, held_out, merits: columns.swap_remove(0).1, details, kept: None }
     }
 }
 

@@ -43,7 +43,7 @@ impl Group {
 }
 
 /// Cuts (size, recall) pairs at the quartiles of their sizes. Equal sizes stay together.
-fn groups(mut members: Vec<(u32, f64)>) -> Vec<Group> {
+pub(crate) fn groups(mut members: Vec<(u32, f64)>) -> Vec<Group> {
     members.sort_by_key(|member| member.0);
     let group_of = |size: u32| GROUPS * members.partition_point(|member| member.0 < size) / members.len();
     let summary = |group: &[(u32, f64)]| {

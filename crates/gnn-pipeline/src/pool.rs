@@ -10,6 +10,7 @@ use crate::fit::Fitted;
 use crate::{Error, Job, Observer};
 
 /// The data, any given validation rows, and the relations.
+#[derive(Clone)]
 pub(crate) struct Pool {
     pub users: IdMap,
     pub items: IdMap,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Newest;
+use crate::details::Details;
 
 /// What a job did and measured. It serialises as the object that `gnn train --json` prints.
 ///
@@ -45,6 +46,8 @@ pub struct Report {
     pub interrupted: bool,
     /// Wall-clock times.
     pub seconds: Seconds,
+    #[serde(skip)]
+    pub(crate) details: Details,
 }
 
 impl Report {

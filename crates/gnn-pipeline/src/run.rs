@@ -7,6 +7,7 @@ use gnn_eval::Metrics;
 use gnn_graph::{Csr, Seed};
 use gnn_recommend::{Evaluation, HeldOut, Model, Recommender, evaluate};
 
+use crate::details::{Breakdown, Details};
 use crate::direct::{again, popular};
 use crate::fit::{Fitted, Plan};
 use crate::journal::Journal;
@@ -19,6 +20,7 @@ use crate::{Error, Job, Newest, Observer, Report};
 struct Tested {
     model: Evaluation,
     baseline: Evaluation,
+    breakdowns: [Breakdown; 2],
     seconds: f64,
 }
 
@@ -58,6 +60,8 @@ pub(crate) fn repeat(
     let (first, kept) = one_run(&mut session, pool, job.seed, 0, Some(on_all_rows))?;
     let Kept { fitted, rows, newest } = kept.expect("the first run keeps its model");
     let validation = std::mem::take(&mut session.journal.trials);
+    let breakdowns = first.as_ref().map(|first| first.breakdowns.clone());
+    let details = Details { curves: std::mem::take(&mut session.curves), breakdowns };
     let mut tested = Vec::from_iter(first);
     for (run, fold) in (0..runs).flat_map(|run| (0..folds).map(move |fold| (run, fold))).skip(1) {
         if session.stopped || session.observer.should_stop() {
@@ -81,6 +85,7 @@ pub(crate) fn repeat(
         validation,
         interrupted,
         newest,
+        details,
         ..summary(job, &tested)
     };
     let newest_seconds = report.newest.as_ref().map_or(0.0, |newest| newest.seconds);
@@ -167,7 +172,8 @@ fn test_beside_baseline(
     };
     let model = evaluate(model, seen, test, &job.judging())?;
     let baseline = evaluate(baseline.recommender(), seen, test, &job.judging())?;
-    Ok(Tested { model, baseline, seconds: started.elapsed().as_secs_f64() })
+    let breakdowns = [&model, &baseline].map(|evaluation| Breakdown::of_ranks(evaluation, seen));
+    Ok(Tested { model, baseline, breakdowns, seconds: started.elapsed().as_secs_f64() })
 }
 
 fn summary(job: &Job, tested: &[Tested]) -> Report {

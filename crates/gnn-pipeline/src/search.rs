@@ -74,6 +74,11 @@ pub(crate) fn search(
     search.trial(temperature, usize::MAX)?;
 
     let Search { session, last_resort, .. } = search;
+    let steps_per_epoch = (rows.train.entries() as f64 / default("batch").unwrap_or(1.0)).ceil();
+    for Trial { temperature, interval, scores, .. } in &session.journal.trials {
+        let epochs = *interval as f64 / steps_per_epoch;
+        session.curves.add_validation(session.job.kind.name(), &stage_of(*temperature), epochs, scores);
+    }
     // A checkpoint has to keep the snapshot; otherwise its memory can go with the last fit.
     let best = match session.job.checkpoint {
         Some(_) => session.journal.snapshots.get(BEST).cloned(),
@@ -126,6 +131,10 @@ pub(crate) fn highest<'a>(scores: impl IntoIterator<Item = &'a f64>) -> f64 {
     scores.into_iter().copied().fold(f64::NEG_INFINITY, f64::max)
 }
 
+fn stage_of(temperature: Option<f64>) -> String {
+    temperature.map_or("validation".into(), |temperature| format!("temperature {temperature}"))
+}
+
 struct Search<'a, 'b> {
     session: &'a mut Session<'b>,
     settings: &'a Settings,
@@ -160,8 +169,7 @@ impl Search<'_, '_> {
         };
         let mut at = known;
         if !self.session.stopped && scores(self.session, at).len() < checks {
-            let stage =
-                temperature.map_or("validation".into(), |temperature| format!("temperature {temperature}"));
+            let stage = stage_of(temperature);
             let settings = temperature.into_iter().fold(self.settings.clone(), Settings::temperature);
             // Only the winner is taken up again, and the best snapshot lies on its curve.
             let start =

@@ -7,6 +7,7 @@ use gnn_data::Interactions;
 use gnn_graph::{Pattern, Seed};
 use gnn_models::{Settings, Snapshot, Trainer};
 
+use crate::details::Curves;
 use crate::journal::Journal;
 use crate::pool::Pool;
 use crate::{Error, Job, Observer, Progress};
@@ -22,6 +23,7 @@ pub(crate) struct Session<'a> {
     pub seed: Seed,
     pub journal: Journal,
     pub stopped: bool,
+    pub curves: Curves,
     /// The rows of the current stage with their times and amounts, if the job weighs them.
     pub values: Option<Arc<Interactions>>,
     runs_left: u64,
@@ -40,6 +42,7 @@ impl<'a> Session<'a> {
             seed: job.seed,
             journal,
             stopped: false,
+            curves: Curves::default(),
             values: None,
             runs_left,
             steps_before_run: 0,
@@ -59,11 +62,12 @@ impl<'a> Session<'a> {
             job,
             observer: &mut *self.observer,
             journal: Journal::default(),
+            curves: std::mem::take(&mut self.curves),
             values: self.values.clone(),
             ..*self
         };
         let result = work(&mut part);
-        (self.stopped, self.steps) = (part.stopped, part.steps);
+        (self.stopped, self.steps, self.curves) = (part.stopped, part.steps, part.curves);
         result
     }
 
@@ -119,8 +123,13 @@ impl<'a> Session<'a> {
                 self.save(stage, trainer)?;
                 continue;
             }
+            let earlier = trainer.loss();
             trainer.step()?;
             self.steps += 1;
+            if let Some(loss) = trainer.loss().filter(|&loss| Some(loss) != earlier) {
+                let epochs = trainer.steps() as f64 / trainer.steps_per_epoch() as f64;
+                self.curves.add_loss(self.job.kind.name(), stage, epochs, loss);
+            }
             let in_run = self.steps - self.steps_before_run + (until - trainer.steps()) + later;
             self.observer.progress(&Progress {
                 stage,

@@ -8,7 +8,7 @@ use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
 use serde_json::json;
 
 use super::network_report::{self, Labelling};
-use crate::console::{Console, counted};
+use crate::console::counted;
 use crate::flags::{
     Common, FeatureFlags, GraphInput, OfTask, SettingFlags, refuse_unused, side_options, source,
 };
@@ -91,12 +91,13 @@ impl Classify {
         self.save.as_ref().map(AtomicFile::check).transpose()?;
         let loaded = self.load.as_ref().map(|path| NodeClassifier::open(path, common.backend)).transpose()?;
         let started = Instant::now();
-        let data = self.read(console)?;
+        let data = self.read(common)?;
         let (read, is_labelled) = (started.elapsed().as_secs_f64(), !data.classes().is_empty());
 
+        let (mut trained, mut warnings) = (None, data.warnings().to_vec());
         let (classifier, guesses, mut facts, mut text) = if let Some(classifier) = loaded {
             let (guesses, name) = (classifier.predict(&data)?, classifier.name());
-            classifier.warnings(&data).iter().for_each(|warning| console.warn(warning));
+            warnings.extend(classifier.warnings(&data).into_iter().inspect(|warning| console.warn(warning)));
             let (metrics, nodes) =
                 is_labelled.then(|| classifier.evaluate(&guesses, &data)).transpose()?.unwrap_or_default();
             let text = is_labelled.then(|| {
@@ -116,11 +117,14 @@ impl Classify {
             let bar = ShareBar::start(console)?;
             let (classifier, mut report) = job.classify(&data, &|share| bar.show(share))?;
             report.seconds.read = read;
-            (classifier, None, network_report::json(&report)?, vec![network_report::text(&report, "node")])
+            let report = trained.insert(report);
+            (classifier, None, network_report::json(report)?, vec![network_report::text(report, "node")])
         };
         if let Some(path) = &self.save {
             classifier.save(path).map(|()| console.note(format_args!("saved {}", path.display())))?;
         }
+        let page = common.report().map(|_| job.page(&data, &classifier, trained.as_ref()));
+        common.write_report(page, &[], &warnings)?;
         if self.smoothness {
             let depths = classifier.smoothness(&data)?;
             text.push(smoothness_table(&depths));
@@ -177,10 +181,11 @@ impl Classify {
         self.labels.is_none() && self.load.is_none() && self.graph.edges.as_os_str() == "@karate"
     }
 
-    fn read(&self, console: Console) -> Result<NodeData> {
+    fn read(&self, common: &Common) -> Result<NodeData> {
+        let (console, outputs) = (common.console(), [self.out.as_ref(), self.save.as_ref(), common.report()]);
         let HoldingOut { split_file, split_columns, split_encoding, shares, folds, .. } = &self.holding_out;
         let inputs = [&self.labels, &self.features.features, split_file, &self.load].map(Option::as_ref);
-        let edges = self.graph.read(&inputs, &[self.out.as_ref(), self.save.as_ref()], false, console)?;
+        let edges = self.graph.read(&inputs, &outputs, false, console)?;
         let (labels, split) = if self.is_karate_lesson() {
             let [labels, split] = karate_communities();
             (Some(labels), Some(split).filter(|_| shares.is_none() && folds.is_none()))

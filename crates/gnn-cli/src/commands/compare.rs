@@ -43,18 +43,29 @@ impl Compare {
         let job = self.checkpoint.iter().fold(job, Job::checkpoint);
         job.check_comparison(&models)?;
         let kinds = self.input.models(&models, common)?;
-        self.input.check(&kinds, &[])?;
-        let Loaded { job, data, seconds, .. } = self.input.load(job, &kinds, common)?;
+        self.input.check(&kinds, &[common.report()])?;
+        let Loaded { job, data, catalogue, seconds, .. } = self.input.load(job, &kinds, common)?;
         let summary = serde_json::to_value(data.summary())?;
-        let mut comparison = job.compare(&models, data, &mut Watcher::start(console)?)?;
+        let mut watcher = Watcher::start(console)?;
+        let (mut comparison, page) = if common.report().is_some() {
+            let (comparison, page) =
+                job.compare_with_page(&models, data, catalogue.as_ref(), &mut watcher)?;
+            (comparison, Some(page))
+        } else {
+            (job.compare(&models, data, &mut watcher)?, None)
+        };
+        drop(watcher);
         comparison.models.iter_mut().for_each(|model| model.seconds.read = seconds);
-        if comparison.interrupted {
-            console.warn("interrupted: the later models are missing");
-        }
-        for (model, cause) in &comparison.failed {
-            console.warn(format_args!("{model} is left out: {cause}"));
-        }
-        tables::mostly_unknown(comparison.held_out).inspect(|warning| console.warn(warning));
+        let mut warnings = Vec::from_iter(
+            comparison.interrupted.then(|| "interrupted: the later models are missing".to_owned()),
+        );
+        warnings
+            .extend(comparison.failed.iter().map(|(model, cause)| format!("{model} is left out: {cause}")));
+        warnings.extend(tables::mostly_unknown(comparison.held_out));
+        warnings.iter().for_each(|warning| console.warn(warning));
+        let footnote =
+            self.judging.footnote(comparison.held_out, self.input.is_for_ratings(), self.input.repeat);
+        common.write_report(page, &[footnote], &warnings)?;
         if common.json {
             let mut object = serde_json::to_value(&comparison)?;
             object["data"] = summary;

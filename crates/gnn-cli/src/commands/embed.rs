@@ -1,16 +1,17 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use gnn_data::{IdMap, Vectors};
+use gnn_data::{Encoding, GraphData, IdMap, Labels, Vectors};
 use gnn_embed::{Dense, Embedded, Embedding, Method, Pooling};
+use gnn_pipeline::embedding_page;
 use serde_json::json;
 
 use super::info::plain_fields;
 use crate::WrongCall;
-use crate::console::counted;
-use crate::flags::{Common, GraphInput, MetaPath};
+use crate::console::{Console, counted};
+use crate::flags::{Common, GraphInput, MetaPath, side_options, source};
 use crate::progress::ShareBar;
 
 /// Give each node of a graph a vector
@@ -25,6 +26,15 @@ pub struct Embed {
     /// Give one vector for the whole graph
     #[arg(long, value_name = "HOW")]
     whole: Option<Whole>,
+    /// For --report: a table with a row for each node and label, or @karate, to colour the map and to test the vectors
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// The labels' columns in order, such as node,_,label
+    #[arg(long, value_name = "NAMES", requires = "labels")]
+    labels_columns: Option<String>,
+    /// The labels' text encoding
+    #[arg(long, value_name = "NAME", requires = "labels")]
+    labels_encoding: Option<Encoding>,
     #[command(flatten)]
     meta_path: MetaPath,
     #[command(flatten)]
@@ -89,7 +99,9 @@ impl Embed {
     pub fn run(&self, common: &Common) -> Result<()> {
         let (console, embedding, started) = (common.console(), self.embedding(common)?, Instant::now());
         self.out.iter().try_for_each(|path| Vectors::check(path, &IdMap::new()))?;
-        let data = self.input.read(&[], &[self.out.as_ref()], self.meta_path.is_given(), console)?;
+        let outputs = [self.out.as_ref(), common.report()];
+        let data = self.input.read(&[self.labels.as_ref()], &outputs, self.meta_path.is_given(), console)?;
+        let labels = self.labels(&data, console)?;
         self.out
             .iter()
             .filter(|_| self.whole.is_none())
@@ -98,7 +110,7 @@ impl Embed {
 
         let bar = ShareBar::start(console)?;
         let progress = |share| bar.show(share);
-        let Embedded { vectors, residual, notes, .. } = if self.whole == Some(Whole::VirtualNode) {
+        let embedded: Embedded = if self.whole == Some(Whole::VirtualNode) {
             one_row(embedding.virtual_node(data.graph(), &progress)?)?.into()
         } else if self.meta_path.is_given() {
             embedding.run_walker(self.meta_path.walker(&data)?, &progress)?
@@ -107,6 +119,11 @@ impl Embed {
         };
         drop(bar);
         let train = started.elapsed().as_secs_f64() - read;
+        let page = common
+            .report()
+            .map(|_| embedding_page(&embedding, &data, &embedded, labels.as_ref(), common.seed()));
+        let warnings = data.summary().warnings().to_vec();
+        let Embedded { vectors, residual, notes, .. } = embedded;
         notes.iter().for_each(|note| console.warn(note));
         console.note(format_args!(
             "{} in {train:.1} s: {}",
@@ -138,10 +155,36 @@ impl Embed {
             Some(Whole::Mean) => Vectors::new(graph_id, one_row(Pooling::Mean.apply(&vectors))?)?,
             Some(Whole::VirtualNode) => Vectors::new(graph_id, vectors)?,
         };
-        let Some(path) = &self.out else { return Ok(vectors.print()?) };
+        let Some(path) = &self.out else {
+            // A reader may close the pipe early.
+            common.write_report(page, &[], &warnings)?;
+            return Ok(vectors.print()?);
+        };
         vectors.write(path)?;
         console.note(format_args!("wrote {} to {}", counted(vectors.ids().len(), "vector"), path.display()));
+        common.write_report(page, &[], &warnings)?;
         if common.json { console.print_json(&facts) } else { Ok(()) }
+    }
+
+    fn labels(&self, data: &GraphData, console: Console) -> Result<Option<Labels>> {
+        let Some(path) = &self.labels else { return Ok(None) };
+        let labels = Labels::read(&source(path)?, &side_options(&self.labels_columns, self.labels_encoding))?;
+        console.note(&labels);
+        let (file, known) = (path.display(), data.ids());
+        let missing = Vec::from_iter(labels.nodes().iter().filter(|id| known.index(id).is_none()));
+        if missing.len() == labels.nodes().len() {
+            bail!(
+                "{file}: none of its nodes is in the graph: its ids look like {:?}, and those like {:?}",
+                missing[0],
+                known.id(0)
+            );
+        } else if let Some(first) = missing.first() {
+            console.warn(format_args!(
+                "{file}: the graph lacks {}, such as {first:?}",
+                counted(missing.len(), "labelled node")
+            ));
+        }
+        Ok(Some(labels))
     }
 
     /// The settings, checked, so that a wrong call fails before anything is read.
@@ -158,7 +201,16 @@ impl Embed {
             )
             .into());
         }
-        Ok(embedding)
+        match common.report() {
+            None if self.labels.is_some() => {
+                Err(WrongCall("--labels is for --report, and plays no part in the vectors".into()).into())
+            }
+            Some(_) if self.whole == Some(Whole::VirtualNode) => {
+                Err(WrongCall("--report draws the nodes' vectors, and a virtual node gives none".into())
+                    .into())
+            }
+            _ => Ok(embedding),
+        }
     }
 }
 

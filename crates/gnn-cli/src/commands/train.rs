@@ -52,7 +52,7 @@ impl Train {
             return Err(WrongCall(format!("--approximate needs a ranking model that scores by vectors, such as lightgcn, mf or als, and not {model}")).into());
         }
         let models = [job.clone()];
-        self.input.check(&models, &[self.out.as_ref(), self.checkpoint.as_ref()])?;
+        self.input.check(&models, &[self.out.as_ref(), self.checkpoint.as_ref(), common.report()])?;
         self.out.as_ref().map(AtomicFile::check).transpose()?;
         let Loaded { job, data, catalogue, adapter, seconds } = self.input.load(job, &models, common)?;
         let summary = data.summary().clone();
@@ -67,13 +67,18 @@ impl Train {
         if self.approximate && !report.interrupted {
             model = indexing::build(model, common)?;
         }
-        train_report::warn(&report, console);
+        let warnings = train_report::warnings(&report);
+        warnings.iter().for_each(|warning| console.warn(warning));
         match &self.out {
             Some(path) => {
                 model.save(path).map(|()| console.note(format_args!("saved {}", path.display())))?
             }
             None => console.note("the model was not saved; --out FILE keeps it"),
         }
+        let page = common.report().map(|_| job.page(summary.source(), &model, &report));
+        let footnote = (report.evaluations > 0)
+            .then(|| self.judging.footnote(report.held_out, self.input.is_for_ratings(), model.repeats()));
+        common.write_report(page, footnote.as_slice(), &warnings)?;
 
         if common.json {
             let mut object = serde_json::to_value(&report)?;

@@ -5,23 +5,23 @@ use gnn_pipeline::{Newest, Report};
 use gnn_recommend::{Filter, Model};
 
 use super::info::plain_fields;
-use crate::console::{Console, counted};
+use crate::console::counted;
 use crate::flags::Judging;
 use crate::tables;
 
 const SAMPLE_USERS: usize = 3;
 const SAMPLE_ITEMS: usize = 3;
 
-pub fn warn(report: &Report, console: Console) {
+pub fn warnings(report: &Report) -> Vec<String> {
+    let mut warnings = Vec::new();
     if report.interrupted {
-        console.warn("interrupted: this is the best model so far");
+        warnings.push("interrupted: this is the best model so far".into());
     }
-    tables::mostly_unknown(report.held_out).inspect(|warning| console.warn(warning));
+    warnings.extend(tables::mostly_unknown(report.held_out));
     if report.skipped_users > 0 {
         let users = counted(report.skipped_users, "user");
-        console.warn(format_args!(
-            "skipped {users} who touched every item, which leaves no negative to learn from"
-        ));
+        warnings
+            .push(format!("skipped {users} who touched every item, which leaves no negative to learn from"));
     }
     if let Some((name, value)) = report.metrics.iter().next()
         && report
@@ -31,11 +31,12 @@ pub fn warn(report: &Report, console: Console) {
             .is_some_and(|baseline| if name == "rmse" { baseline < value } else { baseline > value })
         && report.baseline.model != report.model
     {
-        console.warn(format_args!(
+        warnings.push(format!(
             "on the test rows, `{}` has a better {name} than this model",
             report.baseline.model
         ));
     }
+    warnings
 }
 
 pub fn text(report: &Report, model: &Model, judging: &Judging) -> Result<String> {

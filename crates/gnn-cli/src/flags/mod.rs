@@ -9,6 +9,7 @@ mod lists;
 mod network;
 mod reading;
 mod relations;
+mod report;
 mod settings;
 
 use std::path::{Path, PathBuf};
@@ -52,6 +53,9 @@ pub struct Common {
     /// Take flags from a TOML file, as in `dim = 128`; those given here win
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// For train, compare, embed and classify: also draw the results on one self-contained page
+    #[arg(long, global = true, value_name = "FILE.html")]
+    report: Option<PathBuf>,
 }
 
 /// Whoever builds the program with a backend's feature means to use it.

@@ -110,6 +110,16 @@ impl GraphData {
         &self.summary
     }
 
+    /// A node's type if the graph was read as typed, or else its side if it was read as bipartite.
+    #[doc(hidden)]
+    pub fn node_type(&self, node: u32) -> Option<&str> {
+        let Some(typed) = &self.typed else {
+            return self.ids.id(node).split_once(':').map(|(side, _)| side).filter(|_| self.is_bipartite);
+        };
+        let of_node = *typed.node_types().get(node as usize)?;
+        ((of_node as usize) < self.node_types.len()).then(|| self.node_types.id(of_node))
+    }
+
     /// The ids alone.
     pub fn into_ids(self) -> IdMap {
         self.ids

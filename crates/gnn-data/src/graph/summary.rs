@@ -24,6 +24,11 @@ pub struct GraphSummary {
 }
 
 impl GraphSummary {
+    /// The name of the file.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
     /// Signs that the file was not meant to be read this way. They are not part of the line.
     pub fn warnings(&self) -> &[String] {
         &self.warnings

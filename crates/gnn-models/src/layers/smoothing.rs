@@ -16,8 +16,14 @@ pub fn pair_norm(table: Tensor<2>) -> Tensor<2> {
 /// left out. It takes linear time, because the cosines of all pairs add up to the squared length of the units' sum.
 pub fn smoothness(table: Tensor<2>) -> f64 {
     let (width, data) = (table.dims()[1], table.into_data());
+    smoothness_of_rows(&mut bytemuck::cast_slice::<_, f32>(data.as_bytes()).chunks_exact(width), width)
+}
+
+/// The same for plain rows of this width.
+#[doc(hidden)]
+pub fn smoothness_of_rows(rows: &mut dyn Iterator<Item = &[f32]>, width: usize) -> f64 {
     let (mut sum, mut count) = (vec![0.0; width], 0.0);
-    for row in bytemuck::cast_slice::<_, f32>(data.as_bytes()).chunks_exact(width) {
+    for row in rows {
         let length = row.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
         if length > 0.0 {
             sum.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value) / length);

@@ -23,7 +23,7 @@ pub struct Run<'a> {
 }
 
 /// How a training went.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Course {
     /// The epochs that were run.
     pub epochs: usize,
@@ -33,6 +33,10 @@ pub struct Course {
     pub best_epoch: usize,
     /// The accuracy or AUC on validation there.
     pub validation: Option<f64>,
+    /// Each epoch's mean training loss.
+    pub losses: Vec<f64>,
+    /// Each epoch's loss on validation, and its accuracy or AUC there; empty without validation.
+    pub verdicts: Vec<[f64; 2]>,
 }
 
 /// How a network does on validation data.
@@ -108,6 +112,8 @@ impl Run<'_> {
             if !loss.is_finite() || verdict.is_some_and(|verdict| !verdict.loss.is_finite()) {
                 return Err(Error::Diverged { epoch: epoch as u64, loss, lr: design.lr });
             }
+            course.losses.push(f64::from(loss) / lesson.steps() as f64);
+            course.verdicts.extend(verdict.map(|verdict| [verdict.loss, verdict.quality]));
             if verdict.map_or(epoch == design.epochs, |verdict| verdict.loss < records.loss) {
                 (best, course.best_epoch, course.validation) =
                     (Some(current), epoch, verdict.map(|verdict| verdict.quality));

@@ -72,6 +72,18 @@ impl NodeModel {
         Ok(depths)
     }
 
+    /// Each node's row of the last hidden layer, or its output if the network has none or propagates its logits.
+    pub fn vectors(&self, nodes: &Nodes) -> Result<Table, Error> {
+        let (mut steps, mut kept) = (0, None);
+        let outputs = self.at_once(nodes, &mut |table| {
+            if steps == self.network.embedding_step() {
+                kept = Some(table.clone());
+            }
+            steps += 1;
+        })?;
+        to_table(kept.unwrap_or(outputs))
+    }
+
     fn at_once(&self, nodes: &Nodes, watch: &mut dyn FnMut(&Tensor<2>)) -> Result<Tensor<2>, Error> {
         let (graph, design) = (nodes.incoming.graph(), &self.network.design);
         let numbers = 5 * graph.nodes() * design.width() + graph.pattern().entries() * (6 + 3 * design.heads);

@@ -133,6 +133,12 @@ impl Network {
         !self.design.pair_norm && !matches!(self.architecture, Architecture::Cheb | Architecture::Ppnp)
     }
 
+    /// The step whose result stands for a node: the last hidden one, unless propagation comes after the logits.
+    pub fn embedding_step(&self) -> usize {
+        let last = self.steps.len() - 1;
+        last - usize::from(last > 0 && self.steps[last - 1].is_hidden)
+    }
+
     /// The L2 penalty for the weights under this path.
     pub fn l2(&self) -> impl Fn(&[String]) -> f32 + use<> {
         let (Design { l2, convolution_l2, .. }, architecture) = (self.design.clone(), self.architecture);

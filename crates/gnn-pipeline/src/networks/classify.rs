@@ -13,7 +13,7 @@ use super::report::{Tested, commonest};
 use super::runs::{Meter, Progress};
 use super::splits::{Split, labelled};
 use super::stored::{Columns, Description};
-use super::{Guesses, NetworkJob, NetworkReport, NodeClassifier};
+use super::{FirstTest, Guesses, NetworkJob, NetworkReport, NodeClassifier};
 use crate::Error;
 use crate::error::refuse_if;
 
@@ -89,29 +89,33 @@ impl NetworkJob {
         };
         let judge = |model: &NodeModel, split: &Split| {
             let guesses = Guesses::new(model.outputs(&nodes)?.values().to_vec(), labels.columns(), targets)?;
-            Ok::<_, Error>(guesses.judge(labels, &split.test, |label| label))
+            Ok::<_, Error>((
+                guesses.judge(labels, &split.test, |label| label),
+                guesses.likeliest(&split.test),
+            ))
         };
         let test = |at| {
             let (started, split) = (Instant::now(), split(at));
             let (model, course) = fit(&blueprint, &split, at)?;
-            let (trained, metrics) = (started.elapsed().as_secs_f64(), judge(&model, &split)?);
-            let mut baselines = Vec::from_iter(
-                mlp.as_ref()
-                    .map(|mlp| judge(&fit(mlp, &split, at)?.0, &split))
-                    .transpose()?
-                    .map(|metrics| ("mlp", metrics)),
-            );
+            let (trained, (metrics, likeliest)) = (started.elapsed().as_secs_f64(), judge(&model, &split)?);
+            let (mut baselines, mut guesses) = (Vec::new(), vec![(architecture.to_string(), likeliest)]);
+            if let Some(mlp) = &mlp {
+                let (metrics, likeliest) = judge(&fit(mlp, &split, at)?.0, &split)?;
+                baselines.push(("mlp", metrics));
+                guesses.push(("mlp".into(), likeliest));
+            }
             baselines.push(("commonest", commonest(labels, targets, &split.train, &split.test)));
             let seconds = [trained, started.elapsed().as_secs_f64() - trained];
-            Ok((
-                Tested { metrics, baselines, course, sizes: split.sizes(), seconds },
-                (at == 0).then_some(model),
-            ))
+            let first = (at == 0)
+                .then(|| (model, FirstTest { course: course.clone(), nodes: split.test.clone(), guesses }));
+            Ok((Tested { metrics, baselines, course, sizes: split.sizes(), seconds }, first))
         };
         let (tests, models): (Vec<_>, Vec<_>) =
             meter.each(tests, blueprint.training_bytes(facts), test)?.into_iter().unzip();
         let mut report = NetworkReport::new(&blueprint, &tests, started.elapsed().as_secs_f64());
-        let model = match models.into_iter().flatten().next().filter(|_| !refits) {
+        let (model, first) = models.into_iter().flatten().next().expect("there is a first test");
+        report.first = first;
+        let model = match (!refits).then_some(model) {
             Some(model) => model,
             None => {
                 fit(

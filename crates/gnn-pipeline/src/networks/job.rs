@@ -27,7 +27,7 @@ use crate::{Error, Job};
 pub struct NetworkJob {
     model: String,
     pub(super) settings: NetworkSettings,
-    pub(super) seed: Seed,
+    pub(crate) seed: Seed,
     pub(super) backend: Backend,
     pub(super) runs: usize,
     pub(super) folds: Option<usize>,

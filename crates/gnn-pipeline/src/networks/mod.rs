@@ -16,6 +16,7 @@ pub use graph_classifier::GraphClassifier;
 pub use job::NetworkJob;
 pub use missing::LinkScorer;
 pub use node_classifier::NodeClassifier;
+pub(crate) use report::FirstTest;
 pub use report::{Guesses, NetworkReport};
 #[doc(hidden)]
 pub use stored::describe_classifier;

@@ -7,6 +7,7 @@ use gnn_eval::Metrics;
 use gnn_graph::{Csr, FeatureMatrix};
 use gnn_models::networks::{NodeModel, Nodes};
 use gnn_models::{Backend, Depth};
+use gnn_recommend::Table;
 
 use super::Guesses;
 use super::splits::labelled;
@@ -74,13 +75,23 @@ impl NodeClassifier {
     /// nodes, and the number of those.
     pub fn evaluate(&self, guesses: &Guesses, data: &NodeData) -> Result<(Metrics, usize), Error> {
         let numbers = self.description.numbers_among(data.classes(), &data.sources()[2])?;
-        let mut nodes = labelled(data.labels());
-        nodes.retain(|&node| data.split().is_none_or(|parts| parts[node as usize] == Some(Part::Test)));
+        let nodes = Self::tested_nodes(data);
         refuse_if(
             nodes.is_empty(),
             "no labelled node is there to measure the model on, or none is marked test",
         )?;
         Ok((guesses.judge(data.labels(), &nodes, |label| numbers[label as usize]), nodes.len()))
+    }
+
+    pub(crate) fn tested_nodes(data: &NodeData) -> Vec<u32> {
+        let mut nodes = labelled(data.labels());
+        nodes.retain(|&node| data.split().is_none_or(|parts| parts[node as usize] == Some(Part::Test)));
+        nodes
+    }
+
+    /// Each node's row of the last hidden layer, or else its logits.
+    pub(crate) fn vectors(&self, data: &NodeData) -> Result<Table, Error> {
+        Ok(self.model.vectors(&Nodes::new(data.graph(), &*self.features(data)?, &self.description.scaler))?)
     }
 
     /// How different the nodes still are after each layer.

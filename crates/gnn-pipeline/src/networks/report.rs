@@ -41,6 +41,17 @@ pub struct NetworkReport {
     /// For whole graphs, each one's guess from the fold of the first run that held it out.
     #[serde(skip)]
     pub held_out: Guesses,
+    #[serde(skip)]
+    pub(crate) first: FirstTest,
+}
+
+/// What a page shows of the first test of a classifier of nodes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FirstTest {
+    pub course: Course,
+    pub nodes: Vec<u32>,
+    /// The name of the model, and of any network beside it, with its likeliest label for each of those nodes.
+    pub guesses: Vec<(String, Vec<u32>)>,
 }
 
 /// Labels for each node or graph.
@@ -58,6 +69,10 @@ impl Guesses {
         let targets = if self.is_multiple { Targets::Multiple } else { Targets::Single };
         let logits = self.logits.chunks_exact(self.classes.max(1)).nth(example as usize);
         logits.map(|logits| targets.guesses(logits)).unwrap_or_default()
+    }
+
+    pub(crate) fn likeliest(&self, examples: &[u32]) -> Vec<u32> {
+        examples.iter().map(|&example| self.of(example)[0].0).collect()
     }
 
     pub(super) fn new(logits: Vec<f32>, classes: usize, targets: Targets) -> Result<Self, gnn_graph::Error> {
@@ -141,6 +156,7 @@ impl NetworkReport {
                 .filter(|mean| !mean.is_nan()),
             seconds: Seconds { read: 0.0, train: training, evaluate: seconds - training },
             held_out: Guesses::default(),
+            first: FirstTest::default(),
         }
     }
 }

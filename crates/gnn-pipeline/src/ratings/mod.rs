@@ -8,12 +8,14 @@ use std::time::Instant;
 
 use gnn_data::{Dataset, Interactions, Part};
 use gnn_eval::Metrics;
+use gnn_graph::User;
 use gnn_recommend::ratings::{RatingScorer, Ratings, Scale, day_of};
 use gnn_recommend::{Model, RatingEvaluation, Scorer};
 pub(crate) use recipe::Rater;
 
 use self::plan::{Course, Plan};
 use self::validation::Validation;
+use crate::details::{Breakdown, Details};
 use crate::partition::Partition;
 use crate::pool::Pool;
 use crate::{Error, Job, Observer, Report};
@@ -25,7 +27,7 @@ pub(crate) struct Outcome {
     pub first: Option<RatingEvaluation>,
     /// Its model, and that model's rows unless they are the whole pool.
     pub scorer: Scorer,
-    rows: Option<Interactions>,
+    pub rows: Option<Interactions>,
 }
 
 /// One run or fold.
@@ -35,6 +37,7 @@ struct Round {
     rows: Option<Interactions>,
     /// The model and plain biases on the test rows.
     tested: Option<[RatingEvaluation; 2]>,
+    breakdowns: Option<[Breakdown; 2]>,
     test_seconds: f64,
 }
 
@@ -81,6 +84,7 @@ pub(crate) fn repeat(
         course.observer.note("no rows could be held out for testing, so quality is not measured");
     }
     let validation = std::mem::take(&mut course.trials);
+    let details = Details { curves: std::mem::take(&mut course.curves), breakdowns: first.breakdowns };
     let (mut tested, mut test_seconds) = (Vec::from_iter(first.tested), first.test_seconds);
     for (run, fold) in
         (0..job.runs.unwrap_or(1)).flat_map(|run| (0..folds).map(move |fold| (run, fold))).skip(1)
@@ -110,6 +114,7 @@ pub(crate) fn repeat(
         steps: first.plan.epochs(),
         validation,
         interrupted: course.stopped,
+        details,
         ..Report::default()
     };
     report.baseline.model = "biases".into();
@@ -148,6 +153,7 @@ fn round(
         scorer,
         rows: Some(rows),
         tested: None,
+        breakdowns: None,
         test_seconds: 0.0,
     });
     let partition = Partition::new(job, pool, course.seed, fold)?;
@@ -180,6 +186,11 @@ fn round(
         None => Ok(scorer.evaluate(&partition.part(Part::Test), seen)),
     };
     let tested = [test(&round.scorer)?, test(&round.scorer.baseline(seen)?)?];
+    let rows_of = |User(user)| {
+        let own = job.test.as_ref().map_or(Some(user), |test| pool.users.index(test.users().id(user)));
+        own.map_or(0, |user| seen.row(user as usize).len() as u32)
+    };
+    round.breakdowns = Some(tested.each_ref().map(|tested| Breakdown::of_errors(tested, &rows_of)));
     (round.tested, round.test_seconds) =
         ((tested[0].counts().rows > 0).then_some(tested), started.elapsed().as_secs_f64());
     let has_more = learnable.len() < pool.all.len();

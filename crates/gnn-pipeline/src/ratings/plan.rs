@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::recipe::{Learner, Recipe, Watch};
 use super::validation::Validation;
+use crate::details::Curves;
 use crate::{Error, Job, Observer, Progress, Trial};
 
 /// The search walks from the default along these while the score improves.
@@ -27,6 +28,7 @@ pub(super) struct Course<'a> {
     pub seed: Seed,
     pub stopped: bool,
     pub trials: Vec<Trial>,
+    pub curves: Curves,
     steps: u64,
     expected_steps: u64,
 }
@@ -91,7 +93,8 @@ impl<'a> Course<'a> {
         let runs = (job.runs.unwrap_or(1) * job.folds.unwrap_or(1)) as u64;
         let refit = if job.split.is_none() && job.test.is_none() { plan.epochs() } else { 0 };
         let expected_steps = runs * (choosing + plan.epochs()) + refit;
-        Self { job, observer, seed: job.seed, stopped: false, trials: Vec::new(), steps: 0, expected_steps }
+        let (trials, curves) = (Vec::new(), Curves::default());
+        Self { job, observer, seed: job.seed, stopped: false, trials, curves, steps: 0, expected_steps }
     }
 
     /// The plan with its choices made, and its model of the training rows. A stop leaves out the parts that had not begun.
@@ -144,6 +147,9 @@ impl<'a> Course<'a> {
             let loss = learner.epoch()?;
             if loss.is_some_and(|loss| !loss.is_finite()) {
                 return Err(recipe.diverged(epoch));
+            }
+            if let Some(loss) = loss {
+                self.curves.add_loss(recipe.name, stage, epoch as f64, loss);
             }
             self.steps += 1;
             self.expected_steps = self.expected_steps.max(self.steps + epochs.end - epoch);
@@ -203,6 +209,7 @@ impl<'a> Course<'a> {
                 self.stopped || epochs >= most_epochs.min(best.recipe.epochs + interval * patience as u64)
             };
             if let Some(best) = best.take_if(is_over) {
+                self.curves.add_validation(recipe.name, &stage, interval as f64, &scores);
                 self.trials.push(Trial { temperature: None, l2: recipe.l2(), interval, scores });
                 return Ok(best);
             }

@@ -3,6 +3,7 @@
 mod aspects;
 mod history;
 mod parts;
+mod weights;
 
 pub use aspects::{AspectLayer, Aspects};
 use gnn_graph::relations::{ITEMS, USERS};

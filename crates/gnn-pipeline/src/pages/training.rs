@@ -1,0 +1,103 @@
+//! The page of one recommender.
+
+use gnn_recommend::Model;
+use gnn_report::{Figure, Lists, Page, grouped};
+
+use super::lists::Lister;
+use super::quality::{self, Column};
+use super::{Drawn, inside, learning, maps, section, with_settings};
+use crate::{Job, Newest, Report};
+
+/// Of the users' activity.
+const PERCENTILES: [usize; 3] = [20, 50, 90];
+
+impl Job {
+    /// A page of pictures of what [`run`](Self::run) gave for the data called `source`. Titles and attributes come from the
+    /// model's catalogue. It shows no times, so the same results give the same bytes.
+    pub fn page(&self, source: &str, model: &Model, report: &Report) -> Page {
+        let (name, rows) = (&*report.model, model.interactions());
+        let mut page = Page::new(format!("{name} on {source}")).series([name, &*report.baseline.model]);
+        page = quality::headlines(page, &report.metrics)
+            .fact("users", grouped(model.users().len()))
+            .fact("items", grouped(model.items().len()))
+            .fact("rows learnt from", grouped(rows.len()));
+        if report.steps > 0 {
+            page = page.fact("epochs", grouped(report.epochs as usize));
+        }
+        if report.evaluations > 1 {
+            page = page.note(format!(
+                "Metrics are means of {} tests; all else shows the first.",
+                report.evaluations
+            ));
+        }
+        page = section(page, "Quality", tested(report));
+        page = section(
+            page,
+            "Learning",
+            learning::of_training(name, &report.details.curves, model.rating_scale().is_some()),
+        );
+        page = page.section("Lists", [lists(model)]);
+        page = section(page, "Vectors", [maps::of_items(model, model.catalogue(), self.seed)]);
+        page = page.section("Layers", inside::figures(model, self.seed));
+        with_settings(page, "", &report.settings).setting("seed", self.seed.value().to_string())
+    }
+}
+
+fn tested(report: &Report) -> Vec<Drawn> {
+    let Some((metric, _)) = report.metrics.iter().next() else {
+        let why = if report.interrupted {
+            "the job was stopped before its test"
+        } else {
+            "no rows could be held out"
+        };
+        return vec![Err(format!("Quality: {why}."))];
+    };
+    let names = [&*report.model, &*report.baseline.model];
+    let shown = if names[0] == names[1] { 1 } else { 2 };
+    let deviations = report.std.as_ref().filter(|_| report.evaluations > 1);
+    let columns = [(names[0], &report.metrics, deviations), (names[1], &report.baseline.metrics, None)];
+    let baseline = match names[1] {
+        _ if shown == 1 => "This model is itself the baseline.",
+        "popular" => "The baseline gives everyone the most popular items; a model earns its keep by the gap.",
+        "again" => "The baseline lists what each user has touched most often.",
+        _ => "The baseline adds a user's and an item's bias to the mean rating.",
+    };
+    let mut figures = Vec::from(quality::beside(&columns[..shown], report.evaluations, baseline));
+    let breakdowns = names.into_iter().zip(report.details.breakdowns.iter().flatten()).take(shown);
+    figures.extend(quality::breakdowns(metric, &Vec::from_iter(breakdowns)));
+    figures.extend(report.newest.as_ref().map(|newest| of_newest(names[0], newest)));
+    figures.into_iter().map(Ok).collect()
+}
+
+fn of_newest(name: &str, Newest { known_metrics, baseline, held_out, .. }: &Newest) -> Figure {
+    let columns: Vec<Column> = [(name, known_metrics, None)]
+        .into_iter()
+        .chain(baseline.known_metrics.as_ref().map(|metrics| (&*baseline.model, metrics, None)))
+        .collect();
+    let reading = format!(
+        "The model has learnt only from earlier rows, as it would in use; the baseline lists what was popular just before. These are the \
+         {} of the newest {} rows whose user and item were known by then.",
+        grouped(held_out.rows - held_out.unknown_user_rows - held_out.unknown_item_rows),
+        grouped(held_out.rows)
+    );
+    let metrics = Vec::from_iter(quality::names(known_metrics).into_iter().take(6));
+    Figure::new("On the newest rows", quality::bars(&metrics, &columns), reading)
+}
+
+fn lists(model: &Model) -> Figure {
+    let lister = Lister { model, catalogue: model.catalogue() };
+    let users = lister.typical(model.known_users().collect(), &PERCENTILES);
+    let cases = users.iter().zip(lister.top(&users, model.repeats(), &[]));
+    let lists =
+        cases.fold(Lists::new(), |lists, (&user, top)| lister.history(lists, user).list("Recommended", top));
+    let titles = if model.catalogue().is_some() {
+        ""
+    } else {
+        " With --items FILE, titles stand in place of the ids."
+    };
+    let reading = format!(
+        "A quiet, a middling and a busy user, chosen by activity alone, with the lists that the finished model gives them. Each list should \
+         suit the history beside it.{titles}"
+    );
+    Figure::new("Sample lists", lists, reading)
+}

@@ -1,0 +1,116 @@
+use maud::{Markup, html};
+
+use super::axis::{Axis, is_drawable};
+use super::frame::{Frame, LETTER, px};
+use super::{Context, legend};
+use crate::text::{figure, short};
+
+const WIDEST_BAR: f64 = 56.0;
+/// The share of a group's width that its bars fill.
+const FILLED: f64 = 0.82;
+
+/// Groups along the bottom, each with a bar for each series.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Bars {
+    titles: [String; 2],
+    groups: Vec<String>,
+    series: Vec<Series>,
+    as_dots: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Series {
+    name: String,
+    values: Vec<f64>,
+    spreads: Vec<f64>,
+}
+
+impl Series {
+    /// A group's value and spread.
+    fn at(&self, group: usize) -> Option<(f64, f64)> {
+        let get = |all: &[f64]| all.get(group).copied().filter(|&value| is_drawable(value));
+        Some((get(&self.values)?, get(&self.spreads).unwrap_or(0.0).abs()))
+    }
+}
+
+impl Bars {
+    /// With the titles of its axes, and the names of its groups.
+    pub fn new(
+        across: impl Into<String>,
+        up: impl Into<String>,
+        groups: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        let groups = groups.into_iter().map(Into::into).collect();
+        Self { titles: [across.into(), up.into()], groups, series: Vec::new(), as_dots: false }
+    }
+
+    /// Adds a series, with a value for each group.
+    pub fn series(mut self, name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
+        let values = values.into_iter().take(self.groups.len()).collect();
+        self.series.push(Series { name: name.into(), values, spreads: Vec::new() });
+        self
+    }
+
+    /// Gives the last series whiskers, which reach this far above and below each value.
+    pub fn spreads(mut self, spreads: impl IntoIterator<Item = f64>) -> Self {
+        if let Some(last) = self.series.last_mut() {
+            last.spreads = spreads.into_iter().take(self.groups.len()).collect();
+        }
+        self
+    }
+
+    /// Whether values are dots, on an axis that need not start at 0. That suits small differences between large values.
+    pub fn dots(self, as_dots: bool) -> Self {
+        Self { as_dots, ..self }
+    }
+
+    pub(super) fn draw(&self, context: &Context) -> Markup {
+        let groups = self.groups.len();
+        let all = || self.series.iter().flat_map(|series| (0..groups).filter_map(|group| series.at(group)));
+        // A whisker stops at the foot of its bar.
+        let floor = if self.as_dots || all().any(|bar| bar.0 < 0.0) { f64::NEG_INFINITY } else { 0.0 };
+        let ends = |(value, spread): (f64, f64)| [(value - spread).max(floor), value + spread];
+        let up = Axis::around(all().flat_map(ends).chain((!self.as_dots).then_some(0.0)));
+        let middle = |group: usize| (group as f64 + 0.5) / groups as f64;
+        let across = self.groups.iter().enumerate().map(|(at, name)| (middle(at), name.clone())).collect();
+        let frame = Frame { titles: &self.titles, across, up: up.ticks(), size: Frame::usual_size(context) };
+        let slot = (FILLED * frame.width() / (groups * self.series.len()).max(1) as f64).min(WIDEST_BAR);
+        let y = |value: f64| frame.y(up.share(value));
+        let has_labels = all().all(|bar| 0.85 * LETTER * format!("{:.3}", bar.0).len() as f64 <= slot);
+
+        let names = || self.series.iter().map(|series| &*series.name);
+        let tones = context.tones(names());
+        let bar = |nth: usize, group: usize, (value, spread): (f64, f64)| {
+            let x = frame.x(middle(group)) + slot * (nth as f64 + 0.5 - self.series.len() as f64 / 2.0);
+            let [low, high] = ends((value, spread)).map(y);
+            let tip = html! {
+                title {
+                    (short(&self.series[nth].name)) ", " (short(&self.groups[group])) ": " (figure(value))
+                    @if spread > 0.0 { " ± " (figure(spread)) }
+                }
+            };
+            html! {
+                @if self.as_dots {
+                    circle cx=(px(x)) cy=(y(value)) r="5.5" { (tip) }
+                } @else {
+                    rect.bar x=(px(x - 0.46 * slot)) y=(y(value).min(y(0.0))) width=(px(0.92 * slot))
+                        height=(px((y(value) - y(0.0)).abs())) rx="1.5" { (tip) }
+                }
+                @if spread > 0.0 { path.spread d={ "M" (px(x - 3.0)) " " (high) "h6m-3 0V" (low) "m-3 0h6" } {} }
+                @if has_labels {
+                    @let gap = if self.as_dots { 8.0 } else { 4.0 };
+                    text.value x=(px(x)) y=(px(high - gap)) text-anchor="middle" { (format!("{value:.3}")) }
+                }
+            }
+        };
+        let marks = html! {
+            @for ((nth, series), tone) in self.series.iter().enumerate().zip(&tones) {
+                g class=(tone) {
+                    @for group in 0..groups { @if let Some(at) = series.at(group) { (bar(nth, group, at)) } }
+                }
+            }
+        };
+        html! { (legend(names(), &tones)) div.scroll { (frame.draw(context, marks)) } }
+    }
+}

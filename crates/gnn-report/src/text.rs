@@ -1,0 +1,58 @@
+//! Numbers and users' texts, as a page shows them.
+
+use maud::{Markup, html};
+
+/// A longer id or title is cut.
+const MOST_LETTERS: usize = 200;
+
+/// "12,345".
+pub fn grouped(count: usize) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}
+
+/// With four decimals, unless it is a count or too large or small for them.
+pub(crate) fn figure(value: f64) -> String {
+    match value.abs() {
+        size if !size.is_finite() => "–".into(),
+        size if size >= 1e9 || (size > 0.0 && size < 1e-4) => format!("{value:.2e}"),
+        size if size >= 2.0 && size.fract() == 0.0 => format!("{value:.0}"),
+        _ => format!("{value:.4}"),
+    }
+}
+
+/// Control codes are spelt out, since a page cannot hold them.
+pub(crate) fn legible(text: &str) -> String {
+    let spelt = |letter: char| match letter.is_control() {
+        true => letter.escape_default().collect(),
+        false => letter.to_string(),
+    };
+    text.chars().map(spelt).collect()
+}
+
+pub(crate) fn short(text: &str) -> String {
+    match text.char_indices().nth(MOST_LETTERS) {
+        Some((end, _)) => legible(&text[..end]) + "…",
+        None => legible(text),
+    }
+}
+
+/// An id, title or label, whose direction of writing does not reach its surroundings.
+pub(crate) fn name(text: &str) -> Markup {
+    html! { bdi { (short(text)) } }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_and_texts_are_readable() {
+        assert_eq!([0, 999, 1000, 12_003_045].map(grouped), ["0", "999", "1,000", "12,003,045"]);
+        assert_eq!([0.5, 17.0, 3e-7, f64::NAN].map(figure), ["0.5000", "17", "3.00e-7", "–"]);
+        assert_eq!(short("a\0\nb"), r"a\u{0}\nb");
+        assert_eq!(short(&"é".repeat(201)), "é".repeat(200) + "…");
+    }
+}
