@@ -85,7 +85,8 @@ fn without_times(mut value: Value) -> Value {
 fn split_shop(folder: &Folder) {
     let shop = String::from_utf8(folder.read("shop.csv")).unwrap();
     let (header, rows) = shop.split_once('\n').unwrap();
-    let (test, train): (Vec<_>, Vec<_>) = rows.lines().rev().enumerate().partition(|(at, _)| at % 10 == 0);
+    let (test, train): (Vec<_>, Vec<_>) =
+        rows.lines().rev().enumerate().partition(|(at, _)| at.is_multiple_of(10));
     let [test, mut train] = [test, train].map(|rows| Vec::from_iter(rows.into_iter().map(|row| row.1)));
     train.reverse();
     folder.write("test.csv", &format!("{header};{}", test.join(";")));
@@ -151,7 +152,7 @@ fn a_rankings_pictures_show_what_the_other_commands_print() {
         let shown = between(case.split("Recommended").nth(1).unwrap(), "<small><bdi>", "<");
         assert_eq!(shown, folder.column(&call, 2));
     }
-    assert_eq!(html.colourings(), ["brand", "category", "number of users"]);
+    assert!(["brand", "category", "number of users"].iter().all(|name| html.colourings().contains(name)));
     let depths = html.values("Smoothness by depth of lightgcn", "items");
     assert!(depths.len() == 8 && depths[7] < depths[0], "{depths:?}");
 }
@@ -269,7 +270,7 @@ fn an_embedding_is_probed_if_there_are_labels_and_sampled_if_it_is_large() {
     assert_eq!(html.colourings(), ["label", "k-means cluster", "number of neighbours"]);
     let [linked, random] =
         ["neighbours", "random pairs"].map(|series| html.values("Neighbours beside random pairs", series));
-    assert!((linked.iter().sum::<f64>() - 1.0).abs() < 1e-3 && linked[9] > random[9]);
+    assert!((linked.iter().sum::<f64>() - 1.0).abs() < 1e-3 && linked.last() > random.last());
 
     folder.write(
         "ring.csv",

@@ -3,7 +3,7 @@
 use gnn_data::{Dataset, ItemTable};
 use gnn_graph::User;
 use gnn_recommend::Model;
-use gnn_report::{Figure, Lists, Page, Table, grouped};
+use gnn_report::{Bars, Figure, Lists, Page, Table, grouped};
 
 use super::lists::{Line, Lister};
 use super::quality::{self, Column};
@@ -136,8 +136,14 @@ fn metrics(models: &[&Contender], tests: usize) -> Vec<Figure> {
         .collect();
     let names = quality::names(&models[0].metrics);
     let chart = |metric: &&str| {
-        let reading = "Whiskers are 95% intervals over users. Models are tested on the same users, so the table's gaps are surer.";
-        Figure::new(*metric, quality::bars(&[*metric], &columns), reading)
+        let reading = "Whiskers are 95% intervals over users. All models are tested on the same users, so the gaps in the table have narrower ones.";
+        let empty = Bars::of_series("model", metric).dots(quality::is_error(metric));
+        let better = if quality::is_error(metric) { "Lower" } else { "Higher" };
+        Figure::new(
+            *metric,
+            quality::filled(empty, &[*metric], &columns),
+            format!("{better} is better. {reading}"),
+        )
     };
     let titles = names.iter().copied().chain(["behind the best", "fit", "size"]);
     let table = models.iter().zip(&bare).fold(Table::new("model", titles), |table, (model, column)| {

@@ -51,7 +51,7 @@ pub fn embedding_page(
             let name = |cluster: &Option<u32>| Vec::from_iter(cluster.map(|at| &*names[at as usize]));
             map = map.by_label("k-means cluster", clusters.of_row.iter().map(name));
         }
-        let remark = "The clusters come from the vectors themselves, so only labels are a test of them.";
+        let remark = "k-means clusters come from the vectors themselves, so they always look tidy.";
         plane.figure("Map of the nodes", by_degree(map, &plane, graph), remark)
     });
     let mut figures = match labels.as_ref().map(|(known, _)| probed(&name, vectors, known, seed)) {
@@ -60,7 +60,8 @@ pub fn embedding_page(
         None => vec![Err("Metrics beside a baseline: they need --labels FILE.".into())],
     };
     figures.push(cosines(graph, vectors, seed));
-    section(section(page, "Vectors", [map]), "Quality", figures)
+    page = section(section(page, "Vectors", [map]), "Quality", figures);
+    page.absent(format!("Learning curves: {name} measures no loss as it goes."))
 }
 
 fn probed(name: &str, vectors: &Dense, labels: &Pattern, seed: Seed) -> Result<[Figure; 2], crate::Error> {
@@ -115,10 +116,12 @@ fn cosines(graph: &Graph, vectors: &Dense, seed: Seed) -> Drawn {
         counts.map(|count| count / cosines.len() as f64)
     };
     let edge = |bin: usize| (2 * bin) as f64 / BINS as f64 - 1.0;
-    let bins = (0..BINS).map(|bin| format!("{:.1} to {:.1}", edge(bin), edge(bin + 1)));
+    let both = [shares(&linked), shares(&unrelated)];
+    let first = (0..BINS).find(|&bin| both[0][bin] + both[1][bin] > 0.0).unwrap_or(0);
+    let bins = (first..BINS).map(|bin| format!("{:.1} to {:.1}", edge(bin), edge(bin + 1)));
     let bars = Bars::new("cosine of the two vectors", "share of the pairs", bins)
-        .series("neighbours", shares(&linked))
-        .series("random pairs", shares(&unrelated));
+        .series("neighbours", both[0].into_iter().skip(first))
+        .series("random pairs", both[1].into_iter().skip(first));
     let reading = format!(
         "The further apart the two humps, the better the vectors hold the edges: a pair of neighbours has the larger cosine {:.1}% of the time. \
          The vectors were made from these edges, so this does not test missing ones. It rests on {} edges{} and {} random pairs.",

@@ -27,11 +27,14 @@ fn aspects(model: &Model, seed: Seed) -> Option<Figure> {
         HeatMap::new(["relation", "aspect", "mean weight"], (1..=count).map(|aspect| aspect.to_string()));
     let reading = format!(
         "How the last layer shares what a user or item hears under each relation among the aspects, as a mean over up to {HEARD} of \
-         them. A row sums to 1, so {:.2} throughout is no preference, and a dark cell is an aspect that this relation feeds. ~ marks a \
+         them. A row sums to 1, so {:.2} throughout is no preference, and a darker cell is an aspect that this relation feeds. ~ marks a \
          relation's reverse.",
         1.0 / count as f64
     );
-    let chart = rows.into_iter().fold(empty, |chart, (relation, weights)| chart.row(relation, weights));
+    let chart =
+        rows.into_iter().fold(empty.reach((2.0 / count as f64).min(1.0)), |chart, (relation, weights)| {
+            chart.row(relation, weights)
+        });
     Some(Figure::new(format!("Relations and aspects of {}", model.name()), chart, reading))
 }
 

@@ -13,8 +13,8 @@ use super::{Drawn, sample};
 
 /// The time grows with the square of this.
 const MOST_POINTS: usize = 2000;
-/// An attribute with more values is mostly grey, and comes after the others.
-const FEW_VALUES: usize = 24;
+/// An attribute with more values is partly grey, and comes after the others.
+const FEW_VALUES: usize = 12;
 const MOST_ATTRIBUTES: usize = 7;
 const READING: &str = "Dots that lie close have similar vectors, by the cosine. The axes have no units, and the sizes of clusters and the \
                        gaps between them mean little. Point at a dot for its name, or at a colour in the legend to single it out.";

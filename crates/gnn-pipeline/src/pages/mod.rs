@@ -36,7 +36,7 @@ fn with_settings(mut page: Page, prefix: &str, settings: &Map<String, Value>) ->
             Value::Null => page,
             Value::Object(part) => with_settings(page, &format!("{name}: "), part),
             Value::String(text) => page.setting(name, text),
-            _ => page.setting(name, value.to_string()),
+            _ => page.setting(name, value.to_string().trim_matches(['[', ']'])),
         };
     }
     page

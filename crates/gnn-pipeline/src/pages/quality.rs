@@ -25,8 +25,13 @@ pub(super) fn headlines(page: Page, metrics: &Metrics) -> Page {
 pub(super) fn bars(metrics: &[&str], columns: &[Column]) -> Bars {
     let of_errors = metrics.iter().copied().any(is_error);
     let up = if of_errors { "error (lower is better)" } else { "value (higher is better)" };
+    filled(Bars::new("metric", up, metrics.iter().copied()).dots(of_errors), metrics, columns)
+}
+
+/// The chart with a series for each column.
+pub(super) fn filled(empty: Bars, metrics: &[&str], columns: &[Column]) -> Bars {
     let values = |all: &Metrics| Vec::from_iter(metrics.iter().map(|name| all.get(name).unwrap_or(f64::NAN)));
-    let empty = Bars::new("metric", up, metrics.iter().copied()).dots(of_errors);
+
     columns.iter().fold(empty, |bars, &(name, own, spreads)| {
         bars.series(name, values(own)).spreads(spreads.map(values).unwrap_or_default())
     })

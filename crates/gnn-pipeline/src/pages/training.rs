@@ -75,8 +75,8 @@ fn of_newest(name: &str, Newest { known_metrics, baseline, held_out, .. }: &Newe
         .chain(baseline.known_metrics.as_ref().map(|metrics| (&*baseline.model, metrics, None)))
         .collect();
     let reading = format!(
-        "The model has learnt only from earlier rows, as it would in use; the baseline lists what was popular just before. These are the \
-         {} of the newest {} rows whose user and item were known by then.",
+        "The model has learnt only from earlier rows, as it would in use; the baseline lists what was popular just before. It rests on \
+         {} of the newest {} rows: those whose user and item were known by then.",
         grouped(held_out.rows - held_out.unknown_user_rows - held_out.unknown_item_rows),
         grouped(held_out.rows)
     );

@@ -17,6 +17,8 @@ pub struct Bars {
     groups: Vec<String>,
     series: Vec<Series>,
     as_dots: bool,
+    /// Whether the axis names the series of the one group.
+    names_series: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +44,18 @@ impl Bars {
         groups: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
         let groups = groups.into_iter().map(Into::into).collect();
-        Self { titles: [across.into(), up.into()], groups, series: Vec::new(), as_dots: false }
+        Self {
+            titles: [across.into(), up.into()],
+            groups,
+            series: Vec::new(),
+            as_dots: false,
+            names_series: false,
+        }
+    }
+
+    /// A chart of one value for each series, whose names stand along the bottom.
+    pub fn of_series(across: impl Into<String>, up: &str) -> Self {
+        Self { names_series: true, ..Self::new(across, up, [up]) }
     }
 
     /// Adds a series, with a value for each group.
@@ -72,17 +85,22 @@ impl Bars {
         let floor = if self.as_dots || all().any(|bar| bar.0 < 0.0) { f64::NEG_INFINITY } else { 0.0 };
         let ends = |(value, spread): (f64, f64)| [(value - spread).max(floor), value + spread];
         let up = Axis::around(all().flat_map(ends).chain((!self.as_dots).then_some(0.0)));
-        let middle = |group: usize| (group as f64 + 0.5) / groups as f64;
-        let across = self.groups.iter().enumerate().map(|(at, name)| (middle(at), name.clone())).collect();
+        let names = || self.series.iter().map(|series| &*series.name);
+        let ticks = if self.names_series { names().map(String::from).collect() } else { self.groups.clone() };
+        let middle = |tick: usize| (tick as f64 + 0.5) / ticks.len() as f64;
+        let across = ticks.iter().enumerate().map(|(at, name)| (middle(at), name.clone())).collect();
         let frame = Frame { titles: &self.titles, across, up: up.ticks(), size: Frame::usual_size(context) };
         let slot = (FILLED * frame.width() / (groups * self.series.len()).max(1) as f64).min(WIDEST_BAR);
         let y = |value: f64| frame.y(up.share(value));
         let has_labels = all().all(|bar| 0.85 * LETTER * format!("{:.3}", bar.0).len() as f64 <= slot);
 
-        let names = || self.series.iter().map(|series| &*series.name);
         let tones = context.tones(names());
         let bar = |nth: usize, group: usize, (value, spread): (f64, f64)| {
-            let x = frame.x(middle(group)) + slot * (nth as f64 + 0.5 - self.series.len() as f64 / 2.0);
+            let x = if self.names_series {
+                frame.x(middle(nth))
+            } else {
+                frame.x(middle(group)) + slot * (nth as f64 + 0.5 - self.series.len() as f64 / 2.0)
+            };
             let [low, high] = ends((value, spread)).map(y);
             let tip = html! {
                 title {

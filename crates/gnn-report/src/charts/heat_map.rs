@@ -12,13 +12,19 @@ pub struct HeatMap {
     titles: [String; 3],
     columns: Vec<String>,
     rows: Vec<(String, Vec<f64>)>,
+    reach: f64,
 }
 
 impl HeatMap {
     /// With the titles of its rows, its columns and its values, and the names of the columns.
     pub fn new(titles: [&str; 3], columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let columns = columns.into_iter().map(Into::into).collect();
-        Self { titles: titles.map(String::from), columns, rows: Vec::new() }
+        Self { titles: titles.map(String::from), columns, rows: Vec::new(), reach: 0.0 }
+    }
+
+    /// Lets the scale go up to this, even if no value does.
+    pub fn reach(self, reach: f64) -> Self {
+        Self { reach, ..self }
     }
 
     /// Adds a row, with a value of at least 0 for each column.
@@ -29,7 +35,7 @@ impl HeatMap {
 
     pub(super) fn draw(&self, _: &Context) -> Markup {
         let values = self.rows.iter().flat_map(|row| &row.1).copied().filter(|&value| is_drawable(value));
-        let largest = values.fold(0.0, f64::max);
+        let largest = values.fold(self.reach, f64::max);
         let heat = |value: f64| ((HEATS as f64 * value / largest) as usize).min(HEATS - 1);
         html! {
             div.heat {

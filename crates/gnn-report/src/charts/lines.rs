@@ -7,7 +7,7 @@ use crate::text::{figure, short};
 
 /// A longer line is drawn through evenly spaced ones of its points.
 const MOST_POINTS: usize = 1000;
-/// A line of at most so many points shows each as a dot.
+/// If no line has more points than this, each shows as a dot.
 const MOST_DOTS: usize = 40;
 
 /// Curves over a count, such as of epochs or layers.
@@ -30,7 +30,8 @@ impl Lines {
     pub fn line(mut self, name: impl Into<String>, points: impl IntoIterator<Item = [f64; 2]>) -> Self {
         let all = Vec::from_iter(points.into_iter().filter(|point| point.iter().copied().all(is_drawable)));
         let stride = all.len().div_ceil(MOST_POINTS);
-        let kept = (0..all.len()).filter(|at| at % stride == 0 || at + 1 == all.len()).map(|at| all[at]);
+        let kept =
+            (0..all.len()).filter(|at| at.is_multiple_of(stride) || at + 1 == all.len()).map(|at| all[at]);
         self.lines.extend((!all.is_empty()).then(|| (name.into(), kept.collect())));
         self
     }
@@ -54,6 +55,7 @@ impl Lines {
         let place = |&[x, y]: &[f64; 2]| (frame.x(across.share(x)), frame.y(up.share(y)));
         let names = || self.lines.iter().map(|line| &*line.0);
         let tones = context.tones(names());
+        let has_dots = self.lines.iter().all(|line| line.1.len() <= MOST_DOTS);
         let marks = html! {
             @if let Some((at, name)) = &self.mark {
                 @let (share, x) = (across.share(*at), frame.x(across.share(*at)));
@@ -67,7 +69,7 @@ impl Lines {
                     polyline points={ @for (x, y) in points.iter().map(place) { (x) "," (y) " " } } {
                         title { (short(name)) }
                     }
-                    @for point in points.iter().filter(|_| points.len() <= MOST_DOTS) {
+                    @for point in points.iter().filter(|_| has_dots || points.len() == 1) {
                         circle cx=(place(point).0) cy=(place(point).1) r="3" {
                             title { (short(name)) ": " (figure(point[1])) " at " (px(point[0])) }
                         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::Context;
-use super::frame::{Frame, px};
+use super::frame::{Frame, LETTER, px};
 use crate::style::{COLOURINGS, GREY, SHADES};
 use crate::text::{grouped, name, short};
 
@@ -155,18 +155,41 @@ impl Map {
         };
         let radius = px((150.0 / (self.points.len() as f64).sqrt()).clamp(3.2, 7.0));
         let is_named = few && self.points.iter().all(|point| point.0.chars().count() <= MOST_NAME_LETTERS);
+        let spot = |place: &[f32; 2]| (frame.x(share(place[0], across)), frame.y(share(place[1], up)));
+        let names = shown().filter(|_| is_named).map(|(_, (text, place))| (&**text, spot(place)));
         let marks = html! {
             @for (at, (text, place)) in shown() {
-                @let (x, y) = (frame.x(share(place[0], across)), frame.y(share(place[1], up)));
+                @let (x, y) = spot(place);
                 @let tones = self.colourings.iter().enumerate().filter_map(|(way, all)| Some((way, all.tones.get(at)?)));
                 circle cx=(x) cy=(y) r=(radius) class={ @for (way, tone) in tones { "k" (way) "-" (tone) " " } } {
                     title { (short(text)) }
                 }
-                @if is_named { text.name x=(x) y=(px(y - radius - 3.0)) text-anchor="middle" { (short(text)) } }
+                }
+            @for (text, (x, y)) in beside_dots(&Vec::from_iter(names), radius) {
+                text.name x=(px(x)) y=(px(y + 4.0)) text-anchor="middle" { (short(text)) }
             }
         };
         frame.draw(context, marks)
     }
+}
+
+/// The middle of each dot's name, on its first side that is free. A name without one is left out.
+fn beside_dots<'a>(dots: &[(&'a str, (f64, f64))], radius: f64) -> Vec<(&'a str, (f64, f64))> {
+    let mut taken = Vec::from_iter(dots.iter().map(|&(_, middle)| (middle, radius)));
+    let place = |&(text, (x, y)): &(&'a str, (f64, f64))| {
+        let half = LETTER * text.chars().count() as f64 / 2.0;
+        let (aside, above) = (radius + half + 2.0, radius + 7.0);
+        let is_free = |&(x, y): &(f64, f64)| {
+            taken
+                .iter()
+                .all(|&(other, its)| (x - other.0).abs() >= half + its || (y - other.1).abs() >= radius + 5.0)
+        };
+        let middle =
+            [(x, y - above), (x, y + above), (x + aside, y), (x - aside, y)].into_iter().find(is_free)?;
+        taken.push((middle, half));
+        Some((text, middle))
+    };
+    dots.iter().filter_map(place).collect()
 }
 
 #[cfg(test)]
