@@ -51,7 +51,7 @@ enum Command {
     Classify(Box<classify::Classify>),
     Link(Box<link::Link>),
     ClassifyGraphs(Box<classify_graphs::ClassifyGraphs>),
-    Embed(embed::Embed),
+    Embed(Box<embed::Embed>),
     Walk(walk::Walk),
     Probe(probe::Probe),
     Cluster(cluster::Cluster),
@@ -98,6 +98,10 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     common.choose_data_folder();
+    common.check_report(matches!(
+        command,
+        Command::Train(_) | Command::Compare(_) | Command::Embed(_) | Command::Classify(_)
+    ))?;
     match command {
         Command::Info(command) => command.run(&common),
         Command::Train(command) => command.run(&common),

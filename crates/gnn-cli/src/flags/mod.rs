@@ -9,6 +9,7 @@ mod lists;
 mod network;
 mod reading;
 mod relations;
+mod report;
 mod settings;
 mod sources;
 
@@ -57,6 +58,9 @@ pub struct Common {
     /// Where public datasets are kept (default: $GNN_DATA, or else in your cache folder)
     #[arg(long, global = true, value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// For train, compare, embed and classify: also draw the results on one self-contained page
+    #[arg(long, global = true, value_name = "FILE.html")]
+    report: Option<PathBuf>,
 }
 
 /// Whoever builds the program with a backend's feature means to use it.
