@@ -185,7 +185,7 @@ settings! {
         signed: bool = "",
         /// Neighbours drawn under each relation at each hop (default: 20,10); for han, magnn and mcrec, instances of each meta-path (20, 10 and 5)
         fanouts: Fanouts = "N,N",
-        /// Attention heads of han and magnn (default: 8 and 4)
+        /// Attention heads of han and magnn (default: 8 and 2)
         heads: usize = "N",
         /// Such as item-brand-item, or for mcrec and fmg user-item-brand-item (default: one for each relation)
         meta_paths: String = "A,B",

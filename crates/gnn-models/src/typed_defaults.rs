@@ -55,11 +55,13 @@ pub(crate) fn defaults(given: &Recipe, loss: Loss, seen: &Pattern) -> Settings {
             .iterations(5)
             .dropout(0.1),
         Encoder::Sage => base.layers(layers).fanouts([20, 10].into()).dropout(0.1),
-        Encoder::Magnn => base.fanouts([10].into()).heads(4).dropout(0.1),
-        Encoder::NeuAcf => base.hidden(128).neighbors(50).dropout(0.1),
-        Encoder::Gcmc => base.hidden(128).dropout(0.3),
+        Encoder::Magnn => base.fanouts([10].into()).lr(0.02).heads(2).dropout(0.1),
+        Encoder::NeuAcf => base.lr(0.02).hidden(128).neighbors(50).dropout(0.1),
+        Encoder::Gcmc => base.lr(0.02).hidden(128).dropout(0.3),
         Encoder::Fmg => small_steps.dim(32).lr(0.01).l2(0.0).rank(32).neighbors(500).group_lasso(0.05),
-        Encoder::McRec => small_steps.dim(32).lr(0.002).l2(0.0).fanouts([5].into()).candidates(50),
+        Encoder::McRec => {
+            small_steps.train_negatives(1).dim(32).lr(0.003).l2(0.0).fanouts([5].into()).candidates(50)
+        }
         _ => base.fanouts([20].into()).heads(at_most(8)).dropout(0.1),
     }
 }

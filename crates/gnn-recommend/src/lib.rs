@@ -67,7 +67,7 @@ pub use {
     explain::{AspectLayer, Aspects},
     filter::FilterScorer,
     neighbours::NeighbourScorer,
-    reranked::Reranked,
     queries::{Reasons, Sifted, Subject},
+    reranked::Reranked,
     tower::Tower,
 };

@@ -23,7 +23,8 @@ const NONE: u16 = u16::MAX;
 #[derive(Debug)]
 pub struct Bridges {
     types: Vec<usize>,
-    /// For each start, the instances that lack their last node, ordered by the node that they have reached.
+    /// For each start, the instances that lack their last node, ordered by the node that they have reached and then the
+    /// strongest first.
     beams: Vec<Beam>,
     /// For each end, the nodes before it and the strength of that step.
     last_steps: Csr,
@@ -33,6 +34,8 @@ pub struct Bridges {
 struct Beam {
     nodes: Vec<u32>,
     strengths: Vec<f32>,
+    /// Each node that has been reached, with the first instance that has.
+    firsts: Vec<(u32, u16)>,
 }
 
 /// Whether the first nodes of an instance, which has these types, hold the one that is to come next.
@@ -73,8 +76,13 @@ impl Bridges {
                 }
                 beam = longer;
             }
-            beam.sort_by_key(|(walk, _)| walk[onward.len()]);
+            beam.sort_unstable_by(|one, other| {
+                one.0[onward.len()].cmp(&other.0[onward.len()]).then(other.1.total_cmp(&one.1))
+            });
+            let reached = |at: usize| beam[at].0[onward.len()];
+            let firsts = (0..beam.len()).filter(|&at| at == 0 || reached(at) != reached(at - 1));
             Beam {
+                firsts: firsts.map(|at| (reached(at), at as u16)).collect(),
                 nodes: beam.iter().flat_map(|(walk, _)| &walk[..steps.len()]).copied().collect(),
                 strengths: beam.iter().map(|&(_, strength)| strength).collect(),
             }
@@ -88,32 +96,38 @@ impl Bridges {
         &self.types
     }
 
-    /// At most `count` instances for each pair of a start and an end. It is quickest if equal starts stand together.
+    /// Up to `count` instances, which is at least 1, for each pair of a start and an end. It is quickest if equal starts stand together.
     pub fn between(&self, pairs: &[[u32; 2]], count: usize) -> Instances {
         let length = self.types.len() - 1;
         // For each node before the end, the first of the beam's instances that has reached it.
         let scratch = || vec![NONE; self.last_steps.columns()];
         let of_chunk = |firsts: &mut Vec<u16>, pairs: &[[u32; 2]]| {
-            let (mut instances, mut found) = (Instances::new(length + 1), Vec::new());
+            let (mut instances, mut best) = (Instances::new(length + 1), Vec::<(usize, f32)>::new());
             for pairs in pairs.chunk_by(|one, other| one[0] == other[0]) {
-                let Beam { nodes, strengths } = &self.beams[pairs[0][0] as usize];
-                let (walk, all) = (|at: usize| &nodes[at * length..][..length], 0..strengths.len());
-                let reached = |at: usize| walk(at)[length - 1];
-                all.clone().rev().for_each(|at| firsts[reached(at) as usize] = at as u16);
+                let beam = &self.beams[pairs[0][0] as usize];
+                let walk = |at: usize| &beam.nodes[at * length..][..length];
+                beam.firsts.iter().for_each(|&(node, first)| firsts[node as usize] = first);
                 for &[_, end] in pairs {
                     for (before, last) in self.last_steps.row_entries(end as usize) {
-                        let there =
-                            (firsts[before as usize].into()..all.end).take_while(|&at| reached(at) == before);
-                        let simple = there.filter(|&at| !has_passed(&self.types, walk(at), end));
-                        found.extend(simple.map(|at| (at as u32, strengths[at] + last)));
+                        for at in firsts[before as usize].into()..beam.strengths.len() {
+                            let strength = beam.strengths[at] + last;
+                            if best.get(count - 1).is_some_and(|worst| worst.1 >= strength)
+                                || walk(at)[length - 1] != before
+                            {
+                                break;
+                            } else if !has_passed(&self.types, walk(at), end) {
+                                best.truncate(count - 1);
+                                best.insert(
+                                    best.partition_point(|other| other.1 >= strength),
+                                    (at, strength),
+                                );
+                            }
+                        }
                     }
-                    super::counts::keep_strongest(&mut found, count);
-                    found
-                        .drain(..)
-                        .for_each(|(at, _)| instances.push(walk(at as usize).iter().copied().chain([end])));
+                    best.drain(..).for_each(|(at, _)| instances.push(walk(at).iter().copied().chain([end])));
                     instances.close_list();
                 }
-                all.for_each(|at| firsts[reached(at) as usize] = NONE);
+                beam.firsts.iter().for_each(|&(node, _)| firsts[node as usize] = NONE);
             }
             instances
         };

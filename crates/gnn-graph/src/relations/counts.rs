@@ -16,7 +16,7 @@ const ON_THE_WAY: usize = 512;
 const FAN: usize = 2048;
 
 /// Leaves the `keep` largest, in the order of their columns.
-pub(super) fn keep_strongest(entries: &mut Vec<(u32, f32)>, keep: usize) {
+fn keep_strongest(entries: &mut Vec<(u32, f32)>, keep: usize) {
     if entries.len() > keep {
         entries.select_nth_unstable_by(keep, TopK::best_first);
         entries.truncate(keep);
@@ -59,14 +59,27 @@ impl Csr {
         rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
     ) -> Self {
         let fill = |(sums, met): &mut (Vec<f32>, Vec<u32>), row: usize, entries: &mut Vec<_>| {
-            let mut count = 0;
-            for (middle, weight) in self.row_entries(row) {
-                for (column, its_weight) in right.row_entries(middle as usize) {
-                    // Without a branch, because whether a column is new is unpredictable.
-                    met[count] = column;
-                    count += usize::from(sums[column as usize] == 0.0);
-                    sums[column as usize] += weight * its_weight + f32::MIN_POSITIVE;
-                }
+            let (sums, met, mut count) = (&mut sums[..], &mut met[..], 0);
+            let terms = self.row_entries(row).flat_map(|(middle, weight)| {
+                right
+                    .row_entries(middle as usize)
+                    .map(move |(column, its)| (column, weight * its + f32::MIN_POSITIVE))
+            });
+            // Without a branch, because whether a column is new is unpredictable.
+            let mut meet = |column: u32, is_new: bool| {
+                met[count] = column;
+                count += usize::from(is_new);
+            };
+            if self.row(row).iter().map(|&middle| right.span(middle as usize).len()).sum::<usize>()
+                > sums.len()
+            {
+                terms.for_each(|(column, term)| sums[column as usize] += term);
+                (0..).zip(&*sums).for_each(|(column, &sum)| meet(column, sum > 0.0));
+            } else {
+                terms.for_each(|(column, term)| {
+                    meet(column, sums[column as usize] == 0.0);
+                    sums[column as usize] += term;
+                });
             }
             let entry = |&at: &u32| (at, rescale(row, at, std::mem::take(&mut sums[at as usize])));
             entries.extend(met[..count].iter().map(entry));

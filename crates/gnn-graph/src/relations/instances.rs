@@ -60,15 +60,17 @@ impl Instances {
 }
 
 impl MetaPath {
-    /// For each node at its start, the distinct ones among `walks` random walks along it.
-    pub fn instances(&self, graph: &RelationGraph, walks: usize, seed: Seed) -> Instances {
-        self.walked(graph, walks, seed, self.steps.len() + 1, Some)
+    /// For each of these nodes of its first type, the distinct ones among `walks` random walks along it.
+    pub fn instances(&self, graph: &RelationGraph, starts: &[u32], walks: usize, seed: Seed) -> Instances {
+        self.walked(graph, starts, walks, seed, self.steps.len() + 1, Some)
     }
 
     /// For each node at its start, the other nodes at which some of those walks end. It must come back to their type.
     pub fn neighbours(&self, graph: &RelationGraph, walks: usize, seed: Seed) -> Csr {
-        let last = self.steps.len();
-        let ends = self.walked(graph, walks, seed, 1, |walk| (walk[last] != walk[0]).then_some([walk[last]]));
+        let (last, starts) =
+            (self.steps.len(), Vec::from_iter(0..graph.span(self.ends(graph)[0]).len() as u32));
+        let ends = self
+            .walked(graph, &starts, walks, seed, 1, |walk| (walk[last] != walk[0]).then_some([walk[last]]));
         let (nodes, ones) = (ends.lists(), vec![1.0; ends.nodes.len()]);
         Csr::from_parts((nodes, nodes), ends.offsets, ends.nodes, ones).expect("rows are sorted and distinct")
     }
@@ -77,20 +79,20 @@ impl MetaPath {
     fn walked<const N: usize>(
         &self,
         graph: &RelationGraph,
+        starts: &[u32],
         walks: usize,
         seed: Seed,
         length: usize,
         keep: impl Fn(Walk) -> Option<[u32; N]> + Sync,
     ) -> Instances {
         let steps = Vec::from_iter(self.steps.iter().map(|&at| &*graph.ties()[at].pairs));
-        let nodes = steps[0].rows();
-        let of_chunk = |chunk: usize| {
+        let of_chunk = |(chunk, starts): (usize, &[u32])| {
             let (random, mut found) = (&mut seed.at(chunk as u64).random(), Vec::new());
             let mut instances = Instances::new(length);
-            for node in (chunk * CHUNK..nodes).take(CHUNK) {
+            for &node in starts {
                 let walk = |_| {
                     let mut walk = Walk::default();
-                    walk[0] = node as u32;
+                    walk[0] = node;
                     for (at, pairs) in steps.iter().enumerate() {
                         walk[at + 1] = *pairs.row(walk[at] as usize).choose(random)?;
                     }
@@ -104,6 +106,6 @@ impl MetaPath {
             }
             instances
         };
-        Instances::joined(length, (0..nodes.div_ceil(CHUNK)).into_par_iter().map(of_chunk).collect())
+        Instances::joined(length, starts.par_chunks(CHUNK).enumerate().map(of_chunk).collect())
     }
 }

@@ -133,9 +133,9 @@ fn a_huge_category_gives_rows_of_the_length_asked_for() {
 fn enough_walks_find_every_instance_once() {
     let graph = random_graph(1);
     let path = path(&graph, "item-tag-item");
-    let found = path.instances(&graph, 3000, Seed::new(1));
+    let found = path.instances(&graph, &Vec::from_iter(0..12), 3000, Seed::new(1));
     assert!((0..found.lists()).flat_map(|node| found.of(node)).eq(&listed(&graph, &path)));
-    assert!((0..12).all(|node| path.instances(&graph, 2, Seed::new(1)).of(node).len() <= 2));
+    assert!((0..12).all(|node| path.instances(&graph, &[node], 2, Seed::new(1)).of(0).len() <= 2));
 }
 
 #[test]

@@ -120,9 +120,7 @@ fn aligned(fresh: &Dense, stored: Dense) -> Result<Dense, Error> {
 
 impl Encode for Fmg {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        let nodes = pass.rows.members();
-        let (users, items) =
-            nodes.split_at(nodes.partition_point(|&node| (node as usize) < self.spans[USERS].end));
+        let [users, items] = pass.sides();
         let sums = |side: usize, nodes: &[u32]| {
             self.sides[side].sums(select(self.table.val(), nodes.iter().copied()))
         };

@@ -1,8 +1,10 @@
+use std::ops::Range;
+
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_graph::Seed;
-use gnn_graph::kernels::Pointwise;
-use gnn_graph::relations::{ITEMS, Instances, MetaPath, RelationGraph, USERS};
+use gnn_graph::kernels::{Pointwise, Rows};
+use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
 use rayon::prelude::*;
 
 use super::paths::{Entries, JUDGE_WIDTH, runs, starting_at, weigh_for_all};
@@ -49,8 +51,10 @@ struct Side {
 }
 
 /// One path's instances as sparse matrices, so that none of them needs a vector of its own. A place is a node at a position
-/// of the path; the first position's come first.
+/// of the path; the first position's come first, and are the targets.
 struct Sample {
+    /// For each position, the nodes that stand there in some instance.
+    nodes: Vec<Vec<u32>>,
     /// Targets × instances.
     choices: SparseMatrix,
     /// Instances × places, whose rows take the mean.
@@ -62,17 +66,32 @@ struct Sample {
 }
 
 impl Sample {
-    /// `sizes` has the number of nodes at each position. A target without an instance has itself alone as one.
-    fn new(instances: &Instances, sizes: &[usize]) -> Self {
-        let firsts = Vec::from_iter((0..=sizes.len()).map(|at| sizes[..at].iter().sum::<usize>() as u32));
-        let (targets, places) = (instances.lists(), firsts[sizes.len()] as usize);
+    /// For ascending targets. One without an instance has itself alone as one.
+    fn draw(graph: &RelationGraph, path: &MetaPath, targets: &[u32], walks: usize, seed: Seed) -> Self {
+        let spans = Vec::from_iter(path.types(graph).into_iter().map(|of_type| graph.span(of_type)));
+        let starts = Vec::from_iter(targets.iter().map(|target| target - spans[0].start as u32));
+        let instances = path.instances(graph, &starts, walks, seed);
+        let of = |target: usize| {
+            instances.of(target).chain((instances.of(target).len() == 0).then_some(&starts[target..=target]))
+        };
+        let at_position = |(at, span): (usize, &Range<usize>)| {
+            Rows::collect(
+                span.len(),
+                (0..starts.len()).flat_map(of).filter_map(|nodes| nodes.get(at).copied()),
+            )
+        };
+        let used = Vec::from_iter(spans.iter().enumerate().map(at_position));
+        let before = |at: usize| used[..at].iter().map(|rows| rows.members().len()).sum::<usize>();
+        let (firsts, places) =
+            (Vec::from_iter((0..used.len()).map(|at| before(at) as u32)), before(used.len()));
+
         let (mut members, mut shares) = (Entries::default(), Entries::default());
         let (mut reached, mut met) = (Entries::default(), Vec::new());
-        for target in 0..targets {
-            let alone = [target as u32];
-            for nodes in instances.of(target).chain((instances.of(target).len() == 0).then_some(&alone[..])) {
+        for target in 0..starts.len() {
+            for nodes in of(target) {
                 let (instance, share) = (members.rows(), (nodes.len() as f32).recip());
-                let own = nodes.iter().zip(&firsts).map(|(node, first)| first + node);
+                let own =
+                    nodes.iter().enumerate().map(|(at, &node)| firsts[at] + used[at].slots()[node as usize]);
                 members.push_row(own.clone().map(|place| (place, share)));
                 met.extend(own.map(|place| (u64::from(place) << 32 | instance as u64, share)));
             }
@@ -82,8 +101,12 @@ impl Sample {
             by_place.for_each(|uses| shares.push_row(uses.iter().map(|&(both, share)| (both as u32, share))));
             met.clear();
         }
+        let nodes = |(rows, span): (&Rows, &Range<usize>)| {
+            rows.members().iter().map(|node| span.start as u32 + node).collect()
+        };
         Self {
-            choices: runs((0..targets).map(|target| instances.of(target).len().max(1))),
+            nodes: used.iter().zip(&spans).map(nodes).collect(),
+            choices: runs((0..starts.len()).map(|target| instances.of(target).len().max(1))),
             shares: shares.into_matrix(members.rows()),
             members: members.into_matrix(places),
             reached: reached.into_matrix(places),
@@ -137,22 +160,24 @@ impl Magnn {
         )
     }
 
-    /// Each target's heads along the side's path number `at`. `rows` has a table for each type.
+    /// Each target's heads along the side's path number `at`.
     fn along(
         &self,
         graph: &RelationGraph,
         (side, at): (&Side, usize),
         sample: &Sample,
-        rows: &[Tensor<2>],
+        table: &Tensor<2>,
         noise: &mut Noise,
     ) -> Tensor<2> {
-        let (steps, types) = (side.paths[at].steps(), side.paths[at].types(graph));
-        let turned = |position: usize| match position {
-            0 => rows[types[0]].clone(),
-            _ => rows[types[position]].clone().matmul(self.rotation(graph, &steps[..position])),
+        let turned = |(position, nodes): (usize, &Vec<u32>)| {
+            let (rows, steps) =
+                (select(table.clone(), nodes.iter().copied()), &side.paths[at].steps()[..position]);
+            if steps.is_empty() { rows } else { rows.matmul(self.rotation(graph, steps)) }
         };
-        let places = Tensor::cat((0..types.len()).map(turned).collect(), 0);
-        let of_targets = rows[types[0]].clone().matmul(side.of_targets[at].val());
+        let places =
+            Vec::from_iter(sample.nodes.iter().take_while(|nodes| !nodes.is_empty()).enumerate().map(turned));
+        let (of_targets, places) =
+            (places[0].clone().matmul(side.of_targets[at].val()), Tensor::cat(places, 0));
         let of_instances =
             sparse_product(&sample.members, places.clone().matmul(side.of_instances[at].val()));
         let scores = edge_scores(&sample.choices, of_targets, of_instances);
@@ -170,24 +195,20 @@ impl Encode for Magnn {
         let (graph, mut noise) = (pass.relations(), pass.noise.map_or_else(Noise::off, Noise::new));
         let table = pass.inputs(self.table.val(), &Vec::from_iter(0..graph.nodes() as u32));
         let table = noise.dropout(table, self.dropout);
-        let of_type = |of_type| select(table.clone(), graph.span(of_type).map(|node| node as u32));
-        let rows = Vec::from_iter((0..graph.types().len()).map(of_type));
 
-        let walks = self.walks * if pass.noise.is_some() { 1 } else { MORE_WALKS };
+        let (targets, walks) = (pass.sides(), self.walks * if pass.noise.is_some() { 1 } else { MORE_WALKS });
         let seed = pass.noise.unwrap_or(Seed::new(0)).named("walks");
         let draw = |(at, path): (usize, &&MetaPath)| {
-            let sizes =
-                Vec::from_iter(path.types(graph).into_iter().map(|of_type| graph.span(of_type).len()));
-            Sample::new(&path.instances(graph, walks, seed.at(at as u64)), &sizes)
+            Sample::draw(graph, path, targets[path.ends(graph)[0]], walks, seed.at(at as u64))
         };
         let paths = Vec::from_iter(self.sides.iter().flat_map(|side| &side.paths));
         let mut samples = paths.par_iter().enumerate().map(draw).collect::<Vec<_>>().into_iter();
 
         let of_side = |side: &Side| {
-            let along = |(at, sample)| self.along(graph, (side, at), &sample, &rows, &mut noise);
+            let along = |(at, sample)| self.along(graph, (side, at), &sample, &table, &mut noise);
             let views = (0..side.paths.len()).zip(&mut samples).map(along).collect();
             side.output.forward(weigh_for_all(views, &side.judge, &side.verdict))
         };
-        select(Tensor::cat(self.sides.iter().map(of_side).collect(), 0), pass.rows.members().iter().copied())
+        Tensor::cat(self.sides.iter().map(of_side).collect(), 0)
     }
 }

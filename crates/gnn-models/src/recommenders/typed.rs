@@ -16,6 +16,12 @@ impl<'a> Pass<'a> {
         self.typed.expect("a model of typed graphs is given one")
     }
 
+    /// The users among its rows, and the items.
+    pub(super) fn sides(&self) -> [&'a [u32]; 2] {
+        let (nodes, first_item) = (self.rows.members(), self.relations().span(ITEMS).start);
+        nodes.split_at(nodes.partition_point(|&node| (node as usize) < first_item)).into()
+    }
+
     /// These nodes' rows of the table. An item with attributes and no user gets zeros, since its row could not be trained.
     pub(super) fn inputs(&self, table: Tensor<2>, nodes: &[u32]) -> Tensor<2> {
         let (graph, described) = (self.relations(), self.relations().described_items());
