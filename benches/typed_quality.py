@@ -1,9 +1,9 @@
 """Compares the recommenders on three typed graphs, and takes DisenHAN apart on one.
 
-    GNN_DATA=DIR python benches/typed_quality.py [--only NAME...] [--keep FILE]
+    GNN_DATA=DIR python benches/typed_quality.py [--only NAME...] [--models NAME...] [--keep FILE]
 
 Each model tries three settings on validation rows, and the best is tested with three seeds. It
-takes about two hours of one core, and uses all. Needs only Python's standard library.
+takes about four hours of one core, and uses all. Needs only Python's standard library.
 """
 
 import gzip
@@ -19,20 +19,26 @@ from typing import Any, TypeVar
 
 from harness import argument_parser, exit_with, program, progress, run, thread_count
 from tables import markdown
-from typed_sets import AMAZON, SETS, TypedSet
+from typed_sets import AMAZON, RIVALS, SETS, TypedSet
 
 # What each model tries beside its defaults.
 TRIED = {
     "disenhan": ("--signed", "--signed --layers 1"),
     "han": ("--lr 0.03", "--lr 0.03 --dropout 0"),
+    "magnn": ("--lr 0.04", "--dropout 0.3"),
+    "neuacf": ("--neighbors 20", "--dropout 0.3"),
+    "mcrec": ("--candidates 25", "--lr 0.001"),
+    "fmg": ("--loss squared", "--rank 64 --dim 64"),
+    "gcmc": ("--dropout 0.1", "--hidden 256"),
     "sage": ("--layers 1", "--lr 0.003"),
     "lightgcn": ("--layers 2", "--relation-weight 4"),
     "lightgcn-plain": ("--layers 2", "--lr 0.01"),
     "mf": ("--dim 64", "--lr 0.01"),
     "ngcf": ("--layers 2", "--layers 1"),
     "neumf": ("--l2 0.01", "--lr 0.01"),
+    "popular": (),
 }
-TYPED = ("disenhan", "han", "sage", "lightgcn")
+TYPED = ("disenhan", "han", *RIVALS, "sage", "lightgcn")
 SEEDS = (1, 2, 3)
 METRICS = ("precision@10", "recall@10", "ndcg@10")
 ABLATIONS = {"aspects": (1, 2, 5, 10, 20), "layers": (1, 2, 3), "iterations": (1, 2, 5, 10)}
@@ -64,6 +70,8 @@ class Bench:
         return self.done[name]
 
     def validate(self, data: TypedSet, model: str, flags: str) -> Report:
+        if not TRIED[model]:
+            return {"settings": {}, "score": 0}
         call = ["tune", *data.flags(model in TYPED), "--model", model, *flags.split()]
         name = f"{data.name} {model} {flags}: validation"
         return self.once(name, lambda: self.gnn(*call, "--trials", "1", "--budget", "9h"))
@@ -107,7 +115,7 @@ def each(work: Callable[[Case], Result], cases: Iterable[Case]) -> list[Result]:
         return list(pool.map(work, cases))
 
 
-def comparison(bench: Bench, data: TypedSet) -> str:
+def comparison(bench: Bench, data: TypedSet, models: list[str]) -> str:
     def row(model: str) -> list[str]:
         flags = bench.choose(data, model)
         tests = [bench.test(data, model, flags, seed) for seed in SEEDS]
@@ -122,7 +130,7 @@ def comparison(bench: Bench, data: TypedSet) -> str:
         return cells
 
     header = (data.name, "Among 100", "Among all", "Quiet users", "Rare items")
-    return markdown(header, each(row, TRIED))
+    return markdown(header, each(row, models))
 
 
 def ablations(bench: Bench) -> str:
@@ -189,11 +197,14 @@ def by_share(bench: Bench) -> str:
 def main() -> int:
     parser, names = argument_parser(__doc__), [*SETS, "ablations"]
     parser.add_argument("--only", nargs="+", choices=names, metavar="NAME", help="%(choices)s")
+    parser.add_argument("--models", nargs="+", choices=TRIED, default=[*TRIED], metavar="NAME")
     parser.add_argument("--keep", type=Path, metavar="FILE", help="keep results here, and go on")
     args = parser.parse_args()
     bench = Bench(program(args.bin_dir, "gnn"), args.keep)
     for name in args.only or names:
-        table = ablations(bench) if name == "ablations" else comparison(bench, SETS[name])
+        table = (
+            ablations(bench) if name == "ablations" else comparison(bench, SETS[name], args.models)
+        )
         print(table, end="\n\n", flush=True)
     return 0
 

@@ -1,4 +1,4 @@
-"""Races DisenHAN on hin-amazon.
+"""Races DisenHAN on hin-amazon, and then its rivals against it.
 
     pip install -r benches/requirements.txt
     GNN_DATA=DIR python benches/typed_race.py
@@ -9,9 +9,9 @@ Exits with status 1 if a target is missed.
 import sys
 
 from contestants import torch_step
-from harness import argument_parser, data_file, exit_with, program, progress, run
+from harness import Finished, argument_parser, data_file, exit_with, program, progress, run
 from tables import Row, processor, race_table, speed_row, versions
-from typed_sets import AMAZON
+from typed_sets import AMAZON, RIVALS
 
 STEPS_IN_AN_EPOCH = 8
 TURNS = 3
@@ -35,22 +35,23 @@ def main() -> int:
         for way, seconds in steps.items()
     ]
 
-    progress("the default run")
-    call = [
-        str(program(args.bin_dir, "gnn")),
-        "train",
-        *AMAZON.flags(),
-        "--model",
-        "disenhan",
-        "--no-newest",
-        "-q",
-    ]
-    whole, theirs = run(call), torch_step(data_file("gowalla", "train.txt"), "coo")
+    def default_run(model: str) -> Finished:
+        progress(f"the default run of {model}")
+        gnn = program(args.bin_dir, "gnn")
+        return run([gnn, "train", *AMAZON.flags(), "--model", model, "--no-newest", "-q"])
+
+    def peak_row(finished: Finished) -> Row:
+        peak, is_small = f"{finished.peak_bytes / 1e6:.0f} MB", finished.peak_bytes <= MOST_BYTES
+        return Row("its peak", peak, target="≤ 2 GB", met=is_small)
+
+    whole, theirs = default_run("disenhan"), torch_step(data_file("gowalla", "train.txt"), "coo")
     epoch = theirs["median_seconds"] * theirs["steps_per_epoch"]
     authors = "a Gowalla epoch of LightGCN's authors"
     rows.append(speed_row("the default run", whole.seconds, authors, epoch, 1))
-    peak, is_small = f"{whole.peak_bytes / 1e6:.0f} MB", whole.peak_bytes <= MOST_BYTES
-    rows.append(Row("its peak", peak, target="≤ 2 GB", met=is_small))
+    rows.append(peak_row(whole))
+    for model in RIVALS:
+        rival = default_run(model)
+        rows += [speed_row(model, rival.seconds, "disenhan", whole.seconds, 0.5), peak_row(rival)]
     print(f"{race_table(rows)}\n\n{processor()}; {', '.join(packages)}.")
     return int(any(row.met is False for row in rows))
 

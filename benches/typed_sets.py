@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from harness import data_file
 
+# The models whose default run may take twice DisenHAN's time.
+RIVALS = ("magnn", "neuacf", "mcrec", "fmg", "gcmc")
+
 
 @dataclass(frozen=True)
 class TypedSet:
