@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::watched::{State, Watched};
 use super::{Contents, Role, Rules};
@@ -59,7 +59,7 @@ impl Reloader {
 }
 
 fn reload(shared: &Shared, role: &Role, file: &mut Watched, rules: &Rules) {
-    let old = shared.snapshot.load_full();
+    let (old, begun) = (shared.snapshot.load_full(), Instant::now());
     let read =
         || Snapshot::new(old.contents.clone().with(role, &file.path, rules)?, rules, old.generation + 1);
     let outcome = match catch_unwind(AssertUnwindSafe(read)) {
@@ -67,7 +67,7 @@ fn reload(shared: &Shared, role: &Role, file: &mut Watched, rules: &Rules) {
         Err(_) => Err(format!("{} could not be taken in", file.path.display())),
     };
     // What was read of a file that changed meanwhile tells nothing.
-    if file.look() != State::Ready {
+    if file.look() != State::Ready || (outcome.is_err() && file.excuses(begun)) {
         return;
     }
     file.done(outcome.is_err());

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::writers::Writers;
 
+/// A file that cannot be read so soon after a change is most likely in the middle of one.
+const GRACE: Duration = Duration::from_secs(1);
 /// A refusal may have had a passing cause, such as a lack of memory or the state of another file.
 const RETRY: Duration = Duration::from_secs(30);
 /// A file that is left open for so long is reported.
@@ -74,6 +76,15 @@ impl Watched {
             Some(due) if !is_open && due <= Instant::now() => State::Ready,
             _ => State::Waiting,
         }
+    }
+
+    /// Whether a failed reading, begun at `begun`, was too early to count. If so, there will be another.
+    pub fn excuses(&mut self, begun: Instant) -> bool {
+        let is_early = begun < self.changed + GRACE;
+        if is_early {
+            self.due = Some(self.changed + GRACE);
+        }
+        is_early
     }
 
     /// Notes that it has been read as it was at the last look.

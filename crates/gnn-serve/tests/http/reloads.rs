@@ -49,6 +49,7 @@ fn no_request_fails_while_the_model_is_renamed_over_and_overwritten() {
     is_done.store(true, Ordering::Relaxed);
     load.into_iter().for_each(|thread| thread.join().unwrap());
     client.has_metric(r#"gnn_reloads_total{file="model",result="ok"} 6"#);
+    client.has_metric(r#"gnn_reloads_total{file="model",result="refused"} 0"#);
 }
 
 #[test]
