@@ -56,6 +56,13 @@ fn bars_are_as_tall_as_their_values_and_stand_on_one_line() {
 }
 
 #[test]
+fn counts_are_labelled_without_decimals() {
+    let [counts, shares] =
+        [29.0, 0.25].map(|value| page_of(Bars::new("x", "y", ["a"]).series("one", [value])));
+    assert!(counts.contains(">29</text>") && shares.contains(">0.250</text>"));
+}
+
+#[test]
 fn a_lines_points_lie_on_the_grid_lines_of_their_values() {
     let html = page_of(Lines::new("x", "y").line("one", [[1.0, 10.0], [2.0, 30.0], [4.0, 20.0]]));
     let height_of = |tick: &str| {

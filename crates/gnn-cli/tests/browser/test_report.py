@@ -138,9 +138,7 @@ def test_a_map_changes_its_colours_and_singles_one_out(
 
 def test_markup_in_the_data_stays_text(show: Show, page: Page, tmp_path: Path) -> None:
     users, items = ([f"{text}{side}{at}" for text in MARKUP for at in range(4)] for side in "ui")
-    pairs = [
-        (user, items[(at + step * step) % 16]) for at, user in enumerate(users) for step in range(4)
-    ]
+    pairs = [(user, items[(at + step) % 16]) for at, user in enumerate(users) for step in range(10)]
     name = "<i>&amp;?.csv"
     write(tmp_path / name, ["user", "item"], pairs)
     write(
@@ -170,7 +168,7 @@ def test_long_names_do_not_widen_the_page(show: Show, page: Page, tmp_path: Path
     write(
         tmp_path / "long.csv",
         ["node", "label"],
-        ((str(node), "WQ"[node % 2] * 3000) for node in range(34)),
+        ((str(node), "WQ"[node % 2] * 1000) for node in range(34)),
     )
     show("classify @karate --labels long.csv --epochs 5")
     assert fits(page)

@@ -122,6 +122,7 @@ impl Job {
         page = page.section("Layers", ranked.iter().flat_map(|model| model.1.inside.clone()));
         page = super::with_settings(page, "", &self.settings.given())
             .setting("seed", self.seed.value().to_string());
+        page = self.epochs.into_iter().fold(page, |page, epochs| page.setting("epochs", epochs.to_string()));
         Ok((comparison, page))
     }
 }

@@ -92,7 +92,9 @@ impl Bars {
         let frame = Frame { titles: &self.titles, across, up: up.ticks(), size: Frame::usual_size(context) };
         let slot = (FILLED * frame.width() / (groups * self.series.len()).max(1) as f64).min(WIDEST_BAR);
         let y = |value: f64| frame.y(up.share(value));
-        let has_labels = all().all(|bar| 0.85 * LETTER * format!("{:.3}", bar.0).len() as f64 <= slot);
+        let decimals = if all().all(|bar| bar.0.fract() == 0.0) { 0 } else { 3 };
+        let label = |value: f64| format!("{value:.decimals$}");
+        let has_labels = all().all(|bar| 0.85 * LETTER * label(bar.0).len() as f64 <= slot);
 
         let tones = context.tones(names());
         let bar = |nth: usize, group: usize, (value, spread): (f64, f64)| {
@@ -118,7 +120,7 @@ impl Bars {
                 @if spread > 0.0 { path.spread d={ "M" (px(x - 3.0)) " " (high) "h6m-3 0V" (low) "m-3 0h6" } {} }
                 @if has_labels {
                     @let gap = if self.as_dots { 8.0 } else { 4.0 };
-                    text.value x=(px(x)) y=(px(high - gap)) text-anchor="middle" { (format!("{value:.3}")) }
+                    text.value x=(px(x)) y=(px(high - gap)) text-anchor="middle" { (label(value)) }
                 }
             }
         };
