@@ -45,7 +45,7 @@ use crate::{Backend, Encoder, Error, Weights};
 pub(crate) struct Pass<'a> {
     /// Â.
     pub graph: &'a SparseMatrix,
-    /// The graph of a model that samples its neighbours.
+    /// The graph of a model that reads it relation by relation.
     pub typed: Option<&'a RelationGraph>,
     /// The nodes whose vectors are needed.
     pub rows: &'a Arc<Rows>,

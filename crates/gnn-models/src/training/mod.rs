@@ -362,7 +362,8 @@ impl<'a> Trainer<'a> {
             .hears_neighbours()
             .then(|| self.graph.typed_for_step(nodes, seed.named("nodes")))
             .flatten();
-        let pass = Pass { graph: &graph, typed: typed.as_ref(), rows: &rows, l2, noise: Some(seed) };
+        let typed = typed.as_ref().or(self.graph.typed.as_ref());
+        let pass = Pass { graph: &graph, typed, rows: &rows, l2, noise: Some(seed) };
         if recipe.contrast == 0.0 {
             return loss(model.vectors(pass), model.network());
         }
