@@ -17,8 +17,9 @@ use clap::{Parser, Subcommand};
 use gnn_pipeline::Backend;
 
 use commands::{
-    classify, classify_graphs, cluster, compare, datasets, edge_features, embed, evaluate, explain, export,
-    info, link, predict, probe, rank, recommend, serve, similar, spectrum, train, tune, update, walk,
+    classify, classify_graphs, cluster, compare, completions, datasets, edge_features, embed, evaluate,
+    explain, export, info, link, predict, probe, rank, recommend, serve, similar, spectrum, train, tune,
+    update, walk,
 };
 use console::Console;
 use flags::Common;
@@ -61,6 +62,7 @@ enum Command {
     /// Public and synthetic data
     #[command(subcommand)]
     Datasets(datasets::Datasets),
+    Completions(completions::Completions),
 }
 
 /// A mistake in the call itself, which ends with status 2.
@@ -126,6 +128,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
         Command::Rank(command) => command.run(&common),
         Command::Spectrum(command) => command.run(&common),
         Command::Datasets(command) => command.run(&common),
+        Command::Completions(command) => command.run(&common),
     }
 }
 

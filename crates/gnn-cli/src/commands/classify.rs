@@ -20,6 +20,9 @@ use crate::{WrongCall, tables};
 #[command(
     override_usage = "gnn classify EDGES --labels FILE [OPTIONS]\n       gnn classify EDGES --load MODEL [OPTIONS]"
 )]
+#[command(
+    after_help = "Example:  gnn classify edges.csv --features features.csv --labels labels.csv --out guesses.csv"
+)]
 pub struct Classify {
     /// A table with a row for each node and label (for @karate, by default its four communities)
     #[arg(long, value_name = "FILE")]

@@ -16,6 +16,7 @@ use crate::tables;
 /// Learn the labels of whole graphs, and test by cross-validation
 #[derive(Args)]
 #[command(override_usage = "gnn classify-graphs DIR [OPTIONS]")]
+#[command(after_help = "Example:  gnn classify-graphs molecules --folds 2 --epochs 20")]
 pub struct ClassifyGraphs {
     /// A folder in TU format: NAME_A.txt, NAME_graph_indicator.txt, NAME_graph_labels.txt and so on; or a dataset such as @MUTAG
     dir: PathBuf,

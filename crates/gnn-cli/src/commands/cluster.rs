@@ -14,6 +14,7 @@ use crate::output::Rows;
 /// Group vectors, by k-means or DBSCAN
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
+#[command(after_help = "Example:  gnn cluster vectors.tsv -k 3")]
 pub struct Cluster {
     /// Vectors, as `gnn embed` writes them
     vectors: PathBuf,

@@ -29,6 +29,9 @@ impl Datasets {
 
 /// Write a synthetic shop like @shop, at any size
 #[derive(Args)]
+#[command(
+    after_help = "Example:  gnn datasets generate --users 500 --items 200 --interactions 8000 --out synthetic.csv"
+)]
 pub struct Generate {
     /// The number of users
     #[arg(long, value_name = "N")]

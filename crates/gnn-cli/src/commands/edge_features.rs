@@ -11,6 +11,7 @@ use crate::output::Rows;
 
 /// Turn the vectors of pairs of nodes into features, as for link prediction
 #[derive(Args)]
+#[command(after_help = "Example:  gnn edge-features vectors.tsv edges.csv --out pairs.tsv")]
 pub struct EdgeFeatures {
     /// Vectors, as `gnn embed` writes them
     vectors: PathBuf,

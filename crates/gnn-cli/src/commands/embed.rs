@@ -17,6 +17,7 @@ use crate::progress::ShareBar;
 /// Give each node of a graph a vector
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
+#[command(after_help = "Example:  gnn embed edges.csv --method netmf --dim 16 --out vectors.tsv")]
 pub struct Embed {
     #[arg(long, value_name = "NAME", default_value_t = Method::Node2Vec, help = methods_help())]
     method: Method,

@@ -15,6 +15,7 @@ use crate::{rating_notes, tables};
 /// Measure a model on test rows: its lists, or without -k the errors of a model of ratings
 #[derive(Args)]
 #[command(override_usage = "gnn evaluate MODEL TEST [OPTIONS]")]
+#[command(after_help = "Example:  gnn evaluate shop.gnn next-week.csv -k 10")]
 pub struct Evaluate {
     /// A model from `gnn train --out`
     model: PathBuf,

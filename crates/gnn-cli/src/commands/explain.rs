@@ -12,6 +12,7 @@ use crate::tables::aligned;
 #[derive(Args)]
 #[command(group(ArgGroup::new("who").required(true)))]
 #[command(override_usage = "gnn explain MODEL (--user ID | --history ID...) --item ID [OPTIONS]")]
+#[command(after_help = "Example:  gnn explain shop.gnn --user 17 --item sku-13")]
 pub struct Explain {
     /// A model from `gnn train --out`
     model: PathBuf,

@@ -18,6 +18,7 @@ enum Side {
 /// Write a model's vectors with their ids; `gnn recommend --all --out FILE` writes its lists
 #[derive(Args)]
 #[command(override_usage = "gnn export MODEL [--out FILE] [OPTIONS]")]
+#[command(after_help = "Example:  gnn export shop.gnn --out items.npy")]
 pub struct Export {
     /// A model from `gnn train --out`
     model: PathBuf,

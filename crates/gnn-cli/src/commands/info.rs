@@ -13,6 +13,7 @@ use crate::{WrongCall, indexing, rating_notes};
 
 /// Show how a data file is understood, or what a model holds
 #[derive(Args)]
+#[command(after_help = "Example:  gnn info orders.csv")]
 pub struct Info {
     /// A file of interactions, - for standard input, a dataset such as @shop, or a model
     #[arg(value_name = "DATA|MODEL")]

@@ -15,6 +15,7 @@ use crate::progress::ShareBar;
 /// Predict edges with a graph neural network, test it on held-out ones, and list the likeliest missing ones
 #[derive(Args)]
 #[command(override_usage = "gnn link EDGES [OPTIONS]")]
+#[command(after_help = "Example:  gnn link edges.csv -k 20")]
 pub struct Link {
     /// The encoder: gcn, gat, cheb, ppnp, appnp, sage, gcnii, or mlp, which ignores the edges
     #[arg(long, value_name = "NAME", default_value = "gcn")]

@@ -4,6 +4,7 @@ pub mod classify;
 pub mod classify_graphs;
 pub mod cluster;
 pub mod compare;
+pub mod completions;
 pub mod datasets;
 pub mod edge_features;
 pub mod embed;

@@ -14,6 +14,7 @@ use crate::rating_notes;
 /// Give each pair of a user and an item its rating, or a ranking model's score
 #[derive(Args)]
 #[command(override_usage = "gnn predict MODEL PAIRS [OPTIONS]")]
+#[command(after_help = "Example:  gnn predict shop.gnn pairs.csv")]
 pub struct Predict {
     /// A model from `gnn train --out`
     model: PathBuf,

@@ -15,6 +15,7 @@ use crate::tables;
 /// Measure how well vectors predict labels, by logistic regression, and label the other nodes
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
+#[command(after_help = "Example:  gnn probe vectors.tsv --labels labels.csv")]
 pub struct Probe {
     /// Vectors, as `gnn embed` writes them
     vectors: PathBuf,

@@ -15,6 +15,7 @@ use crate::tables::aligned;
 
 /// Show the public datasets with their licences, and which of them are here
 #[derive(Args)]
+#[command(after_help = "Example:  gnn datasets list gowalla")]
 pub struct List {
     /// Show all about these sets: credit, source, files and an example
     #[arg(value_name = "NAME")]

@@ -14,6 +14,7 @@ use crate::output::Rows;
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 #[command(override_usage = "gnn rank EDGES [OPTIONS]")]
+#[command(after_help = "Example:  gnn rank edges.csv -k 10")]
 pub struct Rank {
     /// Personalise: walks start from these nodes, and jump back to them
     #[arg(long, value_name = "ID", num_args = 1..)]

@@ -23,6 +23,7 @@ const QUICK_SCORES: usize = 500_000_000;
 #[command(
     override_usage = "gnn recommend MODEL (--user ID... | --all | --history ID... | --histories FILE) [OPTIONS]"
 )]
+#[command(after_help = "Example:  gnn recommend shop.gnn --user 17 -k 10")]
 pub struct Recommend {
     /// A model from `gnn train --out`
     model: PathBuf,

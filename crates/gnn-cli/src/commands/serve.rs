@@ -15,6 +15,7 @@ const TOKEN_VARIABLE: &str = "GNN_TOKEN";
 
 /// Answer over HTTP with lists, similar items and reasons; files that change are read again
 #[derive(Args)]
+#[command(after_help = "Example:  gnn serve shop.gnn --port 8080")]
 pub struct Serve {
     /// A model from `gnn train --out`
     model: PathBuf,

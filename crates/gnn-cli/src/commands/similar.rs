@@ -35,6 +35,7 @@ fn likeness(name: &str) -> Result<Likeness, String> {
 #[command(
     override_usage = "gnn similar MODEL|VECTORS|EDGES (--item ID... | --user ID... | --node ID... | --all) [OPTIONS]"
 )]
+#[command(after_help = "Example:  gnn similar shop.gnn --item sku-13 -k 5")]
 pub struct Similar {
     /// A model from `gnn train`, vectors from `gnn embed`, or with --by a graph's edges
     #[arg(value_name = "MODEL|VECTORS|EDGES")]

@@ -15,6 +15,7 @@ use crate::output::Rows;
 #[command(allow_negative_numbers = true)]
 #[command(group(ArgGroup::new("operation").requires("signal")))]
 #[command(group(ArgGroup::new("polynomial").conflicts_with_all(["k", "largest", "vectors"])))]
+#[command(after_help = "Example:  gnn spectrum edges.csv -k 4")]
 pub struct Spectrum {
     /// plain (D - A), symmetric or random-walk
     #[arg(long, value_name = "KIND", default_value = "symmetric")]

@@ -15,6 +15,7 @@ use crate::progress::Watcher;
 #[derive(Args)]
 #[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "items", "relation", "approximate"])))]
 #[command(override_usage = "gnn update MODEL [DATA] --out MODEL [OPTIONS]")]
+#[command(after_help = "Example:  gnn update shop.gnn today.csv --out shop.gnn")]
 pub struct Update {
     /// A model from `gnn train --out`
     model: PathBuf,

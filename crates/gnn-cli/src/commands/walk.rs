@@ -19,6 +19,7 @@ const BLOCK: usize = 1 << 20;
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 #[command(override_usage = "gnn walk EDGES [OPTIONS]")]
+#[command(after_help = "Example:  gnn walk edges.csv --length 20 --out walks.txt")]
 pub struct Walk {
     /// Walks from each node
     #[arg(long, value_name = "N", default_value_t = 10)]

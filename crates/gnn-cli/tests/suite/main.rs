@@ -2,9 +2,11 @@
 
 mod backends;
 mod choosing;
+mod crashes;
 mod errors;
 mod folder;
 mod graphs;
+mod help;
 mod lists;
 mod networks;
 mod ratings;
