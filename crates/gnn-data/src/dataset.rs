@@ -1,4 +1,4 @@
-use crate::read::{Return, Rows, read_interactions};
+use crate::read::{Collector, Return, read_interactions};
 use crate::{Baskets, Error, IdMap, Interactions, ItemTable, ReadOptions, ReadSummary, Source};
 
 /// Interactions with the ids of their users and items, and an account of how they were read.
@@ -24,7 +24,7 @@ impl Dataset {
     /// The dataset of these (user, item) pairs. As in a file, ids lose their surrounding blanks, repeats are
     /// merged, a pair with a blank id is set aside, and having no usable pair is an error.
     pub fn from_pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self, Error> {
-        let mut rows = Rows::default();
+        let mut rows = Collector::default();
         let mut summary = ReadSummary::new("memory", "pairs");
         for (user, item) in pairs {
             match (user.trim(), item.trim()) {
@@ -32,7 +32,7 @@ impl Dataset {
                 (user, item) => rows.push(user, item)?,
             }
         }
-        rows.merge(None, None, &ReadOptions::default(), Default::default(), summary)
+        rows.finish()?.merge(None, None, &ReadOptions::default(), Default::default(), summary)
     }
 
     /// The users' ids.

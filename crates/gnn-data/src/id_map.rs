@@ -36,6 +36,16 @@ impl Strings {
         self.ends.push(self.text.len());
     }
 
+    /// Adds an id, and gives its index.
+    pub fn push_id(&mut self, id: &str) -> Result<u32, Error> {
+        check_id(id)?;
+        if self.len() == MAX_IDS {
+            return Err(Error::Invalid(format!("there are more than {MAX_IDS} distinct ids")));
+        }
+        self.push(id);
+        Ok(self.len() as u32 - 1)
+    }
+
     pub fn clear(&mut self) {
         self.text.clear();
         self.ends.clear();
@@ -105,19 +115,23 @@ impl IdMap {
         self.ids.iter()
     }
 
+    pub(crate) fn of_distinct(ids: Strings) -> Self {
+        let mut map = Self { indices: HashTable::with_capacity(ids.len()), ids, ..Self::default() };
+        (0..map.len() as u32).for_each(|index| map.enter(index));
+        map
+    }
+
     fn add(&mut self, id: &str) -> Result<u32, Error> {
-        check_id(id)?;
-        if self.len() == MAX_IDS {
-            return Err(Error::Invalid(format!("there are more than {MAX_IDS} distinct ids")));
-        }
-        let Self { ids, indices, hasher } = self;
-        let index = ids.len() as u32;
-        ids.push(id);
-        indices.insert_unique(hasher.hash_one(id), index, |&index| hasher.hash_one(ids.get(index as usize)));
-        Ok(index)
+        self.ids.push_id(id).inspect(|&index| self.enter(index))
+    }
+
+    fn enter(&mut self, index: u32) {
+        let hash = |&index: &u32| self.hasher.hash_one(self.ids.get(index as usize));
+        self.indices.insert_unique(hash(&index), index, hash);
     }
 }
 
+#[inline]
 pub(crate) fn check_id(id: &str) -> Result<(), Error> {
     match id.len() {
         0 => Err(Error::Invalid("an id is empty".into())),

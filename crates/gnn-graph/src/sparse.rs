@@ -176,7 +176,7 @@ impl Pattern {
         shape: (usize, usize),
         pairs: impl Iterator<Item = (u32, u32)> + Clone,
     ) -> Result<Self, SparseError> {
-        let mut ends = vec![0; shape.0 + 1];
+        let mut ends = scattered_zeros::<usize>(shape.0 + 1);
         for (row, column) in pairs.clone() {
             if row as usize >= shape.0 || column as usize >= shape.1 {
                 return Err(SparseError::OutOfBounds { row, column, shape });

@@ -1,5 +1,6 @@
 //! Reads an interaction file, as a table or as lists.
 
+use super::collector::Collector;
 use super::columns::{Choice, is_known, label, names_columns, summary_name};
 use super::ledger::Ledger;
 use super::names::Role;
@@ -70,7 +71,7 @@ fn read_lists(text: Text, layout: Layout, options: &ReadOptions) -> Result<Read,
     let header = Header::of_lists(&layout, options.header, &|fields| names_columns(fields, options));
     let format = format!("a list of items for each user, {}", layout.describe());
     let mut summary = start_summary(text.name.clone(), format, &header);
-    let (mut records, mut rows) = (Records::new(text, &layout, &header), Rows::default());
+    let (mut records, mut rows) = (Records::new(text, &layout, &header), Collector::default());
     while records.advance()? {
         let user = records.fields.get(0);
         let mut items = records.fields.iter().skip(1).filter(|item| !item.is_empty()).peekable();
@@ -82,7 +83,7 @@ fn read_lists(text: Text, layout: Layout, options: &ReadOptions) -> Result<Read,
             items.try_for_each(|item| rows.push(user, item)).map_err(|error| records.error(error))?;
         }
     }
-    Ok(Read { rows, times: None, ratings: None, ledger: Ledger::default(), summary })
+    Ok(Read { rows: rows.finish()?, times: None, ratings: None, ledger: Ledger::default(), summary })
 }
 
 struct TableReader<'a> {
@@ -91,7 +92,7 @@ struct TableReader<'a> {
     choice: Choice,
     notation: Notation,
     summary: ReadSummary,
-    rows: Rows,
+    rows: Collector,
     /// The column and its values, for as long as they are all clear.
     ratings: Option<(usize, Vec<f32>)>,
     times: Option<(usize, Times)>,
@@ -119,7 +120,17 @@ impl<'a> TableReader<'a> {
             [Role::Order, Role::Quantity, Role::Event].map(|role| choice.column(role));
         let orders = (order.or(quantity).or(event).is_some() || !options.guests.is_empty())
             .then(|| Orders::new(options, notation, event.is_some()));
-        Self { header, options, choice, notation, summary, rows: Rows::default(), ratings, times, orders }
+        Self {
+            header,
+            options,
+            choice,
+            notation,
+            summary,
+            rows: Collector::default(),
+            ratings,
+            times,
+            orders,
+        }
     }
 
     fn read(mut self, mut records: Records) -> Result<Read, Error> {
@@ -147,7 +158,7 @@ impl<'a> TableReader<'a> {
         };
         let mut ledger = self.orders.map_or_else(Ledger::default, |orders| orders.finish(&mut self.summary));
         ledger.has_ratings = self.choice.column(Role::Rating) == self.choice.column(Role::Quantity);
-        Ok(Read { rows: self.rows, times, ratings, ledger, summary: self.summary })
+        Ok(Read { rows: self.rows.finish()?, times, ratings, ledger, summary: self.summary })
     }
 
     fn check_width(&self, records: &Records) -> Result<(), Error> {

@@ -1,5 +1,6 @@
 //! From rows of text to interactions, item tables and lists of ids.
 
+mod collector;
 mod columns;
 mod date;
 mod events;
@@ -9,6 +10,7 @@ mod interactions;
 mod items;
 mod ledger;
 mod names;
+mod numbering;
 mod options;
 mod orders;
 mod purposes;
@@ -17,6 +19,7 @@ mod rows;
 mod summary;
 mod values;
 
+pub(crate) use collector::Collector;
 pub(crate) use columns::label as column_label;
 pub use events::EventWeights;
 pub(crate) use id_notes::{id_notes, twins_note};
@@ -30,6 +33,5 @@ pub use options::{Columns, DateOrder, Need, ReadOptions};
 pub use purposes::TableOptions;
 pub(crate) use purposes::{Kind, Purpose, PurposeTable};
 pub(crate) use relation::read_relation;
-pub(crate) use rows::Rows;
 pub use summary::ReadSummary;
 pub(crate) use values::parse_amount;

@@ -1,30 +1,22 @@
 use gnn_graph::Pattern;
+use gnn_graph::kernels::prefetch;
+use gnn_graph::memory::scattered_zeros;
+use rayon::prelude::*;
 
+use super::collector::Collector;
 use super::id_notes;
 use super::ledger::Ledger;
 use crate::error::counted;
 use crate::{Baskets, Dataset, Error, IdMap, Interactions, Pairs, ReadOptions, ReadSummary};
 
-/// The rows kept so far, in file order, at eight bytes each.
-#[derive(Default)]
+/// The rows that were kept, in file order, at eight bytes each.
 pub(crate) struct Rows {
-    users: IdMap,
-    items: IdMap,
-    pairs: Vec<(u32, u32)>,
+    pub users: IdMap,
+    pub items: IdMap,
+    pub pairs: Vec<(u32, u32)>,
 }
 
 impl Rows {
-    #[inline]
-    pub fn push(&mut self, user: &str, item: &str) -> Result<(), Error> {
-        // Most files keep a user's rows together, and a comparison is cheaper than a lookup.
-        let user = match self.pairs.last() {
-            Some(&(previous, _)) if self.users.id(previous) == user => previous,
-            _ => self.users.intern(user)?,
-        };
-        self.pairs.push((user, self.items.intern(item)?));
-        Ok(())
-    }
-
     /// The rows as they stand. `times` has a value for each.
     pub fn in_order(
         self,
@@ -63,10 +55,11 @@ impl Rows {
                 ledger.settle([&self.users, &self.items], &self.pairs, times.as_deref(), ratings.is_some());
             summary.set_aside.returned =
                 stays.iter().filter(|stays| !**stays).count() - summary.set_aside.returns;
-            let all = std::mem::take(&mut self);
-            for (user, item) in kept(all.pairs, &stays) {
-                self.push(all.users.id(user), all.items.id(item))?;
+            let mut rows = Collector::default();
+            for (user, item) in kept(self.pairs, &stays) {
+                rows.push(self.users.id(user), self.items.id(item))?;
             }
+            self = rows.finish()?;
             (times, ratings) = (times.map(|all| kept(all, &stays)), ratings.map(|all| kept(all, &stays)));
         }
         let guests = summary
@@ -110,14 +103,13 @@ fn attach_values(
     if !has_repeats && row_times.is_none() && row_ratings.is_none() {
         return Interactions::new(pattern);
     }
-    let mut counts = has_repeats.then(|| vec![0_u32; entries]);
+    let mut counts = has_repeats.then(|| scattered_zeros::<u32>(entries));
     let mut times = row_times.map(|_| vec![if latest_times { i64::MIN } else { i64::MAX }; entries]);
     let mut ratings = row_ratings.map(|_| vec![0.0; entries]);
     let mut rated_at = row_times
         .filter(|_| has_repeats && ratings.is_some() && !latest_times)
         .map(|_| vec![i64::MIN; entries]);
-    for (row, &(user, item)) in pairs.iter().enumerate() {
-        let entry = entry_of(&pattern, (user, item));
+    for (row, entry) in entries_of(&pattern, pairs).enumerate() {
         if let Some(counts) = &mut counts {
             counts[entry] = counts[entry].saturating_add(1);
         }
@@ -143,8 +135,19 @@ fn attach_values(
     Interactions { times, ratings, counts, ..Interactions::new(pattern) }
 }
 
-fn entry_of(pattern: &Pattern, (user, item): (u32, u32)) -> usize {
-    pattern.position(user, item).expect("the pattern holds every pair")
+/// Each row's entry. Rows may come in any order, so the memory of later ones is asked for in two stages.
+fn entries_of<'a>(pattern: &'a Pattern, pairs: &'a [(u32, u32)]) -> impl Iterator<Item = usize> + 'a {
+    pairs.chunks(1 << 18).flat_map(|block| {
+        let entry = |(row, &(user, item)): (usize, &(u32, u32))| {
+            if let Some(later) = block.get(row..row + 32) {
+                prefetch(&pattern.offsets()[later[31].0 as usize..][..1]);
+                let items = pattern.row(later[15].0 as usize);
+                prefetch(&items[..items.len().min(64)]);
+            }
+            pattern.position(user, item).expect("the pattern holds every pair")
+        };
+        block.par_iter().enumerate().with_min_len(1 << 12).map(entry).collect::<Vec<_>>()
+    })
 }
 
 /// A row's quantity times its event's weight, and its pair's rating.
@@ -164,19 +167,17 @@ fn attach_amounts(rows: &mut Interactions, pairs: &[(u32, u32)], ledger: &Ledger
         return;
     }
     let mut amounts = vec![0.0; rows.len()];
-    for (row, &pair) in pairs.iter().enumerate() {
-        let entry = entry_of(&rows.pattern, pair);
+    for (row, entry) in entries_of(&rows.pattern, pairs).enumerate() {
         amounts[entry] = finite(amounts[entry] + amount_of(rows, entry, row, ledger));
     }
     rows.amounts = Some(amounts);
 }
 
 fn attach_repeats(rows: &mut Interactions, pairs: &[(u32, u32)], times: &[i64], ledger: &Ledger) {
-    let repeat = |(row, &pair): (usize, &(u32, u32))| {
-        let entry = entry_of(&rows.pattern, pair);
+    let repeat = |(row, entry): (usize, usize)| {
         (times[row] > rows.times()?[entry]).then(|| (entry, times[row], amount_of(rows, entry, row, ledger)))
     };
-    let mut repeats = Vec::from_iter(pairs.iter().enumerate().filter_map(repeat));
+    let mut repeats = Vec::from_iter(entries_of(&rows.pattern, pairs).enumerate().filter_map(repeat));
     repeats.sort_by_key(|&(entry, time, _)| (entry, time));
     let occasions = repeats.chunk_by(|one, other| (one.0, one.1) == (other.0, other.1));
     rows.repeats =

@@ -1,5 +1,9 @@
+use std::collections::{HashMap, HashSet};
+
 use gnn_data::{Columns, Dataset, IdMap, Source, read_ids};
+use gnn_graph::Seed;
 use proptest::prelude::*;
+use rand::RngExt;
 
 use crate::{assert_fails, assert_refused, options, pairs, read, seeded, source};
 
@@ -188,4 +192,32 @@ proptest! {
         let _ = gnn_data::ItemTable::read(&source(&text), &Default::default());
         let _ = read_ids(&source(&text), None);
     }
+}
+
+/// More rows than one batch of numbering or one block of lookups, with ids of every length around that of a table's key.
+#[test]
+fn many_shuffled_rows_are_numbered_and_counted_as_a_plain_map_does() {
+    let mut random = Seed::new(1).random();
+    let mut id = |among: usize| {
+        let number = random.random_range(0..among);
+        format!("{:0>width$}", number / 16, width = number % 16)
+    };
+    let rows = Vec::from_iter((0..300_000).map(|_| (id(100_000), id(40))));
+    let (mut users, mut known, mut counts) = (Vec::new(), HashSet::new(), HashMap::new());
+    for (user, item) in &rows {
+        users.extend(known.insert(user).then_some(&**user));
+        *counts.entry(format!("{user}>{item}")).or_insert(0) += 1;
+    }
+
+    let text = String::from_iter(rows.iter().map(|(user, item)| format!("{user},{item}\n")));
+    for threads in [1, 3] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let data = pool.install(|| read(format!("user,item\n{text}"), options()));
+        assert!(data.users().iter().eq(users.iter().copied()));
+        assert!((0..).zip(&users).all(|(index, user)| data.users().index(user) == Some(index)));
+        let found = pairs(&data).into_iter().zip(data.interactions().counts().unwrap().iter().copied());
+        assert!(HashMap::from_iter(found) == counts);
+    }
+    let too_long = format!("user,item\n{text}u,{}\nv,a\n", "x".repeat(1025));
+    assert_refused(too_long, options(), &["line 300002", "1024 bytes"]);
 }

@@ -1,0 +1,69 @@
+//! Takes rows one at a time, and numbers their ids in batches, on another thread while the next batch is read.
+
+use std::mem::take;
+use std::panic::resume_unwind;
+use std::thread::{self, JoinHandle};
+
+use super::numbering::Numbering;
+use super::rows::Rows;
+use crate::Error;
+use crate::id_map::{Strings, check_id};
+
+const BATCH: usize = 1 << 16;
+
+#[derive(Default)]
+pub(crate) struct Collector {
+    /// The users and items of the rows that wait.
+    batch: [Strings; 2],
+    /// Empty while the worker has it.
+    numbered: Numbered,
+    worker: Option<JoinHandle<Result<Numbered, Error>>>,
+}
+
+#[derive(Default)]
+struct Numbered {
+    users: Numbering,
+    items: Numbering,
+    pairs: Vec<(u32, u32)>,
+}
+
+impl Collector {
+    #[inline]
+    pub fn push(&mut self, user: &str, item: &str) -> Result<(), Error> {
+        check_id(user)?;
+        check_id(item)?;
+        self.batch[0].push(user);
+        self.batch[1].push(item);
+        if self.batch[0].len() == BATCH { self.hand_over() } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Result<Rows, Error> {
+        let Numbered { users, items, pairs } = self.take_back()?.with(&self.batch)?;
+        Ok(Rows { users: users.into_map(), items: items.into_map(), pairs })
+    }
+
+    fn hand_over(&mut self) -> Result<(), Error> {
+        let (numbered, batch) = (self.take_back()?, take(&mut self.batch));
+        if rayon::current_num_threads() > 1 {
+            // Not a task of the pool, whose threads may all be waiting here.
+            self.worker = Some(thread::spawn(move || numbered.with(&batch)));
+        } else {
+            self.numbered = numbered.with(&batch)?;
+        }
+        Ok(())
+    }
+
+    fn take_back(&mut self) -> Result<Numbered, Error> {
+        match self.worker.take() {
+            Some(worker) => worker.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            None => Ok(take(&mut self.numbered)),
+        }
+    }
+}
+
+impl Numbered {
+    fn with(mut self, [users, items]: &[Strings; 2]) -> Result<Self, Error> {
+        self.pairs.extend(self.users.number(users)?.into_iter().zip(self.items.number(items)?));
+        Ok(self)
+    }
+}

@@ -1,0 +1,93 @@
+//! Numbers the ids of many rows. With millions of ids, the cost of that is waiting for memory.
+//!
+//! An [`IdMap`] is small, and a lookup in it waits for four places in turn. This table holds a short id in its slot, so a lookup
+//! reads one place, which can be asked for some rows ahead.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use gnn_graph::kernels::prefetch;
+use gnn_graph::memory::scattered_zeros;
+
+use crate::id_map::Strings;
+use crate::{Error, IdMap};
+
+const AHEAD: usize = 16;
+/// A key has twelve bytes, the last of which is the length.
+const LONGEST_IN_A_KEY: usize = 11;
+/// The end of a key that holds only a hash of its id.
+const HASHED: u32 = u32::MAX;
+
+/// No id is empty, so only a free slot has zeros.
+#[derive(Clone, Copy, Default, Hash, PartialEq, Eq)]
+#[repr(C, packed(4))]
+struct Key(u64, u32);
+
+#[derive(Default)]
+pub(super) struct Numbering {
+    ids: Strings,
+    /// Their number is a power of two, and at most five eighths are taken.
+    slots: Vec<(Key, u32)>,
+    hasher: RandomState,
+}
+
+impl Numbering {
+    /// The index of each id, in order of first appearance. None may be empty.
+    pub fn number(&mut self, ids: &Strings) -> Result<Vec<u32>, Error> {
+        self.reserve(ids.len());
+        let keys = Vec::from_iter(ids.iter().map(|id| self.key(id)));
+        let homes = Vec::from_iter(keys.iter().map(|&key| self.home(key)));
+        let mut indices = Vec::with_capacity(ids.len());
+        for (row, (&key, &home)) in keys.iter().zip(&homes).enumerate() {
+            if let Some(&later) = homes.get(row + AHEAD) {
+                prefetch(&self.slots[later..=later]);
+            }
+            let is_same = |index: u32| key.1 != HASHED || self.ids.get(index as usize) == ids.get(row);
+            let at = self.probe(home, |(other, index)| other == key && is_same(index));
+            if self.slots[at].0 == Key::default() {
+                self.slots[at] = (key, self.ids.push_id(ids.get(row))?);
+            }
+            indices.push(self.slots[at].1);
+        }
+        Ok(indices)
+    }
+
+    pub fn into_map(self) -> IdMap {
+        drop(self.slots);
+        IdMap::of_distinct(self.ids)
+    }
+
+    #[inline]
+    fn key(&self, id: &str) -> Key {
+        if id.len() > LONGEST_IN_A_KEY {
+            return Key(self.hasher.hash_one(id), HASHED);
+        }
+        let packed = id.bytes().fold(0, |packed, byte| packed << 8 | u128::from(byte));
+        Key(packed as u64, (packed >> 64) as u32 | (id.len() as u32) << 24)
+    }
+
+    #[inline]
+    fn home(&self, key: Key) -> usize {
+        self.hasher.hash_one(key) as usize & (self.slots.len() - 1)
+    }
+
+    /// The first slot from `at` on that is free or wanted.
+    #[inline]
+    fn probe(&self, mut at: usize, is_wanted: impl Fn((Key, u32)) -> bool) -> usize {
+        while !is_wanted(self.slots[at]) && self.slots[at].0 != Key::default() {
+            at = (at + 1) & (self.slots.len() - 1);
+        }
+        at
+    }
+
+    fn reserve(&mut self, more: usize) {
+        let needed = (self.ids.len() + more) * 8 / 5 + 1;
+        if needed > self.slots.len() {
+            let old = std::mem::replace(&mut self.slots, scattered_zeros(needed.next_power_of_two()));
+            for slot in old.into_iter().filter(|slot| slot.0 != Key::default()) {
+                let at = self.probe(self.home(slot.0), |_| false);
+                self.slots[at] = slot;
+            }
+        }
+    }
+}
