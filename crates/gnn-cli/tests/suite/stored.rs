@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use gnn_pipeline::ModelKind;
+
 use crate::folder::Folder;
 
 fn with_fixtures() -> Folder {
@@ -34,6 +36,31 @@ fn assert_gives(folder: &Folder, call: &str, name: &str) {
 #[test]
 fn a_stored_blend_of_every_kind_of_score_gives_its_lists() {
     assert_gives(&with_fixtures(), "recommend blend.gnn --all -k 2", "blend");
+}
+
+/// A new model fails here until it has a fixture. Each has learnt from `rows.csv`, with `brands.csv` if it takes relations.
+#[test]
+fn every_stored_recommender_gives_its_scores_and_takes_an_update() {
+    let folder = with_fixtures();
+    folder.write("new.csv", "user,item,time;u0,i9,999;new,i1,999;new,other,999");
+    for name in ModelKind::ALL.iter().map(|kind| format!("model-{}", kind.name())) {
+        assert_gives(&folder, &format!("predict {name}.gnn pairs.csv"), &name);
+        assert_eq!(folder.json(&format!("update {name}.gnn new.csv --out m.gnn"))["new_users"], 1, "{name}");
+    }
+}
+
+#[test]
+fn a_stored_checkpoint_goes_on() {
+    let folder = with_fixtures();
+    folder.text("train rows.csv --dim 4 --epochs 4 --no-newest --checkpoint checkpoint.gnn --resume --out m.gnn");
+    assert_gives(&folder, "predict m.gnn pairs.csv", "checkpoint");
+}
+
+#[test]
+fn a_stored_classifier_of_graphs_gives_its_labels() {
+    let folder = with_fixtures();
+    folder.plant_graphs();
+    assert_gives(&folder, "classify-graphs set --load gin.gnn", "gin");
 }
 
 #[test]

@@ -1,0 +1,25 @@
+//! Any bytes, through every reader of tables.
+#![no_main]
+
+use gnn_data::{
+    Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, Need, Pairs, ReadOptions,
+    Relation, Source, TableOptions, Vectors, read_ids,
+};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let (source, rows, table) =
+        (&Source::bytes("table", bytes.to_vec()), ReadOptions::default, &TableOptions::default());
+    // A refusal is as good as a result.
+    let _ = Dataset::read(source, &rows());
+    let _ = Dataset::read(source, &rows().lists(true));
+    let _ = Dataset::read(source, &rows().ratings(Need::Required).times(Need::Required));
+    let _ = Pairs::read(source, &rows());
+    let _ = GraphData::read(source, &GraphOptions::default());
+    let _ = GraphData::read(source, &GraphOptions::default().typed(true).directed(true));
+    let _ = Labels::read(source, table);
+    let _ = Features::read(source, table);
+    let _ = Relation::read("item:brand:brand".parse().unwrap(), source, table);
+    let _ = ItemTable::read(source, &ItemOptions::default());
+    let _ = Vectors::read(source, None);
+    let _ = read_ids(source, None);
+});
