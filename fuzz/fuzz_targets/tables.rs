@@ -6,7 +6,17 @@ use gnn_data::{
     Relation, Source, TableOptions, Vectors, read_ids,
 };
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+/// libFuzzer's hook aborts at any panic, also at those of the parquet crate that the reader turns into errors.
+fn let_parquet_unwind() {
+    let abort = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("parquet-")) {
+            abort(panic);
+        }
+    }));
+}
+
+libfuzzer_sys::fuzz_target!(init: let_parquet_unwind(), |bytes: &[u8]| {
     let (source, rows, table) =
         (&Source::bytes("table", bytes.to_vec()), ReadOptions::default, &TableOptions::default());
     // A refusal is as good as a result.

@@ -52,7 +52,9 @@ fn every_stored_recommender_gives_its_scores_and_takes_an_update() {
 #[test]
 fn a_stored_checkpoint_goes_on() {
     let folder = with_fixtures();
-    folder.text("train rows.csv --dim 4 --epochs 4 --no-newest --checkpoint checkpoint.gnn --resume --out m.gnn");
+    folder.text(
+        "train rows.csv --dim 4 --epochs 4 --no-newest --checkpoint checkpoint.gnn --resume --out m.gnn",
+    );
     assert_gives(&folder, "predict m.gnn pairs.csv", "checkpoint");
 }
 

@@ -8,6 +8,9 @@ use crate::error::quoted;
 use crate::table::{Header, Layout, Notation, Records, Separator, Text};
 use crate::{Error, IdMap, Source};
 
+/// Each row takes memory, so beyond these the file's entries have to vouch for their number.
+const MOST_EMPTY_ROWS: u64 = 1_000_000;
+
 pub(super) fn starts(text: &Text) -> bool {
     text.rest().trim_start().get(..14).is_some_and(|start| start.eq_ignore_ascii_case("%%MatrixMarket"))
 }
@@ -86,6 +89,11 @@ pub(super) fn read(source: &Source, text: Text) -> Result<Features, Error> {
     if count != announced {
         let problem =
             format!("this line announces {announced} entries and {count} follow; copy the file again");
+        return Err(Error::at_line(source, sizes_line, problem));
+    }
+    if u64::from(rows) > MOST_EMPTY_ROWS + 16 * count {
+        let problem =
+            format!("this line announces {rows} rows for only {count} entries; mend the matrix's size");
         return Err(Error::at_line(source, sizes_line, problem));
     }
     let matrix = Csr::from_triplets((rows as usize, width as usize), entries.iter().copied());

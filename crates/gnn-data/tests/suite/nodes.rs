@@ -73,6 +73,7 @@ fn bad_features_are_named_with_their_line() {
         (matrix("2 2 1|3 1 1"), ["line 3", "from 1 to 2"]),
         (matrix("2 2 2|1 1 1"), ["line 2", "announces 2"]),
         (matrix("4000000000 4000000000 1|1 1 1"), ["line 2", "memory"]),
+        (matrix("3000000 2 1|1 1 1"), ["line 2", "3000000 rows for only 1"]),
     ];
     for (lines, [line, cause]) in cases {
         assert_fails(features(&lines), &["features", line, cause]);
