@@ -30,7 +30,9 @@ def write_rows(path: Path, rows: int, prefixes: tuple[str, str]) -> None:
     with csv.CSVWriter(str(path), schema, write_options=plain) as writer:
         for start in range(0, rows, BLOCK):
             columns = []
-            for prefix, count, skew in zip(prefixes, (rows // 20, rows // 100), (1.5, 3), strict=True):
+            for prefix, count, skew in zip(
+                prefixes, (rows // 20, rows // 100), (1.5, 3), strict=True
+            ):
                 ranks = (count * random.random(min(BLOCK, rows - start)) ** skew).astype(np.int64)
                 digits = pa.array(ranks * 1_000_003 % count).cast(pa.string())
                 columns.append(compute.binary_join_element_wise(prefix, digits, ""))

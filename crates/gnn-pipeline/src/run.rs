@@ -111,9 +111,12 @@ fn one_run(
 ) -> Result<(Option<Tested>, Option<Kept>), Error> {
     let (job, keep) = (session.job, on_all_rows.is_some());
     let partition = Partition::new(job, pool, seed, fold)?;
-    let learnable = partition.learnable();
-    let seen = learnable.pattern();
-    let (test, is_sample) = partition.test(job, seen)?;
+    // Only the pairs are kept while a model learns, since their times and ratings take three times the memory.
+    let (seen, refit_on_all) = {
+        let learnable = partition.learnable();
+        (learnable.pattern().clone(), on_all_rows == Some(true) && learnable != pool.all)
+    };
+    let (test, is_sample) = partition.test(job, &seen)?;
     let has_test = test.check().is_ok();
     if keep && !has_test {
         session.observer.note("no rows could be held out for testing, so quality is not measured");
@@ -123,15 +126,16 @@ fn one_run(
     }
 
     let validation = if job.epochs.is_none() { partition.validation(job)? } else { None };
-    let stages = [pool.all.pattern(), seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
+    let stages = [pool.all.pattern(), &seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
     session.start_run(seed, Journal::start(job, &stages.collect::<Vec<_>>(), pool)?);
-    let refit_on_all = on_all_rows == Some(true) && learnable != pool.all;
     session.values = validation.as_ref().and_then(|rows| rows.values.clone());
     let mut plan = Plan::choose(session, validation.as_ref(), 1 + u64::from(refit_on_all), None)?;
     drop(validation);
 
-    session.learn_from(&learnable);
-    let fitted = plan.fit(session, "final fit", seen, refit_on_all.into())?;
+    session.learn_from(&partition.learnable());
+    let fitted = plan.fit(session, "final fit", &seen, refit_on_all.into())?;
+    drop(seen);
+    let learnable = partition.learnable();
     let tested = (has_test && !session.stopped)
         .then(|| test_beside_baseline(job, fitted.scorer.recommender(), &learnable, &test))
         .transpose()?;
@@ -145,7 +149,7 @@ fn one_run(
         newest = Some(Newest::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
     }
     let (fitted, rows) = if refit_on_all {
-        drop(fitted);
+        drop((fitted, learnable, test, partition));
         session.learn_from(&pool.all);
         (plan.fit(session, "final fit on all rows", pool.all.pattern(), 0)?, None)
     } else {

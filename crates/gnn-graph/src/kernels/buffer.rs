@@ -1,7 +1,9 @@
 //! Cache-aligned tables whose memory is used again from step to step.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::memory::ask_for_huge_pages;
 
 /// Numbers in a cache line. A 64-column row that starts on one touches four lines instead of five.
 const LINE: usize = 16;
@@ -61,8 +63,12 @@ impl Buffer {
     /// A buffer with unspecified contents, for the caller to overwrite.
     pub fn scratch(len: usize) -> Self {
         let needed = len + LINE;
-        // The slack lets batches of slightly different sizes share memory; untouched pages cost nothing.
-        let memory = Self::take_spare(needed).unwrap_or_else(|| vec![0.0; needed + needed / 8]);
+        let memory = Self::take_spare(needed).unwrap_or_else(|| {
+            // The slack lets batches of slightly different sizes share memory; untouched pages cost nothing.
+            let mut memory = vec![0.0; needed + needed / 8];
+            ask_for_huge_pages(&mut memory[..needed]);
+            memory
+        });
         let start = memory.as_ptr().addr().wrapping_neg() % Self::ALIGN / size_of::<f32>();
         Self { memory, start, len }
     }
@@ -87,8 +93,10 @@ impl Buffer {
         }
         let spare = &mut pool().spare;
         // The newest fitting buffer is the likeliest to be in the cache still.
-        let at = spare.iter().rposition(|memory| (needed..2 * needed).contains(&memory.len()))?;
-        Some(spare.remove(at))
+        let newest = |sizes: Range<usize>| spare.iter().rposition(|memory| sizes.contains(&memory.len()));
+        // One that is a little too small goes, since the new one will do its work too.
+        let at = newest(needed..2 * needed).or_else(|| newest(needed * 3 / 4..needed))?;
+        Some(spare.remove(at)).filter(|memory| memory.len() >= needed)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::product::{Entries, entries_and_rows, for_row_runs, sum_rows};
 use super::simd::{add_scaled, vectorised};
-use super::{Buffer, Rows, sparse_product};
+use super::{Buffer, Rows};
 use crate::Csr;
 
 /// `out` = the given rows of Σ `weights[k]` · `graph`ᵏ · `table`. The last layer is computed for those rows only.
@@ -37,14 +37,20 @@ pub fn propagate(graph: &Csr, weights: &[f32], table: &[f32], width: usize, rows
     if earlier_weights.is_empty() {
         return add_layer(0, last_weight, None, table);
     }
+    let product = Layer::of(graph, width);
     for (layer, &weight) in earlier_weights.iter().enumerate() {
-        let input = hidden.as_deref().unwrap_or(table);
         let is_last_whole_layer = layer + 1 == earlier_weights.len();
-        add_layer(layer, weight, is_last_whole_layer.then_some(last_weight), input);
+        add_layer(
+            layer,
+            weight,
+            is_last_whole_layer.then_some(last_weight),
+            hidden.as_deref().unwrap_or(table),
+        );
         if !is_last_whole_layer {
-            let mut next = Buffer::scratch(table.len());
-            sparse_product(graph, input, width, &mut next);
-            hidden = Some(next);
+            hidden = Some(match hidden {
+                Some(earlier) => product.after(earlier),
+                None => product.fresh(Source::Table { first: 0, table }),
+            });
         }
     }
 }
@@ -56,42 +62,103 @@ pub fn propagate_back(graph: &Csr, weights: &[f32], gradient: &[f32], width: usi
     assert_eq!((graph.rows(), graph.columns()), (slots.len(), slots.len()));
     assert_eq!(gradient.len(), rows.members().len() * width);
     let (&last_weight, earlier_weights) = weights.split_last().expect("layer 0 has a weight");
-    let entries = Entries::of(graph);
-
-    let layer = |weight: f32, source: Source| {
-        let mut result = Buffer::scratch(slots.len() * width);
-        for_row_runs(&mut result, width, &entries_and_rows(entries.offsets), &|run, out| {
-            let mut present = Vec::new();
-            vectorised!(|simd| for (row, out) in run.zip(out.chunks_exact_mut(width)) {
-                match source {
-                    Source::Nothing => out.fill(0.0),
-                    Source::Whole(table) => sum_rows(simd, out, 1.0, entries.row(row), table),
-                    Source::Batch => {
-                        let terms = keep_members(entries.row(row), slots, &mut present);
-                        sum_rows(simd, out, last_weight, terms.iter().copied(), gradient);
-                    }
-                }
-                if slots[row] != Rows::ABSENT {
-                    add_scaled(simd, out, weight, &gradient[slots[row] as usize * width..][..width]);
-                }
-            })
-        });
-        result
-    };
+    let (product, batch) = (Layer::of(graph, width), |weight| Batch { weight, gradient, slots });
+    let layer = |weight| Layer { added: Some(batch(weight)), ..product };
     match earlier_weights.split_last() {
-        None => layer(last_weight, Source::Nothing),
+        None => layer(last_weight).fresh(Source::Nothing),
         Some((&weight, rest)) => {
-            rest.iter().rfold(layer(weight, Source::Batch), |sum, &weight| layer(weight, Source::Whole(&sum)))
+            let first = layer(weight).fresh(Source::Batch(batch(last_weight)));
+            rest.iter().rfold(first, |sum, &weight| layer(weight).after(sum))
         }
     }
 }
 
-/// What a backward layer multiplies the graph with.
+/// A multiple of a table that is zero outside a batch's rows.
+#[derive(Clone, Copy)]
+struct Batch<'a> {
+    weight: f32,
+    gradient: &'a [f32],
+    slots: &'a [u32],
+}
+
+/// What a layer multiplies the graph with.
 #[derive(Clone, Copy)]
 enum Source<'a> {
     Nothing,
-    Batch,
-    Whole(&'a [f32]),
+    Batch(Batch<'a>),
+    /// The rows of a table from `first` on.
+    Table {
+        first: u32,
+        table: &'a [f32],
+    },
+}
+
+/// The graph times a table, plus any batch.
+#[derive(Clone, Copy)]
+struct Layer<'a> {
+    entries: Entries<'a>,
+    width: usize,
+    added: Option<Batch<'a>>,
+    nodes: usize,
+    /// So many of the first nodes have no edge among them, as users have none.
+    apart: usize,
+}
+
+impl<'a> Layer<'a> {
+    fn of(graph: &'a Csr, width: usize) -> Self {
+        let (entries, nodes) = (Entries::of(graph), graph.rows());
+        let mut lowest = nodes;
+        let apart = (0..nodes).position(|node| {
+            lowest = entries.row(node).next().map_or(lowest, |(first, _)| lowest.min(first as usize));
+            lowest <= node
+        });
+        Self { entries, width, added: None, nodes, apart: apart.unwrap_or(nodes) }
+    }
+
+    fn fresh(self, source: Source) -> Buffer {
+        let mut result = Buffer::scratch(self.nodes * self.width);
+        self.fill(0, source, &mut result);
+        result
+    }
+
+    /// Where most nodes are apart, their rows are overwritten, which saves a table for the price of copying the others.
+    fn after(self, mut table: Buffer) -> Buffer {
+        if 4 * self.apart < 3 * self.nodes {
+            return self.fresh(Source::Table { first: 0, table: &table });
+        }
+        let mut new_rest = Buffer::scratch((self.nodes - self.apart) * self.width);
+        self.fill(self.apart, Source::Table { first: 0, table: &table }, &mut new_rest);
+        let (apart, rest) = table.split_at_mut(self.apart * self.width);
+        self.fill(0, Source::Table { first: self.apart as u32, table: rest }, apart);
+        rest.copy_from_slice(&new_rest);
+        table
+    }
+
+    /// Writes the result's rows from `start` on.
+    fn fill(self, start: usize, source: Source, out: &mut [f32]) {
+        let Self { entries, width, added, .. } = self;
+        for_row_runs(out, width, &entries_and_rows(&entries.offsets[start..]), &|run, out| {
+            let (rows, mut present) = (start + run.start..start + run.end, Vec::new());
+            vectorised!(|simd| for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
+                match source {
+                    Source::Nothing => out.fill(0.0),
+                    Source::Table { first, table } => {
+                        let terms = entries.row(row).map(move |(column, value)| (column - first, value));
+                        sum_rows(simd, out, 1.0, terms, table);
+                    }
+                    Source::Batch(Batch { weight, gradient, slots }) => {
+                        let terms = keep_members(entries.row(row), slots, &mut present);
+                        sum_rows(simd, out, weight, terms.iter().copied(), gradient);
+                    }
+                }
+                if let Some(Batch { weight, gradient, slots }) = added
+                    && slots[row] != Rows::ABSENT
+                {
+                    add_scaled(simd, out, weight, &gradient[slots[row] as usize * width..][..width]);
+                }
+            })
+        });
+    }
 }
 
 /// The terms whose row has a slot, renumbered. It has no branch, because membership is unpredictable.

@@ -4,14 +4,18 @@
 //! weighted by that user's number of pairs. Logits exist one tile at a time.
 
 use std::f32::consts::{LN_2, LOG2_E};
+use std::ops::Range;
 
 use pulp::Simd;
 use rayon::prelude::*;
 
 use super::dense::{Start, Strided, multiply, normalise_rows};
-use super::product::{entries_and_rows, sum_over_row_runs, sum_rows};
+use super::product::{entries_and_rows, for_row_runs, sum_over_row_runs, sum_rows};
 use super::simd::{WIDEST, add_scaled, dot, exp2, load, store, vectorised};
 use super::{BLOCK, Buffer, Links};
+
+/// The pushes on all groups' negatives would be as large as the users' table, so only so many exist at a time.
+const GROUPS_IN_A_WAVE: usize = 256;
 
 /// Pairs to pull together and negatives to push away, as rows of one table whose first rows are the users.
 ///
@@ -117,15 +121,25 @@ pub fn softmax(
     let widened = (padded > width).then(|| pad_rows(vectors, width, padded));
     let units = widened.as_deref().unwrap_or(vectors);
 
-    let per_group = batch.negatives_per_group();
-    let mut user_pushes = Buffer::scratch(batch.users * padded);
-    let mut negative_pushes = Buffer::scratch(batch.negatives.len() * padded);
-    let normalisers: Vec<f64> = (user_pushes.par_chunks_mut(batch.group_size * padded))
-        .zip(negative_pushes.par_chunks_mut(per_group * padded))
-        .enumerate()
-        .with_max_len(1)
-        .map(|(group, pushes)| push_apart(units, padded, batch, group, temperature, pushes))
-        .collect();
+    // Until its gradient is known, a row holds the pushes on it, but for those of the last wave on negatives.
+    let (of_users, of_items) = gradient.split_at_mut(batch.users * width);
+    let (groups, per_group) = (batch.users.div_ceil(batch.group_size), batch.negatives_per_group());
+    let mut negative_pushes = Buffer::scratch(groups.min(GROUPS_IN_A_WAVE) * per_group * padded);
+    let (mut normalisers, mut first_draw) = (Vec::<f64>::with_capacity(groups), 0);
+    for of_wave in of_users.chunks_mut(GROUPS_IN_A_WAVE * batch.group_size * width) {
+        let first_group = normalisers.len();
+        if first_group > 0 {
+            let draws = first_draw..first_group * per_group;
+            first_draw = draws.end;
+            keep_pushes(of_items, width, batch, draws, &negative_pushes);
+        }
+        let pushes = (of_wave.par_chunks_mut(batch.group_size * width))
+            .zip(negative_pushes.par_chunks_mut(per_group * padded));
+        normalisers.par_extend(
+            (pushes.enumerate().with_max_len(1))
+                .map(|(at, pushes)| push_apart(units, width, batch, first_group + at, temperature, pushes)),
+        );
+    }
 
     let share = 1.0 / (temperature * batch.pairs() as f32);
     let cosines =
@@ -143,10 +157,14 @@ pub fn softmax(
                 );
                 if row < batch.users {
                     cosines -= f64::from(dot(simd, unit, &slope));
-                    add_scaled(simd, &mut slope, 1.0, &user_pushes[row * padded..][..padded]);
                 }
-                for &draw in batch.draws.of(row) {
-                    add_scaled(simd, &mut slope, 1.0, &negative_pushes[draw as usize * padded..][..padded]);
+                if row < batch.users || first_draw > 0 {
+                    add_scaled(simd, &mut slope[..width], 1.0, gradient);
+                }
+                for draw in
+                    batch.draws.of(row).iter().filter_map(|&draw| (draw as usize).checked_sub(first_draw))
+                {
+                    add_scaled(simd, &mut slope, 1.0, &negative_pushes[draw * padded..][..padded]);
                 }
                 // Through the scaling to unit length, only the part across the vector counts.
                 let length = batch.sharpness(row);
@@ -162,6 +180,24 @@ pub fn softmax(
     ((normalisers.iter().sum::<f64>() - pulled) / batch.pairs() as f64) as f32
 }
 
+/// Adds a whole wave's `pushes`, which belong to these draws, to their items. The first wave starts from zero.
+fn keep_pushes(of_items: &mut [f32], width: usize, batch: &Contrast, draws: Range<usize>, pushes: &[f32]) {
+    let padded = pushes.len() / draws.len();
+    for_row_runs(of_items, width, &|run| run.len(), &|run, of_items| {
+        vectorised!(|simd| for (item, sum) in run.zip(of_items.chunks_exact_mut(width)) {
+            if draws.start == 0 {
+                sum.fill(0.0);
+            }
+            let all = batch.draws.of(batch.users + item);
+            let [start, end] =
+                [draws.start, draws.end].map(|at| all.partition_point(|&draw| (draw as usize) < at));
+            for &draw in &all[start..end] {
+                add_scaled(simd, sum, 1.0, &pushes[(draw as usize - draws.start) * padded..][..width]);
+            }
+        })
+    });
+}
+
 fn pad_rows(table: &[f32], width: usize, padded: usize) -> Buffer {
     let mut widened = Buffer::scratch(table.len() / width * padded);
     widened.par_chunks_mut(padded).zip(table.par_chunks(width)).with_min_len(1024).for_each(|(to, from)| {
@@ -172,16 +208,16 @@ fn pad_rows(table: &[f32], width: usize, padded: usize) -> Buffer {
 }
 
 /// One group's users against its negatives. Returns the weighted sum of their log-normalisers, and writes
-/// τ times its gradient for the users' and the negatives' unit vectors.
+/// τ times its gradient for the users' and the negatives' unit vectors. Only the users' pushes are not padded.
 fn push_apart(
     units: &[f32],
-    width: usize,
+    unpadded: usize,
     batch: &Contrast,
     group: usize,
     temperature: f32,
     (user_pushes, negative_pushes): (&mut [f32], &mut [f32]),
 ) -> f64 {
-    let count = batch.negatives_per_group();
+    let (count, width) = (batch.negatives_per_group(), unpadded.next_multiple_of(WIDEST));
     let mut negatives = Buffer::scratch(count * width);
     for (&row, copy) in batch.negatives[group * count..].iter().zip(negatives.chunks_exact_mut(width)) {
         copy.copy_from_slice(&units[row as usize * width..][..width]);
@@ -189,8 +225,10 @@ fn push_apart(
     let mut transposed = Buffer::zeros(width * BLOCK);
     let mut weighted = Buffer::scratch(BLOCK * width);
     let mut tile = Buffer::scratch(count * BLOCK);
+    let mut pushes = Buffer::scratch(BLOCK * width);
     let mut total = 0.0;
-    for (block, pushes) in user_pushes.chunks_mut(BLOCK * width).enumerate() {
+    for (block, user_pushes) in user_pushes.chunks_mut(BLOCK * unpadded).enumerate() {
+        let pushes = &mut pushes[..user_pushes.len() / unpadded * width];
         let first = group * batch.group_size + block * BLOCK;
         let users = &units[first * width..][..pushes.len()];
         for (lane, user) in users.chunks_exact(width).enumerate() {
@@ -219,12 +257,12 @@ fn push_apart(
         let rows = users
             .chunks_exact(width)
             .zip(weighted.chunks_exact_mut(width))
-            .zip(pushes.chunks_exact_mut(width));
-        for (lane, ((user, weighted), push)) in rows.enumerate() {
+            .zip(user_pushes.chunks_exact_mut(unpadded).zip(pushes.chunks_exact(width)));
+        for (lane, ((user, weighted), (scaled, push))) in rows.enumerate() {
             let pairs = batch.partners.span(first + lane).len() as f32;
             total += f64::from(pairs * (peaks[lane] * LN_2 + sums[lane].ln()));
             let weight = pairs / sums[lane];
-            push.iter_mut().for_each(|push| *push *= weight);
+            scaled.iter_mut().zip(push).for_each(|(scaled, push)| *scaled = push * weight);
             weighted.iter_mut().zip(user).for_each(|(weighted, user)| *weighted = weight * user);
         }
         let start = if block == 0 { Start::Zero } else { Start::Output };

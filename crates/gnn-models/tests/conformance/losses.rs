@@ -170,6 +170,11 @@ fn softmax_with_groups_and_negatives_that_span_tiles() {
 }
 
 #[test]
+fn softmax_with_several_waves_of_groups() {
+    Softmax::new(1101, 2, 3, 0.2).check("551 groups", 5);
+}
+
+#[test]
 fn softmax_with_a_temperature_for_each_user() {
     let sharpness = (0..37).map(|user| 0.4 + user as f32 / 16.0).collect();
     Softmax { sharpness, ..Softmax::new(37, 16, 11, 0.2) }.check("sharpened", 9);

@@ -94,6 +94,16 @@ fn propagation_at_every_depth() {
 }
 
 #[test]
+fn propagation_over_mostly_users() {
+    let graph = normalised_bipartite(&Pattern::from_pairs((130, 20), long_tailed(130, 20).pairs()).unwrap());
+    let graph = graph.unwrap();
+    let sparse = SparseMatrix::symmetric(graph.clone());
+    for (layers, width) in [(2, 3), (3, 17), (4, 64)] {
+        check_propagation("mostly users", (&graph, &sparse), layers, &BATCH, width);
+    }
+}
+
+#[test]
 fn propagation_at_every_width() {
     let graph = normalised_bipartite(&Pattern::from_pairs((20, 130), long_tailed(20, 130).pairs()).unwrap());
     let graph = graph.unwrap();
