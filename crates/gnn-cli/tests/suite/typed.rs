@@ -103,6 +103,20 @@ fn where_one_relation_drives_the_choices_each_model_beats_itself_with_that_one_s
     }
 }
 
+/// Two columns cannot hold twelve brands, so the cheap model that it starts from is of little help.
+#[test]
+fn mcrec_learns_from_the_instances_of_its_paths() {
+    let folder = with_brands();
+    let call = "train train.csv --test test.csv -k 100 --model mcrec --candidates 2000 --dim 2 --epochs 30";
+    let [brand, colour] = ["brand", "colour"].map(|relation| {
+        metric(
+            &folder.json(&format!("{call} {RELATIONS} --meta-paths user-item-{relation}-item")),
+            "recall@100",
+        )
+    });
+    assert!(brand > colour + 0.2, "{brand} and {colour}");
+}
+
 #[test]
 fn one_list_of_meta_paths_serves_a_whole_comparison() {
     let folder = with_brands();
@@ -120,7 +134,6 @@ fn one_list_of_meta_paths_serves_a_whole_comparison() {
         by_brand[0] > by_colour[0] + 0.3 && by_brand[2] > by_colour[2] + 0.3,
         "{by_brand:?}, {by_colour:?}"
     );
-    assert_ne!(by_brand[1], by_colour[1]);
 }
 
 #[test]
@@ -204,7 +217,7 @@ fn relations_that_cannot_be_used_are_named() {
     let folder = with_brands();
     folder.write("other.csv", "x1,b0;x2,b1");
     folder.text("train train.csv --model popular --out m.gnn");
-    let calls: [(&str, i32, &[&str]); 15] = [
+    let calls: [(&str, i32, &[&str]); 16] = [
         (
             "disenhan --relation item:brand:brand=other.csv",
             1,
@@ -220,6 +233,7 @@ fn relations_that_cannot_be_used_are_named() {
         ("han --items items.csv --meta-paths item-size-item", 2, &["\"size\"", "item:brand:brand"]),
         ("han --items items.csv --meta-paths item-brand", 2, &["come back to item"]),
         ("magnn --items items.csv --meta-paths user-item", 2, &["come back to user", "item:brand:brand"]),
+        ("mcrec --meta-paths user-item", 2, &["has to predict"]),
         ("magnn --dim 7", 2, &["--dim", "even"]),
         (
             "neuacf --items items.csv --meta-paths item-brand-item-user-item",

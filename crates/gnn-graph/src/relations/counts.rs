@@ -1,7 +1,9 @@
 //! How many instances of a meta-path or a meta-graph join two nodes.
 //!
 //! The full matrices can be quadratic: one large category joins all its items. So every product keeps only the strongest
-//! entries of each row, and among equals the first. Within the limits here the counts are exact, and past them too low.
+//! entries of each row. Within the limits here the counts are exact, and past them too low.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -14,27 +16,59 @@ use crate::kernels::TopK;
 const ON_THE_WAY: usize = 512;
 /// A node leads on to at most so many others, which bounds the time that a hub takes.
 const FAN: usize = 2048;
+/// Parts of 2³² whose multiples spread evenly, alone and together: one over the golden ratio, the plastic ratio, and its square.
+const TURNS: [u32; 3] = [0x9E37_79B9, 0xC13F_A9A9, 0x91E1_0DA5];
 
-/// Leaves the `keep` largest, in the order of their columns.
-fn keep_strongest(entries: &mut Vec<(u32, f32)>, keep: usize) {
-    if entries.len() > keep {
-        entries.select_nth_unstable_by(keep, TopK::best_first);
-        entries.truncate(keep);
+/// Which of equally strong entries a row keeps.
+#[derive(Clone, Copy)]
+enum Equals {
+    /// So that like rows stay alike.
+    First,
+    /// Others in each row, so that no column is always left out.
+    Scattered,
+}
+
+impl Equals {
+    /// Lower places stay.
+    fn place(self, row: usize, column: u32) -> u32 {
+        match self {
+            Self::First => column,
+            Self::Scattered => column.wrapping_mul(TURNS[0]).wrapping_add(TURNS[1].wrapping_mul(row as u32)),
+        }
     }
-    entries.sort_unstable_by_key(|entry| entry.0);
+
+    /// At most `most` of these positions, from a start that depends on the row and round to the first.
+    fn window(self, row: usize, all: Range<usize>, most: usize) -> [Range<usize>; 2] {
+        if all.len() <= most {
+            return [all, 0..0];
+        }
+        let share = if matches!(self, Self::First) { 0 } else { TURNS[2].wrapping_mul(row as u32) };
+        let start = all.start + ((u64::from(share) * all.len() as u64) >> 32) as usize;
+        [start..all.end.min(start + most), all.start..all.start + (start + most).saturating_sub(all.end)]
+    }
+
+    /// Leaves the `keep` largest of a row's entries, in the order of their columns.
+    fn keep_strongest(self, row: usize, entries: &mut Vec<(u32, f32)>, keep: usize) {
+        if entries.len() > keep {
+            let placed = |&(column, value): &(u32, f32)| (self.place(row, column), value);
+            entries.select_nth_unstable_by(keep, |one, other| TopK::best_first(&placed(one), &placed(other)));
+            entries.truncate(keep);
+        }
+        entries.sort_unstable_by_key(|entry| entry.0);
+    }
 }
 
 /// The matrix of the strongest entries that `fill` gives for each row. `scratch` makes what a thread works in.
 fn of_strongest<S>(
     [rows, columns]: [usize; 2],
-    keep: usize,
+    (keep, equals): (usize, Equals),
     scratch: impl Fn() -> S + Sync + Send,
     fill: impl Fn(&mut S, usize, &mut Vec<(u32, f32)>) + Sync + Send,
 ) -> Csr {
     let of_row = |(scratch, entries): &mut (S, Vec<(u32, f32)>), row: usize| {
         entries.clear();
         fill(scratch, row, entries);
-        keep_strongest(entries, keep);
+        equals.keep_strongest(row, entries, keep);
         entries.clone()
     };
     let start = || (scratch(), Vec::new());
@@ -45,8 +79,12 @@ fn of_strongest<S>(
 impl Csr {
     /// The `keep` largest entries of each row.
     pub(super) fn strongest(&self, keep: usize) -> Self {
+        self.cut(keep, Equals::First)
+    }
+
+    fn cut(&self, keep: usize, equals: Equals) -> Self {
         let copy = |_: &mut (), row, entries: &mut Vec<_>| entries.extend(self.row_entries(row));
-        of_strongest([self.rows(), self.columns()], keep, || (), copy)
+        of_strongest([self.rows(), self.columns()], (keep, equals), || (), copy)
     }
 
     /// The `keep` largest entries in each row of the product with `right`, after `rescale(row, column, value)`. All
@@ -58,19 +96,30 @@ impl Csr {
         keep: usize,
         rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
     ) -> Self {
+        self.cut_product(right, [keep, usize::MAX], Equals::First, rescale)
+    }
+
+    /// The same, with only `fan` entries of each row of `right` at a time.
+    fn cut_product(
+        &self,
+        right: &Self,
+        [keep, fan]: [usize; 2],
+        equals: Equals,
+        rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
+    ) -> Self {
         let fill = |(sums, met): &mut (Vec<f32>, Vec<u32>), row: usize, entries: &mut Vec<_>| {
             let (sums, met, mut count) = (&mut sums[..], &mut met[..], 0);
             let terms = self.row_entries(row).flat_map(|(middle, weight)| {
-                right
-                    .row_entries(middle as usize)
-                    .map(move |(column, its)| (column, weight * its + f32::MIN_POSITIVE))
+                (equals.window(row, right.span(middle as usize), fan).into_iter())
+                    .flat_map(|span| right.indices()[span.clone()].iter().zip(&right.values()[span]))
+                    .map(move |(&column, its)| (column, weight * its + f32::MIN_POSITIVE))
             });
             // Without a branch, because whether a column is new is unpredictable.
             let mut meet = |column: u32, is_new: bool| {
                 met[count] = column;
                 count += usize::from(is_new);
             };
-            if self.row(row).iter().map(|&middle| right.span(middle as usize).len()).sum::<usize>()
+            if self.row(row).iter().map(|&middle| right.span(middle as usize).len().min(fan)).sum::<usize>()
                 > sums.len()
             {
                 terms.for_each(|(column, term)| sums[column as usize] += term);
@@ -85,15 +134,16 @@ impl Csr {
             entries.extend(met[..count].iter().map(entry));
         };
         let scratch = || (vec![0.0; right.columns()], vec![0; right.columns() + 1]);
-        of_strongest([self.rows(), right.columns()], keep, scratch, fill)
+        of_strongest([self.rows(), right.columns()], (keep, equals), scratch, fill)
     }
 }
 
 impl Stage {
-    fn counts(&self, graph: &RelationGraph, keep: usize) -> Csr {
+    /// A step's are all its edges; only a fork's are cut.
+    fn counts(&self, graph: &RelationGraph, keep: usize, equals: Equals) -> Csr {
         let ones = |at: usize| Csr::on(&graph.ties()[at].pairs, None);
         let branches = match self {
-            &Self::Step(at) => return ones(at).strongest(keep),
+            &Self::Step(at) => return ones(at),
             Self::Fork(branches) => branches,
         };
         // The branch with the fewest instances proposes the pairs, and the others are counted for those alone.
@@ -109,7 +159,7 @@ impl Stage {
             near.iter().filter(|&&middle| far.contains(to, middle)).count() as f32
         };
         let all = |from, to, _| branches.iter().map(|branch| through(branch, from, to)).product();
-        let counts = ones(first).strongest(FAN).strongest_product(&ones(second).strongest(FAN), keep, all);
+        let counts = ones(first).cut(FAN, equals).cut_product(&ones(second), [keep, FAN], equals, all);
         let joined = |row| counts.row_entries(row).filter(|entry| entry.1 > 0.0);
         Csr::from_rows(counts.columns(), (0..counts.rows()).map(joined))
     }
@@ -118,10 +168,15 @@ impl Stage {
 impl MetaGraph {
     /// For each node at its start, the `keep` nodes at its end that most instances lead to, with their number.
     pub fn counts(&self, graph: &RelationGraph, keep: usize) -> Csr {
+        self.counts_with(graph, keep, Equals::Scattered)
+    }
+
+    fn counts_with(&self, graph: &RelationGraph, keep: usize, equals: Equals) -> Csr {
         let kept_after = |at: usize| if at + 1 == self.stages.len() { keep } else { keep.max(ON_THE_WAY) };
-        let first = self.stages[0].counts(graph, kept_after(0));
+        let first = self.stages[0].counts(graph, kept_after(0), equals).cut(kept_after(0), equals);
         self.stages.iter().enumerate().skip(1).fold(first, |counts, (at, stage)| {
-            counts.strongest_product(&stage.counts(graph, keep.max(FAN)), kept_after(at), |_, _, count| count)
+            let onward = stage.counts(graph, keep.max(ON_THE_WAY), equals);
+            counts.cut_product(&onward, [kept_after(at), keep.max(FAN)], equals, |_, _, count| count)
         })
     }
 }
@@ -131,7 +186,7 @@ impl MetaPath {
     /// path must be [symmetric](Self::is_symmetric).
     pub fn path_sim(&self, graph: &RelationGraph, keep: usize) -> Csr {
         let half = Self { steps: self.steps[..self.steps.len() / 2].to_vec() };
-        let half = MetaGraph::from(&half).counts(graph, ON_THE_WAY);
+        let half = MetaGraph::from(&half).counts_with(graph, ON_THE_WAY, Equals::First);
         let square = |node| half.row_entries(node).map(|(_, count)| count * count).sum::<f32>();
         let own = Vec::from_iter((0..half.rows()).map(square));
         let similarity = |one: usize, other: u32, count: f32| 2.0 * count / (own[one] + own[other as usize]);

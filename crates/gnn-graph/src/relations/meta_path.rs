@@ -50,11 +50,14 @@ impl MetaPath {
         own.chain(through_items).map(|steps| Self { steps }).collect()
     }
 
-    /// From a user to an item: through like users, and through each side relation of either.
+    /// From a user to an item: through like users, through each side relation of either, and along any between them.
     pub fn to_items(graph: &RelationGraph) -> Vec<Self> {
         let users = [vec![TO_ITEMS, TO_USERS]].into_iter().chain(round_trips(graph, USERS));
         let items = round_trips(graph, ITEMS).map(|steps| [vec![TO_ITEMS], steps].concat());
-        users.map(|steps| [steps, vec![TO_ITEMS]].concat()).chain(items).map(|steps| Self { steps }).collect()
+        let side = graph.ties().iter().enumerate().skip(2);
+        let direct = side.filter(|(_, ties)| [ties.from, ties.to] == [USERS, ITEMS]).map(|(at, _)| vec![at]);
+        let all = users.map(|steps| [steps, vec![TO_ITEMS]].concat()).chain(items).chain(direct);
+        all.map(|steps| Self { steps }).collect()
     }
 
     /// Its relations, as positions among the graph's ties.
@@ -100,7 +103,8 @@ impl MetaGraph {
     }
 
     /// From text such as `item-brand-item`: `user` or `item`, then for each step the type that it reaches or its
-    /// relation, with `~` for the reverse. `item-brand+category-item` forks, and joins at the next word.
+    /// relation, with `~` for the reverse. `item-brand+category-item` forks, and joins at the next word. A name's own `-`
+    /// is written `_`.
     pub fn parse(graph: &RelationGraph, text: &str) -> Result<Self, Error> {
         Self::of_words(graph, text.split('-').map(str::trim))
             .map_err(|problem| refusal(graph, text, &problem))
@@ -171,7 +175,8 @@ fn step(graph: &RelationGraph, here: usize, word: &str) -> Result<usize, String>
     let fitting = |fits: &dyn Fn(&Ties) -> bool| {
         Vec::from_iter((0..ties.len()).filter(|&at| ties[at].from == here && fits(&ties[at])))
     };
-    match (&fitting(&|ties| ties.name == word)[..], &fitting(&|ties| types[ties.to] == word)[..]) {
+    let is_meant = |name: &str| name.replace('-', "_") == word;
+    match (&fitting(&|ties| is_meant(&ties.name))[..], &fitting(&|ties| is_meant(&types[ties.to]))[..]) {
         (&[step], _) | (_, &[step]) => Ok(step),
         (_, []) => Err(format!("has no step from {} to {word:?}", types[here])),
         (_, several) => {

@@ -90,11 +90,13 @@ fn counts_and_path_sim_equal_those_of_all_instances() {
             assert_eq!(entries(&counts(text, 99)), counted(&graph, text), "{text}");
             let (all, best) = (counts(text, 99), counts(text, 3));
             for row in 0..all.rows() {
-                let mut strongest = Vec::from_iter(all.row_entries(row));
-                strongest.sort_by(|one, other| other.1.total_cmp(&one.1));
-                strongest.truncate(3);
-                strongest.sort_by_key(|entry| entry.0);
-                assert_eq!(Vec::from_iter(best.row_entries(row)), strongest);
+                let largest = |counts: &Csr| {
+                    let mut counts = Vec::from_iter(counts.row_entries(row).map(|entry| entry.1 as u32));
+                    counts.sort_by(|one, other| other.cmp(one));
+                    counts
+                };
+                assert!(largest(&all).iter().take(3).eq(&largest(&best)));
+                assert!(best.row_entries(row).all(|kept| all.row_entries(row).any(|entry| entry == kept)));
             }
         }
 
@@ -127,6 +129,33 @@ fn a_huge_category_gives_rows_of_the_length_asked_for() {
     graph.add_relation("kind", ITEMS, 2, kinds);
     let similar = path(&graph, "item-kind-item").path_sim(&graph, 4);
     assert!(similar.entries() == 80_000 && similar.values().iter().all(|&value| value == 1.0));
+}
+
+#[test]
+fn no_item_of_a_large_category_is_left_out_of_every_row() {
+    let ones =
+        |rows: u32, columns| Pattern::from_pairs((rows as usize, columns), (0..rows).map(|row| (row, 0)));
+    let own = Pattern::from_pairs((200, 5_000), (0..200).map(|user| (user, user))).unwrap();
+    let mut graph = RelationGraph::new(&own);
+    for (at, name) in [(2, "sub-kind"), (3, "size")] {
+        graph.add_type(name, 1);
+        graph.add_relation(name, ITEMS, at, ones(5_000, 1).unwrap());
+    }
+    for text in ["user-item-sub_kind-item", "user-item-sub_kind+size-item"] {
+        let counts = MetaGraph::parse(&graph, text).unwrap().counts(&graph, 500);
+        assert_eq!(
+            (counts.entries(), BTreeSet::from_iter(counts.indices()).len()),
+            (100_000, 5_000),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_side_relation_from_users_to_items_is_a_path_of_its_own() {
+    let mut graph = shop();
+    graph.add_relation("viewed", USERS, ITEMS, Pattern::from_pairs((2, 10), [(1, 3)].into_iter()).unwrap());
+    assert!(MetaPath::to_items(&graph).contains(&path(&graph, "user-viewed")));
 }
 
 #[test]

@@ -15,6 +15,7 @@ use crate::training::normal_table;
 
 /// GC-MC (van den Berg, Kipf and Welling, 2017) with "touched" as the one level of rating. A node's vector is W h + W₂ f,
 /// where h = ReLU(the mean message of those that it has met) and f = ReLU(W₁ x) for its side relations x. A score is uᵀ Q v.
+/// The ReLUs leak, as in the model of ratings.
 #[derive(Module, Debug)]
 pub(crate) struct Gcmc {
     /// What each node sends, which for an attribute is its row of W₁.

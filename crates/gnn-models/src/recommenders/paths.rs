@@ -27,6 +27,9 @@ pub(crate) fn given(recipe: &Recipe, graph: &RelationGraph) -> Result<Vec<MetaGr
             _ if joins_pairs && [start, end] != [USERS, ITEMS] => "must lead from user to item".into(),
             _ if !joins_pairs && start != end => format!("must come back to {}", graph.types()[start]),
             None if recipe.encoder != Encoder::Fmg => "forks, which only fmg allows".into(),
+            Some(path) if recipe.encoder == Encoder::McRec && path.steps() == [0] => {
+                "is the interaction that mcrec has to predict".into()
+            }
             Some(path) if recipe.encoder == Encoder::NeuAcf && !path.is_symmetric(graph) => {
                 "must come back the way it went".into()
             }

@@ -56,7 +56,8 @@ impl Footprint {
             tables += 2 * (recipe.layers as u64 + 1);
         }
         let (relations, layers) = (side.map_or(2, |side| side.ties().len() as u64), recipe.layers as u64);
-        let (paths, kept) = (relations.div_ceil(2), |among: u64| among.min(recipe.neighbors as u64));
+        let paths = relations.div_ceil(2).max(recipe.meta_paths.split(',').count() as u64);
+        let kept = |among: u64| among.min(recipe.neighbors as u64);
         let neighbours = match recipe.encoder {
             // Each layer's inputs, projections and sampled edges, and one layer's messages with their gradients.
             Encoder::Sage => (6 + 3 * layers) * table + (1 + layers) * graph,
@@ -65,21 +66,22 @@ impl Footprint {
             // For each path a dozen tables, and several numbers for each head on each edge.
             Encoder::Han => {
                 let per_node = 12 * row_bytes + (recipe.fanouts.at(0) * (24 + 20 * recipe.heads)) as u64;
-                (users + items) * relations.div_ceil(4) * per_node
+                (users + items) * paths.div_ceil(2) * per_node
             }
             // For each path a few tables of every head, and the entries of several matrices for each instance.
             Encoder::Magnn => {
                 let per_instance = 5 * (200 + 24 * recipe.heads);
                 let per_node =
                     (8 + 8 * recipe.heads as u64) * row_bytes + (recipe.fanouts.at(0) * per_instance) as u64;
-                (users + items) * relations.div_ceil(4) * per_node
+                (users + items) * paths.div_ceil(2) * per_node
             }
             // For each path the hidden layer's weights with their moments, its sums, and the inputs both ways.
             Encoder::NeuAcf => nodes * paths * (44 * recipe.hidden as u64 + 24 * kept(users.max(items))),
             Encoder::Gcmc => nodes * 64 * recipe.hidden as u64 + 2 * graph,
-            // One meta-graph's counts in a few forms, and the factors of all.
+            // One meta-graph's counts in a few forms, those of a fork between items, and the factors of all.
             Encoder::Fmg => {
-                users * 32 * kept(items).max(items.min(512)) + nodes * 24 * (paths + 2) * recipe.rank as u64
+                let rows = if paths > 2 { users + items } else { users };
+                rows * 32 * kept(items).max(items.min(512)) + nodes * 24 * (paths + 2) * recipe.rank as u64
             }
             // The beams, the candidates, and each pair's windows and layers with their gradients.
             Encoder::McRec => {
