@@ -62,6 +62,7 @@ fn a_stored_checkpoint_goes_on() {
 fn a_stored_classifier_of_graphs_gives_its_labels() {
     let folder = with_fixtures();
     folder.plant_graphs();
+    fs::remove_file(folder.path("set/SET_graph_labels.txt")).unwrap();
     assert_gives(&folder, "classify-graphs set --load gin.gnn", "gin");
 }
 
