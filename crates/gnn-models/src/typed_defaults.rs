@@ -59,9 +59,14 @@ pub(crate) fn defaults(given: &Recipe, loss: Loss, seen: &Pattern) -> Settings {
         Encoder::NeuAcf => base.lr(0.02).hidden(128).neighbors(50).dropout(0.1),
         Encoder::Gcmc => base.lr(0.02).hidden(128).dropout(0.3),
         Encoder::Fmg => small_steps.dim(32).lr(0.01).l2(0.0).rank(32).neighbors(500).group_lasso(0.05),
-        Encoder::McRec => {
-            small_steps.train_negatives(1).dim(32).lr(0.003).l2(0.0).fanouts([5].into()).candidates(50)
-        }
+        Encoder::McRec => small_steps
+            .train_negatives(1)
+            .dim(32)
+            .lr(0.003)
+            .l2(0.0)
+            .fanouts([5].into())
+            .candidates(50)
+            .dropout(0.5),
         _ => base.fanouts([20].into()).heads(at_most(8)).dropout(0.1),
     }
 }

@@ -88,6 +88,9 @@ impl Job {
                     comparison.interrupted = true;
                     break;
                 }
+                Err(error @ Error::Options(_)) if job.settings.given().contains_key("meta_paths") => {
+                    return Err(error);
+                }
                 Err(error) => {
                     comparison.failed.insert(job.kind.name().into(), error.to_string());
                     first_failure.get_or_insert(error);

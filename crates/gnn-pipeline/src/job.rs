@@ -161,9 +161,8 @@ impl Job {
         parts.iter().try_for_each(Self::check)?;
         let foreign = self.options().find(|name| !self.has(name));
         if let Some(name) = foreign {
-            let able = Vec::from_iter(
-                self.kind.family().iter().filter(|kind| kind.has(&name)).map(ModelKind::name).take(3),
-            );
+            let able =
+                Vec::from_iter(self.kind.family().iter().filter(|kind| kind.has(&name)).map(ModelKind::name));
             return Err(Error::Options(format!(
                 "--{} is not a setting of the model {model}{}{}{}",
                 name.replace('_', "-"),

@@ -147,7 +147,7 @@ impl ModelKind {
             summary: "a network on the paths between a user and an item, which re-ranks candidates",
             method: Method::Neural {
                 pin: |settings| settings.encoder(Encoder::McRec),
-                has: &[OF_TRAINING, "relation attributes meta_paths fanouts candidates"],
+                has: &[OF_TRAINING, "relation attributes meta_paths fanouts candidates dropout"],
             },
         },
         Self {

@@ -159,12 +159,25 @@ fn history(model: &Model, question: &Question) -> Answer {
     to_json(&ItemList::first(model, &items, question.k()))
 }
 
-/// An item whose id is the whole text comes first.
+/// The items whose id and title hold every word of the text. One whose id is the text comes first, then those that begin with its
+/// words, and then those that have them whole.
 fn search(model: &Model, question: &Question) -> Answer {
-    let (text, wanted) = (question.q.trim(), question.q.trim().to_lowercase());
-    let has_it = |text: &str| text.to_lowercase().contains(&wanted);
-    let fits =
-        |id: &str| has_it(id) || model.catalogue().and_then(|table| table.title(id)).is_some_and(has_it);
-    let others = model.items().iter().filter(|&id| id != text && fits(id));
-    to_json(&ItemList::first(model, &model.find_items(std::iter::once(text).chain(others)).0, question.k()))
+    let (text, wanted) = (question.q.trim(), question.q.to_lowercase());
+    let placed = |id| {
+        let title = model.catalogue().and_then(|table| table.title(id)).unwrap_or_default();
+        let name = format!("{title} {id}").to_lowercase();
+        wanted.split_whitespace().all(|part| name.contains(part)).then(|| {
+            let begins = words(&wanted).eq(words(&name).take(words(&wanted).count()));
+            let has_whole = words(&wanted).all(|word| words(&name).any(|own| own == word));
+            ((!begins, !has_whole), id)
+        })
+    };
+    let mut others = Vec::from_iter(model.items().iter().filter(|&id| id != text).filter_map(placed));
+    others.sort_by_key(|found| found.0);
+    let ids = std::iter::once(text).chain(others.into_iter().map(|found| found.1));
+    to_json(&ItemList::first(model, &model.find_items(ids).0, question.k()))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
 }

@@ -37,7 +37,7 @@ fn of_topic(topic: Topic, limits: &Limits) -> Value {
         Topic::History => {
             ("history", "What a user has touched, the newest first if the data had times", "Found")
         }
-        Topic::Items => ("items", "The model's items whose id or title holds a text", "Found"),
+        Topic::Items => ("items", "The model's items whose id or title holds every word of a text", "Found"),
     };
     let (parameters, responses) = (topic.parameters().iter(), responses(JSON, named(answer)));
     let in_query = |parameter: &Parameter| json!({ "name": parameter.name, "in": "query", "schema": schema(parameter, limits) });

@@ -76,6 +76,12 @@ impl Server {
         self.file(Role::Deny(encoding), path.into())
     }
 
+    /// Where a file that is named `@set` is looked for, if not in the usual folder.
+    pub fn data_folder(mut self, folder: gnn_data::DataFolder) -> Self {
+        self.rules.data_folder = Some(folder);
+        self
+    }
+
     fn file(mut self, role: Role, path: PathBuf) -> Self {
         self.texts.retain(|(other, _)| other.name() != role.name());
         self.texts.push((role, path));

@@ -104,7 +104,8 @@ fn a_failed_write_is_one_line_and_loses_nothing() {
                 .unwrap();
             let message = String::from_utf8(output.stderr).unwrap();
             assert_eq!(output.status.code(), Some(1), "{message}");
-            assert!(message.lines().count() == 1 && message.contains(file), "{message}");
+            let errors = Vec::from_iter(message.lines().filter(|line| !line.starts_with("warning")));
+            assert!(errors.len() == 1 && errors[0].contains(file), "{message}");
             assert!(runs.folder.read("m.gnn") == runs.earlier && runs.unfinished_files().count() == 0);
             runs.assert_resumes(&script);
         }

@@ -262,6 +262,7 @@ fn relations_that_cannot_be_used_are_named() {
     for (flags, status, words) in calls {
         folder.refuses(&format!("train train.csv --model {flags}"), status, words);
     }
+    folder.refuses("compare train.csv --models han,mf --meta-paths item-size-item", 2, &["\"size\""]);
     let item = &folder.column("recommend m.gnn --user u0", 2)[0];
     folder.refuses(&format!("explain m.gnn --user u0 --item {item}"), 1, &["popular", "disenhan"]);
 }

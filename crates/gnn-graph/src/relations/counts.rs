@@ -141,9 +141,9 @@ impl Csr {
 impl Stage {
     /// A step's are all its edges; only a fork's are cut.
     fn counts(&self, graph: &RelationGraph, keep: usize, equals: Equals) -> Csr {
-        let ones = |at: usize| Csr::on(&graph.ties()[at].pairs, None);
+        let edges = |at: usize| Csr::on(&graph.ties()[at].pairs, graph.weights(at).map(<[f32]>::to_vec));
         let branches = match self {
-            &Self::Step(at) => return ones(at),
+            &Self::Step(at) => return edges(at),
             Self::Fork(branches) => branches,
         };
         // The branch with the fewest instances proposes the pairs, and the others are counted for those alone.
@@ -159,14 +159,15 @@ impl Stage {
             near.iter().filter(|&&middle| far.contains(to, middle)).count() as f32
         };
         let all = |from, to, _| branches.iter().map(|branch| through(branch, from, to)).product();
-        let counts = ones(first).cut(FAN, equals).cut_product(&ones(second), [keep, FAN], equals, all);
+        let counts = edges(first).cut(FAN, equals).cut_product(&edges(second), [keep, FAN], equals, all);
         let joined = |row| counts.row_entries(row).filter(|entry| entry.1 > 0.0);
         Csr::from_rows(counts.columns(), (0..counts.rows()).map(joined))
     }
 }
 
 impl MetaGraph {
-    /// For each node at its start, the `keep` nodes at its end that most instances lead to, with their number.
+    /// For each node at its start, the `keep` nodes at its end that most instances lead to, with their number. Outside
+    /// forks, an instance counts as the product of its edges' weights.
     pub fn counts(&self, graph: &RelationGraph, keep: usize) -> Csr {
         self.counts_with(graph, keep, Equals::Scattered)
     }

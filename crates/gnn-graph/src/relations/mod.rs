@@ -41,6 +41,8 @@ pub struct RelationGraph {
     starts: Vec<usize>,
     /// The first two are the interactions.
     ties: Vec<Ties>,
+    /// The interactions' in both directions, unless all are 1.
+    weights: Option<Arc<[Csr; 2]>>,
 }
 
 impl RelationGraph {
@@ -50,7 +52,8 @@ impl RelationGraph {
     /// The graph of these interactions alone.
     pub fn new(seen: &Pattern) -> Self {
         let starts = vec![0, seen.rows(), seen.rows() + seen.columns()];
-        let mut graph = Self { names: vec!["user".into(), "item".into()], starts, ties: Vec::new() };
+        let mut graph =
+            Self { names: vec!["user".into(), "item".into()], starts, ties: Vec::new(), weights: None };
         graph.add_relation(Self::INTERACTIONS, USERS, ITEMS, seen.clone());
         graph
     }
@@ -80,7 +83,21 @@ impl RelationGraph {
         let mut graph = self.clone();
         graph.ties[1].pairs = seen.transposed().into();
         graph.ties[0].pairs = seen.into();
+        graph.weights = None;
         graph
+    }
+
+    /// The same with a weight for each interaction, if there are any.
+    #[must_use]
+    pub fn with_weights(self, weights: Option<Vec<f32>>) -> Self {
+        let forward = weights.map(|weights| Csr::on(self.interactions(), Some(weights)));
+        let weights = forward.map(|forward| (forward.transposed(), forward));
+        Self { weights: weights.map(|(back, forward)| [forward, back].into()), ..self }
+    }
+
+    /// A weight for each pair of the ties at `at`, unless all are 1.
+    pub fn weights(&self, at: usize) -> Option<&[f32]> {
+        Some(self.weights.as_ref()?.get(at)?.values())
     }
 
     /// Each user's items.

@@ -62,8 +62,12 @@ impl Encode for Gcmc {
             let (node, is_h) = (row / 2, row.is_multiple_of(2));
             let (side, own, first) =
                 if node < users { (USERS, node, users) } else { (ITEMS, node - users, 0) };
-            let met = if is_h { graph.ties()[side].pairs.row(own) } else { &[] };
-            let messages = met.iter().map(move |other| (first as u32 + other, (met.len() as f32).recip()));
+            let (pairs, weights) = (&graph.ties()[side].pairs, graph.weights(side));
+            let met = if is_h { pairs.span(own) } else { 0..0 };
+            let weight = move |entry: usize| weights.map_or(1.0, |weights| weights[entry]);
+            let total = weights.map_or(met.len() as f32, |weights| weights[met.clone()].iter().sum());
+            let messages =
+                met.map(move |entry| (first as u32 + pairs.indices()[entry], weight(entry) / total));
             messages.chain(self.features.row_entries(node).filter(move |_| !is_h))
         };
         let heard = Csr::from_rows(graph.nodes(), (0..2 * graph.span(ITEMS).end).map(row));

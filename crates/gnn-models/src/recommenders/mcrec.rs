@@ -7,6 +7,7 @@ use gnn_graph::kernels::{Buffer, normalise_rows};
 use gnn_graph::relations::{Bridges, ITEMS, MetaPath, RelationGraph, USERS};
 use gnn_graph::{Csr, Pattern, Seed, User};
 use gnn_recommend::{DotProduct, Filter, Reranked, Scorer, Table, top_k};
+use rand::RngExt;
 
 use super::paths::{Entries, runs, starting_at, weigh_for_each};
 use super::{Encode, PairNetwork, Pairs, Pass};
@@ -63,6 +64,8 @@ struct Fixed {
     starts: Vec<u32>,
     instances: usize,
     candidates: usize,
+    /// The share of a step's users whose x is zero.
+    dropout: f64,
 }
 
 impl Joint {
@@ -101,6 +104,7 @@ impl McRec {
             starts: (0..graph.types().len()).map(|of_type| graph.span(of_type).start as u32).collect(),
             instances: recipe.fanouts.at(0),
             candidates: recipe.candidates,
+            dropout: recipe.dropout,
         };
 
         let mut drawn = 0;
@@ -179,7 +183,14 @@ impl McRec {
 
 impl Encode for McRec {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        gather(pass.graph, pass.penalised(self.table.val()), pass.rows)
+        let vectors = gather(pass.graph, pass.penalised(self.table.val()), pass.rows);
+        let Some(mut random) = pass.noise.map(Seed::random) else { return vectors };
+        // The table starts out fitting the training pairs, so the paths would have nothing left to explain.
+        let is_kept =
+            |&node: &u32| node >= self.fixed.starts[ITEMS] || !random.random_bool(self.fixed.dropout);
+        let kept = Vec::from_iter(pass.rows.members().iter().map(is_kept).map(f32::from));
+        let kept = ops::tensor(Buffer::from_slice(&kept), [kept.len(), 1], &vectors.device());
+        vectors * kept
     }
 
     fn pair_network(&self) -> Option<&dyn PairNetwork> {

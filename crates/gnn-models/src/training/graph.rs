@@ -1,6 +1,6 @@
 //! The graph that a recommender propagates over.
 
-use gnn_graph::relations::RelationGraph;
+use gnn_graph::relations::{RelationGraph, USERS};
 use gnn_graph::{Csr, Pattern, Seed, SparseError, normalised_bipartite};
 use rand::RngExt;
 
@@ -28,6 +28,7 @@ impl TrainingGraph {
             (side.map(|side| side.with_interactions(seen.clone())), recipe.node_dropout);
         if recipe.encoder.is_typed() {
             let typed = typed.unwrap_or_else(|| RelationGraph::new(seen));
+            let typed = typed.with_weights(weights.map(<[f32]>::to_vec));
             let empty = Csr::from_triplets((typed.nodes(), typed.nodes()), std::iter::empty())?;
             return Ok(Self {
                 whole: SparseMatrix::symmetric(empty),
@@ -95,7 +96,10 @@ impl TrainingGraph {
         let values = vec![(); items.len()];
         let rest = Pattern::from_parts((seen.rows(), seen.columns()), offsets, items, values)
             .expect("rows stay sorted");
-        Some(typed.with_interactions(rest))
+        let weights = typed.weights(USERS).map(|all| {
+            rest.pairs().filter_map(|(user, item)| Some(all[seen.position(user, item)?])).collect()
+        });
+        Some(typed.with_interactions(rest).with_weights(weights))
     }
 }
 

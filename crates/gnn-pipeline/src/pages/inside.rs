@@ -43,7 +43,7 @@ fn smoothness(model: &Model, name: &str, settings: &Map<String, Value>) -> Optio
     let (depths, remark) = match name {
         "lightgcn" | "lightgcn-plain" => (
             of_lightgcn(model, name, settings, layers + FURTHER)?,
-            "Layers past the mark go on from the trained table.",
+            "Users and items trade places in each round, so the lines may zigzag. Layers past the mark go on from the trained table.",
         ),
         "ngcf" if model.name() == name => (of_ngcf(model, layers)?, ""),
         _ => return None,

@@ -17,9 +17,14 @@ pub(super) fn is_error(metric: &str) -> bool {
     matches!(metric, "rmse" | "mae")
 }
 
-/// The first two metrics as headlines.
+/// The first two metrics as headlines. Beside the accuracy, micro-F1 would be the same number.
 pub(super) fn headlines(page: Page, metrics: &Metrics) -> Page {
-    metrics.iter().take(2).fold(page, |page, (name, value)| page.fact(name, format!("{value:.4}")))
+    let has_accuracy = metrics.iter().any(|(name, _)| name == "accuracy");
+    metrics
+        .iter()
+        .filter(|&(name, _)| !has_accuracy || name != "micro_f1")
+        .take(2)
+        .fold(page, |page, (name, value)| page.fact(name, format!("{value:.4}")))
 }
 
 pub(super) fn bars(metrics: &[&str], columns: &[Column]) -> Bars {

@@ -257,7 +257,7 @@ impl Changes {
                 .filter(|&user| users[user].is_none() && !after.row(user).is_empty())
                 .count(),
             new_items: (0..after.columns())
-                .filter(|&item| new_counts[item] > 0 && counts.get(item).is_none_or(|&count| count == 0))
+                .filter(|&item| counts.get(item).is_none_or(|&count| count == 0 && new_counts[item] > 0))
                 .count(),
             new_interactions: after.entries() - kept,
             removed_interactions: before.entries() - kept,

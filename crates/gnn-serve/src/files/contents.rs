@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use gnn_data::{Condition, Encoding, IdMap, ItemOptions, ItemTable, Source, read_ids};
+use gnn_data::{Condition, DataFolder, Encoding, IdMap, ItemOptions, ItemTable, Source, read_ids};
 use gnn_graph::{Item, Seed};
 use gnn_recommend::{Model, Subject};
 
@@ -35,6 +35,8 @@ pub struct Rules {
     pub conditions: Vec<Condition>,
     /// Makes approximate search the default, and builds the index of a model without one.
     pub index: Option<Seed>,
+    /// Where the files of public sets are, if not in the usual folder.
+    pub data_folder: Option<DataFolder>,
 }
 
 #[derive(Clone)]
@@ -77,7 +79,10 @@ impl Contents {
 
     /// The same with what one file holds now.
     pub fn with(self, role: &Role, path: &Path, rules: &Rules) -> Result<Self, Error> {
-        let source = || Source::parse(path.as_os_str());
+        let source = || match &rules.data_folder {
+            Some(folder) => Source::parse_in(path.as_os_str(), folder),
+            None => Source::parse(path.as_os_str()),
+        };
         Ok(match role {
             Role::Model => {
                 let contents = Self { allow: self.allow, deny: self.deny, ..Self::of_model(path, rules)? };
@@ -87,6 +92,33 @@ impl Contents {
             Role::Allow(encoding) => Self { allow: Some(read_ids(&source()?, *encoding)?.into()), ..self },
             Role::Deny(encoding) => Self { deny: Some(read_ids(&source()?, *encoding)?.into()), ..self },
         })
+    }
+
+    /// Why a file that reads well is still taken for a mistake, such as an error page or a failed export, beside the `old` one.
+    pub fn doubt(&self, old: &Self, role: &Role, rules: &Rules) -> Option<String> {
+        let is_known = |id: &str| self.model.item(id).is_ok();
+        let strange = |ids: &mut dyn Iterator<Item = &str>| {
+            let mut ids = ids.peekable();
+            let first = *ids.peek()?;
+            (!ids.any(is_known)).then(|| format!("the model knows none of its ids, such as {first:?}"))
+        };
+        match role {
+            Role::Model => None,
+            Role::Allow(_) => strange(&mut self.allow.as_ref()?.iter().map(String::as_str)),
+            Role::Deny(_) => strange(&mut self.deny.as_ref()?.iter().map(String::as_str)),
+            Role::Items(_) => {
+                let (new, old) = (self.items.as_deref()?, old.items.as_deref()?);
+                // The model's own table would fill the gap, with the values that it was trained with.
+                let lost = |condition: &Condition| match (condition.test(old), condition.test(new)) {
+                    (Ok(_), Err(error)) => Some(error.to_string()),
+                    (_, Ok(verdicts)) if verdicts.contains(&None) && !verdicts.contains(&Some(true)) => {
+                        Some(format!("no item passes {condition}, and some have no clear number or date"))
+                    }
+                    _ => None,
+                };
+                strange(&mut new.ids().iter()).or_else(|| rules.conditions.iter().find_map(lost))
+            }
+        }
     }
 
     fn with_items(self, fresh: Arc<ItemTable>) -> Self {

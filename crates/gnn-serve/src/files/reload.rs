@@ -49,8 +49,9 @@ impl Reloader {
                 match file.look() {
                     State::Waiting => {}
                     State::Ready => reload(shared, role, file, &self.rules),
-                    State::LeftOpen => {
-                        refuse(shared, role, format!("{} is still open for writing", file.path.display()))
+                    State::Restless => {
+                        let reason = "is still open for writing, or changes more often than --settle";
+                        refuse(shared, role, format!("{} {reason}", file.path.display()))
                     }
                 }
             }
@@ -60,12 +61,16 @@ impl Reloader {
 
 fn reload(shared: &Shared, role: &Role, file: &mut Watched, rules: &Rules) {
     let (old, begun) = (shared.snapshot.load_full(), Instant::now());
-    let read =
-        || Snapshot::new(old.contents.clone().with(role, &file.path, rules)?, rules, old.generation + 1);
-    let outcome = match catch_unwind(AssertUnwindSafe(read)) {
-        Ok(outcome) => outcome.map_err(|error| error.to_string()),
-        Err(_) => Err(format!("{} could not be taken in", file.path.display())),
+    let read = || {
+        let contents =
+            old.contents.clone().with(role, &file.path, rules).map_err(|error| error.to_string())?;
+        match contents.doubt(&old.contents, role, rules) {
+            Some(doubt) => Err(format!("{}: {doubt}", file.path.display())),
+            None => Snapshot::new(contents, rules, old.generation + 1).map_err(|error| error.to_string()),
+        }
     };
+    let outcome = catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Err(format!("{} could not be taken in", file.path.display())));
     // What was read of a file that changed meanwhile tells nothing.
     if file.look() != State::Ready || (outcome.is_err() && file.excuses(begun)) {
         return;

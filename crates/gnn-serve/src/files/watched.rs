@@ -9,8 +9,8 @@ use super::writers::Writers;
 const GRACE: Duration = Duration::from_secs(1);
 /// A refusal may have had a passing cause, such as a lack of memory or the state of another file.
 const RETRY: Duration = Duration::from_secs(30);
-/// A file that is left open for so long is reported.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// A change that is still unread so long after it could have been is reported.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Differs whenever the contents may.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +42,8 @@ pub enum State {
     /// Unchanged, or still changing.
     Waiting,
     Ready,
-    LeftOpen,
+    /// Left open, or changing all the time.
+    Restless,
 }
 
 pub struct Watched {
@@ -52,6 +53,8 @@ pub struct Watched {
     writers: Writers,
     seen: Option<Stamp>,
     changed: Instant,
+    /// The first change since it was last read.
+    unread_since: Option<Instant>,
     /// When to read it next.
     due: Option<Instant>,
 }
@@ -61,21 +64,30 @@ impl Watched {
     pub fn new(path: PathBuf, rest: Duration) -> Self {
         let mut writers = Writers::default();
         writers.are_at_work(&path);
-        Self { seen: Stamp::of(&path), path, rest, writers, changed: Instant::now(), due: None }
+        Self {
+            seen: Stamp::of(&path),
+            path,
+            rest,
+            writers,
+            changed: Instant::now(),
+            unread_since: None,
+            due: None,
+        }
     }
 
     pub fn look(&mut self) -> State {
         let (stamp, is_open) = (Stamp::of(&self.path), self.writers.are_at_work(&self.path));
         if stamp != self.seen {
             let now = Instant::now();
-            (self.seen, self.changed, self.due) = (stamp, now, now.checked_add(self.rest));
-            return State::Waiting;
+            let rest = if self.writers.was_moved_in() { Duration::ZERO } else { self.rest };
+            (self.seen, self.changed, self.due) = (stamp, now, now.checked_add(rest));
+            self.unread_since.get_or_insert(now);
+        } else if !is_open && self.due.is_some_and(|due| due <= Instant::now()) {
+            return State::Ready;
         }
-        match self.due {
-            Some(_) if is_open && self.changed.elapsed() > PATIENCE => State::LeftOpen,
-            Some(due) if !is_open && due <= Instant::now() => State::Ready,
-            _ => State::Waiting,
-        }
+        let is_late =
+            self.unread_since.is_some_and(|since| since.elapsed() > self.rest.saturating_add(PATIENCE));
+        if is_late { State::Restless } else { State::Waiting }
     }
 
     /// Whether a failed reading, begun at `begun`, was too early to count. If so, there will be another.
@@ -89,6 +101,6 @@ impl Watched {
 
     /// Notes that it has been read as it was at the last look.
     pub fn done(&mut self, is_refused: bool) {
-        self.due = is_refused.then(|| Instant::now() + RETRY);
+        (self.due, self.unread_since) = (is_refused.then(|| Instant::now() + RETRY), None);
     }
 }

@@ -12,6 +12,10 @@ impl Writers {
     pub fn are_at_work(&mut self, _: &std::path::Path) -> bool {
         false
     }
+
+    pub fn was_moved_in(&self) -> bool {
+        false
+    }
 }
 
 #[cfg(target_os = "linux")]
@@ -28,7 +32,8 @@ mod linux {
         events: Option<OwnedFd>,
         /// The watch is on the folder, since the file may be replaced.
         folder: Option<i32>,
-        is_open: bool,
+        /// The file's last event.
+        last: ReadFlags,
     }
 
     impl Default for Writers {
@@ -36,7 +41,7 @@ mod linux {
             Self {
                 events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok(),
                 folder: None,
-                is_open: false,
+                last: ReadFlags::empty(),
             }
         }
     }
@@ -58,7 +63,7 @@ mod linux {
                 if let Some(old) = self.folder {
                     inotify::remove_watch(events, old).ok();
                 }
-                (self.folder, self.is_open) = (folder, false);
+                (self.folder, self.last) = (folder, ReadFlags::empty());
             }
             let mut buffer = [MaybeUninit::uninit(); 4096];
             let mut reader = inotify::Reader::new(events, &mut buffer);
@@ -66,10 +71,15 @@ mod linux {
                 let is_ours = Some(event.wd()) == folder
                     && event.file_name().is_some_and(|own| own.to_bytes() == name.as_bytes());
                 if is_ours || event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
-                    self.is_open = event.events().contains(ReadFlags::MODIFY);
+                    self.last = event.events();
                 }
             }
-            self.is_open
+            self.last.contains(ReadFlags::MODIFY)
+        }
+
+        /// Whether it came by renaming and, as of the last look, has not been written to since.
+        pub fn was_moved_in(&self) -> bool {
+            self.last.contains(ReadFlags::MOVED_TO)
         }
     }
 }

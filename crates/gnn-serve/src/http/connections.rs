@@ -80,6 +80,7 @@ async fn converse(stream: TcpStream, router: Router, shared: &Shared, stop: watc
     });
     let mut connection = http1::Builder::new()
         .header_read_timeout(None)
+        .half_close(true)
         .max_header_size(HEAD_BYTES)
         .serve_connection(socket, service);
 
@@ -116,7 +117,9 @@ fn unparsed(error: hyper::Error) -> Problem {
         LARGE_HEAD
             .because(format_args!("there may be at most 100 headers, and {HEAD_BYTES} bytes with the URL"))
     } else {
-        INVALID.because(format_args!("this is not an HTTP/1 request: {error}"))
+        INVALID.because(format_args!(
+            "this is not an HTTP/1 request: {error}; in a URL, write < as %3C and > as %3E"
+        ))
     }
 }
 

@@ -168,6 +168,7 @@ async function showUsersHistory(signal) {
   $("history-count").textContent = counted(total, "item");
   $("history-note").textContent = total > items.length ? `and ${total - items.length} more` : "";
   $("copy").hidden = !model.takes_histories;
+  $("copy").title = total > items.length ? `Takes the ${items.length} items shown` : "";
   $("copy").onclick = () => {
     history = items.map(({ item }) => item);
     choose(null);
@@ -218,7 +219,7 @@ function showReasons(places, reasons) {
   const counts = (part, score) => Math.abs(part) > 0.005 * Math.abs(score);
   const largest = Math.max(...reasons.flatMap(({ parts }) => parts.map(([part]) => Math.abs(part))));
   reasons.forEach(({ parts, rest, score }, at) => {
-    for (const [part, label] of parts.filter(([part]) => counts(part, score))) {
+    for (const [part, label] of parts.filter(([part]) => counts(part, largest))) {
       const bar = element("span", part < 0 ? "bar against" : "bar");
       bar.style.width = `${(100 * Math.abs(part)) / largest}%`;
       places[at].append(bar, element("span", "part", signed(part)), label);

@@ -58,6 +58,7 @@ fn similar_items_and_users_histories_and_search() {
     let history = client.get("/v1/history?user=7&k=2");
     assert_eq!((history.items(), &history.ok()["total"]), ("c d".into(), &json!(3)));
     assert_eq!(client.get("/v1/items?q=CUP").items(), "c e");
+    assert_eq!(client.get("/v1/items?q=cup+egg").items(), "e");
     assert_eq!(client.get("/v1/items?q=e").items(), "e b");
 }
 

@@ -106,6 +106,36 @@ fn each_file_is_reloaded_or_kept_apart_from_the_others() {
     assert_eq!(client.get("/healthz").ok()["stale"][0]["file"], "items");
 }
 
+#[test]
+fn a_file_that_reads_well_but_is_clearly_a_mistake_is_refused() {
+    let shop = Shop::new();
+    let stock = shop.write("stock.csv", "sku,stock,color\nb,1,red\nc,1,blue\nd,1,red\ne,0,red\n");
+    let server = shop.server().items(stock, ItemOptions::default()).deny(shop.write("deny.txt", "d\n"), None);
+    let conditions = ["stock>0", "color=red"].map(|condition| condition.parse().unwrap());
+    let (_server, mut client) = start(conditions.into_iter().fold(server, gnn_serve::Server::condition));
+    for (file, contents, words) in [
+        // The model's own table has colours too.
+        ("stock.csv", "sku,stock\nb,1\nc,1\n", "no column"),
+        ("stock.csv", "sku,stock,color\nx,1,red\n", "none of its ids"),
+        ("stock.csv", "sku,stock,color\nb,#REF!,red\n", "no clear number"),
+        ("deny.txt", "<html>Bad Gateway</html>\n", "Gateway"),
+    ] {
+        shop.write(file, contents);
+        eventually(|| client.get("/healthz").ok()["stale"].to_string().contains(words));
+        assert_eq!(client.get(ANN).items(), "b");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_renamed_into_place_need_not_settle() {
+    let shop = Shop::new();
+    let server = shop.server().deny(shop.write("deny.txt", "a\n"), None);
+    let (_server, mut client) = start(server.settle(Duration::from_secs(3600)));
+    fs::rename(shop.write("next.txt", "e\n"), shop.path("deny.txt")).unwrap();
+    eventually(|| client.get(ANN).items() == "d c b");
+}
+
 /// Any whole number of lines is a valid table.
 #[cfg(target_os = "linux")]
 #[test]
