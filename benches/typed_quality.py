@@ -27,7 +27,7 @@ TRIED = {
     "han": ("--lr 0.03", "--lr 0.03 --dropout 0"),
     "magnn": ("--lr 0.04", "--dropout 0.3"),
     "neuacf": ("--neighbors 20", "--dropout 0.3"),
-    "mcrec": ("--candidates 25", "--lr 0.001"),
+    "mcrec": ("--dropout 0.8", "--candidates 25"),
     "fmg": ("--loss squared", "--rank 64 --dim 64"),
     "gcmc": ("--dropout 0.1", "--hidden 256"),
     "sage": ("--layers 1", "--lr 0.003"),
@@ -116,8 +116,8 @@ def each(work: Callable[[Case], Result], cases: Iterable[Case]) -> list[Result]:
 
 
 def comparison(bench: Bench, data: TypedSet, models: list[str]) -> str:
-    def row(model: str) -> list[str]:
-        flags = bench.choose(data, model)
+    def row(case: tuple[str, str]) -> list[str]:
+        model, flags = case[0], case[1] or bench.choose(data, case[0])
         tests = [bench.test(data, model, flags, seed) for seed in SEEDS]
         cells = [f"`{model} {flags}".strip() + "`"]
         for among in ("sampled", "all"):
@@ -130,7 +130,9 @@ def comparison(bench: Bench, data: TypedSet, models: list[str]) -> str:
         return cells
 
     header = (data.name, "Among 100", "Among all", "Quiet users", "Rare items")
-    return markdown(header, each(row, models))
+    # With one candidate, MCRec is its cheap model in all but the first place.
+    cases = [(model, "") for model in models] + [("mcrec", "--candidates 1")] * ("mcrec" in models)
+    return markdown(header, each(row, cases))
 
 
 def ablations(bench: Bench) -> str:
