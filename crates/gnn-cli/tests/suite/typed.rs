@@ -140,8 +140,11 @@ fn an_item_with_attributes_and_no_interaction_goes_to_those_who_like_them() {
     let folder = with_brands();
     folder.write("new.txt", &String::from_iter((ITEMS..ITEMS + BRANDS).map(|item| format!("i{item};"))));
     for model in ["disenhan", "han", "sage", "lightgcn"].into_iter().chain(RANKING_ALL) {
+        // With four rows to a user, the factors of `user-item` let FMG learn them by heart.
+        let paths =
+            if model == "fmg" { "--meta-paths user-item-brand-item,user-item-colour-item" } else { "" };
         folder.text(&format!(
-            "train train.csv --test test.csv --epochs 20 --model {model} {RELATIONS} --out m.gnn"
+            "train train.csv --test test.csv {paths} --epochs 20 --model {model} {RELATIONS} --out m.gnn"
         ));
         let best = folder.column("recommend m.gnn --all --allow new.txt -k 1", 2);
         let right = (0..).zip(&best).filter(|(user, item)| **item == format!("i{}", ITEMS + user % BRANDS));
