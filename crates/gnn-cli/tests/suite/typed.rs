@@ -118,6 +118,16 @@ fn mcrec_learns_from_the_instances_of_its_paths() {
 }
 
 #[test]
+fn islands_of_one_row_do_not_take_fmgs_factors() {
+    let folder = Folder::with_groups(240, 8);
+    let islands = String::from_iter((0..200).map(|at| format!("lone{at},rare{at};")));
+    folder.write("train.csv", &(String::from_utf8(folder.read("train.csv")).unwrap() + &islands));
+    let recall =
+        metric(&folder.json("train train.csv --test test.csv -k 2 --model fmg --rank 8"), "recall@2");
+    assert!(recall > 0.9, "{recall}");
+}
+
+#[test]
 fn one_list_of_meta_paths_serves_a_whole_comparison() {
     let folder = with_brands();
     let recalls = |paths: &str| {

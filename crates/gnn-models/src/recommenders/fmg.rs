@@ -52,10 +52,7 @@ impl Fmg {
         let (width, spans) = (meta_graphs.len() * rank, [USERS, ITEMS].map(|of_type| graph.span(of_type)));
         let mut table = Buffer::zeros(graph.nodes() * width);
         for (at, meta_graph) in meta_graphs.iter().enumerate() {
-            let counts = meta_graph.counts(graph, recipe.neighbors);
-            // Counts span orders of magnitude, and the largest would take all factors.
-            let damped = |row| counts.row_entries(row).map(|(item, count)| (item, count.ln_1p()));
-            let damped = Csr::from_rows(counts.columns(), (0..counts.rows()).map(damped)).normalised();
+            let damped = damped(&meta_graph.counts(graph, recipe.neighbors));
             for (factors, span) in factorise(&damped, rank, ROUNDS, seed.at(at as u64))?.iter().zip(&spans) {
                 let square = inner_product(factors.values(), factors.values()) / factors.rows() as f32;
                 for (node, row) in span.clone().zip(factors.iter()) {
@@ -78,6 +75,21 @@ impl Fmg {
             lasso: recipe.group_lasso,
         })
     }
+}
+
+/// Counts span orders of magnitude, and the largest would take all factors. So would every small island of nodes, if the sums
+/// that they are divided by were not raised by their mean.
+fn damped(counts: &Csr) -> Csr {
+    let changed = |matrix: &Csr, change: &dyn Fn(usize, usize, f32) -> f32| {
+        let row = |row| matrix.row_entries(row).map(move |(at, value)| (at, change(row, at as usize, value)));
+        Csr::from_rows(matrix.columns(), (0..matrix.rows()).map(row))
+    };
+    let logs = changed(counts, &|_, _, count| count.ln_1p());
+    let [of_rows, of_columns] = logs.sums().map(|sums| {
+        let mean = sums.iter().sum::<f32>() / sums.len() as f32;
+        Vec::from_iter(sums.iter().map(|sum| (sum + mean).sqrt().recip()))
+    });
+    changed(&logs, &|row, column, log| log * of_rows[row] * of_columns[column])
 }
 
 fn fixed(values: Buffer, shape: [usize; 2], device: &Device) -> Param<Tensor<2>> {
