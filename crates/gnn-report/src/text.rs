@@ -44,6 +44,11 @@ pub(crate) fn name(text: &str) -> Markup {
     html! { bdi { (short(text)) } }
 }
 
+/// The same for a narrow cell, where lines may also end after a `_`.
+pub(crate) fn narrow_name(text: &str) -> Markup {
+    html! { bdi { @for part in short(text).split_inclusive('_') { (part) @if part.ends_with('_') { wbr; } } } }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

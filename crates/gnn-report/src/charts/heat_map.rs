@@ -3,7 +3,7 @@ use maud::{Markup, html};
 use super::Context;
 use super::axis::is_drawable;
 use crate::style::HEATS;
-use crate::text::name;
+use crate::text::{name, narrow_name};
 
 /// A table of shares or weights, whose cells are the darker the larger they are.
 #[derive(Clone, Debug)]
@@ -45,7 +45,7 @@ impl HeatMap {
                             tr { th {} th colspan=(self.columns.len().max(1)) { (name(&self.titles[1])) } }
                             tr {
                                 th.corner { (name(&self.titles[0])) }
-                                @for column in &self.columns { th scope="col" { (name(column)) } }
+                                @for column in &self.columns { th scope="col" { (narrow_name(column)) } }
                             }
                         }
                         tbody {

@@ -102,6 +102,10 @@ impl Client {
         assert!(page.lines().any(|own| own == line), "{page}");
     }
 
+    pub fn end_writing(&self) {
+        self.0.get_ref().shutdown(std::net::Shutdown::Write).unwrap();
+    }
+
     pub fn is_closed(&mut self) -> bool {
         self.0.fill_buf().unwrap().is_empty()
     }

@@ -109,6 +109,17 @@ fn slow_headers_and_bodies_get_408_but_an_idle_connection_stays() {
 }
 
 #[test]
+fn a_client_that_has_closed_its_half_still_gets_its_answer() {
+    let (server, _) = start(Shop::new().server());
+    for _ in 0..20 {
+        let mut client = Client::new(server.address());
+        client.write("GET /v1/recommend?user=ann HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        client.end_writing();
+        assert_eq!(client.reply().items(), "e d c b");
+    }
+}
+
+#[test]
 fn a_connection_past_the_limit_gets_503() {
     let (server, mut first) = start(Shop::new().server().limits(Limits::default().connections(1)));
     first.has_metric("gnn_connections 1");
