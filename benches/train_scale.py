@@ -21,7 +21,7 @@ def write_pairs(gnn: Path, rows: int, path: Path) -> None:
     sizes = [f"--users={rows // 20}", f"--items={rows // 100}", f"--interactions={rows}"]
     generate = [str(gnn), "datasets", "generate", *sizes, "--quiet"]
     with subprocess.Popen(generate, stdout=subprocess.PIPE) as shop, path.open("wb") as file:
-        subprocess.run(["cut", "-d,", "-f1,2"], stdin=shop.stdout, stdout=file, check=True)
+        subprocess.run(["cut", "-f1,2"], stdin=shop.stdout, stdout=file, check=True)
 
 
 def main() -> int:
@@ -33,7 +33,7 @@ def main() -> int:
     for rows in args.rows:
         with TemporaryDirectory() as folder:
             progress(f"{rows} rows")
-            path = Path(folder, "rows.csv")
+            path = Path(folder, "rows.tsv")
             write_pairs(gnn, rows, path)
             flags = ["--dim=64", f"--epochs={args.epochs}", "--split=random", "--json", "--quiet"]
             took = run([gnn, "train", path, *flags])
