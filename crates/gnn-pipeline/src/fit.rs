@@ -216,6 +216,7 @@ impl Training {
         if trainer.steps() == 0 {
             return Err(Error::Stopped);
         }
+        trainer.forget_optimiser();
         let (scorer, weights, steps) = (trainer.scorer()?, trainer.weights()?, trainer.steps());
         self.previous = Some(Snapshot::new(steps, weights.clone()));
         let mut settings = trainer.settings().given();

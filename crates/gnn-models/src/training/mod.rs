@@ -279,6 +279,12 @@ impl<'a> Trainer<'a> {
         self.model().weights()
     }
 
+    /// Frees the optimiser's state, which is twice the weights. Another step would start it afresh.
+    #[doc(hidden)]
+    pub fn forget_optimiser(&mut self) {
+        self.adam = Adam::default();
+    }
+
     /// The state from which [`restore`](Self::restore) goes on.
     pub fn snapshot(&self) -> Result<Snapshot, Error> {
         let mut tables = self.weights()?;
