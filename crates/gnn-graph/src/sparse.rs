@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use sprs::CsMatI;
 
+use crate::kernels::prefetch;
 use crate::memory::scattered_zeros;
 
 /// Why a sparse matrix could not be built or used.
@@ -176,22 +177,17 @@ impl Pattern {
         shape: (usize, usize),
         pairs: impl Iterator<Item = (u32, u32)> + Clone,
     ) -> Result<Self, SparseError> {
-        let mut ends = scattered_zeros::<usize>(shape.0 + 1);
-        for (row, column) in pairs.clone() {
-            if row as usize >= shape.0 || column as usize >= shape.1 {
-                return Err(SparseError::OutOfBounds { row, column, shape });
-            }
-            ends[row as usize + 1] += 1;
-        }
-        for row in 0..shape.0 {
-            ends[row + 1] += ends[row];
-        }
-        let mut columns = scattered_zeros(ends[shape.0]);
-        for (row, column) in pairs {
-            columns[ends[row as usize]] = column;
-            ends[row as usize] += 1;
-        }
+        Self::from_pairs_noting(shape, pairs, |_| {})
+    }
 
+    /// The same, and tells `repeated` the entry of each pair that comes again, in rising order.
+    #[doc(hidden)]
+    pub fn from_pairs_noting(
+        shape: (usize, usize),
+        pairs: impl Iterator<Item = (u32, u32)> + Clone,
+        mut repeated: impl FnMut(usize),
+    ) -> Result<Self, SparseError> {
+        let (mut ends, mut columns) = group_by_row(shape, pairs)?;
         sort_rows(&mut columns, 0, &ends[..shape.0]);
 
         // Repeats are dropped, and each row's old end gives way to its new start.
@@ -202,6 +198,8 @@ impl Pattern {
                 if at == start || columns[at] != columns[kept - 1] {
                     columns[kept] = columns[at];
                     kept += 1;
+                } else {
+                    repeated(kept - 1);
                 }
             }
             start = end;
@@ -210,6 +208,49 @@ impl Pattern {
         columns.truncate(kept);
         Self::from_parts(shape, ends, columns, vec![(); kept])
     }
+}
+
+/// Where each row ends, and the pairs' columns row by row. The pairs go in blocks, whose places in memory are asked for together.
+fn group_by_row(
+    shape: (usize, usize),
+    pairs: impl Iterator<Item = (u32, u32)> + Clone,
+) -> Result<(Vec<usize>, Vec<u32>), SparseError> {
+    let (mut ends, mut outside) = (scattered_zeros::<usize>(shape.0 + 1), None);
+    in_blocks(pairs.clone(), |block| {
+        for &(row, column) in block {
+            if row as usize >= shape.0 || column as usize >= shape.1 {
+                outside.get_or_insert(SparseError::OutOfBounds { row, column, shape });
+                return;
+            }
+            prefetch(&ends[row as usize + 1..][..1]);
+        }
+        block.iter().for_each(|&(row, _)| ends[row as usize + 1] += 1);
+    });
+    outside.map_or(Ok(()), Err)?;
+    for row in 0..shape.0 {
+        ends[row + 1] += ends[row];
+    }
+    let mut columns = scattered_zeros(ends[shape.0]);
+    in_blocks(pairs, |block| {
+        block.iter().for_each(|&(row, _)| prefetch(&ends[row as usize..][..1]));
+        block.iter().for_each(|&(row, _)| prefetch(&columns[ends[row as usize]..][..1]));
+        for &(row, column) in block {
+            columns[ends[row as usize]] = column;
+            ends[row as usize] += 1;
+        }
+    });
+    Ok((ends, columns))
+}
+
+fn in_blocks(pairs: impl Iterator<Item = (u32, u32)>, mut work: impl FnMut(&[(u32, u32)])) {
+    let (mut block, mut filled) = ([(0, 0); 128], 0);
+    pairs.for_each(|pair| {
+        (block[filled], filled) = (pair, filled + 1);
+        if filled == block.len() {
+            work(&block[..std::mem::take(&mut filled)]);
+        }
+    });
+    work(&block[..filled]);
 }
 
 /// Sorts each row of `columns`, which begin at the position `start` and end at `ends`.

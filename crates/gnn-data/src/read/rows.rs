@@ -1,6 +1,5 @@
-use gnn_graph::Pattern;
 use gnn_graph::kernels::prefetch;
-use gnn_graph::memory::scattered_zeros;
+use gnn_graph::{Pattern, SparseError};
 use rayon::prelude::*;
 
 use super::collector::Collector;
@@ -73,11 +72,10 @@ impl Rows {
         let may_be_empty = options.follows_earlier && !returns.is_empty();
         let Pairs { users, items, pairs, times, mut summary } =
             self.in_order(times, may_be_empty, summary)?;
-        let pattern = Pattern::from_pairs((users.len(), items.len()), pairs.iter().copied())
+        let mut interactions = counted_pairs((users.len(), items.len()), &pairs)
             .map_err(|error| Error::in_file(&summary.source, error))?;
-        (summary.interactions, summary.duplicates) = (pattern.entries(), pairs.len() - pattern.entries());
-        let mut interactions =
-            attach_values(pattern, &pairs, times.as_deref(), ratings.as_deref(), latest_times);
+        (summary.interactions, summary.duplicates) = (interactions.len(), pairs.len() - interactions.len());
+        attach_values(&mut interactions, &pairs, times.as_deref(), ratings.as_deref(), latest_times);
         attach_amounts(&mut interactions, &pairs, &ledger);
         if let Some(times) = times.filter(|_| summary.duplicates > 0 && !latest_times) {
             attach_repeats(&mut interactions, &pairs, &times, &ledger);
@@ -91,28 +89,36 @@ fn kept<T>(values: Vec<T>, stays: &[bool]) -> Vec<T> {
     values.into_iter().zip(stays).filter(|(_, stays)| **stays).map(|(value, _)| value).collect()
 }
 
+fn counted_pairs(shape: (usize, usize), pairs: &[(u32, u32)]) -> Result<Interactions, SparseError> {
+    let mut counts = Vec::<u32>::new();
+    let pattern = Pattern::from_pairs_noting(shape, pairs.iter().copied(), |entry| {
+        counts.resize(entry + 1, 1);
+        counts[entry] = counts[entry].saturating_add(1);
+    })?;
+    let counts = (!counts.is_empty()).then(|| {
+        counts.resize(pattern.entries(), 1);
+        counts
+    });
+    Ok(Interactions { counts, ..Interactions::new(pattern) })
+}
+
 fn attach_values(
-    pattern: Pattern,
+    rows: &mut Interactions,
     pairs: &[(u32, u32)],
     row_times: Option<&[i64]>,
     row_ratings: Option<&[f32]>,
     latest_times: bool,
-) -> Interactions {
-    let entries = pattern.entries();
-    let has_repeats = entries < pairs.len();
-    if !has_repeats && row_times.is_none() && row_ratings.is_none() {
-        return Interactions::new(pattern);
+) {
+    if row_times.is_none() && row_ratings.is_none() {
+        return;
     }
-    let mut counts = has_repeats.then(|| scattered_zeros::<u32>(entries));
+    let (entries, has_repeats) = (rows.len(), rows.len() < pairs.len());
     let mut times = row_times.map(|_| vec![if latest_times { i64::MIN } else { i64::MAX }; entries]);
     let mut ratings = row_ratings.map(|_| vec![0.0; entries]);
     let mut rated_at = row_times
         .filter(|_| has_repeats && ratings.is_some() && !latest_times)
         .map(|_| vec![i64::MIN; entries]);
-    for (row, entry) in entries_of(&pattern, pairs).enumerate() {
-        if let Some(counts) = &mut counts {
-            counts[entry] = counts[entry].saturating_add(1);
-        }
+    for (row, entry) in entries_of(&rows.pattern, pairs).enumerate() {
         if let (Some(times), Some(row_times)) = (&mut times, row_times) {
             times[entry] = if latest_times {
                 times[entry].max(row_times[row])
@@ -132,7 +138,7 @@ fn attach_values(
             ratings[entry] = row_ratings[row];
         }
     }
-    Interactions { times, ratings, counts, ..Interactions::new(pattern) }
+    (rows.times, rows.ratings) = (times, ratings);
 }
 
 /// Each row's entry. Rows may come in any order, so the memory of later ones is asked for in two stages.
