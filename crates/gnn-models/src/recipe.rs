@@ -68,6 +68,9 @@ impl Settings {
         {
             return Err(Error::setting("train_negatives", "times --batch must be at most 2^30"));
         }
+        if recipe.shares_negatives() && u32::try_from(seen.entries()).is_err() {
+            return Err(Error::setting("loss", "softmax takes fewer than 2^32 rows"));
+        }
         Ok(recipe)
     }
 }

@@ -57,13 +57,24 @@ pub(crate) struct Fitted {
 impl Plan {
     /// Fails if fitting `rows` would pass the machine's memory or the backend's limits.
     pub fn check_fits(job: &Job, pool: &Pool, rows: &Pattern) -> Result<(), Error> {
+        Self::check_fits_beside(job, pool, rows, 0)
+    }
+
+    /// The same while so many more `bytes` are in use.
+    pub fn check_fits_beside(job: &Job, pool: &Pool, rows: &Pattern, bytes: u64) -> Result<(), Error> {
         let Method::Neural { .. } = job.kind.method else {
-            return job.parts()?.iter().try_for_each(|part| Self::check_fits(part, pool, rows));
+            return job.parts()?.iter().try_for_each(|part| Self::check_fits_beside(part, pool, rows, bytes));
         };
-        // The job itself holds the rows, with times and ratings, in a few selections.
+        // The job itself holds the rows with their values, and a selection of them, which has values only if they count.
+        let (all, size) = (&pool.all, |is_there: bool, size: u64| u64::from(is_there) * size);
+        let values = size(all.times().is_some(), 8)
+            + size(all.ratings().is_some(), 4)
+            + size(all.counts().is_some(), 4);
+        let of_a_row = if job.weighs_rows() || job.repeat { 32 } else { 9 + values };
         let needed = Trainer::footprint(&job.pinned(), rows, pool.graph_for(job), job.backend)
             .map_err(Error::of_settings)?
-            + 32 * rows.entries() as u64;
+            + of_a_row * rows.entries() as u64
+            + bytes;
         match machine_memory() {
             Some(available) if needed > available => Err(Error::Memory { needed, available }),
             _ => Ok(()),

@@ -6,7 +6,7 @@ use gnn_recommend::{DotProduct, HeldOut, HeldOutCounts, Recommender, evaluate};
 use serde::Serialize;
 
 use crate::direct::by_total;
-use crate::fit::Plan;
+use crate::fit::{Fitted, Plan};
 use crate::partition::Partition;
 use crate::session::Session;
 use crate::{Baseline, Error, Job};
@@ -34,9 +34,21 @@ pub struct Newest {
 
 impl Newest {
     /// Fits the plan anew, as it was fitted last. `None`, with a note, if the rows allow no such test.
-    pub(crate) fn measure(session: &mut Session, plan: &mut Plan) -> Result<Option<Self>, Error> {
-        let job = session.job;
-        let Ok(partition) = Partition::by_newest(job, session.pool) else {
+    pub(crate) fn measure(
+        session: &mut Session,
+        plan: &mut Plan,
+        kept: &Fitted,
+    ) -> Result<Option<Self>, Error> {
+        let (job, pool) = (session.job, session.pool);
+        // The kept model has vectors and weights, and a plan's estimate has room for one of the two.
+        let weights = kept.weights.values().map(|table| size_of_val(table.values()) as u64).sum();
+        if let Err(Error::Memory { .. }) = Plan::check_fits_beside(job, pool, pool.all.pattern(), weights) {
+            session.observer.warn(
+                "quality on the newest rows is not measured, since its extra fit would not fit in memory",
+            );
+            return Ok(None);
+        }
+        let Ok(partition) = Partition::by_newest(job, pool) else {
             session.observer.note("all rows have one time, so there are no newest ones to test on");
             return Ok(None);
         };
@@ -50,9 +62,11 @@ impl Newest {
         }
         plan.start_over();
         session.learn_from(&past);
-        match plan.fit(session, "fit without the newest rows", past.pattern(), 0) {
+        let seen = past.pattern().clone();
+        drop(past);
+        match plan.fit(session, "fit without the newest rows", &seen, 0) {
             Ok(fitted) if !session.stopped => {
-                Self::judge(job, fitted.scorer.recommender(), &past, &test, from).map(Some)
+                Self::judge(job, fitted.scorer.recommender(), &partition.learnable(), &test, from).map(Some)
             }
             Ok(_) | Err(Error::Stopped) => Ok(None),
             // The model itself is done, and must not be lost over this.

@@ -111,7 +111,7 @@ fn one_run(
 ) -> Result<(Option<Tested>, Option<Kept>), Error> {
     let (job, keep) = (session.job, on_all_rows.is_some());
     let partition = Partition::new(job, pool, seed, fold)?;
-    // Only the pairs are kept while a model learns, since their times and ratings take three times the memory.
+    // The rows are selected anew for each stage, since that is quick and keeping them would add to training's peak.
     let (seen, refit_on_all) = {
         let learnable = partition.learnable();
         (learnable.pattern().clone(), on_all_rows == Some(true) && learnable != pool.all)
@@ -128,11 +128,15 @@ fn one_run(
     let validation = if job.epochs.is_none() { partition.validation(job)? } else { None };
     let stages = [pool.all.pattern(), &seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
     session.start_run(seed, Journal::start(job, &stages.collect::<Vec<_>>(), pool)?);
+    drop(seen);
     session.values = validation.as_ref().and_then(|rows| rows.values.clone());
     let mut plan = Plan::choose(session, validation.as_ref(), 1 + u64::from(refit_on_all), None)?;
     drop(validation);
 
-    session.learn_from(&partition.learnable());
+    let learnable = partition.learnable();
+    session.learn_from(&learnable);
+    let seen = learnable.pattern().clone();
+    drop(learnable);
     let fitted = plan.fit(session, "final fit", &seen, refit_on_all.into())?;
     drop(seen);
     let learnable = partition.learnable();
@@ -157,7 +161,7 @@ fn one_run(
     };
     let started = Instant::now();
     if wants_newest && cut.is_none() && !session.stopped {
-        newest = Newest::measure(session, &mut plan)?
+        newest = Newest::measure(session, &mut plan, &fitted)?
             .map(|newest| Newest { seconds: started.elapsed().as_secs_f64(), ..newest });
     }
     Ok((tested, Some(Kept { fitted, rows, newest })))

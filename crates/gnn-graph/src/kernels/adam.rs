@@ -50,15 +50,50 @@ pub fn adam(step: AdamStep, weights: &mut [f32], means: &mut [f32], squares: &mu
         });
 }
 
+/// The same for moments that are stored by [`pack_moments`].
+pub fn packed_adam(step: AdamStep, weights: &mut [f32], moments: &mut [f32], gradient: &[f32]) {
+    assert!([moments.len(), gradient.len()] == [weights.len(); 2]);
+    (weights.par_chunks_mut(CHUNK), moments.par_chunks_mut(CHUNK), gradient.par_chunks(CHUNK))
+        .into_par_iter()
+        .for_each(|(weights, moments, gradient)| {
+            vectorised!(
+                |_| for ((weight, packed), &gradient) in weights.iter_mut().zip(moments).zip(gradient) {
+                    *packed = pack_moments(update_one(step, weight, unpack_moments(*packed), gradient));
+                }
+            )
+        });
+}
+
+/// A mean and a mean square in the room of one number, each rounded to the upper half of its bits (bfloat16).
+///
+/// That keeps about two digits, so the moments must decay by far more than 1% in a step.
+#[inline(always)]
+pub fn pack_moments(moments: [f32; 2]) -> f32 {
+    let upper = |moment: f32| moment.to_bits().wrapping_add(0x8000) >> 16;
+    f32::from_bits(upper(moments[0]) << 16 | upper(moments[1]))
+}
+
+/// The mean and the mean square, which pack to the same bits again.
+#[inline(always)]
+pub fn unpack_moments(packed: f32) -> [f32; 2] {
+    [f32::from_bits(packed.to_bits() & 0xffff_0000), f32::from_bits(packed.to_bits() << 16)]
+}
+
 #[inline(always)]
 fn update(step: AdamStep, weights: &mut [f32], means: &mut [f32], squares: &mut [f32], gradient: &[f32]) {
+    for (((weight, mean), square), &gradient) in weights.iter_mut().zip(means).zip(squares).zip(gradient) {
+        [*mean, *square] = update_one(step, weight, [*mean, *square], gradient);
+    }
+}
+
+/// Moves the weight, and gives its new moments.
+#[inline(always)]
+fn update_one(step: AdamStep, weight: &mut f32, [mean, square]: [f32; 2], gradient: f32) -> [f32; 2] {
     // Moments of rows without a gradient decay into subnormal numbers, which some processors handle slowly.
     let flushed = |value: f32| if value.abs() < 1e-30 { 0.0 } else { value };
-    let [mean_decay, square_decay] = step.decays;
-    for (((weight, mean), square), &gradient) in weights.iter_mut().zip(means).zip(squares).zip(gradient) {
-        let gradient = gradient + step.l2 * *weight;
-        *mean = flushed(mean_decay * *mean + (1.0 - mean_decay) * gradient);
-        *square = flushed(square_decay * *square + (1.0 - square_decay) * gradient * gradient);
-        *weight -= step.rate * *mean / (square.sqrt() * step.spread_correction + AdamStep::EPSILON);
-    }
+    let ([mean_decay, square_decay], gradient) = (step.decays, gradient + step.l2 * *weight);
+    let mean = flushed(mean_decay * mean + (1.0 - mean_decay) * gradient);
+    let square = flushed(square_decay * square + (1.0 - square_decay) * gradient * gradient);
+    *weight -= step.rate * mean / (square.sqrt() * step.spread_correction + AdamStep::EPSILON);
+    [mean, square]
 }

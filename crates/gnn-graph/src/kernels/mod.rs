@@ -33,7 +33,7 @@ mod softmax;
 mod tower;
 mod truncated_log;
 
-pub use adam::{AdamStep, adam};
+pub use adam::{AdamStep, adam, pack_moments, packed_adam, unpack_moments};
 pub use bpr::{Triples, bpr};
 pub use buffer::{Buffer, BufferReuse};
 pub use dense::{BLOCK, DotScorer, Tile, normalise_rows};

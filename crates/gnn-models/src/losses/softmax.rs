@@ -4,12 +4,15 @@ use gnn_graph::kernels::{Contrast, Rows};
 use gnn_graph::{Random, Seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 
 use super::sampled::Examples;
 use super::{Batch, Outlook, Sampler, Source};
 use crate::HardNegatives;
 use crate::ops::softmax_loss;
 use crate::recipe::Recipe;
+
+const SIGNPOST: usize = 16;
 
 /// The users who share negatives: few enough that there are groups for all threads, and so many that gathering
 /// the negatives costs little.
@@ -20,8 +23,10 @@ pub(crate) fn group_size(users: usize) -> usize {
 /// The sampled softmax: an epoch visits every training row once, against negatives that many users share.
 pub(super) struct Softmax<'a> {
     source: Source<'a>,
-    /// The (user, item) pairs in the order of `shuffled_for`.
-    pairs: Vec<[u32; 2]>,
+    /// The rows' entries in the order of `shuffled_for`. Their pairs would take twice the memory.
+    order: Vec<u32>,
+    /// The user of every entry whose position is a multiple of [`SIGNPOST`].
+    signposts: Vec<u32>,
     shuffled_for: Option<u64>,
     recipe: Recipe,
     seed: Seed,
@@ -30,7 +35,8 @@ pub(super) struct Softmax<'a> {
 impl<'a> Softmax<'a> {
     pub fn new(recipe: &Recipe, source: Source<'a>, seed: Seed) -> Self {
         Self {
-            pairs: Vec::with_capacity(source.seen.entries()),
+            order: Vec::with_capacity(source.seen.entries()),
+            signposts: source.seen.pairs().step_by(SIGNPOST).map(|(user, _)| user).collect(),
             shuffled_for: None,
             recipe: recipe.clone(),
             source,
@@ -41,10 +47,21 @@ impl<'a> Softmax<'a> {
     fn shuffle_for(&mut self, epoch: u64) {
         if self.shuffled_for.replace(epoch) != Some(epoch) {
             let random = &mut self.seed.named("order").at(epoch).random();
-            self.pairs.clear();
-            self.source.for_epoch(random, |user, item| self.pairs.push([user, item]));
-            self.pairs.shuffle(random);
+            self.order.clear();
+            self.source.for_epoch(random, |entry| self.order.push(entry as u32));
+            self.order.shuffle(random);
         }
+    }
+
+    fn pairs_at(&self, entries: &[u32]) -> Vec<[u32; 2]> {
+        let (ends, items) = (&self.source.seen.offsets()[1..], self.source.seen.indices());
+        let start = |&entry: &u32| [self.signposts[entry as usize / SIGNPOST], items[entry as usize]];
+        // Two passes, so that many reads wait for memory at once.
+        let mut pairs: Vec<[u32; 2]> = entries.par_iter().with_min_len(1 << 12).map(start).collect();
+        pairs.par_iter_mut().zip(entries).with_min_len(1 << 12).for_each(|([user, _], &entry)| {
+            *user += ends[*user as usize..].iter().take_while(|&&end| end <= entry as usize).count() as u32;
+        });
+        pairs
     }
 
     /// One draw from each equal slice of the total weight, which varies less than independent draws.
@@ -79,7 +96,7 @@ impl Sampler for Softmax<'_> {
         self.shuffle_for(epoch);
         let (seen, recipe, seed) =
             (self.source.seen, self.recipe.clone(), self.seed.at(epoch).at(step as u64));
-        let mut pairs = self.pairs.chunks(recipe.batch).nth(step)?.to_vec();
+        let mut pairs = self.pairs_at(self.order.chunks(recipe.batch).nth(step)?);
         let mut is_present = vec![false; seen.rows()];
         let users = pairs
             .iter()
@@ -115,5 +132,23 @@ impl Sampler for Softmax<'_> {
                     + hard.loss(&recipe, with_perturbed, None) * hard_share
             }),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gnn_graph::Pattern;
+
+    use super::*;
+    use crate::Sampling;
+
+    #[test]
+    fn each_entry_leads_to_its_pair_past_users_without_rows() {
+        let pairs = (0..90).flat_map(|user| (0..user * 7 % 40 * (user % 3)).map(move |item| (user, item)));
+        let seen = Pattern::from_pairs((95, 80), pairs.clone()).unwrap();
+        let sampler =
+            Softmax::new(&Recipe::default(), Source::new(&seen, None, Sampling::Uniform), Seed::new(1));
+        let found = sampler.pairs_at(&Vec::from_iter(0..seen.entries() as u32));
+        assert_eq!(found, Vec::from_iter(pairs.map(<[u32; 2]>::from)));
     }
 }

@@ -56,15 +56,13 @@ impl<'a> Source<'a> {
         Self { nodes: graph.nodes(), spares_new_items: true, ..self }
     }
 
-    /// Shows each (user, item) once, or with weights about in proportion to its own, as often in all as there are rows.
-    pub fn for_epoch(&self, random: &mut Random, mut take: impl FnMut(u32, u32)) {
-        let Some(totals) = &self.row_totals else {
-            return self.seen.pairs().for_each(|(user, item)| take(user, item));
-        };
+    /// Shows each entry once, or with weights about in proportion to its own, as often in all as there are rows.
+    pub fn for_epoch(&self, random: &mut Random, mut take: impl FnMut(usize)) {
+        let Some(totals) = &self.row_totals else { return (0..self.seen.entries()).for_each(take) };
         let (rows, shift) = (self.seen.entries(), random.random::<f64>());
         let before = |total: f64| ((total / totals[rows] * rows as f64 + shift) as usize).min(rows);
-        for ((user, item), totals) in self.seen.pairs().zip(totals.windows(2)) {
-            (before(totals[0])..before(totals[1])).for_each(|_| take(user, item));
+        for (entry, totals) in totals.windows(2).enumerate() {
+            (before(totals[0])..before(totals[1])).for_each(|_| take(entry));
         }
     }
 
@@ -144,7 +142,7 @@ mod tests {
         let source = Source::new(&seen, Some(&weights), Sampling::Uniform);
         assert_near(shares(|random| source.liked(0, random)), [0.25, 0.75, 0.0, 0.0, 0.0]);
         let mut counts = [0; 5];
-        source.for_epoch(&mut Seed::new(1).random(), |_, item| counts[item as usize] += 1);
+        source.for_epoch(&mut Seed::new(1).random(), |entry| counts[seen.indices()[entry] as usize] += 1);
         assert_eq!((counts[0] + counts[1], counts[2], counts[3]), (1, 8, 10));
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Backend, backend_extension};
-use gnn_graph::kernels::{AdamStep, Mask, Pointwise, Reduction, Rows};
+use gnn_graph::kernels::{self, AdamStep, Mask, Pointwise, Reduction, Rows};
 
+use super::cpu::Host;
 use super::edge_gradients::spread;
 use super::interact::InteractKernels;
 use super::normalise::NormKernels;
@@ -136,5 +137,34 @@ impl<B: Kernels> InPlace for B {
 
     fn moments(table: FloatTensor<B>) -> (FloatTensor<B>, FloatTensor<B>) {
         <B as NormKernels>::moments(table).into()
+    }
+}
+
+/// The same for what only tensors in main memory can do.
+#[backend_extension(Flex, NdArray: cfg(feature = "ndarray"))]
+pub(crate) trait InMainMemory: Backend {
+    fn packed_adam(
+        weights: FloatTensor<Self>,
+        moments: FloatTensor<Self>,
+        gradient: FloatTensor<Self>,
+        step: AdamStep,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>);
+}
+
+impl<B: Host> InMainMemory for B {
+    fn packed_adam(
+        weights: FloatTensor<B>,
+        moments: FloatTensor<B>,
+        gradient: FloatTensor<B>,
+        step: AdamStep,
+    ) -> (FloatTensor<B>, FloatTensor<B>) {
+        let [mut weights, mut moments, gradient] = [weights, moments, gradient].map(B::row_major);
+        kernels::packed_adam(
+            step,
+            B::values_mut(&mut weights),
+            B::values_mut(&mut moments),
+            B::values(&gradient),
+        );
+        (weights, moments)
     }
 }

@@ -34,7 +34,7 @@ pub use edges::{
 };
 use gradients::Differentiable;
 pub use interact::interact;
-use kernels::InPlace;
+use kernels::{InMainMemory, InPlace};
 pub use matrix::SparseMatrix;
 pub use normalise::batch_norm;
 pub use route::Route;
@@ -111,4 +111,12 @@ pub fn adam<const D: usize>(state: [Tensor<D>; 3], gradient: Tensor<D>, step: Ad
     let (weights, means, squares) =
         <Dispatch as InPlace>::adam(weights, means, squares, gradient.into_dispatch(), step);
     [weights, means, squares].map(Tensor::from_dispatch)
+}
+
+/// The same on (weights, [packed moments](gnn_graph::kernels::pack_moments)), on a CPU backend.
+pub(crate) fn packed_adam(state: [Tensor<1>; 2], gradient: Tensor<1>, step: AdamStep) -> [Tensor<1>; 2] {
+    let [weights, moments] = state.map(Tensor::into_dispatch);
+    let (weights, moments) =
+        <Dispatch as InMainMemory>::packed_adam(weights, moments, gradient.into_dispatch(), step);
+    [weights, moments].map(Tensor::from_dispatch)
 }

@@ -127,8 +127,8 @@ pub(crate) trait Model: Send {
         decays: [f32; 2],
     ) -> Box<dyn Model>;
     fn weights(&self) -> Result<Weights, Error>;
-    /// The model and the optimiser that these tables hold.
-    fn restored(&self, tables: &Weights) -> Result<(Box<dyn Model>, Adam), Error>;
+    /// The model that these tables hold, and their optimiser, of the kind of `adam`.
+    fn restored(&self, adam: &Adam, tables: &Weights) -> Result<(Box<dyn Model>, Adam), Error>;
 }
 
 impl<M: Encode> Model for M {
@@ -166,9 +166,9 @@ impl<M: Encode> Model for M {
         export(self)
     }
 
-    fn restored(&self, tables: &Weights) -> Result<(Box<dyn Model>, Adam), Error> {
+    fn restored(&self, adam: &Adam, tables: &Weights) -> Result<(Box<dyn Model>, Adam), Error> {
         let model = self.going_on_from(import(self.clone(), tables)?)?;
-        let adam = Adam::import(&model, tables)?;
+        let adam = adam.import(&model, tables)?;
         Ok((Box::new(model), adam))
     }
 }

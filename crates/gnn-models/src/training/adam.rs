@@ -1,9 +1,9 @@
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Gradients, Tensor};
-use gnn_graph::kernels::{AdamStep, Buffer};
+use gnn_graph::kernels::{AdamStep, Buffer, pack_moments, unpack_moments};
 use gnn_recommend::Table;
 
-use super::weights::{Weights, to_table, to_tensor};
+use super::weights::{Weights, to_table, values_like};
 use crate::{Error, ops};
 
 const AGE: &str = "adam.age";
@@ -11,13 +11,47 @@ const AGE: &str = "adam.age";
 /// Adam over any module, fused and in place.
 #[derive(Default)]
 pub(crate) struct Adam {
-    /// The gradients' means and mean squares, flat, in the order in which the module shows its weights.
-    moments: Vec<[Tensor<1>; 2]>,
+    /// In the order in which the module shows its weights.
+    moments: Vec<Moments>,
+    /// Whether the moments take 16 bits each, which needs a CPU backend and quick decays.
+    is_packed: bool,
     /// The updates that the moments have seen. It stops growing long after the bias corrections have reached 1.
     age: f32,
 }
 
+/// The gradients' means and mean squares, flat.
+enum Moments {
+    Apart([Tensor<1>; 2]),
+    Packed(Tensor<1>),
+}
+
+impl Moments {
+    /// Files hold them apart either way.
+    fn tables(&self) -> Result<[Table; 2], Error> {
+        match self {
+            Self::Apart([means, squares]) => Ok([to_table(means.clone())?, to_table(squares.clone())?]),
+            Self::Packed(both) => {
+                let both = to_table(both.clone())?;
+                let [means, squares] = [0, 1].map(|which| {
+                    let values = both.values().iter().map(|&both| unpack_moments(both)[which]);
+                    Table::new(Vec::from_iter(values), 1, both.width())
+                });
+                Ok([means?, squares?])
+            }
+        }
+    }
+}
+
 impl Adam {
+    pub fn new(is_packed: bool) -> Self {
+        Self { is_packed, ..Self::default() }
+    }
+
+    /// The same kind, before its first step.
+    pub fn fresh(&self) -> Self {
+        Self::new(self.is_packed)
+    }
+
     pub fn step<M: Module>(&mut self, model: M, gradients: Gradients, lr: f32, decays: [f32; 2]) -> M {
         self.step_with_l2(model, gradients, lr, decays, &|_| 0.0)
     }
@@ -34,29 +68,38 @@ impl Adam {
         self.age += 1.0;
         let step = AdamStep::new(lr, decays, self.age as u64);
         let before = std::mem::take(&mut self.moments).into_iter();
-        model.map(&mut Update { before, after: &mut self.moments, gradients, step, l2, path: Vec::new() })
+        model.map(&mut Update { before, after: self, gradients, step, l2, path: Vec::new() })
     }
 
     /// The moments as named tables, and their age.
     pub fn export(&self) -> Result<Weights, Error> {
-        let named =
-            self.moments.iter().enumerate().flat_map(|(at, moments)| names(at).into_iter().zip(moments));
-        let moments = named.map(|(name, moment)| Ok((name, to_table(moment.clone())?)));
-        moments.chain([Ok((AGE.into(), Table::new([self.age], 1, 1)?))]).collect()
+        let mut tables = Weights::from([(AGE.into(), Table::new([self.age], 1, 1)?)]);
+        for (at, moments) in self.moments.iter().enumerate() {
+            tables.extend(names(at).into_iter().zip(moments.tables()?));
+        }
+        Ok(tables)
     }
 
-    /// The optimiser for `model` whose moments [`export`](Self::export) put among `tables`, or else a fresh one.
-    pub fn import(model: &impl Module, tables: &Weights) -> Result<Self, Error> {
+    /// This kind of optimiser for `model`, with the moments that [`export`](Self::export) put among `tables`, if any.
+    pub fn import(&self, model: &impl Module, tables: &Weights) -> Result<Self, Error> {
         let mut flat = Flat(Vec::new());
         let age = tables.get(AGE).and_then(|age| age.values().first().copied()).unwrap_or(0.0);
         if age > 0.0 {
             model.visit(&mut flat);
         }
         let read = |(at, like): (usize, &Tensor<1>)| {
-            let [means, squares] = names(at).map(|name| to_tensor(tables, &name, like));
-            Ok([means?, squares?])
+            let [means, squares] = names(at).map(|name| values_like(tables, &name, like));
+            let (both, tensor) =
+                ([means?, squares?], |values| ops::tensor(values, like.dims(), &like.device()));
+            if !self.is_packed {
+                return Ok(Moments::Apart(both.map(Buffer::from_slice).map(tensor)));
+            }
+            let mut packed = Buffer::from_slice(both[0]);
+            packed.iter_mut().zip(both[1]).for_each(|(mean, &square)| *mean = pack_moments([*mean, square]));
+            Ok(Moments::Packed(tensor(packed)))
         };
-        Ok(Self { moments: flat.0.iter().enumerate().map(read).collect::<Result<_, Error>>()?, age })
+        let moments = flat.0.iter().enumerate().map(read).collect::<Result<_, Error>>()?;
+        Ok(Self { moments, age, ..self.fresh() })
     }
 }
 
@@ -74,8 +117,8 @@ impl ModuleVisitor for Flat {
 }
 
 struct Update<'a> {
-    before: std::vec::IntoIter<[Tensor<1>; 2]>,
-    after: &'a mut Vec<[Tensor<1>; 2]>,
+    before: std::vec::IntoIter<Moments>,
+    after: &'a mut Adam,
     gradients: Gradients,
     step: AdamStep,
     l2: &'a dyn Fn(&[String]) -> f32,
@@ -102,12 +145,65 @@ impl ModuleMapper for Update<'_> {
             let (shape, weights) = (weights.shape(), weights.inner());
             let (count, device) = (shape.num_elements(), weights.device());
             let zeros = || ops::tensor(Buffer::zeros(count), [count], &device);
-            let [means, squares] = self.before.next().unwrap_or_else(|| [zeros(), zeros()]);
+            let moments = self.before.next().unwrap_or_else(|| match self.after.is_packed {
+                true => Moments::Packed(zeros()),
+                false => Moments::Apart([zeros(), zeros()]),
+            });
             let gradient = gradient.map_or_else(zeros, |gradient| gradient.reshape([count]));
-            let [weights, means, squares] =
-                ops::adam([weights.reshape([count]), means, squares], gradient, step);
-            self.after.push([means, squares]);
+            let (weights, moments) = match (weights.reshape([count]), moments) {
+                (weights, Moments::Apart([means, squares])) => {
+                    let [weights, means, squares] = ops::adam([weights, means, squares], gradient, step);
+                    (weights, Moments::Apart([means, squares]))
+                }
+                (weights, Moments::Packed(both)) => {
+                    let [weights, both] = ops::packed_adam([weights, both], gradient, step);
+                    (weights, Moments::Packed(both))
+                }
+            };
+            self.after.moments.push(moments);
             Tensor::from_inner(weights.reshape(shape)).require_grad()
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use burn::tensor::Device;
+    use gnn_graph::Seed;
+
+    use super::*;
+    use crate::training::normal_table;
+
+    /// The weights after some steps down a bowl.
+    fn descend(adam: &mut Adam, mut weights: Param<Tensor<2>>, steps: usize) -> Param<Tensor<2>> {
+        for _ in 0..steps {
+            let gradients = (weights.val() * weights.val()).sum().backward();
+            weights = adam.step(weights, gradients, 0.03, [0.6, 0.9]);
+        }
+        weights
+    }
+
+    fn start() -> Param<Tensor<2>> {
+        Param::from_tensor(normal_table(50, 7, 1.0, Seed::new(1), &Device::flex().autodiff()))
+    }
+
+    #[test]
+    fn packed_moments_take_nearly_the_same_steps() {
+        let [apart, packed] = [false, true]
+            .map(|is_packed| to_table(descend(&mut Adam::new(is_packed), start(), 20).val()).unwrap());
+        let gaps = apart.values().iter().zip(packed.values()).map(|(one, other)| (one - other).abs());
+        // Most weights have moved by 0.6.
+        let widest = gaps.fold(0.0, f32::max);
+        assert!(0.0 < widest && widest < 0.005, "{widest}");
+    }
+
+    #[test]
+    fn packed_moments_go_on_from_their_tables_with_the_same_bits() {
+        let mut first = Adam::new(true);
+        let halfway = descend(&mut first, start(), 5);
+        let mut second = first.import(&halfway, &first.export().unwrap()).unwrap();
+        let [resumed, unbroken] =
+            [descend(&mut second, halfway, 5), descend(&mut first.fresh(), start(), 10)];
+        assert_eq!(to_table(resumed.val()).unwrap(), to_table(unbroken.val()).unwrap());
     }
 }

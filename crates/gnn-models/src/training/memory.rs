@@ -5,7 +5,16 @@ use gnn_graph::relations::RelationGraph;
 
 use crate::losses::group_size;
 use crate::recipe::Recipe;
-use crate::{Encoder, LayerWeights, Loss};
+use crate::{Backend, Encoder, HardNegatives, LayerWeights, Loss};
+
+/// A table of more numbers than this is worth saving memory for.
+const LARGE_TABLE: usize = 1 << 25;
+
+/// Whether Adam keeps its moments in 16 bits each. Only the softmax's decay quickly enough for that.
+pub(super) fn packs_moments(recipe: &Recipe, seen: &Pattern, backend: Backend) -> bool {
+    let numbers = (seen.rows() + seen.columns()) * recipe.dim;
+    backend == Backend::Flex && recipe.shares_negatives() && numbers > LARGE_TABLE
+}
 
 /// The sizes in bytes of the largest things that training holds.
 pub(super) struct Footprint {
@@ -21,7 +30,7 @@ pub(super) struct Footprint {
 }
 
 impl Footprint {
-    pub fn of(recipe: &Recipe, seen: &Pattern, side: Option<&RelationGraph>) -> Self {
+    pub fn of(recipe: &Recipe, seen: &Pattern, side: Option<&RelationGraph>, backend: Backend) -> Self {
         let [users, items, rows] = [seen.rows(), seen.columns(), seen.entries()].map(|count| count as u64);
         let (examples, row_bytes) =
             (rows.min(recipe.batch as u64), 4 * recipe.width().next_multiple_of(4) as u64);
@@ -36,7 +45,7 @@ impl Footprint {
         let drawn = recipe.train_negatives as u64;
         let (batch, negatives, sampler) = if recipe.shares_negatives() {
             let groups = batch_users.div_ceil(group_size(batch_users as usize) as u64);
-            (8 * examples, groups * drawn * row_bytes, 8 * rows + batch_users * row_bytes)
+            (8 * examples, groups * drawn * row_bytes, 4 * rows + batch_users * row_bytes)
         } else if recipe.encoder == Encoder::NeuMf {
             // The network's first layer is the widest; its later ones, and all their gradients, come on top.
             (
@@ -93,13 +102,15 @@ impl Footprint {
             }
             _ => 0,
         };
-        Self {
-            table,
-            graph,
-            batch,
-            negatives,
-            total: tables * table + graph + 2 * batch + negatives + sampler + neighbours,
-        }
+        let total = if packs_moments(recipe, seen, backend) && side.is_none() && is_plain_lightgcn(recipe) {
+            // Weights, moments, the best weights, the batch's vectors or their gradient, and a hidden layer. The next
+            // layer overwrites the users' rows, if they are most of it.
+            let next_layer = if users >= 3 * items { items * row_bytes } else { table };
+            5 * table + next_layer + graph + 4 * rows + 4 * batch
+        } else {
+            tables * table + graph + 2 * batch + negatives + sampler + neighbours
+        };
+        Self { table, graph, batch, negatives, total }
     }
 
     /// Each buffer that a device has to hold in one piece.
@@ -112,4 +123,14 @@ impl Footprint {
             ("a step's negatives (--train-negatives)", self.negatives),
         ]
     }
+}
+
+/// Whether a step holds no table but those of one fused propagation.
+fn is_plain_lightgcn(recipe: &Recipe) -> bool {
+    recipe.encoder == Encoder::LightGcn
+        && recipe.layer_weights != LayerWeights::Learnt
+        && recipe.hard_negatives == HardNegatives::None
+        && (recipe.contrast, recipe.node_dropout, recipe.user_temperature) == (0.0, 0.0, false)
+        // The softmax pads other widths in a copy.
+        && recipe.dim.is_multiple_of(16)
 }

@@ -127,7 +127,7 @@ impl<'a> Trainer<'a> {
             graph,
             outlook: Outlook::default(),
             seed,
-            adam: Adam::default(),
+            adam: Adam::new(memory::packs_moments(&recipe, seen, backend)),
             steps: 0,
             cooling: None,
             unread: None,
@@ -140,7 +140,7 @@ impl<'a> Trainer<'a> {
 
     /// About how many bytes a trainer would need at its peak, without building one.
     pub fn memory_needed(settings: &Settings, seen: &Pattern) -> Result<u64, Error> {
-        Ok(Footprint::of(&settings.recipe(seen)?, seen, None).total)
+        Ok(Footprint::of(&settings.recipe(seen)?, seen, None, Backend::default()).total)
     }
 
     /// Whether the backend opens, and its adapter's limits allow this training. [`new`](Self::new) asks too.
@@ -160,7 +160,7 @@ impl<'a> Trainer<'a> {
         if !recipe.meta_paths.is_empty() {
             paths::given(&recipe, &side.cloned().unwrap_or_else(|| RelationGraph::new(seen)))?;
         }
-        let footprint = Footprint::of(&recipe, seen, side);
+        let footprint = Footprint::of(&recipe, seen, side, backend);
         #[cfg(feature = "wgpu")]
         if backend == Backend::Wgpu {
             use crate::ops::gpu::adapter::{check_buffer, check_total, check_width};
@@ -279,10 +279,10 @@ impl<'a> Trainer<'a> {
         self.model().weights()
     }
 
-    /// Frees the optimiser's state, which is twice the weights. Another step would start it afresh.
+    /// Frees the optimiser's state, which is up to twice the weights. Another step would start it afresh.
     #[doc(hidden)]
     pub fn forget_optimiser(&mut self) {
-        self.adam = Adam::default();
+        self.adam = self.adam.fresh();
     }
 
     /// The state from which [`restore`](Self::restore) goes on.
@@ -295,7 +295,7 @@ impl<'a> Trainer<'a> {
     /// Goes on from a snapshot of a model of the same shape, which may have learnt from other rows. If the
     /// snapshot has only [`weights`](Self::weights), the optimiser starts afresh.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
-        let (model, adam) = self.model().restored(&snapshot.tables)?;
+        let (model, adam) = self.model().restored(&self.adam, &snapshot.tables)?;
         (self.adam, self.outlook) = (adam, Outlook::import(&snapshot.tables, self.seen.rows()));
         (self.model, self.steps, self.unread, self.loss) = (Some(model), snapshot.steps, None, None);
         Ok(())

@@ -41,17 +41,16 @@ pub(crate) fn to_table<const D: usize>(tensor: Tensor<D>) -> Result<Table, Error
     Ok(Table::new(Floats(data), count / width, width)?)
 }
 
-/// The table called `name`, as a tensor with the shape and device of `like`.
-pub(super) fn to_tensor<const D: usize>(
-    tables: &Weights,
+/// The numbers of the table called `name`, which must have the shape of `like`.
+pub(super) fn values_like<'a, const D: usize>(
+    tables: &'a Weights,
     name: &str,
     like: &Tensor<D>,
-) -> Result<Tensor<D>, Error> {
+) -> Result<&'a [f32], Error> {
     let fits = |table: &&Table| {
         (table.values().len(), table.width()) == (like.shape().num_elements(), like.dims()[D - 1])
     };
-    let table = tables.get(name).filter(fits).ok_or_else(|| Error::WeightsDiffer(name.into()))?;
-    Ok(ops::tensor(Buffer::from_slice(table.values()), like.dims(), &like.device()))
+    tables.get(name).filter(fits).map(Table::values).ok_or_else(|| Error::WeightsDiffer(name.into()))
 }
 
 /// Copies a module's weights out, named by the fields that lead to them.
@@ -103,8 +102,9 @@ impl ModuleMapper for Import<'_> {
     }
 
     fn map_float<const D: usize>(&mut self, weights: Param<Tensor<D>>) -> Param<Tensor<D>> {
-        weights.map(|old| match to_tensor(self.tables, &self.path.join("."), &old) {
-            Ok(new) => new.set_require_grad(old.is_require_grad()),
+        weights.map(|old| match values_like(self.tables, &self.path.join("."), &old) {
+            Ok(new) => ops::tensor(Buffer::from_slice(new), old.dims(), &old.device())
+                .set_require_grad(old.is_require_grad()),
             Err(error) => {
                 self.error = Some(error);
                 old
