@@ -30,7 +30,7 @@ from harness import (
 from tables import Row, processor, race_table, speed_row, versions
 
 STEP = "3-layer BPR step"
-FLOOR_SLACK = 1.4
+FLOOR_SLACK = 1.15
 MOST_MEGABYTES = 400
 
 

@@ -12,7 +12,10 @@ import sys
 
 from harness import BENCHES, argument_parser, data_folder, exit_with, program, progress
 
-PATTERNS = {"races": ("*race.py", "*_scale.py", "*_checks.py"), "quality": ("*quality.py",)}
+PATTERNS = {
+    "races": ("*race.py", "*_scale.py", "*_checks.py", "*_times.py"),
+    "quality": ("*quality.py",),
+}
 NEED_NUMPY_1 = ("graph_race.py", "graph_checks.py")
 NEEDS_A_CARD = "gpu_race.py"
 
