@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::counts::Cut;
 use super::instances::{Instances, Walk};
 use super::{MetaPath, RelationGraph};
 use crate::Csr;
@@ -55,7 +56,7 @@ impl Bridges {
             Csr::on(&ties.pairs, Some(ties.pairs.pairs().map(strength).collect()))
         };
         let offers =
-            |(at, &step): (usize, &usize)| strengths(step).strongest(if at == 0 { BEAM } else { OFFERS });
+            |(at, &step): (usize, &usize)| Cut::to(if at == 0 { BEAM } else { OFFERS }).of(&strengths(step));
         let onward = Vec::from_iter(steps[..steps.len() - 1].iter().enumerate().map(offers));
         let beam = |start: usize| {
             let mut beam: Vec<(Walk, f32)> = vec![(Walk::default(), 0.0)];

@@ -46,71 +46,43 @@ impl Equals {
         let start = all.start + ((u64::from(share) * all.len() as u64) >> 32) as usize;
         [start..all.end.min(start + most), all.start..all.start + (start + most).saturating_sub(all.end)]
     }
-
-    /// Leaves the `keep` largest of a row's entries, in the order of their columns.
-    fn keep_strongest(self, row: usize, entries: &mut Vec<(u32, f32)>, keep: usize) {
-        if entries.len() > keep {
-            let placed = |&(column, value): &(u32, f32)| (self.place(row, column), value);
-            entries.select_nth_unstable_by(keep, |one, other| TopK::best_first(&placed(one), &placed(other)));
-            entries.truncate(keep);
-        }
-        entries.sort_unstable_by_key(|entry| entry.0);
-    }
 }
 
-/// The matrix of the strongest entries that `fill` gives for each row. `scratch` makes what a thread works in.
-fn of_strongest<S>(
-    [rows, columns]: [usize; 2],
-    (keep, equals): (usize, Equals),
-    scratch: impl Fn() -> S + Sync + Send,
-    fill: impl Fn(&mut S, usize, &mut Vec<(u32, f32)>) + Sync + Send,
-) -> Csr {
-    let of_row = |(scratch, entries): &mut (S, Vec<(u32, f32)>), row: usize| {
-        entries.clear();
-        fill(scratch, row, entries);
-        equals.keep_strongest(row, entries, keep);
-        entries.clone()
-    };
-    let start = || (scratch(), Vec::new());
-    let lists: Vec<_> = (0..rows).into_par_iter().with_min_len(64).map_init(start, of_row).collect();
-    Csr::from_rows(columns, lists.into_iter().map(Vec::into_iter))
+/// What each row of a matrix keeps: its `keep` largest entries.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    keep: usize,
+    equals: Equals,
 }
 
-impl Csr {
-    /// The `keep` largest entries of each row.
-    pub(super) fn strongest(&self, keep: usize) -> Self {
-        self.cut(keep, Equals::First)
+impl Cut {
+    /// Of equally strong entries, the first stay.
+    pub fn to(keep: usize) -> Self {
+        Self { keep, equals: Equals::First }
     }
 
-    fn cut(&self, keep: usize, equals: Equals) -> Self {
-        let copy = |_: &mut (), row, entries: &mut Vec<_>| entries.extend(self.row_entries(row));
-        of_strongest([self.rows(), self.columns()], (keep, equals), || (), copy)
+    fn keeping(self, keep: usize) -> Self {
+        Self { keep, ..self }
     }
 
-    /// The `keep` largest entries in each row of the product with `right`, after `rescale(row, column, value)`. All
-    /// values must be above 0. Time is the products of two entries that meet, and memory the result.
-    #[doc(hidden)]
-    pub fn strongest_product(
-        &self,
-        right: &Self,
-        keep: usize,
+    /// What is kept of a matrix.
+    pub fn of(self, matrix: &Csr) -> Csr {
+        let copy = |_: &mut (), row, entries: &mut Vec<_>| entries.extend(matrix.row_entries(row));
+        self.of_rows(matrix.rows(), matrix.columns(), || (), copy)
+    }
+
+    /// The same for a product after `rescale`, which takes only `fan` entries of each row of `right` at a time.
+    fn of_product(
+        self,
+        left: &Csr,
+        right: &Csr,
+        fan: usize,
         rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
-    ) -> Self {
-        self.cut_product(right, [keep, usize::MAX], Equals::First, rescale)
-    }
-
-    /// The same, with only `fan` entries of each row of `right` at a time.
-    fn cut_product(
-        &self,
-        right: &Self,
-        [keep, fan]: [usize; 2],
-        equals: Equals,
-        rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
-    ) -> Self {
+    ) -> Csr {
         let fill = |(sums, met): &mut (Vec<f32>, Vec<u32>), row: usize, entries: &mut Vec<_>| {
             let (sums, met, mut count) = (&mut sums[..], &mut met[..], 0);
-            let terms = self.row_entries(row).flat_map(|(middle, weight)| {
-                (equals.window(row, right.span(middle as usize), fan).into_iter())
+            let terms = left.row_entries(row).flat_map(|(middle, weight)| {
+                (self.equals.window(row, right.span(middle as usize), fan).into_iter())
                     .flat_map(|span| right.indices()[span.clone()].iter().zip(&right.values()[span]))
                     .map(move |(&column, its)| (column, weight * its + f32::MIN_POSITIVE))
             });
@@ -119,7 +91,7 @@ impl Csr {
                 met[count] = column;
                 count += usize::from(is_new);
             };
-            if self.row(row).iter().map(|&middle| right.span(middle as usize).len().min(fan)).sum::<usize>()
+            if left.row(row).iter().map(|&middle| right.span(middle as usize).len().min(fan)).sum::<usize>()
                 > sums.len()
             {
                 terms.for_each(|(column, term)| sums[column as usize] += term);
@@ -134,13 +106,53 @@ impl Csr {
             entries.extend(met[..count].iter().map(entry));
         };
         let scratch = || (vec![0.0; right.columns()], vec![0; right.columns() + 1]);
-        of_strongest([self.rows(), right.columns()], (keep, equals), scratch, fill)
+        self.of_rows(left.rows(), right.columns(), scratch, fill)
+    }
+
+    /// The same for the entries that `fill` gives for each row. `scratch` makes what a thread works in.
+    fn of_rows<S>(
+        self,
+        rows: usize,
+        columns: usize,
+        scratch: impl Fn() -> S + Sync + Send,
+        fill: impl Fn(&mut S, usize, &mut Vec<(u32, f32)>) + Sync + Send,
+    ) -> Csr {
+        let of_row = |(scratch, entries): &mut (S, Vec<(u32, f32)>), row: usize| {
+            entries.clear();
+            fill(scratch, row, entries);
+            if entries.len() > self.keep {
+                let placed = |&(column, value): &(u32, f32)| (self.equals.place(row, column), value);
+                entries.select_nth_unstable_by(self.keep, |one, other| {
+                    TopK::best_first(&placed(one), &placed(other))
+                });
+                entries.truncate(self.keep);
+            }
+            entries.sort_unstable_by_key(|entry| entry.0);
+            entries.clone()
+        };
+        let start = || (scratch(), Vec::new());
+        let lists: Vec<_> = (0..rows).into_par_iter().with_min_len(64).map_init(start, of_row).collect();
+        Csr::from_rows(columns, lists.into_iter().map(Vec::into_iter))
+    }
+}
+
+impl Csr {
+    /// The `keep` largest entries in each row of the product with `right`, after `rescale(row, column, value)`. All
+    /// values must be above 0. Time is the products of two entries that meet, and memory the result.
+    #[doc(hidden)]
+    pub fn strongest_product(
+        &self,
+        right: &Self,
+        keep: usize,
+        rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
+    ) -> Self {
+        Cut::to(keep).of_product(self, right, usize::MAX, rescale)
     }
 }
 
 impl Stage {
     /// A step's are all its edges; only a fork's are cut.
-    fn counts(&self, graph: &RelationGraph, keep: usize, equals: Equals) -> Csr {
+    fn counts(&self, graph: &RelationGraph, cut: Cut) -> Csr {
         let edges = |at: usize| Csr::on(&graph.ties()[at].pairs, graph.weights(at).map(<[f32]>::to_vec));
         let branches = match self {
             &Self::Step(at) => return edges(at),
@@ -159,7 +171,7 @@ impl Stage {
             near.iter().filter(|&&middle| far.contains(to, middle)).count() as f32
         };
         let all = |from, to, _| branches.iter().map(|branch| through(branch, from, to)).product();
-        let counts = edges(first).cut(FAN, equals).cut_product(&edges(second), [keep, FAN], equals, all);
+        let counts = cut.of_product(&cut.keeping(FAN).of(&edges(first)), &edges(second), FAN, all);
         let joined = |row| counts.row_entries(row).filter(|entry| entry.1 > 0.0);
         Csr::from_rows(counts.columns(), (0..counts.rows()).map(joined))
     }
@@ -169,15 +181,16 @@ impl MetaGraph {
     /// For each node at its start, the `keep` nodes at its end that most instances lead to, with their number. Outside
     /// forks, an instance counts as the product of its edges' weights.
     pub fn counts(&self, graph: &RelationGraph, keep: usize) -> Csr {
-        self.counts_with(graph, keep, Equals::Scattered)
+        self.cut_counts(graph, Cut { keep, equals: Equals::Scattered })
     }
 
-    fn counts_with(&self, graph: &RelationGraph, keep: usize, equals: Equals) -> Csr {
-        let kept_after = |at: usize| if at + 1 == self.stages.len() { keep } else { keep.max(ON_THE_WAY) };
-        let first = self.stages[0].counts(graph, kept_after(0), equals).cut(kept_after(0), equals);
+    fn cut_counts(&self, graph: &RelationGraph, last: Cut) -> Csr {
+        let on_the_way = last.keeping(last.keep.max(ON_THE_WAY));
+        let after = |at: usize| if at + 1 == self.stages.len() { last } else { on_the_way };
+        let first = after(0).of(&self.stages[0].counts(graph, after(0)));
         self.stages.iter().enumerate().skip(1).fold(first, |counts, (at, stage)| {
-            let onward = stage.counts(graph, keep.max(ON_THE_WAY), equals);
-            counts.cut_product(&onward, [kept_after(at), keep.max(FAN)], equals, |_, _, count| count)
+            let onward = stage.counts(graph, on_the_way);
+            after(at).of_product(&counts, &onward, last.keep.max(FAN), |_, _, count| count)
         })
     }
 }
@@ -187,10 +200,10 @@ impl MetaPath {
     /// path must be [symmetric](Self::is_symmetric).
     pub fn path_sim(&self, graph: &RelationGraph, keep: usize) -> Csr {
         let half = Self { steps: self.steps[..self.steps.len() / 2].to_vec() };
-        let half = MetaGraph::from(&half).counts_with(graph, ON_THE_WAY, Equals::First);
+        let half = MetaGraph::from(&half).cut_counts(graph, Cut::to(ON_THE_WAY));
         let square = |node| half.row_entries(node).map(|(_, count)| count * count).sum::<f32>();
         let own = Vec::from_iter((0..half.rows()).map(square));
         let similarity = |one: usize, other: u32, count: f32| 2.0 * count / (own[one] + own[other as usize]);
-        half.strongest_product(&half.transposed().strongest(keep.max(FAN)), keep, similarity)
+        half.strongest_product(&Cut::to(keep.max(FAN)).of(&half.transposed()), keep, similarity)
     }
 }
