@@ -1,12 +1,9 @@
 //! Meta-paths and meta-graphs: what they are, their text, and those that a schema suggests.
 
-use super::{ITEMS, RelationGraph, Ties, USERS};
+use super::{ITEMS, RelationGraph, TO_ITEMS, TO_USERS, Ties, USERS};
 use crate::Error;
 
 pub(super) const MOST_STEPS: usize = 8;
-/// The positions of the interactions among a graph's ties.
-const TO_ITEMS: usize = 0;
-const TO_USERS: usize = 1;
 
 /// A series of relations, each of which starts at the type that the one before reaches.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,22 +27,23 @@ pub(super) enum Stage {
 
 /// The side relations that leave a type, each as the steps that lead back to it: itself, or there and back.
 fn round_trips(graph: &RelationGraph, of_type: usize) -> impl Iterator<Item = Vec<usize>> + '_ {
-    let own = graph.ties().iter().enumerate().skip(2).filter(move |(_, ties)| ties.from == of_type);
+    let own = graph.side_ties().filter(move |(_, ties)| ties.from == of_type);
     own.map(|(at, ties)| if ties.from == ties.to { vec![at] } else { vec![at, graph.reverse(at)] })
 }
 
 impl MetaPath {
     /// For each relation of the users and of the items: itself if it stays within the type, and else there and back.
     pub fn within_sides(graph: &RelationGraph) -> Vec<Self> {
-        let of_side = |side: usize| [vec![side, 1 - side]].into_iter().chain(round_trips(graph, side));
-        [USERS, ITEMS].into_iter().flat_map(of_side).map(|steps| Self { steps }).collect()
+        let users = [vec![TO_ITEMS, TO_USERS]].into_iter().chain(round_trips(graph, USERS));
+        let items = [vec![TO_USERS, TO_ITEMS]].into_iter().chain(round_trips(graph, ITEMS));
+        users.chain(items).map(|steps| Self { steps }).collect()
     }
 
     /// Each of those relations there and back, and for users each relation of the items too.
     pub fn symmetric(graph: &RelationGraph) -> Vec<Self> {
-        let ties = || graph.ties().iter().enumerate();
-        let own = ties().filter(|(_, ties)| ties.from <= ITEMS).map(|(at, _)| vec![at, graph.reverse(at)]);
-        let of_items = ties().skip(2).filter(|(_, ties)| ties.from == ITEMS);
+        let ties = graph.ties().iter().enumerate();
+        let own = ties.filter(|(_, ties)| ties.from <= ITEMS).map(|(at, _)| vec![at, graph.reverse(at)]);
+        let of_items = graph.side_ties().filter(|(_, ties)| ties.from == ITEMS);
         let through_items = of_items.map(|(at, _)| vec![TO_ITEMS, at, graph.reverse(at), TO_USERS]);
         own.chain(through_items).map(|steps| Self { steps }).collect()
     }
@@ -54,7 +52,7 @@ impl MetaPath {
     pub fn to_items(graph: &RelationGraph) -> Vec<Self> {
         let users = [vec![TO_ITEMS, TO_USERS]].into_iter().chain(round_trips(graph, USERS));
         let items = round_trips(graph, ITEMS).map(|steps| [vec![TO_ITEMS], steps].concat());
-        let side = graph.ties().iter().enumerate().skip(2);
+        let side = graph.side_ties();
         let direct = side.filter(|(_, ties)| [ties.from, ties.to] == [USERS, ITEMS]).map(|(at, _)| vec![at]);
         let all = users.map(|steps| [steps, vec![TO_ITEMS]].concat()).chain(items).chain(direct);
         all.map(|steps| Self { steps }).collect()

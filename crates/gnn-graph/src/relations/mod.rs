@@ -21,6 +21,11 @@ pub const USERS: usize = 0;
 /// The type of the items, whose nodes follow.
 pub const ITEMS: usize = 1;
 
+/// The position among a graph's ties of the interactions, from users to their items.
+pub const TO_ITEMS: usize = 0;
+/// That of their reverse.
+pub const TO_USERS: usize = 1;
+
 /// The neighbours that nodes of one type have among those of another.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ties {
@@ -81,8 +86,8 @@ impl RelationGraph {
     #[must_use]
     pub fn with_interactions(&self, seen: Pattern) -> Self {
         let mut graph = self.clone();
-        graph.ties[1].pairs = seen.transposed().into();
-        graph.ties[0].pairs = seen.into();
+        graph.ties[TO_USERS].pairs = seen.transposed().into();
+        graph.ties[TO_ITEMS].pairs = seen.into();
         graph.weights = None;
         graph
     }
@@ -102,7 +107,7 @@ impl RelationGraph {
 
     /// Each user's items.
     pub fn interactions(&self) -> &Pattern {
-        &self.ties[0].pairs
+        &self.ties[TO_ITEMS].pairs
     }
 
     /// The names of the types.
@@ -125,6 +130,11 @@ impl RelationGraph {
         &self.ties
     }
 
+    /// The ties after the interactions, each with its position.
+    pub fn side_ties(&self) -> impl Iterator<Item = (usize, &Ties)> + Clone {
+        self.ties.iter().enumerate().skip(TO_USERS + 1)
+    }
+
     /// The position of the ties that undo those at `at`, which is `at` for a symmetric relation.
     pub fn reverse(&self, at: usize) -> usize {
         let is_reverse = |at: usize| self.ties.get(at).is_some_and(|ties| ties.name.starts_with('~'));
@@ -133,12 +143,12 @@ impl RelationGraph {
 
     /// The relations as they were added, without the interactions.
     pub fn side_relations(&self) -> impl Iterator<Item = &Ties> {
-        self.ties[2..].iter().filter(|ties| !ties.name.starts_with('~'))
+        self.side_ties().map(|(_, ties)| ties).filter(|ties| !ties.name.starts_with('~'))
     }
 
     /// For each item, whether it has a neighbour other than its users.
     pub fn described_items(&self) -> Vec<bool> {
-        let sides = Vec::from_iter(self.ties[2..].iter().filter(|ties| ties.from == ITEMS));
+        let sides = Vec::from_iter(self.side_ties().map(|(_, ties)| ties).filter(|ties| ties.from == ITEMS));
         (0..self.span(ITEMS).len())
             .map(|item| sides.iter().any(|ties| !ties.pairs.row(item).is_empty()))
             .collect()
@@ -158,7 +168,7 @@ impl RelationGraph {
     /// The symmetric adjacency of all nodes: `of_interactions`, which covers the users and items, plus `weight` for
     /// each other edge.
     pub fn adjacency(&self, of_interactions: &Csr, weight: f32) -> Csr {
-        let sides = self.ties[2..].iter().flat_map(|ties| {
+        let sides = self.side_ties().flat_map(|(_, ties)| {
             let [from, to] = [ties.from, ties.to].map(|of_type| self.starts[of_type] as u32);
             ties.pairs.pairs().map(move |(row, column)| (from + row, to + column, weight))
         });

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
-use gnn_graph::relations::{ITEMS, RelationGraph, USERS};
+use gnn_graph::relations::{ITEMS, RelationGraph, TO_ITEMS, TO_USERS, USERS};
 use gnn_graph::{Csr, Seed};
 
 use super::{Encode, Pass};
@@ -32,7 +32,7 @@ pub(crate) struct Gcmc {
 
 impl Gcmc {
     pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
-        let features = graph.ties()[2..].iter().filter(|ties| ties.from <= ITEMS).flat_map(|ties| {
+        let features = graph.side_ties().filter(|(_, ties)| ties.from <= ITEMS).flat_map(|(_, ties)| {
             let [from, to] = [ties.from, ties.to].map(|of_type| graph.span(of_type).start as u32);
             let share = |row: u32| (ties.pairs.row(row as usize).len() as f32).recip();
             ties.pairs.pairs().map(move |(row, column)| (from + row, to + column, share(row)))
@@ -60,9 +60,9 @@ impl Encode for Gcmc {
         // Each node has a row for h and then one for f.
         let row = |row: usize| {
             let (node, is_h) = (row / 2, row.is_multiple_of(2));
-            let (side, own, first) =
-                if node < users { (USERS, node, users) } else { (ITEMS, node - users, 0) };
-            let (pairs, weights) = (&graph.ties()[side].pairs, graph.weights(side));
+            let (at, own, first) =
+                if node < users { (TO_ITEMS, node, users) } else { (TO_USERS, node - users, 0) };
+            let (pairs, weights) = (&graph.ties()[at].pairs, graph.weights(at));
             let met = if is_h { pairs.span(own) } else { 0..0 };
             let weight = move |entry: usize| weights.map_or(1.0, |weights| weights[entry]);
             let total = weights.map_or(met.len() as f32, |weights| weights[met.clone()].iter().sum());

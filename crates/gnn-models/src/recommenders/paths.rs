@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
 use gnn_graph::Csr;
-use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, RelationGraph, USERS, refusal};
+use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, RelationGraph, TO_ITEMS, USERS, refusal};
 
 use crate::layers::Linear;
 use crate::ops::{SparseMatrix, edge_scores, edge_softmax, select, weighted_product};
@@ -27,7 +27,7 @@ pub(crate) fn given(recipe: &Recipe, graph: &RelationGraph) -> Result<Vec<MetaGr
             _ if joins_pairs && [start, end] != [USERS, ITEMS] => "must lead from user to item".into(),
             _ if !joins_pairs && start != end => format!("must come back to {}", graph.types()[start]),
             None if recipe.encoder != Encoder::Fmg => "forks, which only fmg allows".into(),
-            Some(path) if recipe.encoder == Encoder::McRec && path.steps() == [0] => {
+            Some(path) if recipe.encoder == Encoder::McRec && path.steps() == [TO_ITEMS] => {
                 "is the interaction that mcrec has to predict".into()
             }
             Some(path) if recipe.encoder == Encoder::NeuAcf && !path.is_symmetric(graph) => {

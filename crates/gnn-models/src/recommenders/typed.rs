@@ -1,7 +1,7 @@
 //! What the models of typed graphs share.
 
 use burn::tensor::Tensor;
-use gnn_graph::relations::{Block, ITEMS, RelationGraph};
+use gnn_graph::relations::{Block, ITEMS, RelationGraph, TO_USERS};
 use gnn_graph::{Csr, Seed};
 
 use super::Pass;
@@ -27,7 +27,7 @@ impl<'a> Pass<'a> {
         let (graph, described) = (self.relations(), self.relations().described_items());
         let is_new = |node: usize| {
             let item = node.wrapping_sub(graph.span(ITEMS).start);
-            described.get(item) == Some(&true) && graph.ties()[ITEMS].pairs.row(item).is_empty()
+            described.get(item) == Some(&true) && graph.ties()[TO_USERS].pairs.row(item).is_empty()
         };
         let rows = nodes.iter().map(|&node| (!is_new(node as usize)).then_some((node, 1.0)).into_iter());
         sparse_product(&SparseMatrix::new(Csr::from_rows(graph.nodes(), rows)), self.penalised(table))
