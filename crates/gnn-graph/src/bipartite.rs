@@ -72,12 +72,6 @@ impl Csr {
     pub fn normalised(&self) -> Self {
         let [of_rows, of_columns] =
             self.sums().map(|sums| Vec::from_iter(sums.iter().map(|sum| sum.sqrt().recip())));
-        let mut values = Vec::with_capacity(self.entries());
-        for (row, of_row) in of_rows.iter().enumerate() {
-            values.extend(
-                self.row_entries(row).map(|(column, value)| value * (of_row * of_columns[column as usize])),
-            );
-        }
-        self.with_values(values)
+        self.map_values(|row, column, value| value * (of_rows[row] * of_columns[column as usize]))
     }
 }

@@ -104,7 +104,7 @@ impl Graph {
 
     /// The adjacency matrix.
     pub fn adjacency(&self) -> Csr {
-        self.pattern.with_values(self.weights.clone().unwrap_or_else(|| vec![1.0; self.pattern.entries()]))
+        Csr::on(&self.pattern, self.weights.clone())
     }
 
     /// The edges (COO), an undirected one once.

@@ -33,6 +33,17 @@ impl Csr {
         let span = self.span(row);
         self.indices()[span.clone()].iter().copied().zip(self.values()[span].iter().copied())
     }
+
+    /// The same entries, each with the value `change(row, column, value)`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn map_values(&self, change: impl Fn(usize, u32, f32) -> f32) -> Self {
+        let mut values = Vec::with_capacity(self.entries());
+        for row in 0..self.rows() {
+            values.extend(self.row_entries(row).map(|(column, value)| change(row, column, value)));
+        }
+        self.with_values(values)
+    }
 }
 
 impl<V: Clone> Csr<V> {

@@ -27,10 +27,7 @@ impl Als {
     /// The vectors for these histories.
     pub fn fit(&self, history: &Csr, seed: Seed) -> Result<DotProduct, Error> {
         check_memory(8.0 * self.dim as f64 * (history.rows() + history.columns()) as f64, "lower --dim")?;
-        let extra = |row| {
-            history.row_entries(row).map(|(item, weight)| (item, (self.confidence - 1.0) as f32 * weight))
-        };
-        let by_user = Csr::from_rows(history.columns(), (0..history.rows()).map(extra));
+        let by_user = history.map_values(|_, _, weight| (self.confidence - 1.0) as f32 * weight);
         let (by_item, mut users) = (by_user.transposed(), Dense::zeros(history.rows(), self.dim));
         let mut items = random_table(history.columns(), self.dim, 0.01, seed);
         for _ in 0..self.sweeps {

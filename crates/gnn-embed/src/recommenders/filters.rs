@@ -108,11 +108,8 @@ impl GraphFilter {
             let lift = lift(item, 1.0);
             items.row_mut(item as usize).iter_mut().zip(axes).for_each(|(value, axis)| *value = lift * axis);
         }
-        let lowered = |user| {
-            history.row_entries(user).map(|(item, weight)| (item, self.alpha * weight * lift(item, -2.0)))
-        };
-        let users = Csr::from_rows(history.columns(), (0..history.rows()).map(lowered))
-            .multiply(items.values(), width)?;
+        let lowered = |_, item, weight: f32| self.alpha * weight * lift(item, -2.0);
+        let users = history.map_values(lowered).multiply(items.values(), width)?;
         let low_pass = super::products(history, &users, &items)?;
         FilterScorer::new(history.clone(), self.coefficients.clone(), self.exponents[0], low_pass)
             .map_err(super::of_scorer)

@@ -80,16 +80,12 @@ impl Fmg {
 /// Counts span orders of magnitude, and the largest would take all factors. So would every small island of nodes, if the sums
 /// that they are divided by were not raised by their mean.
 fn damped(counts: &Csr) -> Csr {
-    let changed = |matrix: &Csr, change: &dyn Fn(usize, usize, f32) -> f32| {
-        let row = |row| matrix.row_entries(row).map(move |(at, value)| (at, change(row, at as usize, value)));
-        Csr::from_rows(matrix.columns(), (0..matrix.rows()).map(row))
-    };
-    let logs = changed(counts, &|_, _, count| count.ln_1p());
+    let logs = counts.map_values(|_, _, count| count.ln_1p());
     let [of_rows, of_columns] = logs.sums().map(|sums| {
         let mean = sums.iter().sum::<f32>() / sums.len() as f32;
         Vec::from_iter(sums.iter().map(|sum| (sum + mean).sqrt().recip()))
     });
-    changed(&logs, &|row, column, log| log * of_rows[row] * of_columns[column])
+    logs.map_values(|row, column, log| log * of_rows[row] * of_columns[column as usize])
 }
 
 fn fixed(values: Buffer, shape: [usize; 2], device: &Device) -> Param<Tensor<2>> {
