@@ -94,6 +94,11 @@ impl Block {
         Self { sources, own, source_spans, target_spans: spans(graph, &[target]), ends: ends(graph), edges }
     }
 
+    /// Each type that has targets, with their positions.
+    pub fn target_types(&self) -> impl Iterator<Item = (usize, Range<usize>)> + '_ {
+        self.target_spans.iter().cloned().enumerate().filter(|(_, targets)| !targets.is_empty())
+    }
+
     /// The relations under which some target of this type has a neighbour.
     pub fn ties_of(&self, of_type: usize) -> impl Iterator<Item = usize> + '_ {
         (0..self.ends.len()).filter(move |&at| self.ends[at][0] == of_type && self.edges[at].entries() > 0)

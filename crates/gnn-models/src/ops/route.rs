@@ -1,5 +1,6 @@
 //! A layer of DisenHAN: one operation on a CPU, and the same from the operations of message passing elsewhere.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
@@ -15,7 +16,7 @@ use gnn_graph::relations::Block;
 
 use super::cpu::Host;
 use super::gradients::register_all;
-use super::{SparseMatrix, edge_scores, edge_softmax, select, tensor, unit_rows, weighted_product};
+use super::{SparseMatrix, edge_scores, edge_softmax, select, square, tensor, unit_rows, weighted_product};
 use crate::layers::relu;
 
 /// Who hears whom in a layer, and for how many rounds.
@@ -45,14 +46,9 @@ impl Route {
 
     /// Each source's row times its type's projection.
     pub fn project(&self, rows: Tensor<2>, projections: Tensor<2>) -> Tensor<2> {
-        let (dim, spans) =
-            (rows.dims()[1], self.block.source_spans.iter().enumerate().filter(|(_, span)| !span.is_empty()));
+        let spans = self.block.source_spans.iter().enumerate().filter(|(_, span)| !span.is_empty());
         let products = spans.map(|(at, span)| {
-            rows.clone().narrow(0, span.start, span.len()).matmul(projections.clone().narrow(
-                0,
-                at * dim,
-                dim,
-            ))
+            rows.clone().narrow(0, span.start, span.len()).matmul(square(&projections, at))
         });
         Tensor::cat(products.collect(), 0)
     }
@@ -65,8 +61,8 @@ impl Route {
         let aspects = dim / width;
         let projected = if self.is_signed { projected } else { relu(projected) };
         let contents = unit_rows(projected.reshape([sources * aspects, width]));
-        let of_type = |(of_type, targets): (usize, &std::ops::Range<usize>)| {
-            let (count, own) = (targets.len(), block.own[targets.clone()].iter().copied());
+        let of_type = |(of_type, targets): (usize, Range<usize>)| {
+            let (count, own) = (targets.len(), block.own[targets].iter().copied());
             let own = select(contents.clone().reshape([sources, dim]), own).reshape([count * aspects, width]);
             let channel = |at: usize| {
                 let (span, edges) =
@@ -75,9 +71,7 @@ impl Route {
                 let [of_target, of_source, judge] =
                     [0, 1, 2].map(|which| probes.clone().narrow(0, 3 * at + which, 1).reshape([width, 1]));
                 let keys = theirs.clone().matmul(of_source).reshape([span.len(), aspects]);
-                let messages = theirs
-                    .matmul(mixers.clone().narrow(0, of_type * width, width))
-                    .reshape([span.len(), dim]);
+                let messages = theirs.matmul(square(&mixers, of_type)).reshape([span.len(), dim]);
                 let factors =
                     tensor(Buffer::from_slice(edges.csr().values()), [edges.csr().entries(), 1], &device);
                 let mut weights = Tensor::full([count, aspects], 1.0 / aspects as f32, &device);
@@ -98,16 +92,7 @@ impl Route {
             };
             (0..self.iterations).fold(own.clone(), round).reshape([count, dim])
         };
-        Tensor::cat(
-            block
-                .target_spans
-                .iter()
-                .enumerate()
-                .filter(|(_, targets)| !targets.is_empty())
-                .map(of_type)
-                .collect(),
-            0,
-        )
+        Tensor::cat(block.target_types().map(of_type).collect(), 0)
     }
 
     fn kernels<'a, B: Host>(

@@ -15,6 +15,11 @@ pub fn select(table: Tensor<2>, chosen: impl Iterator<Item = u32>) -> Tensor<2> 
     sparse_product(&selection(table.dims()[0], chosen), table)
 }
 
+/// Square number `at` of those that stand one above the other.
+pub(crate) fn square(squares: &Tensor<2>, at: usize) -> Tensor<2> {
+    squares.clone().narrow(0, at * squares.dims()[1], squares.dims()[1])
+}
+
 fn identity(table: &Tensor<2>) -> SparseMatrix {
     selection(table.dims()[0], 0..table.dims()[0] as u32)
 }

@@ -4,7 +4,7 @@ use gnn_graph::Seed;
 use gnn_graph::relations::RelationGraph;
 use gnn_recommend::{AspectLayer, Aspects};
 
-use super::typed::Hops;
+use super::typed::{Hops, near_identities, node_table};
 use super::{Encode, Pass};
 use crate::Error;
 use crate::ops::Route;
@@ -46,22 +46,17 @@ impl DisenHan {
         let (dim, types) = (recipe.dim, graph.types().len());
         let layer = |depth: usize| {
             let (width, seed) = (dim / recipe.aspects.0.at(depth), seed.at(depth as u64));
-            // From near the identity a node starts like its neighbours, which learns sooner and ends higher.
-            let squares = |size: usize, gain: f32, name: &str| {
-                let noise =
-                    normal_table(types * size, size, 0.1 / (size as f32).sqrt(), seed.named(name), device);
-                Param::from_tensor(Tensor::<2>::eye(size, device).repeat_dim(0, types) * gain + noise)
-            };
+            let squares =
+                |size, name| Param::from_tensor(near_identities(types, size, seed.named(name), device));
             let probes = normal_table(3 * graph.ties().len(), width, 1.0, seed.named("probes"), device);
             Layer {
-                projections: squares(dim, 2.0, "projections"),
-                mixers: squares(width, 2.0, "mixers"),
+                projections: squares(dim, "projections"),
+                mixers: squares(width, "mixers"),
                 probes: Param::from_tensor(probes),
             }
         };
         let layers = (0..recipe.layers).map(layer).collect();
-        let table =
-            Param::from_tensor(normal_table(graph.nodes(), dim, INITIAL_SPREAD, seed.named("table"), device));
+        let table = node_table(graph, dim, INITIAL_SPREAD, seed, device);
         Self {
             table,
             layers,

@@ -5,13 +5,13 @@ use burn::tensor::{Device, Tensor};
 use gnn_graph::relations::{ITEMS, RelationGraph, TO_ITEMS, TO_USERS, USERS};
 use gnn_graph::{Csr, Seed};
 
+use super::typed::node_table;
 use super::{Encode, Pass};
 use crate::Error;
 use crate::gcmc::encode;
-use crate::layers::{Init, Noise};
+use crate::layers::Init;
 use crate::ops::select;
 use crate::recipe::Recipe;
-use crate::training::normal_table;
 
 /// GC-MC (van den Berg, Kipf and Welling, 2017) with "touched" as the one level of rating. A node's vector is W h + W₂ f,
 /// where h = ReLU(the mean message of those that it has met) and f = ReLU(W₁ x) for its side relations x. A score is uᵀ Q v.
@@ -38,13 +38,7 @@ impl Gcmc {
             ties.pairs.pairs().map(move |(row, column)| (from + row, to + column, share(row)))
         });
         Ok(Self {
-            table: Param::from_tensor(normal_table(
-                graph.nodes(),
-                recipe.hidden,
-                0.1,
-                seed.named("table"),
-                device,
-            )),
+            table: node_table(graph, recipe.hidden, 0.1, seed, device),
             dense: Init::new(seed, device).weight(2 * recipe.hidden, recipe.dim),
             form: Param::from_tensor(Tensor::eye(recipe.dim, device)),
             features: Csr::from_triplets((graph.span(ITEMS).end, graph.nodes()), features)?.into(),
@@ -55,7 +49,7 @@ impl Gcmc {
 
 impl Encode for Gcmc {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        let (graph, mut noise) = (pass.relations(), pass.noise.map_or_else(Noise::off, Noise::new));
+        let (graph, mut noise) = (pass.relations(), pass.masks());
         let users = graph.span(USERS).len();
         // Each node has a row for h and then one for f.
         let row = |row: usize| {

@@ -5,13 +5,12 @@ use gnn_graph::kernels::Pointwise;
 use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
 
 use super::paths::{JUDGE_WIDTH, starting_at, weigh_for_all};
-use super::typed::MORE_WALKS;
+use super::typed::node_table;
 use super::{Encode, Pass};
 use crate::Error;
 use crate::layers::{Adjacency, Gat, Init, Linear, Noise};
 use crate::ops::{pointwise, select};
 use crate::recipe::Recipe;
-use crate::training::normal_table;
 
 /// HAN (Wang et al., 2019), for users and for items: zᴾ = ELU(GAT) over the ends of each meta-path P, and
 /// z = Σ βᴾ zᴾ, where β is the softmax of the nodes' mean q·tanh(W zᴾ + b).
@@ -54,14 +53,16 @@ impl Han {
         };
         Ok(Self {
             sides: vec![side(USERS)?, side(ITEMS)?],
-            table: Param::from_tensor(normal_table(graph.nodes(), dim, 0.02, seed.named("table"), device)),
+            table: node_table(graph, dim, 0.02, seed, device),
             walks: recipe.fanouts.at(0),
             dropout: recipe.dropout,
         })
     }
 
-    fn of_side(&self, side: &Side, pass: Pass, rows: Tensor<2>, noise: &mut Noise, seed: Seed) -> Tensor<2> {
-        let (nodes, walks) = (rows.dims()[0], self.walks * if pass.noise.is_some() { 1 } else { MORE_WALKS });
+    fn of_side(&self, of_type: usize, pass: Pass, rows: Tensor<2>, noise: &mut Noise) -> Tensor<2> {
+        let (side, nodes) = (&self.sides[of_type], rows.dims()[0]);
+        let (walks, seed) = pass.walks(self.walks);
+        let seed = seed.at(of_type as u64);
         let along = |(at, (path, layer)): (u64, (&MetaPath, &Gat))| {
             let ends =
                 Adjacency::of_part(path.neighbours(pass.relations(), walks, seed.at(at)), vec![0.0; nodes]);
@@ -74,16 +75,12 @@ impl Han {
 
 impl Encode for Han {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        let (graph, mut noise) = (pass.relations(), pass.noise.map_or_else(Noise::off, Noise::new));
+        let (graph, mut noise) = (pass.relations(), pass.masks());
         let rows = pass.inputs(self.table.val(), &Vec::from_iter(0..graph.span(ITEMS).end as u32));
-        let of_side = |(of_type, side): (usize, &Side)| {
-            let (span, seed) =
-                (graph.span(of_type), pass.noise.unwrap_or(Seed::new(0)).named("walks").at(of_type as u64));
-            self.of_side(side, pass, rows.clone().narrow(0, span.start, span.len()), &mut noise, seed)
+        let of_side = |of_type: usize| {
+            let span = graph.span(of_type);
+            self.of_side(of_type, pass, rows.clone().narrow(0, span.start, span.len()), &mut noise)
         };
-        select(
-            Tensor::cat(self.sides.iter().enumerate().map(of_side).collect(), 0),
-            pass.rows.members().iter().copied(),
-        )
+        select(Tensor::cat([USERS, ITEMS].map(of_side).into(), 0), pass.rows.members().iter().copied())
     }
 }

@@ -8,7 +8,7 @@ use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
 use rayon::prelude::*;
 
 use super::paths::{Entries, JUDGE_WIDTH, runs, starting_at, weigh_for_all};
-use super::typed::MORE_WALKS;
+use super::typed::{near_identities, node_table};
 use super::{Encode, Pass};
 use crate::Error;
 use crate::layers::{Init, Linear, Noise};
@@ -120,10 +120,7 @@ impl Magnn {
         let mut side = |of_type: usize| {
             let paths = starting_at(of_type, recipe, graph, MetaPath::within_sides)?;
             let mut probes = || Vec::from_iter(paths.iter().map(|_| init.weight(dim, heads)));
-            // As in DisenHAN, a node starts like its neighbours.
-            let noise =
-                normal_table(heads * dim, dim, 0.1 / (dim as f32).sqrt(), seed.at(of_type as u64), device);
-            let mean_head = (Tensor::<2>::eye(dim, device).repeat_dim(0, heads) * 2.0 + noise) / heads as f32;
+            let mean_head = near_identities(heads, dim, seed.at(of_type as u64), device) / heads as f32;
             Ok::<_, Error>(Side {
                 of_targets: probes(),
                 of_instances: probes(),
@@ -136,7 +133,7 @@ impl Magnn {
         let angles = normal_table(graph.ties().len(), dim / 2, 0.1, seed.named("angles"), device);
         Ok(Self {
             sides: vec![side(USERS)?, side(ITEMS)?],
-            table: Param::from_tensor(normal_table(graph.nodes(), dim, 0.02, seed.named("table"), device)),
+            table: node_table(graph, dim, 0.02, seed, device),
             angles: Param::from_tensor(angles),
             walks: recipe.fanouts.at(0),
             dropout: recipe.dropout,
@@ -192,12 +189,11 @@ impl Magnn {
 
 impl Encode for Magnn {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        let (graph, mut noise) = (pass.relations(), pass.noise.map_or_else(Noise::off, Noise::new));
+        let (graph, mut noise) = (pass.relations(), pass.masks());
         let table = pass.inputs(self.table.val(), &Vec::from_iter(0..graph.nodes() as u32));
         let table = noise.dropout(table, self.dropout);
 
-        let (targets, walks) = (pass.sides(), self.walks * if pass.noise.is_some() { 1 } else { MORE_WALKS });
-        let seed = pass.noise.unwrap_or(Seed::new(0)).named("walks");
+        let (targets, (walks, seed)) = (pass.sides(), pass.walks(self.walks));
         let draw = |(at, path): (usize, &&MetaPath)| {
             Sample::draw(graph, path, targets[path.ends(graph)[0]], walks, seed.at(at as u64))
         };

@@ -35,6 +35,7 @@ pub(crate) use neumf::TOWER_INPUTS;
 use ngcf::Ngcf;
 use sage::Sage;
 
+use crate::layers::Noise;
 use crate::ops::{SparseMatrix, penalise_rows};
 use crate::recipe::Recipe;
 use crate::training::{Adam, export, import};
@@ -56,6 +57,11 @@ pub(crate) struct Pass<'a> {
 }
 
 impl Pass<'_> {
+    /// The masks of dropout, which drop nothing outside training.
+    fn masks(&self) -> Noise {
+        self.noise.map_or_else(Noise::off, Noise::new)
+    }
+
     fn penalised(&self, table: Tensor<2>) -> Tensor<2> {
         if self.l2 > 0.0 { penalise_rows(table, self.rows, self.l2) } else { table }
     }

@@ -5,9 +5,10 @@ use gnn_graph::Seed;
 use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
 
 use super::paths::{Entries, starting_at, weigh_for_each};
+use super::typed::node_table;
 use super::{Encode, Pass};
 use crate::Error;
-use crate::layers::{Init, Linear, Noise, relu};
+use crate::layers::{Init, Linear, relu};
 use crate::ops::{SparseMatrix, select, sparse_product};
 use crate::recipe::Recipe;
 use crate::training::normal_table;
@@ -75,13 +76,7 @@ impl NeuAcf {
         };
         Ok(Self {
             sides: paths.iter().enumerate().map(side).collect(),
-            table: Param::from_tensor(normal_table(
-                graph.nodes(),
-                parts * hidden,
-                0.3,
-                seed.named("table"),
-                device,
-            )),
+            table: node_table(graph, parts * hidden, 0.3, seed, device),
             dropout: recipe.dropout,
         })
     }
@@ -89,8 +84,7 @@ impl NeuAcf {
 
 impl Encode for NeuAcf {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        let (table, mut noise) =
-            (pass.penalised(self.table.val()), pass.noise.map_or_else(Noise::off, Noise::new));
+        let (table, mut noise) = (pass.penalised(self.table.val()), pass.masks());
         let of_side = |side: &Side| {
             let [paths, hidden, dim] = side.weights.dims().map(|count| count as i32);
             let sums = sparse_product(&side.inputs, table.clone().reshape([-1, hidden]));

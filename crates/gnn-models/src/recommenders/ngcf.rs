@@ -4,7 +4,7 @@ use gnn_graph::Seed;
 use gnn_graph::kernels::Pointwise;
 
 use super::{Encode, Pass};
-use crate::layers::{Init, Noise};
+use crate::layers::Init;
 use crate::ops::{gather, interact, pointwise, propagate, sparse_product, unit_rows};
 use crate::recipe::Recipe;
 
@@ -32,7 +32,7 @@ impl Ngcf {
 
 impl Encode for Ngcf {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        let (Pass { graph, rows, .. }, mut noise) = (pass, pass.noise.map_or_else(Noise::off, Noise::new));
+        let (Pass { graph, rows, .. }, mut noise) = (pass, pass.masks());
         let mut next = |heard, own, weights: &Param<Tensor<2>>| {
             noise.dropout(
                 pointwise(Pointwise::Rectify(0.2), interact(heard, own, weights.val())),

@@ -1,14 +1,15 @@
+use std::ops::Range;
+
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::relations::{Block, RelationGraph};
 use gnn_graph::{Csr, Seed};
 
-use super::typed::Hops;
+use super::typed::{Hops, near_identities, node_table};
 use super::{Encode, Pass};
-use crate::layers::{Noise, relu};
-use crate::ops::{SparseMatrix, select, sparse_product, unit_rows};
+use crate::layers::relu;
+use crate::ops::{SparseMatrix, select, sparse_product, square, unit_rows};
 use crate::recipe::Recipe;
-use crate::training::normal_table;
 
 /// GraphSAGE (Hamilton et al., 2017) with weights for each type and each relation: a node's own row times W, plus each
 /// relation's mean neighbour times its W. Between layers come a ReLU and the length 1.
@@ -25,29 +26,19 @@ pub(crate) struct Sage {
 impl Sage {
     pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Self {
         let (dim, squares) = (recipe.dim, graph.types().len() + graph.ties().len());
-        // As in DisenHAN, a node starts like its neighbours.
-        let near_identity = |depth| {
-            let noise = normal_table(squares * dim, dim, 0.1 / (dim as f32).sqrt(), seed.at(depth), device);
-            Param::from_tensor(Tensor::<2>::eye(dim, device).repeat_dim(0, squares) * 2.0 + noise)
-        };
+        let layer = |depth| Param::from_tensor(near_identities(squares, dim, seed.at(depth), device));
         Self {
-            table: Param::from_tensor(normal_table(graph.nodes(), dim, 0.02, seed.named("table"), device)),
-            layers: (0..recipe.layers as u64).map(near_identity).collect(),
+            table: node_table(graph, dim, 0.02, seed, device),
+            layers: (0..recipe.layers as u64).map(layer).collect(),
             hops: Hops::new(recipe, 0.0),
             dropout: recipe.dropout,
         }
     }
 }
 
-/// Square number `at` of those that stand one above the other.
-fn square(squares: &Tensor<2>, at: usize) -> Tensor<2> {
-    squares.clone().narrow(0, at * squares.dims()[1], squares.dims()[1])
-}
-
 fn layer(block: &Block, rows: Tensor<2>, squares: Tensor<2>) -> Tensor<2> {
-    let of_type = |(of_type, targets): (usize, &std::ops::Range<usize>)| {
-        let own = select(rows.clone(), block.own[targets.clone()].iter().copied())
-            .matmul(square(&squares, of_type));
+    let of_type = |(of_type, targets): (usize, Range<usize>)| {
+        let own = select(rows.clone(), block.own[targets].iter().copied()).matmul(square(&squares, of_type));
         block.ties_of(of_type).fold(own, |sum, at| {
             let (edges, first) = (&block.edges[at], block.source_spans[block.ends[at][1]].start as u32);
             let mean = |row: usize| {
@@ -57,21 +48,12 @@ fn layer(block: &Block, rows: Tensor<2>, squares: Tensor<2>) -> Tensor<2> {
             sum + sparse_product(&means, rows.clone()).matmul(square(&squares, block.target_spans.len() + at))
         })
     };
-    Tensor::cat(
-        block
-            .target_spans
-            .iter()
-            .enumerate()
-            .filter(|(_, targets)| !targets.is_empty())
-            .map(of_type)
-            .collect(),
-        0,
-    )
+    Tensor::cat(block.target_types().map(of_type).collect(), 0)
 }
 
 impl Encode for Sage {
     fn forward(&self, pass: Pass) -> Tensor<2> {
-        let (blocks, mut noise) = (self.hops.blocks(pass), pass.noise.map_or_else(Noise::off, Noise::new));
+        let (blocks, mut noise) = (self.hops.blocks(pass), pass.masks());
         let mut rows = pass.inputs(self.table.val(), &blocks[0].sources);
         for (depth, (block, squares)) in blocks.iter().zip(&self.layers).enumerate() {
             let input = if depth == 0 { rows } else { unit_rows(relu(rows)) };

@@ -1,19 +1,48 @@
 //! What the models of typed graphs share.
 
-use burn::tensor::Tensor;
+use burn::module::Param;
+use burn::tensor::{Device, Tensor};
 use gnn_graph::relations::{Block, ITEMS, RelationGraph, TO_USERS};
 use gnn_graph::{Csr, Seed};
 
 use super::Pass;
 use crate::ops::{SparseMatrix, sparse_product};
 use crate::recipe::Recipe;
+use crate::training::normal_table;
 
 /// Outside training a node takes this many times the walks along a meta-path.
-pub(super) const MORE_WALKS: usize = 5;
+const MORE_WALKS: usize = 5;
+
+/// A random row for each node.
+pub(super) fn node_table(
+    graph: &RelationGraph,
+    width: usize,
+    spread: f32,
+    seed: Seed,
+    device: &Device,
+) -> Param<Tensor<2>> {
+    Param::from_tensor(normal_table(graph.nodes(), width, spread, seed.named("table"), device))
+}
+
+/// So many squares one above the other, each near twice the identity. A node then starts like its neighbours, which learns
+/// sooner and ends higher.
+pub(super) fn near_identities(count: usize, size: usize, seed: Seed, device: &Device) -> Tensor<2> {
+    let noise = normal_table(count * size, size, 0.1 / (size as f32).sqrt(), seed, device);
+    Tensor::<2>::eye(size, device).repeat_dim(0, count) * 2.0 + noise
+}
 
 impl<'a> Pass<'a> {
     pub(super) fn relations(&self) -> &'a RelationGraph {
         self.typed.expect("a model of typed graphs is given one")
+    }
+
+    /// The walks from each node along a meta-path, and their seed.
+    pub(super) fn walks(&self, in_training: usize) -> (usize, Seed) {
+        let (walks, seed) = match self.noise {
+            Some(seed) => (in_training, seed),
+            None => (MORE_WALKS * in_training, Seed::new(0)),
+        };
+        (walks, seed.named("walks"))
     }
 
     /// The users among its rows, and the items.

@@ -146,7 +146,7 @@ impl Routing<'_> {
 
     /// The same for a block of one target, with the weights that it gave.
     pub fn listen(&self, block: &Block, projected: &[f32]) -> Heard {
-        let of_type = block.target_spans.iter().position(|span| !span.is_empty()).expect("there is a target");
+        let (of_type, _) = block.target_types().next().expect("there is a target");
         let messages = self.messages(block, projected);
         let audience = Audience::new(block, of_type, projected, &messages);
         // One lane is enough, and a node with very many neighbours needs no more memory than that.
