@@ -1,8 +1,7 @@
 use burn::tensor::Tensor;
-use gnn_graph::Csr;
 use serde::{Deserialize, Serialize};
 
-use crate::ops::{SparseMatrix, segment_max, segment_sum, sparse_product};
+use crate::ops::{SparseMatrix, runs, segment_max, segment_sum, sparse_product};
 
 /// How the rows of a graph's nodes become one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,12 +24,7 @@ pub struct Segments(SparseMatrix);
 impl Segments {
     /// Runs of these lengths, of which one must be above 0.
     pub fn new(sizes: &[usize]) -> Self {
-        let mut end = 0;
-        let row = |&size: &usize| {
-            end += size;
-            (end - size..end).map(move |node| (node as u32, 1.0 / size as f32))
-        };
-        Self(SparseMatrix::new(Csr::from_rows(sizes.iter().sum(), sizes.iter().map(row))))
+        Self(runs(sizes.iter().copied()))
     }
 
     /// A row for each run; zeros for an empty one.

@@ -38,7 +38,7 @@ use kernels::{InMainMemory, InPlace};
 pub use matrix::SparseMatrix;
 pub use normalise::batch_norm;
 pub use route::Route;
-pub(crate) use rows::square;
+pub(crate) use rows::{runs, square};
 pub use rows::{select, selection, squared_lengths, unit_rows};
 
 /// The arguments of [`propagate`].

@@ -15,6 +15,16 @@ pub fn select(table: Tensor<2>, chosen: impl Iterator<Item = u32>) -> Tensor<2> 
     sparse_product(&selection(table.dims()[0], chosen), table)
 }
 
+/// The matrix with a row for each of `sizes`, which takes the mean of so many consecutive columns.
+pub(crate) fn runs(sizes: impl Iterator<Item = usize> + Clone) -> SparseMatrix {
+    let mut end = 0;
+    let run = |size: usize| {
+        end += size;
+        (end - size..end).map(move |column| (column as u32, 1.0 / size as f32))
+    };
+    SparseMatrix::new(Csr::from_rows(sizes.clone().sum(), sizes.map(run)))
+}
+
 /// Square number `at` of those that stand one above the other.
 pub(crate) fn square(squares: &Tensor<2>, at: usize) -> Tensor<2> {
     squares.clone().narrow(0, at * squares.dims()[1], squares.dims()[1])

@@ -7,13 +7,13 @@ use gnn_graph::kernels::{Pointwise, Rows};
 use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
 use rayon::prelude::*;
 
-use super::paths::{Entries, JUDGE_WIDTH, runs, starting_at, weigh_for_all};
+use super::paths::{Entries, JUDGE_WIDTH, starting_at, weigh_for_all};
 use super::typed::{near_identities, node_table};
 use super::{Encode, Pass};
 use crate::Error;
 use crate::layers::{Init, Linear, Noise};
 use crate::ops::{
-    SparseMatrix, edge_scores, edge_softmax, pointwise, select, sparse_product, weighted_product,
+    SparseMatrix, edge_scores, edge_softmax, pointwise, runs, select, sparse_product, weighted_product,
 };
 use crate::recipe::Recipe;
 use crate::training::normal_table;

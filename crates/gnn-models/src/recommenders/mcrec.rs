@@ -9,11 +9,11 @@ use gnn_graph::{Csr, Pattern, Seed, User};
 use gnn_recommend::{DotProduct, Filter, Reranked, Scorer, Table, top_k};
 use rand::RngExt;
 
-use super::paths::{Entries, runs, starting_at, weigh_for_each};
+use super::paths::{Entries, starting_at, weigh_for_each};
 use super::{Encode, PairNetwork, Pairs, Pass};
 use crate::Error;
 use crate::layers::{Init, Linear, relu};
-use crate::ops::{self, gather, segment_max, select, sparse_product};
+use crate::ops::{self, gather, runs, segment_max, select, sparse_product};
 use crate::recipe::Recipe;
 use crate::training::{normal_table, to_table};
 

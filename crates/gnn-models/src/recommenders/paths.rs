@@ -85,16 +85,6 @@ pub(super) fn weigh_for_each(views: Tensor<2>, merits: Tensor<2>, paths: usize) 
     weighted_product(&own, edge_softmax(&own, merits), views)
 }
 
-/// The matrix with a row for each of `sizes`, which gathers so many consecutive columns.
-pub(super) fn runs(sizes: impl Iterator<Item = usize> + Clone) -> SparseMatrix {
-    let mut end = 0;
-    let run = |size: usize| {
-        end += size as u32;
-        (end - size as u32..end).map(|column| (column, 1.0))
-    };
-    SparseMatrix::new(Csr::from_rows(sizes.clone().sum(), sizes.map(run)))
-}
-
 /// A sparse matrix that grows row by row, for loops that fill several at once.
 #[derive(Default)]
 pub(super) struct Entries {
