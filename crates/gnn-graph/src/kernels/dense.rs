@@ -32,6 +32,33 @@ pub(super) fn multiply(out: &mut [f32], start: Start, left: Strided, right: &[f3
     vectorised!(|simd| product.run(simd));
 }
 
+/// A table of this shape, with zeros up to a whole number of vectors in each row.
+pub(super) fn padded(rows: usize, width: usize, number: impl Fn(usize, usize) -> f32) -> Buffer {
+    let stride = width.next_multiple_of(WIDEST);
+    let mut table = Buffer::zeros(rows * stride);
+    for (row, values) in table.chunks_exact_mut(stride).enumerate() {
+        values[..width].iter_mut().enumerate().for_each(|(column, value)| *value = number(row, column));
+    }
+    table
+}
+
+/// Copies rows into a padded table or out of one, as far as both have rows and columns.
+#[inline]
+pub(super) fn copy_rows(to: &mut [f32], to_width: usize, from: &[f32], from_width: usize) {
+    let width = to_width.min(from_width);
+    for (to, from) in to.chunks_exact_mut(to_width).zip(from.chunks_exact(from_width)) {
+        to[..width].copy_from_slice(&from[..width]);
+    }
+}
+
+/// The same, but adds them.
+#[inline]
+pub(super) fn add_rows(to: &mut [f32], to_width: usize, from: &[f32], from_width: usize) {
+    for (to, from) in to.chunks_exact_mut(to_width).zip(from.chunks_exact(from_width)) {
+        to.iter_mut().zip(from).for_each(|(to, from)| *to += from);
+    }
+}
+
 struct Product<'a> {
     out: &'a mut [f32],
     start: Start<'a>,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Buffer;
-use super::dense::{Start, Strided, multiply};
+use super::dense::{Start, Strided, add_rows, copy_rows, multiply, padded};
 use super::simd::WIDEST;
 
 /// Rows in a tile, which stays in the first-level cache.
@@ -33,12 +33,9 @@ impl GroupedProduct<'_> {
     pub fn apply(&self, table: &[f32], is_transposed: bool, out: &mut [f32]) {
         let (width, stride) = (self.width, self.stride());
         for (span, given) in self.spans.iter().zip(self.squares.chunks_exact(width * width)) {
-            let mut square = Buffer::zeros(width * stride);
-            for (input, output) in (0..width).flat_map(|input| (0..width).map(move |output| (input, output)))
-            {
-                square[input * stride + output] =
-                    given[if is_transposed { output * width + input } else { input * width + output }];
-            }
+            let square = padded(width, width, |input, output| {
+                given[if is_transposed { output * width + input } else { input * width + output }]
+            });
             let numbers = span.start * width..span.end * width;
             let chunks = out[numbers.clone()]
                 .par_chunks_mut(CHUNK * width)
@@ -54,9 +51,7 @@ impl GroupedProduct<'_> {
                         &square,
                         stride,
                     );
-                    for (out, result) in out.chunks_exact_mut(width).zip(result.chunks_exact(stride)) {
-                        out.copy_from_slice(&result[..width]);
-                    }
+                    copy_rows(out, width, result, stride);
                 }
             });
         }
@@ -66,17 +61,15 @@ impl GroupedProduct<'_> {
     pub fn of_squares(&self, table: &[f32], gradient: &[f32]) -> Vec<f32> {
         let (width, stride, mut totals) = (self.width, self.stride(), vec![0.0; self.squares.len()]);
         let of_chunk = |(table, gradient): (&[f32], &[f32])| {
-            let (mut sum, mut padded) = (Buffer::zeros(width * stride), Buffer::zeros(TILE * stride));
+            let (mut sum, mut incoming) = (Buffer::zeros(width * stride), Buffer::zeros(TILE * stride));
             for (values, gradient) in table.chunks(TILE * width).zip(gradient.chunks(TILE * width)) {
-                let padded = &mut padded[..gradient.len() / width * stride];
-                for (to, from) in padded.chunks_exact_mut(stride).zip(gradient.chunks_exact(width)) {
-                    to[..width].copy_from_slice(from);
-                }
+                let incoming = &mut incoming[..gradient.len() / width * stride];
+                copy_rows(incoming, stride, gradient, width);
                 multiply(
                     &mut sum,
                     Start::Output,
                     Strided { values, row_step: 1, inner_step: width },
-                    padded,
+                    incoming,
                     stride,
                 );
             }
@@ -86,9 +79,7 @@ impl GroupedProduct<'_> {
             let [table, gradient] = [table, gradient]
                 .map(|all| all[span.start * width..span.end * width].par_chunks(CHUNK * width));
             for sum in table.zip(gradient).map(of_chunk).collect::<Vec<_>>() {
-                for (total, sum) in total.chunks_exact_mut(width).zip(sum.chunks_exact(stride)) {
-                    total.iter_mut().zip(sum).for_each(|(total, sum)| *total += sum);
-                }
+                add_rows(total, width, &sum, stride);
             }
         }
         totals

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Buffer;
-use super::dense::{Start, Strided, multiply};
+use super::dense::{Start, Strided, add_rows, copy_rows, multiply, padded};
 use super::simd::{WIDEST, with_best_instructions};
 
 /// Rows in a tile, which stays in the first-level cache at 64 columns.
@@ -22,16 +22,6 @@ pub struct Interaction<'a> {
     pub weights: &'a [f32],
     /// The columns of all three.
     pub width: usize,
-}
-
-/// A table of this shape, with zeros up to a whole number of vectors in each row.
-fn padded(rows: usize, width: usize, number: impl Fn(usize, usize) -> f32) -> Buffer {
-    let stride = width.next_multiple_of(WIDEST);
-    let mut table = Buffer::zeros(rows * stride);
-    for (row, values) in table.chunks_exact_mut(stride).enumerate() {
-        values[..width].iter_mut().enumerate().for_each(|(column, value)| *value = number(row, column));
-    }
-    table
 }
 
 impl Interaction<'_> {
@@ -68,9 +58,7 @@ impl Interaction<'_> {
                 self.mix(first, mixed);
                 let left = Strided { values: mixed, row_step: 2 * width, inner_step: 1 };
                 multiply(result, Start::Zero, left, &weights, stride);
-                for (out, result) in out.chunks_exact_mut(width).zip(result.chunks_exact(stride)) {
-                    out.copy_from_slice(&result[..width]);
-                }
+                copy_rows(out, width, result, stride);
             }
         });
     }
@@ -89,11 +77,7 @@ impl Interaction<'_> {
             for (first, (of_heard, of_own)) in (chunk * CHUNK..).step_by(TILE).zip(tiles) {
                 let rows = of_own.len() / width;
                 let (mixed, incoming) = (&mut mixed[..rows * 2 * width], &mut incoming[..rows * stride]);
-                for (to, from) in
-                    incoming.chunks_exact_mut(stride).zip(gradient[first * width..].chunks_exact(width))
-                {
-                    to[..width].copy_from_slice(from);
-                }
+                copy_rows(incoming, stride, &gradient[first * width..], width);
                 self.mix(first, mixed);
                 let left = Strided { values: mixed, row_step: 1, inner_step: 2 * width };
                 multiply(&mut of_weights, Start::Output, left, incoming, stride);
@@ -106,9 +90,7 @@ impl Interaction<'_> {
         };
         let mut total = vec![0.0; 2 * width * width];
         for part in chunks.enumerate().map(of_chunk).collect::<Vec<_>>() {
-            for (total, part) in total.chunks_exact_mut(width).zip(part.chunks_exact(stride)) {
-                total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
-            }
+            add_rows(&mut total, width, &part, stride);
         }
         total
     }
