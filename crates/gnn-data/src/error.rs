@@ -64,6 +64,10 @@ impl Error {
         Self::Write { file: file.to_string(), cause }
     }
 
+    pub(crate) fn invalid(problem: impl Display) -> Self {
+        Self::Invalid(problem.to_string())
+    }
+
     pub(crate) fn in_file(file: impl Display, problem: impl Display) -> Self {
         Self::Content { file: file.to_string(), line: None, problem: problem.to_string() }
     }

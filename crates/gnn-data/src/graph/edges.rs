@@ -175,8 +175,7 @@ impl Reader<'_> {
         }
         if let [rows, columns, _] = sizes[..] {
             let bytes = 64.0 * (rows as f64 + columns as f64);
-            check_memory(bytes, "mend the matrix's size")
-                .map_err(|error| Error::Invalid(error.to_string()))?;
+            check_memory(bytes, "mend the matrix's size").map_err(Error::invalid)?;
             for (side, count) in [rows, columns].into_iter().enumerate() {
                 (1..=count).try_for_each(|id| self.node(side, &id.to_string()).map(drop))?;
             }

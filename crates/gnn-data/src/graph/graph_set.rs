@@ -63,14 +63,13 @@ impl GraphSet {
 
         let node_labels = files.names("node_labels", nodes, "node")?;
         let (classes, labels) = files.names("graph_labels", graphs, "graph")?.unwrap_or_default();
-        let invalid = |error: &dyn fmt::Display| Error::Invalid(error.to_string());
         Ok(Self {
             folder: folder.as_ref().display().to_string(),
-            union: edges.to_graph(Parallel::Once).map_err(|error| invalid(&error))?,
+            union: edges.to_graph(Parallel::Once).map_err(Error::invalid)?,
             members: Pattern::from_pairs((graphs, nodes), graph_of.iter().copied().zip(0..))
-                .map_err(|error| invalid(&error))?,
+                .map_err(Error::invalid)?,
             labels: Pattern::from_pairs((graphs, classes.len()), (0..).zip(labels.iter().copied()))
-                .map_err(|error| invalid(&error))?,
+                .map_err(Error::invalid)?,
             attributes: files.attributes(nodes)?,
             classes,
             node_labels,

@@ -165,7 +165,7 @@ impl GraphData {
             ))
         })?;
         for (step, &hop) in (1..).zip(&hops) {
-            if typed.relation(hop).map_err(|error| Error::Invalid(error.to_string()))?.edges() == 0 {
+            if typed.relation(hop).map_err(Error::invalid)?.edges() == 0 {
                 return Err(Error::Invalid(format!(
                     "no edge fits step {step} of --metapath {}",
                     listed(&names)

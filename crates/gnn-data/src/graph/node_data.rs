@@ -66,12 +66,9 @@ impl NodeData {
         let name = |source: Option<&String>| source.cloned().unwrap_or_default();
         let sources =
             [edges, name(features.as_ref().map(|file| &file.source)), name(labels.map(|file| &file.source))];
-        let no_labels = || {
-            Pattern::from_pairs((ids.len(), 0), std::iter::empty())
-                .map_err(|error| Error::Invalid(error.to_string()))
-        };
+        let no_labels = || Pattern::from_pairs((ids.len(), 0), std::iter::empty()).map_err(Error::invalid);
         let mut data = Self {
-            graph: graph.with_nodes(ids.len()).map_err(|error| Error::Invalid(error.to_string()))?,
+            graph: graph.with_nodes(ids.len()).map_err(Error::invalid)?,
             feature_names: features.as_ref().and_then(|features| features.names.clone()),
             features: features.map(|features| features.of(&ids, &mut warnings)),
             classes: labels.map(|labels| labels.names().clone()).unwrap_or_default(),

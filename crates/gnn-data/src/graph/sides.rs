@@ -80,8 +80,7 @@ impl Labels {
     pub fn of(&self, ids: &IdMap) -> Result<Pattern, Error> {
         let rows: Vec<Option<u32>> = self.nodes.iter().map(|id| ids.index(id)).collect();
         let pairs = self.pairs.iter().filter_map(|&(node, label)| Some((rows[node as usize]?, label)));
-        Pattern::from_pairs((ids.len(), self.names.len()), pairs)
-            .map_err(|error| Error::Invalid(error.to_string()))
+        Pattern::from_pairs((ids.len(), self.names.len()), pairs).map_err(Error::invalid)
     }
 }
 
