@@ -116,6 +116,7 @@ impl PublicSet {
     }
 
     /// A command that uses it.
+    #[doc(hidden)]
     pub fn example(&self) -> &'static str {
         self.example
     }
