@@ -46,6 +46,7 @@ pub struct Sifted<'a> {
 
 impl Model {
     /// The items among these ids that it knows, and the other ids. Blanks around an id do not count, nor do empty ids.
+    #[doc(hidden)]
     pub fn find_items<'a>(&self, ids: impl IntoIterator<Item = &'a str>) -> (Vec<Item>, Vec<&'a str>) {
         let (mut known, mut unknown) = (Vec::new(), Vec::new());
         for id in ids.into_iter().map(str::trim).filter(|id| !id.is_empty()) {
@@ -95,6 +96,7 @@ impl Model {
     }
 
     /// Does now what the first lists would otherwise wait for. Worthwhile before many single queries.
+    #[doc(hidden)]
     pub fn warm_up(&self) -> Result<(), Error> {
         if let Some(tables) = self.vectors() {
             tables.screen_for(Screen::WORTHWHILE);
