@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use gnn_embed::recommenders::{Als, GraphFilter, ItemAxes, ItemKnn};
 use gnn_graph::{Csr, Pattern, Seed};
 use gnn_models::Settings;
-use gnn_recommend::{DotProduct, NeighbourScorer, PageRankScorer, Scorer, Table};
+use gnn_recommend::{DotProduct, NeighbourScorer, PageRankScorer, Scorer};
 
 use crate::Error;
 use crate::search::climb;
@@ -237,7 +237,5 @@ pub(crate) fn popular(seen: &Pattern) -> Result<DotProduct, Error> {
 }
 
 pub(crate) fn by_total(totals: &[f32], seen: &Pattern) -> Result<DotProduct, Error> {
-    let no_vectors = |rows| Table::new(Vec::new(), rows, 0);
-    let scores = totals.iter().map(|&total| if total == 0.0 { f32::NEG_INFINITY } else { total }).collect();
-    Ok(DotProduct::new(no_vectors(seen.rows())?, no_vectors(seen.columns())?, scores)?)
+    Ok(DotProduct::of_totals(seen.rows(), totals)?)
 }

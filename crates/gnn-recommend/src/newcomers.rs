@@ -6,7 +6,7 @@ use gnn_graph::{Csr, Item, Pattern, User};
 use crate::error::require;
 use crate::fold_in::Folded;
 use crate::{
-    DotProduct, Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model, Protocol, Table, top_k,
+    DotProduct, Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model, Protocol, top_k,
 };
 
 /// New users of a model, numbered in the order of their histories.
@@ -88,13 +88,11 @@ impl Newcomers<'_> {
         crate::evaluate::among_items_of(&self.folded, seen, model.seen(), &held_out, protocol)
     }
 
+    /// The list of the model `popular`, with the rows weighted as this model's are.
     fn popular(&self, k: usize, filter: &Filter) -> Result<List, Error> {
-        let (rows, items) = (&self.model.interactions, self.model.items.len());
-        let weights = self.model.emphases()[0].weights(rows);
-        let [_, totals] = Csr::on(rows.pattern(), weights).sums();
-        let bias =
-            totals.into_iter().map(|total| if total > 0.0 { total } else { f32::NEG_INFINITY }).collect();
-        let scores = DotProduct::new(Table::new([], 1, 0)?, Table::new([], items, 0)?, bias)?;
+        let rows = &self.model.interactions;
+        let [_, totals] = Csr::on(rows.pattern(), self.model.emphases()[0].weights(rows)).sums();
+        let scores = DotProduct::of_totals(1, &totals)?;
         Ok(top_k(&scores, rows.pattern(), &[User(0)], k, &filter.clone().include_seen(true))?.concat())
     }
 }

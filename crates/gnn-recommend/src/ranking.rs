@@ -146,6 +146,13 @@ pub(crate) fn best_items(
     }
 }
 
+/// The best `k` of a few scored items, in the order of every list.
+pub(crate) fn best_of(scores: impl IntoIterator<Item = (u32, f32)>, k: usize) -> List {
+    let mut scores = Vec::from_iter(scores);
+    scores.sort_unstable_by(TopK::best_first);
+    scores.into_iter().take(k).map(|(item, score)| (Item(item), score)).collect()
+}
+
 /// Shows `receive` the scores of a block of users, with those of seen items at minus infinity.
 pub(crate) fn scan_block(
     recommender: &dyn Recommender,

@@ -80,6 +80,13 @@ impl DotProduct {
         Ok(Self { users, items, bias: bias.into(), screen: Kept::default() })
     }
 
+    /// Gives each of so many users the items' totals as scores, and never lists an item whose total is 0.
+    #[doc(hidden)]
+    pub fn of_totals(users: usize, totals: &[f32]) -> Result<Self, Error> {
+        let bias = totals.iter().map(|&total| if total == 0.0 { f32::NEG_INFINITY } else { total });
+        Self::new(Table::new([], users, 0)?, Table::new([], totals.len(), 0)?, bias.collect())
+    }
+
     /// The same items, without a copy, for other users.
     pub(crate) fn with_users(&self, users: Table) -> Result<Self, Error> {
         require(users.width() == self.items.width(), "the user and item vectors differ in width")?;

@@ -1,12 +1,12 @@
 //! Items and users like a given one, and items that go with it.
 
 use gnn_data::Baskets;
-use gnn_graph::kernels::{TopK, normalise_rows};
+use gnn_graph::kernels::normalise_rows;
 use gnn_graph::relations::{ITEMS, USERS};
 use gnn_graph::{Item, User};
 
 use crate::error::require;
-use crate::ranking::best_items;
+use crate::ranking::{best_items, best_of};
 use crate::{DotProduct, Error, Filter, List, Model, Recommender, Scorer, Table};
 
 /// Added to the other item's orders, so that one chance meeting with a rare item does not lead the list.
@@ -23,9 +23,12 @@ impl Model {
     pub fn similar_items_among(&self, item: Item, k: usize, filter: &Filter) -> Result<List, Error> {
         if let Scorer::Neighbours(lists) = self.scorer.leader() {
             let is_listed = self.others_of(item, filter)?;
-            return Ok(best(lists.weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)), k));
+            return Ok(best_of(
+                lists.weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)),
+                k,
+            ));
         }
-        Ok(best(self.nearest(ITEMS, item.0, k, &filter.barred(self.items.len()))?.into_iter(), k))
+        Ok(best_of(self.nearest(ITEMS, item.0, k, &filter.barred(self.items.len()))?, k))
     }
 
     /// Likewise, the `k` other users whose vectors are most like this one's.
@@ -47,7 +50,7 @@ impl Model {
             shared[other] as f32 / (orders[item.index()] as f32 * (orders[other] as f32 + SHRINK)).sqrt()
         };
         let others = (0..shared.len()).filter(|&other| shared[other] > 0 && is_listed(other as u32));
-        Ok(best(others.map(|other| (other as u32, score(other))), k))
+        Ok(best_of(others.map(|other| (other as u32, score(other))), k))
     }
 
     /// Whether an item may stand in this one's list.
@@ -102,10 +105,4 @@ impl Model {
 
 fn square(vector: &[f32]) -> f32 {
     vector.iter().map(|value| value * value).sum()
-}
-
-fn best(scores: impl Iterator<Item = (u32, f32)>, k: usize) -> List {
-    let mut scores = Vec::from_iter(scores);
-    scores.sort_unstable_by(TopK::best_first);
-    scores.into_iter().take(k).map(|(item, score)| (Item(item), score)).collect()
 }

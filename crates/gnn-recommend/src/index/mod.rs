@@ -6,7 +6,6 @@ mod order;
 
 use std::sync::{Arc, OnceLock};
 
-use gnn_graph::kernels::TopK;
 use gnn_graph::memory::scattered_zeros;
 use gnn_graph::{Item, Pattern, Seed, User};
 use rand::seq::IndexedRandom;
@@ -16,6 +15,7 @@ use usearch::{IndexOptions, MetricKind, ScalarKind};
 
 use crate::archive::Bytes;
 use crate::error::require;
+use crate::ranking::best_of;
 use crate::{DotProduct, Error, Filter, List, Recommender, top_k};
 
 /// One thread builds each graph, so that the bytes do not depend on the threads. More graphs build sooner and search slower.
@@ -176,13 +176,10 @@ impl Index {
                 // The graph's own order, in 16 bits, is wrong only between near neighbours.
                 found.extend(keys.into_iter().take(2 * k + 8).map(|item| Item(item as u32)));
             }
-            let mut list =
-                Vec::from_iter(found.iter().map(|item| item.0).zip(tables.score_items(user, &found)));
-            if list.len() < k {
+            if found.len() < k {
                 return Ok(top_k(tables, seen, &[user], k, filter)?.concat());
             }
-            list.sort_unstable_by(TopK::best_first);
-            Ok(list.into_iter().take(k).map(|(item, score)| (Item(item), score)).collect())
+            Ok(best_of(found.iter().map(|item| item.0).zip(tables.score_items(user, &found)), k))
         };
         if let [user] = users { Ok(vec![list(user)?]) } else { users.par_iter().map(list).collect() }
     }
