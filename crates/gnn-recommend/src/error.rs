@@ -48,6 +48,11 @@ pub enum Error {
     Sparse(#[from] gnn_graph::SparseError),
 }
 
+/// Fails unless `index` is that of one of so many ids.
+pub(crate) fn require_id(index: usize, ids: usize) -> Result<(), Error> {
+    require(index < ids, "the index is past the last id")
+}
+
 pub(crate) fn require(fits: bool, otherwise: &str) -> Result<(), Error> {
     if fits { Ok(()) } else { Err(Error::Mismatch(otherwise.into())) }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gnn_data::{Condition, IdMap};
 use gnn_graph::kernels::Screen;
+use gnn_graph::relations::ITEMS;
 use gnn_graph::{Item, User};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -86,8 +87,7 @@ impl Model {
                 ("new", self.newcomers(&[items])?.explain(User(0), item, most.unwrap_or(5))?)
             }
         };
-        let id = self.items.id(item.0);
-        let title = self.catalogue().and_then(|table| table.title(id));
+        let (id, title) = self.named(ITEMS, item.0);
         Ok(Reasons::ByHistory {
             parts,
             user: json!({ "id": user }),

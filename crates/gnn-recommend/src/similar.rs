@@ -5,7 +5,7 @@ use gnn_graph::kernels::normalise_rows;
 use gnn_graph::relations::{ITEMS, USERS};
 use gnn_graph::{Item, User};
 
-use crate::error::require;
+use crate::error::require_id;
 use crate::ranking::{best_items, best_of};
 use crate::{DotProduct, Error, Filter, List, Model, Recommender, Scorer, Table};
 
@@ -55,7 +55,7 @@ impl Model {
 
     /// Whether an item may stand in this one's list.
     fn others_of(&self, item: Item, filter: &Filter) -> Result<impl Fn(u32) -> bool, Error> {
-        require(item.index() < self.items.len(), "the index is past the last id")?;
+        require_id(item.index(), self.items.len())?;
         let barred = filter.barred(self.items.len());
         Ok(move |other: u32| {
             other != item.0 && barred.get(other as usize) != Some(&true) && self.knows_item(Item(other))
@@ -64,7 +64,7 @@ impl Model {
 
     fn nearest(&self, side: usize, row: u32, k: usize, barred: &[bool]) -> Result<Vec<(u32, f32)>, Error> {
         let alike = self.alike(side)?;
-        require((row as usize) < alike.items(), "the index is past the last id")?;
+        require_id(row as usize, alike.items())?;
         let own = square(alike.item_vectors().row(row as usize));
         let likeness =
             |score: f32| if self.is_by_distance() { -(own - 2.0 * score).max(0.0).sqrt() } else { score };

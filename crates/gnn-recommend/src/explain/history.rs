@@ -1,11 +1,12 @@
 //! Why any ranking model gives a user and an item their score, by the items of that user's history.
 
 use gnn_data::Interactions;
+use gnn_graph::relations::ITEMS;
 use gnn_graph::{Item, User};
 use serde::Serialize;
 
 use crate::blend::scale_of;
-use crate::error::require;
+use crate::error::require_id;
 use crate::{Error, Model, Recommender, Scorer};
 
 /// A score by its sources. The parts of the whole history, `bias` and `rest` sum to it. It serialises as the object that
@@ -48,7 +49,7 @@ impl Model {
         item: Item,
         most: usize,
     ) -> Result<HistoryExplanation, Error> {
-        require(user.index() < self.users.len(), "the index is past the last id")?;
+        require_id(user.index(), self.users.len())?;
         let parts = Vec::from_iter(self.scorer.parts().into_iter().map(|(part, _)| part.recommender()));
         self.split_score(&parts, &self.interactions, user, item, most)
     }
@@ -62,7 +63,7 @@ impl Model {
         item: Item,
         most: usize,
     ) -> Result<HistoryExplanation, Error> {
-        require(item.index() < self.items.len(), "the index is past the last id")?;
+        require_id(item.index(), self.items.len())?;
         if self.rater().is_some() || self.vectors().is_none() && matches!(self.scorer, Scorer::Dot(_)) {
             return Err(Error::NoReasons(self.name.clone()));
         }
@@ -90,12 +91,8 @@ impl Model {
         parts.sort_by(|one, other| other.1.total_cmp(&one.1));
         let others = parts.split_off(most.min(parts.len()));
         let named = |(&item, part): (&u32, f32)| {
-            let id = self.items.id(item);
-            HistoryPart {
-                id: id.into(),
-                title: self.catalogue().and_then(|table| table.title(id)).map(String::from),
-                part,
-            }
+            let (id, title) = self.named(ITEMS, item);
+            HistoryPart { id, title, part }
         };
         let of_others = others.iter().fold(0.0, |sum, other| sum + other.1);
         Ok(HistoryExplanation {

@@ -6,13 +6,13 @@ mod parts;
 mod weights;
 
 pub use aspects::{AspectLayer, Aspects};
-use gnn_graph::relations::{ITEMS, USERS};
+use gnn_graph::relations::{ITEMS, Ties, USERS};
 use gnn_graph::{Item, Seed, User};
 pub use history::{HistoryExplanation, HistoryPart};
 use parts::{Parts, Tracer};
 use serde::Serialize;
 
-use crate::error::require;
+use crate::error::require_id;
 use crate::{DotProduct, Error, Model};
 
 /// The users or items that stand for the usual one.
@@ -92,25 +92,26 @@ impl Model {
     /// The reasons for a score, with at most `neighbors` under each relation. Fails for any model but DisenHAN; the others
     /// [explain by history](Self::explain_by_history).
     pub fn explain(&self, user: User, item: Item, neighbors: usize) -> Result<Explanation, Error> {
-        let parts = self.aspects.as_ref().zip(self.side.as_ref()).zip(self.vectors());
-        let ((aspects, side), tables) = parts.ok_or_else(|| Error::NoReasons(self.name.clone()))?;
-        require(
-            user.index() < self.users.len() && item.index() < self.items.len(),
-            "the index is past the last id",
-        )?;
-        let tracer = Tracer { aspects, graph: &side.graph };
+        let (tracer, tables) = self.tracer().ok_or_else(|| Error::NoReasons(self.name.clone()))?;
+        require_id(user.index(), self.users.len())?;
+        require_id(item.index(), self.items.len())?;
         let vectors = [tables.user_vectors().row(user.index()), tables.item_vectors().row(item.index())];
         let products = Vec::from_iter(vectors[0].iter().zip(vectors[1]).map(|(user, item)| user * item));
         Ok(Explanation {
             score: self.recommender().score_items(user, &[item])[0],
             aspects: products
-                .chunks(products.len() / aspects.last().aspects)
+                .chunks(products.len() / tracer.aspects.last().aspects)
                 .map(|part| part.iter().sum())
                 .collect(),
             bias: tables.bias()[item.index()],
             user: self.side(&tracer, tables, (USERS, user.0), vectors[1], neighbors),
             item: self.side(&tracer, tables, (ITEMS, item.0), vectors[0], neighbors),
         })
+    }
+
+    /// What splits DisenHAN's scores, and the tables that give them; `None` for any other model.
+    fn tracer(&self) -> Option<(Tracer<'_>, &DotProduct)> {
+        Some((Tracer { aspects: self.aspects.as_ref()?, graph: &self.side.as_ref()?.graph }, self.vectors()?))
     }
 
     /// `other` is the vector that this node's is multiplied by.
@@ -124,18 +125,13 @@ impl Model {
     ) -> Side {
         let (graph, table) = (tracer.graph, [tables.user_vectors(), tables.item_vectors()][of_type]);
         let trace = |node: u32| tracer.parts(of_type, node, table.row(node as usize), other);
-        let active = Vec::from_iter(
-            (0..table.rows() as u32)
-                .filter(|&node| !graph.ties()[of_type].pairs.row(node as usize).is_empty()),
-        );
-        let peers =
-            rand::seq::index::sample(&mut Seed::new(0).random(), active.len(), PEERS.min(active.len()));
-        let peers = Parts::of_each(peers.iter().map(|at| active[at]).collect(), &trace);
+        // The first two ties are the interactions, from the users and from the items.
+        let peers = Parts::of_sample(&graph.ties()[of_type], table, PEERS, Seed::new(0), &trace);
         let mean =
             |part: &dyn Fn(&Parts) -> f32| peers.iter().map(part).sum::<f32>() / peers.len().max(1) as f32;
 
         let own = trace(node);
-        let relation = |(at, ties): (usize, &gnn_graph::relations::Ties)| {
+        let relation = |(at, ties): (usize, &Ties)| {
             let (usual, trail) = (mean(&|peer| peer.relations[at].total()), &own.relations[at]);
             let neighbours =
                 ties.pairs.row(node as usize).iter().zip(trail.parts.iter().zip(&trail.attention));
@@ -164,7 +160,8 @@ impl Model {
         Side { id, title, usual: mean(&Parts::total), own: own.own - mean(&|peer| peer.own), relations }
     }
 
-    fn named(&self, of_type: usize, node: u32) -> (String, Option<String>) {
+    /// A node's id, and an item's title.
+    pub(crate) fn named(&self, of_type: usize, node: u32) -> (String, Option<String>) {
         let all = [&self.users, &self.items].into_iter().chain(self.side.iter().flat_map(|side| &side.ids));
         let id = all.into_iter().nth(of_type).map_or("", |ids| ids.id(node));
         let title = self.catalogue().filter(|_| of_type == ITEMS).and_then(|catalogue| catalogue.title(id));

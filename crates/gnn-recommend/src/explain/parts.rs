@@ -3,11 +3,13 @@
 //! Once the attention, the relations' weights, the lengths and the ReLUs' gates are known, a layer is linear in the
 //! node's input and its neighbours' contents. So the split is exact, and follows the node's input down the layers.
 
+use gnn_graph::Seed;
 use gnn_graph::kernels::Heard;
-use gnn_graph::relations::{Block, RelationGraph};
+use gnn_graph::relations::{Block, RelationGraph, Ties};
 use rayon::prelude::*;
 
 use super::{AspectLayer, Aspects};
+use crate::Table;
 
 pub(super) struct Parts {
     pub own: f32,
@@ -32,8 +34,18 @@ impl Trail {
 }
 
 impl Parts {
-    pub fn of_each(nodes: Vec<u32>, trace: &(dyn Fn(u32) -> Self + Sync)) -> Vec<Self> {
-        nodes.into_par_iter().map(trace).collect()
+    /// Traces at most so many rows of `table`, drawn among those with a neighbour under `ties`.
+    pub fn of_sample(
+        ties: &Ties,
+        table: &Table,
+        most: usize,
+        seed: Seed,
+        trace: &(dyn Fn(u32) -> Self + Sync),
+    ) -> Vec<Self> {
+        let tied = (0..table.rows() as u32).filter(|&node| !ties.pairs.row(node as usize).is_empty());
+        let tied = Vec::from_iter(tied);
+        let drawn = rand::seq::index::sample(&mut seed.random(), tied.len(), most.min(tied.len()));
+        drawn.into_vec().into_par_iter().map(|at| trace(tied[at])).collect()
     }
 
     pub fn total(&self) -> f32 {
