@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gnn_data::AtomicFile;
+use gnn_graph::Pattern;
 use memmap2::{Mmap, MmapMut};
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensors};
@@ -232,6 +233,17 @@ impl Archive {
     /// What [`Writer::offsets`] added.
     pub fn offsets(&self, name: &str) -> Result<Vec<usize>, Error> {
         Ok(self.list::<u64>(name)?.iter().map(|&offset| offset as usize).collect())
+    }
+
+    /// A sparse matrix without values, from the tensors of its rows' starts and of its columns.
+    pub(crate) fn pattern(
+        &self,
+        shape: (usize, usize),
+        offsets: &str,
+        columns: &str,
+    ) -> Result<Pattern, Error> {
+        let (offsets, columns) = (self.offsets(offsets)?, self.list::<u32>(columns)?);
+        Ok(Pattern::from_parts(shape, offsets, columns.to_vec(), vec![(); columns.len()])?)
     }
 
     /// A table, without a copy.

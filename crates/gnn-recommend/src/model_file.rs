@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::Path;
 
 use gnn_data::{Baskets, IdMap, Interactions, ItemTable};
-use gnn_graph::Pattern;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -36,8 +35,8 @@ impl Model {
     /// Writes the model. A file already at `path` stays whole until the new one is complete and on disk.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let mut writer = Writer::default();
-        writer.texts("users", texts(&self.users));
-        writer.texts("items", texts(&self.items));
+        writer.texts("users", self.users.iter());
+        writer.texts("items", self.items.iter());
 
         let seen = self.interactions.pattern();
         writer.offsets("interactions.offsets", seen.offsets());
@@ -64,7 +63,7 @@ impl Model {
 
         if let Some(catalogue) = &self.catalogue {
             let row = |row| (0..catalogue.columns().len()).map(move |column| catalogue.value(row, column));
-            writer.texts("catalogue.ids", texts(catalogue.ids()));
+            writer.texts("catalogue.ids", catalogue.ids().iter());
             writer.texts("catalogue.cells", (0..catalogue.ids().len() as u32).flat_map(row));
         }
         for (name, table) in &self.weights {
@@ -116,10 +115,6 @@ impl Model {
     }
 }
 
-fn texts(ids: &IdMap) -> impl Iterator<Item = &str> {
-    (0..ids.len() as u32).map(|index| ids.id(index))
-}
-
 fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
     let (users, items) = (read_ids(archive, "users")?, read_ids(archive, "items")?);
     let interactions = read_interactions(archive, (users.len(), items.len()))?;
@@ -149,10 +144,8 @@ pub(crate) fn read_ids(archive: &Archive, name: &str) -> Result<IdMap, Error> {
 }
 
 fn read_interactions(archive: &Archive, shape: (usize, usize)) -> Result<Interactions, Error> {
-    let offsets = archive.offsets("interactions.offsets")?;
-    let items = archive.list::<u32>("interactions.items")?;
     let mut interactions =
-        Interactions::new(Pattern::from_parts(shape, offsets, items.to_vec(), vec![(); items.len()])?);
+        Interactions::new(archive.pattern(shape, "interactions.offsets", "interactions.items")?);
     if archive.has("interactions.times") {
         interactions = interactions.with_times(archive.list("interactions.times")?.to_vec())?;
     }
@@ -176,14 +169,9 @@ fn read_interactions(archive: &Archive, shape: (usize, usize)) -> Result<Interac
 }
 
 fn read_baskets(archive: &Archive, (users, items): (usize, usize)) -> Result<Baskets, Error> {
-    let (owners, lines) = (archive.list::<u32>("orders.users")?, archive.list::<u32>("orders.items")?);
+    let owners = archive.list::<u32>("orders.users")?;
     require(owners.iter().all(|&owner| (owner as usize) < users), "an order has an unknown user")?;
-    let items = Pattern::from_parts(
-        (owners.len(), items),
-        archive.offsets("orders.offsets")?,
-        lines.to_vec(),
-        vec![(); lines.len()],
-    )?;
+    let items = archive.pattern((owners.len(), items), "orders.offsets", "orders.items")?;
     Ok(Baskets::new(items, owners.to_vec(), archive.list("orders.codes")?.to_vec())?)
 }
 

@@ -109,6 +109,17 @@ impl Scoring {
         own.or_else(|| self.parts.iter().find_map(Self::unknown_kind))
     }
 
+    /// What `read` makes of each part of a blend, with that part's weight.
+    pub fn weighted_parts<T>(
+        &self,
+        archive: &Archive,
+        read: impl Fn(&Self) -> Result<T, Error>,
+    ) -> Result<Vec<(T, f32)>, Error> {
+        let weights = archive.list::<f32>(&format!("{}.weights", self.prefix))?;
+        require(weights.len() == self.parts.len(), "a part of the blend has no weight")?;
+        self.parts.iter().zip(weights).map(|(part, &weight)| Ok((read(part)?, weight))).collect()
+    }
+
     pub fn read(&self, archive: &Archive, seen: &Pattern) -> Result<Scorer, Error> {
         let name = |name: &str| format!("{}.{name}", self.prefix);
         let (table, list) =
@@ -150,10 +161,7 @@ impl Scoring {
                 FilterScorer::new(history()?, list("coefficients")?, number("exponent")?, tables()?)?.into(),
             ),
             _ => {
-                let weights = list("weights")?;
-                require(weights.len() == self.parts.len(), "a part of the blend has no weight")?;
-                let part = |(part, weight): (&Self, f32)| Ok((part.read(archive, seen)?, weight));
-                let parts = self.parts.iter().zip(weights).map(part).collect::<Result<_, Error>>()?;
+                let parts = self.weighted_parts(archive, |part| part.read(archive, seen))?;
                 Scorer::Blend(Blend::new(parts, seen.clone())?.into())
             }
         })

@@ -56,17 +56,9 @@ impl SideHeader {
         }
         for (at, RelationHeader { name, from, to }) in self.relations.into_iter().enumerate() {
             require(from.max(to) < side.graph.types().len(), "a relation has an unknown type")?;
-            let (offsets, targets) = (
-                archive.offsets(&format!("relations.{at}.offsets"))?,
-                archive.list(&format!("relations.{at}.targets"))?,
-            );
             let shape = (side.graph.span(from).len(), side.graph.span(to).len());
-            side.graph.add_relation(
-                &name,
-                from,
-                to,
-                Pattern::from_parts(shape, offsets, targets.to_vec(), vec![(); targets.len()])?,
-            );
+            let [offsets, targets] = ["offsets", "targets"].map(|own| format!("relations.{at}.{own}"));
+            side.graph.add_relation(&name, from, to, archive.pattern(shape, &offsets, &targets)?);
         }
         Ok(side)
     }

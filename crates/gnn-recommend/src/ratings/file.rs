@@ -5,7 +5,6 @@ use gnn_graph::Pattern;
 use super::{Calendar, Drift, Factors, Levels, Predictor, RatingScorer, Scale, Timeline};
 use crate::Error;
 use crate::archive::{Archive, Writer};
-use crate::error::require;
 use crate::scorer_file::Scoring;
 
 impl RatingScorer {
@@ -64,12 +63,7 @@ impl Predictor {
                 let tables = [table("users")?, table("items")?, table("queries")?, table("mixes")?];
                 Self::Levels(Levels::new(tables, list("values")?)?.into())
             }
-            _ => {
-                let weights = list("weights")?;
-                require(weights.len() == scoring.parts.len(), "a part of the blend has no weight")?;
-                let part = |(part, weight)| Ok((Self::read(part, archive)?, weight));
-                Self::Blend(scoring.parts.iter().zip(weights).map(part).collect::<Result<_, Error>>()?)
-            }
+            _ => Self::Blend(scoring.weighted_parts(archive, |part| Self::read(part, archive))?),
         })
     }
 }
@@ -109,15 +103,14 @@ fn read_factors(archive: &Archive, name: &dyn Fn(&str) -> String) -> Result<Fact
             centres: list("drift.centres")?,
             unit: list("drift.unit")?.first().copied().unwrap_or_default(),
         };
-        let (offsets, days) =
-            (archive.offsets(&name("drift.offsets"))?, archive.list::<u32>(&name("drift.days"))?);
+        let days = archive.list::<u32>(&name("drift.days"))?;
         let shape = (timeline.centres.len(), days.iter().max().map_or(0, |&last| last as usize + 1));
         Ok::<_, Error>(Drift {
             timeline,
             slopes: list("drift.slopes")?,
             vector_slopes: table("drift.vector_slopes")?,
             bins: table("drift.bins")?,
-            days: Pattern::from_parts(shape, offsets, days.to_vec(), vec![(); days.len()])?,
+            days: archive.pattern(shape, &name("drift.offsets"), &name("drift.days"))?,
             day_bias: list("drift.day_bias")?,
             day_vectors: table("drift.day_vectors")?,
         })
