@@ -212,7 +212,7 @@ impl Model {
 
     /// The vectors behind the scores, for a model that has them.
     pub fn vectors(&self) -> Option<&DotProduct> {
-        self.recommender().as_dot_product().filter(|tables| tables.item_vectors().width() > 0)
+        self.recommender().as_dot_product().filter(|tables| tables.has_vectors())
     }
 
     /// The user with this id. One whose rows were all set aside for testing is unknown.

@@ -108,6 +108,11 @@ impl DotProduct {
         &self.bias
     }
 
+    /// Whether the scores are more than the biases.
+    pub(crate) fn has_vectors(&self) -> bool {
+        self.items.width() > 0
+    }
+
     /// The items' screen, once this call and those before it have had enough users to repay its making.
     pub(crate) fn screen_for(&self, users: usize) -> Option<&Screen> {
         // A call for one user reads the whole table, as one for a block does.

@@ -71,7 +71,7 @@ impl Scorer {
     /// The part that tells what is similar: of a blend, the weightiest that has vectors.
     pub(crate) fn leader(&self) -> &Self {
         let Self::Blend(blend) = self else { return self };
-        let has_vectors = |part: &Self| part.tables().is_some_and(|tables| tables.item_vectors().width() > 0);
+        let has_vectors = |part: &Self| part.tables().is_some_and(DotProduct::has_vectors);
         let parts = blend.parts.iter().rev();
         let best = parts.max_by(|one, other| {
             has_vectors(&one.0).cmp(&has_vectors(&other.0)).then(one.1.total_cmp(&other.1))

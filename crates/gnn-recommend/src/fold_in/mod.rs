@@ -18,6 +18,8 @@ use crate::{
     Table, Tower,
 };
 
+const OF_RATINGS: &str = "a model of ratings cannot take a new user's history; train a ranking model, such as `lightgcn`, for that";
+
 /// What one scorer needs, beside itself, to read a history.
 pub(crate) enum Fold {
     Nothing,
@@ -89,22 +91,27 @@ impl Fold {
                 .map(Self::Vectors)
         };
         match (scorer, number("l2").zip(number("confidence"))) {
-            (Scorer::Dot(tables), Some((l2, confidence))) => LeastSquares::new(tables.item_vectors(), l2, confidence).map(Self::Als),
-            (Scorer::Dot(tables) | Scorer::Distance(tables), _) if tables.item_vectors().width() > 0 => {
+            (Scorer::Dot(tables), Some((l2, confidence))) => {
+                LeastSquares::new(tables.item_vectors(), l2, confidence).map(Self::Als)
+            }
+            (Scorer::Dot(tables) | Scorer::Distance(tables), _) if tables.has_vectors() => {
                 project(&[tables.user_vectors()], vec![tables.item_vectors().clone()])
             }
-            (Scorer::Reranked(lists), _) => project(&[lists.cheap.user_vectors()], vec![lists.cheap.item_vectors().clone()]),
+            (Scorer::Reranked(lists), _) => {
+                project(&[lists.cheap.user_vectors()], vec![lists.cheap.item_vectors().clone()])
+            }
             (Scorer::Tower(tower), _) => project(
                 &[tower.products.user_vectors(), &tower.inputs[0]],
                 vec![tower.products.item_vectors().clone(), tower.inputs[1].clone()],
             ),
             (Scorer::Filter(filter), _) => {
-                let (alpha, power) = (number("alpha").unwrap_or(0.0) as f32, if name == "gfcf" { 0.5 } else { filter.exponent });
-                Ok(Self::Filter(filter.history.sums()[1].iter().map(|degree| alpha * degree.max(1e-9).powf(-2.0 * power)).collect()))
+                // The file has the polynomial's exponent. GF-CF's low pass has another; ChebyCF's has the same.
+                let power = if name == "gfcf" { 0.5 } else { filter.exponent };
+                let (alpha, [_, degrees]) = (number("alpha").unwrap_or(0.0) as f32, filter.history.sums());
+                let factor = |degree: &f32| alpha * degree.max(1e-9).powf(-2.0 * power);
+                Ok(Self::Filter(degrees.iter().map(factor).collect()))
             }
-            (Scorer::Ratings(_), _) => Err(Error::Mismatch(
-                "a model of ratings cannot take a new user's history; train a ranking model, such as `lightgcn`, for that".into(),
-            )),
+            (Scorer::Ratings(_), _) => Err(Error::Mismatch(OF_RATINGS.into())),
             _ => Ok(Self::Nothing),
         }
     }
