@@ -116,7 +116,7 @@ impl Job {
 
     fn contenders(&self, models: &[&str]) -> Result<Vec<Self>, Error> {
         refuse_if(models.is_empty(), "--models needs a model")?;
-        refuse_if(self.resume && self.checkpoint.is_none(), "--resume needs --checkpoint FILE")?;
+        self.check_resume()?;
         let contender = |kind: ModelKind| {
             let checkpoint = self
                 .checkpoint

@@ -57,6 +57,15 @@ impl Error {
     }
 }
 
+pub(crate) fn check_epochs(epochs: u64) -> Result<(), Error> {
+    refuse_if(!(1..=1 << 30).contains(&epochs), "--epochs must be between 1 and 2^30")
+}
+
+pub(crate) fn check_runs_and_folds(runs: usize, folds: Option<usize>) -> Result<(), Error> {
+    refuse_if(!(1..=1000).contains(&runs), "--runs must be between 1 and 1000")?;
+    refuse_if(folds.is_some_and(|folds| !(2..=255).contains(&folds)), "--folds must be between 2 and 255")
+}
+
 pub(crate) fn refuse_if(wrong: bool, why: impl Into<String>) -> Result<(), Error> {
     if wrong { Err(Error::Options(why.into())) } else { Ok(()) }
 }

@@ -6,7 +6,7 @@ use gnn_graph::Seed;
 use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
-use crate::error::refuse_if;
+use crate::error::{check_epochs, check_runs_and_folds, refuse_if};
 use crate::models::Method;
 use crate::ratings::Rater;
 use crate::{Error, ModelKind, Observer, Report};
@@ -184,23 +184,13 @@ impl Job {
         }
         self.kind.rater().map(|rater| rater.check(&self.settings.given())).transpose()?;
         self.protocol.check().map_err(|error| Error::Options(error.to_string()))?;
-        refuse_if(
-            self.epochs.is_some_and(|epochs| !(1..=1 << 30).contains(&epochs)),
-            "--epochs must be between 1 and 2^30",
-        )?;
-        refuse_if(
-            self.runs.is_some_and(|runs| !(1..=1000).contains(&runs)),
-            "--runs must be between 1 and 1000",
-        )?;
-        refuse_if(
-            self.folds.is_some_and(|folds| !(2..=255).contains(&folds)),
-            "--folds must be between 2 and 255",
-        )?;
+        self.epochs.map(check_epochs).transpose()?;
+        check_runs_and_folds(self.runs.unwrap_or(1), self.folds)?;
         refuse_if(
             self.folds.is_some() && (self.split.is_some() || self.test.is_some()),
             "--folds chooses the test rows itself, so it cannot go with --test, --split or --shares",
         )?;
-        refuse_if(self.resume && self.checkpoint.is_none(), "--resume needs --checkpoint FILE")?;
+        self.check_resume()?;
         refuse_if(
             self.checkpoint.is_some() && (self.runs.is_some_and(|runs| runs > 1) || self.folds.is_some()),
             "--checkpoint holds one run, so it cannot go with --runs or --folds",
@@ -215,6 +205,10 @@ impl Job {
             Method::Rating(_) => crate::ratings::run(self, data, observer),
             _ => crate::run::run(self, data, observer),
         }
+    }
+
+    pub(crate) fn check_resume(&self) -> Result<(), Error> {
+        refuse_if(self.resume && self.checkpoint.is_none(), "--resume needs --checkpoint FILE")
     }
 
     /// The seed of one of the runs, counted from 0.

@@ -3,7 +3,7 @@ use gnn_graph::Seed;
 use gnn_models::networks::{Architecture, Task};
 use gnn_models::{Backend, NetworkSettings};
 
-use crate::error::refuse_if;
+use crate::error::{check_runs_and_folds, refuse_if};
 use crate::{Error, Job};
 
 /// Trains and tests a graph neural network: for [nodes](Self::classify), [links](Self::link) or
@@ -106,11 +106,7 @@ impl NetworkJob {
     pub fn check(&self, task: Task) -> Result<Architecture, Error> {
         let architecture = task.architecture(&self.model).map_err(Error::of_settings)?;
         task.check(architecture, &self.settings).map_err(Error::of_settings)?;
-        refuse_if(!(1..=1000).contains(&self.runs), "--runs must be between 1 and 1000")?;
-        refuse_if(
-            self.folds.is_some_and(|folds| !(2..=255).contains(&folds)),
-            "--folds must be between 2 and 255",
-        )?;
+        check_runs_and_folds(self.runs, self.folds)?;
         refuse_if(
             self.folds.is_some() && task == Task::Links,
             "links are tested on shares of the edges, not on --folds",

@@ -177,7 +177,7 @@ impl Job {
             self.epochs.is_some() || self.runs.or(self.folds).is_some(),
             "a tuning has no --epochs, --runs or --folds",
         )?;
-        refuse_if(self.resume && self.checkpoint.is_none(), "--resume needs --checkpoint FILE")?;
+        self.check_resume()?;
         refuse_if(budget.trials == 0 || budget.time.is_zero(), "--budget and --trials must be above 0")
     }
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
-use crate::error::refuse_if;
+use crate::error::{check_epochs, refuse_if};
 use crate::fit::Plan;
 use crate::models::Method;
 use crate::pool::Pool;
@@ -110,7 +110,7 @@ impl Update {
     pub fn run(&self, old: &Model, observer: &mut dyn Observer) -> Result<(Model, Changes), Error> {
         let (started, updates) =
             (Instant::now(), old.settings().get("updates").and_then(Value::as_u64).unwrap_or(0));
-        let (mut job, mut parts) = self.jobs(old)?;
+        let (mut job, parts) = self.jobs(old)?;
         let (data, removed, removed_users) = self.data(old, &parts, observer)?;
         let catalogue = match (old.catalogue(), &self.catalogue) {
             (Some(stored), Some(fresh)) => Some(stored.overlaid(fresh)),
@@ -137,7 +137,7 @@ impl Update {
         let epochs = self.epochs.unwrap_or(((share * first as f64).round() as u64).max(LEAST_EPOCHS.0));
         changes.epochs = if trained > 0 { epochs } else { 0 };
         let mut plans = Vec::new();
-        for (part, weight) in parts.drain(..) {
+        for (part, weight) in parts {
             Plan::check_fits(&part, &pool, pool.all.pattern())?;
             let prefix = if job.kind.is_blend() { format!("{}.", part.kind.name()) } else { String::new() };
             let plan = match part.kind.method {
@@ -186,7 +186,7 @@ impl Update {
         let parts: Vec<_> =
             old.parts().into_iter().map(|(name, settings)| part(name, settings)).collect::<Result<_, _>>()?;
         if let Some(epochs) = self.epochs {
-            refuse_if(!(1..=1 << 30).contains(&epochs), "--epochs must be between 1 and 2^30")?;
+            check_epochs(epochs)?;
             refuse_if(
                 !parts.iter().any(|part| part.0.has("epochs")),
                 format!("--epochs is not a setting of the model {}", old.name()),
