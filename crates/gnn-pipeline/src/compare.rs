@@ -55,7 +55,7 @@ impl Job {
         mut gallery: Option<&mut Gallery>,
     ) -> Result<Comparison, Error> {
         let source = data.summary().source().to_owned();
-        if self.kind.rater().is_some() {
+        if self.kind.predicts_ratings() {
             ratings::check_data(self, &data)?;
         }
         let (jobs, pool) = (self.contenders(models)?, Pool::new(data, self, observer)?);

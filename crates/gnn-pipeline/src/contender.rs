@@ -60,7 +60,7 @@ pub(crate) struct Entry {
 impl Entry {
     /// Fits and tests the job's model. A stop is an [`Error::Stopped`].
     pub fn new(job: &Job, pool: &Pool, observer: &mut dyn Observer, keep: bool) -> Result<Self, Error> {
-        if job.kind.rater().is_some() {
+        if job.kind.predicts_ratings() {
             let ratings::Outcome { report, first, scorer, rows } =
                 ratings::repeat(job, pool, observer, false)?;
             let columns =

@@ -22,6 +22,8 @@ const ROUNDS: usize = 2;
 pub(crate) struct Direct {
     pub knobs: &'static [Knob],
     pub takes_weights: bool,
+    /// Whether it ranks by an inner product alone.
+    pub scores_by_vectors: bool,
     fit: fn(&mut Workshop, Values) -> Result<Scorer, Error>,
 }
 
@@ -56,16 +58,22 @@ const ALPHAS: &[f64] = &[0.0, 0.1, 0.2, 0.3, 0.5, 0.8, 1.3, 2.0];
 pub(crate) const POPULAR: Direct = Direct {
     knobs: &[],
     takes_weights: true,
+    scores_by_vectors: false,
     fit: |workshop, _| Ok(by_total(&workshop.history.sums()[1], workshop.seen)?.into()),
 };
 
-pub(crate) const AGAIN: Direct =
-    Direct { knobs: &[], takes_weights: true, fit: |workshop, _| again(workshop.history.clone()) };
+pub(crate) const AGAIN: Direct = Direct {
+    knobs: &[],
+    takes_weights: true,
+    scores_by_vectors: false,
+    fit: |workshop, _| again(workshop.history.clone()),
+};
 
 /// Short walks ranked best on rows held out of three public training sets, and are the quickest.
 pub(crate) const PAGE_RANK: Direct = Direct {
     knobs: &[fixed("damping", &[0.02, 0.1, 0.3, 0.5, 0.7, 0.85], |_| 1)],
     takes_weights: false,
+    scores_by_vectors: false,
     fit: |workshop, value| Ok(PageRankScorer::new(workshop.seen.clone(), value("damping") as f32)?.into()),
 };
 
@@ -76,6 +84,7 @@ pub(crate) const ITEM_KNN: Direct = Direct {
         open("shrink", &[0.0, 5.0, 20.0, 80.0, 320.0], |_| 1),
     ],
     takes_weights: true,
+    scores_by_vectors: false,
     fit: |workshop, value| {
         let model = ItemKnn {
             neighbours: value("neighbors") as usize,
@@ -97,6 +106,7 @@ pub(crate) const ALS: Direct = Direct {
         fixed("sweeps", &[15.0], |_| 0),
     ],
     takes_weights: true,
+    scores_by_vectors: true,
     fit: |workshop, value| {
         let (dim, sweeps) = (value("dim") as usize, value("sweeps") as usize);
         let model = Als { dim, sweeps, l2: value("l2").max(1e-6), confidence: value("confidence") };
@@ -107,6 +117,7 @@ pub(crate) const ALS: Direct = Direct {
 pub(crate) const GFCF: Direct = Direct {
     knobs: &[RANK, open("alpha", ALPHAS, |_| 3)],
     takes_weights: true,
+    scores_by_vectors: false,
     fit: |workshop, value| workshop.filter(value, |rank| GraphFilter::gfcf(rank, value("alpha"))),
 };
 
@@ -119,6 +130,7 @@ pub(crate) const CHEBYCF: Direct = Direct {
         fixed("order", &[4.0, 8.0, 16.0], |_| 1),
     ],
     takes_weights: true,
+    scores_by_vectors: false,
     fit: |workshop, value| {
         let (order, flatness) = (value("order") as usize, value("flatness"));
         workshop

@@ -46,14 +46,14 @@ impl Job {
 
     /// A job for the model of this name, among [`ModelKind::ALL`].
     pub fn new(model: &str) -> Result<Self, Error> {
-        ModelKind::ALL[0].sibling(model).map(Self::of_kind)
+        ModelKind::for_ranking(model).map(Self::of_kind)
     }
 
     /// A job that predicts ratings, with the model of this name among [`ModelKind::FOR_RATINGS`]. It reports `rmse` and `mae`
     /// beside the model `biases`, and ignores the [`protocol`](Self::protocol). Read its data with
     /// [`latest_times`](gnn_data::ReadOptions::latest_times).
     pub fn for_ratings(model: &str) -> Result<Self, Error> {
-        ModelKind::FOR_RATINGS[0].sibling(model).map(Self::of_kind)
+        ModelKind::for_ratings(model).map(Self::of_kind)
     }
 
     fn of_kind(kind: ModelKind) -> Self {
@@ -166,7 +166,7 @@ impl Job {
             return Err(Error::Options(format!(
                 "--{} is not a setting of the model {model}{}{}{}",
                 name.replace('_', "-"),
-                if self.kind.rater().is_some() { " for ratings" } else { "" },
+                if self.kind.predicts_ratings() { " for ratings" } else { "" },
                 if parts.is_empty() || name == "epochs" || name == "checkpoint" {
                     ""
                 } else {
@@ -176,7 +176,7 @@ impl Job {
             )));
         }
         refuse_if(
-            self.repeat && self.kind.rater().is_some(),
+            self.repeat && self.kind.predicts_ratings(),
             "--repeat is for ranking; leave out --task rating",
         )?;
         if parts.is_empty() {
@@ -254,7 +254,11 @@ impl Job {
     /// Whether the model ranks by an inner product or a distance alone.
     #[doc(hidden)]
     pub fn scores_by_vectors(&self) -> bool {
-        self.kind.rater().is_none() && (self.kind.has("temperature") || self.kind.name() == "als")
+        match self.kind.method {
+            Method::Neural { .. } => self.kind.has("temperature"),
+            Method::Direct(direct) => direct.scores_by_vectors,
+            Method::Blend | Method::Rating(_) => false,
+        }
     }
 
     pub(crate) fn is_weighted(&self) -> bool {

@@ -221,17 +221,30 @@ impl ModelKind {
         matches!(self.method, Method::Blend | Method::Rating(Rater::Blend))
     }
 
+    pub(crate) fn predicts_ratings(&self) -> bool {
+        self.rater().is_some()
+    }
+
     /// The models of the same task.
     pub(crate) fn family(&self) -> &'static [Self] {
-        if self.rater().is_some() { Self::FOR_RATINGS } else { Self::ALL }
+        if self.predicts_ratings() { Self::FOR_RATINGS } else { Self::ALL }
     }
 
     /// The model of this name for the same task.
     pub(crate) fn sibling(&self, name: &str) -> Result<Self, Error> {
-        let (own, others, hint) = match self.method {
-            Method::Rating(_) => (Self::FOR_RATINGS, Self::ALL, "ranks items, so leave out --task rating"),
-            _ => (Self::ALL, Self::FOR_RATINGS, "predicts ratings, so add --task rating"),
-        };
+        if self.predicts_ratings() { Self::for_ratings(name) } else { Self::for_ranking(name) }
+    }
+
+    pub(crate) fn for_ranking(name: &str) -> Result<Self, Error> {
+        Self::find(name, Self::ALL, Self::FOR_RATINGS, "predicts ratings, so add --task rating")
+    }
+
+    pub(crate) fn for_ratings(name: &str) -> Result<Self, Error> {
+        Self::find(name, Self::FOR_RATINGS, Self::ALL, "ranks items, so leave out --task rating")
+    }
+
+    /// `hint` is for a name that only the `others` have.
+    fn find(name: &str, own: &[Self], others: &[Self], hint: &str) -> Result<Self, Error> {
         let find = |kinds: &[Self]| kinds.iter().find(|kind| kind.name.eq_ignore_ascii_case(name)).copied();
         find(own).ok_or_else(|| {
             let known = Vec::from_iter(own.iter().map(Self::name)).join(", ");

@@ -87,7 +87,7 @@ impl Job {
 
         let mut ranked = Vec::from_iter(comparison.models.iter().zip(&gallery.exhibits));
         ranked.sort_by(|one, other| merit(other.0).total_cmp(&merit(one.0)));
-        let (winner, of_ratings) = (ranked[0].0, self.kind.rater().is_some());
+        let (winner, of_ratings) = (ranked[0].0, self.kind.predicts_ratings());
         let mut page =
             Page::new(title).series(ranked.iter().map(|model| &model.0.model)).fact("best", &winner.model);
         page = quality::headlines(page, &winner.metrics);

@@ -164,7 +164,7 @@ impl Job {
     pub fn check_tuning(&self, budget: Budget) -> Result<(), Error> {
         Self { checkpoint: None, resume: false, ..self.clone() }.check()?;
         refuse_if(
-            self.kind.rater().is_some(),
+            self.kind.predicts_ratings(),
             "`gnn tune` is for ranking models; `gnn train --task rating` chooses the penalty and the epochs itself",
         )?;
         refuse_if(
