@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::contender::{Entry, mean_and_interval};
 use crate::error::refuse_if;
+use crate::fit::Plan;
 use crate::journal::Journal;
 use crate::pages::Gallery;
 use crate::pool::Pool;
@@ -32,6 +33,15 @@ pub struct Comparison {
 
 fn by_name<S: Serializer>(models: &[Contender], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(models.iter().map(|model| (&model.model, model)))
+}
+
+/// Wrong meta-paths are a wrong call, not one model's failure, but only the graph can show them.
+fn check_meta_paths(job: &Job, pool: &Pool) -> Result<(), Error> {
+    let has_paths = job.settings.given().contains_key("meta_paths");
+    match has_paths.then(|| Plan::check_fits(job, pool, pool.all.pattern())) {
+        Some(Err(error @ Error::Options(_))) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 impl Job {
@@ -61,6 +71,7 @@ impl Job {
         let (jobs, pool) = (self.contenders(models)?, Pool::new(data, self, observer)?);
         let (mut comparison, mut merits) = (Comparison::default(), Vec::new());
         for job in &jobs {
+            check_meta_paths(job, &pool)?;
             job.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
             if Journal::would_replace(job)? {
                 observer.note("starting afresh, which replaces a checkpoint; --resume would go on from it");
@@ -73,11 +84,11 @@ impl Job {
         let mut first_failure = None;
         for (number, job) in (1..).zip(&jobs) {
             observer.note(&format!("model {number} of {}: {}", jobs.len(), job.kind.name()));
-            match if observer.should_stop() {
-                Err(Error::Stopped)
-            } else {
-                Entry::new(job, &pool, observer, gallery.is_some())
-            } {
+            if observer.should_stop() {
+                comparison.interrupted = true;
+                break;
+            }
+            match Entry::new(job, &pool, observer, gallery.is_some()) {
                 Ok(mut entry) => {
                     gallery.iter_mut().for_each(|gallery| gallery.add(job, &mut entry));
                     comparison.held_out = entry.held_out;
@@ -87,9 +98,6 @@ impl Job {
                 Err(Error::Stopped) => {
                     comparison.interrupted = true;
                     break;
-                }
-                Err(error @ Error::Options(_)) if job.settings.given().contains_key("meta_paths") => {
-                    return Err(error);
                 }
                 Err(error) => {
                     comparison.failed.insert(job.kind.name().into(), error.to_string());
