@@ -117,14 +117,7 @@ impl NetworkJob {
         report.first = first;
         let model = match (!refits).then_some(model) {
             Some(model) => model,
-            None => {
-                fit(
-                    &blueprint.with_epochs(report.best_epoch),
-                    &Split { train: members.clone(), ..Split::default() },
-                    0,
-                )?
-                .0
-            }
+            None => fit(&blueprint.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,
         };
         report.seconds.train = started.elapsed().as_secs_f64() - report.seconds.evaluate;
 

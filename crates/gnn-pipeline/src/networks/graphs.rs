@@ -93,14 +93,7 @@ impl NetworkJob {
         report.held_out = Guesses::new(logits, classes, Targets::Single)?;
         let model = match models.into_iter().flatten().next().filter(|_| !self.refit) {
             Some(model) => model,
-            None => {
-                fit(
-                    &blueprint.with_epochs(report.best_epoch),
-                    &Split { train: members.clone(), ..Split::default() },
-                    0,
-                )?
-                .0
-            }
+            None => fit(&blueprint.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,
         };
         report.seconds.train = started.elapsed().as_secs_f64() - report.seconds.evaluate;
         let description = Description {

@@ -18,5 +18,6 @@ pub use missing::LinkScorer;
 pub use node_classifier::NodeClassifier;
 pub(crate) use report::FirstTest;
 pub use report::{Guesses, NetworkReport};
+pub(crate) use splits::labelled;
 #[doc(hidden)]
 pub use stored::describe_classifier;

@@ -16,7 +16,7 @@ pub(super) struct Split {
 }
 
 /// The rows that have a label.
-pub(super) fn labelled(labels: &Pattern) -> Vec<u32> {
+pub(crate) fn labelled(labels: &Pattern) -> Vec<u32> {
     (0..labels.rows() as u32).filter(|&row| !labels.row(row as usize).is_empty()).collect()
 }
 
@@ -37,6 +37,11 @@ impl Split {
             (0..).zip(parts).filter(|(_, its)| **its == Some(part)).map(|(member, _)| member).collect()
         };
         Self { train: of(Part::Train), valid: of(Part::Valid), test: of(Part::Test) }
+    }
+
+    /// Nothing is held out.
+    pub fn for_refit(members: &[u32]) -> Self {
+        Self { train: members.to_vec(), ..Self::default() }
     }
 
     /// Each member goes to the part that is furthest behind its share, but the first of each label trains.

@@ -9,6 +9,7 @@ use rand::RngExt;
 use super::maps::Plane;
 use super::nodes::{by_degree, graph_facts};
 use super::{Drawn, quality, sample, section, with_settings};
+use crate::networks::labelled;
 
 /// The labelled nodes that a probe sees.
 const MOST_PROBED: usize = 20_000;
@@ -65,7 +66,7 @@ pub fn embedding_page(
 }
 
 fn probed(name: &str, vectors: &Dense, labels: &Pattern, seed: Seed) -> Result<[Figure; 2], crate::Error> {
-    let all = Vec::from_iter((0..labels.rows() as u32).filter(|&node| !labels.row(node as usize).is_empty()));
+    let all = labelled(labels);
     let nodes = sample(&all, MOST_PROBED, seed.named("probed nodes"));
     let pairs =
         nodes.iter().flat_map(|&node| labels.row(node as usize).iter().map(move |&label| (node, label)));

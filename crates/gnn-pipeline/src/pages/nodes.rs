@@ -28,12 +28,7 @@ impl NetworkJob {
             let [train, valid, test] = [report.train, report.valid, report.test].map(grouped);
             page = quality::headlines(page, &report.metrics)
                 .note(format!("Nodes for training: {train}; for validation: {valid}; for testing: {test}."));
-            if report.evaluations > 1 {
-                page = page.note(format!(
-                    "Metrics are means of {} tests; all else shows the first.",
-                    report.evaluations
-                ));
-            }
+            page = quality::note_means(page, report.evaluations);
             let own = (&*name, &report.metrics, (report.evaluations > 1).then_some(&report.std));
             let baselines =
                 report.baselines.iter().map(|baseline| (&*baseline.model, &baseline.metrics, None));

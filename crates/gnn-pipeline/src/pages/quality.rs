@@ -27,6 +27,14 @@ pub(super) fn headlines(page: Page, metrics: &Metrics) -> Page {
         .fold(page, |page, (name, value)| page.fact(name, format!("{value:.4}")))
 }
 
+pub(super) fn note_means(page: Page, tests: usize) -> Page {
+    if tests > 1 {
+        page.note(format!("Metrics are means of {tests} tests; all else shows the first."))
+    } else {
+        page
+    }
+}
+
 pub(super) fn bars(metrics: &[&str], columns: &[Column]) -> Bars {
     let of_errors = metrics.iter().copied().any(is_error);
     let up = if of_errors { "error (lower is better)" } else { "value (higher is better)" };

@@ -24,12 +24,7 @@ impl Job {
         if report.steps > 0 {
             page = page.fact("epochs", grouped(report.epochs as usize));
         }
-        if report.evaluations > 1 {
-            page = page.note(format!(
-                "Metrics are means of {} tests; all else shows the first.",
-                report.evaluations
-            ));
-        }
+        page = quality::note_means(page, report.evaluations);
         page = section(page, "Quality", tested(report));
         page = section(
             page,

@@ -107,7 +107,7 @@ impl Recipe {
     }
 
     pub fn l2(&self) -> Option<f64> {
-        self.settings.get("l2").and_then(Value::as_f64)
+        self.number("l2")
     }
 
     pub fn with_l2(mut self, l2: f64) -> Self {
