@@ -1,6 +1,5 @@
 """Starts each contestant in a process of its own and reads back its times."""
 
-import gzip
 import re
 import shutil
 import statistics
@@ -8,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from harness import BenchError, Command, progress, run
+from harness import BenchError, Command, open_text, progress, run
 
 # Without -ffast-math, sqrtf has to set errno, which keeps Adam's loop from being vectorised.
 C_FLAGS = ("-O3", "-march=native", "-ffast-math", "-fopenmp")
@@ -29,8 +28,7 @@ def c_step(source: Path, train: Path, scratch: Path) -> float:
     progress(f"step: {source.name}")
     binary, text = scratch / "floor", scratch / "train.txt"
     run(["cc", *C_FLAGS, source, "-o", binary, "-lm"])
-    opener = gzip.open if train.suffix == ".gz" else open
-    with opener(train, "rb") as lists, text.open("wb") as plain:
+    with open_text(train) as lists, text.open("w") as plain:
         shutil.copyfileobj(lists, plain)
     printed = run([binary], stdin=text).stdout
     found = re.search(r"step (\d+(?:\.\d+)?) ms", printed)

@@ -6,13 +6,21 @@
 Both take p = q = 0.25, 10 walks of 80, a window of 10 and 128 columns.
 """
 
-import gzip
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import Command, argument_parser, data_file, exit_with, program, progress, run
+from harness import (
+    Command,
+    argument_parser,
+    data_file,
+    exit_with,
+    open_text,
+    program,
+    progress,
+    run,
+)
 from tables import Row, processor, race_table, speed_row, versions
 
 PEER = "PecanPy and gensim"
@@ -27,24 +35,11 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as folder:
         edges, ours, theirs = (Path(folder, name) for name in ("e.tsv", "ours.w2v", "theirs.w2v"))
-        text = (
-            gzip.decompress(source.read_bytes()) if source.suffix == ".gz" else source.read_bytes()
-        )
-        edges.write_bytes(text.replace(b",", b"\t"))
+        with open_text(source) as lines:
+            edges.write_text(lines.read().replace(",", "\t"))
 
         def seconds(command: str, out: Path) -> float:
-            call: Command = [
-                gnn,
-                command,
-                edges,
-                "--p",
-                "0.25",
-                "--q",
-                "0.25",
-                "--out",
-                out,
-                "--quiet",
-            ]
+            call: Command = [gnn, command, edges, "--p=0.25", "--q=0.25", "--out", out, "--quiet"]
             return statistics.median(run(call).seconds for _ in range(3))
 
         def micro_f1(vectors: Path) -> float:

@@ -1,6 +1,7 @@
 """Finds the data and the programs, and runs one measured process at a time."""
 
 import argparse
+import gzip
 import json
 import os
 import shlex
@@ -11,7 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 BENCHES = Path(__file__).resolve().parent
 
@@ -99,6 +100,11 @@ def data_file(dataset: str, name: str) -> Path:
         if path.is_file():
             return path
     raise BenchError(f"neither {plain} nor {name}.gz beside it exists; see datasets/README.md")
+
+
+def open_text(path: Path) -> TextIO:
+    """What `data_file` found, to read."""
+    return gzip.open(path, "rt") if path.suffix == ".gz" else path.open()
 
 
 def program(bin_dir: Path, name: str) -> Path:

@@ -6,7 +6,6 @@
 Exits with status 1 if a target is missed.
 """
 
-import gzip
 import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +13,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from contestants import torch_step
-from harness import Command, Finished, argument_parser, data_file, exit_with, program, progress, run
+from harness import (
+    Command,
+    Finished,
+    argument_parser,
+    data_file,
+    exit_with,
+    open_text,
+    program,
+    progress,
+    run,
+)
 from tables import Row, processor, race_table, speed_row, versions
 
 # The peer's settings, or the paper's; the peer; how many times as fast to be; and the least recall.
@@ -81,8 +90,7 @@ class Race:
 def cut_lists(path: Path, folder: Path) -> Command:
     """Flags to validate on the last tenth of each user's list, which the test rows resemble."""
     heads, tails = folder / "heads.txt", folder / "tails.txt"
-    opener = gzip.open if path.suffix == ".gz" else open
-    with opener(path, "rt") as lines, heads.open("w") as head, tails.open("w") as tail:
+    with open_text(path) as lines, heads.open("w") as head, tails.open("w") as tail:
         for user, *items in map(str.split, lines):
             cut = len(items) - max(1, round(len(items) / 10))
             print(user, *items[:cut], file=head)

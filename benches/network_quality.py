@@ -92,13 +92,14 @@ class Bench:
 
     def graphs(self) -> str:
         names, rows = list(GRAPHS)[: 1 if self.is_quick else 2], []
+        slack = 0.03 if self.is_quick else 0
         for model in ("gin",) if self.is_quick else ("gin", "gcn", "gat", "sage"):
             cells = [f"`{model}`"]
             for name in names:
                 folder = data_file(name, f"{name}_A.txt").parent
                 runs = 10 if model == "gin" and not self.is_quick else 1
                 report = self.report(["classify-graphs", folder, "--model", model], runs)
-                floor = GRAPHS[name] - 0.03 * self.is_quick if model == "gin" else None
+                floor = GRAPHS[name] - slack if model == "gin" else None
                 cells.append(self.cell(report, "accuracy", floor))
             rows.append(cells)
         return markdown(("Whole graphs", *names), rows)

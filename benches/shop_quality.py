@@ -5,14 +5,22 @@
 Exits with status 1 if a target is missed. Needs only Python's standard library.
 """
 
-import gzip
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-from harness import Finished, argument_parser, data_file, exit_with, program, progress, run
+from harness import (
+    Finished,
+    argument_parser,
+    data_file,
+    exit_with,
+    open_text,
+    program,
+    progress,
+    run,
+)
 from tables import markdown, processor, verdict
 
 Pair = tuple[str, str]
@@ -35,7 +43,7 @@ LEAST_FOLDED, LEAST_UPDATED, LEAST_SPEEDUP = 0.95, 0.97, 10
 
 
 def pairs(path: Path, are_lists: bool) -> Iterator[Pair]:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
+    with open_text(path) as file:
         for user, *rest in map(str.split, file):
             yield from ((user, item) for item in (rest if are_lists else rest[:1]))
 
@@ -149,7 +157,8 @@ def main() -> int:
             folded += [
                 bench.new_users(model, draws) for model in models[: 1 if args.quick else None]
             ]
-            updated += [bench.update()] if name in UPDATES else []
+            if name in UPDATES:
+                updated.append(bench.update())
     decayed = [decay(gnn, name) for name in names if name in DECAYS and not args.quick]
     tables = {
         ("Data", "Model", "Trained in", "From the history", "Share", "Result"): folded,

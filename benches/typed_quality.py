@@ -6,7 +6,6 @@ Each model tries three settings on validation rows, and the best is tested with 
 takes about four hours of one core, and uses all. Needs only Python's standard library.
 """
 
-import gzip
 import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ from statistics import mean, stdev
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from harness import argument_parser, exit_with, program, progress, run, thread_count
+from harness import argument_parser, exit_with, open_text, program, progress, run, thread_count
 from tables import markdown
 from typed_sets import AMAZON, RIVALS, SETS, TypedSet
 
@@ -89,21 +88,13 @@ class Bench:
 
     def test(self, data: TypedSet, model: str, flags: str, seed: int = 1) -> Report:
         """Under `all` and `sampled`, what `gnn evaluate` says of the rows that were set aside."""
-        words = [*f"{flags} {self.temperature(data, model)} --seed {seed}".split()]
+        words = f"{flags} {self.temperature(data, model)} --seed {seed}".split()
 
         def work() -> Report:
             with TemporaryDirectory() as folder:
                 out = Path(folder, "model.gnn")
-                self.gnn(
-                    "train",
-                    *data.flags(model in TYPED),
-                    "--model",
-                    model,
-                    *words,
-                    "--no-newest",
-                    "--out",
-                    out,
-                )
+                call = ["train", *data.flags(model in TYPED), "--model", model, *words]
+                self.gnn(*call, "--no-newest", "--out", out)
                 judge = ("evaluate", out, data.path, "-k", "10", "--seed", str(seed))
                 return {"all": self.gnn(*judge), "sampled": self.gnn(*judge, "--negatives", "100")}
 
@@ -130,8 +121,10 @@ def comparison(bench: Bench, data: TypedSet, models: list[str]) -> str:
         return cells
 
     header = (data.name, "Among 100", "Among all", "Quiet users", "Rare items")
-    # With one candidate, MCRec is its cheap model in all but the first place.
-    cases = [(model, "") for model in models] + [("mcrec", "--candidates 1")] * ("mcrec" in models)
+    cases = [(model, "") for model in models]
+    if "mcrec" in models:
+        # With one candidate, MCRec is its cheap model in all but the first place.
+        cases.append(("mcrec", "--candidates 1"))
     return markdown(header, each(row, cases))
 
 
@@ -151,7 +144,7 @@ def ablations(bench: Bench) -> str:
 
 def thinned(folder: Path, share: int) -> tuple[Path, Path]:
     """A share of hin-amazon's earlier rows, and the newest tenth of each user's as the test."""
-    with (gzip.open if AMAZON.path.endswith(".gz") else open)(AMAZON.path, "rt") as file:
+    with open_text(Path(AMAZON.path)) as file:
         rows, random = [line.split() for line in file], Random(1)
     random.shuffle(rows)
     rows.sort(key=lambda row: (row[0], int(row[3])))
@@ -175,18 +168,8 @@ def by_share(bench: Bench) -> str:
         def work() -> Report:
             with TemporaryDirectory() as folder:
                 train, test = thinned(Path(folder), share)
-                return bench.gnn(
-                    "train",
-                    train,
-                    "--test",
-                    test,
-                    "--model",
-                    model,
-                    *flags,
-                    "--no-newest",
-                    "-k",
-                    "10",
-                )
+                call = ["--model", model, *flags, "--no-newest", "-k", "10"]
+                return bench.gnn("train", train, "--test", test, *call)
 
         return f"{bench.once(f'{model} on {share}%', work)['metrics']['ndcg@10']:.4f}"
 

@@ -17,7 +17,7 @@ from torch.nn import functional
 from peers.lists import read_lists
 from peers.timing import time_rounds
 from peers.torch_nodes import drop, glorot
-from peers.torch_step import coordinates, normalised_adjacency
+from peers.torch_step import coordinates, csr_tensor, normalised_adjacency
 
 LAYERS, DIM, BATCH, DROPOUT, L2 = 3, 64, 1024, 0.1, 1e-5
 
@@ -38,9 +38,8 @@ class Symmetric(torch.autograd.Function):
 def main() -> None:
     warnings.filterwarnings("ignore", message="Sparse (CSR tensor support|invariant checks)")
     seen = read_lists(Path(sys.argv[1]))
-    graph, (users, items), edges = normalised_adjacency(seen), seen.shape, coordinates(seen)
-    starts, columns = (torch.tensor(a, dtype=torch.int32) for a in (graph.indptr, graph.indices))
-    adjacency = torch.sparse_csr_tensor(starts, columns, torch.tensor(graph.data), graph.shape)
+    adjacency = csr_tensor(normalised_adjacency(seen))
+    (users, items), edges = seen.shape, coordinates(seen)
     table, weights = glorot(users + items, DIM), [glorot(DIM, DIM) for _ in range(2 * LAYERS)]
     adam = torch.optim.Adam([table, *weights], lr=1e-4, fused=True)
     edges[1] += users

@@ -71,11 +71,14 @@ def random_table(nodes: int) -> Tensor:
     return torch.normal(0, 0.1, (nodes, DIM)).requires_grad_()
 
 
-def csr_model(graph: sparse.csr_matrix) -> Model:
+def csr_tensor(graph: sparse.csr_matrix) -> Tensor:
     # MKL takes 32-bit indices, and would be handed a converted copy of wider ones each time.
     starts, columns = (torch.tensor(a, dtype=torch.int32) for a in (graph.indptr, graph.indices))
-    adjacency = torch.sparse_csr_tensor(starts, columns, torch.tensor(graph.data), graph.shape)
-    table = random_table(graph.shape[0])
+    return torch.sparse_csr_tensor(starts, columns, torch.tensor(graph.data), graph.shape)
+
+
+def csr_model(graph: sparse.csr_matrix) -> Model:
+    adjacency, table = csr_tensor(graph), random_table(graph.shape[0])
     return table, lambda: Propagation.apply(adjacency, table)
 
 
