@@ -163,12 +163,13 @@ fn history(model: &Model, question: &Question) -> Answer {
 /// words, and then those that have them whole.
 fn search(model: &Model, question: &Question) -> Answer {
     let (text, wanted) = (question.q.trim(), question.q.to_lowercase());
+    let (parts, sought) = (Vec::from_iter(wanted.split_whitespace()), Vec::from_iter(words(&wanted)));
     let placed = |id| {
         let title = model.catalogue().and_then(|table| table.title(id)).unwrap_or_default();
         let name = format!("{title} {id}").to_lowercase();
-        wanted.split_whitespace().all(|part| name.contains(part)).then(|| {
-            let begins = words(&wanted).eq(words(&name).take(words(&wanted).count()));
-            let has_whole = words(&wanted).all(|word| words(&name).any(|own| own == word));
+        parts.iter().all(|part| name.contains(part)).then(|| {
+            let begins = words(&name).take(sought.len()).eq(sought.iter().copied());
+            let has_whole = sought.iter().all(|&word| words(&name).any(|own| own == word));
             ((!begins, !has_whole), id)
         })
     };
