@@ -2,6 +2,7 @@
 
 use gnn_eval::{Metrics, RankBin};
 use gnn_recommend::HeldOutCounts;
+use serde_json::{Map, Value};
 
 use crate::console::{counted, printable};
 
@@ -88,4 +89,30 @@ pub fn histogram(bins: &[RankBin]) -> String {
         vec![ranks, bin.count.to_string(), "#".repeat((40 * bin.count).div_ceil(tallest))]
     };
     aligned([vec!["rank".into(), "test rows".into()]].into_iter().chain(bins.iter().map(row)))
+}
+
+/// A value on one line, without JSON's punctuation.
+pub fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(values) if values.iter().all(Value::is_u64) => {
+            values.iter().map(plain).collect::<Vec<_>>().join(",")
+        }
+        Value::Array(values) => values.iter().map(plain).collect::<Vec<_>>().join(", "),
+        Value::Object(fields) => plain_fields(fields),
+        other => other.to_string(),
+    }
+}
+
+/// The same for an object's fields, without those that are null.
+pub fn plain_fields(fields: &Map<String, Value>) -> String {
+    let present = fields.iter().filter(|(_, value)| !value.is_null());
+    present
+        .map(|(name, value)| match value.as_object() {
+            Some(inner) => format!("{name} ({})", plain_fields(inner)),
+            None => format!("{} {}", name.replace('_', " "), plain(value)),
+        })
+        .collect::<Vec<_>>()
+        .join(", ")
 }

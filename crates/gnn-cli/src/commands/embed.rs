@@ -8,11 +8,11 @@ use gnn_embed::{Dense, Embedded, Embedding, Method, Pooling};
 use gnn_pipeline::embedding_page;
 use serde_json::json;
 
-use super::info::plain_fields;
 use crate::WrongCall;
 use crate::console::{Console, counted};
 use crate::flags::{Common, GraphInput, MetaPath, side_options, source};
 use crate::progress::ShareBar;
+use crate::tables::plain_fields;
 
 /// Give each node of a graph a vector
 #[derive(Args)]

@@ -5,10 +5,10 @@ use clap::Args;
 use gnn_data::{Dataset, GraphData, Need};
 use gnn_pipeline::describe_classifier;
 use gnn_recommend::Model;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::flags::{Common, GraphFlags, Reading, source};
-use crate::tables::aligned;
+use crate::tables::{aligned, plain};
 use crate::{WrongCall, indexing, rating_notes};
 
 /// Show how a data file is understood, or what a model holds
@@ -108,29 +108,4 @@ fn about_graph(data: &GraphData) -> Result<Value> {
 fn spread(mut counts: Vec<u32>) -> Value {
     counts.sort_unstable();
     json!({ "least": counts.first(), "median": counts.get(counts.len() / 2), "most": counts.last() })
-}
-
-/// A value on one line, without JSON's punctuation.
-pub fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(values) if values.iter().all(Value::is_u64) => {
-            values.iter().map(plain).collect::<Vec<_>>().join(",")
-        }
-        Value::Array(values) => values.iter().map(plain).collect::<Vec<_>>().join(", "),
-        Value::Object(fields) => plain_fields(fields),
-        other => other.to_string(),
-    }
-}
-
-pub fn plain_fields(fields: &Map<String, Value>) -> String {
-    let present = fields.iter().filter(|(_, value)| !value.is_null());
-    present
-        .map(|(name, value)| match value.as_object() {
-            Some(inner) => format!("{name} ({})", plain_fields(inner)),
-            None => format!("{} {}", name.replace('_', " "), plain(value)),
-        })
-        .collect::<Vec<_>>()
-        .join(", ")
 }

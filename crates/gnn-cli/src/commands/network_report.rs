@@ -7,10 +7,9 @@ use gnn_data::{Cell, IdMap};
 use gnn_pipeline::{Guesses, NetworkReport};
 use serde_json::Value;
 
-use super::info::plain_fields;
 use crate::console::counted;
 use crate::output::Rows;
-use crate::tables;
+use crate::tables::{self, plain_fields};
 
 pub fn json(report: &NetworkReport) -> Result<Value> {
     let mut object = serde_json::to_value(report)?;

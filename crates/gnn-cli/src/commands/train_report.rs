@@ -4,10 +4,9 @@ use anyhow::Result;
 use gnn_pipeline::{Newest, Report};
 use gnn_recommend::{Filter, Model};
 
-use super::info::plain_fields;
 use crate::console::counted;
 use crate::flags::Judging;
-use crate::tables;
+use crate::tables::{self, plain_fields};
 
 const SAMPLE_USERS: usize = 3;
 const SAMPLE_ITEMS: usize = 3;
