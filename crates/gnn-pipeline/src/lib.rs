@@ -18,6 +18,7 @@
 mod blend;
 mod compare;
 mod contender;
+mod describe;
 mod details;
 mod direct;
 mod error;
@@ -43,6 +44,8 @@ mod validation;
 
 pub use compare::Comparison;
 pub use contender::Contender;
+#[doc(hidden)]
+pub use describe::{describe_data, describe_graph};
 pub use error::Error;
 pub use gnn_models::layers::{Aggregation, Readout};
 #[doc(hidden)]

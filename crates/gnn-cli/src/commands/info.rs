@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Dataset, GraphData, Need};
-use gnn_pipeline::describe_classifier;
+use gnn_data::Need;
+use gnn_pipeline::{describe_classifier, describe_data, describe_graph};
 use gnn_recommend::Model;
 use serde_json::{Value, json};
 
@@ -39,13 +39,13 @@ impl Info {
             )
             .into());
         } else if is_graph {
-            about_graph(&self.graph_flags.read(&self.data, &self.reading.text, false, console)?)?
+            describe_graph(&self.graph_flags.read(&self.data, &self.reading.text, false, console)?)?
         } else if is_model {
             Model::map(&self.data)
-                .map(|model| about_model(&model))
+                .map(|model| describe_model(&model))
                 .or_else(|error| describe_classifier(&self.data).ok_or(error))?
         } else {
-            about_data(&self.reading.read(&self.data, Need::IfClear, console)?)?
+            describe_data(&self.reading.read(&self.data, Need::IfClear, console)?)?
         };
         if common.json {
             return console.print_json(&facts);
@@ -59,7 +59,7 @@ impl Info {
     }
 }
 
-fn about_model(model: &Model) -> Value {
+fn describe_model(model: &Model) -> Value {
     let counts = model.interactions().counts().unwrap_or_default();
     json!({
         "model": model.name(),
@@ -74,38 +74,4 @@ fn about_model(model: &Model) -> Value {
         "scale": rating_notes::scale(model),
         "settings": model.settings(),
     })
-}
-
-fn about_data(data: &Dataset) -> Result<Value> {
-    let (mut facts, seen) = (serde_json::to_value(data.summary())?, data.interactions().pattern());
-    facts["orders"] = json!(data.baskets().map(|baskets| baskets.owners().len()));
-    facts["items_per_user"] = spread((0..seen.rows()).map(|user| seen.row(user).len() as u32).collect());
-    facts["users_per_item"] = spread(seen.column_counts());
-    Ok(facts)
-}
-
-fn about_graph(data: &GraphData) -> Result<Value> {
-    let (mut facts, graph) = (serde_json::to_value(data.summary())?, data.graph());
-    let mut sizes = Vec::new();
-    for component in graph.components() {
-        sizes.resize(sizes.len().max(component as usize + 1), 0);
-        sizes[component as usize] += 1;
-    }
-    let outgoing: Vec<u32> =
-        (0..graph.nodes() as u32).map(|node| graph.neighbours(node).len() as u32).collect();
-    let incoming = graph.pattern().column_counts();
-    facts["components"] = sizes.len().into();
-    facts["largest_component"] = json!(sizes.iter().max());
-    facts["isolated"] = outgoing.iter().zip(&incoming).filter(|&(out, into)| out + into == 0).count().into();
-    if graph.is_directed() {
-        facts["dead_ends"] = outgoing.iter().filter(|&&degree| degree == 0).count().into();
-        facts["in_degree"] = spread(incoming);
-    }
-    facts[if graph.is_directed() { "out_degree" } else { "degree" }] = spread(outgoing);
-    Ok(facts)
-}
-
-fn spread(mut counts: Vec<u32>) -> Value {
-    counts.sort_unstable();
-    json!({ "least": counts.first(), "median": counts.get(counts.len() / 2), "most": counts.last() })
 }
