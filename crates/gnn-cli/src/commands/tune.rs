@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use gnn_data::AtomicFile;
 use gnn_pipeline::{Budget, ModelKind, Tuning};
-use serde_json::Map;
+use serde_json::{Map, Value};
 
 use crate::console::counted;
 use crate::flags::{Common, JobInput, Loaded, models_help};
@@ -61,7 +61,7 @@ impl Tune {
             console.warn("interrupted: these are the best settings so far");
         }
 
-        let text = as_config(&tuning, self.input.reading.min_rating())?;
+        let text = as_config(&tuning, self.input.reading.lasting()?.remove("min_rating"))?;
         if let Some(path) = &self.out {
             let mut file = AtomicFile::create(path)?;
             file.write_all(text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
@@ -77,13 +77,11 @@ impl Tune {
 
 fn as_config(
     Tuning { model, settings, score, trials, .. }: &Tuning,
-    min_rating: Option<f32>,
+    min_rating: Option<Value>,
 ) -> Result<String> {
     let mut flags = Map::from_iter([("model".to_owned(), model.as_str().into())]);
     flags.extend(settings.clone());
-    if let Some(least) = min_rating {
-        flags.insert("min_rating".into(), least.to_string().parse::<f64>()?.into());
-    }
+    flags.extend(min_rating.map(|least| ("min_rating".to_owned(), least)));
     Ok(format!(
         "# The best of {}: {score:.4} on validation rows, where the first had {:.4}.\n{}",
         counted(trials.len(), "trial"),

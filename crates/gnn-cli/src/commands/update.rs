@@ -7,7 +7,7 @@ use gnn_pipeline::{Changes, Update as Revision};
 use gnn_recommend::Model;
 
 use crate::console::counted;
-use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, source};
+use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, overlaid, source};
 use crate::indexing;
 use crate::progress::Watcher;
 
@@ -82,8 +82,7 @@ impl Update {
         } else {
             let mut changes = Changes::default();
             changes.model = old.name().into();
-            let laid_over = |fresh| old.catalogue().map(|stored| stored.overlaid(&fresh)).unwrap_or(fresh);
-            (catalogue.map(laid_over).into_iter().fold(old, Model::with_catalogue), changes)
+            (catalogue.into_iter().fold(old, overlaid), changes)
         };
         if self.approximate || (wants_index && needs_fit) {
             model = indexing::build(model, common)?;

@@ -37,8 +37,8 @@ impl Items {
     /// The model with this table, if one is given, laid over its own, and the table's ids.
     pub fn lay_over(&self, model: Model, console: Console) -> Result<(Model, Option<IdMap>)> {
         let Some(fresh) = self.read(&[model.items()], console)? else { return Ok((model, None)) };
-        let (ids, both) = (fresh.ids().clone(), model.catalogue().map(|stored| stored.overlaid(&fresh)));
-        Ok((model.with_catalogue(both.unwrap_or(fresh)), Some(ids)))
+        let ids = fresh.ids().clone();
+        Ok((overlaid(model, fresh), Some(ids)))
     }
 
     /// Warns if it lacks any of the `expected` items.
@@ -64,4 +64,10 @@ impl Items {
         }
         Ok(Some(table))
     }
+}
+
+/// The model with `fresh` laid over any table of its own.
+pub fn overlaid(model: Model, fresh: ItemTable) -> Model {
+    let both = model.catalogue().map(|stored| stored.overlaid(&fresh));
+    model.with_catalogue(both.unwrap_or(fresh))
 }

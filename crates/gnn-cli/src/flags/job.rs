@@ -153,10 +153,7 @@ impl JobInput {
     /// Opens the backend and reads the files.
     pub fn load(&self, mut job: Job, models: &[Job], common: &Common) -> Result<Loaded> {
         let (console, HoldingOut { test, valid, split, .. }) = (common.console(), &self.holding_out);
-        let adapter = common.backend.adapter()?;
-        if let Some(adapter) = &adapter {
-            console.note(format_args!("{}: {adapter}", common.backend));
-        }
+        let adapter = common.open_backend()?;
         let started = Instant::now();
         let (is_by_time, uses_times) =
             (split.is_some_and(|method| method != SplitMethod::Random), models.iter().any(Job::uses_times));

@@ -17,11 +17,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use gnn_graph::Seed;
-use gnn_pipeline::{Backend, Job};
+use gnn_pipeline::{Adapter, Backend, Job};
 
 pub use filters::{Filters, known_items};
 pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options};
-pub use items::Items;
+pub use items::{Items, overlaid};
 pub use job::{JobInput, Loaded, Repeats, models_help};
 pub use judging::Judging;
 pub use lists::ListOutput;
@@ -77,6 +77,15 @@ impl Common {
         if let Some(path) = &self.data_dir {
             sources::DATA_FOLDER.get_or_init(|| gnn_data::DataFolder::new(path));
         }
+    }
+
+    /// Says which GPU is in use, if any. A missing one should show before anything is read.
+    pub fn open_backend(&self) -> anyhow::Result<Option<Adapter>> {
+        let adapter = self.backend.adapter()?;
+        if let Some(adapter) = &adapter {
+            self.console().note(format_args!("{}: {adapter}", self.backend));
+        }
+        Ok(adapter)
     }
 
     pub fn console(&self) -> Console {

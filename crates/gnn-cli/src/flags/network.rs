@@ -36,16 +36,14 @@ impl FeatureFlags {
 }
 
 impl Common {
-    /// Opens the backend too, so that a missing GPU shows before anything is read.
+    /// Opens the backend too.
     pub fn network_job(
         &self,
         model: &str,
         settings: &NetworkSettings,
         runs: Option<usize>,
     ) -> Result<NetworkJob> {
-        if let Some(adapter) = self.backend.adapter()? {
-            self.console().note(format_args!("{}: {adapter}", self.backend));
-        }
+        self.open_backend()?;
         Ok(NetworkJob::new(model)
             .settings(settings.clone())
             .seed(self.seed())

@@ -3,7 +3,7 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{
-    Dataset, DateOrder, Delimiter, Encoding, EventWeights, Need, Pairs, ReadOptions, TableOptions,
+    Dataset, DateOrder, Delimiter, Encoding, EventWeights, Need, Pairs, ReadOptions, Source, TableOptions,
 };
 use gnn_recommend::Model;
 use serde_json::{Map, Value};
@@ -138,9 +138,7 @@ impl Reading {
         }
         let guests =
             stored("guest").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-        let data = Dataset::read(&source(data)?, &guests.fold(options, ReadOptions::guest))?;
-        console.note(data.summary());
-        Ok(data)
+        read_dataset(&source(data)?, &guests.fold(options, ReadOptions::guest), console)
     }
 
     /// Whether any flag is given that a graph does not have.
@@ -150,16 +148,16 @@ impl Reading {
 
     /// Reads a path, `-` or `@name`, and says what was understood.
     pub fn read(&self, data: &Path, times: Need, console: Console) -> Result<Dataset> {
-        let data = Dataset::read(&source(data)?, &self.options(times)?)?;
-        console.note(data.summary());
-        Ok(data)
+        read_dataset(&source(data)?, &self.options(times)?, console)
     }
 
     /// The same for a file that must have ratings.
     pub fn read_ratings(&self, data: &Path, times: Need, console: Console) -> Result<Dataset> {
-        let data =
-            Dataset::read(&source(data)?, &self.options(times)?.ratings(Need::Required).latest_times(true))?;
-        console.note(data.summary());
+        let data = read_dataset(
+            &source(data)?,
+            &self.options(times)?.ratings(Need::Required).latest_times(true),
+            console,
+        )?;
         rating_notes::of_file(&data, console);
         Ok(data)
     }
@@ -195,4 +193,10 @@ impl Reading {
         }
         Ok(options)
     }
+}
+
+fn read_dataset(source: &Source, options: &ReadOptions, console: Console) -> Result<Dataset> {
+    let data = Dataset::read(source, options)?;
+    console.note(data.summary());
+    Ok(data)
 }
