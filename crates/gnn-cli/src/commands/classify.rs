@@ -5,7 +5,6 @@ use anyhow::Result;
 use clap::Args;
 use gnn_data::{AtomicFile, Encoding, Labels, NodeData, Shares, TableWriter, karate_communities};
 use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
-use serde_json::json;
 
 use super::network_report::{self, Labelling};
 use crate::console::counted;
@@ -103,19 +102,8 @@ impl Classify {
             warnings.extend(classifier.warnings(&data).into_iter().inspect(|warning| console.warn(warning)));
             let (metrics, nodes) =
                 is_labelled.then(|| classifier.evaluate(&guesses, &data)).transpose()?.unwrap_or_default();
-            let text = is_labelled.then(|| {
-                format!(
-                    "{}\n\nOn {}.",
-                    tables::metrics(&[(&name, &metrics)]),
-                    counted(nodes, "labelled node")
-                )
-            });
-            (
-                classifier,
-                Some(guesses),
-                json!({ "model": name, "metrics": metrics, "test": nodes }),
-                Vec::from_iter(text),
-            )
+            let (facts, text) = network_report::of_loaded(&name, &metrics, nodes, "labelled node");
+            (classifier, Some(guesses), facts, Vec::from_iter(is_labelled.then_some(text)))
         } else {
             let bar = ShareBar::start(console)?;
             let (classifier, mut report) = job.classify(&data, &|share| bar.show(share))?;
@@ -156,11 +144,7 @@ impl Classify {
         }
         let guesses = guesses.map_or_else(|| classifier.predict(&data), Ok)?;
         let (out, json) = (self.out.as_deref(), common.json.then_some(facts));
-        Labelling { out, json, noun: "node", classes: classifier.classes() }.write(&guesses, wanted)?;
-        out.inspect(|path| {
-            console.note(format_args!("wrote the labels of {} to {}", counted(count, "node"), path.display()))
-        });
-        Ok(())
+        Labelling { out, json, noun: "node", classes: classifier.classes() }.write(&guesses, wanted, console)
     }
 
     fn job(&self, common: &Common) -> Result<NetworkJob> {

@@ -5,13 +5,10 @@ use anyhow::Result;
 use clap::Args;
 use gnn_data::{AtomicFile, GraphSet, TableWriter};
 use gnn_pipeline::{GraphClassifier, NetworkJob, Task};
-use serde_json::json;
 
 use super::network_report::{self, Labelling};
-use crate::console::counted;
 use crate::flags::{Common, OfTask, SettingFlags, check_paths, refuse_unused, source_folder};
 use crate::progress::ShareBar;
-use crate::tables;
 
 /// Learn the labels of whole graphs, and test by cross-validation
 #[derive(Args)]
@@ -69,10 +66,8 @@ impl ClassifyGraphs {
             let (guesses, name) = (classifier.predict(&set)?, classifier.name());
             classifier.warnings(&set).iter().for_each(|warning| console.warn(warning));
             let (metrics, tested) = (classifier.evaluate(&guesses, &set)?, set.labels().entries());
-            let text = (tested > 0).then(|| {
-                format!("{}\n\nOn {}.", tables::metrics(&[(&name, &metrics)]), counted(tested, "graph"))
-            });
-            (classifier, guesses, json!({ "model": name, "metrics": metrics, "test": tested }), text)
+            let (facts, text) = network_report::of_loaded(&name, &metrics, tested, "graph");
+            (classifier, guesses, facts, (tested > 0).then_some(text))
         } else {
             let bar = ShareBar::start(console)?;
             let (classifier, mut report) = job.classify_graphs(&set, &|share| bar.show(share))?;
@@ -89,15 +84,8 @@ impl ClassifyGraphs {
         }
         let (out, json) = (self.out.as_deref(), common.json.then_some(facts));
         let numbered = (0..graphs as u32).map(|graph| (graph, (graph + 1).to_string()));
-        Labelling { out, json, noun: "graph", classes: classifier.classes() }.write(&guesses, numbered)?;
-        out.inspect(|path| {
-            console.note(format_args!(
-                "wrote the labels of {} to {}",
-                counted(graphs, "graph"),
-                path.display()
-            ))
-        });
-        Ok(())
+        Labelling { out, json, noun: "graph", classes: classifier.classes() }
+            .write(&guesses, numbered, console)
     }
 
     fn job(&self, common: &Common) -> Result<NetworkJob> {

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use gnn_data::{Cell, IdMap};
+use gnn_eval::Metrics;
 use gnn_pipeline::{Guesses, NetworkReport};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::console::counted;
+use crate::console::{Console, counted};
 use crate::output::Rows;
 use crate::tables::{self, plain_fields};
 
@@ -49,6 +50,14 @@ pub fn text(report: &NetworkReport, noun: &str) -> String {
     format!("{}\n\n{text}", tables::metrics(&columns))
 }
 
+/// The figures of a saved model on `tested` labelled examples, as JSON and for people.
+pub fn of_loaded(model: &str, metrics: &Metrics, tested: usize, noun: &str) -> (Value, String) {
+    (
+        json!({ "model": model, "metrics": metrics, "test": tested }),
+        format!("{}\n\nOn {}.", tables::metrics(&[(model, metrics)]), counted(tested, noun)),
+    )
+}
+
 /// Where labels go, and what `--json` prints beside them.
 pub struct Labelling<'a> {
     pub out: Option<&'a Path>,
@@ -64,6 +73,7 @@ impl Labelling<'_> {
         self,
         guesses: &Guesses,
         examples: impl Iterator<Item = (u32, impl AsRef<str>)>,
+        console: Console,
     ) -> Result<()> {
         let mut rows = Rows::open(
             &[self.noun, "label", "probability"],
@@ -71,7 +81,9 @@ impl Labelling<'_> {
             self.json.is_some(),
             self.json.unwrap_or_default(),
         )?;
+        let mut count = 0;
         for (example, id) in examples {
+            count += 1;
             for (label, probability) in guesses.of(example) {
                 rows.row(&[
                     Cell::Text(id.as_ref()),
@@ -80,6 +92,14 @@ impl Labelling<'_> {
                 ])?;
             }
         }
-        rows.finish()
+        rows.finish()?;
+        if let Some(path) = self.out {
+            console.note(format_args!(
+                "wrote the labels of {} to {}",
+                counted(count, self.noun),
+                path.display()
+            ));
+        }
+        Ok(())
     }
 }
