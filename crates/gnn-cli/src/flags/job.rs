@@ -12,6 +12,7 @@ use gnn_recommend::ratings::Scale;
 use super::items::Items;
 use super::relations::Relations;
 use super::{Common, Judging, Reading, SettingFlags, check_paths};
+use crate::console::Console;
 use crate::{WrongCall, rating_notes};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -184,6 +185,15 @@ impl JobInput {
             }
             job = job.test(test);
         }
+        let job = self.weighted(job, &data, models, console);
+        let catalogue = self.items.read(&[data.items()], console)?;
+        let job =
+            job.relations(self.relations.read(catalogue.as_ref().or(data.catalogue()), models, console)?);
+        Ok(Loaded { job, data, catalogue, adapter, seconds: started.elapsed().as_secs_f64() })
+    }
+
+    /// Says where weights come from. Unequal `--event-weights` imply `--weighted`.
+    fn weighted(&self, job: Job, data: &Dataset, models: &[Job], console: Console) -> Job {
         let rows = data.interactions();
         if self.settings.0.given().contains_key("weighted") {
             match (rows.amounts(), rows.ratings(), rows.counts()) {
@@ -202,16 +212,12 @@ impl JobInput {
             && rows.amounts().is_some_and(|all| all.iter().any(|&amount| amount != all[0]))
         {
             if models.iter().any(|model| model.has("weighted")) {
-                job = job.settings(self.settings.0.clone().weighted(true));
-            } else {
-                console.warn(
-                    "this model has no weights, so --event-weights only sets rows aside; lightgcn has them",
-                );
+                return job.settings(self.settings.0.clone().weighted(true));
             }
+            console.warn(
+                "this model has no weights, so --event-weights only sets rows aside; lightgcn has them",
+            );
         }
-        let catalogue = self.items.read(&[data.items()], console)?;
-        let job =
-            job.relations(self.relations.read(catalogue.as_ref().or(data.catalogue()), models, console)?);
-        Ok(Loaded { job, data, catalogue, adapter, seconds: started.elapsed().as_secs_f64() })
+        job
     }
 }
