@@ -61,8 +61,8 @@ impl Server {
         Self { address, ..self }
     }
 
-    /// A table of titles and attributes, which is laid over the model's.
-    pub fn items(self, path: impl Into<PathBuf>, options: ItemOptions) -> Self {
+    /// A table of the items' titles and attributes, which is laid over the model's.
+    pub fn catalogue(self, path: impl Into<PathBuf>, options: ItemOptions) -> Self {
         self.file(Role::Items(options), path.into())
     }
 

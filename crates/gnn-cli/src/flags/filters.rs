@@ -44,7 +44,7 @@ impl Filters {
             .items
             .path()
             .into_iter()
-            .fold(server, |server, path| server.items(path, self.items.options()));
+            .fold(server, |server, path| server.catalogue(path, self.items.options()));
         let server = super::sources::DATA_FOLDER.get().cloned().into_iter().fold(server, Server::data_folder);
         let server = self.allow.iter().fold(server, |server, path| server.allow(path, encoding));
         let server = self.deny.iter().fold(server, |server, path| server.deny(path, encoding));

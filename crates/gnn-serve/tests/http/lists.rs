@@ -67,7 +67,7 @@ fn a_request_cannot_widen_the_filters_of_the_server() {
     let shop = Shop::new();
     let server = (shop.server().allow(shop.write("allow.txt", "b\nc\nd\n"), None))
         .deny(shop.write("deny.txt", "b\n"), None)
-        .items(shop.write("stock.csv", "sku,stock\nb,1\nc,2\nd,0\ne,5\n"), ItemOptions::default())
+        .catalogue(shop.write("stock.csv", "sku,stock\nb,1\nc,2\nd,0\ne,5\n"), ItemOptions::default())
         .condition("stock>0".parse().unwrap());
     let (_server, mut client) = start(server);
     for url in [

@@ -88,7 +88,8 @@ fn a_corrupt_or_missing_model_is_reported_and_the_old_one_stays() {
 fn each_file_is_reloaded_or_kept_apart_from_the_others() {
     let shop = Shop::new();
     let stock = shop.write("stock.csv", "sku,stock,title\nb,1,New mug\nc,1,\nd,0,\n");
-    let server = shop.server().items(stock, ItemOptions::default()).deny(shop.write("deny.txt", "a\n"), None);
+    let server =
+        shop.server().catalogue(stock, ItemOptions::default()).deny(shop.write("deny.txt", "a\n"), None);
     let (_server, mut client) = start(server.condition("stock>0".parse().unwrap()));
     let plenty = format!("{ANN}&where=stock%3E1");
     assert_eq!([client.get(ANN).items(), client.get(&plenty).items()], ["c b", ""]);
@@ -110,7 +111,8 @@ fn each_file_is_reloaded_or_kept_apart_from_the_others() {
 fn a_file_that_reads_well_but_is_clearly_a_mistake_is_refused() {
     let shop = Shop::new();
     let stock = shop.write("stock.csv", "sku,stock,color\nb,1,red\nc,1,blue\nd,1,red\ne,0,red\n");
-    let server = shop.server().items(stock, ItemOptions::default()).deny(shop.write("deny.txt", "d\n"), None);
+    let server =
+        shop.server().catalogue(stock, ItemOptions::default()).deny(shop.write("deny.txt", "d\n"), None);
     let conditions = ["stock>0", "color=red"].map(|condition| condition.parse().unwrap());
     let (_server, mut client) = start(conditions.into_iter().fold(server, gnn_serve::Server::condition));
     for (file, contents, words) in [
@@ -141,7 +143,7 @@ fn a_file_that_is_renamed_into_place_need_not_settle() {
 #[test]
 fn an_items_file_is_not_read_while_its_writer_pauses() {
     let shop = Shop::new();
-    let server = shop.server().items(shop.write("stock.csv", "sku,stock\nb,1\n"), ItemOptions::default());
+    let server = shop.server().catalogue(shop.write("stock.csv", "sku,stock\nb,1\n"), ItemOptions::default());
     let (_server, mut client) = start(server.condition("stock>0".parse().unwrap()));
     for (generation, is_new) in [(1, false), (2, true)] {
         if is_new {
