@@ -164,7 +164,7 @@ impl Map {
                 circle cx=(x) cy=(y) r=(radius) class={ @for (way, tone) in tones { "k" (way) "-" (tone) " " } } {
                     title { (short(text)) }
                 }
-                }
+            }
             @for (text, (x, y)) in beside_dots(&Vec::from_iter(names), radius) {
                 text.name x=(px(x)) y=(px(y + 4.0)) text-anchor="middle" { (short(text)) }
             }
