@@ -69,6 +69,7 @@ impl Source {
     }
 
     /// Whether it is an embedded or public dataset that is known to be a graph's edges.
+    #[doc(hidden)]
     pub fn is_graph(&self) -> bool {
         self.is_karate() || self.public().is_some_and(Located::is_graph)
     }

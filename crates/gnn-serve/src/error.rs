@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 pub enum Error {
     /// The address is taken, or is not this machine's.
     #[error("cannot listen on {address}: {cause}")]
+    #[non_exhaustive]
     Listen {
         /// The address.
         address: SocketAddr,
