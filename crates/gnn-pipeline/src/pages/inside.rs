@@ -49,7 +49,8 @@ fn smoothness(model: &Model, name: &str, settings: &Map<String, Value>) -> Optio
         _ => return None,
     };
     let line = |side: usize| (0u32..).zip(&depths).map(move |(layer, depth)| [layer.into(), depth[side]]);
-    let lines = Lines::new("layer", DISTANCE).with_zero().line("users", line(0)).line("items", line(1));
+    let lines =
+        Lines::new("layer", DISTANCE).include_zero(true).line("users", line(0)).line("items", line(1));
     let lines =
         if depths.len() > layers + 1 { lines.mark(layers as f64, "the model's depth") } else { lines };
     let reading = format!(

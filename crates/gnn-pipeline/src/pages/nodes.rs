@@ -186,7 +186,7 @@ fn learning(Course { losses, verdicts, best_epoch, .. }: &Course) -> Vec<Drawn> 
 fn smoothness(data: &NodeData, classifier: &NodeClassifier) -> Drawn {
     let depths = classifier.smoothness(data).map_err(|cause| format!("Smoothness by depth: {cause}."))?;
     let points = depths.iter().map(|depth| [depth.layer as f64, depth.distance]);
-    let lines = Lines::new("layer", DISTANCE).with_zero().line("all nodes", points);
+    let lines = Lines::new("layer", DISTANCE).include_zero(true).line("all nodes", points);
     let reading = format!(
         "The distance between two nodes after each layer; the last is the output, where training pushes labels apart. {SMOOTHING}"
     );

@@ -41,9 +41,9 @@ impl Lines {
         Self { mark: is_drawable(across).then(|| (across, name.into())), ..self }
     }
 
-    /// Lets the upright axis include 0.
-    pub fn with_zero(self) -> Self {
-        Self { has_zero: true, ..self }
+    /// Whether the upright axis includes 0, even if no point comes near it.
+    pub fn include_zero(self, has_zero: bool) -> Self {
+        Self { has_zero, ..self }
     }
 
     pub(super) fn draw(&self, context: &Context) -> Markup {
