@@ -4,12 +4,12 @@ use gnn_eval::{Metrics, RankBin};
 use gnn_recommend::HeldOutCounts;
 use serde_json::{Map, Value};
 
-use crate::console::{counted, printable};
+use crate::console::{counted, one_line};
 
 /// Rows of cells in left-aligned columns.
 pub fn aligned(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<String>> =
-        rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+        rows.into_iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
     let width = |column: usize| {
         rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0)
     };

@@ -78,7 +78,7 @@ impl Error {
 }
 
 /// Escapes line breaks and terminal codes, which a file or its name may hold.
-pub(crate) fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     let mut line = String::new();
     for character in text.chars() {
         if character.is_control() {
@@ -110,11 +110,25 @@ pub(crate) fn listed<T: AsRef<str>>(values: impl IntoIterator<Item = T>) -> Stri
     }
 }
 
-/// "1 row", "1,200 rows".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    let mut text = count.to_string();
-    for at in (1..text.len()).rev().skip(2).step_by(3) {
-        text.insert(at, ',');
+/// "12,345".
+pub fn grouped(count: usize) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
     }
-    format!("{text} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "1 row", "1,200 rows".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_are_grouped_by_three() {
+        assert_eq!([0, 999, 1000, 12_003_045].map(grouped), ["0", "999", "1,000", "12,003,045"]);
+    }
 }

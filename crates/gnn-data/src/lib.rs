@@ -47,6 +47,8 @@ pub use dataset::Dataset;
 #[doc(hidden)]
 pub use emphasis::Emphasis;
 pub use error::Error;
+#[doc(hidden)]
+pub use error::{counted, grouped, one_line};
 pub use features::Features;
 #[doc(hidden)]
 pub use graph::karate_communities;

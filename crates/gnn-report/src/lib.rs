@@ -22,6 +22,4 @@ mod tsne;
 
 pub use charts::{Bars, Chart, HeatMap, Lines, Lists, Map, Table};
 pub use page::{Figure, Page};
-#[doc(hidden)]
-pub use text::grouped;
 pub use tsne::Tsne;

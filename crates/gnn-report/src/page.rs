@@ -2,12 +2,12 @@ use std::io::Write;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use gnn_data::{AtomicFile, Error};
+use gnn_data::{AtomicFile, Error, one_line};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use crate::charts::Context;
-use crate::text::{legible, name};
+use crate::text::name;
 use crate::{Chart, style};
 
 /// A chart with its title and the words on how to read it.
@@ -110,7 +110,7 @@ impl Page {
                     meta charset="utf-8";
                     meta http-equiv="Content-Security-Policy" content=(policy);
                     meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { (legible(&self.title)) }
+                    title { (one_line(&self.title)) }
                     style { (PreEscaped(&sheet)) }
                 }
                 body { (self.header()) main { (self.figures()) (self.appendix()) } }
@@ -130,9 +130,9 @@ impl Page {
     fn header(&self) -> Markup {
         html! {
             header {
-                h1 { (legible(&self.title)) }
-                @for note in &self.notes { p.note { (legible(note)) } }
-                @for warning in &self.warnings { p.warning { strong { "Warning: " } (legible(warning)) } }
+                h1 { (one_line(&self.title)) }
+                @for note in &self.notes { p.note { (one_line(note)) } }
+                @for warning in &self.warnings { p.warning { strong { "Warning: " } (one_line(warning)) } }
                 dl.facts { (pairs(&self.facts)) }
                 nav {
                     @for (at, (title, _)) in self.sections.iter().enumerate() {
@@ -158,7 +158,7 @@ impl Page {
                                     series: &self.series,
                                     is_wide,
                                 }))
-                                figcaption { (legible(&figure.reading)) }
+                                figcaption { (one_line(&figure.reading)) }
                             }
                         }
                     }
@@ -170,7 +170,7 @@ impl Page {
     fn appendix(&self) -> Markup {
         html! {
             @if !self.absent.is_empty() {
-                section { h2 { "Not shown" } ul.absent { @for why in &self.absent { li { (legible(why)) } } } }
+                section { h2 { "Not shown" } ul.absent { @for why in &self.absent { li { (one_line(why)) } } } }
             }
             @if !self.settings.is_empty() {
                 section { h2 { "Settings" } dl.settings { (pairs(&self.settings)) } }
@@ -180,7 +180,7 @@ impl Page {
 }
 
 fn pairs(pairs: &[(String, String)]) -> Markup {
-    html! { @for (key, value) in pairs { div { dt { (name(key)) } dd { (legible(value)) } } } }
+    html! { @for (key, value) in pairs { div { dt { (name(key)) } dd { (one_line(value)) } } } }
 }
 
 /// Whether each is wide. One that would stand alone in its row takes the whole of it.

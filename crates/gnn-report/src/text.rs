@@ -1,17 +1,10 @@
 //! Numbers and users' texts, as a page shows them.
 
+use gnn_data::one_line;
 use maud::{Markup, html};
 
 /// A longer id or title is cut.
 const MOST_LETTERS: usize = 200;
-
-/// "12,345".
-pub fn grouped(count: usize) -> String {
-    match count {
-        0..1000 => count.to_string(),
-        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
-    }
-}
 
 /// With four decimals, unless it is a count or too large or small for them.
 pub(crate) fn figure(value: f64) -> String {
@@ -23,19 +16,11 @@ pub(crate) fn figure(value: f64) -> String {
     }
 }
 
-/// Control codes are spelt out, since a page cannot hold them.
-pub(crate) fn legible(text: &str) -> String {
-    let spelt = |letter: char| match letter.is_control() {
-        true => letter.escape_default().collect(),
-        false => letter.to_string(),
-    };
-    text.chars().map(spelt).collect()
-}
-
+/// Cut to a length that a page can show, with control codes spelt out.
 pub(crate) fn short(text: &str) -> String {
     match text.char_indices().nth(MOST_LETTERS) {
-        Some((end, _)) => legible(&text[..end]) + "…",
-        None => legible(text),
+        Some((end, _)) => one_line(&text[..end]) + "…",
+        None => one_line(text),
     }
 }
 
@@ -55,7 +40,6 @@ mod tests {
 
     #[test]
     fn numbers_and_texts_are_readable() {
-        assert_eq!([0, 999, 1000, 12_003_045].map(grouped), ["0", "999", "1,000", "12,003,045"]);
         assert_eq!([0.5, 17.0, 3e-7, f64::NAN].map(figure), ["0.5000", "17", "3.00e-7", "–"]);
         assert_eq!(short("a\0\nb"), r"a\u{0}\nb");
         assert_eq!(short(&"é".repeat(201)), "é".repeat(200) + "…");

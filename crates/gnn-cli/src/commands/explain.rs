@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{ArgGroup, Args};
 use gnn_recommend::{Explanation, HistoryExplanation, Model, Reasons, RelationPart, Side, Subject};
 
-use crate::console::{counted, printable};
+use crate::console::{counted, one_line};
 use crate::flags::{Common, Items, known_items};
 use crate::tables::aligned;
 
@@ -57,7 +57,7 @@ impl Explain {
             user.map_or("this history", |user| model.users().id(user.0)),
             explanation.score
         );
-        Ok(console.print(format_args!("{}\n\n{}", printable(&lead), by_history(&explanation)))?)
+        Ok(console.print(format_args!("{}\n\n{}", one_line(&lead), by_history(&explanation)))?)
     }
 }
 
@@ -105,7 +105,7 @@ fn text(Explanation { score, aspects, bias, user, item, .. }: &Explanation) -> S
         [label].into_iter().chain(part.weights.iter().map(|weight| format!(" {weight:.2}"))).collect()
     }));
     [
-        printable(&format!("The score of {} for {} is {score:.4}.", named(&item.id, &item.title), user.id)),
+        one_line(&format!("The score of {} for {} is {score:.4}.", named(&item.id, &item.title), user.id)),
         of_side("Why this item", "a usual item for this user", item, *bias),
         of_side("Why this user", "a usual user for this item", user, *bias),
         aligned(by_aspect),

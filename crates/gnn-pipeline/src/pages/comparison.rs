@@ -1,9 +1,9 @@
 //! The page of several recommenders on one split.
 
-use gnn_data::{Dataset, ItemTable};
+use gnn_data::{Dataset, ItemTable, grouped};
 use gnn_graph::User;
 use gnn_recommend::Model;
-use gnn_report::{Bars, Figure, Lists, Page, Table, grouped};
+use gnn_report::{Bars, Figure, Lists, Page, Table};
 
 use super::lists::{Line, Lister};
 use super::quality::{self, Column};

@@ -1,9 +1,9 @@
 //! The page of an embedding of a graph's nodes.
 
-use gnn_data::{GraphData, Labels};
+use gnn_data::{GraphData, Labels, grouped};
 use gnn_embed::{Embedded, Embedding, KMeans, Probe};
 use gnn_graph::{Dense, Graph, Pattern, Seed};
-use gnn_report::{Bars, Figure, Page, grouped};
+use gnn_report::{Bars, Figure, Page};
 use rand::RngExt;
 
 use super::maps::Plane;

@@ -1,9 +1,9 @@
 //! A few users' histories beside their lists.
 
-use gnn_data::ItemTable;
+use gnn_data::{ItemTable, grouped};
 use gnn_graph::{Item, User};
 use gnn_recommend::{Filter, Model};
-use gnn_report::{Lists, grouped};
+use gnn_report::Lists;
 
 const LENGTH: usize = 5;
 

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use gnn_data::{IdMap, ItemTable, Relation};
+use gnn_data::{IdMap, ItemTable, Relation, grouped};
 use gnn_graph::relations::ITEMS;
 use gnn_graph::{Dense, Pattern, Seed};
 use gnn_recommend::Model;
-use gnn_report::{Figure, Map, Tsne, grouped};
+use gnn_report::{Figure, Map, Tsne};
 
 use super::{Drawn, sample};
 

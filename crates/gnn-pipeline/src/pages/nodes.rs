@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use gnn_data::{IdMap, NodeData};
+use gnn_data::{IdMap, NodeData, grouped};
 use gnn_graph::Graph;
 use gnn_models::networks::Course;
-use gnn_report::{Figure, HeatMap, Lines, Map, Page, grouped};
+use gnn_report::{Figure, HeatMap, Lines, Map, Page};
 
 use super::inside::{DISTANCE, SMOOTHING};
 use super::maps::Plane;

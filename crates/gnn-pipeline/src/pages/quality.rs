@@ -1,7 +1,8 @@
 //! Metrics beside baselines, and where they come from.
 
+use gnn_data::grouped;
 use gnn_eval::{Metrics, RankBin};
-use gnn_report::{Bars, Figure, Page, Table, grouped};
+use gnn_report::{Bars, Figure, Page, Table};
 
 use crate::Group;
 use crate::details::Breakdown;

@@ -1,7 +1,8 @@
 //! The page of one recommender.
 
+use gnn_data::grouped;
 use gnn_recommend::Model;
-use gnn_report::{Figure, Lists, Page, grouped};
+use gnn_report::{Figure, Lists, Page};
 
 use super::lists::Lister;
 use super::quality::{self, Column};

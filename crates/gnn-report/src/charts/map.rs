@@ -1,12 +1,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use gnn_data::grouped;
 use maud::{Markup, html};
 
 use super::Context;
 use super::frame::{Frame, LETTER, px};
 use crate::style::{COLOURINGS, GREY, SHADES};
-use crate::text::{grouped, name, short};
+use crate::text::{name, short};
 
 /// More colours than this cannot be told apart among small dots.
 const MOST_COLOURS: usize = 12;
