@@ -33,6 +33,7 @@ impl Records {
     }
 
     /// Moves to the next row. False at the end of the file.
+    #[inline]
     pub fn advance(&mut self) -> Result<bool, Error> {
         loop {
             if self.text.rest().is_empty() && !self.text.extend()? {
@@ -75,6 +76,7 @@ impl Records {
     }
 
     /// Whether the current row repeats the header, as happens when files are joined.
+    #[inline]
     pub fn repeats(&self, header: &Header) -> bool {
         let same = |(column, name): (usize, &String)| self.fields.get(column) == name;
         self.keys.is_none() && header.names.as_ref().is_some_and(|names| names.iter().enumerate().all(same))

@@ -3,6 +3,7 @@
 //! The csv crate cannot do this job: it has no separators of several bytes or runs of blanks, misses a quote
 //! after a blank, and takes the rest of the file for a field when a quote is left open.
 
+use std::ops::ControlFlow;
 use std::str::FromStr;
 
 use super::text::count_lines;
@@ -101,8 +102,11 @@ impl Scanner {
     /// Puts the fields of the record at the start of `text` into `fields`, without quotes or outer blanks.
     pub fn scan(&self, text: &str, fields: &mut Strings) -> Result<Extent, OpenQuote> {
         let bytes = text.as_bytes();
-        let (mut at, mut lines) = (self.after_blanks(bytes, 0), 1);
         fields.clear();
+        let (mut at, mut lines) = match self.scan_plain(text, fields) {
+            ControlFlow::Break(bytes) => return Ok(Extent { bytes, lines: 1 }),
+            ControlFlow::Continue(at) => (self.after_blanks(bytes, at), 1),
+        };
         loop {
             let closing = if bytes.get(at) == Some(&b'"') { self.closing_quote(bytes, at)? } else { None };
             if let Some(closing) = closing {
@@ -129,6 +133,28 @@ impl Scanner {
                 _ => at = self.after_blanks(bytes, at + self.mark.len()),
             }
         }
+    }
+
+    /// Takes the leading fields that have nothing to take off, as nearly all do. Breaks with the record's length if it
+    /// has no others, and else goes on at the start of the first.
+    #[inline]
+    fn scan_plain(&self, text: &str, fields: &mut Strings) -> ControlFlow<usize, usize> {
+        let (bytes, mut start) = (text.as_bytes(), 0);
+        let &[mark] = self.mark.as_slice() else { return ControlFlow::Continue(0) };
+        while let Some(length) = memchr::memchr3(mark, b'\n', b'\r', &bytes[start..]) {
+            let end = start + length;
+            // Blanks, quotes and apostrophes all come before the bracket.
+            if !matches!(bytes[start..end], [b'('..=b'~'] | [b'('..=b'~', .., b'!'..=b'~']) {
+                break;
+            }
+            fields.push(&text[start..end]);
+            match bytes[end..] {
+                [b'\r', b'\n', ..] => return ControlFlow::Break(end + 2),
+                [b'\n' | b'\r', ..] => return ControlFlow::Break(end + 1),
+                _ => start = end + 1,
+            }
+        }
+        ControlFlow::Continue(start)
     }
 
     #[inline]
@@ -178,5 +204,31 @@ impl Scanner {
             }
         };
         if self.lenient { Ok(None) } else { Err(OpenQuote { ran_out }) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        /// A leading blank changes no field, but keeps the record from the short way.
+        #[test]
+        fn plain_fields_are_read_as_all_others(text in "[ab1=,,;\t\t \"'é\r\n]{0,12}", separator in 0..3usize) {
+            let scanner = Scanner::new([Separator::COMMA, Separator::SEMICOLON, Separator::TAB][separator]);
+            let scanned = |lead: &str| {
+                let mut fields = Strings::default();
+                let extent = scanner.scan(&format!("{lead}{text}"), &mut fields).ok();
+                (extent.map(|extent| (extent.bytes - lead.len(), extent.lines)), fields)
+            };
+            prop_assert_eq!(scanned(""), scanned(" "));
+        }
     }
 }
