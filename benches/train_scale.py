@@ -1,9 +1,10 @@
 """LightGCN with 64 columns on synthetic shops of 1, 10 and 100 million rows.
 
-    python benches/train_scale.py [--rows N...] [--epochs N]
+    python benches/train_scale.py [--rows N...] [--epochs N | --defaults]
 
 A shop has 20 rows to a user and 100 to an item. Only its users and items are read, and a tenth of
-the rows is the test. Exits with status 1 past 12 GB. Needs only Python's standard library.
+the rows is the test. With --defaults the run validates and refits, in place of fixed epochs. Exits
+with status 1 past 12 GB. Needs only Python's standard library.
 """
 
 import subprocess

@@ -59,11 +59,16 @@ impl Numbering {
 
     #[inline]
     fn key(&self, id: &str) -> Key {
-        if id.len() > LONGEST_IN_A_KEY {
-            return Key(self.hasher.hash_one(id), HASHED);
+        let (bytes, length) = (id.as_bytes(), (id.len() as u32) << 24);
+        // Words from the two ends overlap, but with the length they tell ids apart.
+        let word = |at: usize| u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes"));
+        let words = |first: usize, second: usize| u64::from(word(first)) << 32 | u64::from(word(second));
+        match bytes.len() {
+            0..4 => Key(bytes.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte)), length),
+            end @ 4..8 => Key(words(0, end - 4), length),
+            end @ 8..=LONGEST_IN_A_KEY => Key(words(0, 4), word(end - 4) >> 8 | length),
+            _ => Key(self.hasher.hash_one(id), HASHED),
         }
-        let packed = id.bytes().fold(0, |packed, byte| packed << 8 | u128::from(byte));
-        Key(packed as u64, (packed >> 64) as u32 | (id.len() as u32) << 24)
     }
 
     #[inline]
@@ -88,6 +93,25 @@ impl Numbering {
                 let at = self.probe(self.home(slot.0), |_| false);
                 self.slots[at] = slot;
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_that_differ_in_one_byte_or_in_length_get_numbers_of_their_own() {
+        let mut ids = Strings::default();
+        for length in 1..=LONGEST_IN_A_KEY + 3 {
+            ids.push(&"a".repeat(length));
+            (0..length)
+                .for_each(|at| ids.push(&format!("{}b{}", "a".repeat(at), "a".repeat(length - at - 1))));
+        }
+        let (mut numbering, in_order) = (Numbering::default(), Vec::from_iter(0..ids.len() as u32));
+        for _ in ["new", "known"] {
+            assert_eq!(numbering.number(&ids).unwrap(), in_order);
         }
     }
 }
