@@ -1,17 +1,17 @@
 """LightGCN with 64 columns on synthetic shops of 1, 10 and 100 million rows.
 
-    python benches/train_scale.py [--rows N...] [--epochs N | --defaults]
+    python benches/train_scale.py [--rows N...] [--epochs N] [--validate MINUTES]
 
 A shop has 20 rows to a user and 100 to an item. Only its users and items are read, and a tenth of
-the rows is the test. With --defaults the run validates and refits, in place of fixed epochs. Exits
-with status 1 past 12 GB. Needs only Python's standard library.
+the rows is the test. --validate trains the default way instead, stops that after so many minutes,
+and gives only the peak. Exits with status 1 past 12 GB. Needs only Python's standard library.
 """
 
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness import argument_parser, exit_with, program, progress, run
+from harness import Command, Finished, argument_parser, exit_with, program, progress, run
 from tables import markdown, processor, verdict
 
 SIZES = (1_000_000, 10_000_000, 100_000_000)
@@ -25,10 +25,18 @@ def write_pairs(gnn: Path, rows: int, path: Path) -> None:
         subprocess.run(["cut", "-f1,2"], stdin=shop.stdout, stdout=file, check=True)
 
 
+def figures(took: Finished, epochs: int) -> list[str]:
+    report = took.report()
+    seconds = (report["seconds"]["read"], report["seconds"]["train"] / epochs, took.seconds)
+    recalls = (f"{of['metrics']['recall@20']:.4f}" for of in (report, report["baseline"]))
+    return [*(f"{time:.1f} s" for time in seconds), *recalls]
+
+
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=SIZES, metavar="N")
     parser.add_argument("--epochs", type=int, default=2, metavar="N")
+    parser.add_argument("--validate", type=float, metavar="MINUTES")
     args, table, peak = parser.parse_args(), [], 0
     gnn = program(args.bin_dir, "gnn")
     for rows in args.rows:
@@ -36,19 +44,17 @@ def main() -> int:
             progress(f"{rows} rows")
             path = Path(folder, "rows.tsv")
             write_pairs(gnn, rows, path)
-            flags = ["--dim=64", f"--epochs={args.epochs}", "--split=random", "--json", "--quiet"]
-            took = run([gnn, "train", path, *flags])
-        report, peak = took.report(), max(peak, took.peak_bytes)
-        seconds = (
-            report["seconds"]["read"],
-            report["seconds"]["train"] / args.epochs,
-            took.seconds,
-        )
-        recalls = (f"{of['metrics']['recall@20']:.4f}" for of in (report, report["baseline"]))
+            train: Command = [gnn, "train", path, "--dim=64", "--split=random", "--json"]
+            if args.validate:
+                stop = ["--foreground", "--preserve-status", "--signal=INT", f"{args.validate}m"]
+                took = run(["timeout", *stop, *train])
+            else:
+                took = run([*train, f"--epochs={args.epochs}", "--quiet"])
+        peak = max(peak, took.peak_bytes)
         memory = f"{took.peak_bytes / 1e9:.2f} GB: {verdict(took.peak_bytes <= MOST_BYTES)}"
-        table.append((f"{rows:,}", *(f"{time:.1f} s" for time in seconds), memory, *recalls))
-    header = ("Rows", "Reading", "An epoch", "In all", "Peak", "Recall@20", "`popular`'s")
-    print(f"{markdown(header, table)}\n\n{processor()}.")
+        table.append((f"{rows:,}", memory, *([] if args.validate else figures(took, args.epochs))))
+    more = () if args.validate else ("Reading", "An epoch", "In all", "Recall@20", "`popular`'s")
+    print(f"{markdown(('Rows', 'Peak', *more), table)}\n\n{processor()}.")
     return int(peak > MOST_BYTES)
 
 
