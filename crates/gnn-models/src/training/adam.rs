@@ -20,6 +20,7 @@ pub(crate) struct Adam {
 }
 
 /// The gradients' means and mean squares, flat.
+#[allow(clippy::large_enum_variant, reason = "a model has a few of them, all of one variant")]
 enum Moments {
     Apart([Tensor<1>; 2]),
     Packed(Tensor<1>),
