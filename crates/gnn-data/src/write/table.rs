@@ -165,8 +165,8 @@ impl TableWriter {
                 }
             }
             Cell::Integer(number) => write!(self.block, "{number}"),
-            Cell::Real(number) if number.is_finite() || !is_json => write!(self.block, "{number}"),
-            Cell::Double(number) if number.is_finite() || !is_json => write!(self.block, "{number}"),
+            Cell::Real(number) if number.is_finite() || !is_json => push_decimal(&mut self.block, number),
+            Cell::Double(number) if number.is_finite() || !is_json => push_decimal(&mut self.block, number),
             _ => self.block.write_str(if is_json { "null" } else { "" }),
         }
     }
@@ -190,6 +190,14 @@ impl fmt::Debug for TableWriter {
     }
 }
 
+/// The fewest digits that give the number back, never with an exponent. zmij finds them several times as fast as `Display`.
+fn push_decimal(text: &mut String, number: impl zmij::Float + fmt::Display + Copy) -> fmt::Result {
+    match zmij::Buffer::new().format(number) {
+        digits if digits.contains('e') => write!(text, "{number}"),
+        digits => text.write_str(digits.strip_suffix(".0").unwrap_or(digits)),
+    }
+}
+
 /// The format that a file's name asks for, and whether it is compressed.
 fn format_of(path: &Path) -> Result<(Format, bool), Error> {
     let name = path.to_string_lossy().to_lowercase();
@@ -209,4 +217,20 @@ fn format_of(path: &Path) -> Result<(Format, bool), Error> {
         }
     };
     Ok((format, plain.len() < name.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_as_short_as_the_standard_library_makes_it_and_reads_back() {
+        let spread = (0..u32::MAX).step_by(40_009).map(f32::from_bits).filter(|number| !number.is_nan());
+        for number in spread.chain([-0.0, 1.0, 100.0, 1e-7, 1e20, f32::INFINITY, f32::NEG_INFINITY]) {
+            let mut text = String::new();
+            push_decimal(&mut text, number).unwrap();
+            assert_eq!(text.len(), number.to_string().len(), "{text} for {number}");
+            assert_eq!(text.parse::<f32>().unwrap().to_bits(), number.to_bits());
+        }
+    }
 }
