@@ -144,7 +144,29 @@ impl<V: Clone + Default> Csr<V> {
     /// The matrix with rows and columns exchanged. Linear time.
     #[must_use]
     pub fn transposed(&self) -> Self {
-        Self(self.0.to_other_storage().transpose_into())
+        // sprs does the same without asking for memory ahead, and then waits for it at nearly every entry.
+        const AHEAD: usize = 24;
+        let (columns, given) = (self.indices(), self.values());
+        // Each new row's next free place stands one slot late, where it ends as the next row's start.
+        let mut offsets = vec![0; self.columns() + 2];
+        columns.iter().for_each(|&column| offsets[column as usize + 2] += 1);
+        for column in 2..offsets.len() {
+            offsets[column] += offsets[column - 1];
+        }
+        let (mut rows, mut values) = (scattered_zeros(columns.len()), scattered_zeros(columns.len()));
+        for row in 0..self.rows() {
+            for entry in self.span(row) {
+                if let Some(&later) = columns.get(entry + AHEAD) {
+                    prefetch(&rows[offsets[later as usize + 1]..][..1]);
+                    prefetch(&values[offsets[later as usize + 1]..][..1]);
+                }
+                let place = &mut offsets[columns[entry] as usize + 1];
+                (rows[*place], values[*place]) = (row as u32, given[entry].clone());
+                *place += 1;
+            }
+        }
+        offsets.pop();
+        Self::from_parts((self.columns(), self.rows()), offsets, rows, values).expect("the rows rise")
     }
 }
 

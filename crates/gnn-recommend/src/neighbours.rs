@@ -1,5 +1,6 @@
 //! Scores from each item's nearest items.
 
+use gnn_graph::kernels::Tile;
 use gnn_graph::{Csr, User};
 
 use crate::error::require;
@@ -29,16 +30,29 @@ impl NeighbourScorer {
 
     /// The scores of users with these histories.
     pub(crate) fn score_histories(&self, history: &Csr, users: &[User], scores: &mut Scores) {
-        let mut all = Vec::with_capacity(self.items() * users.len());
-        self.bias.iter().for_each(|&bias| all.extend(std::iter::repeat_n(bias, users.len())));
+        // One user's sums fit the cache, and a block's do not. So they are interleaved only afterwards.
+        let items = self.items();
+        let mut by_user = Vec::with_capacity(items * users.len());
         for (lane, user) in users.iter().enumerate() {
+            by_user.extend_from_slice(&self.bias);
+            let sums = &mut by_user[lane * items..];
             for (touched, strength) in history.row_entries(user.index()) {
                 for (item, weight) in self.weights.row_entries(touched as usize) {
-                    all[item as usize * users.len() + lane] += strength * weight;
+                    sums[item as usize] += strength * weight;
                 }
             }
         }
-        scores.push(&all);
+        let mut by_item = vec![0.0; Tile::ITEMS * users.len()];
+        for first in (0..items).step_by(Tile::ITEMS) {
+            let count = Tile::ITEMS.min(items - first);
+            for (lane, sums) in by_user.chunks_exact(items).enumerate() {
+                for (of_item, &sum) in by_item.chunks_exact_mut(users.len()).zip(&sums[first..first + count])
+                {
+                    of_item[lane] = sum;
+                }
+            }
+            scores.push(&by_item[..count * users.len()]);
+        }
     }
 }
 

@@ -18,6 +18,7 @@ pub struct TopK {
 
 impl TopK {
     /// The order of (item, score) pairs in a list.
+    #[inline]
     pub fn best_first(left: &(u32, f32), right: &(u32, f32)) -> Ordering {
         right.1.partial_cmp(&left.1).unwrap_or(Ordering::Equal).then(left.0.cmp(&right.0))
     }

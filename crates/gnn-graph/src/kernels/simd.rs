@@ -59,7 +59,7 @@ pub fn with_best_instructions<R>(body: impl FnOnce() -> R) -> R {
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub fn prefetch<T>(row: &[T]) {
     #[cfg(target_arch = "x86_64")]
-    for line in row.chunks(64 / size_of::<T>()) {
+    for line in row.chunks(64 / size_of::<T>().clamp(1, 64)) {
         #[allow(unsafe_code)]
         // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
         unsafe {

@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use super::meta_path::Stage;
 use super::{MetaGraph, MetaPath, RelationGraph};
 use crate::Csr;
-use crate::kernels::TopK;
 
 /// The nodes that a row keeps on the way, unless more are wanted at the end.
 const ON_THE_WAY: usize = 512;
@@ -30,6 +29,7 @@ enum Equals {
 
 impl Equals {
     /// Lower places stay.
+    #[inline]
     fn place(self, row: usize, column: u32) -> u32 {
         match self {
             Self::First => column,
@@ -46,6 +46,12 @@ impl Equals {
         let start = all.start + ((u64::from(share) * all.len() as u64) >> 32) as usize;
         [start..all.end.min(start + most), all.start..all.start + (start + most).saturating_sub(all.end)]
     }
+}
+
+/// A whole number that falls as the value rises, which compares without a branch.
+#[inline]
+fn falling(value: f32) -> u32 {
+    if value.is_sign_negative() { value.to_bits() } else { value.to_bits() ^ (u32::MAX >> 1) }
 }
 
 /// What each row of a matrix keeps: its `keep` largest entries.
@@ -121,9 +127,8 @@ impl Cut {
             entries.clear();
             fill(scratch, row, entries);
             if entries.len() > self.keep {
-                let placed = |&(column, value): &(u32, f32)| (self.equals.place(row, column), value);
-                entries.select_nth_unstable_by(self.keep, |one, other| {
-                    TopK::best_first(&placed(one), &placed(other))
+                entries.select_nth_unstable_by_key(self.keep, |&(column, value)| {
+                    u64::from(falling(value)) << 32 | u64::from(self.equals.place(row, column))
                 });
                 entries.truncate(self.keep);
             }
