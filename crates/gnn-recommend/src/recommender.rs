@@ -153,7 +153,7 @@ impl Recommender for DotProduct {
     }
 
     fn score_items(&self, user: User, items: &[Item]) -> Vec<f32> {
-        let vectors: Vec<f32> = items.iter().flat_map(|item| self.items.row(item.index())).copied().collect();
+        let vectors = Vec::from_iter(items.iter().map(|item| self.items.row(item.index()))).concat();
         let bias: Vec<f32> = items.iter().map(|item| self.bias[item.index()]).collect();
         let mut scores = Vec::with_capacity(items.len());
         self.scorer(&[user])

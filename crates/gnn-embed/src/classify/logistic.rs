@@ -105,9 +105,16 @@ impl Problem<'_> {
 
     fn objective(&self, weights: &[f64]) -> f64 {
         let softplus = |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p();
-        let losses =
-            self.features.iter().zip(&self.signs).map(|(row, sign)| softplus(-sign * dot(row, weights)));
-        0.5 * dot(weights, weights) + self.c * losses.sum::<f64>()
+        let mut loss = 0.0;
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                for (row, sign) in self.features.iter().zip(&self.signs) {
+                    loss += softplus(-sign * dot(row, weights));
+                }
+            },
+        );
+        0.5 * dot(weights, weights) + self.c * loss
     }
 
     /// v + Σ factor(row, x · v) · x over the rows x: the gradient, or the Hessian times v.

@@ -42,8 +42,10 @@ impl KMeans {
         // Distances from inner products lose their digits far from the origin.
         let (mut points, mean) = (vectors.clone(), Pooling::Mean.apply(vectors));
         points.values_mut().iter_mut().zip(mean.iter().cycle()).for_each(|(value, mean)| *value -= mean);
+        let (width, blocks) = (points.width(), points.values().par_chunks(BLOCK * points.width()));
+        let scorers: Vec<_> = blocks.map(|block| DotScorer::new(block.chunks_exact(width), width)).collect();
         let runs = (0..self.restarts)
-            .map(|run| settle(&points, self.start(&points, self.seed.at(run as u64).random())));
+            .map(|run| settle(&points, &scorers, self.start(&points, self.seed.at(run as u64).random())));
         let (inertia, of_row) = runs.min_by(|left, right| left.0.total_cmp(&right.0)).unwrap_or_default();
         Ok(Clusters {
             inertia: Some(inertia),
@@ -82,10 +84,11 @@ impl KMeans {
 }
 
 /// The inertia and the clusters that these centres lead to.
-fn settle(points: &Dense, mut centres: Dense) -> (f64, Vec<u32>) {
+fn settle(points: &Dense, scorers: &[DotScorer], mut centres: Dense) -> (f64, Vec<u32>) {
     let (mut inertia, mut round) = (f64::INFINITY, 0);
     loop {
-        let (of_row, mut squares): (Vec<u32>, Vec<f32>) = assign(points, &centres).into_iter().unzip();
+        let (of_row, mut squares): (Vec<u32>, Vec<f32>) =
+            assign(points, scorers, &centres).into_iter().unzip();
         let before = std::mem::replace(&mut inertia, squares.iter().map(|&square| f64::from(square)).sum());
         if inertia >= before * (1.0 - LEAST_GAIN) || round == MOST_ROUNDS {
             return (inertia, of_row);
@@ -118,23 +121,24 @@ fn settle(points: &Dense, mut centres: Dense) -> (f64, Vec<u32>) {
 }
 
 /// Each point's nearest centre, which has the largest point · centre − ½‖centre‖², and the squared distance.
-fn assign(points: &Dense, centres: &Dense) -> Vec<(u32, f32)> {
+/// Each of `scorers` has a block of the points.
+fn assign(points: &Dense, scorers: &[DotScorer], centres: &Dense) -> Vec<(u32, f32)> {
     let bias: Vec<f32> =
         centres.iter().map(|centre| -0.5 * centre.iter().map(|value| value * value).sum::<f32>()).collect();
     let width = points.width();
-    let blocks = points.values().par_chunks(BLOCK * width).flat_map_iter(|block| {
-        let mut best = [(0, f32::NEG_INFINITY); BLOCK];
-        DotScorer::new(block.chunks_exact(width), width).scan(centres.values(), &bias, &mut |tile| {
+    let blocks = points.values().par_chunks(BLOCK * width).zip(scorers).flat_map_iter(|(block, scorer)| {
+        let (mut nearest, mut best) = ([0; BLOCK], [f32::NEG_INFINITY; BLOCK]);
+        scorer.scan(centres.values(), &bias, &mut |tile| {
             for (centre, scores) in (tile.first_item as u32..).zip(tile.scores.chunks_exact(tile.lanes)) {
-                for (best, &score) in best.iter_mut().zip(scores) {
-                    *best = if score > best.1 { (centre, score) } else { *best };
+                for ((nearest, best), &score) in nearest.iter_mut().zip(&mut best).zip(scores) {
+                    (*nearest, *best) = if score > *best { (centre, score) } else { (*nearest, *best) };
                 }
             }
         });
         block
             .chunks_exact(width)
-            .zip(best)
-            .map(|(point, (centre, _))| (centre, squared_distance(point, centres.row(centre as usize))))
+            .zip(nearest)
+            .map(|(point, centre)| (centre, squared_distance(point, centres.row(centre as usize))))
     });
     blocks.collect()
 }

@@ -78,6 +78,7 @@ impl Factors {
     /// Whether training has left every lasting number finite.
     pub fn is_finite(&self) -> bool {
         let all = [&self.user_bias[..], &self.item_bias, self.users.values(), self.items.values()];
-        all.into_iter().flatten().all(|value| value.is_finite())
+        // Without an early exit, the loop is vectorised.
+        all.into_iter().all(|values| values.iter().fold(true, |all, value| all & value.is_finite()))
     }
 }
