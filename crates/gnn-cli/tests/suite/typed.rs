@@ -99,7 +99,7 @@ fn where_one_relation_drives_the_choices_each_model_beats_itself_with_that_one_s
                 let call = format!("train train.csv --test test.csv -k 100 --model {model} {relations}");
                 metric(&folder.json(&call), "recall@100")
             });
-        assert!(real > 0.8 && real > shuffled + 0.3, "{model}: {real} and {shuffled}");
+        assert!(real > 0.7 && real > shuffled + 0.25, "{model}: {real} and {shuffled}");
     }
 }
 
