@@ -12,10 +12,15 @@ const COMPARED: usize = 100_000;
 
 /// A note on each kind of sign in any of these sets of ids.
 pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> {
-    let converted =
-        sets.iter().flat_map(|ids| ids.iter()).find(|id| looks_converted(id)).map(|id| {
-            format!("ids such as {} look converted to decimals, and are taken as written", quoted(id))
-        });
+    let converted = sets.iter().flat_map(|ids| ids.iter()).find_map(|id| {
+        let look = match id {
+            _ if looks_converted(id) => "converted to decimals",
+            // Exports for spreadsheets keep the zeros of 007 as ="007".
+            _ if id.starts_with("=\"") && id.ends_with('"') => "wrapped in a formula",
+            _ => return None,
+        };
+        Some(format!("ids such as {} look {look}, and are taken as written", quoted(id)))
+    });
     converted.into_iter().chain(sets.iter().find_map(|ids| twins_note(ids)))
 }
 

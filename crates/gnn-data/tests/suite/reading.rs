@@ -33,6 +33,13 @@ fn ids_that_became_decimals_are_kept_and_pointed_out() {
 }
 
 #[test]
+fn ids_in_formulas_are_kept_and_pointed_out() {
+    let data = read("ann,=\"007\"\nbob,007\n", options());
+    assert_eq!(pairs(&data), ["ann>=\"007\"", "bob>007"]);
+    assert!(data.summary().to_string().contains("look wrapped in a formula"));
+}
+
+#[test]
 fn a_list_without_items_makes_no_user() {
     let data = read("0 1 2\n1 \n2 0\n", options().lists(true));
     assert_eq!(pairs(&data), ["0>1", "0>2", "2>0"]);
