@@ -71,8 +71,9 @@ impl Plan {
             + size(all.ratings().is_some(), 4)
             + size(all.counts().is_some(), 4);
         let of_a_row = if job.weighs_rows() || job.repeat { 32 } else { 9 + values };
-        let needed = Trainer::footprint(&job.pinned(), rows, pool.graph_for(job), job.backend)
-            .map_err(Error::of_settings)?
+        let (settings, side) = (job.pinned(), pool.graph_for(job));
+        let needed = Trainer::footprint(&settings, rows, side, job.backend).map_err(Error::of_settings)?
+            + size(job.checkpoint.is_some(), Trainer::snapshot_bytes(&settings, rows, side)?)
             + of_a_row * rows.entries() as u64
             + bytes;
         match machine_memory() {

@@ -140,7 +140,7 @@ struct Search<'a, 'b> {
     settings: &'a Settings,
     rows: &'a Validation,
     fits: u64,
-    /// The state of a job that was stopped before its first validation.
+    /// The weights of a job that was stopped before its first validation.
     last_resort: Option<Snapshot>,
 }
 
@@ -200,7 +200,7 @@ impl Search<'_, '_> {
                 ((done as u64 + 1) * interval, self.checks_expected(pace, done, left, checks) * interval);
             let refit = refit_steps(until.max(pace.usual as u64 * interval), trainer.steps_per_epoch());
             if !self.session.advance(stage, trainer, until, later + self.fits * refit)? {
-                self.last_resort = Some(trainer.snapshot()?);
+                self.last_resort = Some(Snapshot::new(trainer.steps(), trainer.weights()?));
                 return Ok(());
             }
             let score = self.rows.score(trainer.scorer()?.recommender(), self.session.job.backend)?;

@@ -59,6 +59,6 @@ pub use screen::Screen;
 pub use select::{RankCounter, TopK};
 pub use simd::{inner_product, prefetch, with_best_instructions};
 pub use skip_gram::{TARGETS, Targets, skip_gram_step};
-pub use softmax::{Contrast, softmax};
+pub use softmax::{Contrast, GROUPS_IN_A_WAVE, softmax};
 pub use tower::TowerScorer;
 pub use truncated_log::add_log_product;

@@ -15,7 +15,7 @@ use super::simd::{WIDEST, add_scaled, dot, exp2, load, store, vectorised};
 use super::{BLOCK, Buffer, Links};
 
 /// The pushes on all groups' negatives would be as large as the users' table, so only so many exist at a time.
-const GROUPS_IN_A_WAVE: usize = 256;
+pub const GROUPS_IN_A_WAVE: usize = 256;
 
 /// Pairs to pull together and negatives to push away, as rows of one table whose first rows are the users.
 ///

@@ -1,6 +1,7 @@
 //! What training will need, known before anything is allocated.
 
 use gnn_graph::Pattern;
+use gnn_graph::kernels::GROUPS_IN_A_WAVE;
 use gnn_graph::relations::RelationGraph;
 
 use crate::losses::group_size;
@@ -106,11 +107,17 @@ impl Footprint {
             // Weights, moments, the best weights, the batch's vectors or their gradient, and a hidden layer. The next
             // layer overwrites the users' rows, if they are most of it.
             let next_layer = if users >= 3 * items { items * row_bytes } else { table };
-            5 * table + next_layer + graph + 4 * rows + 4 * batch
+            let wave = negatives.min(GROUPS_IN_A_WAVE as u64 * drawn * row_bytes);
+            5 * table + next_layer + wave + graph + 4 * rows + 4 * batch
         } else {
             tables * table + graph + 2 * batch + negatives + sampler + neighbours
         };
         Self { table, graph, batch, negatives, total }
+    }
+
+    /// A copy of the weights and of both moments, unpacked.
+    pub fn snapshot(&self) -> u64 {
+        3 * self.table
     }
 
     /// Each buffer that a device has to hold in one piece.

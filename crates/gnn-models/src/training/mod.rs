@@ -171,6 +171,16 @@ impl<'a> Trainer<'a> {
         backend.device().map(|_| footprint.total)
     }
 
+    /// About how many bytes a [`snapshot`](Self::snapshot) adds to the footprint.
+    #[doc(hidden)]
+    pub fn snapshot_bytes(
+        settings: &Settings,
+        seen: &Pattern,
+        side: Option<&RelationGraph>,
+    ) -> Result<u64, Error> {
+        Ok(Footprint::of(&settings.recipe(seen)?, seen, side, Backend::default()).snapshot())
+    }
+
     /// The settings in use, with the defaults filled in.
     pub fn settings(&self) -> Settings {
         self.settings.clone()
