@@ -193,7 +193,9 @@ impl fmt::Debug for TableWriter {
 /// The fewest digits that give the number back, never with an exponent. zmij finds them several times as fast as `Display`.
 fn push_decimal(text: &mut String, number: impl zmij::Float + fmt::Display + Copy) -> fmt::Result {
     match zmij::Buffer::new().format(number) {
-        digits if digits.contains('e') => write!(text, "{number}"),
+        digits if digits.bytes().rev().take("e-308".len()).any(|byte| byte == b'e') => {
+            write!(text, "{number}")
+        }
         digits => text.write_str(digits.strip_suffix(".0").unwrap_or(digits)),
     }
 }

@@ -14,6 +14,7 @@ use crate::id_map::Strings;
 use crate::{AtomicFile, Cell};
 
 const ROWS_IN_A_GROUP: usize = 1 << 18;
+const BLOCK_BYTES: usize = 1 << 17;
 
 /// The filled cells of a column. The first one sets the type.
 #[derive(Default)]
@@ -95,16 +96,21 @@ impl Column {
         (format!("<U{letters}"), 4 * letters)
     }
 
-    /// Appends the filled cell at a position, or else what stands for a gap. Zeros may have to follow.
-    fn push_bytes(&self, at: Option<usize>, bytes: &mut Vec<u8>) {
+    /// Puts the filled cell at a position, or else what stands for a gap, over these zeros.
+    #[inline]
+    fn put_bytes(&self, at: Option<usize>, bytes: &mut [u8]) {
         match (&self.values, at) {
             (Values::Texts(texts), Some(at)) => {
-                bytes.extend(texts.get(at).chars().flat_map(|letter| u32::from(letter).to_le_bytes()))
+                for (bytes, letter) in bytes.as_chunks_mut().0.iter_mut().zip(texts.get(at).chars()) {
+                    *bytes = u32::from(letter).to_le_bytes();
+                }
             }
-            (Values::Integers(numbers), Some(at)) => bytes.extend(numbers[at].to_le_bytes()),
-            (Values::Reals(numbers), _) => bytes.extend(at.map_or(f32::NAN, |at| numbers[at]).to_le_bytes()),
+            (Values::Integers(numbers), Some(at)) => bytes.copy_from_slice(&numbers[at].to_le_bytes()),
+            (Values::Reals(numbers), _) => {
+                bytes.copy_from_slice(&at.map_or(f32::NAN, |at| numbers[at]).to_le_bytes())
+            }
             (Values::Doubles(numbers), _) => {
-                bytes.extend(at.map_or(f64::NAN, |at| numbers[at]).to_le_bytes())
+                bytes.copy_from_slice(&at.map_or(f64::NAN, |at| numbers[at]).to_le_bytes())
             }
             _ => {}
         }
@@ -206,16 +212,25 @@ fn write_numpy(columns: &[Column], rows: usize, file: &mut AtomicFile) -> io::Re
     };
     let fields = DType::Record(columns.iter().zip(&types).map(field).collect());
     let mut writer = WriteOptions::new().dtype(fields).shape(&[rows as u64]).writer(file).begin_nd()?;
-    let (mut record, mut taken) = (Record::default(), vec![0; columns.len()]);
-    for row in 0..rows {
-        record.0.clear();
+    let (width, mut taken) = (types.iter().map(|(_, bytes)| bytes).sum::<usize>(), vec![0; columns.len()]);
+    // Some rows at a time, a column after the other, since a wide table has more columns than the cache can follow.
+    let (mut block, mut record) = (Vec::new(), Record::default());
+    let block_rows = (BLOCK_BYTES / width.max(1)).max(1);
+    for first in (0..rows).step_by(block_rows) {
+        block.clear();
+        block.resize(block_rows.min(rows - first) * width, 0);
+        let mut start = 0;
         for ((column, (_, bytes)), taken) in columns.iter().zip(&types).zip(&mut taken) {
-            let (end, is_filled) = (record.0.len() + bytes, column.filled[row] == 1);
-            column.push_bytes(is_filled.then_some(*taken), &mut record.0);
-            record.0.resize(end, 0);
-            *taken += usize::from(is_filled);
+            for (row, &filled) in block.chunks_exact_mut(width).zip(&column.filled[first..]) {
+                column.put_bytes((filled == 1).then_some(*taken), &mut row[start..start + bytes]);
+                *taken += usize::from(filled == 1);
+            }
+            start += bytes;
         }
-        writer.push(&record)?;
+        for row in block.chunks_exact(width) {
+            row.clone_into(&mut record.0);
+            writer.push(&record)?;
+        }
     }
     writer.finish()
 }

@@ -1,4 +1,4 @@
-use gnn_graph::kernels::{BLOCK, DotScorer};
+use gnn_graph::kernels::{BLOCK, DotScorer, with_best_instructions};
 use gnn_graph::{Random, Seed};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -55,32 +55,47 @@ impl KMeans {
 
     /// Each centre is the best of a few points, drawn by their squared distance from those chosen before.
     fn start(&self, points: &Dense, mut random: Random) -> Dense {
-        let with_centre = |known: &[f32], centre: usize| {
-            let rows = known.par_iter().enumerate().with_min_len(1024);
-            let squares: Vec<f32> = rows
-                .map(|(row, known)| squared_distance(points.row(row), points.row(centre)).min(*known))
-                .collect();
-            (squares.iter().map(|&square| f64::from(square)).sum::<f64>(), squares, centre)
-        };
         let mut centres = Dense::zeros(self.clusters, points.width());
-        let mut best =
-            with_centre(&vec![f32::INFINITY; points.rows()], random.random_range(0..points.rows()));
-        centres.row_mut(0).copy_from_slice(points.row(best.2));
-        for cluster in 1..self.clusters {
-            let (total, squares, _) = &best;
-            let candidates = (0..2 + (self.clusters as f64).ln() as usize).map(|_| {
+        let (mut squares, mut candidates) =
+            (vec![f32::INFINITY; points.rows()], vec![random.random_range(0..points.rows())]);
+        for cluster in 0..self.clusters {
+            let (tried, count) = (squares_with(points, &squares, &candidates), candidates.len());
+            let of = |candidate: usize| tried[candidate..].iter().step_by(count).copied();
+            let totals = (0..count).map(|candidate| (of(candidate).map(f64::from).sum::<f64>(), candidate));
+            let (total, best) = totals.min_by(|left, right| left.0.total_cmp(&right.0)).unwrap_or_default();
+            centres.row_mut(cluster).copy_from_slice(points.row(candidates[best]));
+            squares = of(best).collect();
+            let draw = |_| {
                 let mut left = random.random::<f64>() * total;
                 let passes = |&square: &f32| {
                     left -= f64::from(square);
                     left < 0.0
                 };
-                with_centre(squares, squares.iter().position(passes).unwrap_or(0))
-            });
-            best = candidates.min_by(|left, right| left.0.total_cmp(&right.0)).unwrap_or_default();
-            centres.row_mut(cluster).copy_from_slice(points.row(best.2));
+                squares.iter().position(passes).unwrap_or(0)
+            };
+            candidates = (0..2 + (self.clusters as f64).ln() as usize).map(draw).collect();
         }
         centres
     }
+}
+
+/// For each point and each candidate in turn, the squared distance to the nearest centre if that one joined them.
+fn squares_with(points: &Dense, known: &[f32], candidates: &[usize]) -> Vec<f32> {
+    const ROWS: usize = 1024;
+    let mut squares = vec![0.0; known.len() * candidates.len()];
+    squares.par_chunks_mut(ROWS * candidates.len()).enumerate().for_each(|(block, squares)| {
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                for (row, squares) in (block * ROWS..).zip(squares.chunks_exact_mut(candidates.len())) {
+                    for (square, &candidate) in squares.iter_mut().zip(candidates) {
+                        *square = squared_distance(points.row(row), points.row(candidate)).min(known[row]);
+                    }
+                }
+            },
+        )
+    });
+    squares
 }
 
 /// The inertia and the clusters that these centres lead to.

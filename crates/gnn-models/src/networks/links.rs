@@ -6,6 +6,7 @@ use gnn_eval::auc;
 use gnn_graph::kernels::Rows;
 use gnn_graph::{Csr, Seed};
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::fit::{Lesson, Verdict, share_of, shuffled};
 use super::network::Network;
@@ -91,11 +92,8 @@ impl Lesson<Network> for LinkLesson<'_> {
             (pairs.len(), self.nodes.incoming.graph().pattern(), seed.named("pairs").random());
         let drawn = (0..positives * self.negatives)
             .map(|_| self.ends.each_ref().map(|ends| ends[random.random_range(0..ends.len())]));
-        pairs.extend(
-            drawn
-                .map(Into::into)
-                .filter(|&(one, other): &(u32, u32)| one != other && !known.contains(one, other)),
-        );
+        let drawn = Vec::from_iter(drawn.map(<(u32, u32)>::from)).into_par_iter().with_min_len(1 << 12);
+        pairs.par_extend(drawn.filter(|&(one, other)| one != other && !known.contains(one, other)));
         let view = self.narrow(&mut pairs, seed, &self.device);
         let weights = [0.5 / positives as f32, -0.5 / (pairs.len() - positives) as f32];
         let entries = pairs
