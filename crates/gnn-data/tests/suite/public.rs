@@ -67,7 +67,9 @@ fn what_is_not_there_names_the_remedy() {
 #[test]
 fn the_registry_is_well_formed() {
     for set in PublicSet::all() {
-        assert!(std::ptr::eq(PublicSet::find(set.name()).unwrap(), set), "{} stands twice", set.name());
+        let namesakes = PublicSet::all().iter().filter(|other| other.name().eq_ignore_ascii_case(set.name()));
+        assert_eq!(namesakes.count(), 1, "{} stands twice", set.name());
+        assert_eq!(PublicSet::find(set.name()).unwrap().name(), set.name());
         assert!(set.example().contains(&format!("@{}", set.name())));
         assert!(set.source().starts_with("https://") == set.is_downloadable(), "{}", set.source());
         assert!(!(set.licence().contains("copies and commerce need permission") && set.is_downloadable()));
