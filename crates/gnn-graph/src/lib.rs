@@ -12,6 +12,7 @@ mod edge_list;
 mod error;
 mod features;
 mod graph;
+mod grouping;
 mod index;
 #[doc(hidden)]
 pub mod kernels;

@@ -22,10 +22,16 @@ pub fn check_memory(bytes: f64, remedy: &str) -> Result<(), Error> {
     }
 }
 
-/// Zeros that will be read in random order.
-pub fn scattered_zeros<T: Clone + Default>(len: usize) -> Vec<T> {
-    let mut values: Vec<T> = Vec::with_capacity(len);
+/// An empty list with room for `len` values that will be read in random order.
+pub fn scattered_room<T>(len: usize) -> Vec<T> {
+    let mut values = Vec::with_capacity(len);
     ask_for_huge_pages(values.spare_capacity_mut());
+    values
+}
+
+/// The same, filled with zeros.
+pub fn scattered_zeros<T: Clone + Default>(len: usize) -> Vec<T> {
+    let mut values = scattered_room(len);
     values.resize(len, T::default());
     values
 }

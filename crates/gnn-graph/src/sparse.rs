@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use sprs::CsMatI;
 
+use crate::grouping::{group_by_row, late_starts};
 use crate::kernels::prefetch;
 use crate::memory::scattered_zeros;
 
@@ -147,12 +148,8 @@ impl<V: Clone + Default> Csr<V> {
         // sprs does the same without asking for memory ahead, and then waits for it at nearly every entry.
         const AHEAD: usize = 24;
         let (columns, given) = (self.indices(), self.values());
-        // Each new row's next free place stands one slot late, where it ends as the next row's start.
-        let mut offsets = vec![0; self.columns() + 2];
-        columns.iter().for_each(|&column| offsets[column as usize + 2] += 1);
-        for column in 2..offsets.len() {
-            offsets[column] += offsets[column - 1];
-        }
+        let (mut offsets, _) = late_starts((self.columns(), 1), columns.iter().map(|&column| (column, 0)))
+            .expect("the columns are in range");
         let (mut rows, mut values) = (scattered_zeros(columns.len()), scattered_zeros(columns.len()));
         for row in 0..self.rows() {
             for entry in self.span(row) {
@@ -165,7 +162,6 @@ impl<V: Clone + Default> Csr<V> {
                 *place += 1;
             }
         }
-        offsets.pop();
         Self::from_parts((self.columns(), self.rows()), offsets, rows, values).expect("the rows rise")
     }
 }
@@ -209,13 +205,13 @@ impl Pattern {
         pairs: impl Iterator<Item = (u32, u32)> + Clone,
         mut repeated: impl FnMut(usize),
     ) -> Result<Self, SparseError> {
-        let (mut ends, mut columns) = group_by_row(shape, pairs)?;
-        sort_rows(&mut columns, 0, &ends[..shape.0]);
+        let (mut offsets, mut columns) = group_by_row(shape, pairs)?;
+        sort_rows(&mut columns, 0, &offsets[1..]);
 
-        // Repeats are dropped, and each row's old end gives way to its new start.
+        // Repeats are dropped, and each row's end moves back.
         let (mut kept, mut start) = (0, 0);
-        for offset in &mut ends[..shape.0] {
-            let end = std::mem::replace(offset, kept);
+        for offset in &mut offsets[1..] {
+            let end = *offset;
             for at in start..end {
                 if at == start || columns[at] != columns[kept - 1] {
                     columns[kept] = columns[at];
@@ -224,55 +220,11 @@ impl Pattern {
                     repeated(kept - 1);
                 }
             }
-            start = end;
+            (start, *offset) = (end, kept);
         }
-        ends[shape.0] = kept;
         columns.truncate(kept);
-        Self::from_parts(shape, ends, columns, vec![(); kept])
+        Self::from_parts(shape, offsets, columns, vec![(); kept])
     }
-}
-
-/// Where each row ends, and the pairs' columns row by row. The pairs go in blocks, whose places in memory are asked for together.
-fn group_by_row(
-    shape: (usize, usize),
-    pairs: impl Iterator<Item = (u32, u32)> + Clone,
-) -> Result<(Vec<usize>, Vec<u32>), SparseError> {
-    let (mut ends, mut outside) = (scattered_zeros::<usize>(shape.0 + 1), None);
-    in_blocks(pairs.clone(), |block| {
-        for &(row, column) in block {
-            if row as usize >= shape.0 || column as usize >= shape.1 {
-                outside.get_or_insert(SparseError::OutOfBounds { row, column, shape });
-                return;
-            }
-            prefetch(&ends[row as usize + 1..][..1]);
-        }
-        block.iter().for_each(|&(row, _)| ends[row as usize + 1] += 1);
-    });
-    outside.map_or(Ok(()), Err)?;
-    for row in 0..shape.0 {
-        ends[row + 1] += ends[row];
-    }
-    let mut columns = scattered_zeros(ends[shape.0]);
-    in_blocks(pairs, |block| {
-        block.iter().for_each(|&(row, _)| prefetch(&ends[row as usize..][..1]));
-        block.iter().for_each(|&(row, _)| prefetch(&columns[ends[row as usize]..][..1]));
-        for &(row, column) in block {
-            columns[ends[row as usize]] = column;
-            ends[row as usize] += 1;
-        }
-    });
-    Ok((ends, columns))
-}
-
-fn in_blocks(pairs: impl Iterator<Item = (u32, u32)>, mut work: impl FnMut(&[(u32, u32)])) {
-    let (mut block, mut filled) = ([(0, 0); 128], 0);
-    pairs.for_each(|pair| {
-        (block[filled], filled) = (pair, filled + 1);
-        if filled == block.len() {
-            work(&block[..std::mem::take(&mut filled)]);
-        }
-    });
-    work(&block[..filled]);
 }
 
 /// Sorts each row of `columns`, which begin at the position `start` and end at `ends`.

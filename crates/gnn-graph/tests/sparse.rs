@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use gnn_graph::kernels::{Rows, propagate, propagate_back};
 use gnn_graph::{Csr, Pattern, Seed, draw_distinct_untaken, draw_untaken, normalised_bipartite};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -50,6 +51,27 @@ proptest! {
         let distinct = BTreeSet::from_iter(drawn.iter().copied());
         prop_assert_eq!((drawn.len(), distinct.len()), (amount.min(20 - taken.len()), drawn.len()));
         prop_assert!(distinct.is_disjoint(&taken) && distinct.iter().all(|&value| value < 20));
+    }
+}
+
+/// Tables this wide outgrow the caches, which changes how they are read. Each of their columns is the narrow table.
+#[test]
+fn a_very_large_table_is_propagated_as_a_small_one() {
+    let (users, items, wide, mut random) = (4000, 500, 4096, Seed::new(1).random());
+    let pairs =
+        Vec::from_iter((0..9000).map(|_| (random.random_range(0..users), random.random_range(0..items))));
+    let seen = Pattern::from_pairs((users as usize, items as usize), pairs.into_iter()).unwrap();
+    let graph = normalised_bipartite(&seen).unwrap();
+    let rows = Rows::collect(graph.rows(), (0..users + items).filter(|row| row % 20 != 0));
+    let narrow = Vec::from_iter((0..graph.rows()).map(|_| random.random::<f32>()));
+    let there_and_back = |width: usize| {
+        let table = narrow.iter().map(|&value| vec![value; width]).collect::<Vec<_>>().concat();
+        let mut vectors = vec![0.0; rows.members().len() * width];
+        propagate(&graph, &[0.25; 4], &table, width, &rows, &mut vectors);
+        propagate_back(&graph, &[0.25; 4], &vectors, width, &rows)
+    };
+    for (row, expected) in there_and_back(wide).chunks(wide).zip(there_and_back(1).iter()) {
+        assert!(row.iter().all(|found| (found - expected).abs() < 1e-5));
     }
 }
 

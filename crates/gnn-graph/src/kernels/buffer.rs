@@ -63,12 +63,10 @@ impl Buffer {
     /// A buffer with unspecified contents, for the caller to overwrite.
     pub fn scratch(len: usize) -> Self {
         let needed = len + LINE;
-        let memory = Self::take_spare(needed).unwrap_or_else(|| {
-            // The slack lets batches of slightly different sizes share memory; untouched pages cost nothing.
-            let mut memory = vec![0.0; needed + needed / 8];
-            ask_for_huge_pages(&mut memory[..needed]);
-            memory
-        });
+        // The slack lets batches of slightly different sizes share memory; untouched pages cost nothing.
+        let mut memory = Self::take_spare(needed).unwrap_or_else(|| vec![0.0; needed + needed / 8]);
+        // Also of a spare, whose slack may come into use now.
+        ask_for_huge_pages(&mut memory[..needed]);
         let start = memory.as_ptr().addr().wrapping_neg() % Self::ALIGN / size_of::<f32>();
         Self { memory, start, len }
     }

@@ -1,5 +1,7 @@
 use std::ops::Range;
 
+use crate::grouping::group_by_row;
+
 /// For each row, a list of numbers in the order given, repeats included.
 ///
 /// It turns "add this to that row" into "sum what belongs to my row", which threads can do without
@@ -13,18 +15,7 @@ pub struct Links {
 impl Links {
     /// Groups (row, target) pairs by row, by a stable counting sort.
     pub fn group(rows: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
-        let mut offsets = vec![0; rows + 2];
-        pairs.clone().for_each(|(row, _)| offsets[row as usize + 2] += 1);
-        for row in 2..rows + 2 {
-            offsets[row] += offsets[row - 1];
-        }
-        let mut targets = vec![0; offsets[rows + 1]];
-        pairs.for_each(|(row, target)| {
-            let next = &mut offsets[row as usize + 1];
-            targets[*next] = target;
-            *next += 1;
-        });
-        offsets.pop();
+        let (offsets, targets) = group_by_row((rows, usize::MAX), pairs).expect("the rows are in range");
         Self { offsets, targets }
     }
 

@@ -4,11 +4,14 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::simd::{load, store, vectorised};
+use super::simd::{load, prefetch, store, vectorised};
 use crate::Csr;
 
 /// Multiply-adds in one task: enough to hide the cost of handing it to a thread.
 pub(super) const TASK: usize = 1 << 19;
+/// A table of more numbers is mostly outside the caches, so its rows are asked for [`AHEAD`] entries early.
+pub(super) const CACHED: usize = 1 << 24;
+const AHEAD: usize = 24;
 
 type Cost<'a> = &'a (dyn Fn(Range<usize>) -> usize + Sync);
 type Work<'a, T> = &'a (dyn Fn(Range<usize>, &mut [f32]) -> T + Sync);
@@ -111,6 +114,38 @@ impl<'a> Entries<'a> {
         let span = self.offsets[row]..self.offsets[row + 1];
         self.columns[span.clone()].iter().copied().zip(self.values[span].iter().copied())
     }
+
+    /// The same, and each entry shows `announce` the column of one that comes soon after, in this row or a later one.
+    #[inline(always)]
+    pub fn row_announcing(
+        self,
+        row: usize,
+        announce: impl Fn(u32) + Copy + 'a,
+    ) -> impl ExactSizeIterator<Item = (u32, f32)> + Clone + 'a {
+        let own = self.row(row);
+        let later = &self.columns[(self.offsets[row] + AHEAD).min(self.columns.len() - own.len())..];
+        own.zip(later).map(
+            #[inline(always)]
+            move |(entry, &later)| {
+                announce(later);
+                entry
+            },
+        )
+    }
+
+    /// `out` = a row times a table that starts at the row `first`.
+    #[inline(always)]
+    pub fn multiply_row<S: Simd>(self, simd: S, row: usize, table: &[f32], first: u32, out: &mut [f32]) {
+        let (width, within) = (out.len(), move |(column, value): (u32, f32)| (column - first, value));
+        if table.len() <= CACHED {
+            return sum_rows(simd, out, 1.0, self.row(row).map(within), table);
+        }
+        let fetch = move |column: u32| {
+            let start = column.wrapping_sub(first) as usize * width;
+            prefetch(table.get(start..start + width).unwrap_or_default());
+        };
+        sum_rows(simd, out, 1.0, self.row_announcing(row, fetch).map(within), table);
+    }
 }
 
 /// `out = matrix · table`, for a table of `width` columns.
@@ -119,7 +154,7 @@ pub fn sparse_product(matrix: &Csr, table: &[f32], width: usize, out: &mut [f32]
     let matrix = Entries::of(matrix);
     for_row_runs(out, width, &entries_and_rows(matrix.offsets), &|run, out| {
         vectorised!(|simd| for (row, out) in run.zip(out.chunks_exact_mut(width)) {
-            sum_rows(simd, out, 1.0, matrix.row(row), table);
+            matrix.multiply_row(simd, row, table, 0, out);
         })
     });
 }

@@ -1,7 +1,7 @@
 //! Several layers of linear propagation, Σ wₖ Aᵏ X, for the rows of one batch.
 
-use super::product::{Entries, entries_and_rows, for_row_runs, sum_rows};
-use super::simd::{add_scaled, vectorised};
+use super::product::{CACHED, Entries, entries_and_rows, for_row_runs, sum_rows};
+use super::simd::{add_scaled, prefetch, vectorised};
 use super::{Buffer, Rows};
 use crate::Csr;
 
@@ -28,7 +28,7 @@ pub fn propagate(graph: &Csr, weights: &[f32], table: &[f32], width: usize, rows
                 }
                 add_scaled(simd, out, own_weight, &input[row as usize * width..][..width]);
                 if let Some(weight) = next_weight {
-                    sum_rows(simd, &mut next, 1.0, entries.row(row as usize), input);
+                    entries.multiply_row(simd, row as usize, input, 0, &mut next);
                     add_scaled(simd, out, weight, &next);
                 }
             })
@@ -142,9 +142,11 @@ impl<'a> Layer<'a> {
             vectorised!(|simd| for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
                 match source {
                     Source::Nothing => out.fill(0.0),
-                    Source::Table { first, table } => {
-                        let terms = entries.row(row).map(move |(column, value)| (column - first, value));
-                        sum_rows(simd, out, 1.0, terms, table);
+                    Source::Table { first, table } => entries.multiply_row(simd, row, table, first, out),
+                    Source::Batch(Batch { weight, gradient, slots }) if gradient.len() > CACHED => {
+                        let fetch = |column: u32| prefetch(&slots[column as usize..][..1]);
+                        let terms = keep_members(entries.row_announcing(row, fetch), slots, &mut present);
+                        sum_rows(simd, out, weight, terms.iter().copied(), gradient);
                     }
                     Source::Batch(Batch { weight, gradient, slots }) => {
                         let terms = keep_members(entries.row(row), slots, &mut present);

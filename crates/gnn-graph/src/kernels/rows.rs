@@ -1,5 +1,8 @@
+use rayon::prelude::*;
+
 use super::product::for_row_runs;
 use super::simd::{add_scaled, vectorised};
+use crate::memory::scattered_zeros;
 
 /// The distinct rows of a table that one batch touches.
 #[derive(Clone, Debug)]
@@ -15,7 +18,7 @@ impl Rows {
 
     /// The rows named by `used`, in a table of `table_rows`.
     pub fn collect(table_rows: usize, used: impl IntoIterator<Item = u32>) -> Self {
-        let mut slots = vec![0u32; table_rows];
+        let mut slots = scattered_zeros::<u32>(table_rows);
         used.into_iter().for_each(|row| slots[row as usize] += 1);
         let (mut members, mut uses) = (Vec::new(), Vec::new());
         for (row, slot) in slots.iter_mut().enumerate() {
@@ -46,7 +49,7 @@ impl Rows {
 
     /// Replaces each of these members by its position among the members.
     pub fn renumber(&self, members: &mut [u32]) {
-        members.iter_mut().for_each(|row| *row = self.slots[*row as usize]);
+        members.par_iter_mut().with_min_len(1 << 16).for_each(|row| *row = self.slots[*row as usize]);
     }
 }
 

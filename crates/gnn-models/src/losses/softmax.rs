@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use gnn_graph::kernels::{Contrast, Rows};
+use gnn_graph::memory::scattered_room;
 use gnn_graph::{Random, Seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -35,7 +36,7 @@ pub(super) struct Softmax<'a> {
 impl<'a> Softmax<'a> {
     pub fn new(recipe: &Recipe, source: Source<'a>, seed: Seed) -> Self {
         Self {
-            order: Vec::with_capacity(source.seen.entries()),
+            order: scattered_room(source.seen.entries()),
             signposts: source.seen.pairs().step_by(SIGNPOST).map(|(user, _)| user).collect(),
             shuffled_for: None,
             recipe: recipe.clone(),

@@ -24,6 +24,8 @@ pub(crate) struct Source<'a> {
     row_totals: Option<Vec<f64>>,
     /// The running total of the items' weights as negatives.
     item_totals: Vec<f64>,
+    /// The negatives at equal steps through that weight, which shorten a search. The steps are a power of two, to be exact.
+    signposts: Vec<u32>,
 }
 
 fn running_totals(values: impl Iterator<Item = f64>) -> Vec<f64> {
@@ -36,14 +38,27 @@ fn running_totals(values: impl Iterator<Item = f64>) -> Vec<f64> {
         .collect()
 }
 
+fn signposts(totals: &[f64]) -> Vec<u32> {
+    let (steps, mut item) = (totals.len().next_power_of_two(), 0);
+    let Some((whole, earlier)) = totals.split_last() else { return Vec::new() };
+    let at = |step: usize| {
+        let point = step as f64 / steps as f64 * whole;
+        item += earlier[item..].iter().take_while(|&&total| total <= point).count();
+        item as u32
+    };
+    (0..=steps).map(at).collect()
+}
+
 impl<'a> Source<'a> {
     pub fn new(seen: &'a Pattern, weights: Option<&[f32]>, sampling: Sampling) -> Self {
         let exponent = if sampling == Sampling::Uniform { 0.0 } else { POPULARITY_EXPONENT };
         let as_negative = |count: u32| if count == 0 { 0.0 } else { f64::from(count).powf(exponent) };
+        let item_totals = running_totals(seen.column_counts().into_iter().map(as_negative));
         Self {
+            signposts: signposts(&item_totals),
             row_totals: weights
                 .map(|weights| running_totals([0.0].iter().chain(weights).map(|&weight| weight.into()))),
-            item_totals: running_totals(seen.column_counts().into_iter().map(as_negative)),
+            item_totals,
             nodes: seen.rows() + seen.columns(),
             spares_new_items: false,
             seen,
@@ -79,8 +94,11 @@ impl<'a> Source<'a> {
         if self.sampling == Sampling::InBatch {
             return batch[((share * batch.len() as f64) as usize).min(batch.len() - 1)][1];
         }
-        let (totals, last) = (&self.item_totals, self.item_totals.len() - 1);
-        totals[..last].partition_point(|&total| total <= share * totals[last]) as u32
+        let (totals, steps) = (&self.item_totals, self.signposts.len() - 1);
+        let (point, step) =
+            (share * totals[totals.len() - 1], ((share * steps as f64) as usize).min(steps - 1));
+        let [first, last] = [step, step + 1].map(|step| self.signposts[step]);
+        first + totals[first as usize..last as usize].partition_point(|&total| total <= point) as u32
     }
 
     /// A negative that the user has not touched, if there is one.
@@ -133,6 +151,18 @@ mod tests {
         assert_near(drawn(Sampling::Uniform), [0.0, 0.0, 1.0 / 3.0, 1.0 / 3.0, 1.0 / 3.0]);
         assert_near(drawn(Sampling::Popularity), [0.0, 0.0, 8.0 / 9.0, 1.0 / 9.0, 0.0]);
         assert_near(drawn(Sampling::InBatch), [0.0, 0.0, 0.25, 0.75, 0.0]);
+    }
+
+    #[test]
+    fn signposts_lead_to_the_item_that_a_plain_search_finds() {
+        let pairs = (0..37).flat_map(|item| (0..item * item % 11 * (item % 3)).map(move |user| (user, item)));
+        let seen = Pattern::from_pairs((30, 40), pairs).unwrap();
+        let source = Source::new(&seen, None, Sampling::Popularity);
+        let totals = &source.item_totals;
+        for share in (0..4096).map(|step| f64::from(step) / 4096.0) {
+            let item = totals.iter().position(|&total| total > share * totals[39]).unwrap();
+            assert_eq!(source.item_at(share, &[]) as usize, item, "{share}");
+        }
     }
 
     #[test]
