@@ -48,6 +48,14 @@ impl Backend {
         Self::Wgpu,
     ];
 
+    pub(crate) fn is_cpu(self) -> bool {
+        match self {
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => false,
+            _ => true,
+        }
+    }
+
     /// Opens the backend, and names its adapter if it has one.
     pub fn adapter(self) -> Result<Option<Adapter>, Error> {
         #[cfg(feature = "wgpu")]

@@ -45,4 +45,6 @@ pub use error::Error;
 pub use networks::{Depth, Fanouts, NetworkSettings, Redraw, Scaling};
 pub use settings::{AspectCounts, Distance, Encoder, HardNegatives, LayerWeights, Loss, Sampling, Settings};
 pub use settings_macro::SettingInfo;
+#[doc(hidden)]
+pub use training::Footprint;
 pub use training::{Snapshot, Trainer, Weights};

@@ -72,8 +72,9 @@ impl Plan {
             + size(all.counts().is_some(), 4);
         let of_a_row = if job.weighs_rows() || job.repeat { 32 } else { 9 + values };
         let (settings, side) = (job.pinned(), pool.graph_for(job));
-        let needed = Trainer::footprint(&settings, rows, side, job.backend).map_err(Error::of_settings)?
-            + size(job.checkpoint.is_some(), Trainer::snapshot_bytes(&settings, rows, side)?)
+        let footprint = Trainer::footprint(&settings, rows, side, job.backend).map_err(Error::of_settings)?;
+        let needed = footprint.total
+            + size(job.checkpoint.is_some(), footprint.snapshot())
             + of_a_row * rows.entries() as u64
             + bytes;
         match machine_memory() {

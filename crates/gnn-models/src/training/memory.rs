@@ -18,20 +18,26 @@ pub(super) fn packs_moments(recipe: &Recipe, seen: &Pattern, backend: Backend) -
 }
 
 /// The sizes in bytes of the largest things that training holds.
-pub(super) struct Footprint {
+pub struct Footprint {
     /// One table with a row for each node.
     table: u64,
     /// Each row both ways, with an index and a weight.
     graph: u64,
     /// The terms of a batch's gradient.
     batch: u64,
-    /// A vector for each negative drawn in a step.
+    /// A vector for each of the negatives that exist at one time.
     negatives: u64,
+    /// The peak of all together.
     pub total: u64,
 }
 
 impl Footprint {
-    pub fn of(recipe: &Recipe, seen: &Pattern, side: Option<&RelationGraph>, backend: Backend) -> Self {
+    pub(super) fn of(
+        recipe: &Recipe,
+        seen: &Pattern,
+        side: Option<&RelationGraph>,
+        backend: Backend,
+    ) -> Self {
         let [users, items, rows] = [seen.rows(), seen.columns(), seen.entries()].map(|count| count as u64);
         let (examples, row_bytes) =
             (rows.min(recipe.batch as u64), 4 * recipe.width().next_multiple_of(4) as u64);
@@ -46,6 +52,8 @@ impl Footprint {
         let drawn = recipe.train_negatives as u64;
         let (batch, negatives, sampler) = if recipe.shares_negatives() {
             let groups = batch_users.div_ceil(group_size(batch_users as usize) as u64);
+            // The processor's kernel holds one wave's negatives at a time.
+            let groups = if backend.is_cpu() { groups.min(GROUPS_IN_A_WAVE as u64) } else { groups };
             (8 * examples, groups * drawn * row_bytes, 4 * rows + batch_users * row_bytes)
         } else if recipe.encoder == Encoder::NeuMf {
             // The network's first layer is the widest; its later ones, and all their gradients, come on top.
@@ -107,22 +115,21 @@ impl Footprint {
             // Weights, moments, the best weights, the batch's vectors or their gradient, and a hidden layer. The next
             // layer overwrites the users' rows, if they are most of it.
             let next_layer = if users >= 3 * items { items * row_bytes } else { table };
-            let wave = negatives.min(GROUPS_IN_A_WAVE as u64 * drawn * row_bytes);
-            5 * table + next_layer + wave + graph + 4 * rows + 4 * batch
+            5 * table + next_layer + negatives + graph + 4 * rows + 4 * batch
         } else {
             tables * table + graph + 2 * batch + negatives + sampler + neighbours
         };
         Self { table, graph, batch, negatives, total }
     }
 
-    /// A copy of the weights and of both moments, unpacked.
+    /// What a snapshot adds: a copy of the weights and of both moments, unpacked.
     pub fn snapshot(&self) -> u64 {
         3 * self.table
     }
 
     /// Each buffer that a device has to hold in one piece.
     #[cfg_attr(not(feature = "wgpu"), expect(dead_code))]
-    pub fn buffers(&self) -> [(&'static str, u64); 4] {
+    pub(super) fn buffers(&self) -> [(&'static str, u64); 4] {
         [
             ("the table of vectors", self.table),
             ("the graph", self.graph),

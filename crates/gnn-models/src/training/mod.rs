@@ -16,7 +16,7 @@ use gnn_recommend::{Aspects, DotProduct, PageRankScorer, Scorer, Table};
 
 pub(crate) use adam::Adam;
 use graph::TrainingGraph;
-use memory::Footprint;
+pub use memory::Footprint;
 pub use weights::Weights;
 pub(crate) use weights::{export, import, normal_table, to_table};
 
@@ -155,7 +155,7 @@ impl<'a> Trainer<'a> {
         seen: &Pattern,
         side: Option<&RelationGraph>,
         backend: Backend,
-    ) -> Result<u64, Error> {
+    ) -> Result<Footprint, Error> {
         let recipe = settings.recipe(seen)?;
         if !recipe.meta_paths.is_empty() {
             paths::given(&recipe, &side.cloned().unwrap_or_else(|| RelationGraph::new(seen)))?;
@@ -168,17 +168,7 @@ impl<'a> Trainer<'a> {
             footprint.buffers().into_iter().try_for_each(|(what, bytes)| check_buffer(what, bytes))?;
             check_total(footprint.total)?;
         }
-        backend.device().map(|_| footprint.total)
-    }
-
-    /// About how many bytes a [`snapshot`](Self::snapshot) adds to the footprint.
-    #[doc(hidden)]
-    pub fn snapshot_bytes(
-        settings: &Settings,
-        seen: &Pattern,
-        side: Option<&RelationGraph>,
-    ) -> Result<u64, Error> {
-        Ok(Footprint::of(&settings.recipe(seen)?, seen, side, Backend::default()).snapshot())
+        backend.device().map(|_| footprint)
     }
 
     /// The settings in use, with the defaults filled in.

@@ -37,6 +37,15 @@ fn layers(seen: &Pattern, weights: &[f64], table: &Dense) -> Dense {
 }
 
 #[test]
+fn the_footprint_foresees_a_snapshot() {
+    let ((seen, _), settings) = (planted(), Settings::default().dim(8));
+    let tables = trained(&settings, &seen, Backend::Flex, 1).snapshot().unwrap().tables;
+    let bytes: usize = tables.values().map(|table| size_of_val(table.values())).sum();
+    let foreseen = Trainer::footprint(&settings, &seen, None, Backend::Flex).unwrap().snapshot();
+    assert!((bytes as f64 / foreseen as f64 - 1.0).abs() < 0.01, "{bytes}, {foreseen}");
+}
+
+#[test]
 fn every_variant_finds_the_planted_items() {
     let (seen, missing) = planted();
     let (users, small) = (Vec::from_iter((0..64).map(User)), || Settings::default().dim(8));
