@@ -64,6 +64,9 @@ impl KMeans {
             let totals = (0..count).map(|candidate| (of(candidate).map(f64::from).sum::<f64>(), candidate));
             let (total, best) = totals.min_by(|left, right| left.0.total_cmp(&right.0)).unwrap_or_default();
             centres.row_mut(cluster).copy_from_slice(points.row(candidates[best]));
+            if cluster + 1 == self.clusters {
+                break;
+            }
             squares = of(best).collect();
             let draw = |_| {
                 let mut left = random.random::<f64>() * total;
