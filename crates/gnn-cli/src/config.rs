@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 use toml::{Table, Value};
@@ -79,8 +79,10 @@ fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
 }
 
 fn read(path: &Path) -> Result<Table> {
-    let text =
-        std::fs::read_to_string(path).map_err(|cause| anyhow!("cannot read {}: {cause}", path.display()))?;
+    let bytes = std::fs::read(path).map_err(|cause| anyhow!("cannot read {}: {cause}", path.display()))?;
+    // A byte-order mark, as PowerShell writes, overrides this encoding.
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_damaged, "cannot read {}: it is not UTF-8; save it as that", path.display());
     text.parse().map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         anyhow!("{}, line {}: {}", path.display(), 1 + before.matches('\n').count(), error.message())

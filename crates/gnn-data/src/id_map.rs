@@ -55,6 +55,12 @@ impl Strings {
         (0..self.len()).map(|at| self.get(at))
     }
 
+    /// All strings, with nothing between them.
+    #[inline]
+    pub fn joined(&self) -> &str {
+        &self.text
+    }
+
     /// Whether every string is empty.
     pub fn all_empty(&self) -> bool {
         self.text.is_empty()

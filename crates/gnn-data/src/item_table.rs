@@ -1,7 +1,7 @@
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::public::Use;
-use crate::read::{read_items, title_column};
+use crate::read::{is_description, read_items, title_column};
 use crate::{Error, IdMap, ItemOptions, Source};
 
 /// Item titles and attributes, all as text, with a row for each item id.
@@ -64,9 +64,15 @@ impl ItemTable {
     pub fn overlaid(&self, fresh: &Self) -> Self {
         let added = fresh.columns.iter().filter(|name| self.column(name).is_err());
         let mut both = Self::new(self.columns.iter().chain(added).cloned().collect());
-        let places = Vec::from_iter(
+        let mut places = Vec::from_iter(
             both.columns.iter().map(|name| [fresh, self].map(|table| table.column(name).ok())),
         );
+        // One table may call the titles `name` and the other `title`.
+        if let Some(title) = both.title_column {
+            for (place, table) in places[title].iter_mut().zip([fresh, self]) {
+                *place = place.or(table.title_column.filter(|&at| !is_description(&table.columns[at])));
+            }
+        }
         for id in self.ids.iter().chain(fresh.ids.iter().filter(|id| self.ids.index(id).is_none())) {
             let rows = [fresh, self].map(|table| table.ids.index(id));
             let cell = |columns: &[Option<usize>; 2]| {

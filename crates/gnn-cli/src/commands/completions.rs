@@ -7,7 +7,7 @@ use crate::flags::Common;
 
 /// Print a script with which a shell completes commands and flags
 #[derive(Args)]
-#[command(after_help = "Example:  gnn completions bash > ~/.local/share/bash-completion/completions/gnn")]
+#[command(after_help = "Example:  gnn completions bash >> ~/.bash_completion")]
 pub struct Completions {
     /// The shell
     shell: Shell,

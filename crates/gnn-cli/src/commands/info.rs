@@ -41,6 +41,9 @@ impl Info {
         } else if is_graph {
             describe_graph(&self.graph_flags.read(&self.data, &self.reading.text, false, console)?)?
         } else if is_model {
+            if self.reading.is_for_interactions() || self.reading.text.shape_a_table() {
+                console.warn("a model is no table, so the flags for reading one are ignored");
+            }
             Model::map(&self.data)
                 .map(|model| describe_model(&model))
                 .or_else(|error| describe_classifier(&self.data).ok_or(error))?

@@ -99,6 +99,14 @@ fn two_epochs_and_two_more_equal_four() {
 }
 
 #[test]
+fn a_settings_file_may_be_in_utf_16() {
+    let (folder, text) = (Folder::with_shop(), "\u{feff}dim = 12\r\nepochs = 1\r\n");
+    std::fs::write(folder.path("gnn.toml"), Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)))
+        .unwrap();
+    assert_eq!(folder.json("train shop.csv --config gnn.toml")["settings"]["dim"], 12);
+}
+
+#[test]
 fn a_settings_file_gives_way_to_the_command_line() {
     let folder = Folder::with_shop();
     folder.write("gnn.toml", "\u{feff}dim = 12\r;layers = 1;layer_weights = 'harmonic';epochs = 2;k = [5, 7];quiet = true;lr = 1e-2");

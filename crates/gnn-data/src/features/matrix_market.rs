@@ -17,7 +17,7 @@ pub(super) fn starts(text: &Text) -> bool {
 
 pub(super) fn read(source: &Source, text: Text) -> Result<Features, Error> {
     let layout = Layout::under(&text, Separator::Blanks);
-    let mut records = Records::new(text, &layout, &Header { names: None, line: 0, first_row: 0, skipped: 0 });
+    let mut records = Records::new(text, &layout, &Header::none(0));
     records.advance()?;
     let [form, field, symmetry] = [2, 3, 4].map(|at| records.fields.get(at).to_lowercase());
     let (is_array, is_pattern, is_symmetric) = (form == "array", field == "pattern", symmetry == "symmetric");

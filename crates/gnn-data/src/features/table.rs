@@ -5,16 +5,16 @@ use gnn_graph::{Dense, FeatureMatrix};
 use super::{Features, parse_feature};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
-use crate::read::{Purpose, column_label};
-use crate::table::{Header, Layout, Notation, Records, Text};
-use crate::vectors::{ROW_COUNTERS, choose_columns, find_start};
+use crate::read::{Purpose, column_label, row_key_note};
+use crate::table::{Header, Layout, NULLS, Notation, Records, Text};
+use crate::vectors::{choose_columns, find_start};
 use crate::{Error, IdMap, Source, TableOptions};
 
-/// What programs write for a missing number.
-const GAPS: [&str; 9] = ["", "na", "n/a", "nan", "null", "none", "?", "inf", "-inf"];
+/// What programs write for a missing number, beside [`NULLS`].
+const GAPS: [&str; 5] = ["", "nan", "?", "inf", "-inf"];
 
 pub(crate) fn is_gap(field: &str) -> bool {
-    GAPS.iter().any(|gap| field.eq_ignore_ascii_case(gap))
+    GAPS.iter().chain(&NULLS).any(|gap| field.eq_ignore_ascii_case(gap))
 }
 
 pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Result<Features, Error> {
@@ -56,14 +56,9 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
             is_label(&names[column])
         });
     }
-    let counts_rows = data.iter().zip(0..).all(|(row, at)| row.fields.get(0).parse() == Ok(at));
-    let next = std::collections::HashSet::<_>::from_iter(data.iter().map(|row| row.fields.get(1)));
-    let may_be_ids = next.len() == data.len() && next.iter().all(|field| !field.contains(['.', ',']));
-    let is_unnamed = header.names.as_ref().is_some_and(|names| ROW_COUNTERS.contains(&&*names[id_column]));
-    if options.columns.is_none() && is_unnamed && counts_rows && may_be_ids {
-        warnings.push(format!(
-            "{source}: the ids were taken from column 1, which counts the rows; if they are in column 2, pass --features-columns _,node"
-        ));
+    if options.columns.is_none() {
+        let note = row_key_note(&header, data, id_column, "--features-columns");
+        warnings.extend(note.map(|note| format!("{source}: {note}")));
     }
     if columns.is_empty() {
         return Err(Error::in_file(source, "there is no column of numbers beside the ids"));
@@ -136,7 +131,7 @@ fn find_header(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) -> Option<
     let names = titles
         .map(|at| &layout.rows[at].fields)
         .map(|row| row.iter().take(row.filled()).map(String::from).collect());
-    Some(Header { names: layout.keys.clone().or(names), line: 0, first_row, skipped: first_row })
+    Some(Header { names: layout.keys.clone().or(names), ..Header::none(first_row) })
 }
 
 fn listed_columns(list: &str, width: usize) -> Result<(usize, Vec<usize>), String> {

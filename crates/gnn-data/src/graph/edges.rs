@@ -9,7 +9,7 @@ use gnn_graph::{EdgeList, Parallel, TypedGraph};
 use super::{GraphData, GraphOptions, GraphSummary};
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
-use crate::read::{Kind, Purpose, PurposeTable, id_notes};
+use crate::read::{Kind, LISTS_HAVE_NO_COLUMNS, Purpose, PurposeTable, id_notes, null_note};
 use crate::table::{Header, Layout, Records, Text};
 use crate::{Error, IdMap, Source, TableOptions};
 
@@ -197,6 +197,7 @@ impl Reader<'_> {
         });
         self.summary.format = format!("a list of neighbours for each node, {}", layout.describe());
         self.summary.notes.extend(header.skipped_note());
+        self.summary.notes.extend(self.options.table.chooses_columns().then(|| LISTS_HAVE_NO_COLUMNS.into()));
         let mut records = Records::new(text, &layout, &header);
         while records.advance()? {
             let (node, mut others) =
@@ -265,6 +266,7 @@ impl Reader<'_> {
             (graph.nodes(), graph.edges(), graph.self_loops());
         summary.duplicates = listed - summary.set_aside.zero_weight - summary.edges;
         summary.notes.extend(id_notes(&[&ids]));
+        summary.notes.extend(null_note(&ids, "node", "leave its rows out"));
         node_types.of.resize(if options.typed { ids.len() } else { 0 }, UNTYPED);
         let typed = options.typed.then(|| TypedGraph::new(edges, parallel, node_types.of, edge_types.of));
         let typed = typed.transpose().map_err(failed)?;

@@ -62,7 +62,8 @@ impl Labels {
         if table.blank_ids > 0 {
             summary += &format!("; set aside {} with a blank", counted(table.blank_ids, "row"));
         }
-        summary.extend(twins_note(&names).map(|note| format!("; {note}")));
+        summary
+            .extend(table.doubt.take().into_iter().chain(twins_note(&names)).map(|note| format!("; {note}")));
         Ok(Self { source: source.to_string(), nodes, names, pairs, summary })
     }
 

@@ -62,11 +62,7 @@ impl Files {
         let text = Text::open(&source, None, "save it as UTF-8")?;
         let layout = Layout::detect(&text, None, &|_| false)?;
         let comments = layout.rows.iter().take_while(|row| row.is_marked()).count();
-        let mut records = Records::new(
-            text,
-            &layout,
-            &Header { names: None, line: 0, first_row: comments, skipped: comments },
-        );
+        let mut records = Records::new(text, &layout, &Header::none(comments));
         while records.advance()? {
             take(&records)?;
         }

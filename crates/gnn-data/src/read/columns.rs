@@ -1,11 +1,11 @@
 //! Decides which column holds what.
 
-use super::date::parse_date;
+use super::date::{is_clock, parse_date};
 use super::names::{Role, best_ranked, plain};
 use super::options::{Need, ReadOptions};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Separator, is_number};
+use crate::table::{Header, Layout, Sample, Separator, is_number};
 
 /// The column taken for each role.
 pub(super) struct Choice {
@@ -14,6 +14,8 @@ pub(super) struct Choice {
     pub width: usize,
     /// The fewest fields that a row may have.
     pub least_width: usize,
+    /// The column with the time of day, if that of the times has only dates.
+    pub clock: Option<usize>,
     /// Why an optional column was not taken.
     pub notes: Vec<String>,
 }
@@ -46,8 +48,13 @@ impl Choice {
         let data = &layout.rows[header.first_row..];
         let most_filled = data.iter().map(|row| row.fields.filled()).max().unwrap_or(0);
         let width = header.names.as_ref().map_or(layout.width.min(most_filled.max(2)), Vec::len);
-        let mut choice =
-            Self { columns: [None; Role::ALL.len()], width, least_width: width, notes: Vec::new() };
+        let mut choice = Self {
+            columns: [None; Role::ALL.len()],
+            width,
+            least_width: width,
+            clock: None,
+            notes: Vec::new(),
+        };
         if width < 2 {
             let start = layout.rows.first().map_or("", |row| row.fields.get(0));
             return Err(format!(
@@ -71,7 +78,10 @@ impl Choice {
         }
         choice.take_given_names(header, options)?;
         if let (Some(names), None) = (&header.names, &options.columns) {
-            choice.take_known_names(names, options)?;
+            let clock = find_clock(names, data);
+            choice.take_known_names(names, clock.map(|[_, clock]| clock), options)?;
+            let date = choice.column(Role::Time).filter(|_| options.names[Role::Time as usize].is_none());
+            choice.clock = clock.filter(|&[day, _]| Some(day) == date).map(|[_, clock]| clock);
         }
 
         for &role in &Role::ALL[2..] {
@@ -110,10 +120,9 @@ impl Choice {
                     .into(),
             );
         }
-        self.columns =
-            std::array::from_fn(|column| (column < self.width.min(Role::USUAL.len())).then_some(column));
-        let is_date = |field: &str| !is_number(field) && parse_date(field).is_some();
-        if self.width == 3 && data.iter().all(|row| is_date(row.fields.get(2))) {
+        let (first, taken) = (header.first_column, (self.width - header.first_column).min(Role::USUAL.len()));
+        self.columns = std::array::from_fn(|role| (role < taken).then_some(first + role));
+        if taken == 3 && data.iter().all(|row| is_date(row.fields.get(first + 2))) {
             self.columns.swap(Role::Rating as usize, Role::Time as usize);
         }
         Ok(())
@@ -151,7 +160,12 @@ impl Choice {
         Role::ALL.into_iter().all(|other| self.column(other) != Some(column) || may_share(other))
     }
 
-    fn take_known_names(&mut self, names: &[String], options: &ReadOptions) -> Result<(), String> {
+    fn take_known_names(
+        &mut self,
+        names: &[String],
+        clock: Option<usize>,
+        options: &ReadOptions,
+    ) -> Result<(), String> {
         let mut unknown = Vec::new();
         for role in Role::ALL {
             if self.column(role).is_some() || options.need(role) == Need::Ignore {
@@ -162,10 +176,9 @@ impl Choice {
                 role == Role::Order && name == "Name" && names.iter().any(|name| name.starts_with("Lineitem"))
             };
             let rank = |name: &String| role.rank(name).or(is_order(name).then_some(u8::MAX));
-            let ranks = names
-                .iter()
-                .enumerate()
-                .map(|(column, name)| rank(name).filter(|_| self.is_free(column, role)));
+            let ranks = names.iter().enumerate().map(|(column, name)| {
+                rank(name).filter(|_| self.is_free(column, role) && Some(column) != clock)
+            });
             let name = role.name();
             match best_ranked(ranks)[..] {
                 [] if matches!(role, Role::User | Role::Item) => unknown.push(name),
@@ -194,6 +207,25 @@ impl Choice {
             flags.join(" and ")
         ))
     }
+}
+
+fn is_date(field: &str) -> bool {
+    !is_number(field) && parse_date(field).is_some()
+}
+
+/// A column of days such as `order_date`, and the one beside it, such as `order_time`, that has the times of day.
+fn find_clock(names: &[String], rows: &[Sample]) -> Option<[usize; 2]> {
+    let has_only = |column: usize, test: fn(&str) -> bool| {
+        let mut cells =
+            rows.iter().map(|row| row.fields.get(column)).filter(|cell| !cell.is_empty()).peekable();
+        cells.peek().is_some() && cells.all(test)
+    };
+    (0..names.len()).filter(|&day| Role::Time.rank(&names[day]).is_some()).find_map(|day| {
+        let wanted = format!("{}time", plain(&names[day]).strip_suffix("date")?);
+        let clock = names.iter().position(|name| plain(name) == wanted)?;
+        (has_only(day, |cell| is_date(cell) && !cell.contains(':')) && has_only(clock, is_clock))
+            .then_some([day, clock])
+    })
 }
 
 /// A column as messages name it: by its name, or by its number counted from 1.

@@ -71,9 +71,9 @@ pub(super) fn parse_date(text: &str) -> Option<Readings> {
     Some(if month_is_named { Readings::clear(either) } else { Readings { day_first, month_first } })
 }
 
-/// Reads `20240131` or `20240131093000`.
+/// Reads `20240131`, with any of the hour, the minute and the second after it, as in `202401310930`.
 pub(super) fn parse_compact_date(text: &str) -> Option<i64> {
-    if !matches!(text.len(), 8 | 14) || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+    if !matches!(text.len(), 8 | 10 | 12 | 14) || !text.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
     let pair = |at: usize| text.get(at..at + 2).map_or(Some(0), |digits| digits.parse().ok());
@@ -100,6 +100,10 @@ fn parse_year(text: &str) -> Option<i16> {
         (2, year) => Some(2000 + year),
         _ => None,
     }
+}
+
+pub(super) fn is_clock(text: &str) -> bool {
+    parse_clock(text).is_some()
 }
 
 /// Reads `9:30`, `9:30:15.25 PM`, `21:30 UTC` or `21:30:15 +0100`.

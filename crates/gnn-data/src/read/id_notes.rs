@@ -3,25 +3,55 @@
 use foldhash::{HashMap, HashMapExt};
 use unicode_normalization::UnicodeNormalization;
 
+use super::names::{Role, plain};
 use crate::IdMap;
 use crate::error::quoted;
-use crate::table::is_number;
+use crate::table::{Header, NULLS, ROW_COUNTERS, Sample, is_key, is_number};
 
 /// So many ids are compared, which bounds the time and memory for it.
 const COMPARED: usize = 100_000;
 
 /// A note on each kind of sign in any of these sets of ids.
 pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> {
-    let converted = sets.iter().flat_map(|ids| ids.iter()).find_map(|id| {
-        let look = match id {
-            _ if looks_converted(id) => "converted to decimals",
-            // Exports for spreadsheets keep the zeros of 007 as ="007".
-            _ if id.starts_with("=\"") && id.ends_with('"') => "wrapped in a formula",
-            _ => return None,
-        };
+    let note = |looks: fn(&str) -> bool, look: &str| {
+        let id = sets.iter().flat_map(|ids| ids.iter()).find(|id| looks(id))?;
         Some(format!("ids such as {} look {look}, and are taken as written", quoted(id)))
-    });
-    converted.into_iter().chain(sets.iter().find_map(|ids| twins_note(ids)))
+    };
+    let notes = [
+        note(looks_converted, "converted to decimals"),
+        // Exports for spreadsheets keep the zeros of 007 as ="007".
+        note(|id| id.starts_with("=\"") && id.ends_with('"'), "wrapped in a formula"),
+        sets.iter().find_map(|ids| twins_note(ids)),
+    ];
+    notes.into_iter().flatten()
+}
+
+/// A note on an id that programs write for a missing value.
+pub(crate) fn null_note(ids: &IdMap, noun: &str, remedy: &str) -> Option<String> {
+    let null = NULLS.into_iter().find(|null| ids.index(null).is_some())?;
+    Some(format!("{} is taken as one {noun}; if it means unknown, {remedy}", quoted(null)))
+}
+
+/// A note if the column taken for the nodes only counts the rows, and another could hold them. `flag` lists the columns.
+pub(crate) fn row_key_note(header: &Header, rows: &[Sample], taken: usize, flag: &str) -> Option<String> {
+    let names = header.names.as_ref()?;
+    let counts_from =
+        |first: usize| rows.iter().zip(first..).all(|(row, at)| row.fields.get(taken).parse() == Ok(at));
+    let is_likely = |&column: &usize| {
+        let name = &names[column];
+        if ROW_COUNTERS.contains(&&*names[taken]) {
+            return column == taken + 1;
+        }
+        let names_id = ["_id", " id", "Id", "ID"].iter().any(|ending| name.ends_with(ending));
+        plain(&names[taken]) == "id" && column != taken && (names_id || Role::User.rank(name) == Some(0))
+    };
+    let rival = (0..names.len()).filter(is_likely).find(|&column| is_key(rows, column))?;
+    let (from, to, skipped) = (taken + 1, rival + 1, "_,".repeat(rival));
+    (counts_from(0) || counts_from(1)).then(|| {
+        format!(
+            "the ids were taken from column {from}, which counts the rows; if they are in column {to}, pass {flag} {skipped}node"
+        )
+    })
 }
 
 /// Whether an id looks like `12.0` or `1.2E+15`, which is what data frames and spreadsheets make of whole

@@ -110,7 +110,6 @@ fn table_or_lines(text: &Text, kind: &str) -> Result<(Layout, Header), Error> {
         |id: &str| matches!(id.as_bytes(), [b'#' | b'%'] | [b'#' | b'%', b' ' | b'#' | b'%', ..]);
     let comments = lines.rows.iter().take_while(|row| is_comment(row.fields.get(0))).count();
     let has_header = lines.rows.get(comments).is_some_and(|row| names_item_id(&row.fields));
-    let header =
-        Header { names: None, line: 0, first_row: comments + usize::from(has_header), skipped: comments };
+    let header = Header { first_row: comments + usize::from(has_header), ..Header::none(comments) };
     Ok((lines, header))
 }

@@ -10,8 +10,11 @@ use super::rows::Rows;
 use super::summary::{ReadSummary, TakenColumns};
 use super::values::{Times, parse_finite};
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Notation, Records, Text, find_header};
+use crate::table::{Header, Layout, NULLS, Notation, Records, Text, find_header};
 use crate::{Dataset, Error, Pairs, Source};
+
+pub(crate) const LISTS_HAVE_NO_COLUMNS: &str =
+    "lists have no columns, so the flags that choose them are ignored";
 
 /// The rows that were kept, each with its time and rating if the file has them.
 struct Read {
@@ -71,6 +74,8 @@ fn read_lists(text: Text, layout: Layout, options: &ReadOptions) -> Result<Read,
     let header = Header::of_lists(&layout, options.header, &|fields| names_columns(fields, options));
     let format = format!("a list of items for each user, {}", layout.describe());
     let mut summary = start_summary(text.name.clone(), format, &header);
+    let chooses_columns = options.columns.is_some() || options.names.iter().any(Option::is_some);
+    summary.notes.extend(chooses_columns.then(|| LISTS_HAVE_NO_COLUMNS.into()));
     let (mut records, mut rows) = (Records::new(text, &layout, &header), Collector::default());
     while records.advance()? {
         let user = records.fields.get(0);
@@ -151,7 +156,10 @@ impl<'a> TableReader<'a> {
             user: self.name_of(Role::User),
             item: self.name_of(Role::Item),
             rating: ratings.as_ref().and(self.name_of(Role::Rating)),
-            time: times.as_ref().and(self.name_of(Role::Time)),
+            time: times.as_ref().and(self.name_of(Role::Time)).map(|day| match self.choice.clock {
+                Some(clock) => format!("{day} + {}", summary_name(self.header, clock)),
+                None => day,
+            }),
             order: self.name_of(Role::Order),
             quantity: self.name_of(Role::Quantity),
             event: self.name_of(Role::Event),
@@ -179,6 +187,8 @@ impl<'a> TableReader<'a> {
     fn take_row(&mut self, records: &Records) -> Result<(), Error> {
         let field = |role| self.choice.column(role).map_or("", |column| records.fields.get(column));
         let (user, item, time) = (field(Role::User), field(Role::Item), field(Role::Time));
+        let with_clock = self.choice.clock.map(|column| format!("{time} {}", records.fields.get(column)));
+        let time = with_clock.as_deref().map_or(time, str::trim);
         let (order, quantity, event) = (field(Role::Order), field(Role::Quantity), field(Role::Event));
         let guest = self.orders.as_ref().and_then(|orders| orders.guest(user, order));
         let (is_unnamed, user) = (user.is_empty(), guest.as_deref().unwrap_or(user));
@@ -203,7 +213,8 @@ impl<'a> TableReader<'a> {
             return Ok(());
         }
         if let Some((column, ratings)) = &mut self.ratings {
-            match parse_finite(records.fields.get(*column), self.notation) {
+            let cell = records.fields.get(*column);
+            match parse_finite(cell, self.notation) {
                 // A return is taken out again, so its rating plays no part.
                 _ if amount < 0.0 => ratings.push(0.0),
                 Ok(rating) if self.options.min_rating.is_some_and(|least| rating < least) => {
@@ -212,6 +223,14 @@ impl<'a> TableReader<'a> {
                     return Ok(());
                 }
                 Ok(rating) => ratings.push(rating),
+                Err(_)
+                    if self.options.need(Role::Rating) == Need::Required
+                        && (cell.is_empty() || NULLS.contains(&cell)) =>
+                {
+                    self.summary.set_aside.unrated += 1;
+                    self.times.iter_mut().for_each(|(_, times)| times.observe(time));
+                    return Ok(());
+                }
                 Err(problem) => {
                     let column = *column;
                     self.ratings = None;

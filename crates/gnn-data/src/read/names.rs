@@ -100,7 +100,12 @@ pub(super) fn item_id_rank(name: &str) -> Option<u8> {
 
 pub(super) fn title_rank(name: &str) -> Option<u8> {
     let name = &plain(name);
-    first_true(&[name == "title", name == "name", joins(ITEMS, "name title", name), name == "description"])
+    first_true(&[name == "title", name == "name", joins(ITEMS, "name title", name), is_description(name)])
+}
+
+/// Such a column stands in for titles only where there are none.
+pub(crate) fn is_description(name: &str) -> bool {
+    plain(name) == "description"
 }
 
 /// The column of an item table that holds titles.

@@ -129,9 +129,9 @@ fn choose(relation: &RelationName, header: &Header, layout: &Layout) -> Result<[
         let mut others = layout.rows[header.first_row..]
             .iter()
             .filter(|row| row.fields.len() == layout.width)
-            .flat_map(|row| row.fields.iter().skip(2));
+            .flat_map(|row| row.fields.iter().skip(header.first_column + 2));
         return match others.all(|field| field.is_empty() || is_number(&field.replace(',', "."))) {
-            true => Ok([0, 1]),
+            true => Ok([header.first_column, header.first_column + 1]),
             false => Err(format!("there are {} columns and no header; {FLAG}", layout.width)),
         };
     };

@@ -3,8 +3,8 @@ use gnn_graph::{Pattern, SparseError};
 use rayon::prelude::*;
 
 use super::collector::Collector;
-use super::id_notes;
 use super::ledger::Ledger;
+use super::{id_notes, null_note};
 use crate::error::counted;
 use crate::{Baskets, Dataset, Error, IdMap, Interactions, Pairs, ReadOptions, ReadSummary};
 
@@ -34,6 +34,8 @@ impl Rows {
         summary.rows = pairs.len() + summary.set_aside();
         (summary.users, summary.items, summary.interactions) = (users.len(), items.len(), pairs.len());
         summary.notes.extend(id_notes(&[&users, &items]));
+        summary.notes.extend(null_note(&users, "user", "name it with --guest"));
+        summary.notes.extend(null_note(&items, "item", "leave its rows out"));
         Ok(Pairs { users, items, pairs, times, summary })
     }
 

@@ -38,6 +38,7 @@ pub(crate) struct TakenColumns {
 pub(crate) struct SetAside {
     pub blank_id: usize,
     pub below_min_rating: usize,
+    pub unrated: usize,
     pub no_items: usize,
     pub repeated_header: usize,
     pub returns: usize,
@@ -46,10 +47,11 @@ pub(crate) struct SetAside {
 }
 
 impl SetAside {
-    fn reasons(&self) -> [(usize, &'static str); 7] {
+    fn reasons(&self) -> [(usize, &'static str); 8] {
         [
             (self.blank_id, "with a blank user or item"),
             (self.below_min_rating, "rated below --min-rating"),
+            (self.unrated, "without a rating"),
             (self.no_items, "with a user and no items"),
             (self.repeated_header, "repeating the header"),
             (self.returns, "of returns"),
@@ -87,7 +89,7 @@ impl ReadSummary {
         self.duplicates
     }
 
-    /// The number of rows not kept: those with a blank id or too low a rating, lists without items, repeats of
+    /// The number of rows not kept: those with a blank id, no rating or too low a one, lists without items, repeats of
     /// the header, returns and what they cancel.
     pub fn set_aside(&self) -> usize {
         self.set_aside.reasons().iter().map(|(rows, _)| rows).sum()

@@ -28,6 +28,8 @@ enum Unit {
     Unix,
     /// `20240131`.
     CompactDate,
+    /// `2024013109`, which could also be Unix time after the year 2030.
+    CompactHour,
     SpreadsheetDays,
 }
 
@@ -60,7 +62,11 @@ impl Times {
         let unit = if numbers.clone().next().is_none() {
             Unit::Unix
         } else if numbers.clone().all(|(text, _)| parse_compact_date(text).is_some()) {
-            Unit::CompactDate
+            if numbers.clone().any(|(text, _)| text.len() == 10) {
+                Unit::CompactHour
+            } else {
+                Unit::CompactDate
+            }
         } else if numbers.clone().all(|(_, number)| (SPREADSHEET_EPOCH..60_000.0).contains(&number)) {
             Unit::SpreadsheetDays
         } else {
@@ -106,7 +112,11 @@ impl Times {
 
     /// A remark on a reading that the user might not expect.
     pub fn note(&self) -> Option<&'static str> {
-        (self.unit == Unit::SpreadsheetDays).then_some("times taken as spreadsheet day numbers")
+        match self.unit {
+            Unit::SpreadsheetDays => Some("times taken as spreadsheet day numbers"),
+            Unit::CompactHour => Some("times taken as a year, month, day and hour"),
+            Unit::Unix | Unit::CompactDate => None,
+        }
     }
 
     /// Fails with the line and the problem if the order of day and month matters and is still open.
@@ -138,7 +148,7 @@ impl Times {
     fn read(&self, text: &str) -> Option<Readings> {
         let number = || self.notation.number(text).filter(|number| number.abs() < 9e18);
         let seconds = match self.unit {
-            Unit::CompactDate => parse_compact_date(text),
+            Unit::CompactDate | Unit::CompactHour => parse_compact_date(text),
             Unit::SpreadsheetDays => {
                 number().map(|days| ((days - SPREADSHEET_EPOCH) * 86_400.0).round() as i64)
             }

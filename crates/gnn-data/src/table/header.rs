@@ -1,5 +1,6 @@
 //! Tells comments, titles, the header and data apart.
 
+use super::exports::{below_placeholders, have_unnamed_numbers};
 use super::layout::{HEADER_ROWS, Layout, Sample};
 use super::scan::Separator;
 use crate::error::counted;
@@ -15,9 +16,16 @@ pub(crate) struct Header {
     pub first_row: usize,
     /// The number of comment and title rows.
     pub skipped: usize,
+    /// Without names, where the columns start that are taken in order. A data frame's row numbers come before it.
+    pub first_column: usize,
 }
 
 impl Header {
+    /// No names, and so many rows above the data.
+    pub fn none(skipped: usize) -> Self {
+        Self { names: None, line: 0, first_row: skipped, skipped, first_column: 0 }
+    }
+
     /// A summary's note on the comments and titles, if there are any.
     pub fn skipped_note(&self) -> Option<String> {
         (self.skipped > 0).then(|| format!("skipped {} above the data", counted(self.skipped, "line")))
@@ -45,7 +53,7 @@ impl Header {
             names: names.map(|row| row.fields.iter().map(String::from).collect()),
             line: names.map_or(0, |row| row.line),
             first_row: skipped + usize::from(names.is_some()),
-            skipped,
+            ..Self::none(skipped)
         }
     }
 }
@@ -61,17 +69,16 @@ pub(crate) fn find_header(
     is_known: &dyn Fn(&str) -> bool,
 ) -> Header {
     if let Some(keys) = &layout.keys {
-        return Header { names: Some(keys.clone()), line: 1, first_row: 0, skipped: 0 };
+        return Header { names: Some(keys.clone()), line: 1, ..Header::none(0) };
     }
     let rows = layout.rows.as_slice();
     let comments = rows.iter().take_while(|row| is_comment(row, layout)).count();
     let titles = rows[comments..].iter().take_while(|row| row.fields.len() < layout.width.min(2)).count();
     let top = comments + titles;
-    let named = |at: usize, names: &Strings| Header {
-        names: Some(names.iter().map(String::from).collect()),
-        line: rows[at].line,
-        first_row: at + 1,
-        skipped: at,
+    let named = |at: usize, names: &Strings| {
+        let unnamed = have_unnamed_numbers(names, &rows[at + 1..]).then_some("");
+        let names = Some(unnamed.into_iter().chain(names.iter()).map(String::from).collect());
+        Header { names, line: rows[at].line, first_row: at + 1, ..Header::none(at) }
     };
 
     if expected != Some(false) {
@@ -89,6 +96,11 @@ pub(crate) fn find_header(
                 return named(last, &names);
             }
         }
+        if let [first, rest @ ..] = &rows[top..]
+            && let Some(first_column) = below_placeholders(&first.fields, rest)
+        {
+            return Header { first_column, ..Header::none(top + 1) };
+        }
         let filled = |row: &Sample| row.fields.iter().filter(|field| !field.is_empty()).count();
         if let Some(at) = (top..rows.len()).find(|&at| filled(&rows[at]) >= layout.width.min(2))
             && (expected == Some(true) || stands_out(&rows[at].fields, &rows[at + 1..], is_known))
@@ -98,8 +110,7 @@ pub(crate) fn find_header(
     }
     // MatrixMarket's first row after the comments gives the matrix's size.
     let sizes = rows.first().is_some_and(|row| row.fields.get(0).starts_with("%%MatrixMarket"));
-    let first_row = rows.len().min(top + usize::from(sizes));
-    Header { names: None, line: 0, first_row, skipped: first_row }
+    Header::none(rows.len().min(top + usize::from(sizes)))
 }
 
 pub(crate) fn is_number(field: &str) -> bool {

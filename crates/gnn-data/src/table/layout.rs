@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::exports::is_decoration;
 use super::scan::{Delimiter, Scanner, Separator};
 use super::text::Text;
 use crate::Error;
@@ -21,6 +22,8 @@ pub(crate) struct Sample {
     /// Where the row starts in the text.
     pub start: usize,
     pub line: u64,
+    /// Whether its first field is in quotes.
+    pub is_quoted: bool,
 }
 
 impl Sample {
@@ -91,7 +94,7 @@ impl Layout {
             let Ok(extent) = scanner.scan(rest, &mut fields) else { break };
             let is_excel_hint = start == 0 && rest.trim_start_matches('"').starts_with("sep=");
             if !is_filler(&fields) && !is_excel_hint {
-                rows.push(Sample { fields: fields.clone(), start, line });
+                rows.push(Sample { fields: fields.clone(), start, line, is_quoted: rest.starts_with('"') });
             }
             start += extent.bytes;
             line += extent.lines;
@@ -146,14 +149,17 @@ impl Layout {
     }
 
     fn of_json(text: &Text) -> Result<Option<Self>, Error> {
-        let mut lines = text.rest().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
+        let lines = text.rest().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
         let first = lines.clone().next().unwrap_or_default();
-        if matches!(first, "[" | "{") || first.starts_with("[{") {
+        let objects: Vec<Map<String, Value>> =
+            lines.take(SAMPLE_ROWS).map_while(|line| serde_json::from_str(line).ok()).collect();
+        let is_nested = |value: &Value| value.is_object() || value.is_array();
+        let holds_columns =
+            matches!(&objects[..], [only] if !only.is_empty() && only.values().all(is_nested));
+        if matches!(first, "[" | "{") || first.starts_with("[{") || holds_columns {
             let problem = "this is a JSON document; give a table, or JSON lines with one object on each line";
             return Err(Error::in_file(&text.name, problem));
         }
-        let objects: Vec<Map<String, Value>> =
-            lines.by_ref().take(SAMPLE_ROWS).map_while(|line| serde_json::from_str(line).ok()).collect();
         if objects.is_empty() {
             return Ok(None);
         }
@@ -163,17 +169,17 @@ impl Layout {
         let sample = |object| {
             let mut fields = Strings::default();
             json_fields(object, &keys, &mut fields);
-            Sample { fields, start: 0, line: text.line }
+            Sample { fields, start: 0, line: text.line, is_quoted: false }
         };
         let rows = objects.iter().map(sample).collect();
         Ok(Some(Self { separator: Separator::Nothing, width: keys.len(), keys: Some(keys), rows, end: 0 }))
     }
 }
 
-/// Whether a row is empty, or is the code fence that comes along with text copied from a page.
+/// Whether a row is empty, only decorates, or is the code fence that comes along with text copied from a page.
 #[inline]
 pub(super) fn is_filler(fields: &Strings) -> bool {
-    fields.all_empty() || (fields.len() == 1 && fields.get(0).starts_with("```"))
+    fields.all_empty() || is_decoration(fields) || (fields.len() == 1 && fields.get(0).starts_with("```"))
 }
 
 /// An object's values as text, in the order of `keys`.

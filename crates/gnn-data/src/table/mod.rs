@@ -1,5 +1,6 @@
 //! From bytes to rows of text fields, for every kind of input file.
 
+mod exports;
 mod header;
 mod layout;
 mod notation;
@@ -9,6 +10,7 @@ mod scan;
 mod text;
 mod totals;
 
+pub(crate) use exports::{NULLS, ROW_COUNTERS, is_key, is_square};
 pub(crate) use header::{Header, find_header, is_number};
 pub(crate) use layout::{Layout, Sample};
 pub(crate) use notation::Notation;

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use gnn_graph::Dense;
 
-pub(crate) use text::{ROW_COUNTERS, choose_columns, find_start};
+pub(crate) use text::{choose_columns, find_start};
 
 use crate::error::{one_line, quoted};
 use crate::{AtomicFile, Encoding, Error, IdMap, Source, TableWriter};

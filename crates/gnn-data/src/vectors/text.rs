@@ -8,11 +8,8 @@ use crate::error::{counted, quoted};
 use crate::features::is_gap;
 use crate::id_map::Strings;
 use crate::read::Purpose;
-use crate::table::{Header, Layout, Notation, Records, Sample, Separator, Text};
+use crate::table::{Header, Layout, Notation, ROW_COUNTERS, Records, Sample, Separator, Text};
 use crate::{Cell, Encoding, Error, IdMap, Source, TableWriter};
-
-/// What a data frame calls its own count of its rows.
-pub(crate) const ROW_COUNTERS: [&str; 3] = ["", "index", "Unnamed: 0"];
 
 pub(super) fn write_table(vectors: &Vectors, path: Option<&Path>) -> Result<(), Error> {
     let names: Vec<String> = (0..vectors.table.width()).map(|column| format!("x{column}")).collect();
@@ -49,7 +46,7 @@ pub(super) fn read(source: &Source, encoding: Option<Encoding>) -> Result<Parts,
     let notation = Notation::of(&layout);
     let number = |field: &str| Notation::EITHER.number(field);
     let header = match announced {
-        Some(_) => Header { names: None, line: 0, first_row: 1, skipped: 1 },
+        Some(_) => Header::none(1),
         None => find_start(&layout, &number).ok_or_else(|| {
             Error::in_file(source, "there are no vectors: rows of an id followed by numbers")
         })?,
@@ -115,7 +112,7 @@ pub(crate) fn find_start(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) 
     let above = layout.rows[..first_row].last().filter(|row| row.fields.filled() == width);
     let names =
         layout.keys.clone().or(above.map(|row| row.fields.iter().take(width).map(String::from).collect()));
-    Some(Header { names, line: 0, first_row, skipped: first_row })
+    Some(Header { names, ..Header::none(first_row) })
 }
 
 /// The id's column, which is the first unless a header names another, and those of the numbers. A data frame's

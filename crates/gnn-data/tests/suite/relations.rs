@@ -23,6 +23,7 @@ fn joined(relations: &[Relation]) -> Result<Vec<String>, Error> {
 fn files_as_people_save_them_give_the_same_pairs() {
     for text in [
         "pen,Acme\nink,Bolt\n",
+        ",0,1\n0,pen,Acme\n1,ink,Bolt\n",
         "\u{feff}pen\tAcme\t1\r\nink\tBolt\t0.5\r\n\r\n",
         "# makers\npen;Acme\nink;Bolt\nink;Bolt\nink;\n",
         "id,product_id,brand\n1,pen,Acme\n2,ink,Bolt\n",

@@ -116,3 +116,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn gaps_keep_their_places_in_a_long_numpy_table() {
+    let (folder, rows) = (tempfile::tempdir().unwrap(), 0..40_000i32);
+    let path = folder.path().join("long.npy");
+    let mut table = TableWriter::to_file(&path, &["rank", "score"]).unwrap();
+    let score = |row: i32| (row % 7 != 3).then_some(row as f32);
+    for row in rows.clone() {
+        table.row(&[Cell::Integer(row.into()), score(row).map_or(Cell::Empty, Cell::Real)]).unwrap();
+    }
+    table.finish().unwrap();
+    let record = |row: i32| {
+        [&i64::from(row).to_le_bytes()[..], &score(row).unwrap_or(f32::NAN).to_le_bytes()].concat()
+    };
+    assert!(fs::read(path).unwrap().ends_with(&Vec::from_iter(rows.flat_map(record))));
+}

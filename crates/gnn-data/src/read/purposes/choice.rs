@@ -4,7 +4,7 @@ use super::{TableOptions, has_attributes};
 use crate::error::{counted, listed, quoted};
 use crate::read::columns::find_named;
 use crate::read::names::{Role, among, best_ranked, first_true, plain};
-use crate::table::{Header, Layout, Notation, is_number};
+use crate::table::{Header, Layout, Notation, ROW_COUNTERS, is_number};
 
 /// What a column is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,19 +140,19 @@ pub(super) fn choose(
         (Some(_), _) => {}
         (None, Some(names)) => take_known_names(kind, names, &mut columns)?,
         (None, None) => {
-            let data = &layout.rows[header.first_row..];
+            let (data, first) = (&layout.rows[header.first_row..], header.first_column);
             let filled =
                 data.iter().map(|row| row.fields.filled()).max().unwrap_or(0).clamp(required.len(), width);
             // An id, many numbers and a name: features and labels in one table.
             let is_numeric = |column| data.iter().all(|row| is_number(row.fields.get(column)));
             if kind.purposes.contains(&Purpose::Label)
                 && filled > 3
-                && (1..filled - 1).all(is_numeric)
+                && (first + 1..filled - 1).all(is_numeric)
                 && data.iter().all(|row| !is_number(row.fields.get(filled - 1)))
             {
-                return Ok(vec![(Purpose::Node, 0), (Purpose::Label, filled - 1)]);
+                return Ok(vec![(Purpose::Node, first), (Purpose::Label, filled - 1)]);
             }
-            if filled > kind.purposes.len() && !has_attributes(layout, header) {
+            if filled > first + kind.purposes.len() && !has_attributes(layout, header) {
                 let lists = if flag == "--columns" {
                     ", or pass --lists if each line is a node and its neighbours"
                 } else {
@@ -164,9 +164,9 @@ pub(super) fn choose(
             }
             // A third column holds weights if it holds any number, and otherwise types. A fourth is often a time.
             let has_numbers = has_attributes(layout, header)
-                || data.iter().any(|row| Notation::EITHER.parse::<f64>(row.fields.get(2)).is_some());
+                || data.iter().any(|row| Notation::EITHER.parse::<f64>(row.fields.get(first + 2)).is_some());
             let fits = |purpose: &&Purpose| has_numbers || **purpose != Purpose::Weight;
-            columns.extend(kind.purposes.iter().filter(fits).copied().zip(0..filled.min(3)));
+            columns.extend(kind.purposes.iter().filter(fits).copied().zip(first..filled.min(first + 3)));
         }
     }
     if let Some(missing) = required.iter().find(|&&purpose| columns.iter().all(|taken| taken.0 != purpose)) {
@@ -215,7 +215,10 @@ fn take_known_names(
         }
     }
     // Where as many columns are left as are needed, their order says it.
-    let free: Vec<usize> = (0..names.len()).filter(|&column| is_free(columns, column)).collect();
+    let mut free: Vec<usize> = (0..names.len()).filter(|&column| is_free(columns, column)).collect();
+    if free.len() > missing.len() {
+        free.retain(|&column| column > 0 || !ROW_COUNTERS.contains(&&*names[0]));
+    }
     if free.len() == missing.len() {
         columns.extend(missing.into_iter().zip(free));
     }

@@ -9,9 +9,10 @@ pub use options::TableOptions;
 
 use super::columns::{find_named, label, summary_name};
 use super::names::{Role, plain};
+use super::row_key_note;
 use crate::error::quoted;
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Notation, Records, Sample, Separator, Text, find_header};
+use crate::table::{Header, Layout, Notation, Records, Sample, Separator, Text, find_header, is_square};
 use crate::{Error, IdMap, Source};
 
 /// A file's rows, by the purposes of their fields.
@@ -23,6 +24,8 @@ pub(crate) struct PurposeTable {
     pub blank_ids: usize,
     pub repeated_headers: usize,
     pub header: Header,
+    /// Why the nodes may be in another column than the one taken.
+    pub doubt: Option<String>,
     kind: &'static Kind,
     columns: Vec<(Purpose, usize)>,
     /// The fewest fields that a row may have, and the most that it may fill.
@@ -55,6 +58,9 @@ impl PurposeTable {
         if layout.rows.is_empty() {
             return Err(Error::in_file(source, "the file is empty"));
         }
+        if kind.purposes.contains(&Purpose::Target) && is_square(layout.body()) {
+            return Err(Error::in_file(source, "this is an adjacency matrix; give a row for each edge"));
+        }
         if kind.required == 1 && layout.separator == Separator::Blanks {
             let mut rows = layout.body().iter().map(|row| &row.fields);
             let has_columns = options.columns.as_ref().is_some_and(|list| list.contains(','))
@@ -76,7 +82,13 @@ impl PurposeTable {
         let words = |row: &Sample| row.fields.iter().collect::<Vec<_>>().join(" ").to_lowercase();
         let preamble = layout.rows[..header.first_row].iter().map(words).collect();
         let needed = columns.iter().map(|&(_, column)| column + 1).max().unwrap_or(0);
+        let node = columns.iter().find(|taken| taken.0 == Purpose::Node && !options.chooses_columns());
+        let doubt = node.and_then(|&(_, node)| {
+            let note = row_key_note(&header, &layout.rows[header.first_row..], node, kind.columns_flag)?;
+            Some(format!("{note} and the rest in order"))
+        });
         Ok(Self {
+            doubt,
             records: Records::new(text, &layout, &header),
             format: layout.describe(),
             preamble,

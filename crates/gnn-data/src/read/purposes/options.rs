@@ -12,6 +12,10 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
+    pub(crate) fn chooses_columns(&self) -> bool {
+        self.columns.is_some() || !self.names.is_empty()
+    }
+
     /// Gives the columns' purposes in order, as in `source,target,_,weight`, where `_` skips one.
     pub fn columns(self, purposes: impl Into<String>) -> Self {
         Self { columns: Some(purposes.into()), ..self }
