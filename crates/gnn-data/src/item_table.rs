@@ -64,21 +64,25 @@ impl ItemTable {
     pub fn overlaid(&self, fresh: &Self) -> Self {
         let added = fresh.columns.iter().filter(|name| self.column(name).is_err());
         let mut both = Self::new(self.columns.iter().chain(added).cloned().collect());
-        let mut places = Vec::from_iter(
+        let places = Vec::from_iter(
             both.columns.iter().map(|name| [fresh, self].map(|table| table.column(name).ok())),
         );
-        // One table may call the titles `name` and the other `title`.
-        if let Some(title) = both.title_column {
-            for (place, table) in places[title].iter_mut().zip([fresh, self]) {
-                *place = place.or(table.title_column.filter(|&at| !is_description(&table.columns[at])));
-            }
-        }
         for id in self.ids.iter().chain(fresh.ids.iter().filter(|id| self.ids.index(id).is_none())) {
             let rows = [fresh, self].map(|table| table.ids.index(id));
             let cell = |columns: &[Option<usize>; 2]| {
                 (0..2).find_map(|at| Some([fresh, self][at].value(rows[at]?, columns[at]?)))
             };
-            let cells = Vec::from_iter(places.iter().map(|columns| cell(columns).unwrap_or_default()));
+            let mut cells = Vec::from_iter(places.iter().map(|columns| cell(columns).unwrap_or_default()));
+            // One table may call the titles `name` and the other `title`.
+            if let Some(title) = both.title_column {
+                let named_otherwise = |table: &Self, at: usize| {
+                    places[title][at].is_none()
+                        && table.title_column.is_some_and(|own| !is_description(&table.columns[own]))
+                };
+                let newer = fresh.title(id).filter(|_| named_otherwise(fresh, 0));
+                let older = self.title(id).filter(|_| named_otherwise(self, 1) && cells[title].is_empty());
+                cells[title] = newer.or(older).unwrap_or(cells[title]);
+            }
             both.push(id, &cells).expect("each id is valid, and comes once");
         }
         both

@@ -2,6 +2,7 @@
 
 use super::collector::Collector;
 use super::columns::{Choice, is_known, label, names_columns, summary_name};
+use super::date::is_clock;
 use super::ledger::Ledger;
 use super::names::Role;
 use super::options::{Need, ReadOptions};
@@ -187,8 +188,9 @@ impl<'a> TableReader<'a> {
     fn take_row(&mut self, records: &Records) -> Result<(), Error> {
         let field = |role| self.choice.column(role).map_or("", |column| records.fields.get(column));
         let (user, item, time) = (field(Role::User), field(Role::Item), field(Role::Time));
-        let with_clock = self.choice.clock.map(|column| format!("{time} {}", records.fields.get(column)));
-        let time = with_clock.as_deref().map_or(time, str::trim);
+        let clock = self.choice.clock.map(|column| records.fields.get(column)).filter(|cell| is_clock(cell));
+        let with_clock = clock.map(|clock| format!("{time} {clock}"));
+        let time = with_clock.as_deref().unwrap_or(time);
         let (order, quantity, event) = (field(Role::Order), field(Role::Quantity), field(Role::Event));
         let guest = self.orders.as_ref().and_then(|orders| orders.guest(user, order));
         let (is_unnamed, user) = (user.is_empty(), guest.as_deref().unwrap_or(user));

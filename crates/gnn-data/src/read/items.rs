@@ -119,10 +119,10 @@ impl Choice {
     fn by_header(header: &Header, layout: &Layout) -> Result<Self, String> {
         let Some(names) = &header.names else {
             let filled = layout.rows[header.first_row..].iter().map(|row| row.fields.filled()).max();
-            let id = header.first_column;
-            let name = |at| if at == id + 1 { "title".into() } else { format!("column{}", at - id + 1) };
-            let columns = id + 1..layout.width.min(filled.unwrap_or(0));
-            return Ok(Self { id, kept: columns.map(|column| (column, name(column))).collect() });
+            // A data frame of items is commonly indexed by their ids, so that column is not passed over.
+            let name = |column| if column == 1 { "title".into() } else { format!("column{}", column + 1) };
+            let columns = 1..layout.width.min(filled.unwrap_or(0));
+            return Ok(Self { id: 0, kept: columns.map(|column| (column, name(column))).collect() });
         };
         let id = find_item_id(names).map_err(|problem| {
             format!("{problem}; name them in order with --items-columns, as in item,title,_,genre")

@@ -37,7 +37,12 @@ pub(super) fn below_placeholders(first: &Strings, rest: &[Sample]) -> Option<usi
     let is_unlike_data = match stem {
         _ if start == 1 => true,
         "" => {
-            let is_word = |field: &str| field.len() > 1 && !is_number(field);
+            let is_word = |field: &str| {
+                field.len() > 1
+                    && field.contains(char::is_alphabetic)
+                    && field.parse::<f64>().is_err()
+                    && !NULLS.contains(&field)
+            };
             rest.len() > 1 && (0..first.len()).any(|at| rest.iter().all(|row| is_word(row.fields.get(at))))
         }
         _ => !rest
@@ -45,12 +50,17 @@ pub(super) fn below_placeholders(first: &Strings, rest: &[Sample]) -> Option<usi
             .flat_map(|row| row.fields.iter())
             .any(|id| id.strip_prefix(stem).is_some_and(is_number)),
     };
-    (first.len() > start + 1 && !rest.is_empty() && is_unlike_data).then_some(start)
+    (first.len() > start + 1 && !rest.is_empty() && is_unlike_data)
+        .then(|| start.max(have_unnamed_numbers(first, rest).into()))
 }
 
 /// Whether the rows start with a number in quotes that the header has no field for, as R's `write.table` saves them.
 pub(super) fn have_unnamed_numbers(names: &Strings, rest: &[Sample]) -> bool {
-    has_row_numbers(rest) && rest.iter().all(|row| row.is_quoted && row.fields.len() == names.len() + 1)
+    // Otherwise the rows only end with a separator.
+    let is_filled = rest.iter().any(|row| row.fields.filled() > names.len());
+    is_filled
+        && has_row_numbers(rest)
+        && rest.iter().all(|row| row.is_quoted && row.fields.len() == names.len() + 1)
 }
 
 /// They need not be in order, since a data frame keeps them when it is sorted or filtered.
@@ -68,7 +78,7 @@ pub(crate) fn is_key(rows: &[Sample], column: usize) -> bool {
 /// Whether the rows are a matrix with the same names along both sides.
 pub(crate) fn is_square(rows: &[Sample]) -> bool {
     let [first, rest @ ..] = rows else { return false };
-    let is_named = |(name, row): (&str, &Sample)| name == row.fields.get(0);
+    let is_named = |(name, row): (&str, &Sample)| name == row.fields.get(0) && is_number(row.fields.get(1));
     first.fields.get(0).is_empty()
         && rest.len() > 2
         && rest.len() < first.fields.len()

@@ -22,6 +22,7 @@ fn an_export_is_read_as_the_clean_table() {
         r#""V1","V2","V3";"ann","pen",5;"bob","ink",4"#,
         r#""","V1","V2","V3";"1","ann","pen",5;"2","bob","ink",4"#,
         r#""user" "item" "rating";"1" "ann" "pen" 5;"2" "bob" "ink" 4"#,
+        r#""V1" "V2" "V3";"1" "ann" "pen" 5;"2" "bob" "ink" 4"#,
         "Column1,Column2,Column3;ann,pen,5;bob,ink,4",
         "_c0,_c1,_c2;ann,pen,5;bob,ink,4",
         "user item rating;---- ---- ------;ann  pen  5;bob  ink  4;;(2 rows affected)",
@@ -47,13 +48,16 @@ fn row_numbers_under_numbered_columns_are_passed_over() {
     assert_eq!(nodes(",left,right;0,5,8;1,6,9"), ["5", "8", "6", "9"]);
     let labels = Labels::read(&source(lines(file)), &TableOptions::default()).unwrap();
     assert_eq!((labels.nodes().id(0), labels.names().id(0)), ("5", "8"));
-    assert_eq!(ItemTable::read(&source(lines(file)), &ItemOptions::default()).unwrap().title("6"), Some("9"));
+    assert_eq!(ItemTable::read(&source(lines(file)), &ItemOptions::default()).unwrap().title("1"), Some("6"));
 }
 
 #[test]
 fn data_that_resembles_such_a_header_stays() {
     assert_eq!(nodes("0,1;1,2;2,3"), ["0", "1", "2", "3"]);
     assert_eq!(nodes("0,1;0,a;1,b"), ["0", "1", "a", "b"]);
+    assert_eq!(nodes(r#"source,target;"1","a",;"2","b","#), ["1", "a", "2", "b"]);
+    assert_eq!(nodes(",0,1,2;0,a,b,5;1,b,c,4;2,c,a,1"), ["a", "b", "c"]);
+    assert_eq!(read("1;2;3\n1;10;4,5\n2;10;3,0\n", options()).summary().rows(), 3);
     assert_eq!(nodes("V1,V2;V3,V4"), ["V1", "V2", "V3", "V4"]);
     assert_eq!(nodes("-1,-2;--,+"), ["-1", "-2", "--", "+"]);
     assert_refused(lines("user,item;1,10,5;2,11,4"), options(), &["line 2", "3 fields"]);
@@ -102,6 +106,7 @@ fn a_time_may_be_compact_or_in_two_columns() {
         ("user,item,time;a,b,2024111815", 0),
         ("user,item,date,time;a,b,2024-11-18,15:57:03", 57 * 60 + 3),
         ("user,item,Order Time,Order Date;a,b,3:01 PM,18/11/2024", 60),
+        ("user,item,date,time;a,b,2024-11-18,15:00;a,b,2024-11-19,NULL", 0),
         ("user,item,date,time;a,b,2024-11-18,35", -15 * 3600),
     ] {
         let data = read(lines(file), options().times(Need::Required));
@@ -115,7 +120,8 @@ fn fresh_titles_replace_those_of_another_name() {
     for (old, new, expected) in
         [("title", "name", "New"), ("name", "title", "New"), ("name", "description", "Old")]
     {
-        let both = table(&format!("item,{old};a,Old;b,Kept")).overlaid(&table(&format!("item,{new};a,New")));
+        let both =
+            table(&format!("item,{old};a,Old;b,Kept")).overlaid(&table(&format!("item,{new};a,New;b,")));
         assert_eq!((both.title("a"), both.title("b")), (Some(expected), Some("Kept")), "{old}, {new}");
     }
 }

@@ -58,7 +58,8 @@ impl PurposeTable {
         if layout.rows.is_empty() {
             return Err(Error::in_file(source, "the file is empty"));
         }
-        if kind.purposes.contains(&Purpose::Target) && is_square(layout.body()) {
+        if kind.purposes.contains(&Purpose::Target) && !options.chooses_columns() && is_square(layout.body())
+        {
             return Err(Error::in_file(source, "this is an adjacency matrix; give a row for each edge"));
         }
         if kind.required == 1 && layout.separator == Separator::Blanks {
