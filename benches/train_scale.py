@@ -4,7 +4,8 @@
 
 A shop has 20 rows to a user and 100 to an item. Only its users and items are read, and a tenth of
 the rows is the test. --validate trains the default way instead, stops that after so many minutes,
-and gives only the peak. Exits with status 1 past 12 GB. Needs only Python's standard library.
+and gives the peak and the validations reached. Exits with status 1 past 12 GB, or if there was no
+validation. Needs only Python's standard library.
 """
 
 import subprocess
@@ -32,12 +33,16 @@ def figures(took: Finished, epochs: int) -> list[str]:
     return [*(f"{time:.1f} s" for time in seconds), *recalls]
 
 
+def validations(took: Finished) -> int:
+    return sum(len(trial["scores"]) for trial in took.report()["validation"])
+
+
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=SIZES, metavar="N")
     parser.add_argument("--epochs", type=int, default=2, metavar="N")
     parser.add_argument("--validate", type=float, metavar="MINUTES")
-    args, table, peak = parser.parse_args(), [], 0
+    args, table, is_met = parser.parse_args(), [], True
     gnn = program(args.bin_dir, "gnn")
     for rows in args.rows:
         with TemporaryDirectory() as folder:
@@ -50,12 +55,14 @@ def main() -> int:
                 took = run(["timeout", *stop, *train])
             else:
                 took = run([*train, f"--epochs={args.epochs}", "--quiet"])
-        peak = max(peak, took.peak_bytes)
+        is_met &= took.peak_bytes <= MOST_BYTES and (not args.validate or validations(took) > 0)
         memory = f"{took.peak_bytes / 1e9:.2f} GB: {verdict(took.peak_bytes <= MOST_BYTES)}"
-        table.append((f"{rows:,}", memory, *([] if args.validate else figures(took, args.epochs))))
-    more = () if args.validate else ("Reading", "An epoch", "In all", "Recall@20", "`popular`'s")
+        rest = [str(validations(took))] if args.validate else figures(took, args.epochs)
+        table.append((f"{rows:,}", memory, *rest))
+    timed = ("Reading", "An epoch", "In all", "Recall@20", "`popular`'s")
+    more = ("Validations",) if args.validate else timed
     print(f"{markdown(('Rows', 'Peak', *more), table)}\n\n{processor()}.")
-    return int(peak > MOST_BYTES)
+    return int(not is_met)
 
 
 if __name__ == "__main__":
