@@ -54,10 +54,10 @@ impl Fmg {
         for (at, meta_graph) in meta_graphs.iter().enumerate() {
             let damped = damped(&meta_graph.counts(graph, recipe.neighbors));
             for (factors, span) in factorise(&damped, rank, ROUNDS, seed.at(at as u64))?.iter().zip(&spans) {
-                let square = inner_product(factors.values(), factors.values()) / factors.rows() as f32;
+                let length = usual_length(factors);
                 for (node, row) in span.clone().zip(factors.iter()) {
                     let to = table[node * width + at * rank..].iter_mut();
-                    to.zip(row).for_each(|(to, value)| *to = value / square.sqrt().max(1e-12));
+                    to.zip(row).for_each(|(to, value)| *to = value / length);
                 }
             }
         }
@@ -86,6 +86,14 @@ fn damped(counts: &Csr) -> Csr {
         Vec::from_iter(sums.iter().map(|sum| (sum + mean).sqrt().recip()))
     });
     logs.map_values(|row, column, log| log * of_rows[row] * of_columns[column as usize])
+}
+
+/// The root of the rows' mean square. Empty rows count only up to nine for each other one: in a catalogue that is mostly
+/// untouched, they would make the few factors, and so the first scores, huge.
+fn usual_length(factors: &Dense) -> f32 {
+    let reached = factors.iter().filter(|row| row.iter().any(|&value| value != 0.0)).count();
+    let rows = factors.rows().min(10 * reached).max(1);
+    (inner_product(factors.values(), factors.values()) / rows as f32).sqrt().max(1e-12)
 }
 
 fn fixed(values: Buffer, shape: [usize; 2], device: &Device) -> Param<Tensor<2>> {
@@ -161,5 +169,19 @@ impl Encode for Fmg {
             }
         }
         Ok(Self { table: fixed(table, self.table.dims(), &self.table.device()), ..stored })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_empty_rows_do_not_inflate_the_others() {
+        for (rows, length) in [(1, 10.0), (4, 5.0), (10, 10f32.sqrt()), (100_000, 10f32.sqrt())] {
+            let mut values = vec![0.0; 2 * rows];
+            values[..2].copy_from_slice(&[6.0, 8.0]);
+            assert_eq!(usual_length(&Dense::new(values, 2).unwrap()), length);
+        }
     }
 }
