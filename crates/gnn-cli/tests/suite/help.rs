@@ -55,5 +55,9 @@ fn completions_know_the_commands_and_their_flags() {
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         let script = Folder::new().text(&format!("completions {shell}"));
         assert!(script.contains("classify-graphs") && script.contains("include-seen"), "{shell}");
+        if shell == "bash" {
+            // This script has no help texts, so these can only be values.
+            assert!(["lightgcn", "svdpp", "netmf"].iter().all(|name| script.contains(name)));
+        }
     }
 }
