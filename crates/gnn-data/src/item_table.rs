@@ -67,20 +67,20 @@ impl ItemTable {
         let places = Vec::from_iter(
             both.columns.iter().map(|name| [fresh, self].map(|table| table.column(name).ok())),
         );
+        // One table may call the titles `name` and the other `title`.
+        let named_otherwise = [(fresh, 0), (self, 1)].map(|(table, at)| {
+            let own_name = &table.columns[table.title_column?];
+            (places[both.title_column?][at].is_none() && !is_description(own_name)).then_some(table)
+        });
         for id in self.ids.iter().chain(fresh.ids.iter().filter(|id| self.ids.index(id).is_none())) {
             let rows = [fresh, self].map(|table| table.ids.index(id));
             let cell = |columns: &[Option<usize>; 2]| {
                 (0..2).find_map(|at| Some([fresh, self][at].value(rows[at]?, columns[at]?)))
             };
             let mut cells = Vec::from_iter(places.iter().map(|columns| cell(columns).unwrap_or_default()));
-            // One table may call the titles `name` and the other `title`.
             if let Some(title) = both.title_column {
-                let named_otherwise = |table: &Self, at: usize| {
-                    places[title][at].is_none()
-                        && table.title_column.is_some_and(|own| !is_description(&table.columns[own]))
-                };
-                let newer = fresh.title(id).filter(|_| named_otherwise(fresh, 0));
-                let older = self.title(id).filter(|_| named_otherwise(self, 1) && cells[title].is_empty());
+                let [newer, older] = named_otherwise.map(|table| table?.title(id));
+                let older = older.filter(|_| cells[title].is_empty());
                 cells[title] = newer.or(older).unwrap_or(cells[title]);
             }
             both.push(id, &cells).expect("each id is valid, and comes once");

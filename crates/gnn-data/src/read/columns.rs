@@ -5,7 +5,7 @@ use super::names::{Role, best_ranked, plain};
 use super::options::{Need, ReadOptions};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, NULLS, Sample, Separator, is_number};
+use crate::table::{Header, Layout, Sample, Separator, is_missing, is_number};
 
 /// The column taken for each role.
 pub(super) struct Choice {
@@ -216,11 +216,8 @@ fn is_date(field: &str) -> bool {
 /// A column of days such as `order_date`, and the one beside it, such as `order_time`, that has the times of day.
 fn find_clock(names: &[String], rows: &[Sample]) -> Option<[usize; 2]> {
     let has_only = |column: usize, test: fn(&str) -> bool| {
-        let mut cells = rows
-            .iter()
-            .map(|row| row.fields.get(column))
-            .filter(|cell| !cell.is_empty() && !NULLS.contains(cell))
-            .peekable();
+        let mut cells =
+            rows.iter().map(|row| row.fields.get(column)).filter(|cell| !is_missing(cell)).peekable();
         cells.peek().is_some() && cells.all(test)
     };
     (0..names.len()).filter(|&day| Role::Time.rank(&names[day]).is_some()).find_map(|day| {

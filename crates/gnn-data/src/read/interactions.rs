@@ -11,7 +11,7 @@ use super::rows::Rows;
 use super::summary::{ReadSummary, TakenColumns};
 use super::values::{Times, parse_finite};
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, NULLS, Notation, Records, Text, find_header};
+use crate::table::{Header, Layout, Notation, Records, Text, find_header, is_missing};
 use crate::{Dataset, Error, Pairs, Source};
 
 pub(crate) const LISTS_HAVE_NO_COLUMNS: &str =
@@ -225,10 +225,7 @@ impl<'a> TableReader<'a> {
                     return Ok(());
                 }
                 Ok(rating) => ratings.push(rating),
-                Err(_)
-                    if self.options.need(Role::Rating) == Need::Required
-                        && (cell.is_empty() || NULLS.contains(&cell)) =>
-                {
+                Err(_) if self.options.need(Role::Rating) == Need::Required && is_missing(cell) => {
                     self.summary.set_aside.unrated += 1;
                     self.times.iter_mut().for_each(|(_, times)| times.observe(time));
                     return Ok(());

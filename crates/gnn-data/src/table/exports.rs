@@ -11,6 +11,10 @@ pub(crate) const NULLS: [&str; 7] = ["NA", "N/A", "#N/A", "NULL", "null", "\\N",
 /// How the names begin that they give to columns without any, before a number.
 const STEMS: [&str; 8] = ["", "V", "X", "Column", "Column ", "column_", "_c", "field"];
 
+pub(crate) fn is_missing(field: &str) -> bool {
+    field.is_empty() || NULLS.contains(&field)
+}
+
 /// Whether a row is a line that a database client draws, or its count of the rows.
 #[inline]
 pub(super) fn is_decoration(fields: &Strings) -> bool {
@@ -41,7 +45,7 @@ pub(super) fn below_placeholders(first: &Strings, rest: &[Sample]) -> Option<usi
                 field.len() > 1
                     && field.contains(char::is_alphabetic)
                     && field.parse::<f64>().is_err()
-                    && !NULLS.contains(&field)
+                    && !is_missing(field)
             };
             rest.len() > 1 && (0..first.len()).any(|at| rest.iter().all(|row| is_word(row.fields.get(at))))
         }

@@ -10,7 +10,7 @@ mod scan;
 mod text;
 mod totals;
 
-pub(crate) use exports::{NULLS, ROW_COUNTERS, is_key, is_square};
+pub(crate) use exports::{NULLS, ROW_COUNTERS, is_key, is_missing, is_square};
 pub(crate) use header::{Header, find_header, is_number};
 pub(crate) use layout::{Layout, Sample};
 pub(crate) use notation::Notation;
