@@ -74,6 +74,6 @@ pub use source::Source;
 pub use split::{Part, SplitMethod, folds, split};
 pub use table::{Delimiter, Encoding};
 pub use vectors::Vectors;
-pub use write::{AtomicFile, Cell, TableWriter};
+pub use write::{AtomicFile, Cell, TableWriter, WriteLock};
 #[doc(hidden)]
-pub use write::{push_id_line, write_id_lines};
+pub use write::{Existing, push_id_line, write_id_lines};

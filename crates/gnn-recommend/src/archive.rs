@@ -2,6 +2,8 @@
 //!
 //! This module is not part of the stable interface; the files that it writes are.
 
+mod replace;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -10,7 +12,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gnn_data::AtomicFile;
+use gnn_data::{AtomicFile, WriteLock};
 use gnn_graph::Pattern;
 use memmap2::{Mmap, MmapMut};
 use safetensors::tensor::{Metadata, TensorInfo};
@@ -18,12 +20,16 @@ use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use replace::check_save;
+
 use crate::{Error, Table};
 
 const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-endian, and is used in place");
 
 /// The only metadata key: safetensors keeps several in a random order, which would vary the file's bytes.
 const HEADER_KEY: &str = "gnn";
+/// What follows the 8 bytes of the index's length.
+const SIGNATURE: &[u8] = br#"{"__metadata__":{"gnn":"#;
 /// The file's last tensor: the CRC-32 of every byte before it.
 const CHECKSUM: &str = "checksum";
 
@@ -113,8 +119,11 @@ impl<'a> Writer<'a> {
         self.list(format!("{name}.ends"), ends);
     }
 
-    /// Writes the file. Whatever was at `path` stays whole until the new file is complete and on disk.
+    /// Writes the file. It waits for the holder of the path's [`WriteLock`], and replaces only an archive of the same kind,
+    /// which stays whole until the new file is complete and on disk.
     pub fn save(self, path: &Path, format: Format, header: impl Serialize) -> Result<(), Error> {
+        let _lock = WriteLock::acquire(path, || {})?;
+        replace::require_kind(path, format.kind)?;
         let mut file = AtomicFile::create(path)?;
         let envelope = Envelope { kind: format.kind.into(), version: format.version, header };
         self.write(&mut file, envelope).map_err(|cause| Error::Io { path: path.into(), cause })?;
@@ -169,7 +178,7 @@ pub struct Archive {
 
 /// Whether these first bytes of a file are an archive's.
 pub fn starts_like_archive(bytes: &[u8]) -> bool {
-    bytes.get(8..).is_some_and(|index| index.starts_with(br#"{"__metadata__":{"gnn":"#))
+    bytes.get(8..).is_some_and(|index| index.starts_with(SIGNATURE))
 }
 
 impl Archive {

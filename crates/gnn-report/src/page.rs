@@ -2,13 +2,19 @@ use std::io::Write;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use gnn_data::{AtomicFile, Error, one_line};
+use gnn_data::{AtomicFile, Error, Existing, one_line};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use crate::charts::Context;
 use crate::text::name;
 use crate::{Chart, style};
+
+/// How every report begins.
+const START: &str = concat!(
+    r#"<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">"#,
+    r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-"#
+);
 
 /// A chart with its title and the words on how to read it.
 #[derive(Clone, Debug)]
@@ -119,8 +125,15 @@ impl Page {
         document.into_string() + "\n"
     }
 
-    /// Writes the file whole or not at all.
+    /// Fails as [`save`](Self::save) would for this path, and leaves nothing behind. Call it before a long job.
+    pub fn check_save(path: impl AsRef<Path>) -> Result<(), Error> {
+        AtomicFile::check(&path)?;
+        Existing::require(path.as_ref(), "gnn report", |file| file.start().starts_with(START.as_bytes()))
+    }
+
+    /// Writes the file whole or not at all. It replaces only an empty file or another report.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        Self::check_save(&path)?;
         let mut file = AtomicFile::create(&path)?;
         file.write_all(self.html().as_bytes())
             .map_err(|cause| Error::writing(path.as_ref().display(), cause))?;

@@ -1,5 +1,6 @@
 //! Vectors with ids, in the formats that other tools read.
 
+mod kind;
 mod numpy;
 mod parquet;
 mod text;
@@ -8,10 +9,11 @@ use std::path::Path;
 
 use gnn_graph::Dense;
 
+pub(crate) use kind::holds_vectors;
 pub(crate) use text::{choose_columns, find_start};
 
 use crate::error::{one_line, quoted};
-use crate::{AtomicFile, Encoding, Error, IdMap, Source, TableWriter};
+use crate::{AtomicFile, Encoding, Error, Existing, IdMap, Source, TableWriter};
 
 /// A vector of finite numbers for each id.
 #[derive(Clone, Debug, PartialEq)]
@@ -103,12 +105,13 @@ impl Vectors {
     pub fn check(path: impl AsRef<Path>, ids: &IdMap) -> Result<(), Error> {
         let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
         AtomicFile::check(path)?;
+        Existing::require(path, "file of vectors", holds_vectors)?;
         let (unfit, why) = match Format::of(&name) {
             Format::Word2Vec => (
                 ids.iter().find(|id| id.contains(char::is_whitespace) || id.starts_with('"')),
                 "word2vec text",
             ),
-            Format::NumPy => return numpy::ids_paths(path).iter().try_for_each(AtomicFile::check),
+            Format::NumPy => return numpy::check_ids(path),
             Format::Parquet => return Ok(()),
             Format::Table => {
                 return TableWriter::check(path).map_err(|_| {
@@ -126,7 +129,7 @@ impl Vectors {
     }
 
     /// Writes the format that the extension names, whole or not at all, with every digit needed to read the same
-    /// numbers back.
+    /// numbers back. It replaces only an empty file or other vectors.
     ///
     /// - `.tsv` has no header: the id, then the numbers. `.csv` and `.jsonl` name the columns.
     /// - `.w2v` is word2vec's text format, which cannot hold an id with a blank.

@@ -7,11 +7,19 @@ use std::path::{Path, PathBuf};
 use npyz::{NpyFile, Order, WriteOptions, WriterBuilder};
 
 use super::{Parts, Vectors, push_id};
-use crate::{AtomicFile, Error, IdMap};
+use crate::{AtomicFile, Error, Existing, IdMap, WriteLock};
 
 /// The ids on the lines of a file, and as a JSON array, which serves if one of them has a line break.
 pub(super) fn ids_paths(path: &Path) -> [PathBuf; 2] {
     ["ids.txt", "ids.json"].map(|ending| path.with_extension(ending))
+}
+
+pub(super) fn check_ids(path: &Path) -> Result<(), Error> {
+    let [lines, json] = ids_paths(path);
+    [(lines, ""), (json, "[\"")].iter().try_for_each(|(list, start)| {
+        AtomicFile::check(list)?;
+        Existing::require(list, "list of ids", |file| file.text().is_some_and(|text| text.starts_with(start)))
+    })
 }
 
 pub(super) fn write(Vectors { ids, table }: &Vectors, path: &Path) -> Result<(), Error> {
@@ -30,6 +38,8 @@ pub(super) fn write(Vectors { ids, table }: &Vectors, path: &Path) -> Result<(),
         writer.extend(table.values().iter().copied())?;
         writer.finish()
     })?;
+    // Two writers at once could leave the matrix of one with the ids of the other.
+    let _lock = WriteLock::acquire(path, || {})?;
     matrix.commit().and_then(|()| list.commit())?;
     match fs::remove_file(&stale) {
         Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::writing(stale.display(), cause)),

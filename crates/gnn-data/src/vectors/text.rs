@@ -15,7 +15,7 @@ pub(super) fn write_table(vectors: &Vectors, path: Option<&Path>) -> Result<(), 
     let names: Vec<String> = (0..vectors.table.width()).map(|column| format!("x{column}")).collect();
     let header: Vec<&str> = ["id"].into_iter().chain(names.iter().map(String::as_str)).collect();
     let mut writer =
-        path.map_or_else(|| TableWriter::to_stdout(&header), |path| TableWriter::to_file(path, &header))?;
+        path.map_or_else(|| TableWriter::to_stdout(&header), |path| TableWriter::replacing(path, &header))?;
     writer.drop_header_of_tabs();
     let mut cells = Vec::new();
     for (id, row) in vectors.ids.iter().zip(vectors.table.iter()) {

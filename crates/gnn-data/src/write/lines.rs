@@ -1,13 +1,21 @@
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::existing::{Existing, records};
 use crate::error::one_line;
+use crate::vectors::holds_vectors;
 use crate::{AtomicFile, Error};
 
 /// Writes lines of tab-separated ids that differ in length, such as walks, to a file or else to standard output.
 ///
-/// Each block is some lines made by [`push_id_line`].
-pub fn write_id_lines(path: Option<&Path>, mut blocks: impl Iterator<Item = String>) -> Result<(), Error> {
+/// Each block is some lines made by [`push_id_line`]. They replace only an empty file or other walks.
+pub fn write_id_lines(path: Option<&Path>, blocks: impl Iterator<Item = String>) -> Result<(), Error> {
+    let mut blocks = blocks.peekable();
+    if let Some(path) = path {
+        let first = blocks.peek().map_or("", String::as_str);
+        Existing::require(path, "file of walks", |file| holds_walks(file, first))?;
+    }
     let mut copy = |out: &mut dyn Write| {
         blocks.try_for_each(|block| out.write_all(block.as_bytes())).and_then(|()| out.flush())
     };
@@ -29,6 +37,30 @@ pub fn write_id_lines(path: Option<&Path>, mut blocks: impl Iterator<Item = Stri
         )));
     }
     AtomicFile::fill(path, |file| copy(file))?.commit()
+}
+
+/// Walks have no header to know them by. They begin as the new ones do, or else their ids move between the columns,
+/// which a table's header and last column do not. Pairs are more likely a graph's edges.
+fn holds_walks(file: &Existing, new: &str) -> bool {
+    let Some(old) = file.text() else { return false };
+    if (!new.is_empty() && old.starts_with(new)) || new.starts_with(&old) {
+        return true;
+    }
+    let lines = Vec::from_iter(records(&old, b'\t'));
+    // For each id, its first column and whether it has another.
+    let mut places = HashMap::new();
+    for (column, id) in lines.iter().flat_map(|line| line.iter().enumerate()) {
+        let (first, moves) = places.entry(id).or_insert((column, false));
+        *moves |= *first != column;
+    }
+    let moves = |id: &String| places[id].1;
+    let longest = lines.iter().map(Vec::len).max().unwrap_or(0);
+    let is_as_long = || records(new, b'\t').map(|line| line.len()).max() == Some(longest);
+    let Some(first) = lines.iter().find(|line| line.len() > 1) else { return false };
+    (longest > 2 || is_as_long())
+        && first.iter().any(moves)
+        && lines.iter().filter(|line| line.len() > 1).filter_map(|line| line.last()).any(moves)
+        && !holds_vectors(file)
 }
 
 /// Appends a line of ids. One that holds a tab or a line break, or starts with a quote, is put in quotes.

@@ -6,8 +6,10 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::atomic::is_stream;
+use super::existing::Existing;
+use super::headers::{essentials, has_header};
 use super::typed::TypedTable;
-use crate::error::{counted, one_line};
+use crate::error::{counted, listed, one_line};
 use crate::formula::needs_guard;
 use crate::{AtomicFile, Error};
 
@@ -70,8 +72,15 @@ impl TableWriter {
     /// until the end. In the last two, the cells of a column must be of one kind, or empty.
     ///
     /// In `.csv`, text that a spreadsheet would run as a formula gets an apostrophe before it.
+    ///
+    /// It replaces only an empty file or a table with the same header, apart from columns that gnn's flags add or vary.
     pub fn to_file(path: impl AsRef<Path>, header: &[&str]) -> Result<Self, Error> {
-        let path = path.as_ref();
+        Self::check_for(&path, header)?;
+        Self::replacing(path.as_ref(), header)
+    }
+
+    /// The same in place of any file.
+    pub(crate) fn replacing(path: &Path, header: &[&str]) -> Result<Self, Error> {
         let file = AtomicFile::create(path)?;
         let (format, compressed) = format_of(path)?;
         let sink = if matches!(format, Format::Parquet | Format::NumPy) {
@@ -85,6 +94,13 @@ impl TableWriter {
     }
 
     /// Fails as [`to_file`](Self::to_file) would and leaves nothing behind. Call it before a long job.
+    pub fn check_for(path: impl AsRef<Path>, header: &[&str]) -> Result<(), Error> {
+        Self::check(&path)?;
+        let kind = format!("table of {}", listed(essentials(header)));
+        Existing::require(path.as_ref(), &kind, |file| has_header(file, header))
+    }
+
+    /// The part of [`check_for`](Self::check_for) that needs no header: the folder, the permissions and the format.
     pub fn check(path: impl AsRef<Path>) -> Result<(), Error> {
         AtomicFile::check(&path)?;
         format_of(path.as_ref()).map(drop)

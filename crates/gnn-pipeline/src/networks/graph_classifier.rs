@@ -24,7 +24,12 @@ impl GraphClassifier {
             .map(|(description, model)| Self { description, model })
     }
 
-    /// Writes the file whole or not at all.
+    /// Fails as [`save`](Self::save) would for this path, and leaves nothing behind. Call it before a long job.
+    pub fn check_save(path: impl AsRef<Path>) -> Result<(), Error> {
+        Ok(gnn_recommend::archive::check_save(path.as_ref(), OF_GRAPHS.kind)?)
+    }
+
+    /// Writes the file whole or not at all. It replaces only an empty file or a classifier of graphs.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.description.save(path.as_ref(), OF_GRAPHS, &self.model.weights()?)
     }

@@ -31,7 +31,12 @@ impl NodeClassifier {
             .map(|(description, model)| Self { description, model })
     }
 
-    /// Writes the file whole or not at all.
+    /// Fails as [`save`](Self::save) would for this path, and leaves nothing behind. Call it before a long job.
+    pub fn check_save(path: impl AsRef<Path>) -> Result<(), Error> {
+        Ok(gnn_recommend::archive::check_save(path.as_ref(), OF_NODES.kind)?)
+    }
+
+    /// Writes the file whole or not at all. It replaces only an empty file or a classifier of nodes.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.description.save(path.as_ref(), OF_NODES, &self.model.weights()?)
     }
