@@ -9,9 +9,9 @@ pub(crate) fn holds_vectors(file: &Existing) -> bool {
     if let Some(names) = file.parquet_columns() {
         return names == ["id", "vector"];
     } else if let Some(header) = file.numpy_header() {
-        let is_float = |kind: npyz::TypeStr| kind.type_char() == npyz::TypeChar::Float;
+        let is_float = |kind: &npyz::TypeStr| kind.type_char() == npyz::TypeChar::Float;
         return header.shape().len() == 2
-            && matches!(header.dtype(), npyz::DType::Plain(kind) if is_float(kind));
+            && matches!(header.dtype(), npyz::DType::Plain(kind) if is_float(&kind));
     }
     has_header(file, &["id", "x0"]) || file.text().is_some_and(|text| is_word2vec(&text) || is_bare(&text))
 }
