@@ -16,6 +16,9 @@ from typing import Any, NoReturn, TextIO
 
 BENCHES = Path(__file__).resolve().parent
 
+# The papers' protocol: every row is a like, and splits deal out single pairs.
+AS_PAPERS = ("--every-row", "--split-pairs")
+
 Command = Sequence[str | Path]
 
 

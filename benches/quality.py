@@ -9,7 +9,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Command, argument_parser, data_file, exit_with, program, progress, run
+from harness import (
+    AS_PAPERS,
+    Command,
+    argument_parser,
+    data_file,
+    exit_with,
+    program,
+    progress,
+    run,
+)
 from tables import markdown, processor, verdict
 
 MODELS = ("lightgcn", "mf", "popular")
@@ -79,7 +88,7 @@ def file_flags(name: str, dataset: Dataset) -> Command:
     for flag, file in (("--valid", dataset.valid), ("--test", dataset.test)):
         if file:
             flags += [flag, data_file(name, file)]
-    return [*flags, "--json", "--quiet"]
+    return [*flags, *AS_PAPERS, "--json", "--quiet"]
 
 
 def train_command(gnn: Path, name: str) -> Command:

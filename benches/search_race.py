@@ -30,7 +30,7 @@ def main() -> int:
         if not model.exists():
             progress("training")
             run([gnn, "datasets", "generate", *SHOP.split(), "--out", rows, "--quiet"])
-            run([gnn, "train", rows, *TRAINING.split(), "--out", model, "--quiet"])
+            run([gnn, "train", rows, *TRAINING.split(), "--every-row", "--out", model, "--quiet"])
         built = run([gnn, "update", model, "--approximate", "--out", indexed])
         size = indexed.stat().st_size - model.stat().st_size
         ours = run([program(args.bin_dir, "gnn-race"), "search", indexed]).report()

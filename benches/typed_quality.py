@@ -94,7 +94,7 @@ class Bench:
             with TemporaryDirectory() as folder:
                 out = Path(folder, "model.gnn")
                 call = ["train", *data.flags(model in TYPED), "--model", model, *words]
-                self.gnn(*call, "--no-newest", "--out", out)
+                self.gnn(*call, "--no-newest", "--keep-tested", "--out", out)
                 judge = ("evaluate", out, data.path, "-k", "10", "--seed", str(seed))
                 return {"all": self.gnn(*judge), "sampled": self.gnn(*judge, "--negatives", "100")}
 

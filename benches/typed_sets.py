@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness import data_file
+from harness import AS_PAPERS, data_file
 
 # The models whose default run may take twice DisenHAN's time.
 RIVALS = ("magnn", "neuacf", "mcrec", "fmg", "gcmc")
@@ -25,7 +25,7 @@ class TypedSet:
     def flags(self, is_typed: bool = True) -> list[str]:
         pairs = zip(self.relations, self.files(), strict=True)
         relations = [f"--relation={name}={file}" for name, file in pairs if is_typed]
-        return [self.path, "--split", self.split, *relations]
+        return [self.path, "--split", self.split, *AS_PAPERS, *relations]
 
 
 AMAZON = TypedSet(

@@ -6,18 +6,10 @@ use gnn_recommend::ratings::Scale;
 
 use crate::console::{Console, counted};
 
-/// A rating so many standard deviations from the mean is likelier a slip or a code than an opinion.
-const WILD: f32 = 20.0;
-
 pub fn of_file(data: &Dataset, console: Console) {
     let (rows, file) = (data.interactions(), data.summary().source());
-    let scale @ Scale { least, most, mean, .. } = Scale::of(rows.ratings().unwrap_or_default());
+    let Scale { least, most, mean, .. } = Scale::of(rows.ratings().unwrap_or_default());
     console.note(format_args!("{file}: ratings from {least} to {most}, with the mean {mean:.2}"));
-    if let Some(wild) = [least, most].into_iter().find(|&end| scale.standard(end).abs() > WILD) {
-        console.warn(format_args!(
-            "{file}: the rating {wild} lies far from the rest, and will distort the result"
-        ));
-    }
     let repeated = rows.counts().unwrap_or_default().iter().filter(|&&count| count > 1).count();
     if repeated > 0 {
         let (pairs, by) =

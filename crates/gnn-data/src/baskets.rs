@@ -30,12 +30,12 @@ impl Baskets {
     pub(crate) fn code_of(id: &str) -> u32 {
         let mut code = flate2::Crc::new();
         code.update(id.as_bytes());
-        code.sum()
+        // 0 stands for no order.
+        code.sum().max(1)
     }
 
     /// Of orders' items, in any order and with any repeats; `None` without any.
-    pub(crate) fn collect(columns: usize, lines: impl Iterator<Item = (OrderKey, u32)>) -> Option<Self> {
-        let mut lines = Vec::from_iter(lines);
+    pub(crate) fn collect(columns: usize, mut lines: Vec<(OrderKey, u32)>) -> Option<Self> {
         lines.sort_unstable();
         let orders = lines.chunk_by(|one, other| one.0 == other.0);
         let (owners, codes): (Vec<_>, _) = orders.clone().map(|lines| lines[0].0).unzip();
@@ -64,10 +64,5 @@ impl Baskets {
         self.items
             .pairs()
             .map(|(order, item)| ((self.owners[order as usize], self.codes[order as usize]), item))
-    }
-
-    /// With only the pairs of `seen`, if any are left.
-    pub fn within(&self, seen: &Pattern) -> Option<Self> {
-        Self::collect(seen.columns(), self.lines().filter(|&((user, _), item)| seen.contains(user, item)))
     }
 }

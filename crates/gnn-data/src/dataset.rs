@@ -1,5 +1,6 @@
-use crate::read::{Collector, Return, read_interactions};
-use crate::{Baskets, Error, IdMap, Interactions, ItemTable, ReadOptions, ReadSummary, Source};
+use crate::provenance::Provenance;
+use crate::read::{Collector, read_interactions};
+use crate::{Error, IdMap, Interactions, ItemTable, ReadOptions, ReadRules, ReadSummary, Source};
 
 /// Interactions with the ids of their users and items, and an account of how they were read.
 #[derive(Clone, Debug)]
@@ -9,14 +10,16 @@ pub struct Dataset {
     pub(crate) interactions: Interactions,
     pub(crate) summary: ReadSummary,
     pub(crate) catalogue: Option<ItemTable>,
-    pub(crate) baskets: Option<Baskets>,
-    /// What its returns mean for earlier rows.
-    pub(crate) returns: Vec<Return>,
+    pub(crate) provenance: Provenance,
+    /// Whether its rows are those of one file, which its provenance does not list yet.
+    pub(crate) is_one_file: bool,
+    /// For a later file without times, the digest of its rows up to each.
+    pub(crate) beginnings: Vec<u64>,
 }
 
 impl Dataset {
-    /// Reads interactions in one pass. An id gets an index only from a row that is kept, and a file without
-    /// any such row is an error.
+    /// Reads interactions in one pass. Ids are numbered in order of first appearance, those of dislikes, low ratings and
+    /// returns too. A file without any like is an error.
     pub fn read(source: &Source, options: &ReadOptions) -> Result<Self, Error> {
         Ok(Self { catalogue: source.catalogue(), ..read_interactions(source, options)? })
     }
@@ -32,7 +35,12 @@ impl Dataset {
                 (user, item) => rows.push(user, item)?,
             }
         }
-        rows.finish()?.merge(None, None, &ReadOptions::default(), Default::default(), summary)
+        rows.finish()?.into_dataset(
+            Default::default(),
+            ReadRules::default(),
+            &ReadOptions::default(),
+            summary,
+        )
     }
 
     /// The users' ids.
@@ -45,7 +53,7 @@ impl Dataset {
         &self.items
     }
 
-    /// The distinct pairs, in the indices of [`users`](Self::users) and [`items`](Self::items).
+    /// The distinct pairs that are likes, in the indices of [`users`](Self::users) and [`items`](Self::items).
     pub fn interactions(&self) -> &Interactions {
         &self.interactions
     }
@@ -61,10 +69,9 @@ impl Dataset {
         self.catalogue.as_ref()
     }
 
-    /// The orders, if the file has a column for them.
-    #[doc(hidden)]
-    pub fn baskets(&self) -> Option<&Baskets> {
-        self.baskets.as_ref()
+    /// How it was read, for [reading other files alike](ReadOptions::like).
+    pub fn rules(&self) -> &ReadRules {
+        &self.provenance.rules
     }
 
     /// The users, the items and the interactions.

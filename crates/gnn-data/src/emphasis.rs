@@ -34,10 +34,15 @@ impl Emphasis {
         self == Self::default()
     }
 
+    /// Whether a pair's weight depends on how often it occurs.
+    pub fn counts_rows(self) -> bool {
+        self.by_amount || self.by_occasions
+    }
+
     /// Fails unless the data has what the weights come from.
     pub fn check(self, data: &Dataset) -> Result<(), Error> {
         let (rows, source) = (data.interactions(), data.summary().source());
-        if self.half_life.is_some() && rows.times().is_none() {
+        if self.half_life.is_some() && rows.times().is_none() && !rows.is_empty() {
             let problem =
                 "--decay needs times and there are none; name their column with --time-column or --columns";
             return Err(Error::in_file(source, problem));
@@ -74,8 +79,8 @@ impl Emphasis {
         weights
             .iter_mut()
             .for_each(|weight| *weight = (1.0 + *weight / median).log2().clamp(RANGE.recip(), RANGE));
-        if let Some((half_life, now)) = self.half_life.zip(rows.latest_time()) {
-            let left = freshness(rows, now, half_life);
+        if let Some(half_life) = self.half_life.filter(|_| rows.times().is_some()) {
+            let left = freshness(rows, half_life);
             let mean = left.iter().sum::<f64>() / left.len() as f64;
             weights.iter_mut().zip(left).for_each(|(weight, left)| *weight *= (left / mean) as f32);
         }
@@ -83,10 +88,25 @@ impl Emphasis {
     }
 }
 
+/// The latest of these times that is no stray, such as one date in 2099. Strays are a few rows after a gap that would age all others.
+fn present(mut times: Vec<i64>, half_life: f64) -> i64 {
+    const YEAR: f64 = 365.0 * 86_400.0;
+    times.sort_unstable();
+    let (count, earliest) = (times.len(), times[times.len() / 20]);
+    let is_before_strays = |&at: &usize| {
+        let (gap, span) = (times[at + 1].abs_diff(times[at]) as f64, times[at].abs_diff(earliest) as f64);
+        let are_few = count - 1 - at <= (count / 20).max(1);
+        gap > 2.0 * half_life && gap > span / 4.0 && (are_few || gap > span.max(10.0 * YEAR))
+    };
+    times[((count * 3 / 4).max(3) - 1..count - 1).find(is_before_strays).unwrap_or(count - 1)]
+}
+
 /// Half of a row's freshness fades from the newest row of all, which follows trends. The other half fades from its user's own newest
 /// row, so that those who have been away still have a recent history.
-fn freshness(rows: &Interactions, now: i64, half_life: f64) -> Vec<f64> {
-    let last = |entry| rows.times_of(entry).last().unwrap_or(now);
+fn freshness(rows: &Interactions, half_life: f64) -> Vec<f64> {
+    let last = |entry| rows.times_of(entry).last().unwrap_or_default();
+    let now = present((0..rows.len()).map(last).collect(), half_life);
+    let last = |entry| last(entry).min(now);
     let left = |entry, since: i64| (-(since.abs_diff(last(entry)) as f64) / half_life).exp2();
     let of_user = |user| {
         let own = rows.pattern().span(user).map(last).max().unwrap_or(now);

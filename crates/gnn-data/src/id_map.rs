@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::BuildHasher;
 
@@ -72,7 +73,10 @@ impl Strings {
     }
 }
 
-/// Opaque text ids, numbered from 0 in order of first appearance. `007` and `7` are different ids.
+/// Text ids, numbered from 0 in order of first appearance. `007` and `7` are different ids.
+///
+/// What data frames and spreadsheets make of an id is that id: `17.0` is `17`, `1e+05` is `100000`, and `="007"` is `007`. The
+/// spelling that came first is kept.
 #[derive(Clone, Default)]
 pub struct IdMap {
     ids: Strings,
@@ -99,7 +103,10 @@ impl IdMap {
     /// The index of an id, if it is known.
     #[inline]
     pub fn index(&self, id: &str) -> Option<u32> {
-        self.indices.find(self.hasher.hash_one(id), |&index| self.id(index) == id).copied()
+        let plain = canonical(id);
+        let hash = self.hasher.hash_one(&*plain);
+        let exact = self.indices.find(hash, |&index| self.id(index) == id);
+        exact.or_else(|| self.indices.find(hash, |&index| canonical(self.id(index)) == plain)).copied()
     }
 
     /// The id at an index; empty for an index past the last.
@@ -121,6 +128,22 @@ impl IdMap {
         self.ids.iter()
     }
 
+    /// Adds an id from a stored file, where two spellings of one id may have an index each. Fails if it has this very one.
+    #[doc(hidden)]
+    pub fn push_stored(&mut self, id: &str) -> Result<u32, Error> {
+        match self.index(id) {
+            Some(index) if self.id(index) == id => Err(Error::invalid("an id stands twice")),
+            _ => self.add(id),
+        }
+    }
+
+    /// The ids whose index `keep` accepts.
+    pub(crate) fn filtered(&self, keep: impl Fn(usize) -> bool) -> Self {
+        let mut ids = Strings::default();
+        self.iter().enumerate().filter(|&(index, _)| keep(index)).for_each(|(_, id)| ids.push(id));
+        Self::of_distinct(ids)
+    }
+
     pub(crate) fn of_distinct(ids: Strings) -> Self {
         let mut map = Self { indices: HashTable::with_capacity(ids.len()), ids, ..Self::default() };
         (0..map.len() as u32).for_each(|index| map.enter(index));
@@ -132,9 +155,35 @@ impl IdMap {
     }
 
     fn enter(&mut self, index: u32) {
-        let hash = |&index: &u32| self.hasher.hash_one(self.ids.get(index as usize));
+        let hash = |&index: &u32| self.hasher.hash_one(&*canonical(self.ids.get(index as usize)));
         self.indices.insert_unique(hash(&index), index, hash);
     }
+}
+
+/// The spelling by which ids are compared.
+#[inline]
+pub(crate) fn canonical(id: &str) -> Cow<'_, str> {
+    let may_be_converted = match id.as_bytes() {
+        [b'=', b'"', _, .., b'"'] => return id[2..id.len() - 1].into(),
+        [.., b'+', _, _] => true,
+        [b'0'..=b'9' | b'-', .., b'0'] => id.trim_end_matches('0').ends_with('.'),
+        _ => false,
+    };
+    may_be_converted.then(|| whole_number(id)).flatten().map_or(id.into(), Cow::Owned)
+}
+
+/// The digits of a whole number that is written as `17.0` or `1.5e+05`. A code such as `007.0` or `12E3` is none.
+#[cold]
+fn whole_number(id: &str) -> Option<String> {
+    let (sign, unsigned) = id.split_at(usize::from(id.starts_with('-')));
+    let (digits, exponent) =
+        unsigned.split_once("e+").or(unsigned.split_once("E+")).unwrap_or((unsigned, "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let (fraction, zeros) = (fraction.trim_end_matches('0'), exponent.parse::<usize>().ok()?);
+    let is_number =
+        !whole.is_empty() && whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+    let is_plain = !whole.starts_with('0') || (whole == "0" && zeros == 0);
+    (is_number && is_plain && fraction.len() <= zeros).then(|| format!("{sign}{whole}{fraction:0<zeros$}"))
 }
 
 #[inline]

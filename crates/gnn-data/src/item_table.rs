@@ -37,7 +37,13 @@ impl ItemTable {
                 quoted(id)
             )));
         }
-        self.ids.intern(id)?;
+        self.push_stored(id, values)
+    }
+
+    /// The same for a row of a stored table, as [`IdMap::push_stored`] adds an id.
+    #[doc(hidden)]
+    pub fn push_stored(&mut self, id: &str, values: &[&str]) -> Result<(), Error> {
+        self.ids.push_stored(id)?;
         values.iter().for_each(|value| self.values.push(value));
         Ok(())
     }
@@ -83,7 +89,7 @@ impl ItemTable {
                 let older = older.filter(|_| cells[title].is_empty());
                 cells[title] = newer.or(older).unwrap_or(cells[title]);
             }
-            both.push(id, &cells).expect("each id is valid, and comes once");
+            both.push_stored(id, &cells).expect("each id is valid, and comes once");
         }
         both
     }

@@ -28,6 +28,7 @@ mod interactions;
 mod item_table;
 mod pairs;
 mod period;
+mod provenance;
 mod public;
 mod read;
 mod relation;
@@ -54,23 +55,31 @@ pub use features::Features;
 pub use graph::karate_communities;
 pub use graph::{GraphData, GraphOptions, GraphSet, GraphSummary, Labels, NodeData, read_pairs, read_values};
 pub use id_map::IdMap;
-pub use interactions::Interactions;
+#[doc(hidden)]
+pub use interactions::{Feedback, LogColumns, union};
+pub use interactions::{Interactions, Overlap};
 pub use item_table::ItemTable;
 pub use pairs::Pairs;
 pub use period::Period;
+#[doc(hidden)]
+pub use provenance::Provenance;
 #[cfg(feature = "fetch")]
 pub use public::Fetcher;
 pub use public::{DataFolder, PublicFile, PublicSet};
 pub use read::{
-    Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadSummary, TableOptions, read_ids,
-    read_user_ids,
+    Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadRules, ReadSummary, TableOptions,
+    read_ids, read_user_ids,
 };
 #[doc(hidden)]
 pub use relation::SideData;
 pub use relation::{Relation, RelationName};
+#[doc(hidden)]
+pub use revise::Joining;
 pub use shares::Shares;
 pub use shop::Shop;
 pub use source::Source;
+#[doc(hidden)]
+pub use split::{Grouping, Holdout};
 pub use split::{Part, SplitMethod, folds, split};
 pub use table::{Delimiter, Encoding};
 pub use vectors::Vectors;

@@ -1,5 +1,5 @@
 use crate::read::read_rows_in_order;
-use crate::{Error, IdMap, Need, ReadOptions, ReadSummary, Source};
+use crate::{Error, IdMap, ReadOptions, ReadSummary, Source};
 
 /// The rows of an interaction file as they stand: in order, with their repeats, and without ratings.
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub struct Pairs {
 impl Pairs {
     /// Reads a file as [`Dataset::read`](crate::Dataset::read) does.
     pub fn read(source: &Source, options: &ReadOptions) -> Result<Self, Error> {
-        read_rows_in_order(source, &options.clone().ratings(Need::Ignore).without_orders())
+        read_rows_in_order(source, &options.clone().without_values())
     }
 
     /// The users' ids.

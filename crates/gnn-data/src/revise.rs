@@ -1,75 +1,158 @@
 //! A dataset after later rows, or without some users.
 
-use std::collections::HashMap;
+use jiff::Timestamp;
 
-use crate::read::Return;
-use crate::{Baskets, Dataset, Error, IdMap, Interactions, ReadSummary};
+use crate::error::quoted;
+use crate::interactions::{Feedback, Later, Unclear};
+use crate::provenance::{Provenance, hash_of};
+use crate::{Baskets, Dataset, Error, IdMap, Interactions, Overlap, ReadSummary};
 
-/// The index of each of `ids` in `into`, which grows by the new ones.
-fn interned(ids: &IdMap, into: &mut IdMap) -> Result<Vec<Option<u32>>, Error> {
-    ids.iter().map(|id| into.intern(id).map(Some)).collect()
+/// How later rows are joined to stored ones.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Joining {
+    /// What to make of rows that may be stored ones again. Without it they are refused, if that matters.
+    pub overlap: Option<Overlap>,
+    /// Whether a file that was already applied is applied again.
+    pub reapply: bool,
+    /// Whether the model depends on how often a pair occurs.
+    pub counts_matter: bool,
+}
+
+/// The index of each of `ids` in `into`, which grows by the new ones that are `wanted`.
+fn interned(
+    ids: &IdMap,
+    into: &mut IdMap,
+    wanted: impl Fn(usize) -> bool,
+) -> Result<Vec<Option<u32>>, Error> {
+    ids.iter().enumerate().map(|(at, id)| wanted(at).then(|| into.intern(id)).transpose()).collect()
 }
 
 #[doc(hidden)]
 impl Dataset {
-    /// The rows that a model keeps.
+    /// The rows that a model keeps. `baskets` count only if it has no log.
     pub fn from_parts(
         users: IdMap,
         items: IdMap,
-        interactions: Interactions,
-        baskets: Option<Baskets>,
+        mut interactions: Interactions,
+        baskets: Option<&Baskets>,
+        provenance: Provenance,
     ) -> Self {
-        let summary = ReadSummary::new("the model's rows", "pairs");
-        Self { users, items, interactions, summary, catalogue: None, baskets, returns: Vec::new() }
+        if interactions.log.is_none() {
+            interactions = interactions.with_totals(baskets);
+        }
+        let (summary, beginnings) = (ReadSummary::new("the model's rows", "pairs"), Vec::new());
+        Self {
+            users,
+            items,
+            interactions,
+            summary,
+            catalogue: None,
+            provenance,
+            is_one_file: false,
+            beginnings,
+        }
     }
 
     /// Its rows in the indices of `users` and `items`, which grow by its new ids.
     pub fn renumbered(&self, users: &mut IdMap, items: &mut IdMap) -> Result<Interactions, Error> {
-        let (user_at, item_at) = (interned(&self.users, users)?, interned(&self.items, items)?);
+        let (user_at, item_at) =
+            (interned(&self.users, users, |_| true)?, interned(&self.items, items, |_| true)?);
         Ok(self.interactions.renumbered(&user_at, &item_at, (users.len(), items.len())))
     }
 
-    /// With the rows and returns of `new`. Ids keep their indices. If only `new` lacks times, its rows get the latest one.
-    pub fn followed_by(mut self, new: &Self) -> Result<Self, Error> {
-        let mut added = new.renumbered(&mut self.users, &mut self.items)?;
-        if let Some(latest) = self.interactions.latest_time().filter(|_| added.times.is_none()) {
-            added.times = Some(vec![latest; added.len()]);
+    /// The same, where every rating counts as a like.
+    #[must_use]
+    pub fn with_every_rating(mut self) -> Self {
+        let feedback = self.interactions.feedback;
+        if !(feedback.every_row || feedback.latest_times || self.interactions.ratings.is_none()) {
+            self.interactions = self.interactions.judged(Feedback { every_row: true, ..feedback });
         }
-        let place = |back: &Return| {
-            self.interactions.pattern.position(self.users.index(&back.user)?, self.items.index(&back.item)?)
-        };
-        let mut returns: HashMap<usize, Vec<&Return>> = HashMap::new();
-        new.returns.iter().for_each(|back| {
-            place(back).into_iter().for_each(|entry| returns.entry(entry).or_default().push(back))
-        });
-        let mut all = if returns.is_empty() { self.interactions } else { self.interactions.less(&returns) };
-        if !added.is_empty() {
-            all = all.followed_by(&added);
-        }
-        let index = |ids: &IdMap, of: &IdMap, at: u32| ids.index(of.id(at)).expect("it has just been added");
-        let lines = new.baskets.iter().flat_map(Baskets::lines).map(|((user, code), item)| {
-            ((index(&self.users, &new.users, user), code), index(&self.items, &new.items, item))
-        });
-        let lines = self.baskets.iter().flat_map(Baskets::lines).chain(lines);
-        self.baskets = Baskets::collect(
-            self.items.len(),
-            lines.filter(|&((user, _), item)| all.pattern.contains(user, item)),
-        );
-        Ok(Self { interactions: all, ..self })
+        self
     }
 
-    /// Without the ids, rows and orders of these users.
-    pub fn without_users(self, removed: &IdMap) -> Result<Self, Error> {
-        let mut users = IdMap::new();
-        let renumber = |id| removed.index(id).is_none().then(|| users.intern(id)).transpose();
-        let user_at: Vec<Option<u32>> = self.users.iter().map(renumber).collect::<Result<_, _>>()?;
-        let item_at = Vec::from_iter((0..self.items.len() as u32).map(Some));
-        let interactions = self.interactions.renumbered(&user_at, &item_at, (users.len(), item_at.len()));
-        let lines = self.baskets.iter().flat_map(Baskets::lines);
-        let baskets = Baskets::collect(
-            item_at.len(),
-            lines.filter_map(|((user, code), item)| Some(((user_at[user as usize]?, code), item))),
+    /// Whether these rows are those of a file that it has taken in.
+    pub fn has_applied(&self, file: &Self) -> bool {
+        self.provenance.files.contains(&file.fingerprint())
+    }
+
+    /// With the rows of `new` that it lacks, but not those of removed users from before their removal. Ids keep their indices.
+    pub fn followed_by(mut self, new: &Self, joining: Joining) -> Result<Self, Error> {
+        let fingerprint = new.fingerprint();
+        (self.provenance, self.is_one_file) = (self.provenance(), false);
+        let is_known = self.provenance.files.contains(&fingerprint);
+        if fingerprint[0] == 0 || (is_known && !joining.reapply) {
+            return Ok(self);
+        }
+        let Provenance { files, removed, .. } = &self.provenance;
+        let admitted_from = |user: usize| removed.get(&hash_of(new.users.id(user as u32))).copied();
+        let admitted = (!removed.is_empty())
+            .then(|| new.interactions.keeping(|user| admitted_from(user).unwrap_or(i64::MIN)..=i64::MAX));
+        let rows = admitted.as_ref().unwrap_or(&new.interactions);
+        let user_at = interned(&new.users, &mut self.users, |user| rows.has_rows(user))?;
+        let mut is_named = vec![false; new.items.len()];
+        rows.for_each_history(|_, rows| rows.iter().for_each(|row| is_named[row.item as usize] = true));
+        let item_at = interned(&new.items, &mut self.items, |item| is_named[item])?;
+
+        let begins_with =
+            |&[rows, digest]: &[u64; 2]| new.beginnings.get((rows as usize).wrapping_sub(1)) == Some(&digest);
+        let later = Later {
+            rows: &rows.renumbered(&user_at, &item_at, (self.users.len(), self.items.len())),
+            overlap: joining.overlap.or(is_known.then_some(Overlap::Add)),
+            counts_matter: joining.counts_matter,
+            extends_earlier: files.iter().any(begins_with),
+        };
+        self.interactions = self.interactions.followed_by(later).map_err(|row| self.unclear(new, &row))?;
+        let Provenance { rules, files, .. } = &mut self.provenance;
+        rules.follow(&new.provenance.rules);
+        (rules.middle_rating, rules.has_times) =
+            (self.interactions.feedback.middle, self.interactions.times.is_some());
+        files.extend((!is_known).then_some(fingerprint));
+        Ok(self)
+    }
+
+    fn unclear(&self, new: &Self, Unclear { user, row }: &Unclear) -> Error {
+        let (user, item) = (quoted(self.users.id(*user)), quoted(self.items.id(row.item)));
+        let format = if row.time.has_time_of_day() { " at %F %T" } else { " on %F" };
+        let when = Timestamp::from_second(row.time.seconds).map(|time| time.strftime(format).to_string());
+        let problem = format!(
+            "the model has a row of {user} and {item}{} already, and this file's may be the same one or a further one; pass \
+             --overlap replace or --overlap add",
+            when.unwrap_or_default()
         );
-        Ok(Self { users, interactions, baskets, ..self })
+        Error::in_file(new.summary.source(), problem)
+    }
+
+    /// Without the ids and rows of these users. Later files add none of their rows from before the Unix time `now`.
+    #[must_use]
+    pub fn without_users(mut self, removed: &IdMap, now: i64) -> Self {
+        let (mut rows, mut indices) = (Vec::new(), 0..);
+        for id in removed.iter() {
+            // Without times, no row can show that it is newer.
+            let mut from = if self.interactions.times.is_some() { now } else { i64::MAX };
+            if let Some(user) = self.users.index(id) {
+                self.interactions.history(user as usize, &mut rows);
+                from = rows.iter().map(|row| row.time.seconds.saturating_add(1)).fold(from, i64::max);
+                self.provenance.removed.insert(hash_of(id), from);
+            }
+            self.provenance.removed.entry(hash_of(id)).or_insert(from);
+        }
+        let renumber = |id| if removed.index(id).is_none() { indices.next() } else { None };
+        let user_at = Vec::from_iter(self.users.iter().map(renumber));
+        if user_at.contains(&None) {
+            let item_at = Vec::from_iter((0..self.items.len() as u32).map(Some));
+            self.users = self.users.filtered(|user| user_at[user].is_some());
+            self.interactions =
+                self.interactions.renumbered(&user_at, &item_at, (self.users.len(), item_at.len()));
+        }
+        self
+    }
+
+    /// Lets later files add any rows of these removed users.
+    #[must_use]
+    pub fn restoring_users(mut self, restored: &IdMap) -> Self {
+        for id in restored.iter() {
+            self.provenance.removed.remove(&hash_of(id));
+        }
+        self
     }
 }

@@ -68,7 +68,8 @@ impl Job {
         if self.kind.predicts_ratings() {
             ratings::check_data(self, &data)?;
         }
-        let (jobs, pool) = (self.contenders(models)?, Pool::new(data, self, observer)?);
+        let job = self.as_checkpointed();
+        let (jobs, pool) = (job.contenders(models)?, Pool::new(data, &job, observer)?);
         let (mut comparison, mut merits) = (Comparison::default(), Vec::new());
         for job in &jobs {
             check_meta_paths(job, &pool)?;

@@ -84,9 +84,10 @@ impl Entry {
         [entry.contender.by_activity, entry.contender.by_popularity] =
             Group::of(&evaluation, rows.as_ref().unwrap_or(&pool.all).pattern());
         if keep {
-            let model = pool.clone().into_model(job.kind.name(), rows, fitted)?;
+            let model =
+                pool.clone().into_model(job.kind.name(), entry.contender.settings.clone(), rows, fitted)?;
             let tested = evaluation.found().iter().map(|&(user, item, _)| (user, item)).collect();
-            entry.kept = Some((model.with_settings(entry.contender.settings.clone()), tested));
+            entry.kept = Some((model, tested));
         }
         Ok(entry)
     }

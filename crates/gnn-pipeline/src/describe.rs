@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 /// How the interactions were read, and how they spread over users and items.
 pub fn describe_data(data: &Dataset) -> serde_json::Result<Value> {
     let (mut facts, seen) = (serde_json::to_value(data.summary())?, data.interactions().pattern());
-    facts["orders"] = json!(data.baskets().map(|baskets| baskets.owners().len()));
-    facts["items_per_user"] = spread((0..seen.rows()).map(|user| seen.row(user).len() as u32).collect());
-    facts["users_per_item"] = spread(seen.column_counts());
+    let of_liked = |counts: Vec<u32>| spread(counts.into_iter().filter(|&count| count > 0).collect());
+    facts["orders"] = json!(data.interactions().baskets().map(|baskets| baskets.owners().len()));
+    facts["items_per_user"] = of_liked((0..seen.rows()).map(|user| seen.row(user).len() as u32).collect());
+    facts["users_per_item"] = of_liked(seen.column_counts());
     Ok(facts)
 }
 

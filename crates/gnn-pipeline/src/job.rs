@@ -7,6 +7,7 @@ use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
 use crate::error::{check_epochs, check_runs_and_folds, refuse_if};
+use crate::journal::Identity;
 use crate::models::Method;
 use crate::ratings::Rater;
 use crate::{Error, ModelKind, Observer, Report};
@@ -18,7 +19,7 @@ const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 /// What to train and how to judge it.
 ///
 /// By default a random tenth of each user's rows is held out for validation and another for test. The model
-/// that comes back has then learnt from every row, unless [`split`](Self::split) sets test rows aside.
+/// that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Job {
@@ -28,6 +29,8 @@ pub struct Job {
     pub(crate) seed: Seed,
     pub(crate) backend: Backend,
     pub(crate) split: Option<(SplitMethod, Shares)>,
+    pub(crate) cuts_orders: bool,
+    pub(crate) keeps_tested: bool,
     pub(crate) valid: Option<Arc<Dataset>>,
     pub(crate) test: Option<Arc<Dataset>>,
     pub(crate) relations: Arc<[Relation]>,
@@ -38,6 +41,7 @@ pub struct Job {
     pub(crate) folds: Option<usize>,
     pub(crate) checkpoint: Option<PathBuf>,
     pub(crate) resume: bool,
+    pub(crate) is_format_1: bool,
 }
 
 impl Job {
@@ -64,6 +68,8 @@ impl Job {
             seed: Seed::new(Self::SEED),
             backend: Backend::default(),
             split: None,
+            cuts_orders: false,
+            keeps_tested: false,
             valid: None,
             test: None,
             relations: Arc::default(),
@@ -74,6 +80,7 @@ impl Job {
             folds: None,
             checkpoint: None,
             resume: false,
+            is_format_1: false,
         }
     }
 
@@ -97,10 +104,19 @@ impl Job {
         Self { backend, ..self }
     }
 
-    /// How rows are held out. The model never learns from this split's test rows. A part that is given as a
-    /// dataset is not split off.
+    /// How rows are held out. A part that is given as a dataset is not split off.
     pub fn split(self, method: SplitMethod, shares: Shares) -> Self {
         Self { split: Some((method, shares)), ..self }
+    }
+
+    /// Whether splits deal out single pairs, as papers do: they then cut orders in two, and break ties in time at random.
+    pub fn split_pairs(self, cuts_orders: bool) -> Self {
+        Self { cuts_orders, ..self }
+    }
+
+    /// Whether the model that comes back is the one that was tested, which has not learnt from the split's test rows.
+    pub fn keep_tested(self, keeps_tested: bool) -> Self {
+        Self { keeps_tested, ..self }
     }
 
     /// Validation rows, matched to the data by id. The final model learns from them too.
@@ -203,8 +219,28 @@ impl Job {
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
         match self.kind.method {
             Method::Rating(_) => crate::ratings::run(self, data, observer),
-            _ => crate::run::run(self, data, observer),
+            _ => crate::run::run(&self.as_checkpointed(), data, observer),
         }
+    }
+
+    /// Whether it goes on from a checkpoint of format 1. That has learnt from every row, on a split of single pairs, so its data
+    /// has to be read [as it was then](gnn_data::ReadOptions::as_format_1).
+    #[doc(hidden)]
+    pub fn resumes_format_1(&self) -> bool {
+        let Some(path) = self.checkpoint.as_ref().filter(|_| self.resume) else { return false };
+        let of_comparison = ModelKind::ALL.iter().map(|kind| path.with_added_extension(kind.name()));
+        [path.clone()]
+            .into_iter()
+            .chain(of_comparison)
+            .find_map(|path| Identity::stored(&path))
+            .is_some_and(|stored| stored.is_format_1)
+    }
+
+    /// The job with the protocol of the checkpoint that it resumes.
+    pub(crate) fn as_checkpointed(&self) -> Self {
+        let is_format_1 = self.resumes_format_1();
+        let keeps_tested = if is_format_1 { self.split.is_some() } else { self.keeps_tested };
+        Self { is_format_1, keeps_tested, cuts_orders: self.cuts_orders || is_format_1, ..self.clone() }
     }
 
     pub(crate) fn check_resume(&self) -> Result<(), Error> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::pool::Pool;
 use crate::{Error, Job, Trial};
 
-const FORMAT: Format = Format { kind: "checkpoint", version: 1, command: "train" };
+const FORMAT: Format = Format { kind: "checkpoint", version: 2, command: "train" };
 
 #[derive(Default)]
 pub(crate) struct Journal {
@@ -28,6 +28,13 @@ pub(crate) struct Journal {
 pub(crate) struct Identity {
     options: String,
     rows: u32,
+    /// Whether the job began under format 1, which has no such key.
+    #[serde(default = "yes")]
+    pub is_format_1: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,7 +65,21 @@ impl Identity {
         if options.contains_key("decay") {
             checksum.update(bytemuck::cast_slice(pool.all.times().unwrap_or_default()));
         }
-        Self { options: serde_json::Value::from(options).to_string(), rows: checksum.finalize() }
+        Self {
+            options: serde_json::Value::from(options).to_string(),
+            rows: checksum.finalize(),
+            is_format_1: job.is_format_1,
+        }
+    }
+
+    /// That of the checkpoint of a training or a tuning at `path`, if there is one.
+    pub fn stored(path: &Path) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Start {
+            identity: Identity,
+        }
+        let open = |format| Archive::open::<Start>(path, format, Access::Map).ok();
+        Some(open(FORMAT).or_else(|| open(crate::tune::FORMAT))?.1.identity)
     }
 
     /// Fails unless the checkpoint at `path` has this identity.

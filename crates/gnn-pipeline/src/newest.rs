@@ -53,7 +53,7 @@ impl Newest {
             return Ok(None);
         };
         let (past, from) = (partition.learnable(), partition.test_start().unwrap_or_default());
-        let (test, _) = partition.own_test(job, past.pattern());
+        let (test, _) = partition.own_test(job, &past);
         if test.rankable().next().is_none() {
             session
                 .observer

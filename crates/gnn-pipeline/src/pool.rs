@@ -1,9 +1,12 @@
 //! All that a job learns from, under one set of ids.
 
-use gnn_data::{Baskets, Dataset, IdMap, Interactions, SideData};
+use std::borrow::Cow;
+
+use gnn_data::{Dataset, IdMap, Interactions, Provenance, SideData};
 use gnn_graph::Pattern;
 use gnn_graph::relations::RelationGraph;
 use gnn_recommend::Model;
+use serde_json::{Map, Value};
 
 use crate::error::refuse_if;
 use crate::fit::Fitted;
@@ -17,26 +20,14 @@ pub(crate) struct Pool {
     pub all: Interactions,
     /// The job's relations, if it has any.
     pub side: Option<SideData>,
-    /// For each entry, whether only the validation file has it; empty without such a file.
-    pub given_as_valid: Vec<bool>,
-    /// All pairs of that file, for a job with repeats.
-    pub valid_pairs: Option<Pattern>,
-    baskets: Option<Baskets>,
+    /// With a validation file, the rows of the data and of that file apart.
+    pub files: Option<[Interactions; 2]>,
+    pub provenance: Provenance,
 }
 
 impl Pool {
     pub fn new(data: Dataset, job: &Job, observer: &mut dyn Observer) -> Result<Self, Error> {
         let mut pool = Self::of_rows(data, job)?;
-        if job.repeat
-            && job.is_weighted()
-            && pool.all.amounts().is_some()
-            && pool.all.times().is_none()
-            && job.test.is_none()
-        {
-            observer.warn(
-                "without times, a pair's weight also tells of its held-out rows, so the figures may flatter",
-            );
-        }
         if job.relations.is_empty() {
             refuse_if(
                 job.settings.given().contains_key("relation_weight"),
@@ -47,6 +38,18 @@ impl Pool {
         let (items, ids) = (pool.items.len(), [&mut pool.users, &mut pool.items]);
         pool.side =
             Some(SideData::join(&job.relations, ids, &mut pool.all, &mut |warning| observer.warn(warning))?);
+        let shape = (pool.users.len(), pool.items.len());
+        pool.files.iter_mut().flatten().for_each(|rows| rows.grow(shape));
+        if let (Some(side), Some(test)) = (&mut pool.side, job.test.as_ref().filter(|_| !job.is_format_1)) {
+            let is_tested = |user, item| {
+                let pair =
+                    test.users().index(pool.users.id(user)).zip(test.items().index(pool.items.id(item)));
+                let is_held =
+                    pair.is_some_and(|(user, item)| test.interactions().pattern().contains(user, item));
+                is_held && !pool.all.pattern().contains(user, item)
+            };
+            side.without_pairs(is_tested).into_iter().for_each(|graph| side.graph = graph);
+        }
         if pool.items.len() > items {
             observer.note(&format!(
                 "items with attributes and no interaction, which a model of relations can recommend too: {}",
@@ -61,15 +64,31 @@ impl Pool {
         self.side.as_ref().filter(|_| job.has("relation")).map(|side| &side.graph)
     }
 
+    /// The same for a fit on `rows`, without the pairs that would give the other interactions away.
+    pub fn graph_beside(&self, job: &Job, rows: &Pattern) -> Option<Cow<'_, RelationGraph>> {
+        let graph = self.graph_for(job)?;
+        let is_held_out = |user, item| self.all.pattern().contains(user, item) && !rows.contains(user, item);
+        let reduced =
+            self.side.as_ref().filter(|_| !job.is_format_1).and_then(|side| side.without_pairs(is_held_out));
+        Some(reduced.map_or(Cow::Borrowed(graph), Cow::Owned))
+    }
+
     /// The items that can be ranked without a training row. They are the same for all models of a comparison.
     pub fn described(&self) -> Vec<bool> {
         self.side.as_ref().map(|side| side.graph.described_items()).unwrap_or_default()
     }
 
-    /// The model that has learnt from `rows`, or else from all, without its settings.
-    pub fn into_model(self, name: &str, rows: Option<Interactions>, fitted: Fitted) -> Result<Model, Error> {
+    /// The model that has learnt from `rows`, or else from all.
+    pub fn into_model(
+        self,
+        name: &str,
+        settings: Map<String, Value>,
+        rows: Option<Interactions>,
+        fitted: Fitted,
+    ) -> Result<Model, Error> {
         let model = Model::new(name, self.users, self.items, rows.unwrap_or(self.all), fitted.scorer)?;
-        let model = model.with_weights(fitted.weights).with_baskets(self.baskets.as_ref());
+        let model =
+            model.with_weights(fitted.weights).with_settings(settings).with_provenance(self.provenance);
         let seen = model.interactions().pattern();
         let side = match self.side {
             Some(side) => SideData { graph: side.graph.with_interactions(seen.clone()), ..side },
@@ -80,26 +99,23 @@ impl Pool {
     }
 
     fn of_rows(data: Dataset, job: &Job) -> Result<Self, Error> {
+        let data =
+            if job.kind.predicts_ratings() || job.is_format_1 { data.with_every_rating() } else { data };
         [&data].into_iter().chain(job.valid.as_deref()).try_for_each(|data| job.emphasis().check(data))?;
         let rows = data.interactions();
         if job.is_weighted() && (0..rows.len()).all(|entry| rows.amount(entry) == rows.amount(0)) {
             let problem = "--weighted needs ratings or repeated rows, and all pairs weigh the same; see --rating-column";
             return Err(Error::about(data.summary().source(), problem));
         }
-        let (baskets, (users, items, all)) = (data.baskets().cloned(), data.into_parts());
-        let mut pool =
-            Self { users, items, all, side: None, given_as_valid: Vec::new(), valid_pairs: None, baskets };
-        let Some(valid) = &job.valid else { return Ok(pool) };
-        let (mut own, more) = (pool.all, valid.renumbered(&mut pool.users, &mut pool.items)?);
-        if job.is_weighted() {
-            // A union drops the ratings and counts that one side lacks.
-            let amounts = (0..own.len()).map(|entry| own.amount(entry)).collect();
-            own = own.with_amounts(amounts)?;
+        let (mut provenance, (mut users, mut items, mut all)) = (data.provenance(), data.into_parts());
+        let mut files = None;
+        if let Some(valid) = &job.valid {
+            let more = valid.renumbered(&mut users, &mut items)?;
+            all.grow((users.len(), items.len()));
+            provenance.files.extend(valid.provenance().files);
+            let both = all.with_more(&more);
+            files = Some([std::mem::replace(&mut all, both), more]);
         }
-        pool.all = own.union(&more);
-        pool.given_as_valid =
-            pool.all.pattern().pairs().map(|(user, item)| !own.pattern().contains(user, item)).collect();
-        pool.valid_pairs = job.repeat.then(|| more.pattern().clone());
-        Ok(pool)
+        Ok(Self { users, items, all, side: None, files, provenance })
     }
 }

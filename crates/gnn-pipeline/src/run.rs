@@ -39,10 +39,10 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
         observer.note("starting afresh, which replaces the checkpoint; --resume would go on from it");
     }
     let (catalogue, pool) = (data.catalogue().cloned(), Pool::new(data, job, observer)?);
-    let Outcome { report, fitted, rows, .. } = repeat(job, &pool, observer, job.split.is_none())?;
+    let Outcome { report, fitted, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
     let mut settings = report.model_settings(job.seed);
     settings.extend(job.repeat.then(|| ("repeat".into(), true.into())));
-    let model = pool.into_model(job.kind.name(), rows, fitted)?.with_settings(settings);
+    let model = pool.into_model(job.kind.name(), settings, rows, fitted)?;
     Ok((catalogue.into_iter().fold(model, Model::with_catalogue), report))
 }
 
@@ -112,11 +112,10 @@ fn one_run(
     let (job, keep) = (session.job, on_all_rows.is_some());
     let partition = Partition::new(job, pool, seed, fold)?;
     // The rows are selected anew for each stage, since that is quick and keeping them would add to training's peak.
-    let (seen, refit_on_all) = {
-        let learnable = partition.learnable();
-        (learnable.pattern().clone(), on_all_rows == Some(true) && learnable != pool.all)
-    };
-    let (test, is_sample) = partition.test(job, &seen)?;
+    let learnable = partition.learnable();
+    let (seen, (test, is_sample)) = (learnable.pattern().clone(), partition.test(job, &learnable)?);
+    drop(learnable);
+    let refit_on_all = on_all_rows == Some(true) && partition.has_test_rows();
     let has_test = test.check().is_ok();
     if keep && !has_test {
         session.observer.note("no rows could be held out for testing, so quality is not measured");
@@ -157,12 +156,16 @@ fn one_run(
         session.learn_from(&pool.all);
         (plan.fit(session, "final fit on all rows", pool.all.pattern(), 0)?, None)
     } else {
-        (fitted, Some(learnable))
+        (fitted, partition.has_test_rows().then(|| partition.tested_rows()))
     };
     let started = Instant::now();
     if wants_newest && cut.is_none() && !session.stopped {
         newest = Newest::measure(session, &mut plan, &fitted)?
             .map(|newest| Newest { seconds: started.elapsed().as_secs_f64(), ..newest });
+        // The model was whole before this test began.
+        if std::mem::take(&mut session.stopped) {
+            session.observer.note("interrupted, so quality on the newest rows is not measured");
+        }
     }
     Ok((tested, Some(Kept { fitted, rows, newest })))
 }

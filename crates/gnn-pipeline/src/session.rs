@@ -90,15 +90,10 @@ impl<'a> Session<'a> {
         start: Option<&Snapshot>,
     ) -> Result<Trainer<'r>, Error> {
         let (weights, seed) = (self.weights(), self.seed.named("training"));
-        let mut trainer = Trainer::typed(
-            settings,
-            rows,
-            weights.as_deref(),
-            self.pool.graph_for(self.job),
-            seed,
-            self.job.backend,
-        )
-        .map_err(Error::of_settings)?;
+        let side = self.pool.graph_beside(self.job, rows);
+        let mut trainer =
+            Trainer::typed(settings, rows, weights.as_deref(), side.as_deref(), seed, self.job.backend)
+                .map_err(Error::of_settings)?;
         if let Some(snapshot) = self.journal.snapshots.get(stage).or(start) {
             trainer.restore(snapshot)?;
         }

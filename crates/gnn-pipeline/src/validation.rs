@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use gnn_data::Interactions;
+use gnn_data::{Interactions, union};
 use gnn_eval::Outcome;
 use gnn_graph::{Item, Pattern, Seed, User};
 use gnn_models::Backend;
 use gnn_recommend::{Filter, HeldOut, List, Recommender, top_k};
 
-use crate::Error;
+use crate::{Error, Job};
 
 /// The length of the lists that validation judges.
 pub(crate) const CUTOFF: usize = 20;
@@ -20,8 +20,8 @@ pub(crate) struct Validation {
     /// Those rows with their times and amounts, for a job that weighs them.
     pub values: Option<Arc<Interactions>>,
     pub held_out: HeldOut,
-    /// No pairs, for a job that lists what a user has touched too.
-    pub nothing: Option<Pattern>,
+    /// What lists leave out, unless that is `train`.
+    hidden: Option<Pattern>,
 }
 
 /// The mean of one list's Recall@20 and NDCG@20.
@@ -31,15 +31,20 @@ pub(crate) fn list_score(list: impl Iterator<Item = Item>, held: &[Item]) -> f64
 }
 
 impl Validation {
-    pub fn new(train: Pattern, held_out: HeldOut, repeat: bool) -> Self {
-        let nothing =
-            Pattern::from_pairs((train.rows(), train.columns()), std::iter::empty()).ok().filter(|_| repeat);
-        Self { train, values: None, held_out, nothing }
+    pub fn new(rows: Interactions, held_out: HeldOut, job: &Job) -> Self {
+        let train = rows.pattern().clone();
+        let nothing = || Pattern::from_pairs((train.rows(), train.columns()), std::iter::empty()).ok();
+        let hidden = match rows.disliked() {
+            None if job.repeat => nothing(),
+            None => None,
+            Some(disliked) => Some(if job.repeat { disliked.clone() } else { union(&train, disliked) }),
+        };
+        Self { train, values: job.weighs_rows().then(|| rows.into()), held_out, hidden }
     }
 
     /// What lists leave out.
     pub fn hidden(&self) -> &Pattern {
-        self.nothing.as_ref().unwrap_or(&self.train)
+        self.hidden.as_ref().unwrap_or(&self.train)
     }
 
     /// Each user with the held-out items that can be ranked.

@@ -1,5 +1,6 @@
 //! Ranks held-out items with a recommender and hands the ranks to the metrics.
 
+use gnn_data::union;
 use gnn_eval::{Metrics, Outcome, RankBin, coverage, rank_histogram};
 use gnn_graph::kernels::{BLOCK, RankCounter, TopK};
 use gnn_graph::{Item, Pattern, Seed, User, draw_distinct_untaken};
@@ -154,7 +155,9 @@ pub(crate) fn among_items_of(
         |(user, held): &(User, &[Item])| user.index() < users && held.iter().all(|item| item.index() < items);
     require(seen.columns() == items && cases.iter().all(fits), "the rows are not those of this recommender")?;
 
-    let hidden = (!protocol.repeat).then_some(seen);
+    let (liked, disliked) = ((!protocol.repeat).then_some(seen), held_out.disliked.as_deref());
+    let both = liked.zip(disliked).map(|(liked, disliked)| union(liked, disliked));
+    let hidden = both.as_ref().or(liked).or(disliked);
     let ranked = match protocol.negatives {
         None => among_all(recommender, hidden, &cases, protocol.longest()),
         Some((count, seed)) => {

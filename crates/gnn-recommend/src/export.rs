@@ -37,7 +37,7 @@ fn collect(
 ) -> Result<Vectors, Error> {
     let (mut kept, mut values) = (IdMap::new(), Vec::new());
     for row in rows {
-        kept.intern(ids.id(row))?;
+        kept.push_stored(ids.id(row))?;
         values.extend(table.row(row as usize).iter().copied().chain(last.map(|last| last(row as usize))));
     }
     let table =

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use gnn_data::{Dataset, IdMap};
 use gnn_graph::{Item, Pattern, Seed, User};
 use serde::Serialize;
@@ -9,6 +11,8 @@ use crate::Error;
 pub struct HeldOut {
     pub(crate) cases: Vec<Case>,
     already_seen: usize,
+    /// What the users disliked in the training rows.
+    pub(crate) disliked: Option<Arc<Pattern>>,
 }
 
 /// One user's held-out rows.
@@ -91,7 +95,7 @@ impl HeldOut {
             popularity.get(*item as usize).is_some_and(|&count| count > 0)
                 || described.get(*item as usize) == Some(&true)
         };
-        let mut held_out = Self { cases: Vec::new(), already_seen: 0 };
+        let mut held_out = Self { cases: Vec::new(), already_seen: 0, disliked: None };
         for row in 0..rows.rows() as u32 {
             let user = user_index(row).filter(|&user| !seen.row(user as usize).is_empty());
             let mut case = Case { row, user: user.map(User), items: Vec::new(), unknown: 0 };
@@ -110,13 +114,26 @@ impl HeldOut {
         held_out
     }
 
+    /// Leaves the pairs that were [disliked](gnn_data::Interactions::disliked) in the training rows out of every ranking, as lists do.
+    #[must_use]
+    pub fn hiding(mut self, disliked: Option<&Pattern>) -> Self {
+        let Some(disliked) = disliked else { return self };
+        for Case { user, items, .. } in &mut self.cases {
+            let is_hidden = |item: &mut Item| user.is_some_and(|user| disliked.contains(user.0, item.0));
+            self.already_seen += items.extract_if(.., is_hidden).count();
+        }
+        self.cases.retain(|case| case.items.len() + case.unknown > 0);
+        Self { disliked: Some(disliked.clone().into()), ..self }
+    }
+
     /// The rows of at most `users` users, drawn uniformly.
     #[must_use]
     pub fn sample(&self, users: usize, seed: Seed) -> Self {
         let all = self.cases.len();
         let mut chosen = rand::seq::index::sample(&mut seed.random(), all, users.min(all)).into_vec();
         chosen.sort_unstable();
-        Self { cases: chosen.into_iter().map(|case| self.cases[case].clone()).collect(), ..*self }
+        let cases = chosen.into_iter().map(|case| self.cases[case].clone()).collect();
+        Self { cases, disliked: self.disliked.clone(), ..*self }
     }
 
     /// Each known user with the held-out items that can be ranked, if there are any.

@@ -1,16 +1,16 @@
 use std::collections::BTreeMap;
 
-use gnn_data::{Baskets, Dataset, IdMap, Interactions, ItemTable, SideData};
+use gnn_data::{Baskets, Dataset, IdMap, Interactions, ItemTable, Provenance, ReadRules, SideData};
 use gnn_graph::{Item, Pattern, Seed, User};
 use serde_json::{Map, Value};
 
-use crate::error::require;
+use crate::error::{require, require_id};
 use crate::fold_in::Folds;
 use crate::index::Index;
 use crate::kept::Kept;
 use crate::{
     Aspects, DotProduct, Error, Evaluation, Filter, HeldOut, List, Protocol, Recommender, Scorer, Table,
-    evaluate, top_k,
+    evaluate,
 };
 
 /// A trained recommender with all that serving it needs: the ids, what each user touched, and item titles.
@@ -27,8 +27,13 @@ pub struct Model {
     pub(crate) side: Option<SideData>,
     pub(crate) aspects: Option<Aspects>,
     pub(crate) baskets: Option<Baskets>,
+    pub(crate) provenance: Provenance,
     pub(crate) index: Option<Index>,
     pub(crate) folds: Folds,
+    /// The liked and the disliked pairs together.
+    pub(crate) touched: Kept<Pattern>,
+    /// The scores for a user without any like.
+    pub(crate) popular: Kept<DotProduct>,
     /// What ranks users, and items, by their likeness.
     pub(crate) alike: [Kept<DotProduct>; 2],
 }
@@ -63,6 +68,9 @@ impl Model {
             side: None,
             aspects: None,
             baskets: None,
+            provenance: Provenance::default(),
+            touched: Kept::default(),
+            popular: Kept::default(),
             index: None,
             folds: Folds::default(),
             alike: Default::default(),
@@ -72,7 +80,7 @@ impl Model {
     /// Records the settings that it was trained with.
     #[must_use]
     pub fn with_settings(self, settings: Map<String, Value>) -> Self {
-        Self { settings, folds: Folds::default(), ..self }
+        Self { settings, folds: Folds::default(), popular: Kept::default(), ..self }
     }
 
     /// Keeps the trainable weights, from which training can go on.
@@ -96,11 +104,24 @@ impl Model {
         Ok(Self { side: Some(side), aspects, ..self })
     }
 
-    /// Keeps as much of these orders as it has learnt from.
+    /// Keeps the orders among its rows, and where those came from. The rules that say which rows count join its settings.
     #[doc(hidden)]
     #[must_use]
-    pub fn with_baskets(self, baskets: Option<&Baskets>) -> Self {
-        Self { baskets: baskets.and_then(|baskets| baskets.within(self.seen())), ..self }
+    pub fn with_provenance(mut self, provenance: Provenance) -> Self {
+        self.settings.extend(provenance.rules.settings());
+        Self { baskets: self.interactions.baskets().or(self.baskets), provenance, ..self }
+    }
+
+    /// How its data was read, for [reading later files alike](gnn_data::ReadOptions::like).
+    pub fn read_rules(&self) -> &ReadRules {
+        &self.provenance.rules
+    }
+
+    /// Its rows, to which an update adds.
+    #[doc(hidden)]
+    pub fn to_dataset(&self) -> Dataset {
+        let (users, items, rows) = (self.users.clone(), self.items.clone(), self.interactions.clone());
+        Dataset::from_parts(users, items, rows, self.baskets.as_ref(), self.provenance.clone())
     }
 
     /// Builds an index for [approximate search](Filter::approximate), which is saved with the model, and measures its recall.
@@ -137,12 +158,6 @@ impl Model {
     /// Whether it was trained for lists that [include seen items](Filter::include_seen).
     pub fn repeats(&self) -> bool {
         self.settings.get("repeat").is_some_and(|repeat| repeat == true)
-    }
-
-    /// Those orders.
-    #[doc(hidden)]
-    pub fn baskets(&self) -> Option<&Baskets> {
-        self.baskets.as_ref()
     }
 
     /// Its typed graph.
@@ -215,10 +230,25 @@ impl Model {
         self.recommender().as_dot_product().filter(|tables| tables.has_vectors())
     }
 
-    /// The user with this id. One whose rows were all set aside for testing is unknown.
+    /// The user with this id. One whose rows were all set aside for testing is unknown, but not one who has only dislikes or returns.
     pub fn user(&self, id: &str) -> Result<User, Error> {
-        let user = self.users.index(id).map(User).filter(|&user| self.knows_user(user));
+        let user = self.users.index(id).map(User).filter(|&user| self.interactions.has_rows(user.index()));
         user.ok_or_else(|| Error::UnknownUser(id.into()))
+    }
+
+    /// The same for a user with a like, whose scores are that user's own.
+    #[doc(hidden)]
+    pub fn known_user(&self, id: &str) -> Option<User> {
+        self.user(id).ok().filter(|&user| self.knows_user(user))
+    }
+
+    /// Everyone to make lists for: each user with any row, apart from guests.
+    pub fn customers(&self) -> impl Iterator<Item = User> {
+        let has_orders = self.interactions.has_orders() || self.baskets.is_some();
+        let is_guest = move |user: u32| has_orders && self.users.id(user).starts_with(Baskets::GUEST);
+        (0..self.users.len() as u32)
+            .filter(move |&user| self.interactions.has_rows(user as usize) && !is_guest(user))
+            .map(User)
     }
 
     /// The item with this id. One without a training row is unknown, unless the model has learnt from its attributes.
@@ -232,28 +262,15 @@ impl Model {
         (0..self.users.len() as u32).map(User).filter(|&user| self.knows_user(user))
     }
 
-    /// The best `k` items for each of `users`. A model of ratings gives those as the scores.
+    /// The best `k` items for each of `users`. A model of ratings gives those as the scores. No list has an item that its
+    /// user disliked, and a user without any like gets the popular ones.
     pub fn recommend(&self, users: &[User], k: usize, filter: &Filter) -> Result<Vec<List>, Error> {
-        let mut lists = self.lists(self.recommender(), self.seen(), users, k, filter)?;
+        let mut lists =
+            self.lists(self.recommender(), (&self.interactions, &self.touched), users, k, filter)?;
         if let Some(rater) = self.rater() {
             lists.iter_mut().flatten().for_each(|(_, score)| *score = rater.scale.clip(*score));
         }
         Ok(lists)
-    }
-
-    /// The lists of its own recommender, or of one with the same items.
-    pub(crate) fn lists(
-        &self,
-        recommender: &dyn Recommender,
-        seen: &Pattern,
-        users: &[User],
-        k: usize,
-        filter: &Filter,
-    ) -> Result<Vec<List>, Error> {
-        match self.index.as_ref().filter(|_| filter.approximate).zip(recommender.as_dot_product()) {
-            Some((index, tables)) => index.top_k(tables, seen, users, k, filter),
-            None => top_k(recommender, seen, users, k, filter),
-        }
     }
 
     /// Its quality on `test`, whose ids are matched to its own by text.
@@ -266,7 +283,7 @@ impl Model {
             &self.known_items(),
             protocol.repeats(),
         );
-        evaluate(self.recommender(), self.seen(), &held_out, protocol)
+        evaluate(self.recommender(), self.seen(), &held_out.hiding(self.interactions.disliked()), protocol)
     }
 
     pub(crate) fn known_items(&self) -> Vec<bool> {
@@ -279,6 +296,11 @@ impl Model {
 
     pub(crate) fn knows_user(&self, user: User) -> bool {
         !self.seen().row(user.index()).is_empty()
+    }
+
+    pub(crate) fn require_likes(&self, user: User) -> Result<(), Error> {
+        require_id(user.index(), self.users.len())?;
+        require(self.knows_user(user), "this user has no like, and so gets the popular items")
     }
 
     pub(crate) fn knows_item(&self, item: Item) -> bool {

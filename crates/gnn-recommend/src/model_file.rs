@@ -3,18 +3,19 @@
 use std::io::Read;
 use std::path::Path;
 
-use gnn_data::{Baskets, IdMap, Interactions, ItemTable};
+use gnn_data::{Baskets, IdMap, ItemTable};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::archive::{Access, Archive, Format, Writer, starts_like_archive};
 use crate::error::require;
+use crate::history_file::{HistoryHeader, read_interactions};
 use crate::index::{Index, IndexHeader};
 use crate::scorer_file::Scoring;
 use crate::side_file::{AspectsHeader, SideHeader};
 use crate::{Error, Model};
 
-const FORMAT: Format = Format { kind: "model", version: 1, command: "train" };
+const FORMAT: Format = Format { kind: "model", version: 2, command: "train" };
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -29,6 +30,8 @@ struct Header {
     aspects: Option<AspectsHeader>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     index: Option<IndexHeader>,
+    #[serde(flatten)]
+    history: HistoryHeader,
 }
 
 impl Model {
@@ -38,19 +41,6 @@ impl Model {
         writer.texts("users", self.users.iter());
         writer.texts("items", self.items.iter());
 
-        let seen = self.interactions.pattern();
-        writer.offsets("interactions.offsets", seen.offsets());
-        writer.list("interactions.items", seen.indices());
-        self.interactions.times().inspect(|&times| writer.list("interactions.times", times));
-        self.interactions.ratings().inspect(|&ratings| writer.list("interactions.ratings", ratings));
-        self.interactions.counts().inspect(|&counts| writer.list("interactions.counts", counts));
-        self.interactions.amounts().inspect(|&amounts| writer.list("interactions.amounts", amounts));
-        if !self.interactions.repeats().is_empty() {
-            let repeats = self.interactions.repeats().iter();
-            writer.list("repeats.entries", Vec::from_iter(repeats.clone().map(|repeat| repeat.0 as u64)));
-            writer.list("repeats.times", Vec::from_iter(repeats.clone().map(|repeat| repeat.1)));
-            writer.list("repeats.amounts", Vec::from_iter(repeats.map(|repeat| repeat.2)));
-        }
         if let Some(baskets) = &self.baskets {
             writer.offsets("orders.offsets", baskets.items().offsets());
             writer.list("orders.items", baskets.items().indices());
@@ -77,6 +67,7 @@ impl Model {
             graph: self.side.as_ref().map(|side| SideHeader::write(side, &mut writer)),
             aspects: self.aspects.as_ref().map(|aspects| AspectsHeader::write(aspects, &mut writer)),
             index: self.index.as_ref().map(|index| index.header),
+            history: HistoryHeader::write(self, &mut writer),
         };
         writer.save(path.as_ref(), FORMAT, header)
     }
@@ -117,9 +108,10 @@ impl Model {
 
 fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
     let (users, items) = (read_ids(archive, "users")?, read_ids(archive, "items")?);
-    let interactions = read_interactions(archive, (users.len(), items.len()))?;
+    let interactions = read_interactions(archive, &header.history, (users.len(), items.len()))?;
     let scorer = header.scorer.read(archive, interactions.pattern())?;
     let model = Model {
+        provenance: header.history.provenance(archive, &header.settings, &interactions)?,
         settings: header.settings,
         weights: archive.tables("weights.")?,
         catalogue: header.catalogue_columns.map(|columns| read_catalogue(archive, columns)).transpose()?,
@@ -137,35 +129,10 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
 
 pub(crate) fn read_ids(archive: &Archive, name: &str) -> Result<IdMap, Error> {
     let mut ids = IdMap::new();
-    for (position, id) in (0..).zip(archive.texts(name)?) {
-        require(ids.intern(id)? == position, "an id stands twice")?;
+    for id in archive.texts(name)? {
+        ids.push_stored(id)?;
     }
     Ok(ids)
-}
-
-fn read_interactions(archive: &Archive, shape: (usize, usize)) -> Result<Interactions, Error> {
-    let mut interactions =
-        Interactions::new(archive.pattern(shape, "interactions.offsets", "interactions.items")?);
-    if archive.has("interactions.times") {
-        interactions = interactions.with_times(archive.list("interactions.times")?.to_vec())?;
-    }
-    if archive.has("interactions.ratings") {
-        interactions = interactions.with_ratings(archive.list("interactions.ratings")?.to_vec())?;
-    }
-    if archive.has("interactions.counts") {
-        interactions = interactions.with_counts(archive.list("interactions.counts")?.to_vec())?;
-    }
-    if archive.has("interactions.amounts") {
-        interactions = interactions.with_amounts(archive.list("interactions.amounts")?.to_vec())?;
-    }
-    if archive.has("repeats.entries") {
-        let values =
-            archive.list::<i64>("repeats.times")?.iter().zip(archive.list::<f32>("repeats.amounts")?);
-        let repeats = archive.offsets("repeats.entries")?.into_iter().zip(values);
-        interactions = interactions
-            .with_repeats(repeats.map(|(entry, (&time, &amount))| (entry, time, amount)).collect())?;
-    }
-    Ok(interactions)
 }
 
 fn read_baskets(archive: &Archive, (users, items): (usize, usize)) -> Result<Baskets, Error> {
@@ -186,7 +153,7 @@ fn read_catalogue(archive: &Archive, columns: Vec<String>) -> Result<ItemTable, 
     require(ids.len().checked_mul(width) == Some(cells.len()), "the item table is ragged")?;
     let mut catalogue = ItemTable::new(columns);
     for (row, id) in ids.into_iter().enumerate() {
-        catalogue.push(id, &cells[row * width..][..width])?;
+        catalogue.push_stored(id, &cells[row * width..][..width])?;
     }
     Ok(catalogue)
 }

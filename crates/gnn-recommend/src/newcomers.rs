@@ -1,13 +1,12 @@
 //! Lists for users that a model has not learnt about, from their histories.
 
 use gnn_data::{Dataset, IdMap, Interactions};
-use gnn_graph::{Csr, Item, Pattern, User};
+use gnn_graph::{Item, Pattern, User};
 
 use crate::error::require;
 use crate::fold_in::Folded;
-use crate::{
-    DotProduct, Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model, Protocol, top_k,
-};
+use crate::kept::Kept;
+use crate::{Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model, Protocol};
 
 /// New users of a model, numbered in the order of their histories.
 ///
@@ -23,6 +22,7 @@ use crate::{
 pub struct Newcomers<'a> {
     model: &'a Model,
     rows: Interactions,
+    touched: Kept<Pattern>,
     folded: Folded<'a>,
 }
 
@@ -46,7 +46,7 @@ impl Model {
 
     fn newcomers_with(&self, rows: Interactions) -> Result<Newcomers<'_>, Error> {
         let rows = rows.select(|entry| self.knows_item(Item(rows.pattern().indices()[entry])));
-        Ok(Newcomers { model: self, folded: self.fold_in(&rows)?, rows })
+        Ok(Newcomers { model: self, folded: self.fold_in(&rows)?, rows, touched: Kept::default() })
     }
 }
 
@@ -58,17 +58,7 @@ impl Newcomers<'_> {
 
     /// As [`Model::recommend`]. A user without a history gets the items with the most users.
     pub fn recommend(&self, users: &[User], k: usize, filter: &Filter) -> Result<Vec<List>, Error> {
-        require(
-            users.iter().all(|user| user.index() < self.rows.pattern().rows()),
-            "a user index is past the last user",
-        )?;
-        let known = Vec::from_iter(users.iter().copied().filter(|&user| self.has_history(user)));
-        let popular = if known.len() < users.len() { self.popular(k, filter)? } else { Vec::new() };
-        let mut lists = self.model.lists(&self.folded, self.rows.pattern(), &known, k, filter)?.into_iter();
-        let list = |&user: &User| {
-            if self.has_history(user) { lists.next().unwrap_or_default() } else { popular.clone() }
-        };
-        Ok(users.iter().map(list).collect())
+        self.model.lists(&self.folded, (&self.rows, &self.touched), users, k, filter)
     }
 
     /// As [`Model::explain_by_history`].
@@ -85,14 +75,12 @@ impl Newcomers<'_> {
         let (model, seen) = (self.model, self.rows.pattern());
         let held_out =
             HeldOut::by_id_with(test, users, &model.items, seen, &model.known_items(), protocol.repeats());
-        crate::evaluate::among_items_of(&self.folded, seen, model.seen(), &held_out, protocol)
-    }
-
-    /// The list of the model `popular`, with the rows weighted as this model's are.
-    fn popular(&self, k: usize, filter: &Filter) -> Result<List, Error> {
-        let rows = &self.model.interactions;
-        let [_, totals] = Csr::on(rows.pattern(), self.model.emphases()[0].weights(rows)).sums();
-        let scores = DotProduct::of_totals(1, &totals)?;
-        Ok(top_k(&scores, rows.pattern(), &[User(0)], k, &filter.clone().include_seen(true))?.concat())
+        crate::evaluate::among_items_of(
+            &self.folded,
+            seen,
+            model.seen(),
+            &held_out.hiding(self.rows.disliked()),
+            protocol,
+        )
     }
 }

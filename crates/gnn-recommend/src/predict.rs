@@ -37,7 +37,7 @@ impl Model {
 
     /// For these ids at a time in Unix seconds, or without one at the end of the training rows' time.
     pub fn predict(&self, user: &str, item: &str, time: Option<i64>) -> Prediction {
-        self.predict_for(self.user(user).ok(), &[(self.item(item).ok(), time)])[0]
+        self.predict_for(self.known_user(user), &[(self.item(item).ok(), time)])[0]
     }
 
     /// The same for each row of `pairs`, in parallel.
@@ -50,7 +50,7 @@ impl Model {
         let of_user = |own: &[usize]| {
             let ask = |&row: &usize| (items[rows[row].1 as usize], pairs.times().map(|times| times[row]));
             self.predict_for(
-                self.user(pairs.users().id(rows[own[0]].0)).ok(),
+                self.known_user(pairs.users().id(rows[own[0]].0)),
                 &Vec::from_iter(own.iter().map(ask)),
             )
         };

@@ -76,6 +76,9 @@ impl Model {
     /// The fullest reasons that it has, with at most `most` items of the history, or neighbours under each relation.
     #[doc(hidden)]
     pub fn reasons(&self, subject: Subject, item: Item, most: Option<usize>) -> Result<Reasons, Error> {
+        if let Subject::User(user) = subject {
+            self.require_likes(user)?;
+        }
         let (user, parts) = match subject {
             Subject::User(user) if self.has_aspects() => {
                 return self.explain(user, item, most.unwrap_or(3)).map(Reasons::ByAspect);

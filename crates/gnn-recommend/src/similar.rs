@@ -33,6 +33,7 @@ impl Model {
 
     /// Likewise, the `k` other users whose vectors are most like this one's.
     pub fn similar_users(&self, user: User, k: usize) -> Result<Vec<(User, f32)>, Error> {
+        self.require_likes(user)?;
         let nearest = self.nearest(USERS, user.0, k, &[])?;
         Ok(nearest.into_iter().map(|(user, cosine)| (User(user), cosine)).collect())
     }

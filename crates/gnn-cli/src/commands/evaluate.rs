@@ -9,7 +9,7 @@ use gnn_pipeline::Group;
 use gnn_recommend::Model;
 use serde_json::json;
 
-use crate::flags::{Common, Judging, Reading, check_paths};
+use crate::flags::{Common, Judging, Reading, check_paths, read_dataset, read_ratings};
 use crate::{rating_notes, tables};
 
 /// Measure a model on test rows: its lists, or without -k the errors of a model of ratings
@@ -54,7 +54,11 @@ impl Evaluate {
         {
             return self.of_ratings(&model, scale, common);
         }
-        let test = self.reading.read(&self.test, Need::Ignore, console)?;
+        let test = read_dataset(
+            &self.test,
+            &self.reading.options_for(&model, console)?.times(Need::IfClear),
+            console,
+        )?;
         let protocol = protocol.repeat(self.repeat || (model.repeats() && !self.no_repeat));
         let histories =
             self.histories.as_ref().map(|path| self.reading.read_for(&model, path, console)).transpose()?;
@@ -70,19 +74,6 @@ impl Evaluate {
 
         let counts = evaluation.counts();
         tables::mostly_unknown(counts).inspect(|warning| console.warn(warning));
-        if let Some(least) =
-            model.settings().get("min_rating").filter(|_| self.reading.min_rating().is_none())
-        {
-            console.warn(format_args!(
-                "the model was trained with --min-rating {least}, and here every test row counts"
-            ));
-        }
-        if let Some(weights) = model.settings().get("event_weights").filter(|_| !self.reading.weighs_events())
-        {
-            console.warn(format_args!(
-                "the model was trained with --event-weights {weights}, and here every kind of event counts"
-            ));
-        }
         if common.json {
             // The groups go by the model's own users.
             let groups = histories.is_none().then(|| Group::of(&evaluation, model.interactions().pattern()));
@@ -107,7 +98,8 @@ impl Evaluate {
     fn of_ratings(&self, model: &Model, scale: (f32, f32), common: &Common) -> Result<()> {
         let (console, times) =
             (common.console(), if model.uses_times() { Need::IfPresent } else { Need::IfClear });
-        let test = self.reading.read_ratings(&self.test, times, console)?;
+        let test =
+            read_ratings(&self.test, &self.reading.options(times, Some(model.read_rules()))?, console)?;
         rating_notes::of_test(&test, scale, model.uses_times(), console);
         let evaluation = model.evaluate_ratings(&test)?;
         if let Some(path) = &self.per_user {

@@ -33,7 +33,7 @@ impl Predict {
         self.out.as_ref().map(TableWriter::check).transpose()?;
         let (console, model) = (common.console(), Model::load(&self.model)?);
         let times = if model.uses_times() { Need::IfPresent } else { Need::Ignore };
-        let pairs = self.reading.read_pairs(&self.pairs, times, console)?;
+        let pairs = self.reading.read_pairs(&model, &self.pairs, times, console)?;
         if model.uses_times() && pairs.times().is_none() {
             rating_notes::of_missing_times(pairs.summary().source(), console);
         }

@@ -2,7 +2,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use gnn_data::Baskets;
 use gnn_graph::User;
 use gnn_recommend::{Filter, List, Model, Newcomers};
 use serde_json::{Value, json};
@@ -14,8 +13,6 @@ use crate::indexing;
 
 /// Lists are made and written about this many rows at a time, which bounds memory.
 const ROWS_AT_ONCE: usize = 1 << 20;
-/// Exact search takes about a second of one core for so many scores, and opening an index as long.
-const QUICK_SCORES: usize = 500_000_000;
 
 /// List the best items for users, known or new
 #[derive(Args)]
@@ -47,10 +44,10 @@ pub struct Recommend {
     /// Leave those out, whatever the model was trained for
     #[arg(long, conflicts_with = "include_seen")]
     no_repeat: bool,
-    /// Search an index, which may miss a few items (default: if the model has one, and exact search would be slow)
+    /// Search an index, which may miss a few items
     #[arg(long)]
     approximate: bool,
-    /// Score every item
+    /// Score every item, which is the default
     #[arg(long, conflicts_with = "approximate")]
     exact: bool,
     #[command(flatten)]
@@ -111,14 +108,7 @@ impl Recommend {
             },
         };
 
-        let is_slow = audience.users.len().saturating_mul(model.items().len()) > QUICK_SCORES;
-        let recall = model.index_recall().filter(|_| self.approximate || (is_slow && !self.exact));
-        if let Some(recall) = recall.filter(|_| !self.approximate) {
-            console.note(format_args!(
-                "searching the model's index, whose recall is {recall:.3}; --exact scores every item"
-            ));
-        }
-        let filter = filter.approximate(recall.is_some());
+        let filter = filter.approximate(self.approximate);
         let filter = filter.include_seen(self.include_seen || (model.repeats() && !self.no_repeat));
         self.write(&model, audience, &filter, common)
     }
@@ -127,13 +117,7 @@ impl Recommend {
         let named = self.user.iter().map(|id| {
             model.user(id.trim()).map_err(|error| anyhow::anyhow!("{error}; --history describes a new user"))
         });
-        let is_guest =
-            |user: &User| model.orders().is_some() && model.users().id(user.0).starts_with(Baskets::GUEST);
-        if self.all {
-            Ok(model.known_users().filter(|user| !is_guest(user)).collect())
-        } else {
-            named.collect()
-        }
+        if self.all { Ok(model.customers().collect()) } else { named.collect() }
     }
 
     fn write(

@@ -26,6 +26,9 @@ pub struct Train {
     /// Go on from the checkpoint
     #[arg(long)]
     resume: bool,
+    /// Save the model that was tested, which has not learnt from the split's test rows
+    #[arg(long)]
+    keep_tested: bool,
     /// Do not test on the newest rows too, which for data with times takes one more fit
     #[arg(long)]
     no_newest: bool,
@@ -46,6 +49,8 @@ impl Train {
             (common.console(), self.model.as_deref().unwrap_or(self.input.default_model()));
         let job =
             self.repeats.apply(self.input.job(model, common)?).resume(self.resume).newest(!self.no_newest);
+        // A split that was asked for is only there to be measured, unless the model is saved.
+        let job = job.keep_tested(self.keep_tested || (self.input.has_split() && self.out.is_none()));
         let job = self.input.judged(job, &self.judging, common)?;
         let job = self.checkpoint.iter().fold(job, Job::checkpoint);
         job.check()?;
@@ -63,8 +68,6 @@ impl Train {
         if let Some(catalogue) = catalogue {
             model = model.with_catalogue(catalogue);
         }
-        let settings = model.settings().clone().into_iter().chain(self.input.reading.lasting()?).collect();
-        model = model.with_settings(settings);
         if self.approximate && !report.interrupted {
             model = indexing::build(model, common)?;
         }

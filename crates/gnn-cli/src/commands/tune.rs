@@ -56,12 +56,14 @@ impl Tune {
         self.input.check(&models, &[self.out.as_ref(), self.checkpoint.as_ref()])?;
         self.out.as_ref().map(AtomicFile::check).transpose()?;
         let Loaded { job, data, .. } = self.input.load(job, &models, common)?;
+        let mut flags = data.rules().settings();
+        flags.extend(self.input.repeat.then(|| ("repeat".into(), true.into())));
         let tuning = job.tune(data, budget, &mut Watcher::start(console)?.catching())?;
         if tuning.interrupted {
             console.warn("interrupted: these are the best settings so far");
         }
 
-        let text = as_config(&tuning, self.input.reading.lasting()?.remove("min_rating"))?;
+        let text = as_config(&tuning, flags)?;
         if let Some(path) = &self.out {
             let mut file = AtomicFile::create(path)?;
             file.write_all(text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
@@ -77,11 +79,11 @@ impl Tune {
 
 fn as_config(
     Tuning { model, settings, score, trials, .. }: &Tuning,
-    min_rating: Option<Value>,
+    of_data: Map<String, Value>,
 ) -> Result<String> {
     let mut flags = Map::from_iter([("model".to_owned(), model.as_str().into())]);
     flags.extend(settings.clone());
-    flags.extend(min_rating.map(|least| ("min_rating".to_owned(), least)));
+    flags.extend(of_data);
     Ok(format!(
         "# The best of {}: {score:.4} on validation rows, where the first had {:.4}.\n{}",
         counted(trials.len(), "trial"),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use gnn_data::{AtomicFile, read_user_ids};
+use gnn_data::{Overlap, WriteLock, read_user_ids};
 use gnn_pipeline::{Changes, Update as Revision};
 use gnn_recommend::Model;
 
@@ -13,7 +13,7 @@ use crate::progress::Watcher;
 
 /// Take new rows, users and items into a model without starting over, or remove users from it
 #[derive(Args)]
-#[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "items", "relation", "approximate"])))]
+#[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "restore_user", "items", "relation", "approximate"])))]
 #[command(override_usage = "gnn update MODEL [DATA] --out MODEL [OPTIONS]")]
 #[command(after_help = "Example:  gnn update shop.gnn today.csv --out shop.gnn")]
 pub struct Update {
@@ -30,6 +30,15 @@ pub struct Update {
     /// The same for the users in this file, which has an id on each line
     #[arg(long, value_name = "FILE")]
     remove_users: Option<PathBuf>,
+    /// Let the rows of a removed user count again, however old they are; repeatable
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    restore_user: Vec<String>,
+    /// Whether rows that may be stored ones again are further rows (add) or the same (replace)
+    #[arg(long, value_name = "HOW", requires = "data")]
+    overlap: Option<Overlap>,
+    /// Count the rows of DATA even if a file with just the same rows was applied before
+    #[arg(long, requires = "data")]
+    reapply: bool,
     /// Train for this many epochs (default: by the share of new rows)
     #[arg(long, value_name = "N")]
     epochs: Option<u64>,
@@ -52,15 +61,21 @@ impl Update {
             &Vec::from_iter(inputs.into_iter().chain(self.relations.paths().map(Some))),
             &[Some(&self.out)],
         )?;
-        AtomicFile::check(&self.out)?;
+        Model::check_save(&self.out)?;
+        // Held from before the model is read, so that no other writer's change is lost.
+        let wait =
+            || console.note(format_args!("waiting for another job that writes {}", self.out.display()));
+        let _turn = WriteLock::acquire(&self.out, wait)?;
         let old = Model::load(&self.model)?;
         let wants_index = self.approximate || old.index_recall().is_some();
         if wants_index {
             old.check_index()?;
         }
         let (catalogue, relations) = (self.items.read(&[], console)?, self.relations.read()?);
-        let has_rows = self.data.is_some() || !self.remove_user.is_empty() || self.remove_users.is_some();
-        let needs_fit = has_rows
+        let names_users =
+            !self.remove_user.is_empty() || self.remove_users.is_some() || !self.restore_user.is_empty();
+        let needs_fit = self.data.is_some()
+            || names_users
             || self.epochs.is_some()
             || !relations.is_empty()
             || (catalogue.is_some() && !old.relations().is_empty());
@@ -72,6 +87,12 @@ impl Update {
             update = catalogue
                 .into_iter()
                 .fold(self.epochs.into_iter().fold(update, Revision::epochs), Revision::catalogue);
+            update = self
+                .overlap
+                .into_iter()
+                .fold(update, Revision::overlap)
+                .reapply(self.reapply)
+                .restore_users(&self.restore_user);
             if let Some(path) = &self.data {
                 update = update.rows(self.reading.read_for(&old, path, console)?);
             }
@@ -84,7 +105,7 @@ impl Update {
             changes.model = old.name().into();
             (catalogue.into_iter().fold(old, overlaid), changes)
         };
-        if self.approximate || (wants_index && needs_fit) {
+        if self.approximate || (wants_index && model.index_recall().is_none()) {
             model = indexing::build(model, common)?;
         }
         model.save(&self.out)?;
@@ -99,6 +120,9 @@ impl Update {
 }
 
 fn text(changes: &Changes) -> String {
+    if changes.unchanged {
+        return "The model has all of this already, so nothing changed.".into();
+    }
     let course = if changes.epochs > 0 {
         format!(": {}", counted(changes.epochs as usize, "epoch"))
     } else {

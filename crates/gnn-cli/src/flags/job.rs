@@ -1,6 +1,6 @@
 //! What the commands that fit recommenders share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -11,7 +11,7 @@ use gnn_recommend::ratings::Scale;
 
 use super::items::Items;
 use super::relations::Relations;
-use super::{Common, Judging, Reading, SettingFlags, check_paths};
+use super::{Common, Judging, Reading, SettingFlags, check_paths, read_dataset, read_ratings};
 use crate::console::Console;
 use crate::{WrongCall, rating_notes};
 
@@ -55,12 +55,15 @@ struct HoldingOut {
     /// Validate on this file, and not on a share of DATA; the model learns from it in the end
     #[arg(long, value_name = "FILE")]
     valid: Option<PathBuf>,
-    /// Set test rows aside for good: random, time (one cut), time-per-user or leave-last
+    /// How to hold rows out: random, time (one cut), time-per-user or leave-last
     #[arg(long, value_name = "HOW")]
     split: Option<SplitMethod>,
     /// The split's shares of training, validation and test rows (default: 80,10,10)
     #[arg(long, value_name = "A,B,C")]
     shares: Option<Shares>,
+    /// Split single pairs, as papers do, which cuts orders in two and breaks ties in time at random
+    #[arg(long)]
+    split_pairs: bool,
 }
 
 /// How long and how often a model is trained.
@@ -102,6 +105,11 @@ impl Repeats {
 }
 
 impl JobInput {
+    /// Whether a split was asked for.
+    pub fn has_split(&self) -> bool {
+        self.holding_out.split.is_some() || self.holding_out.shares.is_some()
+    }
+
     pub fn is_for_ratings(&self) -> bool {
         self.task == Task::Rating
     }
@@ -127,8 +135,9 @@ impl JobInput {
             .settings(self.settings.0.clone())
             .seed(common.seed())
             .backend(common.backend)
+            .split_pairs(self.holding_out.split_pairs)
             .repeat(self.repeat);
-        Ok(if split.is_some() || shares.is_some() {
+        Ok(if self.has_split() {
             job.split(split.unwrap_or_default(), shares.unwrap_or_default())
         } else {
             job
@@ -163,21 +172,23 @@ impl JobInput {
             (false, true) => Need::IfPresent,
             (false, false) => Need::IfClear,
         };
-        let read = if self.is_for_ratings() { Reading::read_ratings } else { Reading::read };
-        let data = read(&self.reading, &self.data, times, console)?;
+        let (read, is_format_1) =
+            (if self.is_for_ratings() { read_ratings } else { read_dataset }, job.resumes_format_1());
+        let read = |path: &Path, times, earlier: Option<&Dataset>| {
+            let options = self.reading.options(times, earlier.map(Dataset::rules))?;
+            read(path, &if is_format_1 { options.as_format_1() } else { options }, console)
+        };
+        let data = read(&self.data, times, None)?;
         let is_timed = uses_times && data.interactions().times().is_some();
         if let Some(path) = valid {
-            job =
-                job.valid(read(&self.reading, path, if is_timed { Need::Required } else { times }, console)?);
+            job = job.valid(read(path, if is_timed { Need::Required } else { times }, Some(&data))?);
         }
         if let Some(path) = test {
             // Times also tell which of a pair's ratings is the latest.
-            let spare = if self.is_for_ratings() { Need::IfClear } else { Need::Ignore };
             let test = read(
-                &self.reading,
                 path,
-                if is_timed && self.is_for_ratings() { Need::IfPresent } else { spare },
-                console,
+                if is_timed && self.is_for_ratings() { Need::IfPresent } else { Need::IfClear },
+                Some(&data),
             )?;
             if let Some(ratings) = data.interactions().ratings().filter(|_| self.is_for_ratings()) {
                 let Scale { least, most, .. } = Scale::of(ratings);

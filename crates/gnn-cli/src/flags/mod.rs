@@ -26,7 +26,7 @@ pub use job::{JobInput, Loaded, Repeats, models_help};
 pub use judging::Judging;
 pub use lists::ListOutput;
 pub use network::{FeatureFlags, refuse_unused};
-pub use reading::{Reading, TextFlags};
+pub use reading::{Reading, TextFlags, read_dataset, read_ratings};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
 pub use sources::{data_folder, source, source_folder};

@@ -3,13 +3,13 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{
-    Dataset, DateOrder, Delimiter, Encoding, EventWeights, Need, Pairs, ReadOptions, Source, TableOptions,
+    Dataset, DateOrder, Delimiter, Encoding, EventWeights, Need, Pairs, ReadOptions, ReadRules, TableOptions,
 };
 use gnn_recommend::Model;
-use serde_json::{Map, Value};
 
 use super::source;
 use crate::console::{Console, counted};
+use crate::tables::plain;
 use crate::{WrongCall, rating_notes};
 
 /// How to read a file of interactions.
@@ -28,7 +28,7 @@ pub struct TextFlags {
     /// Each line is a user and that user's items, or a node and its neighbours
     #[arg(long)]
     pub lists: bool,
-    /// The file's columns in order: user,item,rating,time,order,quantity,event, or for a graph source,target,weight,type; _ skips one
+    /// The file's columns in order: user,item,rating,time,order,quantity,event,status,label, or for a graph source,target,weight,type; _ skips one
     #[arg(long, value_name = "NAMES")]
     columns: Option<String>,
     /// What separates fields: one character, tab, space or ::
@@ -69,7 +69,13 @@ struct InteractionFlags {
     /// The header's name for the kinds of event
     #[arg(long, value_name = "NAME")]
     event_column: Option<String>,
-    /// What each kind weighs, as in view=1,cart=3,purchase=5; * is any other, 0 sets a row aside, below 0 is a return
+    /// The header's name for the orders' statuses; a cancelled one is no like
+    #[arg(long, value_name = "NAME")]
+    status_column: Option<String>,
+    /// The header's name for whether the user took the item that was shown
+    #[arg(long, value_name = "NAME")]
+    label_column: Option<String>,
+    /// What each kind weighs, as in view=1,cart=3,purchase=5; * is any other, 0 sets a row aside, below 0 is a dislike or a return
     #[arg(long, value_name = "EVENT=X,...")]
     event_weights: Option<EventWeights>,
     /// A user id that stands for a guest, such as 0; repeatable
@@ -78,9 +84,12 @@ struct InteractionFlags {
     /// Whether 01/02/2024 starts with the day (dmy) or the month (mdy)
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
-    /// Set aside rows that are rated lower
+    /// Take lower ratings for dislikes (default: those below the middle of the scale)
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     min_rating: Option<f32>,
+    /// Count every row as a like, whatever its rating, label, status or event, as most papers do
+    #[arg(long, conflicts_with = "min_rating")]
+    every_row: bool,
 }
 
 impl TextFlags {
@@ -101,44 +110,31 @@ impl TextFlags {
 }
 
 impl Reading {
-    pub fn min_rating(&self) -> Option<f32> {
-        self.own.min_rating
-    }
-
     pub fn weighs_events(&self) -> bool {
         self.own.event_weights.is_some()
     }
 
-    /// The flags that say which rows count and how much. A model keeps them among its settings.
-    pub fn lasting(&self) -> Result<Map<String, Value>> {
-        let InteractionFlags { min_rating, event_weights, guest, .. } = &self.own;
-        let least = min_rating.map(|least| least.to_string().parse::<f64>()).transpose()?;
-        let flags = [
-            ("min_rating", least.map(Value::from)),
-            ("event_weights", event_weights.as_ref().map(|weights| weights.to_string().into())),
-            ("guest", Some(guest.clone().into()).filter(|_| !guest.is_empty())),
-        ];
-        Ok(flags.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect())
+    /// The options for further rows of a model, which are read as its own were.
+    pub fn options_for(&self, model: &Model, console: Console) -> Result<ReadOptions> {
+        let stored = model.read_rules().settings();
+        let is_given =
+            [("min_rating", self.own.min_rating.is_some()), ("event_weights", self.weighs_events())];
+        for (name, _) in
+            is_given.into_iter().filter(|&(name, is_given)| !is_given && stored.contains_key(name))
+        {
+            console.note(format_args!(
+                "as in training, --{} is {}",
+                name.replace('_', "-"),
+                plain(&stored[name])
+            ));
+        }
+        let decays = model.parts().iter().any(|(_, settings)| settings.contains_key("decay"));
+        self.options(if decays { Need::IfPresent } else { Need::IfClear }, Some(model.read_rules()))
     }
 
-    /// Reads further rows for a model, with the [`lasting`](Self::lasting) flags of its training unless others are given.
+    /// Reads rows to add to a model, or the histories of new users. Neither needs to have a like.
     pub fn read_for(&self, model: &Model, data: &Path, console: Console) -> Result<Dataset> {
-        let (given, settings) = (self.lasting()?, model.settings());
-        let stored = |name: &str| settings.get(name).filter(|_| !given.contains_key(name));
-        let decays = model.parts().iter().any(|(_, settings)| settings.contains_key("decay"));
-        let mut options =
-            self.options(if decays { Need::IfPresent } else { Need::IfClear })?.follows_earlier(true);
-        if let Some(least) = stored("min_rating").and_then(Value::as_f64) {
-            console.note(format_args!("as in training, --min-rating is {least}"));
-            options = options.min_rating(least as f32);
-        }
-        if let Some(weights) = stored("event_weights").and_then(Value::as_str) {
-            console.note(format_args!("as in training, --event-weights is {weights}"));
-            options = options.event_weights(weights.parse()?);
-        }
-        let guests =
-            stored("guest").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-        read_dataset(&source(data)?, &guests.fold(options, ReadOptions::guest), console)
+        read_dataset(data, &self.options_for(model, console)?.follows_earlier(true), console)
     }
 
     /// Whether any flag is given that a graph does not have.
@@ -146,25 +142,14 @@ impl Reading {
         self.own != InteractionFlags::default()
     }
 
-    /// Reads a path, `-` or `@name`, and says what was understood.
+    /// Reads a file by the flags alone.
     pub fn read(&self, data: &Path, times: Need, console: Console) -> Result<Dataset> {
-        read_dataset(&source(data)?, &self.options(times)?, console)
+        read_dataset(data, &self.options(times, None)?, console)
     }
 
-    /// The same for a file that must have ratings.
-    pub fn read_ratings(&self, data: &Path, times: Need, console: Console) -> Result<Dataset> {
-        let data = read_dataset(
-            &source(data)?,
-            &self.options(times)?.ratings(Need::Required).latest_times(true),
-            console,
-        )?;
-        rating_notes::of_file(&data, console);
-        Ok(data)
-    }
-
-    /// The same for rows that must stay in order.
-    pub fn read_pairs(&self, pairs: &Path, times: Need, console: Console) -> Result<Pairs> {
-        let pairs = Pairs::read(&source(pairs)?, &self.options(times)?)?;
+    /// Reads rows for a model that must stay in order.
+    pub fn read_pairs(&self, model: &Model, pairs: &Path, times: Need, console: Console) -> Result<Pairs> {
+        let pairs = Pairs::read(&source(pairs)?, &self.options(times, Some(model.read_rules()))?)?;
         console.note(pairs.summary());
         if pairs.summary().set_aside() > 0 {
             let rows = counted(pairs.summary().set_aside(), "row");
@@ -176,8 +161,10 @@ impl Reading {
         Ok(pairs)
     }
 
-    fn options(&self, times: Need) -> Result<ReadOptions> {
-        let mut options = ReadOptions::default().lists(self.text.lists).times(times);
+    /// The flags, and for all that they leave open the rules of an `earlier` file.
+    pub fn options(&self, times: Need, earlier: Option<&ReadRules>) -> Result<ReadOptions> {
+        let mut options =
+            ReadOptions::default().lists(self.text.lists).times(times).every_row(self.own.every_row);
         macro_rules! pass_on {
             ($group:ident: $($flag:ident),*) => {
                 $(options = self.$group.$flag.clone().into_iter().fold(options, ReadOptions::$flag);)*
@@ -185,18 +172,26 @@ impl Reading {
         }
         pass_on!(text: delimiter, encoding);
         pass_on!(own: user_column, item_column, rating_column, time_column, date_order, min_rating);
-        pass_on!(own: order_column, quantity_column, event_column, event_weights, guest);
+        pass_on!(own: order_column, quantity_column, event_column, status_column, label_column, event_weights, guest);
         options = self.text.has_header().into_iter().fold(options, ReadOptions::header);
         if let Some(columns) = &self.text.columns {
             options =
                 options.columns(columns.parse().map_err(|error| WrongCall(format!("--columns: {error}")))?);
         }
-        Ok(options)
+        Ok(earlier.into_iter().try_fold(options, ReadOptions::like)?)
     }
 }
 
-fn read_dataset(source: &Source, options: &ReadOptions, console: Console) -> Result<Dataset> {
-    let data = Dataset::read(source, options)?;
+/// Reads a path, `-` or `@name`, and says what was understood.
+pub fn read_dataset(data: &Path, options: &ReadOptions, console: Console) -> Result<Dataset> {
+    let data = Dataset::read(&source(data)?, options)?;
     console.note(data.summary());
+    Ok(data)
+}
+
+/// The same for a file that must have ratings.
+pub fn read_ratings(data: &Path, options: &ReadOptions, console: Console) -> Result<Dataset> {
+    let data = read_dataset(data, &options.clone().ratings(Need::Required).latest_times(true), console)?;
+    rating_notes::of_file(&data, console);
     Ok(data)
 }

@@ -53,7 +53,9 @@ fn repeats_are_listed_and_judged_only_if_asked_for() {
 fn a_split_by_time_keeps_later_repeats_out_of_the_weights() {
     let folder = with_staples();
     for flags in ["", "--repeat"] {
-        folder.text(&format!("train rows.csv --split time --model popular --weighted --out m.gnn {flags}"));
+        folder.text(&format!(
+            "train rows.csv --split time --model popular --weighted --keep-tested --out m.gnn {flags}"
+        ));
         let model = Model::load(folder.path("m.gnn")).unwrap();
         assert_eq!(
             (model.interactions().latest_time(), model.interactions().amount(0)),

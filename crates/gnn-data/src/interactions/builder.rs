@@ -1,85 +1,180 @@
+//! Makes interactions from each user's rows.
+
 use gnn_graph::Pattern;
+use rayon::prelude::*;
 
-use super::{Interactions, Repeat};
+use super::entry::{Entry, Shape};
+use super::log::{Log, put};
+use super::row::{Kind, Row, sort_history};
+use super::settle::Settlement;
+use super::{Interactions, Repeat, repeats_of};
 
-/// All that is known of one pair, with stand-ins for what is not.
-#[derive(Clone, Copy)]
-pub(super) struct Values {
-    pub time: i64,
-    pub rating: f32,
-    pub count: u32,
-    pub amount: f32,
+/// A thread settles so many users at a time, and so many such blocks wait to be joined.
+const BLOCK: usize = 512;
+const BLOCKS: usize = 32;
+
+/// One user's rows, for [`Interactions::of_histories`].
+#[derive(Default)]
+pub(crate) struct History {
+    /// In [their stored order](sort_history).
+    pub rows: Vec<Row>,
+    /// For each row, whether it may become an interaction. The others only act on those. Empty if all may.
+    pub wanted: Vec<bool>,
+}
+
+/// What some users' rows came to.
+#[derive(Default)]
+struct Block {
+    entries: Vec<Entry>,
+    repeats: Vec<Repeat>,
+    disliked: Vec<u32>,
+    logged: Vec<Row>,
+    /// Where each user's entries, disliked items and logged rows end.
+    ends: Vec<[usize; 3]>,
 }
 
 impl Interactions {
-    pub(super) fn values(&self, entry: usize) -> Values {
-        Values {
-            time: self.times().map_or(0, |times| times[entry]),
-            rating: self.ratings().map_or(1.0, |ratings| ratings[entry]),
-            count: self.counts().map_or(1, |counts| counts[entry]),
-            amount: self.amount(entry),
+    /// The interactions of the rows that `fill` gives for each user. They have a log if they are to `keep_rows`.
+    pub(crate) fn of_histories(
+        shape: Shape,
+        keep_rows: bool,
+        fill: impl Fn(usize, &mut History) + Sync,
+    ) -> Self {
+        let settle = |first: usize| {
+            let (mut block, mut history, mut settlement, mut spare) = Default::default();
+            for user in first..shape.users.min(first + BLOCK) {
+                let History { rows, wanted } = &mut history;
+                rows.clear();
+                wanted.clear();
+                fill(user, &mut history);
+                Block::push(&mut block, &history, &mut settlement, &shape, keep_rows.then_some(&mut spare));
+            }
+            block
+        };
+        let mut builder = Builder::new(shape);
+        let mut log = Log::default();
+        for firsts in Vec::from_iter((0..shape.users).step_by(BLOCK)).chunks(BLOCKS) {
+            // A single block stays on the calling thread, so that a small job starts no thread pool.
+            let blocks: Vec<Block> = match *firsts {
+                [only] => vec![settle(only)],
+                _ => firsts.par_iter().map(|&first| settle(first)).collect(),
+            };
+            blocks.iter().for_each(|block| builder.push_block(block, &mut log));
         }
+        Self { log: keep_rows.then(|| log.into()), ..builder.finish() }
     }
 }
 
-/// Collects entries of other interactions, user by user and in item order.
+impl Block {
+    /// With a `spare` buffer, the user's rows are logged unless they follow from the entries.
+    fn push(
+        &mut self,
+        History { rows, wanted }: &History,
+        settlement: &mut Settlement,
+        shape: &Shape,
+        spare: Option<&mut Vec<Row>>,
+    ) {
+        settlement.settle(rows, &shape.feedback);
+        let (first, is_wanted) = (self.entries.len(), |at: usize| wanted.get(at) != Some(&false));
+        for pair in settlement.pairs() {
+            let likes = pair.filter(|&at| settlement.left[at] > 0.0 && is_wanted(at));
+            let likes = likes.map(|at| (&rows[at], settlement.left[at]));
+            let entry = Entry::of_rows(likes, shape, self.entries.len(), &mut self.repeats);
+            self.entries.extend(entry);
+        }
+        self.disliked.extend(&settlement.disliked);
+        if let Some(expanded) = spare {
+            let own = (0..rows.len()).filter(|&at| is_wanted(at)).map(|at| rows[at]);
+            expanded.clear();
+            if settlement.disliked.is_empty() && rows.iter().all(|row| row.order == 0) {
+                for (at, entry) in self.entries.iter().enumerate().skip(first) {
+                    entry.expand(repeats_of(&self.repeats, at), Kind::Like, &shape.feedback, expanded);
+                }
+                sort_history(expanded, shape.earliest.is_some());
+            }
+            if !own.clone().eq(expanded.iter().copied()) {
+                self.logged.extend(own);
+            }
+        }
+        self.ends.push([self.entries.len(), self.disliked.len(), self.logged.len()]);
+    }
+}
+
+/// Collects entries, user by user and in item order.
 pub(super) struct Builder {
+    shape: Shape,
     offsets: Vec<usize>,
     items: Vec<u32>,
-    pub times: Option<Vec<i64>>,
-    ratings: Option<Vec<f32>>,
-    pub counts: Option<Vec<u32>>,
-    pub amounts: Option<Vec<f32>>,
+    times: Vec<i64>,
+    ratings: Vec<f32>,
+    counts: Vec<u32>,
+    /// NaN stands for the usual amount.
+    amounts: Vec<f32>,
     repeats: Vec<Repeat>,
+    disliked: Vec<(u32, u32)>,
 }
 
 impl Builder {
-    /// A builder with the arrays that both sides have, and the amounts of either.
-    pub fn like(one: &Interactions, other: &Interactions) -> Self {
-        Self {
-            offsets: vec![0],
-            items: Vec::new(),
-            times: one.times().and(other.times()).map(|_| Vec::new()),
-            ratings: one.ratings().and(other.ratings()).map(|_| Vec::new()),
-            counts: one.counts().and(other.counts()).map(|_| Vec::new()),
-            amounts: one.amounts().or(other.amounts()).map(|_| Vec::new()),
-            repeats: Vec::new(),
-        }
+    pub fn new(shape: Shape) -> Self {
+        let (items, times, ratings, counts, amounts, repeats, disliked) = Default::default();
+        Self { shape, offsets: vec![0], items, times, ratings, counts, amounts, repeats, disliked }
     }
 
-    pub fn copy(&mut self, from: &Interactions, entry: usize) {
-        self.push(from.pattern.indices()[entry], from.values(entry), from.later(entry));
-    }
-
-    /// `later` are the pair's other times, rising, with their amounts.
-    pub fn push(&mut self, item: u32, values: Values, later: impl Iterator<Item = (i64, f32)>) {
-        if let Some(times) = &mut self.times {
-            times.push(values.time);
-            self.repeats.extend(later.map(|(time, amount)| (self.items.len(), time, amount)));
-        }
-        self.ratings.iter_mut().for_each(|ratings| ratings.push(values.rating));
-        self.counts.iter_mut().for_each(|counts| counts.push(values.count));
-        self.amounts.iter_mut().for_each(|amounts| amounts.push(values.amount));
+    #[inline]
+    pub fn push(&mut self, Entry { item, time, rating, count, amount }: Entry, later: &[Repeat]) {
+        let at = self.items.len();
         self.items.push(item);
-    }
-
-    /// A pair with these occasions, which rise, unless there are none.
-    pub fn push_timeline(&mut self, item: u32, values: Values, timeline: &[(i64, f32)]) {
-        if let Some((&(time, _), later)) = timeline.split_first() {
-            let amount = timeline.iter().map(|occasion| occasion.1).sum::<f32>().clamp(f32::MIN, f32::MAX);
-            self.push(item, Values { time, amount, ..values }, later.iter().copied());
+        self.times.extend(time.filter(|_| self.shape.earliest.is_some()));
+        self.ratings.extend(rating.filter(|_| self.shape.is_rated));
+        put(&mut self.counts, at, (count != 1).then_some(count), 1);
+        let usual = Entry::usual_amount(rating.filter(|_| self.shape.is_rated), count);
+        put(&mut self.amounts, at, (amount != usual).then_some(amount), f32::NAN);
+        if self.shape.earliest.is_some() {
+            self.repeats.extend(later.iter().map(|&(_, time, amount)| (at, time, amount)));
         }
     }
 
-    pub fn end_user(&mut self) {
+    pub fn end_user(&mut self, disliked: impl Iterator<Item = u32>) {
+        let user = self.offsets.len() as u32 - 1;
+        self.disliked.extend(disliked.map(|item| (user, item)));
         self.offsets.push(self.items.len());
     }
 
-    pub fn finish(self, columns: usize) -> Interactions {
-        let Self { offsets, items, times, ratings, counts, amounts, repeats } = self;
-        let (shape, values) = ((offsets.len() - 1, columns), vec![(); items.len()]);
-        let pattern =
-            Pattern::from_parts(shape, offsets, items, values).expect("rows of valid patterns stay sorted");
-        Interactions { pattern, times, ratings, counts, amounts, repeats }
+    fn push_block(&mut self, block: &Block, log: &mut Log) {
+        let (mut starts, mut later) = ([0; 3], &block.repeats[..]);
+        for &ends in &block.ends {
+            let [entries, disliked, logged] = [0, 1, 2].map(|list| starts[list]..ends[list]);
+            for at in entries {
+                let own;
+                (own, later) = later.split_at(later.iter().take_while(|repeat| repeat.0 == at).count());
+                self.push(block.entries[at], own);
+            }
+            log.push(self.offsets.len() - 1, &block.logged[logged]);
+            self.end_user(block.disliked[disliked].iter().copied());
+            starts = ends;
+        }
+    }
+
+    pub fn finish(self) -> Interactions {
+        let Self { shape, offsets, items, times, ratings, mut counts, mut amounts, repeats, disliked } = self;
+        let (size, entries) = ((shape.users, shape.items), items.len());
+        counts.resize(if counts.is_empty() { 0 } else { entries }, 1);
+        amounts.resize(if amounts.is_empty() { 0 } else { entries }, f32::NAN);
+        for (at, amount) in amounts.iter_mut().enumerate().filter(|(_, amount)| amount.is_nan()) {
+            *amount = Entry::usual_amount(ratings.get(at).copied(), counts.get(at).copied().unwrap_or(1));
+        }
+        let disliked = (!disliked.is_empty()).then(|| Pattern::from_pairs(size, disliked.iter().copied()));
+        Interactions {
+            pattern: Pattern::from_parts(size, offsets, items, vec![(); entries])
+                .expect("items rise in a row"),
+            times: shape.earliest.map(|_| times),
+            ratings: shape.is_rated.then_some(ratings),
+            counts: (!counts.is_empty()).then_some(counts),
+            amounts: (!amounts.is_empty()).then_some(amounts),
+            repeats,
+            disliked: disliked.map(|pattern| pattern.expect("each item has an index")),
+            feedback: shape.feedback,
+            log: None,
+        }
     }
 }

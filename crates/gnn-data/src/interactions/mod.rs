@@ -1,16 +1,49 @@
+//! The likes that a history comes to, and the rows behind them.
+//!
+//! Models learn from one entry for each liked pair. Splits and updates need the rows themselves, since a return or a new rating
+//! changes what earlier ones count for. Most users' rows follow from their entries; those of the others are kept in a log.
+
 mod builder;
-mod merge;
-mod occasions;
+mod entry;
+mod feedback;
+mod histories;
+mod log;
+mod overlap;
+mod row;
+mod settle;
+
+use std::sync::Arc;
 
 use builder::Builder;
+use entry::Entry;
+pub(crate) use entry::Shape;
+pub use feedback::Feedback;
+pub(crate) use feedback::{RatingColumn, Verdict};
 use gnn_graph::Pattern;
+pub use log::LogColumns;
+pub(crate) use log::{Log, RowValues, put};
+pub use overlap::Overlap;
+pub(crate) use overlap::{Later, Unclear};
+pub(crate) use row::{Kind, Moment, Row, sort_history};
+pub(crate) use settle::Settlement;
 
 use crate::Error;
 
 /// The entry, time and amount of an occasion after a pair's first.
 pub(crate) type Repeat = (usize, i64, f32);
 
-/// The distinct (user, item) pairs as a users × items pattern, with optional values for each of its entries.
+/// The pairs of two patterns of one shape.
+pub fn union(one: &Pattern, other: &Pattern) -> Pattern {
+    Pattern::from_pairs((one.rows(), one.columns()), one.pairs().chain(other.pairs()))
+        .expect("the shapes are equal")
+}
+
+fn repeats_of(repeats: &[Repeat], entry: usize) -> &[Repeat] {
+    let later = &repeats[repeats.partition_point(|repeat| repeat.0 < entry)..];
+    &later[..later.iter().take_while(|repeat| repeat.0 == entry).count()]
+}
+
+/// The distinct (user, item) pairs that count as likes, as a users × items pattern, with optional values for each of its entries.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Interactions {
     pub(crate) pattern: Pattern,
@@ -20,17 +53,22 @@ pub struct Interactions {
     pub(crate) amounts: Option<Vec<f32>>,
     /// Rising.
     pub(crate) repeats: Vec<Repeat>,
+    pub(crate) disliked: Option<Pattern>,
+    pub(crate) feedback: Feedback,
+    /// The rows of the users whose entries do not tell them all; `None` if only the entries are known.
+    pub(crate) log: Option<Arc<Log>>,
 }
 
 impl Interactions {
     /// Pairs without times, ratings or counts.
     pub fn new(pattern: Pattern) -> Self {
-        Self { pattern, times: None, ratings: None, counts: None, amounts: None, repeats: Vec::new() }
+        let (times, ratings, counts, amounts, repeats, disliked, feedback, log) = Default::default();
+        Self { pattern, times, ratings, counts, amounts, repeats, disliked, feedback, log }
     }
 
     /// Adds a time in Unix seconds to each entry. Fails unless there is one for each.
     pub fn with_times(self, times: Vec<i64>) -> Result<Self, Error> {
-        Ok(Self { times: Some(self.aligned(times, "times")?), repeats: Vec::new(), ..self })
+        Ok(Self { times: Some(self.aligned(times, "times")?), repeats: Vec::new(), log: None, ..self })
     }
 
     /// Adds a rating to each entry. Fails unless there is a finite one for each.
@@ -38,19 +76,19 @@ impl Interactions {
         if let Some(rating) = ratings.iter().find(|rating| !rating.is_finite()) {
             return Err(Error::Invalid(format!("the rating {rating} is not a finite number")));
         }
-        Ok(Self { ratings: Some(self.aligned(ratings, "ratings")?), ..self })
+        Ok(Self { ratings: Some(self.aligned(ratings, "ratings")?), log: None, ..self })
     }
 
     /// Adds the number of rows behind each entry. Fails unless there is one for each.
     pub fn with_counts(self, counts: Vec<u32>) -> Result<Self, Error> {
-        Ok(Self { counts: Some(self.aligned(counts, "counts")?), ..self })
+        Ok(Self { counts: Some(self.aligned(counts, "counts")?), log: None, ..self })
     }
 
     /// The same without times.
     #[doc(hidden)]
     #[must_use]
     pub fn without_times(self) -> Self {
-        Self { times: None, repeats: Vec::new(), ..self }
+        Self { times: None, repeats: Vec::new(), log: None, ..self }
     }
 
     /// Sets each entry's [`amount`](Self::amount). Fails unless there is a finite one for each.
@@ -59,7 +97,7 @@ impl Interactions {
         if !amounts.iter().all(|amount| amount.is_finite()) {
             return Err(Error::Invalid("an amount is not a finite number".into()));
         }
-        Ok(Self { amounts: Some(self.aligned(amounts, "amounts")?), ..self })
+        Ok(Self { amounts: Some(self.aligned(amounts, "amounts")?), log: None, ..self })
     }
 
     /// The amounts, unless they follow from the ratings and counts.
@@ -68,12 +106,59 @@ impl Interactions {
         self.amounts.as_deref()
     }
 
-    /// How much there is of an entry: its rating, times the sum over its rows of quantity times event weight, less returns.
+    /// How much there is of an entry: the sum over its rows of rating times quantity times event weight, less returns.
     #[doc(hidden)]
     pub fn amount(&self, entry: usize) -> f32 {
-        let (rating, count) =
-            (self.ratings().map_or(1.0, |all| all[entry]), self.counts().map_or(1, |all| all[entry]));
-        self.amounts().map_or((rating * count as f32).clamp(f32::MIN, f32::MAX), |amounts| amounts[entry])
+        self.entry(entry).amount
+    }
+
+    /// Adds the entry, time and amount of each occasion after a pair's first. They must rise.
+    #[doc(hidden)]
+    pub fn with_repeats(self, repeats: Vec<Repeat>) -> Result<Self, Error> {
+        let times = self.times().unwrap_or_default();
+        let is_later = |&(entry, time, amount): &Repeat| {
+            amount.is_finite() && times.get(entry).is_some_and(|&first| first < time)
+        };
+        if repeats.is_sorted_by(|one, next| (one.0, one.1) < (next.0, next.1)) && repeats.iter().all(is_later)
+        {
+            Ok(Self { repeats, log: None, ..self })
+        } else {
+            Err(Error::Invalid("the repeats do not fit the interactions".into()))
+        }
+    }
+
+    /// What [`with_repeats`](Self::with_repeats) added.
+    #[doc(hidden)]
+    pub fn repeats(&self) -> &[Repeat] {
+        &self.repeats
+    }
+
+    /// An entry's distinct times, rising; none if there are no times.
+    #[doc(hidden)]
+    pub fn times_of(&self, entry: usize) -> impl Iterator<Item = i64> + Clone + '_ {
+        let later = repeats_of(&self.repeats, entry).iter().map(|repeat| repeat.1);
+        self.times().map(|times| times[entry]).into_iter().chain(later)
+    }
+
+    /// An entry's number of occasions: its distinct times or, without times, its rows.
+    pub(crate) fn occasions(&self, entry: usize) -> usize {
+        if self.times.is_some() {
+            self.times_of(entry).count()
+        } else {
+            self.entry(entry).count.max(1) as usize
+        }
+    }
+
+    /// The pairs that a user disliked or rated low, if there are any. No list holds them.
+    pub fn disliked(&self) -> Option<&Pattern> {
+        self.disliked.as_ref()
+    }
+
+    /// Sets those pairs.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_disliked(self, disliked: Pattern) -> Self {
+        Self { disliked: Some(disliked), ..self }
     }
 
     /// The time of the newest row.
@@ -87,8 +172,8 @@ impl Interactions {
         &self.pattern
     }
 
-    /// Each entry's time in Unix seconds. A repeated pair has its earliest, so that a split by time does not
-    /// call an old pair new; but see [`ReadOptions::latest_times`](crate::ReadOptions::latest_times).
+    /// Each entry's time in Unix seconds. A row without one has the earliest of all. A repeated pair has its earliest, so
+    /// that a split by time does not call an old pair new; but see [`ReadOptions::latest_times`](crate::ReadOptions::latest_times).
     pub fn times(&self) -> Option<&[i64]> {
         self.times.as_deref()
     }
@@ -116,20 +201,66 @@ impl Interactions {
     /// The entries whose position `keep` accepts, in a matrix of the same shape.
     #[must_use]
     pub fn select(&self, keep: impl Fn(usize) -> bool) -> Self {
-        let mut selected = Builder::like(self, self);
+        let mut selected = Builder::new(self.shape());
         for user in 0..self.pattern.rows() {
-            self.pattern.span(user).filter(|&entry| keep(entry)).for_each(|entry| selected.copy(self, entry));
-            selected.end_user();
+            for entry in self.pattern.span(user).filter(|&entry| keep(entry)) {
+                selected.push(self.entry(entry), repeats_of(&self.repeats, entry));
+            }
+            selected.end_user(self.disliked_by(user));
         }
-        selected.finish(self.pattern.columns())
+        selected.finish()
+    }
+
+    /// The pairs of both, in a matrix large enough for either. A shared pair keeps its values from `self`,
+    /// and times or ratings that only one side has are dropped.
+    #[must_use]
+    pub fn union(&self, other: &Self) -> Self {
+        let (ours, theirs) = (self.shape(), other.shape());
+        let (users, items) = (ours.users.max(theirs.users), ours.items.max(theirs.items));
+        let (earliest, is_rated) = (ours.earliest.and(theirs.earliest), ours.is_rated && theirs.is_rated);
+        let (mut both, mut row) =
+            (Builder::new(Shape { users, items, earliest, is_rated, ..ours }), Vec::new());
+        for user in 0..users {
+            for side in [self, other] {
+                row.extend(side.pattern.span(user).map(|entry| (side.pattern.indices()[entry], side, entry)));
+            }
+            row.sort_by_key(|own| own.0);
+            row.dedup_by_key(|own| own.0);
+            let disliked = Vec::from_iter(self.disliked_by(user).chain(other.disliked_by(user)));
+            let is_liked = |item: &u32| row.binary_search_by_key(item, |own| own.0).is_ok();
+            row.iter().for_each(|&(_, side, at)| both.push(side.entry(at), repeats_of(&side.repeats, at)));
+            both.end_user(disliked.into_iter().filter(|item| !is_liked(item)));
+            row.clear();
+        }
+        both.finish()
     }
 
     /// Adds users and items without pairs, up to this shape.
-    pub(crate) fn grow(&mut self, shape: (usize, usize)) {
-        let (mut offsets, items) = (self.pattern.offsets().to_vec(), self.pattern.indices().to_vec());
-        offsets.resize(shape.0 + 1, self.len());
-        self.pattern =
-            Pattern::from_parts(shape, offsets, items, vec![(); self.len()]).expect("the shape only grows");
+    #[doc(hidden)]
+    pub fn grow(&mut self, shape: (usize, usize)) {
+        for pattern in [&mut self.pattern].into_iter().chain(&mut self.disliked) {
+            let (mut offsets, items) = (pattern.offsets().to_vec(), pattern.indices().to_vec());
+            offsets.resize(shape.0 + 1, items.len());
+            let values = vec![(); items.len()];
+            *pattern = Pattern::from_parts(shape, offsets, items, values).expect("the shape only grows");
+        }
+    }
+
+    fn disliked_by(&self, user: usize) -> impl Iterator<Item = u32> {
+        self.disliked.iter().flat_map(move |disliked| disliked.row(user)).copied()
+    }
+
+    #[inline]
+    fn entry(&self, at: usize) -> Entry {
+        let (rating, count) = (self.ratings().map(|all| all[at]), self.counts().map_or(1, |all| all[at]));
+        let amount = self.amounts().map_or_else(|| Entry::usual_amount(rating, count), |all| all[at]);
+        Entry {
+            item: self.pattern.indices()[at],
+            time: self.times().map(|all| all[at]),
+            rating,
+            count,
+            amount,
+        }
     }
 
     fn aligned<T>(&self, values: Vec<T>, what: &str) -> Result<Vec<T>, Error> {

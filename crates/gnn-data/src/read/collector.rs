@@ -38,8 +38,11 @@ impl Collector {
     }
 
     pub fn finish(mut self) -> Result<Rows, Error> {
-        let Numbered { users, items, pairs } = self.take_back()?.with(&self.batch)?;
-        Ok(Rows { users: users.into_map(), items: items.into_map(), pairs })
+        let Numbered { users, items, mut pairs } = self.take_back()?.with(&self.batch)?;
+        let [(users, user_at), (items, item_at)] = [users, items].map(Numbering::into_map);
+        user_at.inspect(|at| pairs.iter_mut().for_each(|pair| pair.0 = at[pair.0 as usize]));
+        item_at.inspect(|at| pairs.iter_mut().for_each(|pair| pair.1 = at[pair.1 as usize]));
+        Ok(Rows { users, items, pairs, values: Default::default() })
     }
 
     fn hand_over(&mut self) -> Result<(), Error> {

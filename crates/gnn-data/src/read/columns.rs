@@ -1,10 +1,14 @@
 //! Decides which column holds what.
 
 use super::date::{is_clock, parse_date};
-use super::names::{Role, best_ranked, plain};
+use super::events::is_known_event;
+use super::names::{Role, VAGUE_EVENT, best_ranked, plain, rating_column};
 use super::options::{Need, ReadOptions};
+use super::rules::ReadRules;
+use super::signals::Signal;
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
+use crate::interactions::RatingColumn;
 use crate::table::{Header, Layout, Sample, Separator, is_missing, is_number};
 
 /// The column taken for each role.
@@ -16,6 +20,8 @@ pub(super) struct Choice {
     pub least_width: usize,
     /// The column with the time of day, if that of the times has only dates.
     pub clock: Option<usize>,
+    /// The columns that say what became of a row.
+    pub signals: Vec<(usize, Signal)>,
     /// Why an optional column was not taken.
     pub notes: Vec<String>,
 }
@@ -26,7 +32,10 @@ pub(super) fn names_columns(fields: &Strings, options: &ReadOptions) -> bool {
     if given.peek().is_some() && given.all(|name| !find_named(fields.iter(), name).is_empty()) {
         return true;
     }
-    let has = |role: Role| fields.iter().any(|field| role.rank(field).is_some());
+    let earlier =
+        |role| options.earlier.as_ref().and_then(|rules| rules.name_of(role)).filter(|name| !name.is_empty());
+    let has =
+        |role: Role| fields.iter().any(|field| role.rank(field).is_some() || earlier(role) == Some(field));
     has(Role::User) && has(Role::Item)
 }
 
@@ -53,6 +62,7 @@ impl Choice {
             width,
             least_width: width,
             clock: None,
+            signals: Vec::new(),
             notes: Vec::new(),
         };
         if width < 2 {
@@ -74,12 +84,18 @@ impl Choice {
             choice.width = width.max(columns.0.len());
             choice.columns = Role::ALL.map(|role| columns.0.iter().position(|&listed| listed == Some(role)));
         } else if header.names.is_none() {
-            choice.take_in_order(layout, header)?;
+            match options.earlier.as_deref().filter(|rules| rules.places_columns(layout, width)) {
+                Some(rules) => {
+                    choice.columns = Role::ALL.map(|role| rules.position_of(role).filter(|&at| at < width))
+                }
+                None => choice.take_in_order(layout, header)?,
+            }
         }
         choice.take_given_names(header, options)?;
         if let (Some(names), None) = (&header.names, &options.columns) {
             let clock = find_clock(names, data);
-            choice.take_known_names(names, clock.map(|[_, clock]| clock), options)?;
+            options.earlier.iter().for_each(|rules| choice.take_earlier_names(names, rules));
+            choice.take_known_names(names, data, clock.map(|[_, clock]| clock), options)?;
             let date = choice.column(Role::Time).filter(|_| options.names[Role::Time as usize].is_none());
             choice.clock = clock.filter(|&[day, _]| Some(day) == date).map(|[_, clock]| clock);
         }
@@ -97,6 +113,7 @@ impl Choice {
                 _ => {}
             }
         }
+        choice.take_signals(header, data, options);
         // Where the columns are named, a row may leave out the last ones if nothing is taken from them.
         if header.names.is_some() || options.columns.is_some() {
             choice.least_width =
@@ -152,6 +169,60 @@ impl Choice {
         }
     }
 
+    fn take_earlier_names(&mut self, names: &[String], rules: &ReadRules) {
+        for role in Role::ALL {
+            let found = rules.name_of(role).map(|name| find_named(names.iter().map(String::as_str), name));
+            if let (None, Some(&[column])) = (self.column(role), found.as_deref())
+                && self.is_free(column, role)
+            {
+                self.columns[role as usize] = Some(column);
+            }
+        }
+    }
+
+    /// The columns of statuses and labels that were chosen, or else all that have such a name.
+    fn take_signals(&mut self, header: &Header, rows: &[Sample], options: &ReadOptions) {
+        let (names, by_name) = (header.names.as_deref().unwrap_or_default(), !self.is_by_position(options));
+        let signal_of =
+            |column: usize| Signal::of(names.get(column)?, rows.iter().map(|row| row.fields.get(column)));
+        let free = (0..names.len()).filter(|&column| by_name && !self.columns.contains(&Some(column)));
+        let mut signals = Vec::from_iter(free.filter_map(|column| Some((column, signal_of(column)?))));
+        // Stars say more than a `liked` beside them.
+        let has_stars = self.rating_column(header) == RatingColumn::Stars;
+        let takes_labels = self.column(Role::Label).is_none() && !has_stars;
+        signals.retain(|&(_, signal)| match signal {
+            Signal::Label => takes_labels,
+            Signal::Status => self.column(Role::Status).is_none(),
+            Signal::Cancelled | Signal::Disliked => true,
+        });
+        let is_flag = |&column: &usize| signal_of(column) == Some(Signal::Cancelled);
+        let status = |column| (column, if is_flag(&column) { Signal::Cancelled } else { Signal::Status });
+        signals.extend(self.column(Role::Status).map(status));
+        signals.extend(self.column(Role::Label).map(|column| (column, Signal::Label)));
+        let is_wanted = |signal| {
+            options.need(if signal == Signal::Label { Role::Label } else { Role::Status }) != Need::Ignore
+        };
+        self.signals = signals.into_iter().filter(|&(_, signal)| is_wanted(signal)).collect();
+    }
+
+    /// Whether this file's columns, or those of the earlier one, were listed one by one.
+    fn is_by_position(&self, options: &ReadOptions) -> bool {
+        options.columns.is_some() || options.earlier.as_ref().is_some_and(|rules| rules.by_position)
+    }
+
+    pub fn rating_column(&self, header: &Header) -> RatingColumn {
+        let Some(column) = self.column(Role::Rating) else { return RatingColumn::Unnamed };
+        if self.column(Role::Quantity) == Some(column) {
+            return RatingColumn::Quantities;
+        }
+        header
+            .names
+            .as_ref()
+            .and_then(|names| names.get(column))
+            .map(|name| rating_column(name))
+            .unwrap_or_default()
+    }
+
     /// Quantities may also serve as ratings, and orders as users.
     fn is_free(&self, column: usize, role: Role) -> bool {
         let shared = [[Role::Rating, Role::Quantity], [Role::User, Role::Order]];
@@ -163,11 +234,13 @@ impl Choice {
     fn take_known_names(
         &mut self,
         names: &[String],
+        rows: &[Sample],
         clock: Option<usize>,
         options: &ReadOptions,
     ) -> Result<(), String> {
         let mut unknown = Vec::new();
-        for role in Role::ALL {
+        // Statuses and labels may have several columns, so they are found among the signals.
+        for role in Role::ALL.into_iter().filter(|role| !matches!(role, Role::Status | Role::Label)) {
             if self.column(role).is_some() || options.need(role) == Need::Ignore {
                 continue;
             }
@@ -176,8 +249,17 @@ impl Choice {
                 role == Role::Order && name == "Name" && names.iter().any(|name| name.starts_with("Lineitem"))
             };
             let rank = |name: &String| role.rank(name).or(is_order(name).then_some(u8::MAX));
+            let is_passed_over = |name: &String| {
+                let earlier = options.earlier.as_ref().and_then(|rules| rules.header.as_ref());
+                let is_binding = matches!(role, Role::User | Role::Item) || self.is_by_position(options);
+                is_binding && earlier.is_some_and(|earlier| earlier.contains(name))
+            };
+            let has_events = |column| rows.iter().any(|row| is_known_event(row.fields.get(column)));
             let ranks = names.iter().enumerate().map(|(column, name)| {
-                rank(name).filter(|_| self.is_free(column, role) && Some(column) != clock)
+                let is_open = self.is_free(column, role) && Some(column) != clock && !is_passed_over(name);
+                rank(name).filter(|&rank| {
+                    is_open && ((role, rank) != (Role::Event, VAGUE_EVENT) || has_events(column))
+                })
             });
             let name = role.name();
             match best_ranked(ranks)[..] {
@@ -185,19 +267,37 @@ impl Choice {
                 [] => {}
                 [column] => self.columns[role as usize] = Some(column),
                 ref several => {
-                    let several = listed(several.iter().map(|&column| &names[column]));
+                    let (first, several) = (several[0], listed(several.iter().map(|&column| &names[column])));
                     let problem =
                         format!("any of {several} could be the {name}; choose with --{name}-column");
-                    if options.need(role).is_strict() {
+                    // Without these, returns, dislikes and low ratings would pass for likes.
+                    let are_stars =
+                        role == Role::Rating && rating_column(&names[first]) == RatingColumn::Stars;
+                    let tells_likes =
+                        matches!(role, Role::Quantity | Role::Event) || (are_stars && !options.every_row);
+                    if options.need(role).is_strict() || tells_likes {
                         return Err(problem);
+                    } else if role == Role::Rating {
+                        self.notes.push(format!("ratings not kept ({problem})"));
+                    } else {
+                        self.columns[role as usize] = Some(first);
+                        self.notes.push(problem);
                     }
-                    self.notes
-                        .push(format!("{} not kept ({problem})", format!("{name}s").replace("ys", "ies")));
                 }
             }
         }
         if unknown.is_empty() {
             return Ok(());
+        }
+        let earlier = |role: &&str| {
+            options.earlier.as_ref()?.name_of(if *role == "user" { Role::User } else { Role::Item })
+        };
+        if let Some((role, name)) = unknown.iter().find_map(|role| Some((role, earlier(role)?))) {
+            return Err(format!(
+                "the model's {role}s came from the column {}, which is not among {}; name another with --{role}-column",
+                quoted(name),
+                listed(names)
+            ));
         }
         let flags: Vec<_> = unknown.iter().map(|name| format!("--{name}-column NAME")).collect();
         Err(format!(

@@ -26,11 +26,13 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 pub(super) struct Readings {
     pub day_first: Option<i64>,
     pub month_first: Option<i64>,
+    /// The rest of the second.
+    pub nanos: u32,
 }
 
 impl Readings {
-    pub fn clear(seconds: i64) -> Self {
-        Self { day_first: Some(seconds), month_first: Some(seconds) }
+    pub fn clear(seconds: i64, nanos: u32) -> Self {
+        Self { day_first: Some(seconds), month_first: Some(seconds), nanos }
     }
 }
 
@@ -40,8 +42,8 @@ pub(super) fn parse_date(text: &str) -> Option<Readings> {
         && let Ok(pieces) = Pieces::parse(text)
     {
         let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
-        return seconds(pieces.date(), pieces.time().unwrap_or(Time::midnight()), offset)
-            .map(Readings::clear);
+        let time = pieces.time().unwrap_or(Time::midnight());
+        return Some(Readings::clear(seconds(pieces.date(), time, offset)?, time.subsec_nanosecond() as u32));
     }
 
     let (day, (time, offset)) = match text.find(':') {
@@ -62,13 +64,18 @@ pub(super) fn parse_date(text: &str) -> Option<Readings> {
         let day = ["st", "nd", "rd", "th"].iter().find_map(|ending| day.strip_suffix(ending)).unwrap_or(day);
         seconds(Date::new(parse_year(year)?, month, day.parse().ok()?).ok()?, time, offset)
     };
+    let nanos = time.subsec_nanosecond() as u32;
     if first.len() == 4 && first.bytes().all(|byte| byte.is_ascii_digit()) {
-        return on(first, second, third).map(Readings::clear);
+        return on(first, second, third).map(|seconds| Readings::clear(seconds, nanos));
     }
     let (day_first, month_first) = (on(third, second, first), on(third, first, second));
     let either = day_first.or(month_first)?;
     let month_is_named = [first, second].iter().any(|word| position_of(word, &MONTHS).is_some());
-    Some(if month_is_named { Readings::clear(either) } else { Readings { day_first, month_first } })
+    Some(if month_is_named {
+        Readings::clear(either, nanos)
+    } else {
+        Readings { day_first, month_first, nanos }
+    })
 }
 
 /// Reads `20240131`, with any of the hour, the minute and the second after it, as in `202401310930`.
@@ -83,7 +90,12 @@ pub(super) fn parse_compact_date(text: &str) -> Option<i64> {
 }
 
 fn seconds(date: Date, time: Time, offset: Offset) -> Option<i64> {
-    Some(offset.to_timestamp(date.to_datetime(time)).ok()?.as_second())
+    Some(
+        offset
+            .to_timestamp(date.to_datetime(time.with().subsec_nanosecond(0).build().ok()?))
+            .ok()?
+            .as_second(),
+    )
 }
 
 /// The name that `word` is or abbreviates.
@@ -106,11 +118,13 @@ pub(super) fn is_clock(text: &str) -> bool {
     parse_clock(text).is_some()
 }
 
-/// Reads `9:30`, `9:30:15.25 PM`, `21:30 UTC` or `21:30:15 +0100`.
+/// Reads `9:30`, `9:30:15.25 PM`, `21:30 UTC`, `21:30:15 +0100` or Go's `21:30:15 +0100 CET`.
 fn parse_clock(text: &str) -> Option<(Time, Offset)> {
     let (digits, rest) =
         text.split_at(text.find(|c: char| !matches!(c, '0'..='9' | ':' | '.')).unwrap_or(text.len()));
-    let mut numbers = digits.split('.').next()?.split(':').map(|number| number.parse::<i8>().ok());
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let nanos = if fraction.is_empty() { 0 } else { format!("{fraction:0<9.9}").parse().ok()? };
+    let mut numbers = whole.split(':').map(|number| number.parse::<i8>().ok());
     let (mut hour, minute, second) = (numbers.next()??, numbers.next()??, numbers.next().unwrap_or(Some(0))?);
     let mut rest = rest.trim_start();
     for (half, hours) in [("am", 0), ("pm", 12)] {
@@ -119,7 +133,12 @@ fn parse_clock(text: &str) -> Option<(Time, Offset)> {
         }
     }
     let zone = ["utc", "gmt", "z"].iter().find_map(|name| without_word(rest, name)).unwrap_or(rest);
-    Some((Time::new(hour, minute, second, 0).ok()?, parse_offset(zone)?))
+    let named =
+        zone.split_once(' ').filter(|(_, name)| name.bytes().all(|letter| letter.is_ascii_uppercase()));
+    Some((
+        Time::new(hour, minute, second, nanos).ok()?,
+        parse_offset(named.map_or(zone, |(offset, _)| offset))?,
+    ))
 }
 
 fn without_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {

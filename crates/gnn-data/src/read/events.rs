@@ -1,16 +1,32 @@
+//! What the words in a column of events or statuses say of a row.
+
 use std::fmt;
 use std::str::FromStr;
 
+use super::names::{among, plain};
 use crate::Error;
 use crate::error::quoted;
+use crate::interactions::Kind;
 
-/// Events that undo a purchase, unless they are given a weight.
-const RETURNS: [&str; 4] = ["return", "returned", "refund", "refunded"];
+const RETURNS: &str = "return returned refund refunded cancel cancelled canceled cancellation ordercancelled \
+                       ordercanceled cancelorder orderrefunded orderreturned void voided chargeback";
+const DISLIKES: &str = "dislike disliked dislikes thumbsdown thumbdown downvote downvoted down notinterested hide hidden \
+                        block blocked hate hated negative swipeleft";
+const UNDOINGS: &str = "removefromcart removedfromcart removecart cartremove cartremoved removefrombasket removefrombag \
+                        deletefromcart productremoved remove removed unlike unliked unfavorite unfavourite unfav unsave \
+                        unstar unfollow unsubscribe removefromwishlist wishlistremove removefavorite";
+const INTENTS: &str = "cart addtocart addedtocart addcart cartadd addtobasket addtobag productadded like liked favorite \
+                       favourite fav save star follow subscribe wishlist addtowishlist wishlistadd addfavorite";
+const VIEWS: &str = "view viewed pageview pv viewitem productview productviewed detail detailview click clicked read \
+                     open visit play watch listen";
+const IMPRESSIONS: &str = "impression impressions shown served exposure exposed noclick notclicked skip skipped \
+                           ignore ignored dismiss dismissed";
+const FAILURES: &str = "failed failure paymentfailed declined rejected fraud unavailable trash";
 
 /// What each kind of event weighs, parsed from a list such as `view=1,cart=3,purchase=5`.
 ///
-/// Letter case plays no part, and `*` stands for all other events. The weight 0 sets a row aside, and a negative one makes it
-/// a return.
+/// Letter case plays no part, and `*` stands for all other events. The weight 0 sets a row aside. A negative one makes it a
+/// dislike or, if its name does not say that, a return.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EventWeights(Vec<(String, f32)>);
 
@@ -51,12 +67,76 @@ impl fmt::Display for EventWeights {
     }
 }
 
-/// An event's weight; `None` if `given` leaves it open. A return without a weight undoes the weightiest event.
-pub(super) fn weight_of(event: &str, given: Option<&EventWeights>) -> Option<f32> {
-    let event = event.to_lowercase();
-    let is_return = RETURNS.contains(&&*event);
-    let Some(EventWeights(given)) = given else { return Some(if is_return { -1.0 } else { 1.0 }) };
+/// What an event makes of its row.
+#[derive(Clone, Copy)]
+pub(super) enum Effect {
+    Counts(Kind, f32),
+    /// The item was shown and not taken.
+    Impression,
+    Weightless,
+}
+
+/// The usual meaning of an event, if its name is a known one.
+fn usual_effect(event: &str) -> Option<Effect> {
+    let name = plain(event);
+    let kinds = [
+        (RETURNS, Kind::Return),
+        (DISLIKES, Kind::Dislike),
+        (UNDOINGS, Kind::Undo),
+        (INTENTS, Kind::Intent),
+        (VIEWS, Kind::View),
+    ];
+    let kind = kinds.into_iter().find(|(words, _)| among(words, &name));
+    kind.map(|(_, kind)| Effect::Counts(kind, 1.0))
+        .or(among(IMPRESSIONS, &name).then_some(Effect::Impression))
+}
+
+pub(super) fn is_known_event(event: &str) -> bool {
+    usual_effect(event).is_some()
+}
+
+/// `None` if the `given` weights leave the event open. A return without a weight undoes the weightiest event.
+pub(super) fn effect_of(event: &str, given: Option<&EventWeights>, every_row: bool) -> Option<Effect> {
+    let is_return = among("return returned refund refunded", &event.to_lowercase());
+    let usual =
+        usual_effect(event).filter(|_| is_return || !every_row).unwrap_or(Effect::Counts(Kind::Like, 1.0));
+    let Some(EventWeights(given)) = given else { return Some(usual) };
     let find = |name: &str| given.iter().find(|known| known.0 == name).map(|known| known.1);
-    let undoing = is_return.then(|| -given.iter().map(|known| known.1).fold(0.0, f32::max));
-    find(&event).or(undoing).or_else(|| find("*"))
+    let liking = match usual {
+        Effect::Counts(kind, _) if kind.is_positive() => Some(kind),
+        _ => None,
+    };
+    let weight = match (find(&event.to_lowercase()), usual) {
+        (Some(weight), _) => weight,
+        (None, Effect::Counts(Kind::Return, _)) => -given.iter().map(|known| known.1).fold(0.0, f32::max),
+        (None, _) if liking.is_none() => return Some(usual),
+        (None, _) => find("*")?,
+    };
+    Some(match usual {
+        _ if weight == 0.0 => Effect::Weightless,
+        _ if weight > 0.0 => Effect::Counts(liking.unwrap_or(Kind::Like), weight),
+        _ if every_row => Effect::Counts(Kind::Return, -weight),
+        Effect::Counts(kind, _) if liking.is_none() => Effect::Counts(kind, -weight),
+        _ => Effect::Counts(Kind::Against, -weight),
+    })
+}
+
+/// Whether an order with this status did not go through, or came back.
+pub(super) fn is_cancelled(status: &str) -> bool {
+    let name = plain(status);
+    // WooCommerce writes `wc-cancelled`.
+    let name = name.strip_prefix("wc").unwrap_or(&name);
+    among(RETURNS, name)
+        || among(FAILURES, name)
+        || ["cancelledby", "canceledby"].iter().any(|by| name.starts_with(by))
+}
+
+/// What a cell of a column of yes and no says; `None` if it is neither.
+pub(super) fn truth_of(cell: &str) -> Option<bool> {
+    let is_among = |words: &str| words.split(' ').any(|word| word.eq_ignore_ascii_case(cell));
+    match cell.parse::<f64>() {
+        Ok(number) => (!number.is_nan()).then_some(number > 0.0),
+        Err(_) if is_among("true t yes y like liked up positive") => Some(true),
+        Err(_) => is_among("false f no n dislike disliked down negative").then_some(false),
+    }
 }

@@ -13,14 +13,11 @@ const COMPARED: usize = 100_000;
 
 /// A note on each kind of sign in any of these sets of ids.
 pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> {
-    let note = |looks: fn(&str) -> bool, look: &str| {
-        let id = sets.iter().flat_map(|ids| ids.iter()).find(|id| looks(id))?;
-        Some(format!("ids such as {} look {look}, and are taken as written", quoted(id)))
-    };
+    let rounded = sets.iter().flat_map(|ids| ids.iter()).find(|id| looks_rounded(id));
     let notes = [
-        note(looks_converted, "converted to decimals"),
-        // Exports for spreadsheets keep the zeros of 007 as ="007".
-        note(|id| id.starts_with("=\"") && id.ends_with('"'), "wrapped in a formula"),
+        rounded.map(|id| {
+            format!("ids such as {} look rounded by a spreadsheet, which may have merged some", quoted(id))
+        }),
         sets.iter().find_map(|ids| twins_note(ids)),
     ];
     notes.into_iter().flatten()
@@ -54,10 +51,9 @@ pub(crate) fn row_key_note(header: &Header, rows: &[Sample], taken: usize, flag:
     })
 }
 
-/// Whether an id looks like `12.0` or `1.2E+15`, which is what data frames and spreadsheets make of whole
-/// numbers. It then no longer matches the same id in another file.
-fn looks_converted(id: &str) -> bool {
-    (id.ends_with(".0") || id.contains('+') && id.contains(['.', 'E', 'e'])) && is_number(id)
+/// Whether an id looks like `1.23457E+15`, which is what a spreadsheet makes of a long number.
+fn looks_rounded(id: &str) -> bool {
+    id.contains("E+") && id.contains('.') && is_number(id)
 }
 
 /// A note on two ids that a person would take for one.

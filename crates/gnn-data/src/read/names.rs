@@ -3,6 +3,8 @@
 //! A name has a rank for each job that it could do. The lowest rank in a header wins, so `product_id` is
 //! preferred to `product_name`, and two names of the same rank are a question for the user.
 
+use crate::interactions::RatingColumn;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     User,
@@ -12,6 +14,8 @@ pub(super) enum Role {
     Order,
     Quantity,
     Event,
+    Status,
+    Label,
 }
 
 const USERS: &str = "user customer cust client member visitor account reviewer buyer shopper subscriber person \
@@ -25,13 +29,15 @@ const EVENTS: &str = "order purchase invoice transaction event review rating cre
                       viewed watched played interaction unix unixreview";
 
 impl Role {
-    pub const ALL: [Self; 7] =
-        [Self::User, Self::Item, Self::Rating, Self::Time, Self::Order, Self::Quantity, Self::Event];
+    pub const ALL: [Self; 9] = {
+        use Role::*;
+        [User, Item, Rating, Time, Order, Quantity, Event, Status, Label]
+    };
     /// Those of a file without a header, in order.
     pub const USUAL: [Self; 4] = [Self::User, Self::Item, Self::Rating, Self::Time];
 
     pub fn name(self) -> &'static str {
-        ["user", "item", "rating", "time", "order", "quantity", "event"][self as usize]
+        ["user", "item", "rating", "time", "order", "quantity", "event", "status", "label"][self as usize]
     }
 
     pub fn rank(self, name: &str) -> Option<u8> {
@@ -79,12 +85,49 @@ impl Role {
                 false,
             ],
             Self::Event => [
-                joins("event action behavior behaviour interaction activity", "type", name),
+                joins("event action behavior behaviour interaction activity feedback", "type", name),
                 among("event eventname action behavior behaviour", name),
+                among("type kind feedback interaction activity reaction vote", name),
+                false,
+            ],
+            Self::Status => [
+                among("status state", name)
+                    || joins(ORDERS, "status state", name)
+                    || joins("financial payment fulfillment fulfilment line lineitem item", "status", name),
+                false,
+                false,
+                false,
+            ],
+            Self::Label => [
+                among(
+                    "label click clicked like liked purchased bought converted conversion watched interacted",
+                    name,
+                ),
+                false,
                 false,
                 false,
             ],
         })
+    }
+}
+
+/// The rank of an event column's name that is too vague to go by alone.
+pub(super) const VAGUE_EVENT: u8 = 2;
+
+/// What the numbers are in a column of ratings with this name.
+pub(super) fn rating_column(name: &str) -> RatingColumn {
+    match Role::Rating.rank(name) {
+        Some(0) => RatingColumn::Stars,
+        _ if plain(name) == "score" => RatingColumn::Unnamed,
+        Some(_) => RatingColumn::Counts,
+        None if ["rating", "stars"].iter().any(|word| plain(name).contains(word)) => RatingColumn::Stars,
+        None if ["count", "plays", "clicks", "views", "time", "hours"]
+            .iter()
+            .any(|end| plain(name).ends_with(end)) =>
+        {
+            RatingColumn::Counts
+        }
+        None => RatingColumn::Unnamed,
     }
 }
 

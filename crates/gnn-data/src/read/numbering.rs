@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use gnn_graph::kernels::prefetch;
 use gnn_graph::memory::scattered_zeros;
 
-use crate::id_map::Strings;
+use crate::id_map::{Strings, canonical};
 use crate::{Error, IdMap};
 
 const AHEAD: usize = 16;
@@ -52,9 +52,15 @@ impl Numbering {
         Ok(indices)
     }
 
-    pub fn into_map(self) -> IdMap {
+    /// The ids and, if some are spellings of one, the index there of each number given out.
+    pub fn into_map(self) -> (IdMap, Option<Vec<u32>>) {
         drop(self.slots);
-        IdMap::of_distinct(self.ids)
+        if self.ids.iter().all(|id| canonical(id) == id) {
+            return (IdMap::of_distinct(self.ids), None);
+        }
+        let mut map = IdMap::new();
+        let indices = self.ids.iter().map(|id| map.intern(id).expect("each id has been checked")).collect();
+        (map, Some(indices))
     }
 
     #[inline]

@@ -1,5 +1,8 @@
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
+use super::ReadRules;
 use super::names::Role;
 use crate::error::quoted;
 use crate::{Delimiter, Encoding, Error, EventWeights};
@@ -10,7 +13,7 @@ use crate::{Delimiter, Encoding, Error, EventWeights};
 pub enum Need {
     /// The column is not read.
     Ignore,
-    /// The column is kept if every value in it is clear, and otherwise dropped with a note in the summary.
+    /// A row with an unclear value lacks that value, and a column of mostly such is dropped, with a note in the summary.
     #[default]
     IfClear,
     /// A missing column or an unclear value is an error.
@@ -26,12 +29,14 @@ impl Need {
 }
 
 /// Whether `01/02/2024` starts with the day or the month. Parses from `dmy` or `mdy`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DateOrder {
     /// Day, month, year.
+    #[serde(rename = "dmy")]
     DayFirst,
     /// Month, day, year.
+    #[serde(rename = "mdy")]
     MonthFirst,
 }
 
@@ -58,7 +63,7 @@ impl FromStr for Columns {
     fn from_str(text: &str) -> Result<Self, Error> {
         let invalid = |problem: String| {
             Error::Invalid(format!(
-                "{problem}; list user, item, rating, time, order, quantity, event or _ for each column, in order"
+                "{problem}; list user, item, rating, time, order, quantity, event, status, label or _ for each column, in order"
             ))
         };
         let mut roles = Vec::new();
@@ -103,7 +108,10 @@ pub struct ReadOptions {
     pub(super) event_weights: Option<EventWeights>,
     pub(super) guests: Vec<String>,
     ignores_orders: bool,
+    pub(super) every_row: bool,
     pub(super) follows_earlier: bool,
+    pub(super) as_format_1: bool,
+    pub(super) earlier: Option<Box<ReadRules>>,
 }
 
 impl ReadOptions {
@@ -153,6 +161,27 @@ impl ReadOptions {
         self.naming(Role::Event, name.into())
     }
 
+    /// Takes the status of each row's order from the column with this name in the header. A cancelled or failed one is no like.
+    pub fn status_column(self, name: impl Into<String>) -> Self {
+        self.naming(Role::Status, name.into())
+    }
+
+    /// Takes from the column with this name in the header whether the user took the item that was shown.
+    pub fn label_column(self, name: impl Into<String>) -> Self {
+        self.naming(Role::Label, name.into())
+    }
+
+    /// Counts every row but a return as a like, whatever its rating, label, status or event, as most papers do.
+    pub fn every_row(self, every_row: bool) -> Self {
+        Self { every_row, ..self }
+    }
+
+    /// Reads the rows that a checkpoint of format 1 has learnt from.
+    #[doc(hidden)]
+    pub fn as_format_1(self) -> Self {
+        Self { as_format_1: true, every_row: true, ..self }
+    }
+
     /// Sets what each kind of event weighs, which makes their column required.
     pub fn event_weights(self, weights: EventWeights) -> Self {
         Self { event_weights: Some(weights), ..self }
@@ -164,13 +193,16 @@ impl ReadOptions {
         self
     }
 
-    /// Says that the rows follow those of a model. The file may then have only returns, or lack the events that have weights.
+    /// Says that the rows are to update a model. The file may then be without any like.
     pub fn follows_earlier(self, follows_earlier: bool) -> Self {
         Self { follows_earlier, ..self }
     }
 
-    pub(crate) fn without_orders(self) -> Self {
-        Self { ignores_orders: true, ..self }
+    /// For rows that are questions, and so all count. A least rating that was given, and not remembered, still holds.
+    pub(crate) fn without_values(self) -> Self {
+        let earlier = self.earlier.as_ref().and_then(|rules| rules.min_rating);
+        let min_rating = self.min_rating.filter(|&least| Some(least) != earlier);
+        Self { ignores_orders: true, ratings: Need::Ignore, min_rating, ..self }
     }
 
     /// Sets what separates the fields.
@@ -188,7 +220,7 @@ impl ReadOptions {
         Self { encoding: Some(encoding), ..self }
     }
 
-    /// Sets aside rows rated below this, which makes ratings required.
+    /// Takes ratings below this for dislikes, in place of those below the middle of their scale. That makes ratings required.
     pub fn min_rating(self, rating: f32) -> Self {
         Self { min_rating: Some(rating), ..self }
     }
@@ -223,14 +255,19 @@ impl ReadOptions {
         match role {
             Role::Rating if self.min_rating.is_none() => self.ratings,
             Role::Time => self.times,
-            Role::Order | Role::Quantity | Role::Event if self.ignores_orders => Need::Ignore,
+            Role::User | Role::Item | Role::Rating => Need::Required,
+            _ if self.ignores_orders => Need::Ignore,
+            Role::Status | Role::Label if self.every_row => Need::Ignore,
             _ if self.names[role as usize].is_some() => Need::Required,
-            Role::Event if self.follows_earlier && self.event_weights.is_some() => Need::IfPresent,
+            Role::Event
+                if (self.follows_earlier || self.earlier.is_some()) && self.event_weights.is_some() =>
+            {
+                Need::IfPresent
+            }
             Role::Event if self.event_weights.is_some() => Need::Required,
             // Ratings may be negative, whatever their column is called.
-            Role::Order | Role::Quantity | Role::Event if self.latest_times => Need::Ignore,
-            Role::Order | Role::Quantity | Role::Event => Need::IfClear,
-            _ => Need::Required,
+            _ if self.latest_times => Need::Ignore,
+            _ => Need::IfClear,
         }
     }
 }

@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::Error;
 use crate::error::{counted, one_line};
 
 /// What was read and how. Displays as one line.
@@ -31,6 +32,10 @@ pub(crate) struct TakenColumns {
     pub quantity: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
 }
 
 /// The number of rows not kept, for each reason.
@@ -44,10 +49,14 @@ pub(crate) struct SetAside {
     pub returns: usize,
     pub returned: usize,
     pub weightless: usize,
+    pub rated_low: usize,
+    pub disliked: usize,
+    pub cancelled: usize,
+    pub not_taken: usize,
 }
 
 impl SetAside {
-    fn reasons(&self) -> [(usize, &'static str); 8] {
+    fn reasons(&self) -> [(usize, &'static str); 12] {
         [
             (self.blank_id, "with a blank user or item"),
             (self.below_min_rating, "rated below --min-rating"),
@@ -55,8 +64,12 @@ impl SetAside {
             (self.no_items, "with a user and no items"),
             (self.repeated_header, "repeating the header"),
             (self.returns, "of returns"),
-            (self.returned, "returned in full"),
+            (self.returned, "returned in full or taken back"),
             (self.weightless, "with a quantity or weight of 0"),
+            (self.rated_low, "rated below the middle of the scale"),
+            (self.disliked, "of dislikes"),
+            (self.cancelled, "cancelled or undone"),
+            (self.not_taken, "shown and not taken"),
         ]
     }
 }
@@ -79,6 +92,24 @@ impl ReadSummary {
         Self { source: source.into(), format: format.into(), ..Self::default() }
     }
 
+    /// Fails, with what became of the rows, unless the file `has_rows` to use.
+    pub(crate) fn require_rows(&self, has_rows: bool) -> Result<(), Error> {
+        let SetAside { rated_low, disliked, cancelled, not_taken, .. } = self.set_aside;
+        let remedy = if rated_low + disliked + cancelled + not_taken > 0 {
+            "; --every-row counts them all"
+        } else {
+            ""
+        };
+        match self.set_aside() {
+            _ if has_rows => Ok(()),
+            0 => Err(Error::in_file(&self.source, "there are no rows of data")),
+            _ => Err(Error::in_file(
+                &self.source,
+                format!("there are no usable rows: {}{remedy}", self.set_aside),
+            )),
+        }
+    }
+
     /// The number of rows of data: the distinct pairs, the duplicates and the rows set aside.
     pub fn rows(&self) -> usize {
         self.rows
@@ -89,8 +120,8 @@ impl ReadSummary {
         self.duplicates
     }
 
-    /// The number of rows not kept: those with a blank id, no rating or too low a one, lists without items, repeats of
-    /// the header, returns and what they cancel.
+    /// The number of rows that are no likes: those with a blank id or a low rating, lists without items, repeats of the header,
+    /// dislikes, impressions, cancelled orders, returns and what they take back.
     pub fn set_aside(&self) -> usize {
         self.set_aside.reasons().iter().map(|(rows, _)| rows).sum()
     }
@@ -99,8 +130,14 @@ impl ReadSummary {
 impl fmt::Display for ReadSummary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({}", one_line(&self.source), self.format)?;
-        let TakenColumns { user, item, rating, time, order, quantity, event } = &self.columns;
-        let of_orders = [(", order", order), (", quantity", quantity), (", event", event)];
+        let TakenColumns { user, item, rating, time, order, quantity, event, status, label } = &self.columns;
+        let of_orders = [
+            (", order", order),
+            (", quantity", quantity),
+            (", event", event),
+            (", status", status),
+            (", label", label),
+        ];
         for (lead, column) in [("; user", user), (", item", item), (", rating", rating), (", time", time)]
             .into_iter()
             .chain(of_orders)

@@ -1,8 +1,10 @@
 //! The rating and time columns.
 
 use super::date::{Readings, parse_compact_date, parse_date};
+use super::events::truth_of;
 use super::options::DateOrder;
 use crate::error::quoted;
+use crate::interactions::Moment;
 use crate::table::Notation;
 
 /// Days from a spreadsheet's day zero to 1970.
@@ -19,6 +21,28 @@ pub(crate) fn parse_amount(text: &str, notation: Notation) -> Option<f64> {
 pub(super) fn parse_finite(text: &str, notation: Notation) -> Result<f32, String> {
     let number = notation.number(text).map(|number| number as f32).filter(|number| number.is_finite());
     number.ok_or_else(|| format!("{} is not a finite number{}", quoted(text), notation.hint(text)))
+}
+
+/// A rating, also as `4/5`, `4 stars`, `★★★★☆`, or a word for yes or no.
+pub(super) fn parse_rating(text: &str, notation: Notation) -> Result<f32, String> {
+    parse_finite(text, notation).or_else(|problem| {
+        let number = ["/", " out of ", " star"]
+            .iter()
+            .find_map(|mark| text.split_once(mark))
+            .filter(|(_, rest)| !rest.contains('/'));
+        let stars = text.chars().all(|sign| "★☆".contains(sign)).then(|| text.matches('★').count() as f32);
+        let word = truth_of(text).filter(|_| text.parse::<f64>().is_err()).map(f32::from);
+        let number = number.and_then(|(number, _)| parse_finite(number.trim(), notation).ok());
+        number.or(stars.filter(|_| !text.is_empty())).or(word).ok_or(problem)
+    })
+}
+
+/// Why a cell gave no time.
+pub(super) enum TimeError {
+    /// It is none.
+    Value(String),
+    /// It contradicts the order of day and month, so the other cells are in doubt too.
+    Order(String),
 }
 
 /// What a bare number in the time column counts.
@@ -38,17 +62,15 @@ pub(super) struct Times {
     unit: Unit,
     notation: Notation,
     order: Option<DateOrder>,
-    /// Read day first while the order is open.
-    seconds: Vec<i64>,
-    /// The first date that reads both ways, while the order is open.
+    /// The first date that reads both ways, if any came while the order was open.
     doubt: Option<Doubt>,
 }
 
 struct Doubt {
     line: u64,
     text: String,
-    /// The times from that date on, read month first.
-    month_first: Vec<i64>,
+    /// The rows that read both ways, and their times when read month first.
+    month_first: Vec<(usize, i64)>,
 }
 
 impl Times {
@@ -72,13 +94,16 @@ impl Times {
         } else {
             Unit::Unix
         };
-        Self { unit, notation, order, seconds: Vec::new(), doubt: None }
+        Self { unit, notation, order, doubt: None }
     }
 
-    /// Fails with what is wrong with the value.
-    pub fn push(&mut self, text: &str, line: u64) -> Result<(), String> {
+    /// The time of the row at this position, read day first while the order is open.
+    pub fn read_row(&mut self, text: &str, row: usize, line: u64) -> Result<Moment, TimeError> {
         let readings = self.read(text).ok_or_else(|| {
-            format!("{} is not a time; write Unix seconds or a date such as 2024-01-31 09:30", quoted(text))
+            let text = quoted(text);
+            TimeError::Value(format!(
+                "{text} is not a time; write Unix seconds or a date such as 2024-01-31 09:30"
+            ))
         })?;
         self.settle_by(readings);
         let (reading, expected) = match self.order {
@@ -86,19 +111,18 @@ impl Times {
             _ => (readings.day_first, "day"),
         };
         let seconds = reading.ok_or_else(|| {
-            format!(
-                "{} does not put the {expected} first, as --date-order or an earlier date does",
-                quoted(text)
-            )
+            let text = quoted(text);
+            TimeError::Order(format!(
+                "{text} does not put the {expected} first, as --date-order or an earlier date does"
+            ))
         })?;
-        self.seconds.push(seconds);
-        if let (None, Some(month_first)) = (self.order, readings.month_first)
-            && (month_first != seconds || self.doubt.is_some())
+        if let (None, Some(month_first)) =
+            (self.order, readings.month_first.filter(|&other| other != seconds))
         {
             let first_doubt = || Doubt { line, text: text.into(), month_first: Vec::new() };
-            self.doubt.get_or_insert_with(first_doubt).month_first.push(month_first);
+            self.doubt.get_or_insert_with(first_doubt).month_first.push((row, month_first));
         }
-        Ok(())
+        Ok(Moment { seconds, nanos: readings.nanos })
     }
 
     /// Learns the order of day and month from a row that is not kept.
@@ -119,48 +143,57 @@ impl Times {
         }
     }
 
-    /// Fails with the line and the problem if the order of day and month matters and is still open.
-    pub fn finish(self) -> Result<Vec<i64>, (u64, String)> {
-        match self.doubt {
-            None => Ok(self.seconds),
-            Some(Doubt { line, text, .. }) => Err((
-                line,
-                format!(
-                    "{} could start with the day or the month; pass --date-order dmy or mdy",
-                    quoted(&text)
-                ),
-            )),
+    /// Mends the `seconds` that were read the wrong way, and gives the order of day and month if the dates have one. Fails with the
+    /// line and the problem if that matters and is still open.
+    pub fn finish(self, seconds: &mut [i64]) -> Result<Option<DateOrder>, (u64, String)> {
+        match (self.doubt, self.order) {
+            (Some(Doubt { line, text, .. }), None) => {
+                let text = quoted(&text);
+                return Err((
+                    line,
+                    format!("{text} could start with the day or the month; pass --date-order dmy or mdy"),
+                ));
+            }
+            (Some(doubt), Some(DateOrder::MonthFirst)) => {
+                doubt.month_first.into_iter().for_each(|(row, time)| seconds[row] = time)
+            }
+            _ => {}
         }
+        Ok(self.order)
     }
 
     fn settle_by(&mut self, readings: Readings) {
-        if self.order.is_some() || readings.day_first.is_some() == readings.month_first.is_some() {
-            return;
-        }
-        self.order =
-            Some(if readings.day_first.is_some() { DateOrder::DayFirst } else { DateOrder::MonthFirst });
-        if let (Some(doubt), Some(DateOrder::MonthFirst)) = (self.doubt.take(), self.order) {
-            self.seconds.truncate(self.seconds.len() - doubt.month_first.len());
-            self.seconds.extend(doubt.month_first);
+        if self.order.is_none() && readings.day_first.is_some() != readings.month_first.is_some() {
+            self.order =
+                Some(if readings.day_first.is_some() { DateOrder::DayFirst } else { DateOrder::MonthFirst });
         }
     }
 
     fn read(&self, text: &str) -> Option<Readings> {
         let number = || self.notation.number(text).filter(|number| number.abs() < 9e18);
-        let seconds = match self.unit {
-            Unit::CompactDate | Unit::CompactHour => parse_compact_date(text),
+        let whole = |seconds: i64| Readings::clear(seconds, 0);
+        let readings = match self.unit {
+            Unit::CompactDate | Unit::CompactHour => parse_compact_date(text).map(whole),
             Unit::SpreadsheetDays => {
-                number().map(|days| ((days - SPREADSHEET_EPOCH) * 86_400.0).round() as i64)
+                number().map(|days| whole(((days - SPREADSHEET_EPOCH) * 86_400.0).round() as i64))
             }
-            Unit::Unix => {
-                text.parse().ok().or_else(|| number().map(|number| number as i64)).map(|mut count| {
-                    while i64::unsigned_abs(count) >= MAX_SECONDS {
-                        count /= 1000;
-                    }
-                    count
-                })
-            }
+            Unit::Unix => match text.parse() {
+                Ok(count) => Some(unix_time(count, 0.0)),
+                Err(_) => number().map(|number| unix_time(number.floor() as i64, number - number.floor())),
+            },
         };
-        seconds.map(Readings::clear).or_else(|| parse_date(text))
+        readings.or_else(|| parse_date(text))
     }
+}
+
+/// The time of a count and a fraction of seconds, or of thousandths, millionths or billionths if it is too large for that.
+fn unix_time(count: i64, fraction: f64) -> Readings {
+    let mut in_a_second = 1;
+    while (count / in_a_second).unsigned_abs() >= MAX_SECONDS {
+        in_a_second *= 1000;
+    }
+    let nanos = (count.rem_euclid(in_a_second) as f64 + fraction) * (1e9 / in_a_second as f64);
+    // A float holds a present time to about a microsecond, so its last digits are noise.
+    let nanos = if fraction > 0.0 { (nanos / 1e3).round() * 1e3 } else { nanos };
+    Readings::clear(count.div_euclid(in_a_second), (nanos as u32).min(999_999_999))
 }

@@ -73,12 +73,30 @@ impl SideData {
             let pairs = pairs.filter(|(source, target)| from != to || source != target);
             let pairs = Pattern::from_pairs((types[from].1.len(), types[to].1.len()), pairs)
                 .expect("each id has an index");
-            relation.warn_of_overlap(&pairs, [from, to], interactions.pattern(), warn);
             graph.add_relation(relation.name(), from, to, pairs);
         }
         let mut ids = types.into_iter().map(|(_, ids)| ids);
         (*users, *items) = (ids.next().unwrap_or_default(), ids.next().unwrap_or_default());
         Ok(Self { graph, ids: ids.collect() })
+    }
+
+    /// Its graph without the pairs of a user and an item that are held out, which would give those away; `None` if it has none.
+    pub fn without_pairs(&self, is_held_out: impl Fn(u32, u32) -> bool) -> Option<RelationGraph> {
+        let stays = |ends: [usize; 2], (source, target): (u32, u32)| match ends {
+            [USERS, ITEMS] => !is_held_out(source, target),
+            [ITEMS, USERS] => !is_held_out(target, source),
+            _ => true,
+        };
+        let mut across = self.graph.side_relations().filter(|ties| ties.from + ties.to == USERS + ITEMS);
+        across.find(|ties| !ties.pairs.pairs().all(|pair| stays([ties.from, ties.to], pair)))?;
+        let mut graph = RelationGraph::new(self.graph.interactions());
+        self.graph.types()[2..].iter().zip(&self.ids).for_each(|(name, ids)| graph.add_type(name, ids.len()));
+        for ties in self.graph.side_relations() {
+            let pairs = ties.pairs.pairs().filter(|&pair| stays([ties.from, ties.to], pair));
+            let pairs = Pattern::from_pairs((ties.pairs.rows(), ties.pairs.columns()), pairs);
+            graph.add_relation(&ties.name, ties.from, ties.to, pairs.expect("the shape is the same"));
+        }
+        Some(graph)
     }
 }
 
@@ -103,22 +121,6 @@ impl Relation {
             let new = &self.name.types[end];
             warn(&format!(
                 "{}: {new} is taken as a new type, but all its ids are {name} ids; did you mean {name}?",
-                self.origin
-            ));
-        }
-    }
-
-    fn warn_of_overlap(&self, pairs: &Pattern, ends: [usize; 2], seen: &Pattern, warn: &mut dyn FnMut(&str)) {
-        let is_seen = |&(source, target): &(u32, u32)| match ends {
-            [USERS, ITEMS] => seen.contains(source, target),
-            [ITEMS, USERS] => seen.contains(target, source),
-            _ => false,
-        };
-        let shared = pairs.pairs().filter(is_seen).count();
-        if shared > 0 {
-            let shared = counted(shared, "pair");
-            warn(&format!(
-                "{}: it shares {shared} with the interactions; relations are never held out, so those inflate the figures",
                 self.origin
             ));
         }

@@ -4,13 +4,13 @@ use super::{Pairs, Relation, RelationName, SideData};
 use crate::{Error, IdMap, ItemTable};
 
 impl SideData {
-    /// Its relations in their order, with the pairs of `added` and without the `removed` users. One that is a column of the
+    /// Its relations in their order, with the pairs of `added` and without the removed users. One that is a column of the
     /// first of the `tables` follows the second.
     pub fn revised(
         &self,
         [users, items]: [&IdMap; 2],
         added: &[Relation],
-        removed: &IdMap,
+        is_removed: impl Fn(&str) -> bool,
         tables: Option<[&ItemTable; 2]>,
     ) -> Result<Vec<Relation>, Error> {
         let (ids, types) = (Vec::from_iter([users, items].into_iter().chain(&self.ids)), self.graph.types());
@@ -40,12 +40,7 @@ impl SideData {
                 .flat_map(Relation::id_pairs);
             let mut pairs = Pairs::default();
             for pair in stored.chain(given) {
-                if !name
-                    .types
-                    .iter()
-                    .zip(pair)
-                    .any(|(of_type, id)| of_type == "user" && removed.index(id).is_some())
-                {
+                if !name.types.iter().zip(pair).any(|(of_type, id)| of_type == "user" && is_removed(id)) {
                     pairs.push(pair[0], pair[1])?;
                 }
             }

@@ -2,11 +2,14 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::layout::Layout;
 use super::scan::Separator;
 
 /// What a mark means in `1,200` or `1.200`, the only shapes that could be either of two numbers.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Mark {
     Decimal,
     Thousands,
@@ -14,7 +17,7 @@ enum Mark {
 }
 
 /// How a file writes its numbers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Notation {
     comma: Mark,
     point: Mark,
@@ -36,6 +39,11 @@ impl Notation {
 
     /// The notation that the other numbers in a file's first rows show.
     pub fn of(layout: &Layout) -> Self {
+        Self::after(None, layout)
+    }
+
+    /// The same, or that of an `earlier` file if they show none.
+    pub fn after(earlier: Option<Self>, layout: &Layout) -> Self {
         let shows = |mark: char, other: char| {
             let may_show = |field: &&str| field.contains(mark) || field.matches(other).count() == 2;
             let mut fields = layout.rows.iter().flat_map(|row| row.fields.iter()).filter(may_show);
@@ -47,6 +55,7 @@ impl Notation {
             (true, false, true) => Self { comma: Mark::Decimal, point: Mark::Thousands },
             (true, false, false) => Self { comma: Mark::Decimal, point: Mark::Unclear },
             (false, true, _) => Self { comma: Mark::Thousands, point: Mark::Decimal },
+            (false, false, _) if let Some(earlier) = earlier => earlier,
             (_, _, true) => Self::EITHER,
             (_, _, false) => Self::UNKNOWN,
         }

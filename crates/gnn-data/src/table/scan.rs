@@ -33,6 +33,16 @@ impl FromStr for Delimiter {
     }
 }
 
+impl std::fmt::Display for Delimiter {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 {
+            Separator::Character(one) => one.fmt(formatter),
+            Separator::DoubleColon => formatter.pad("::"),
+            Separator::Blanks | Separator::Nothing => formatter.pad("space"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Separator {
     Character(char),

@@ -33,6 +33,12 @@ impl FromStr for Encoding {
     }
 }
 
+impl std::fmt::Display for Encoding {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.pad(self.0.name())
+    }
+}
+
 /// A source as a moving window of whole, valid lines.
 pub(crate) struct Text {
     pub name: String,

@@ -2,8 +2,10 @@
 
 mod bytes;
 mod exports;
+mod feedback;
 mod graphs;
 mod items;
+mod later_files;
 mod nodes;
 mod orders;
 mod public;
@@ -35,6 +37,11 @@ fn read(content: impl AsRef<[u8]>, options: ReadOptions) -> Dataset {
 fn pairs(data: &Dataset) -> Vec<String> {
     let name = |(user, item)| format!("{}>{}", data.users().id(user), data.items().id(item));
     data.interactions().pattern().pairs().map(name).collect()
+}
+
+fn disliked(data: &Dataset) -> Vec<String> {
+    let name = |(user, item)| format!("{}>{}", data.users().id(user), data.items().id(item));
+    data.interactions().disliked().iter().flat_map(|disliked| disliked.pairs()).map(name).collect()
 }
 
 #[track_caller]

@@ -1,17 +1,17 @@
 //! Exports of orders, and rows that follow earlier ones.
 
-use gnn_data::{Condition, Dataset, Emphasis, IdMap, ItemOptions, ItemTable, Period, read_user_ids};
+use gnn_data::{Condition, Dataset, Emphasis, IdMap, ItemOptions, ItemTable, Joining, Period, read_user_ids};
 use proptest::prelude::*;
 use serde_json::json;
 
 use crate::{assert_fails, assert_refused, options, pairs, read, seeded, source};
 
-fn amounts(data: &Dataset) -> Vec<f32> {
+pub fn amounts(data: &Dataset) -> Vec<f32> {
     (0..data.interactions().len()).map(|entry| data.interactions().amount(entry)).collect()
 }
 
-fn baskets(data: &Dataset) -> Vec<String> {
-    let baskets = data.baskets().unwrap();
+pub fn baskets(data: &Dataset) -> Vec<String> {
+    let Some(baskets) = data.interactions().baskets() else { return Vec::new() };
     let items = |order| {
         Vec::from_iter(baskets.items().row(order).iter().map(|&item| data.items().id(item))).join("+")
     };
@@ -55,10 +55,8 @@ fn a_return_cancels_its_purchase_wherever_it_stands() {
             (pairs(&data), amounts(&data), baskets(&data)),
             (vec!["u>pen".into()], vec![2.0], vec!["u>pen".into()])
         );
-        assert_eq!(
-            (data.users().len(), data.items().len(), data.summary().rows(), data.summary().set_aside()),
-            (1, 1, 8, 7)
-        );
+        assert!(data.summary().to_string().contains("8 rows, 1 user, 1 item"), "{}", data.summary());
+        assert_eq!(data.summary().set_aside(), 7);
     }
 }
 
@@ -76,7 +74,7 @@ fn returns_reach_earlier_rows_from_a_file_of_their_own_or_one_that_overlaps() {
     let file = |rows: &str| read(format!("user,item,time,quantity\n{rows}"), options().follows_earlier(true));
     let old = "u,a,1,1\nu,b,1,2\nu,b,2,1\n";
     for new in ["u,a,3,-1\nu,b,3,-2".into(), format!("{old}u,a,3,-1\nu,b,3,-2")] {
-        let all = file(old).followed_by(&file(&new)).unwrap();
+        let all = file(old).followed_by(&file(&new), Joining::default()).unwrap();
         assert_eq!(
             (pairs(&all), amounts(&all), all.interactions().latest_time()),
             (vec!["u>b".into()], vec![1.0], Some(1)),
@@ -91,9 +89,10 @@ fn an_occasion_keeps_its_own_amount() {
         "user,item,time,event\nu,a,1,view\nu,a,2,buy\nu,a,2,view\nu,a,3,buy",
         options().event_weights("view=1,buy=5".parse().unwrap()),
     );
-    let kept =
-        |wanted: &[usize]| data.interactions().select_occasions(|_, _, nth| wanted.contains(&nth)).amount(0);
-    assert_eq!([kept(&[0]), kept(&[0, 1]), kept(&[2]), kept(&[0, 1, 2])], [1.0, 7.0, 5.0, 12.0]);
+    assert_eq!(
+        (data.interactions().amount(0), data.interactions().repeats()),
+        (12.0, &[(0, 2, 6.0), (0, 3, 5.0)][..])
+    );
 }
 
 #[test]
@@ -123,10 +122,10 @@ fn later_rows_may_overlap_and_take_back_earlier_purchases() {
     let header = "user,item,time,quantity,order\n";
     let old = read(format!("{header}u,a,1,1,x\nu,b,1,2,x\nv,a,2,1,y"), options());
     let all = old
-        .followed_by(&read(
-            format!("{header}v,a,2,1,y\nu,a,3,-1,r\nu,b,3,-1,r\nv,a,4,5,z\nw,c,4,1,q"),
-            options(),
-        ))
+        .followed_by(
+            &read(format!("{header}v,a,2,1,y\nu,a,3,-1,r\nu,b,3,-1,r\nv,a,4,5,z\nw,c,4,1,q"), options()),
+            Joining::default(),
+        )
         .unwrap();
     assert_eq!(pairs(&all), ["u>b", "v>a", "w>c"]);
     assert_eq!(baskets(&all), ["u>b", "v>a", "v>a", "w>c"]);
@@ -135,7 +134,7 @@ fn later_rows_may_overlap_and_take_back_earlier_purchases() {
 
     let mut removed = IdMap::new();
     removed.intern("v").unwrap();
-    let rest = all.without_users(&removed).unwrap();
+    let rest = all.without_users(&removed, 0);
     assert!(pairs(&rest) == ["u>b", "w>c"] && baskets(&rest) == pairs(&rest) && rest.users().len() == 2);
 }
 
@@ -147,7 +146,7 @@ proptest! {
         let lines = Vec::from_iter(rows.iter().enumerate().map(|(time, (user, item, quantity))| format!("u{user},i{item},{time},{quantity}\n")));
         let file = |lines: &[String]| read(format!("user,item,time,quantity\n{}", lines.concat()), options());
         let (first, second) = lines.split_at(cut.min(lines.len() - 1));
-        let (joined, whole) = (file(first).followed_by(&file(second)).unwrap(), file(&lines));
+        let (joined, whole) = (file(first).followed_by(&file(second), Joining::default()).unwrap(), file(&lines));
         prop_assert_eq!((pairs(&joined), amounts(&joined)), (pairs(&whole), amounts(&whole)));
         let [joined, whole] = [&joined, &whole].map(|data| (data.interactions().times(), data.interactions().repeats(), data.interactions().counts()));
         prop_assert_eq!(joined, whole);

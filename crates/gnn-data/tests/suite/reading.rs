@@ -26,17 +26,15 @@ fn ids_are_opaque() {
 }
 
 #[test]
-fn ids_that_became_decimals_are_kept_and_pointed_out() {
-    let data = read("12.0,a\n12,a\n", options());
-    assert_eq!(pairs(&data), ["12.0>a", "12>a"]);
-    assert!(data.summary().to_string().contains("\"12.0\" look converted"));
+fn ids_that_a_spreadsheet_has_rounded_are_pointed_out() {
+    let data = read("u,4.00638E+12\n", options());
+    assert!(data.summary().to_string().contains("\"4.00638E+12\" look rounded"));
 }
 
 #[test]
-fn ids_in_formulas_are_kept_and_pointed_out() {
-    let data = read("ann,=\"007\"\nbob,007\n", options());
-    assert_eq!(pairs(&data), ["ann>=\"007\"", "bob>007"]);
-    assert!(data.summary().to_string().contains("look wrapped in a formula"));
+fn a_databases_null_is_no_customer() {
+    let data = read("order,user,item\n1,NULL,a\n2,\\N,b\n3,u,NULL\nNULL,u,c", options());
+    assert_eq!(pairs(&data), ["guest:1>a", "guest:2>b", "u>c"]);
 }
 
 #[test]

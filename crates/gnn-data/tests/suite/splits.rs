@@ -1,5 +1,5 @@
 use gnn_data::Part::{Test, Train, Valid};
-use gnn_data::{Interactions, Part, Shares, SplitMethod, folds, split};
+use gnn_data::{Dataset, Grouping, Holdout, Interactions, Part, Shares, SplitMethod, folds, split};
 use gnn_graph::{Pattern, Seed};
 use proptest::prelude::*;
 
@@ -90,6 +90,84 @@ fn a_union_prefers_its_own_values() {
     let both = ours.union(&histories(&[vec![7, 8, 9], vec![6]]));
     assert_eq!(both, histories(&[vec![1, 2, 9], vec![6]]));
     assert_fails(both.with_counts(vec![1]), &["1 counts for 4"]);
+}
+
+/// The training and the test pairs of a file whose lines have `;` between them.
+fn sides(lines: &str, method: SplitMethod, shares: &str, grouping: Grouping, seed: u64) -> [Vec<String>; 2] {
+    let data: Dataset = read(lines.replace(';', "\n"), options());
+    let mut holdout = Holdout::new(data.interactions());
+    holdout.deal(method, shares.parse().unwrap(), grouping, Seed::new(seed)).unwrap();
+    let name = |(user, item)| format!("{}>{}", data.users().id(user), data.items().id(item));
+    [Train, Test].map(|part| holdout.select(part..=part, false).pattern().pairs().map(name).collect())
+}
+
+#[test]
+fn every_split_keeps_an_order_whole() {
+    // An order's lines are a second apart, and the items of order N start with N.
+    let line = |at: usize| format!(";{0},u{1},{0}-{2},{3}", at / 3, at / 3 % 5, at % 3, 1000 + at);
+    let file = format!("order,user,item,time{}", String::from_iter((0..90).map(line)));
+    let orders = |side: &[String]| Vec::from_iter(side.iter().map(|pair| pair[3..pair.len() - 2].to_owned()));
+    for (method, repeat) in METHODS.into_iter().flat_map(|method| [(method, false), (method, true)]) {
+        let [train, test] = sides(&file, method, "71,29", Grouping { repeat, cuts_orders: false }, 1)
+            .map(|side| orders(&side));
+        assert_eq!(train.len() + test.len(), 90);
+        assert!(test.len() >= 15 && test.iter().all(|order| !train.contains(order)), "{method}: {test:?}");
+    }
+    let [train, test] =
+        sides(&file, SplitMethod::LeaveLast, "71,29", Grouping { repeat: false, cuts_orders: true }, 1);
+    assert_eq!((train.len(), test.len()), (85, 5));
+
+    let data = read(file.replace(';', "\n"), options());
+    assert!(
+        folds(data.interactions(), 3, Seed::new(1)).unwrap().chunks(3).all(|order| order == [order[0]; 3])
+    );
+}
+
+#[test]
+fn ties_in_time_go_by_full_precision_and_then_by_the_file() {
+    let file = "user,item,time;v,c,1700000000000;v,b,1700000000000;u,a,1700000000000;u,b,1700000000000;u,c,1700000000000;\
+                w,a,1700000000900;w,b,1700000000100";
+    for seed in 0..8 {
+        assert_eq!(
+            sides(file, SplitMethod::LeaveLast, "80,20", Grouping::default(), seed)[1],
+            ["v>b", "u>c", "w>a"]
+        );
+    }
+}
+
+#[test]
+fn nothing_after_a_cut_reaches_the_rows_before_it() {
+    for (column, like, against) in [
+        ("quantity", "1", "-1"),
+        ("rating", "5", "1"),
+        ("event", "like", "dislike"),
+        ("status", "paid", "cancelled"),
+    ] {
+        let file = format!("order,user,item,{column},time;1,u,a,{like},1;2,u,b,{like},5;1,u,a,{against},6");
+        for method in [SplitMethod::Time, SplitMethod::TimePerUser, SplitMethod::LeaveLast] {
+            assert_eq!(
+                sides(&file, method, "50,50", Grouping::default(), 1),
+                [["u>a"], ["u>b"]],
+                "{column}, {method}"
+            );
+        }
+    }
+}
+
+#[test]
+fn without_times_a_held_out_row_leaves_no_trace_in_its_pairs_amount() {
+    let data = read("user,item,quantity\nu,a,1\nu,a,100", options());
+    let mut holdout = Holdout::new(data.interactions());
+    holdout
+        .deal(
+            SplitMethod::Random,
+            "50,50".parse().unwrap(),
+            Grouping { repeat: true, cuts_orders: false },
+            Seed::new(1),
+        )
+        .unwrap();
+    let amounts = [Train, Test].map(|part| holdout.select(part..=part, false).amount(0));
+    assert!(amounts == [1.0, 100.0] || amounts == [100.0, 1.0], "{amounts:?}");
 }
 
 proptest! {

@@ -1,6 +1,6 @@
 use gnn_data::{DateOrder, Need};
 
-use crate::{assert_refused, options, pairs, read};
+use crate::{assert_refused, disliked, options, pairs, read};
 
 const JANUARY_31: i64 = 1_706_659_200;
 const DAY: i64 = 86_400;
@@ -32,19 +32,19 @@ fn an_unused_column_cannot_fail_the_job() {
 }
 
 #[test]
-fn rows_below_the_least_rating_make_no_ids() {
+fn rows_below_the_least_rating_are_dislikes() {
     let data = read("u;a;2,5\nv;b;3,5\nv;c;3.2e+00\n", options().min_rating(3.0));
     assert_eq!(pairs(&data), ["v>b", "v>c"]);
     assert_eq!(data.interactions().ratings(), Some(&[3.5, 3.2][..]));
-    assert_eq!((data.users().len(), data.items().len(), data.summary().set_aside()), (1, 2, 1));
+    assert_eq!((disliked(&data), data.summary().set_aside()), (vec!["u>a".into()], 1));
 }
 
 #[test]
 fn a_repeated_pair_has_its_first_time_and_last_rating() {
-    let data = read("u,b,1,7\nu,a,2,20\nu,a,5,30\nu,a,3,10\n", options());
+    let data = read("u,b,1,7\nu,a,2,20\nu,a,5,30\nu,a,3,10\n", options().every_row(true));
     assert_eq!(data.interactions().times(), Some(&[7, 10][..]));
     assert_eq!(data.interactions().ratings(), Some(&[1.0, 5.0][..]));
-    assert_eq!(read("u,a,2\nu,a,1\n", options()).interactions().ratings(), Some(&[1.0][..]));
+    assert_eq!(read("u,a,2\nu,a,1\n", options().every_row(true)).interactions().ratings(), Some(&[1.0][..]));
 }
 
 #[test]

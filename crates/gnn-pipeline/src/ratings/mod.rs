@@ -57,15 +57,33 @@ pub(crate) fn check_data(job: &Job, data: &Dataset) -> Result<(), Error> {
         );
         return Err(Error::about(data.summary().source(), problem));
     }
-    Ok(())
+    match stray(data.interactions().ratings().unwrap_or_default())
+        .filter(|_| !data.rules().counts_every_row())
+    {
+        Some(stray) => Err(Error::about(
+            data.summary().source(),
+            format!(
+                "the rating {stray} lies far from all others, and would distort the model; mend its row, or pass --every-row"
+            ),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A rating that is likelier a slip or a code than an opinion: several scales away from a usual scale that holds nearly all.
+fn stray(ratings: &[f32]) -> Option<f32> {
+    let within = |top: f32| ratings.iter().filter(|rating| rating.abs() <= top).count();
+    let top = [5.0, 10.0].into_iter().find(|&top| ratings.len() - within(top) <= ratings.len() / 200)?;
+    ratings.iter().copied().find(|rating| rating.abs() > 5.0 * top)
 }
 
 pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
     check_data(job, &data)?;
     let (catalogue, pool) = (data.catalogue().cloned(), Pool::new(data, job, observer)?);
-    let Outcome { report, scorer, rows, .. } = repeat(job, &pool, observer, job.split.is_none())?;
-    let model = Model::new(job.kind.name(), pool.users, pool.items, rows.unwrap_or(pool.all), scorer)?;
-    let model = model.with_settings(report.model_settings(job.seed));
+    let Outcome { report, scorer, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
+    let model =
+        Model::new(job.kind.name(), pool.users, pool.items, rows.unwrap_or(pool.all).without_log(), scorer)?;
+    let model = model.with_settings(report.model_settings(job.seed)).with_provenance(pool.provenance);
     Ok((catalogue.into_iter().fold(model, Model::with_catalogue), report))
 }
 

@@ -23,7 +23,7 @@ use crate::search::{highest, with_temperature};
 use crate::session::Session;
 use crate::{Error, Job, Observer};
 
-const FORMAT: Format = Format { kind: "tuning", version: 1, command: "tune" };
+pub(crate) const FORMAT: Format = Format { kind: "tuning", version: 2, command: "tune" };
 
 /// When a search ends. Both limits count what was done before a resume.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +93,10 @@ impl Job {
     /// With a [`checkpoint`](Self::checkpoint) it keeps each finished trial, and can [`resume`](Self::resume).
     pub fn tune(&self, data: Dataset, budget: Budget, observer: &mut dyn Observer) -> Result<Tuning, Error> {
         self.check_tuning(budget)?;
+        self.as_checkpointed().search(data, budget, observer)
+    }
+
+    fn search(&self, data: Dataset, budget: Budget, observer: &mut dyn Observer) -> Result<Tuning, Error> {
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
         let (source, job) = (data.summary().source().to_owned(), Self { checkpoint: None, ..self.clone() });
         let pool = Pool::new(data, self, observer)?;

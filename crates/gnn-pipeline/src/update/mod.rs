@@ -2,9 +2,9 @@
 
 mod warm;
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use gnn_data::{Dataset, IdMap, ItemTable, Relation};
+use gnn_data::{Dataset, IdMap, ItemTable, Joining, Overlap, Relation};
 use gnn_graph::Seed;
 use gnn_models::{Backend, Settings, Snapshot};
 use gnn_recommend::Model;
@@ -23,7 +23,7 @@ use crate::{Error, Job, Observer};
 const LEAST_EPOCHS: (u64, f64) = (2, 0.04);
 
 /// Changes to a ranking model. It keeps its settings; one that is trained by gradients goes on from its weights, and any other
-/// is computed again.
+/// is computed again. An update that is run twice changes nothing the second time.
 ///
 /// ```
 /// use gnn_data::Dataset;
@@ -39,7 +39,9 @@ const LEAST_EPOCHS: (u64, f64) = (2, 0.04);
 #[must_use]
 pub struct Update {
     rows: Option<Dataset>,
+    joining: Joining,
     removed: Vec<String>,
+    restored: Vec<String>,
     relations: Vec<Relation>,
     catalogue: Option<ItemTable>,
     epochs: Option<u64>,
@@ -53,7 +55,9 @@ pub struct Update {
 pub struct Changes {
     /// The model's name.
     pub model: String,
-    /// Users who had no row before.
+    /// Whether the model had all of this already, and so stays as it was.
+    pub unchanged: bool,
+    /// Users who had no like before.
     pub new_users: usize,
     /// Likewise, items.
     pub new_items: usize,
@@ -61,7 +65,7 @@ pub struct Changes {
     pub new_interactions: usize,
     /// Users that are gone.
     pub removed_users: usize,
-    /// Their pairs, and those that were returned in full.
+    /// Their pairs, and those that were returned in full, cancelled or disliked.
     pub removed_interactions: usize,
     /// The epochs of this update; 0 without gradient training.
     pub epochs: u64,
@@ -70,12 +74,29 @@ pub struct Changes {
 }
 
 impl Update {
-    /// Rows to add, and returns to take off. A pair at a time that the model has it at already does not count again.
+    /// Rows to add, best read [like the model's own](Model::read_rules). Those that it has already do not count again.
     pub fn rows(self, rows: Dataset) -> Self {
         Self { rows: Some(rows), ..self }
     }
 
-    /// Users whose id, rows, orders, relations and vector are to go, also from the new rows.
+    /// What to make of rows that may be stored ones again. By default the update fails if that cannot be told, and matters.
+    pub fn overlap(self, overlap: Overlap) -> Self {
+        Self { joining: Joining { overlap: Some(overlap), ..self.joining }, ..self }
+    }
+
+    /// Whether rows count even if the model has taken in a file with just the same ones.
+    pub fn reapply(self, reapply: bool) -> Self {
+        Self { joining: Joining { reapply, ..self.joining }, ..self }
+    }
+
+    /// Removed users whose rows count again from now on, however old they are.
+    pub fn restore_users(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.restored.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// Users whose id, rows, orders, relations and vector are to go, also from the new rows. The model keeps a hash of each id
+    /// and the end of the present hour, and takes in none of their rows from before that.
     pub fn remove_users(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.removed.extend(ids.into_iter().map(Into::into));
         self
@@ -106,12 +127,14 @@ impl Update {
         Self { backend, ..self }
     }
 
-    /// The changed model, without any index for approximate search. A stop is an error.
+    /// The changed model. It has lost any index for approximate search if it had to learn. A stop is an error.
     pub fn run(&self, old: &Model, observer: &mut dyn Observer) -> Result<(Model, Changes), Error> {
         let (started, updates) =
             (Instant::now(), old.settings().get("updates").and_then(Value::as_u64).unwrap_or(0));
         let (mut job, parts) = self.jobs(old)?;
-        let (data, removed, removed_users) = self.data(old, &parts, observer)?;
+        let stored = old.to_dataset();
+        let (data, removed_users) = self.data(stored.clone(), &parts, observer)?;
+        let provenance = data.provenance();
         let catalogue = match (old.catalogue(), &self.catalogue) {
             (Some(stored), Some(fresh)) => Some(stored.overlaid(fresh)),
             (stored, fresh) => stored.or(fresh.as_ref()).cloned(),
@@ -122,14 +145,28 @@ impl Update {
         )?;
         if let Some(side) = old.side_data() {
             let tables = old.catalogue().zip(catalogue.as_ref()).map(Into::into);
-            job =
-                job.relations(side.revised([old.users(), old.items()], &self.relations, &removed, tables)?);
+            let is_removed = |id: &str| provenance.has_removed(id) && data.users().index(id).is_none();
+            job = job.relations(side.revised(
+                [old.users(), old.items()],
+                &self.relations,
+                is_removed,
+                tables,
+            )?);
         }
         job.seed = self.seed.unwrap_or(job.seed).named("update").at(updates);
         // What there is to say of the stored relations was said in training.
         let silence = &mut ();
         let pool = Pool::new(data, &job, if self.relations.is_empty() { silence } else { observer })?;
         let mut changes = Changes { removed_users, ..Changes::between(old, &pool) };
+        let has_its_graph = pool.side.as_ref().is_none_or(|side| Some(side) == old.side_data());
+        if pool.users == *old.users() && pool.all == *stored.interactions() && has_its_graph {
+            let model =
+                catalogue.into_iter().fold(old.clone(), Model::with_catalogue).with_provenance(provenance);
+            changes.unchanged =
+                model.catalogue() == old.catalogue() && pool.provenance == stored.provenance();
+            return Ok((model, changes));
+        }
+        drop(stored);
 
         let trained = parts.iter().filter(|part| part.0.has("epochs")).count() as u64;
         let first = old.settings().get("epochs").and_then(Value::as_u64).unwrap_or(0) / trained.max(1);
@@ -161,7 +198,7 @@ impl Update {
         let fitted = if session.stopped { Err(Error::Interrupted) } else { fitted }?;
         let mut settings = old.settings().clone();
         settings.insert("updates".into(), (updates + 1).into());
-        let model = pool.into_model(old.name(), None, fitted)?.with_settings(settings);
+        let model = pool.into_model(old.name(), settings, None, fitted)?;
         changes.seconds = started.elapsed().as_secs_f64();
         Ok((catalogue.into_iter().fold(model, Model::with_catalogue), changes))
     }
@@ -195,57 +232,82 @@ impl Update {
         Ok((Job::new(old.name())?.backend(self.backend), parts))
     }
 
-    /// All rows from now on, the ids to remove, and how many of those there were.
+    /// All rows from now on, and the number of users that were removed.
     fn data(
         &self,
-        old: &Model,
+        stored: Dataset,
         parts: &[(Job, f32)],
         observer: &mut dyn Observer,
-    ) -> Result<(Dataset, IdMap, usize), Error> {
-        let mut data = Dataset::from_parts(
-            old.users().clone(),
-            old.items().clone(),
-            old.interactions().clone(),
-            old.baskets().cloned(),
-        );
+    ) -> Result<(Dataset, usize), Error> {
+        let (removed, mut data) = (id_map(&self.removed)?, stored.restoring_users(&id_map(&self.restored)?));
         if let Some(rows) = &self.rows {
-            parts.iter().try_for_each(|part| part.0.emphasis().check(rows))?;
-            if old.interactions().times().is_some()
-                && rows.interactions().times().is_none()
-                && !rows.items().is_empty()
-            {
-                observer.warn("the new rows have no times, so they get that of the model's newest row");
+            let source = rows.summary().source();
+            if data.has_applied(rows) && !self.joining.reapply {
+                observer.warn(&format!(
+                    "{source} was already applied, so it changes nothing; --reapply counts its rows again"
+                ));
+            } else {
+                parts.iter().try_for_each(|part| part.0.emphasis().check(rows))?;
+                check_ids(&data, rows, observer)?;
+                let counts_matter = parts.iter().any(|part| part.0.emphasis().counts_rows());
+                data = data.followed_by(rows, Joining { counts_matter, ..self.joining })?;
             }
-            if !rows.items().is_empty()
-                && rows.items().iter().all(|id| old.items().index(id).is_none())
-                && rows.users().iter().all(|id| old.users().index(id).is_none())
-            {
-                observer.warn("the model knows none of the new rows' users and items; check their ids and the order of the columns");
-            }
-            data = data.followed_by(rows)?;
         }
-        let mut removed = IdMap::new();
-        self.removed.iter().try_for_each(|id| removed.intern(id.trim()).map(drop))?;
-        let unknown = Vec::from_iter(removed.iter().filter(|id| data.users().index(id).is_none()));
+        let (found, unknown): (Vec<_>, Vec<_>) =
+            removed.iter().partition(|id| data.users().index(id).is_some());
+        let provenance = data.provenance();
+        let unknown = Vec::from_iter(unknown.into_iter().filter(|id| !provenance.has_removed(id)));
         if let Some(first) = unknown.first() {
             observer.warn(&format!(
                 "the model has nothing of {} of the users to remove, such as {first:?}",
                 unknown.len()
             ));
         }
-        let (found, data) = (removed.len() - unknown.len(), data.without_users(&removed)?);
+        let data = data.without_users(&removed, end_of_hour());
         if data.interactions().is_empty() {
             return Err(Error::about("the update", "it would leave no rows"));
         }
-        Ok((data, removed, found))
+        Ok((data, found.len()))
     }
+}
+
+fn id_map(ids: &[String]) -> Result<IdMap, Error> {
+    let mut map = IdMap::new();
+    ids.iter().try_for_each(|id| map.intern(id.trim()).map(drop))?;
+    Ok(map)
+}
+
+/// A removal is dated by the hour, so that the file does not tell the very moment at which somebody asked for it.
+fn end_of_hour() -> i64 {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    (now + 1).next_multiple_of(3600) as i64
+}
+
+/// Fails if the new rows have their users and items the wrong way round, and warns of what else is odd about them.
+fn check_ids(stored: &Dataset, rows: &Dataset, observer: &mut dyn Observer) -> Result<(), Error> {
+    let share_any = |new: &IdMap, old: &IdMap| new.iter().any(|id| old.index(id).is_some());
+    if rows.items().is_empty() {
+        return Ok(());
+    } else if !share_any(rows.users(), stored.users()) && !share_any(rows.items(), stored.items()) {
+        if share_any(rows.users(), stored.items()) && share_any(rows.items(), stored.users()) {
+            let problem = "its users are the model's items, and its items the model's users; give their order with --columns";
+            return Err(Error::about(rows.summary().source(), problem));
+        }
+        observer
+            .warn("the model knows none of the new rows' users and items; check their ids and their columns");
+    }
+    if stored.interactions().times().is_some() && rows.interactions().times().is_none() {
+        observer.warn("the new rows have no times, so they get that of the model's newest row");
+    }
+    Ok(())
 }
 
 impl Changes {
     fn between(old: &Model, pool: &Pool) -> Self {
         let (before, after) = (old.interactions().pattern(), pool.all.pattern());
-        let (counts, new_counts) = (before.column_counts(), after.column_counts());
-        let users = Vec::from_iter(pool.users.iter().map(|id| old.user(id).ok()));
+        let (counts, new_counts, described) =
+            (before.column_counts(), after.column_counts(), pool.described());
+        let users = Vec::from_iter(pool.users.iter().map(|id| old.known_user(id)));
         // Items keep their indices.
         let kept = after
             .pairs()
@@ -257,7 +319,10 @@ impl Changes {
                 .filter(|&user| users[user].is_none() && !after.row(user).is_empty())
                 .count(),
             new_items: (0..after.columns())
-                .filter(|&item| counts.get(item).is_none_or(|&count| count == 0 && new_counts[item] > 0))
+                .filter(|&item| match counts.get(item) {
+                    Some(&count) => count == 0 && new_counts[item] > 0,
+                    None => new_counts[item] > 0 || described.get(item) == Some(&true),
+                })
                 .count(),
             new_interactions: after.entries() - kept,
             removed_interactions: before.entries() - kept,

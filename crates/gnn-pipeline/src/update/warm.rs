@@ -46,7 +46,7 @@ pub(super) fn weights(
 fn old_rows(old: &Model, of_type: &str, ids: &IdMap) -> Vec<Option<usize>> {
     let counts = old.interactions().pattern().column_counts();
     let row = |id: &str| match of_type {
-        "user" => old.user(id).ok().map(|user| user.index()),
+        "user" => old.known_user(id).map(|user| user.index()),
         "item" => old
             .items()
             .index(id)

@@ -1,0 +1,210 @@
+//! The rows behind interactions, and what is made from them.
+
+use std::ops::RangeInclusive;
+
+use gnn_graph::Seed;
+
+use super::{
+    Feedback, Interactions, Kind, Later, Log, LogColumns, Overlap, Row, Settlement, Shape, repeats_of,
+    sort_history,
+};
+use crate::{Baskets, Error};
+
+impl Interactions {
+    pub(crate) fn shape(&self) -> Shape {
+        let logged = self.log.iter().flat_map(|log| &log.values.seconds).filter(|&&time| time != i64::MIN);
+        Shape {
+            users: self.pattern.rows(),
+            items: self.pattern.columns(),
+            earliest: self.times().map(|times| times.iter().chain(logged).copied().min().unwrap_or(0)),
+            is_rated: self.ratings.is_some(),
+            feedback: self.feedback,
+        }
+    }
+
+    /// Puts a user's rows in `rows`, in [their stored order](sort_history).
+    pub(crate) fn history(&self, user: usize, rows: &mut Vec<Row>) {
+        rows.clear();
+        rows.extend(self.log.iter().flat_map(|log| log.rows(user)));
+        if rows.is_empty() {
+            let kind = if self.log.is_some() { Kind::Like } else { Kind::Total };
+            for entry in self.pattern.span(user) {
+                self.entry(entry).expand(repeats_of(&self.repeats, entry), kind, &self.feedback, rows);
+            }
+            sort_history(rows, self.times.is_some());
+        }
+    }
+
+    /// Shows `visit` each user's rows.
+    pub(crate) fn for_each_history(&self, mut visit: impl FnMut(usize, &[Row])) {
+        let mut rows = Vec::new();
+        for user in 0..self.pattern.rows() {
+            self.history(user, &mut rows);
+            visit(user, &rows);
+        }
+    }
+
+    /// Whether the user has any row, even if none is a like.
+    #[doc(hidden)]
+    pub fn has_rows(&self, user: usize) -> bool {
+        !self.pattern.span(user).is_empty() || self.log.as_ref().is_some_and(|log| !log.span(user).is_empty())
+    }
+
+    /// Whether any row belongs to an order.
+    #[doc(hidden)]
+    pub fn has_orders(&self) -> bool {
+        self.log.as_ref().is_some_and(|log| !log.values.orders.is_empty())
+    }
+
+    /// Whether some pair has rows whose meaning depends on which came first, such as a like and a dislike.
+    pub(crate) fn depends_on_order(&self) -> bool {
+        let (mut depends, mut settlement) = (false, Settlement::default());
+        self.for_each_history(|_, rows| {
+            settlement.settle(rows, &self.feedback);
+            let says = |at: usize| {
+                (self.feedback.likes(&rows[at]), rows[at].rating.filter(|_| self.feedback.latest_times))
+            };
+            depends |= settlement
+                .pairs()
+                .any(|pair| pair.clone().zip(pair.skip(1)).any(|(one, next)| says(one) != says(next)));
+        });
+        depends
+    }
+
+    /// The memory of the log, roughly.
+    #[doc(hidden)]
+    pub fn log_bytes(&self) -> u64 {
+        self.log.as_ref().map_or(0, |log| 24 * log.len() as u64)
+    }
+
+    /// The log and the rule that made likes of it, unless only the entries are known.
+    #[doc(hidden)]
+    pub fn log(&self) -> Option<(LogColumns<'_>, Feedback)> {
+        Some((self.log.as_ref()?.columns(), self.feedback))
+    }
+
+    /// Sets those.
+    #[doc(hidden)]
+    pub fn with_log(self, columns: LogColumns, feedback: Feedback) -> Result<Self, Error> {
+        let log = Log::from_columns(columns, (self.pattern.rows(), self.pattern.columns()))?;
+        Ok(Self { log: Some(log.into()), feedback, ..self })
+    }
+
+    /// Only the entries, for a model that takes no updates.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_log(self) -> Self {
+        Self { log: None, feedback: Feedback::default(), ..self }
+    }
+
+    /// For interactions that have only their entries: the same with a log of totals, which names any orders.
+    pub(crate) fn with_totals(mut self, baskets: Option<&Baskets>) -> Self {
+        // Format 1 took a column of quantities for ratings too. Stars would have been multiplied by the quantities.
+        let is_quantity =
+            |at: usize| self.entry(at).count > 1 || Some(self.amount(at)) <= self.entry(at).rating;
+        if self.amounts.is_some() && (0..self.len()).all(is_quantity) {
+            self.ratings = None;
+        }
+        let mut lines = Vec::from_iter(baskets.into_iter().flat_map(Baskets::lines));
+        lines.sort_unstable();
+        Self::of_histories(self.shape(), true, |user, history| {
+            self.history(user, &mut history.rows);
+            let own = &lines[lines.partition_point(|line| (line.0.0 as usize) < user)..];
+            let own = own.iter().take_while(|line| line.0.0 as usize == user);
+            let listed = |&((_, order), item): &(_, _)| Row { order, kind: Kind::Listed, ..Row::of(item) };
+            history.rows.extend(own.map(listed));
+            sort_history(&mut history.rows, self.times.is_some());
+        })
+    }
+
+    /// The liked items of each order, if there are any.
+    #[doc(hidden)]
+    pub fn baskets(&self) -> Option<Baskets> {
+        let (mut lines, mut settlement) = (Vec::new(), Settlement::default());
+        self.has_orders().then_some(())?;
+        self.for_each_history(|user, rows| {
+            settlement.settle(rows, &self.feedback);
+            let stays = |(row, left): &(&Row, &f32)| match row.kind {
+                Kind::Listed => self.pattern.contains(user as u32, row.item),
+                _ => row.order != 0 && **left > 0.0,
+            };
+            let own = rows.iter().zip(&settlement.left).filter(stays);
+            lines.extend(own.map(|(row, _)| ((user as u32, row.order), row.item)));
+        });
+        Baskets::collect(self.pattern.columns(), lines)
+    }
+
+    /// The same rows under other indices, within `shape`. A user or item without one is dropped.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn renumbered(&self, users: &[Option<u32>], items: &[Option<u32>], shape: (usize, usize)) -> Self {
+        // Several users may get one index.
+        let mut sources =
+            Vec::from_iter((0..).zip(users).filter_map(|(old, new)| Some(((*new)? as usize, old))));
+        sources.sort_unstable();
+        let shape = Shape { users: shape.0, items: shape.1, ..self.shape() };
+        Self::of_histories(shape, true, |user, history| {
+            let (own, mut rows) = (&sources[sources.partition_point(|own| own.0 < user)..], Vec::new());
+            for &(_, old) in own.iter().take_while(|own| own.0 == user) {
+                self.history(old, &mut rows);
+                history.rows.extend(
+                    rows.iter().filter_map(|row| Some(Row { item: items[row.item as usize]?, ..*row })),
+                );
+            }
+            sort_history(&mut history.rows, self.times.is_some());
+        })
+    }
+
+    /// The same rows under another rule.
+    pub(crate) fn judged(&self, feedback: Feedback) -> Self {
+        Self::of_histories(Shape { feedback, ..self.shape() }, true, |user, history| {
+            self.history(user, &mut history.rows)
+        })
+    }
+
+    /// With only each user's rows within some Unix times. A row without a time has the least of all.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn keeping(&self, times_of: impl Fn(usize) -> RangeInclusive<i64> + Sync) -> Self {
+        Self::of_histories(self.shape(), true, |user, history| {
+            let times = times_of(user);
+            self.history(user, &mut history.rows);
+            history.rows.retain(|row| times.contains(&row.time.seconds));
+        })
+    }
+
+    /// With the rows of `more`, whose shape is at least as large, apart from those that surely are its own again.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_more(&self, more: &Self) -> Self {
+        let later = |overlap| Later { rows: more, overlap, counts_matter: true, extends_earlier: false };
+        let joined = self.followed_by(later(None)).or_else(|_| self.followed_by(later(Some(Overlap::Add))));
+        joined.ok().expect("no row is unclear once that is decided")
+    }
+
+    /// Every rating of its rows, with NaN for some that have none.
+    pub(crate) fn all_ratings(&self) -> impl Iterator<Item = f32> + Clone {
+        let logged = self.log.iter().flat_map(|log| &log.values.ratings).copied();
+        let is_plain = |&user: &usize| self.log.as_ref().is_none_or(|log| log.span(user).is_empty());
+        let entries = (0..self.pattern.rows()).filter(is_plain).flat_map(|user| self.pattern.span(user));
+        let of_entry = |at| {
+            self.entry(at).rating.map(|rating| std::iter::repeat_n(rating, self.entry(at).count as usize))
+        };
+        logged.chain(entries.filter_map(of_entry).flatten())
+    }
+}
+
+impl Row {
+    /// A hash that is the same on every machine, from those of its user's and item's ids.
+    pub(crate) fn digest(&self, user: u64, item: u64) -> u64 {
+        let pack = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        let rating = self.rating.map_or(u32::MAX, f32::to_bits);
+        let parts = [
+            item,
+            self.time.seconds as u64,
+            pack(self.time.nanos, self.order),
+            pack(rating, self.amount.to_bits()),
+        ];
+        parts.into_iter().fold(Seed::new(user ^ self.kind as u64), Seed::at).value()
+    }
+}

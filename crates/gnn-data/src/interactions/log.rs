@@ -1,0 +1,185 @@
+//! Rows in columns. A column takes no memory while every row has its usual value.
+
+use std::borrow::Cow;
+
+use super::row::{Kind, Moment, Row};
+use crate::Error;
+
+/// All that rows have beside their user and item. A column may be shorter than the rows, whose later values are then the usual one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RowValues {
+    pub seconds: Vec<i64>,
+    pub nanos: Vec<u32>,
+    pub orders: Vec<u32>,
+    /// NaN stands for none.
+    pub ratings: Vec<f32>,
+    pub amounts: Vec<f32>,
+    pub kinds: Vec<Kind>,
+}
+
+/// Sets the value of the row `at`, which lies past all earlier ones.
+#[inline]
+pub(crate) fn put<T: Copy>(column: &mut Vec<T>, at: usize, value: Option<T>, usual: T) {
+    if let Some(value) = value {
+        column.resize(at, usual);
+        column.push(value);
+    }
+}
+
+impl RowValues {
+    #[inline]
+    pub fn put(&mut self, at: usize, row: &Row) {
+        put(&mut self.seconds, at, row.time.is_known().then_some(row.time.seconds), Moment::NONE.seconds);
+        put(&mut self.nanos, at, (row.time.nanos != 0).then_some(row.time.nanos), 0);
+        put(&mut self.orders, at, (row.order != 0).then_some(row.order), 0);
+        put(&mut self.ratings, at, row.rating, f32::NAN);
+        put(&mut self.amounts, at, (row.amount != 1.0).then_some(row.amount), 1.0);
+        put(&mut self.kinds, at, (row.kind != Kind::Like).then_some(row.kind), Kind::Like);
+    }
+
+    #[inline]
+    pub fn row(&self, at: usize, item: u32) -> Row {
+        let seconds = self.seconds.get(at).copied().unwrap_or(Moment::NONE.seconds);
+        Row {
+            item,
+            time: Moment { seconds, nanos: self.nanos.get(at).copied().unwrap_or(0) },
+            order: self.orders.get(at).copied().unwrap_or(0),
+            rating: self.ratings.get(at).copied().filter(|rating| !rating.is_nan()),
+            amount: self.amounts.get(at).copied().unwrap_or(1.0),
+            kind: self.kinds.get(at).copied().unwrap_or_default(),
+        }
+    }
+
+    /// Whether every row is a bare like.
+    pub fn is_empty(&self) -> bool {
+        let Self { seconds, nanos: _, orders, ratings, amounts, kinds } = self;
+        seconds.len() + orders.len() + ratings.len() + amounts.len() + kinds.len() == 0
+    }
+
+    /// Moves each row to its place, one column at a time, which bounds the memory for it.
+    pub fn move_to(&mut self, places: &[usize]) {
+        scatter(&mut self.seconds, places, Moment::NONE.seconds);
+        scatter(&mut self.nanos, places, 0);
+        scatter(&mut self.orders, places, 0);
+        scatter(&mut self.ratings, places, f32::NAN);
+        scatter(&mut self.amounts, places, 1.0);
+        scatter(&mut self.kinds, places, Kind::Like);
+    }
+}
+
+fn scatter<T: Copy>(column: &mut Vec<T>, places: &[usize], usual: T) {
+    if !column.is_empty() {
+        let mut moved = vec![usual; places.len()];
+        column.iter().zip(places).for_each(|(&value, &place)| moved[place] = value);
+        *column = moved;
+    }
+}
+
+/// Rows, user by user.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Log {
+    /// Where each user's rows end. Users past the last have none.
+    ends: Vec<usize>,
+    items: Vec<u32>,
+    pub values: RowValues,
+}
+
+impl Log {
+    /// Of rows in the order of a file, which those of each user keep.
+    pub fn grouped(users: usize, pairs: Vec<(u32, u32)>, mut values: RowValues) -> Self {
+        let mut next = vec![0; users];
+        pairs.iter().for_each(|pair| next[pair.0 as usize] += 1);
+        next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut items = vec![0; pairs.len()];
+        // Collecting in place uses the pairs' memory again.
+        let places = Vec::from_iter(pairs.into_iter().map(|(user, item)| {
+            let place = next[user as usize];
+            (items[place], next[user as usize]) = (item, place + 1);
+            place
+        }));
+        values.move_to(&places);
+        Self { ends: next, items, values }
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Adds the rows of a user who comes after all earlier ones.
+    pub fn push(&mut self, user: usize, rows: &[Row]) {
+        for row in rows {
+            self.values.put(self.items.len(), row);
+            self.items.push(row.item);
+        }
+        let start = self.items.len() - rows.len();
+        put(&mut self.ends, user, (!rows.is_empty()).then_some(self.items.len()), start);
+    }
+
+    pub fn span(&self, user: usize) -> std::ops::Range<usize> {
+        let Some(&end) = self.ends.get(user) else { return 0..0 };
+        user.checked_sub(1).map_or(0, |before| self.ends[before])..end
+    }
+
+    pub fn rows(&self, user: usize) -> impl ExactSizeIterator<Item = Row> {
+        self.span(user).map(|at| self.values.row(at, self.items[at]))
+    }
+
+    pub fn columns(&self) -> LogColumns<'_> {
+        let RowValues { seconds, nanos, orders, ratings, amounts, kinds } = &self.values;
+        LogColumns {
+            ends: self.ends.iter().map(|&end| end as u64).collect(),
+            items: &self.items,
+            seconds,
+            nanos,
+            orders,
+            ratings,
+            amounts,
+            kinds: kinds.iter().map(|&kind| kind as u8).collect(),
+        }
+    }
+
+    /// Fails unless the columns are rows of so many users and items.
+    pub fn from_columns(columns: LogColumns, (users, items): (usize, usize)) -> Result<Self, Error> {
+        let LogColumns { ends, items: columns, seconds, nanos, orders, ratings, amounts, kinds } = columns;
+        let is_sound = ends.len() <= users
+            && ends.is_sorted()
+            && ends.last().copied().unwrap_or(0) == columns.len() as u64
+            && columns.iter().all(|&item| (item as usize) < items)
+            && ratings.iter().all(|rating| !rating.is_infinite())
+            && amounts.iter().all(|amount| amount.is_finite());
+        let kinds: Option<_> = kinds.iter().map(|&kind| Kind::from_number(kind)).collect();
+        let kinds =
+            kinds.filter(|_| is_sound).ok_or_else(|| Error::invalid("the log does not fit the ids"))?;
+        Ok(Self {
+            ends: ends.iter().map(|&end| end as usize).collect(),
+            items: columns.into(),
+            values: RowValues {
+                seconds: seconds.into(),
+                nanos: nanos.into(),
+                orders: orders.into(),
+                ratings: ratings.into(),
+                amounts: amounts.into(),
+                kinds,
+            },
+        })
+    }
+}
+
+impl PartialEq for Log {
+    fn eq(&self, other: &Self) -> bool {
+        self.ends == other.ends && (0..self.ends.len()).all(|user| self.rows(user).eq(other.rows(user)))
+    }
+}
+
+/// The rows behind some interactions as a model file holds them; `docs/model-file.md` describes each column.
+#[allow(missing_docs)]
+pub struct LogColumns<'a> {
+    pub ends: Cow<'a, [u64]>,
+    pub items: &'a [u32],
+    pub seconds: &'a [i64],
+    pub nanos: &'a [u32],
+    pub orders: &'a [u32],
+    pub ratings: &'a [f32],
+    pub amounts: &'a [f32],
+    pub kinds: Cow<'a, [u8]>,
+}

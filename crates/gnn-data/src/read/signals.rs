@@ -1,0 +1,225 @@
+//! The columns that say what became of a row: its quantity, event, status and labels.
+
+use super::columns::Choice;
+use super::events::{Effect, EventWeights, effect_of, is_cancelled, truth_of};
+use super::names::{Role, among, plain};
+use super::options::ReadOptions;
+use super::summary::ReadSummary;
+use super::values::parse_finite;
+use crate::error::{counted, listed, quoted};
+use crate::id_map::Strings;
+use crate::interactions::Kind;
+use crate::table::{Notation, Sample, is_missing};
+
+/// So many kinds of event, and of status, are remembered, to spare a search for each row and to be listed.
+const REMEMBERED: usize = 20;
+
+/// What a column says of its rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Signal {
+    /// A word such as `cancelled`.
+    Status,
+    /// Yes, or a date, if the order was cancelled or came back.
+    Cancelled,
+    Disliked,
+    /// Yes if the user took the item that was shown. With several such columns, one yes is enough.
+    Label,
+}
+
+impl Signal {
+    /// What a column is by its name and its first `cells`.
+    pub fn of<'a>(name: &str, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let name = &plain(name);
+        let bare = name.strip_prefix("is").or(name.strip_prefix("has")).unwrap_or(name);
+        let mut cells = cells.filter(|cell| !is_missing(cell));
+        let is_binary = |cell: &str| {
+            truth_of(cell).is_some()
+                && cell.parse().ok().is_none_or(|number: f64| [0.0, 1.0].contains(&number.abs()))
+        };
+        if Role::Status.rank(name).is_some() {
+            Some(Self::Status)
+        } else if among("cancelledat canceledat", name) {
+            Some(Self::Cancelled)
+        } else if among("cancelled canceled voided returned refunded", bare) {
+            cells.all(is_binary).then_some(Self::Cancelled)
+        } else if among("dislike disliked hate", bare) {
+            cells.all(is_binary).then_some(Self::Disliked)
+        } else if among("clicks views listens playtime", name) {
+            cells.all(|cell| truth_of(cell).is_some()).then_some(Self::Label)
+        } else {
+            (Role::Label.rank(bare).is_some() && cells.all(is_binary)).then_some(Self::Label)
+        }
+    }
+}
+
+/// Whether most rows are marked as returned, as those of a library are. Returning is then no sign against an item.
+pub(super) fn are_loans(choice: &Choice, names: &[String], rows: &[Sample]) -> bool {
+    let is_returned = |row: &&Sample| {
+        choice.signals.iter().any(|&(column, signal)| {
+            let cell = row.fields.get(column);
+            match signal {
+                Signal::Status => cell.eq_ignore_ascii_case("returned"),
+                _ => is_named_returned(names, column) && truth_of(cell) == Some(true),
+            }
+        })
+    };
+    rows.len() >= 20 && 2 * rows.iter().filter(is_returned).count() > rows.len()
+}
+
+fn is_named_returned(names: &[String], column: usize) -> bool {
+    names.get(column).is_some_and(|name| plain(name).ends_with("returned"))
+}
+
+/// The state of reading those columns.
+pub(super) struct Signals<'a> {
+    options: &'a ReadOptions,
+    notation: Notation,
+    quantity: Option<usize>,
+    event: Option<usize>,
+    columns: Vec<(usize, Signal)>,
+    events: Vec<(String, Effect)>,
+    /// Whether each status cancels its row.
+    statuses: Vec<(String, bool)>,
+    /// The order of the previous row, if it was cancelled. Some shops give the status only in an order's first row.
+    cancelled_order: u32,
+    /// How many quantities are no numbers, and the first.
+    unclear: Option<(usize, String)>,
+}
+
+impl<'a> Signals<'a> {
+    /// `None` without any such column.
+    pub fn new(
+        choice: &Choice,
+        names: &[String],
+        options: &'a ReadOptions,
+        notation: Notation,
+        are_loans: bool,
+    ) -> Option<Self> {
+        let (quantity, event) = (choice.column(Role::Quantity), choice.column(Role::Event));
+        let mut columns = choice.signals.clone();
+        columns.retain(|&(column, _)| !(are_loans && is_named_returned(names, column)));
+        let statuses = ["returned", "Returned", "RETURNED"].map(|word| (word.into(), false));
+        (quantity.or(event).is_some() || !columns.is_empty()).then(|| Self {
+            options,
+            notation,
+            quantity,
+            event,
+            columns,
+            events: Vec::new(),
+            statuses: if are_loans { statuses.into() } else { Vec::new() },
+            cancelled_order: 0,
+            unclear: None,
+        })
+    }
+
+    /// What becomes of a row of this order. Its amount is its quantity times its event's weight. Fails with a column and its problem.
+    pub fn effect(&mut self, fields: &Strings, order: u32) -> Result<Effect, (usize, String)> {
+        let quantity =
+            self.quantity.map_or(Ok(1.0), |at| self.number(fields.get(at)).map_err(|why| (at, why)))?;
+        let effect = match self.event {
+            Some(at) => self.event(fields.get(at)).map_err(|why| (at, why))?,
+            None => Effect::Counts(Kind::Like, 1.0),
+        };
+        let is_cancelled = self.is_cancelled(fields, order);
+        let Effect::Counts(kind, weight) = effect else { return Ok(effect) };
+        let answers = |wanted: Signal| {
+            let columns = self.columns.iter().filter(move |column| column.1 == wanted);
+            columns.filter_map(|&(column, _)| truth_of(fields.get(column)))
+        };
+        let amount = (quantity * weight).abs().min(f32::MAX);
+        Ok(match kind {
+            _ if amount == 0.0 => Effect::Weightless,
+            _ if !kind.is_positive() => Effect::Counts(kind, amount),
+            _ if quantity < 0.0 => Effect::Counts(Kind::Return, amount),
+            _ if is_cancelled => Effect::Counts(Kind::Cancelled, amount),
+            _ if answers(Signal::Disliked).any(|yes| yes) => Effect::Counts(Kind::Dislike, amount),
+            _ if answers(Signal::Label).max() == Some(false) => Effect::Impression,
+            _ => Effect::Counts(kind, amount),
+        })
+    }
+
+    fn number(&mut self, quantity: &str) -> Result<f32, String> {
+        // Logs of events give a view no quantity.
+        let before_unit =
+            Some(quantity.trim_end_matches(char::is_alphabetic).trim_end()).filter(|rest| !rest.is_empty());
+        let number = before_unit.unwrap_or(quantity);
+        match if is_missing(quantity) { Ok(1.0) } else { parse_finite(number, self.notation) } {
+            Ok(0.0) if self.event.is_some() => Ok(1.0),
+            // One with a sign may be a return, which must not pass for a purchase.
+            Err(_)
+                if !self.options.need(Role::Quantity).is_strict()
+                    && !(number.len() > 1 && number.contains(['-', '−', '('])) =>
+            {
+                self.unclear.get_or_insert_with(|| (0, quantity.into())).0 += 1;
+                Ok(1.0)
+            }
+            parsed => parsed,
+        }
+    }
+
+    fn event(&mut self, event: &str) -> Result<Effect, String> {
+        let (weights, every_row) = (self.options.event_weights.as_ref(), self.options.every_row);
+        remembered(&mut self.events, event, || effect_of(event, weights, every_row)).ok_or_else(|| {
+            format!(
+                "{} has no weight; add it to --event-weights, or *=0 to set all others aside",
+                quoted(event)
+            )
+        })
+    }
+
+    fn is_cancelled(&mut self, fields: &Strings, order: u32) -> bool {
+        let (mut is_said, mut is_cancelled_here) = (false, false);
+        for &(column, signal) in &self.columns {
+            let cell = fields.get(column);
+            let says = match signal {
+                _ if is_missing(cell) => None,
+                Signal::Status => remembered(&mut self.statuses, cell, || Some(is_cancelled(cell))),
+                Signal::Cancelled => Some(truth_of(cell) != Some(false)),
+                Signal::Disliked | Signal::Label => None,
+            };
+            (is_said, is_cancelled_here) =
+                (is_said || says.is_some(), is_cancelled_here || says == Some(true));
+        }
+        let is_cancelled = is_cancelled_here || (!is_said && order != 0 && order == self.cancelled_order);
+        self.cancelled_order = if is_cancelled { order } else { 0 };
+        is_cancelled
+    }
+
+    pub fn finish(self, summary: &mut ReadSummary) {
+        let occurs =
+            |name: &&str| *name == "*" || self.events.iter().any(|event| event.0.to_lowercase() == *name);
+        let weighted = self.options.event_weights.iter().flat_map(EventWeights::names);
+        let absent = Vec::from_iter(weighted.filter(|name| !occurs(name)));
+        if self.event.is_some() && !absent.is_empty() && self.events.len() < REMEMBERED {
+            summary.notes.push(format!("no row has the event {}", listed(absent)));
+        }
+        if let Some((rows, first)) = self.unclear {
+            summary.notes.push(format!(
+                "a quantity that is no number, such as {}, counts as 1 in {}",
+                quoted(&first),
+                counted(rows, "row")
+            ));
+        }
+        let is_like =
+            |event: &&(String, Effect)| matches!(event.1, Effect::Counts(kind, _) if kind.is_positive());
+        let likes = Vec::from_iter(self.events.iter().filter(is_like).map(|event| &event.0));
+        if likes.len() > 1 && self.options.event_weights.is_none() {
+            summary
+                .notes
+                .push(format!("the events {} count alike, unless --event-weights is given", listed(likes)));
+        }
+    }
+}
+
+fn remembered<T: Copy>(
+    known: &mut Vec<(String, T)>,
+    word: &str,
+    find: impl FnOnce() -> Option<T>,
+) -> Option<T> {
+    if let Some(found) = known.iter().find(|known| known.0 == word) {
+        return Some(found.1);
+    }
+    let found = find()?;
+    known.extend((known.len() < REMEMBERED).then(|| (word.into(), found)));
+    Some(found)
+}

@@ -1,0 +1,56 @@
+//! A model's lists for its own users, or for new ones.
+
+use gnn_data::{Interactions, union};
+use gnn_graph::{Csr, Pattern, User};
+
+use crate::error::require;
+use crate::kept::Kept;
+use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, top_k};
+
+impl Model {
+    /// The lists of a recommender whose users have these `rows`. `touched` keeps their liked and disliked pairs together.
+    pub(crate) fn lists(
+        &self,
+        recommender: &dyn Recommender,
+        (rows, touched): (&Interactions, &Kept<Pattern>),
+        users: &[User],
+        k: usize,
+        filter: &Filter,
+    ) -> Result<Vec<List>, Error> {
+        let liked = rows.pattern();
+        require(users.iter().all(|user| user.index() < liked.rows()), "a user index is past the last user")?;
+        let hiding = rows.disliked().map(|_| filter.clone().include_seen(false));
+        let hidden = match rows.disliked() {
+            None => liked,
+            Some(disliked) if filter.include_seen => disliked,
+            Some(disliked) => touched.get().unwrap_or_else(|| touched.keep(union(liked, disliked))),
+        };
+        let filter = hiding.as_ref().unwrap_or(filter);
+
+        let has_scores = |user: &User| !liked.row(user.index()).is_empty() || self.rater().is_some();
+        let (known, others): (Vec<User>, Vec<User>) = users.iter().copied().partition(has_scores);
+        let own = match self.index.as_ref().filter(|_| filter.approximate).zip(recommender.as_dot_product()) {
+            Some((index, tables)) => index.top_k(tables, hidden, &known, k, filter)?,
+            None => top_k(recommender, hidden, &known, k, filter)?,
+        };
+        if others.is_empty() {
+            return Ok(own);
+        }
+        let popular = self.popular()?.with_users(Table::new([], liked.rows(), 0)?)?;
+        let (mut own, mut popular) =
+            (own.into_iter(), top_k(&popular, hidden, &others, k, filter)?.into_iter());
+        Ok(users
+            .iter()
+            .filter_map(|user| if has_scores(user) { own.next() } else { popular.next() })
+            .collect())
+    }
+
+    /// The scores of the model `popular`, with the rows weighted as this model's are.
+    fn popular(&self) -> Result<&DotProduct, Error> {
+        if let Some(popular) = self.popular.get() {
+            return Ok(popular);
+        }
+        let [_, totals] = Csr::on(self.seen(), self.emphases()[0].weights(&self.interactions)).sums();
+        Ok(self.popular.keep(DotProduct::of_totals(0, &totals)?))
+    }
+}
