@@ -2,6 +2,7 @@
 //!
 //! The graphs only propose candidates. Those are scored exactly, so a list has true scores and can only miss items.
 
+mod check;
 mod order;
 
 use std::sync::{Arc, OnceLock};
@@ -14,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use usearch::{IndexOptions, MetricKind, ScalarKind};
 
 use crate::archive::Bytes;
-use crate::error::require;
 use crate::ranking::best_of;
 use crate::{DotProduct, Error, Filter, List, Recommender, top_k};
 
@@ -63,8 +63,8 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Index {
+    /// It is checked when first searched, so that a model with a damaged one still opens, and can be given another.
     pub fn stored(header: IndexHeader, saved: Vec<Bytes>) -> Result<Self, Error> {
-        require(BREADTHS.contains(&header.breadth), "the index has an unknown breadth")?;
         Ok(Self { header, saved, opened: Arc::default() })
     }
 
@@ -98,10 +98,7 @@ impl Index {
                 .into_iter()
                 .map(|item| item as usize)
             {
-                graph.add(
-                    item as u64,
-                    &header.point(vectors.row(item), (bias[item] - header.floor) / header.lift),
-                )?;
+                graph.add(item as u64, &header.point(vectors.row(item), header.lifted(bias[item])))?;
             }
             let mut saved = vec![0; graph.serialized_length()];
             graph.save_to_buffer(&mut saved).map(|()| Arc::new(saved) as Bytes)
@@ -126,22 +123,38 @@ impl Index {
         Ok(index)
     }
 
-    fn graphs(&self, width: usize) -> Result<&[Opened], Error> {
-        let open = |saved: &Bytes| {
-            let graph = usearch::Index::new(&self.header.options(width))?;
-            // A walk reads at random, and usearch's own memory has no huge pages.
+    fn graphs(&self, tables: &DotProduct) -> Result<&[Opened], Error> {
+        self.opened.get_or_init(|| self.open(tables)).as_deref().map_err(failed)
+    }
+
+    fn open(&self, tables: &DotProduct) -> Result<Vec<Opened>, String> {
+        let IndexHeader { graphs, breadth, recall, lift, .. } = self.header;
+        if graphs != self.saved.len()
+            || !BREADTHS.contains(&breadth)
+            || !(0.0..=1.0).contains(&recall)
+            || !(0.0..f32::INFINITY).contains(&lift)
+        {
+            return Err("its header is damaged".into());
+        }
+        // A walk reads at random, and usearch's own memory has no huge pages. Unlike a mapped file, a copy stays as it was checked.
+        let copy = |saved: &Bytes| {
             let mut bytes = scattered_zeros((**saved).as_ref().len());
             bytes.copy_from_slice((**saved).as_ref());
+            bytes
+        };
+        let copies = Vec::from_iter(self.saved.iter().map(copy));
+        check::graphs(&copies, &self.header, tables).map_err(|flaw| format!("it is damaged: {flaw}"))?;
+        let view = |bytes: Vec<u8>| {
+            let graph = usearch::Index::new(&self.header.options(tables.item_vectors().width()))?;
             #[allow(unsafe_code)]
-            // SAFETY: `Opened` keeps the bytes, unchanged and in place, for as long as the graph.
+            // SAFETY: the bytes have been checked, and `Opened` keeps them, unchanged and in place, for as long as the graph.
             unsafe { graph.view_from_buffer(&bytes) }?;
             // Each search at one time needs a context of its own.
             graph
                 .reserve_capacity_and_threads(graph.size(), rayon::current_num_threads().max(64))
                 .map(|()| Opened { graph, _bytes: bytes })
         };
-        let all = || self.saved.iter().map(open).collect::<Result<_, _>>().map_err(|cause| cause.to_string());
-        self.opened.get_or_init(all).as_deref().map_err(failed)
+        copies.into_iter().map(view).collect::<Result<_, _>>().map_err(|cause| cause.to_string())
     }
 
     /// As [`top_k`], for users of any table that goes with the indexed items.
@@ -162,7 +175,7 @@ impl Index {
             return top_k(tables, seen, users, k, filter);
         }
         // A longer list needs a search that is as much broader.
-        let (graphs, count) = (self.graphs(items.width())?, self.header.breadth * k.max(LENGTH) / LENGTH);
+        let (graphs, count) = (self.graphs(tables)?, self.header.breadth * k.max(LENGTH) / LENGTH);
         let list = |&user: &User| {
             let is_listed = |item: u64| {
                 (item as usize) < items.rows()
@@ -201,6 +214,11 @@ impl IndexHeader {
             expansion_search: 1,
             ..IndexOptions::default()
         }
+    }
+
+    /// An item's last coordinate.
+    fn lifted(&self, bias: f32) -> f32 {
+        (bias - self.floor) / self.lift
     }
 
     fn point(&self, vector: &[f32], last: f32) -> Vec<f32> {
