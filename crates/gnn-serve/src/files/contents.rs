@@ -44,7 +44,7 @@ pub struct Contents {
     /// With the items file laid over its table.
     pub model: Arc<Model>,
     /// The model's own table, once there is an items file.
-    stored: Option<Arc<ItemTable>>,
+    pub stored: Option<Arc<ItemTable>>,
     pub items: Option<Arc<ItemTable>>,
     pub allow: Option<Arc<[String]>>,
     pub deny: Option<Arc<[String]>>,
@@ -94,31 +94,14 @@ impl Contents {
         })
     }
 
-    /// Why a file that reads well is still taken for a mistake, such as an error page or a failed export, beside the `old` one.
-    pub fn doubt(&self, old: &Self, role: &Role, rules: &Rules) -> Option<String> {
-        let is_known = |id: &str| self.model.item(id).is_ok();
-        let strange = |ids: &mut dyn Iterator<Item = &str>| {
-            let mut ids = ids.peekable();
-            let first = *ids.peek()?;
-            (!ids.any(is_known)).then(|| format!("the model knows none of its ids, such as {first:?}"))
-        };
-        match role {
-            Role::Model => None,
-            Role::Allow(_) => strange(&mut self.allow.as_ref()?.iter().map(String::as_str)),
-            Role::Deny(_) => strange(&mut self.deny.as_ref()?.iter().map(String::as_str)),
-            Role::Items(_) => {
-                let (new, old) = (self.items.as_deref()?, old.items.as_deref()?);
-                // The model's own table would fill the gap, with the values that it was trained with.
-                let lost = |condition: &Condition| match (condition.test(old), condition.test(new)) {
-                    (Ok(_), Err(error)) => Some(error.to_string()),
-                    (_, Ok(verdicts)) if verdicts.contains(&None) && !verdicts.contains(&Some(true)) => {
-                        Some(format!("no item passes {condition}, and some have no clear number or date"))
-                    }
-                    _ => None,
-                };
-                strange(&mut new.ids().iter()).or_else(|| rules.conditions.iter().find_map(lost))
-            }
-        }
+    /// The ids in a file of text, in its order.
+    pub fn ids(&self, role: &Role) -> Option<Vec<&str>> {
+        Some(match role {
+            Role::Model => return None,
+            Role::Items(_) => self.fresh_ids()?.iter().collect(),
+            Role::Allow(_) => self.allow.as_ref()?.iter().map(String::as_str).collect(),
+            Role::Deny(_) => self.deny.as_ref()?.iter().map(String::as_str).collect(),
+        })
     }
 
     fn with_items(self, fresh: Arc<ItemTable>) -> Self {

@@ -1,6 +1,8 @@
 //! The served files: reading them, and noticing when they change.
 
 mod contents;
+mod doubts;
+mod ending;
 mod reload;
 mod watched;
 mod writers;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::watched::{State, Watched};
-use super::{Contents, Role, Rules};
+use super::{Contents, Role, Rules, doubts};
 use crate::shared::{Shared, locked};
 use crate::snapshot::Snapshot;
 use crate::{Error, Event};
@@ -64,7 +64,10 @@ fn reload(shared: &Shared, role: &Role, file: &mut Watched, rules: &Rules) {
     let read = || {
         let contents =
             old.contents.clone().with(role, &file.path, rules).map_err(|error| error.to_string())?;
-        match contents.doubt(&old.contents, role, rules) {
+        let doubt = doubts::of_contents(&contents, &old.contents, role, rules).or_else(|| {
+            (!file.came_whole()).then(|| doubts::of_writing(&contents, &old.contents, role, &file.path))?
+        });
+        match doubt {
             Some(doubt) => Err(format!("{}: {doubt}", file.path.display())),
             None => Snapshot::new(contents, rules, old.generation + 1).map_err(|error| error.to_string()),
         }

@@ -1,7 +1,16 @@
-//! Whether a program has written to a file and not yet closed it. Only Linux tells, and only of its own machine's programs.
+//! What programs have done to a file. Only Linux tells, and only of its own machine's programs.
 
 #[cfg(target_os = "linux")]
 pub use linux::Writers;
+
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub enum Change {
+    /// Renamed into place, and not written to since.
+    MovedIn,
+    /// Created, written to or taken away.
+    InPlace,
+}
 
 #[cfg(not(target_os = "linux"))]
 #[derive(Default)]
@@ -9,11 +18,11 @@ pub struct Writers(());
 
 #[cfg(not(target_os = "linux"))]
 impl Writers {
-    pub fn are_at_work(&mut self, _: &std::path::Path) -> bool {
-        false
+    pub fn news(&mut self, _: &std::path::Path) -> Option<Change> {
+        None
     }
 
-    pub fn was_moved_in(&self) -> bool {
+    pub fn are_at_work(&self) -> bool {
         false
     }
 }
@@ -26,6 +35,8 @@ mod linux {
     use std::path::Path;
 
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+
+    use super::Change;
 
     pub struct Writers {
         /// `None` if the system has no more of these.
@@ -47,39 +58,42 @@ mod linux {
     }
 
     impl Writers {
-        /// Knows of the writes since its first call.
-        pub fn are_at_work(&mut self, path: &Path) -> bool {
-            // A link may lead elsewhere than at the last call.
-            let path = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
-            let (Some(events), Some(folder), Some(name)) = (&self.events, path.parent(), path.file_name())
-            else {
-                return false;
-            };
-            let ends =
-                WatchFlags::CLOSE_WRITE | WatchFlags::MOVED_TO | WatchFlags::MOVED_FROM | WatchFlags::DELETE;
+        /// The file's last change since the call before. `path` has no links.
+        pub fn news(&mut self, path: &Path) -> Option<Change> {
+            let (events, name) = (self.events.as_ref()?, path.file_name()?);
+            let writes = WatchFlags::CREATE | WatchFlags::MODIFY | WatchFlags::CLOSE_WRITE;
+            let moves = WatchFlags::MOVED_TO | WatchFlags::MOVED_FROM | WatchFlags::DELETE;
             let folder =
-                inotify::add_watch(events, folder, WatchFlags::MODIFY | WatchFlags::EXCL_UNLINK | ends).ok();
+                inotify::add_watch(events, path.parent()?, writes | moves | WatchFlags::EXCL_UNLINK).ok();
             if folder != self.folder {
                 if let Some(old) = self.folder {
                     inotify::remove_watch(events, old).ok();
                 }
                 (self.folder, self.last) = (folder, ReadFlags::empty());
             }
-            let mut buffer = [MaybeUninit::uninit(); 4096];
+            let (mut buffer, mut news) = ([MaybeUninit::uninit(); 4096], None);
             let mut reader = inotify::Reader::new(events, &mut buffer);
             while let Ok(event) = reader.next() {
-                let is_ours = Some(event.wd()) == folder
-                    && event.file_name().is_some_and(|own| own.to_bytes() == name.as_bytes());
-                if is_ours || event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
+                if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
+                    (self.last, news) = (event.events(), None);
+                } else if Some(event.wd()) == folder
+                    && event.file_name().is_some_and(|own| own.to_bytes() == name.as_bytes())
+                {
                     self.last = event.events();
+                    // Closing changes nothing, and some writers close only after they have renamed.
+                    if self.last.contains(ReadFlags::MOVED_TO) {
+                        news = Some(Change::MovedIn);
+                    } else if !self.last.contains(ReadFlags::CLOSE_WRITE) {
+                        news = Some(Change::InPlace);
+                    }
                 }
             }
-            self.last.contains(ReadFlags::MODIFY)
+            news
         }
 
-        /// Whether it came by renaming and, as of the last look, has not been written to since.
-        pub fn was_moved_in(&self) -> bool {
-            self.last.contains(ReadFlags::MOVED_TO)
+        /// Whether, as of the last news, a program has written to it and not yet closed it.
+        pub fn are_at_work(&self) -> bool {
+            self.last.contains(ReadFlags::MODIFY)
         }
     }
 }
