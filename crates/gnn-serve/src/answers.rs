@@ -1,10 +1,10 @@
 //! From questions to JSON, through the model's general interface.
 
 use gnn_graph::{Item, User};
-use gnn_recommend::{Model, Subject};
+use gnn_recommend::{Model, Reasons, Subject};
 use serde::Serialize;
 
-use crate::problem::{INTERNAL, Problem, UNKNOWN_USER};
+use crate::problem::{INTERNAL, Problem, UNKNOWN_USER, UNSUPPORTED};
 use crate::question::{Question, Topic};
 use crate::snapshot::Snapshot;
 
@@ -39,6 +39,14 @@ struct ListedUser<'a> {
 #[derive(Serialize)]
 struct UserList<'a> {
     users: Vec<ListedUser<'a>>,
+}
+
+#[derive(Serialize)]
+struct Explained<'a> {
+    #[serde(flatten)]
+    reasons: Reasons,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unknown_items: Option<Vec<&'a str>>,
 }
 
 impl<'a> ItemList<'a> {
@@ -143,11 +151,14 @@ fn similar_users(model: &Model, question: &Question) -> Answer {
 }
 
 fn explain(model: &Model, question: &Question) -> Answer {
-    let subject = match question.user {
-        Some(_) => Subject::User(user(model, question)?),
-        None => Subject::History(history_items(model, question).0),
-    };
-    to_json(&model.reasons(subject, item(model, question)?, question.list.k)?)
+    let user = question.user.is_some().then(|| user(model, question)).transpose()?;
+    let (item, (history, unknown)) = (item(model, question)?, history_items(model, question));
+    if history.is_empty() && !unknown.is_empty() {
+        return Err(UNSUPPORTED.because(format_args!("the model knows no item of the history {unknown:?}")));
+    }
+    let reasons =
+        model.reasons(user.map_or(Subject::History(history), Subject::User), item, question.list.k)?;
+    to_json(&Explained { reasons, unknown_items: user.is_none().then_some(unknown) })
 }
 
 /// The newest first, if there are times.

@@ -49,6 +49,16 @@ fn a_history_skips_unknown_items_and_falls_back_on_popular_ones() {
 }
 
 #[test]
+fn an_explanation_names_the_unknown_ids_of_a_history() {
+    let (_server, mut client) = start(Shop::new().server());
+    let mut known = client.get("/v1/explain?history=b&item=a").ok();
+    assert_eq!(known["unknown_items"], json!([]));
+    known["unknown_items"] = json!(["zz"]);
+    assert_eq!(client.get("/v1/explain?history=b&history=zz&item=a").ok(), known);
+    client.get("/v1/explain?history=zz&item=a").fails(422, "unsupported", "zz");
+}
+
+#[test]
 fn similar_items_and_users_histories_and_search() {
     let (_server, mut client) = start(Shop::new().server());
     assert_eq!(client.get("/v1/similar?item=e&deny=c").items(), "d b a");

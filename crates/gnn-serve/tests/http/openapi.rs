@@ -49,7 +49,7 @@ fn questions(path: &str) -> Vec<Value> {
             json!({ "item": "b", "by": "basket", "allow": ["c"], "deny": ["zz"], "where": ["color=red"] }),
         ],
         "/v1/explain" => {
-            vec![json!({ "user": "7", "item": "b", "k": 2 }), json!({ "history": ["b"], "item": "a" })]
+            vec![json!({ "user": "7", "item": "b", "k": 2 }), json!({ "history": ["b", "zz"], "item": "a" })]
         }
         "/v1/history" => vec![json!({ "user": "7", "k": 3 })],
         "/v1/items" => vec![json!({ "q": "cup", "k": 3 })],
