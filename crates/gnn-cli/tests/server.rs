@@ -123,6 +123,7 @@ fn every_kind_of_model_answers_as_the_commands_do() {
             ("recommend", "history=unheard".into()),
             ("explain", format!("user={user}&item={item}")),
             ("explain", format!("history={other}&item={item}&k=1")),
+            ("explain", format!("history={other}&history=unheard&item={item}")),
         ] {
             assert_eq!(answers(command, &query), model != "ratings", "{model}: {query}");
         }
@@ -164,6 +165,8 @@ fn what_cannot_be_served_is_refused_at_the_start() {
     folder.write("empty", "");
     folder.refuses("serve none.gnn --port 0", 1, &["none.gnn"]);
     folder.refuses("serve m.gnn --port 0 --token-file empty", 2, &["token"]);
+    folder.refuses("serve m.gnn --port 0 --host 0.0.0.0", 2, &["GNN_TOKEN", "--open"]);
+    folder.refuses("serve none.gnn --port 0 --host 0.0.0.0 --open", 1, &["none.gnn"]);
     folder.refuses("serve m.gnn --port 0 --where stock>0", 1, &["--items"]);
     folder.refuses("serve m.gnn --port 0 --approximate", 1, &["vectors alone"]);
     let served = Served::new(&folder, "m.gnn");
@@ -184,4 +187,26 @@ fn either_signal_stops_it_with_status_0() {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         assert_eq!(served.child.wait().unwrap().code(), Some(0));
     }
+}
+
+#[test]
+fn a_damaged_index_is_refused_until_it_is_built_anew() {
+    let folder = with_stored("shop");
+    let list = "recommend m.gnn --user u0 -k 1 --approximate";
+    let (whole, mut bytes) = (folder.text(list), folder.read("m.gnn"));
+    // The first node's first link follows two headers, the levels, and that node's key, level and count.
+    let head = bytes.windows(7).rposition(|word| word == b"usearch").unwrap();
+    let link = head + 64 + 40 + 2 * usize::from(bytes[head + 64]) + 14;
+    bytes[link..link + 4].fill(0x7f);
+    bytes.truncate(bytes.len() - 4);
+    let crc32 = |sum: u32, &byte: &u8| {
+        (0..8).fold(sum ^ u32::from(byte), |sum, _| (sum >> 1) ^ ((sum & 1) * 0xedb8_8320))
+    };
+    bytes.extend((!bytes.iter().fold(!0, crc32)).to_le_bytes());
+    std::fs::write(folder.path("m.gnn"), bytes).unwrap();
+    for call in [list, "serve m.gnn --port 0"] {
+        folder.refuses(call, 1, &["a link leads nowhere", "gnn update --approximate"]);
+    }
+    folder.text("update m.gnn --approximate --out m.gnn");
+    assert_eq!(folder.text(list), whole);
 }

@@ -13,6 +13,13 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// Other machines could reach it, and it has no token and was not asked to be [open](crate::Server::open).
+    #[error("without a token, anyone who reaches {address} could read every user's history")]
+    #[non_exhaustive]
+    Unguarded {
+        /// The address.
+        address: SocketAddr,
+    },
     /// The token cannot stand in a header.
     #[error("the token must be one or more visible ASCII characters, without blanks")]
     Token,

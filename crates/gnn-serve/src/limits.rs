@@ -52,7 +52,7 @@ impl Limits {
         Self { body_bytes: bytes.max(1), ..self }
     }
 
-    /// The most open connections; 900 by default.
+    /// The most open connections; 900 by default. Past that, the one that has waited longest for a request is closed.
     pub fn connections(self, connections: usize) -> Self {
         Self { connections: connections.clamp(1, 1 << 24), ..self }
     }

@@ -28,6 +28,7 @@ pub struct Server {
     settle: Duration,
     address: SocketAddr,
     token: Option<String>,
+    is_open: bool,
     hosts: Vec<String>,
     limits: Limits,
     threads: usize,
@@ -48,6 +49,7 @@ impl Server {
             settle: Duration::from_secs(1),
             address: Self::ADDRESS,
             token: None,
+            is_open: false,
             hosts: Vec::new(),
             limits: Limits::default(),
             threads: thread::available_parallelism().map_or(1, usize::from),
@@ -56,7 +58,8 @@ impl Server {
         }
     }
 
-    /// Where to listen. With port 0 the system chooses one, which [`Running::address`] tells.
+    /// Where to listen. With port 0 the system chooses one, which [`Running::address`] tells. Any but a loopback address
+    /// needs a [token](Self::token), or an [open](Self::open) server.
     pub fn address(self, address: SocketAddr) -> Self {
         Self { address, ..self }
     }
@@ -110,6 +113,11 @@ impl Server {
         Self { token: Some(token.into()), ..self }
     }
 
+    /// Whether it may listen without a token on an address that other machines reach. Any of them can then read every user's history.
+    pub fn open(self, is_open: bool) -> Self {
+        Self { is_open, ..self }
+    }
+
     /// Adds a name that requests may have in their `Host` header, beside `localhost` and any address. A server that is not
     /// on a loopback address, and is given no name, answers to all.
     pub fn allow_host(mut self, name: impl Into<String>) -> Self {
@@ -146,15 +154,13 @@ impl Server {
         {
             return Err(Error::Token);
         }
+        let is_local = address.ip().to_canonical().is_loopback();
+        if !is_local && token.is_none() && !self.is_open {
+            return Err(Error::Unguarded { address });
+        }
         // A port that is taken should fail before a large model is read.
         let socket = bind(address).map_err(|cause| Error::Listen { address, cause })?;
-        let (reloader, snapshot, mut warnings) =
-            Reloader::open(self.model, self.texts, self.rules, self.settle)?;
-        let is_local = address.ip().to_canonical().is_loopback();
-        if !is_local && token.is_none() {
-            warnings
-                .push(format!("without a token, anyone who reaches {address} can read every user's history"));
-        }
+        let (reloader, snapshot, warnings) = Reloader::open(self.model, self.texts, self.rules, self.settle)?;
         warnings.into_iter().for_each(|warning| observer(&Event::Warning(warning)));
         let shared = Arc::new(Shared {
             snapshot: ArcSwap::from_pointee(snapshot),

@@ -19,7 +19,7 @@ const TOKEN_VARIABLE: &str = "GNN_TOKEN";
 pub struct Serve {
     /// A model from `gnn train --out`
     model: PathBuf,
-    /// The address to listen on; 0.0.0.0 opens the server to other machines
+    /// The address to listen on; one that other machines reach, such as 0.0.0.0, needs a token or --open
     #[arg(long, value_name = "ADDRESS", default_value_t = Server::ADDRESS.ip(), value_parser = address)]
     host: IpAddr,
     /// The port; 0 takes a free one
@@ -31,6 +31,9 @@ pub struct Serve {
     /// The same, from a file
     #[arg(long, value_name = "FILE", conflicts_with = "token")]
     token_file: Option<PathBuf>,
+    /// Allow any --host without a token; whoever reaches it can read every user's history
+    #[arg(long)]
+    open: bool,
     /// Also answer to this name in the Host header, as behind a proxy; repeatable
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
@@ -107,6 +110,7 @@ impl Serve {
         let console = common.console();
         let server = Server::new(&self.model)
             .address(SocketAddr::new(self.host, self.port))
+            .open(self.open)
             .limits(self.limits.limits())
             .stop_on_signals(true)
             .observer(
@@ -119,6 +123,9 @@ impl Serve {
         let server = common.threads.map(usize::from).into_iter().fold(server, Server::threads);
         let running = self.filters.pass_to(server, self.encoding).start().map_err(|error| match error {
             gnn_serve::Error::Token => WrongCall(error.to_string()).into(),
+            gnn_serve::Error::Unguarded { .. } => {
+                WrongCall(format!("{error}; set {TOKEN_VARIABLE} or --token-file, or pass --open")).into()
+            }
             gnn_serve::Error::Listen { .. } => anyhow!("{error}; choose another with --host and --port"),
             _ => anyhow::Error::from(error),
         })?;

@@ -15,8 +15,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::places::{Place, Places};
 use super::routes::router;
-use super::socket::{Phase, Progress, Socket};
+use super::socket::{Phase, Socket};
 use crate::limits::{HEAD_BYTES, IDLE};
 use crate::problem::{BUSY, INVALID, LARGE_HEAD, Problem, SLOW_REQUEST};
 use crate::shared::Shared;
@@ -26,51 +27,72 @@ use crate::{Event, metrics};
 const REFUSALS: usize = 64;
 /// Closing a socket with unread bytes resets it, which can destroy the answer on its way. So it is first read for this long.
 const LINGER: Duration = Duration::from_secs(1);
+/// ENFILE and EMFILE: the system, or this process, may open no more files.
+const OUT_OF_FILES: [i32; 2] = [23, 24];
 
 /// Serves until `stop` turns true, and then until the requests under way have their answers.
 pub async fn accept(listener: TcpListener, shared: Arc<Shared>, stop: watch::Receiver<bool>) {
-    let (router, most) = (router(&shared), shared.limits.connections);
-    let [places, refusals] = [most, REFUSALS].map(|count| Arc::new(Semaphore::new(count)));
+    let (router, mut places) = (router(&shared), Places::new(shared.limits.connections));
+    let refusals = Arc::new(Semaphore::new(REFUSALS));
     let mut stopping = pin!(stopped(stop.clone()));
     loop {
         let accepted = tokio::select! {
             () = &mut stopping => break,
             accepted = listener.accept() => accepted,
         };
-        let Ok((stream, _)) = accepted else {
-            // Most likely there are too many open files, which takes a moment to pass.
-            sleep(Duration::from_millis(20)).await;
+        let stream = match accepted {
+            Ok((stream, _)) => stream,
+            Err(error) => {
+                // The limit on open files may be lower than that on connections.
+                let makes_room =
+                    error.raw_os_error().is_some_and(|code| OUT_OF_FILES.contains(&code)) && places.evict();
+                sleep(Duration::from_millis(if makes_room { 1 } else { 20 })).await;
+                continue;
+            }
+        };
+        let Some(place) = places.take().await else {
+            refuse(stream, &refusals, &shared);
             continue;
         };
-        let (shared, router, stop) = (shared.clone(), router.clone(), stop.clone());
-        if let Ok(place) = places.clone().try_acquire_owned() {
-            tokio::spawn(async move {
-                shared.metrics.connections.inc();
-                converse(stream, router, &shared, stop).await;
-                shared.metrics.connections.dec();
-                drop(place);
-            });
-        } else if let Ok(place) = refusals.clone().try_acquire_owned() {
-            tokio::spawn(async move {
-                close(stream, Some(BUSY.because("there are too many connections; try again")), &shared).await;
-                drop(place);
-            });
-        }
+        let (shared, router, stop, refusals) =
+            (shared.clone(), router.clone(), stop.clone(), refusals.clone());
+        tokio::spawn(async move {
+            shared.metrics.connections.inc();
+            if let Some(unanswered) = converse(stream, &place, router, &shared, stop).await {
+                refuse(unanswered, &refusals, &shared);
+            }
+            shared.metrics.connections.dec();
+        });
     }
     drop(listener);
     (shared.observer)(&Event::Stopping);
     // Each phase of a connection has its time-out, so this ends.
-    drop(places.acquire_many(most as u32).await);
+    places.all_free().await;
+}
+
+fn refuse(stream: TcpStream, refusals: &Arc<Semaphore>, shared: &Arc<Shared>) {
+    let (Ok(turn), shared) = (refusals.clone().try_acquire_owned(), shared.clone()) else { return };
+    tokio::spawn(async move {
+        close(stream, Some(BUSY.because("there are too many connections; try again")), &shared).await;
+        drop(turn);
+    });
 }
 
 async fn stopped(mut stop: watch::Receiver<bool>) {
     stop.wait_for(|&stop| stop).await.ok();
 }
 
-async fn converse(stream: TcpStream, router: Router, shared: &Shared, stop: watch::Receiver<bool>) {
+/// Gives the stream back if it has lost its place and is owed a refusal.
+async fn converse(
+    stream: TcpStream,
+    place: &Place,
+    router: Router,
+    shared: &Shared,
+    stop: watch::Receiver<bool>,
+) -> Option<TcpStream> {
     stream.set_nodelay(true).ok();
     let (progress, routes, limit) =
-        (Progress::start(), TowerToHyperService::new(router), shared.limits.timeout);
+        (&place.progress, TowerToHyperService::new(router), shared.limits.timeout);
     let socket = TokioIo::new(Socket { stream, progress: progress.clone() });
     let noted = progress.clone();
     let service = service_fn(move |request: hyper::Request<Incoming>| {
@@ -85,12 +107,24 @@ async fn converse(stream: TcpStream, router: Router, shared: &Shared, stop: watc
         .serve_connection(socket, service);
 
     let (mut alarm, mut stopping, mut is_stopping) = (pin!(sleep(limit)), pin!(stopped(stop)), false);
+    let mut wanted = pin!(place.is_wanted());
+    let mut is_leaving = false;
     let problem = loop {
         tokio::select! {
             biased;
             ended = &mut connection => break ended.err().filter(|_| progress.get().0 == Phase::Unparsed).map(unparsed),
             () = &mut stopping, if !is_stopping => {
                 is_stopping = true;
+                std::pin::Pin::new(&mut connection).graceful_shutdown();
+            }
+            () = &mut wanted, if !is_leaving => {
+                let phase = progress.get().0;
+                if phase.awaits_request() {
+                    // Clients expect a used connection to be closed, and try again. On a new one they need an answer.
+                    let stream = connection.into_parts().io.into_inner().stream;
+                    return (phase != Phase::Idle).then_some(stream);
+                }
+                is_leaving = true;
                 std::pin::Pin::new(&mut connection).graceful_shutdown();
             }
             () = &mut alarm => {
@@ -109,7 +143,12 @@ async fn converse(stream: TcpStream, router: Router, shared: &Shared, stop: watc
             }
         }
     };
-    close(connection.into_parts().io.into_inner().stream, problem, shared).await;
+    tokio::select! {
+        biased;
+        () = close(connection.into_parts().io.into_inner().stream, problem, shared) => {}
+        () = wanted, if !is_leaving => {}
+    }
+    None
 }
 
 fn unparsed(error: hyper::Error) -> Problem {

@@ -2,6 +2,7 @@
 
 mod access;
 mod connections;
+mod places;
 mod routes;
 mod socket;
 

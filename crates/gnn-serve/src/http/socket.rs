@@ -30,6 +30,13 @@ pub enum Phase {
     Unparsed,
 }
 
+impl Phase {
+    /// Whether no request is under way, so that ending the connection loses no work.
+    pub fn awaits_request(self) -> bool {
+        matches!(self, Self::New | Self::Idle | Self::Head)
+    }
+}
+
 /// A phase, and when it began.
 #[derive(Clone)]
 pub struct Progress(Arc<Mutex<(Phase, Instant)>>);

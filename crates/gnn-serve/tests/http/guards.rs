@@ -1,7 +1,7 @@
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
-use gnn_serve::{Error, Limits};
+use gnn_serve::{Error, Limits, Running};
 use serde_json::json;
 
 use crate::client::{Client, eventually};
@@ -119,13 +119,74 @@ fn a_client_that_has_closed_its_half_still_gets_its_answer() {
     }
 }
 
+const BODY: &str = r#"{"user": "ann"}"#;
+
+/// A connection whose request is under way, and lacks only [`BODY`].
+fn busy(address: SocketAddr) -> Client {
+    let mut client = Client::new(address);
+    let head = format!("{POST}Expect: 100-continue\r\nContent-Length: {}\r\n\r\n", BODY.len());
+    assert_eq!(client.raw(&head).status, 100);
+    client
+}
+
+fn with_connections(most: usize) -> Running {
+    let limits = Limits::default().connections(most).timeout(Duration::from_secs(3600));
+    Shop::new().server().limits(limits).start().unwrap()
+}
+
 #[test]
-fn a_connection_past_the_limit_gets_503() {
-    let (server, mut first) = start(Shop::new().server().limits(Limits::default().connections(1)));
-    first.has_metric("gnn_connections 1");
+fn a_connection_past_the_limit_gets_503_while_all_are_busy() {
+    let server = with_connections(1);
+    let mut first = busy(server.address());
     Client::new(server.address()).get("/healthz").fails(503, "busy", "connections");
+    assert_eq!(first.raw(BODY).items(), "e d c b");
+    first.has_metric("gnn_connections 1");
     drop(first);
     eventually(|| Client::new(server.address()).get("/healthz").status == 200);
+}
+
+#[test]
+fn idle_connections_give_way_and_busy_ones_do_not() {
+    let server = with_connections(8);
+    let mut oldest = busy(server.address());
+    let mut idle = Vec::from_iter((0..100).map(|_| {
+        let mut client = Client::new(server.address());
+        client.get("/healthz").ok();
+        client
+    }));
+    assert!(idle[0].is_closed());
+    idle[99].has_metric("gnn_connections 8");
+    assert_eq!(oldest.raw(BODY).items(), "e d c b");
+}
+
+#[test]
+fn connections_that_send_no_whole_request_give_way() {
+    for sent in ["", "GET /healthz HTTP/1.1\r\nHo"] {
+        let server = with_connections(4);
+        let mut waiting = [(); 4].map(|()| Client::new(server.address()));
+        waiting.iter_mut().for_each(|client| client.write(sent));
+        let mut busy = [(); 4].map(|()| busy(server.address()));
+        waiting.iter_mut().for_each(|client| client.reply().fails(503, "busy", "connections"));
+        busy.iter_mut().for_each(|client| assert_eq!(client.raw(BODY).items(), "e d c b"));
+    }
+}
+
+#[test]
+fn an_address_that_others_reach_needs_a_token_or_an_open_server() {
+    let shop = Shop::new();
+    let on = |address: &str| shop.server().address(address.parse().unwrap());
+    for address in ["0.0.0.0:0", "[::]:0", "[::ffff:0.0.0.0]:0"] {
+        let server = on(address).allow_host("shop.example");
+        assert!(matches!(server.start(), Err(Error::Unguarded { .. })), "{address}");
+    }
+    let all = || on("0.0.0.0:0");
+    for (server, status) in
+        [(all().token("t"), 401), (all().open(true), 200), (all().open(true).token("t"), 401)]
+    {
+        let server = server.start().unwrap();
+        let mut client = Client::new(([127, 0, 0, 1], server.address().port()).into());
+        assert_eq!(client.get("/v1/history?user=ann").status, status);
+    }
 }
 
 #[test]
@@ -177,16 +238,12 @@ fn metrics_have_no_series_for_what_a_client_makes_up() {
 #[test]
 fn stopping_finishes_the_request_under_way() {
     let (server, mut idle) = start(Shop::new().server());
-    let (address, body) = (server.address(), r#"{"user": "ann"}"#);
-    let mut busy = Client::new(address);
+    let address = server.address();
     idle.get("/healthz").ok();
-    assert_eq!(
-        busy.raw(&format!("{POST}Expect: 100-continue\r\nContent-Length: {}\r\n\r\n", body.len())).status,
-        100
-    );
+    let mut busy = busy(address);
     let stopping = std::thread::spawn(|| server.stop());
     assert!(idle.is_closed());
-    assert_eq!(busy.raw(body).items(), "e d c b");
+    assert_eq!(busy.raw(BODY).items(), "e d c b");
     drop((idle, busy));
     stopping.join().unwrap();
     assert!(TcpStream::connect(address).is_err());
