@@ -1,17 +1,20 @@
 //! `--config FILE.toml`: each key stands for the flag of that name, and the command line has the last word.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches};
+use gnn_data::{AtomicFile, Existing};
 use toml::{Table, Value};
 
 use crate::{Cli, WrongCall, swallowed};
 
 pub fn parse() -> Result<Cli> {
     let mut call = swallowed::give_back(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    swallowed::refuse_files_among_ids(&call)?;
     // A required flag may stand in the file, so the first pass asks only what the command line has.
     let given = Cli::command().ignore_errors(true).try_get_matches_from(&call).unwrap_or_default();
     let Ok(Some(path)) = given.try_get_one::<std::path::PathBuf>("config") else {
@@ -43,14 +46,7 @@ fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
     let mut flags = Vec::new();
     for (key, value) in read(path)? {
         let wrong = |problem: &str| WrongCall(format!("{}: {key:?} {problem}", path.display()));
-        let is_named = |flag: &&Arg| {
-            flag.get_long()
-                .into_iter()
-                .chain(flag.get_all_aliases().unwrap_or_default())
-                .any(|name| name == key.replace('_', "-"))
-                || flag.get_short().is_some_and(|short| key == short.to_string())
-        };
-        let flag = command.get_arguments().find(is_named).filter(|flag| flag.get_id() != "config");
+        let flag = flag_named(command, &key).filter(|flag| flag.get_id() != "config");
         let flag = flag.ok_or_else(|| wrong(&format!("is not a flag of `gnn {}`", command.get_name())))?;
         if given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine) {
             continue;
@@ -76,6 +72,32 @@ fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
         }
     }
     Ok(flags)
+}
+
+fn flag_named<'a>(command: &'a Command, key: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|flag| {
+        let mut names = flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default());
+        names.any(|name| name == key.replace('_', "-"))
+            || flag.get_short().is_some_and(|short| key == short.to_string())
+    })
+}
+
+/// Fails as [`save`] would. Settings replace only an empty file, or TOML whose keys are flags of training.
+pub fn check_save(path: &Path) -> Result<()> {
+    AtomicFile::check(path)?;
+    let mut root = Cli::command();
+    root.build();
+    let commands = ["train", "tune", "compare"].map(|name| root.find_subcommand(name));
+    let is_flag = |key: &String| commands.iter().flatten().any(|command| flag_named(command, key).is_some());
+    let are_settings = |keys: Table| !keys.is_empty() && keys.keys().all(is_flag);
+    Ok(Existing::require(path, "file of settings", |_| read(path).is_ok_and(are_settings))?)
+}
+
+pub fn save(path: &Path, text: &str) -> Result<()> {
+    check_save(path)?;
+    let mut file = AtomicFile::create(path)?;
+    file.write_all(text.as_bytes()).map_err(|cause| gnn_data::Error::writing(path.display(), cause))?;
+    Ok(file.commit()?)
 }
 
 fn read(path: &Path) -> Result<Table> {

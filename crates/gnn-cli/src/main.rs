@@ -8,6 +8,7 @@ mod indexing;
 mod output;
 mod progress;
 mod rating_notes;
+mod saving;
 mod swallowed;
 mod tables;
 
@@ -99,7 +100,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
     if let Some(threads) = common.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
-    common.choose_data_folder();
+    common.set_paths();
     common.check_report(matches!(
         command,
         Command::Train(_) | Command::Compare(_) | Command::Embed(_) | Command::Classify(_)

@@ -89,7 +89,7 @@ fn a_name_is_looked_for_in_the_data_folder() {
     let edges = format!("1 2\n2 3\n{}", "\n".repeat(size as usize - 8));
     fs::write(place.folder.path().join("other/cora-linqs/cora.cites"), edges).unwrap();
 
-    assert_eq!(place.json("info @cora-linqs --data-dir other")["nodes"], 3);
+    place.says("info @cora-linqs --data-dir other", 1, &["other/cora-linqs/cora.cites", "checksum"]);
     assert_eq!(place.json("datasets list cora-linqs --data-dir other")["datasets"][0]["state"], "incomplete");
     place.says("info @cora-linqs", 1, &["gnn datasets fetch cora-linqs"]);
     place.says("classify-graphs @MUTAG", 1, &["gnn datasets fetch MUTAG"]);

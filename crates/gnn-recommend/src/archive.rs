@@ -2,6 +2,7 @@
 //!
 //! This module is not part of the stable interface; the files that it writes are.
 
+mod previous;
 mod replace;
 
 use std::borrow::Cow;
@@ -20,6 +21,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use previous::keep_previous;
 pub use replace::check_save;
 
 use crate::{Error, Table};

@@ -3,7 +3,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{AtomicFile, Encoding, Labels, NodeData, Shares, TableWriter, karate_communities};
+use gnn_data::{Encoding, Labels, NodeData, Shares, TableWriter, karate_communities};
 use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
 
 use super::network_report::{self, Labelling};
@@ -89,8 +89,8 @@ struct HoldingOut {
 impl Classify {
     pub fn run(&self, common: &Common) -> Result<()> {
         let (console, job) = (common.console(), self.job(common)?);
-        self.out.as_ref().map(TableWriter::check).transpose()?;
-        self.save.as_ref().map(AtomicFile::check).transpose()?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("node")))?;
+        self.save.as_ref().map(NodeClassifier::check_save).transpose()?;
         let loaded = self.load.as_ref().map(|path| NodeClassifier::open(path, common.backend)).transpose()?;
         let started = Instant::now();
         let data = self.read(common)?;
@@ -115,7 +115,7 @@ impl Classify {
             classifier.save(path).map(|()| console.note(format_args!("saved {}", path.display())))?;
         }
         let page = common.report().map(|_| job.page(&data, &classifier, trained.as_ref()));
-        common.write_report(page, &[], &warnings)?;
+        common.write_report(page, &[], &warnings, false)?;
         if self.smoothness {
             let depths = classifier.smoothness(&data)?;
             text.push(smoothness_table(&depths));

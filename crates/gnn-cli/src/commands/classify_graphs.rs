@@ -3,7 +3,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{AtomicFile, GraphSet, TableWriter};
+use gnn_data::{GraphSet, TableWriter};
 use gnn_pipeline::{GraphClassifier, NetworkJob, Task};
 
 use super::network_report::{self, Labelling};
@@ -53,8 +53,8 @@ impl ClassifyGraphs {
         };
         let inputs = Vec::from_iter(files.iter().filter(is_data).map(Some).chain([self.load.as_ref()]));
         check_paths(&inputs, &[self.out.as_ref(), self.save.as_ref()])?;
-        self.out.as_ref().map(TableWriter::check).transpose()?;
-        self.save.as_ref().map(AtomicFile::check).transpose()?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("graph")))?;
+        self.save.as_ref().map(GraphClassifier::check_save).transpose()?;
         let started = Instant::now();
         let set = GraphSet::read(&dir)?;
         let (read, graphs) = (started.elapsed().as_secs_f64(), set.members().rows());

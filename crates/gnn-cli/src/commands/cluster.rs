@@ -11,6 +11,8 @@ use crate::console::counted;
 use crate::flags::{Common, check_paths, read_vectors};
 use crate::output::Rows;
 
+const HEADER: [&str; 2] = ["node", "cluster"];
+
 /// Group vectors, by k-means or DBSCAN
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -67,7 +69,7 @@ impl Cluster {
         };
         wrong.map_or(Ok(()), |why| Err(WrongCall(why.into())))?;
         check_paths(&[Some(&self.vectors)], &[self.out.as_ref()])?;
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let console = common.console();
         let (ids, mut points) = read_vectors(&self.vectors, self.encoding, console)?.into_parts();
         if self.cosine {
@@ -100,7 +102,7 @@ impl Cluster {
         let facts = json!({
             "clusters": clusters.sizes.len(), "sizes": clusters.sizes, "noise": noise, "inertia": clusters.inertia, "eps": clusters.eps,
         });
-        let mut rows = Rows::open(&["node", "cluster"], self.out.as_deref(), common.json, facts)?;
+        let mut rows = Rows::open(&HEADER, self.out.as_deref(), common.json, facts)?;
         for (id, cluster) in ids.iter().zip(clusters.of_row) {
             rows.row(&[Cell::Text(id), Cell::Integer(cluster.map_or(-1, i64::from))])?;
         }

@@ -1,12 +1,14 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use gnn_data::WriteLock;
 use gnn_pipeline::{Comparison, Contender, Group, Job};
 
 use crate::flags::{Common, JobInput, Judging, Loaded, Repeats, models_help};
 use crate::progress::Watcher;
-use crate::tables;
+use crate::{saving, tables};
 
 const QUICK: &str = "lightgcn,mf,als,itemknn,gfcf,chebycf,popular";
 const QUICK_FOR_RATINGS: &str = "biases,mf,svdpp,timesvdpp,bayesian-fm";
@@ -45,6 +47,7 @@ impl Compare {
         job.check_comparison(&models)?;
         let kinds = self.input.models(&models, common)?;
         self.input.check(&kinds, &[common.report()])?;
+        let _checkpoints = self.hold_checkpoints(&models, &kinds, common)?;
         let Loaded { job, data, catalogue, seconds, .. } = self.input.load(job, &kinds, common)?;
         let summary = serde_json::to_value(data.summary())?;
         let mut watcher = Watcher::start(console)?;
@@ -66,13 +69,26 @@ impl Compare {
         warnings.iter().for_each(|warning| console.warn(warning));
         let footnote =
             self.judging.footnote(comparison.held_out, self.input.is_for_ratings(), self.input.repeat);
-        common.write_report(page, &[footnote], &warnings)?;
+        common.write_report(page, &[footnote], &warnings, comparison.interrupted)?;
         if common.json {
             let mut object = serde_json::to_value(&comparison)?;
             object["data"] = summary;
             return console.print_json(&object);
         }
         Ok(console.print(self.text(comparison))?)
+    }
+
+    fn hold_checkpoints(&self, models: &[&str], kinds: &[Job], common: &Common) -> Result<Vec<WriteLock>> {
+        let Some(path) = &self.checkpoint else { return Ok(Vec::new()) };
+        let trained = models.iter().zip(kinds).filter(|(_, kind)| kind.has("checkpoint"));
+        // In sorted order, so that two comparisons never wait for each other.
+        let files = BTreeSet::from_iter(
+            trained.map(|(name, _)| path.with_added_extension(name.trim().to_lowercase())),
+        );
+        files
+            .iter()
+            .map(|file| saving::hold_checkpoint(file, "checkpoint", self.resume, common.console()))
+            .collect()
     }
 
     fn text(&self, Comparison { mut models, held_out, .. }: Comparison) -> String {

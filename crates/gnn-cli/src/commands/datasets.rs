@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use gnn_data::{Cell, ItemTable, Shop, TableWriter};
+use gnn_data::{Cell, Existing, ItemTable, Shop, TableWriter};
 use serde_json::json;
 
 use super::public_sets::{Fetch, List};
@@ -54,6 +54,7 @@ impl Generate {
     fn run(&self, common: &Common) -> Result<()> {
         let Self { users, items, interactions, .. } = *self;
         check_paths(&[], &[self.out.as_ref(), self.items_out.as_ref()])?;
+        [&self.out, &self.items_out].into_iter().flatten().try_for_each(|path| require_synthetic(path))?;
         let shop = Shop::new(users, items, interactions, common.seed())
             .map_err(|error| WrongCall(error.to_string()))?;
         let mut table = match &self.out {
@@ -74,6 +75,19 @@ impl Generate {
         }
         Ok(())
     }
+}
+
+/// Real data may well have the same header, but its first row hardly has an id such as `sku-0017`.
+fn require_synthetic(path: &Path) -> Result<(), gnn_data::Error> {
+    let has_id = |line: &str| {
+        let mut numbers = line.split(['\t', ',', '"']).filter_map(|field| field.strip_prefix("sku-"));
+        numbers.any(|number| number.len() >= 4 && number.parse::<u32>().is_ok())
+    };
+    let is_binary =
+        |file: &Existing| [&b"PAR1"[..], b"\x93NUMPY"].iter().any(|magic| file.start().starts_with(magic));
+    Existing::require(path, "synthetic data", |file| {
+        is_binary(file) || file.text().is_some_and(|text| text.lines().take(2).any(has_id))
+    })
 }
 
 fn write_catalogue(path: &Path, catalogue: &ItemTable) -> Result<()> {

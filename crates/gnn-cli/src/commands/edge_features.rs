@@ -37,7 +37,7 @@ pub struct EdgeFeatures {
 impl EdgeFeatures {
     pub fn run(&self, common: &Common) -> Result<()> {
         check_paths(&[Some(&self.vectors), Some(&self.pairs)], &[self.out.as_ref()])?;
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &["source", "target", "x0"]))?;
         let (ids, table) = read_vectors(&self.vectors, self.encoding, common.console())?.into_parts();
         let pairs =
             read_pairs(&source(&self.pairs)?, &side_options(&self.pairs_columns, self.pairs_encoding), &ids)?;

@@ -158,12 +158,12 @@ impl Embed {
         };
         let Some(path) = &self.out else {
             // A reader may close the pipe early.
-            common.write_report(page, &[], &warnings)?;
+            common.write_report(page, &[], &warnings, false)?;
             return Ok(vectors.print()?);
         };
         vectors.write(path)?;
         console.note(format_args!("wrote {} to {}", counted(vectors.ids().len(), "vector"), path.display()));
-        common.write_report(page, &[], &warnings)?;
+        common.write_report(page, &[], &warnings, false)?;
         if common.json { console.print_json(&facts) } else { Ok(()) }
     }
 

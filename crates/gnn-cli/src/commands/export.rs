@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use gnn_data::{IdMap, Vectors};
 use gnn_recommend::Model;
 use serde_json::json;
 
@@ -36,6 +37,7 @@ pub struct Export {
 impl Export {
     pub fn run(&self, common: &Common) -> Result<()> {
         check_paths(&[Some(&self.model)], &[self.out.as_ref()])?;
+        self.out.iter().try_for_each(|path| Vectors::check(path, &IdMap::new()))?;
         if common.json && self.out.is_none() {
             return Err(
                 WrongCall("--json describes the export, so the vectors need --out FILE".into()).into()

@@ -12,6 +12,8 @@ use crate::flags::{Common, FeatureFlags, GraphInput, OfTask, SettingFlags, find_
 use crate::output::Rows;
 use crate::progress::ShareBar;
 
+const HEADER: [&str; 3] = ["source", "target", "score"];
+
 /// Predict edges with a graph neural network, test it on held-out ones, and list the likeliest missing ones
 #[derive(Args)]
 #[command(override_usage = "gnn link EDGES [OPTIONS]")]
@@ -50,7 +52,7 @@ impl Link {
         let job = self.shares.into_iter().fold(job.refit(self.k > 0), NetworkJob::shares);
         job.check(Task::Links)?;
         gnn_graph::Error::check_range("-k", self.k, 0..=1_000_000)?;
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let started = Instant::now();
         let edges =
             self.graph.read(&[self.features.features.as_ref()], &[self.out.as_ref()], false, console)?;
@@ -77,12 +79,7 @@ impl Link {
                 Some(_) => {}
             }
         }
-        let mut rows = Rows::open(
-            &["source", "target", "score"],
-            self.out.as_deref(),
-            common.json,
-            network_report::json(&report)?,
-        )?;
+        let mut rows = Rows::open(&HEADER, self.out.as_deref(), common.json, network_report::json(&report)?)?;
         for &(source, target, score) in &missing {
             rows.row(&[
                 Cell::Text(data.ids().id(source)),

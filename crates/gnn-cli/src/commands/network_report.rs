@@ -68,6 +68,10 @@ pub struct Labelling<'a> {
 }
 
 impl Labelling<'_> {
+    pub fn header(noun: &str) -> [&str; 3] {
+        [noun, "label", "probability"]
+    }
+
     /// A row for each guess of each (example, id).
     pub fn write(
         self,
@@ -76,7 +80,7 @@ impl Labelling<'_> {
         console: Console,
     ) -> Result<()> {
         let mut rows = Rows::open(
-            &[self.noun, "label", "probability"],
+            &Self::header(self.noun),
             self.out,
             self.json.is_some(),
             self.json.unwrap_or_default(),

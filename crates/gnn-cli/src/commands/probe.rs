@@ -12,6 +12,8 @@ use crate::console::counted;
 use crate::flags::{Common, check_paths, read_vectors, side_options, source};
 use crate::tables;
 
+const HEADER: [&str; 3] = ["node", "label", "probability"];
+
 /// Measure how well vectors predict labels, by logistic regression, and label the other nodes
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -52,7 +54,7 @@ impl Probe {
     pub fn run(&self, common: &Common) -> Result<()> {
         let (console, started) = (common.console(), Instant::now());
         check_paths(&[Some(&self.vectors), Some(&self.labels)], &[self.out.as_ref()])?;
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let vectors = read_vectors(&self.vectors, self.encoding, console)?;
         let labels =
             Labels::read(&source(&self.labels)?, &side_options(&self.labels_columns, self.labels_encoding))?;
@@ -121,7 +123,7 @@ fn write_guesses(
     known: &Pattern,
 ) -> Result<usize> {
     let several = (0..known.rows()).any(|node| known.row(node).len() > 1);
-    let (mut table, mut nodes) = (TableWriter::to_file(path, &["node", "label", "probability"])?, 0);
+    let (mut table, mut nodes) = (TableWriter::to_file(path, &HEADER)?, 0);
     for (node, id) in vectors.ids().iter().enumerate().filter(|&(node, _)| known.row(node).is_empty()) {
         let ranked = classifier.ranked(vectors.table().row(node)).into_iter().enumerate();
         for (_, (label, probability)) in

@@ -10,6 +10,8 @@ use crate::WrongCall;
 use crate::flags::{Common, GraphInput, find_nodes};
 use crate::output::Rows;
 
+const HEADER: [&str; 2] = ["node", "score"];
+
 /// List a graph's nodes by PageRank, or by personalised PageRank
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -49,7 +51,7 @@ impl Rank {
         if self.walks.is_some() && self.by == By::Power {
             return Err(WrongCall("--walks is a setting of --by walks".into()).into());
         }
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let data = self.input.read(&[], &[self.out.as_ref()], false, common.console())?;
         let (graph, rank) = (
             data.graph(),
@@ -68,7 +70,7 @@ impl Rank {
         let mut order: Vec<u32> = (0..graph.nodes() as u32).collect();
         order.sort_by(|&left, &right| scores[right as usize].total_cmp(&scores[left as usize]));
         let facts = json!({ "nodes": graph.nodes(), "edges": graph.edges(), "damping": self.damping });
-        let mut rows = Rows::open(&["node", "score"], self.out.as_deref(), common.json, facts)?;
+        let mut rows = Rows::open(&HEADER, self.out.as_deref(), common.json, facts)?;
         for node in order.into_iter().take(self.k.map_or(usize::MAX, |k| k as usize)) {
             rows.row(&[Cell::Text(data.ids().id(node)), Cell::Double(scores[node as usize])])?;
         }

@@ -72,6 +72,7 @@ impl Similar {
     pub fn run(&self, common: &Common) -> Result<()> {
         let inputs = [Some(&self.file), self.graph.nodes.as_ref()].into_iter().chain(self.filters.paths());
         check_paths(&Vec::from_iter(inputs), &[self.output.out.as_ref()])?;
+        self.output.check(HEADER)?;
         let wrong = match (self.by, self.item.is_empty()) {
             (Some(Likeness::Basket), true) => Some("--by basket goes with --item"),
             (Some(Likeness::Basket), _) if self.hops.is_some() => Some("--hops is for nodes"),

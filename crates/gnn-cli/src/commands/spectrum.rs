@@ -10,6 +10,9 @@ use crate::WrongCall;
 use crate::flags::{Common, GraphInput, side_options, source};
 use crate::output::Rows;
 
+const HEADER: [&str; 3] = ["index", "eigenvalue", "coefficient"];
+const SIGNAL_HEADER: [&str; 2] = ["node", "value"];
+
 /// List a Laplacian's eigenvalues; with a signal, its Fourier transform, filtering and diffusion
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -72,7 +75,13 @@ impl Spectrum {
         if !self.chebyshev.iter().all(|coefficient| coefficient.abs() <= 1e100) {
             return Err(WrongCall("--chebyshev takes numbers within ±1e100".into()).into());
         }
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        let gives_signal = self.inverse
+            || self.project
+            || self.heat.is_some()
+            || !self.band.is_empty()
+            || !self.chebyshev.is_empty();
+        let header = if gives_signal { &SIGNAL_HEADER[..] } else { &HEADER };
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, header))?;
         let data = self.input.read(
             &[self.signal.as_ref()],
             &[self.out.as_ref(), self.vectors.as_ref()],
@@ -111,7 +120,7 @@ impl Spectrum {
         if let Some(coefficients) = coefficients.as_ref().filter(|_| self.inverse || self.project) {
             return self.write_signal(&data, &spectrum.inverse_fourier(coefficients)?, common);
         }
-        let header = &["index", "eigenvalue", "coefficient"][..2 + usize::from(coefficients.is_some())];
+        let header = &HEADER[..2 + usize::from(coefficients.is_some())];
         let mut rows = Rows::open(
             header,
             self.out.as_deref(),
@@ -150,7 +159,7 @@ impl Spectrum {
     }
 
     fn write_signal(&self, data: &GraphData, values: &[f64], common: &Common) -> Result<()> {
-        let mut rows = Rows::open(&["node", "value"], self.out.as_deref(), common.json, json!({}))?;
+        let mut rows = Rows::open(&SIGNAL_HEADER, self.out.as_deref(), common.json, json!({}))?;
         data.ids()
             .iter()
             .zip(values)

@@ -2,13 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::AtomicFile;
 use gnn_pipeline::Job;
+use gnn_recommend::Model;
 
 use super::train_report;
 use crate::flags::{Common, JobInput, Judging, Loaded, Repeats, models_help};
 use crate::progress::Watcher;
-use crate::{WrongCall, indexing, rating_notes};
+use crate::{WrongCall, indexing, rating_notes, saving};
 
 /// Fit a recommender or a model of ratings, report its quality on held-out rows beside a baseline, and save it
 #[derive(Args)]
@@ -54,7 +54,9 @@ impl Train {
         }
         let models = [job.clone()];
         self.input.check(&models, &[self.out.as_ref(), self.checkpoint.as_ref(), common.report()])?;
-        self.out.as_ref().map(AtomicFile::check).transpose()?;
+        self.out.as_ref().map(Model::check_save).transpose()?;
+        let hold = |path| saving::hold_checkpoint(path, "checkpoint", self.resume, console);
+        let _checkpoint = self.checkpoint.as_deref().map(hold).transpose()?;
         let Loaded { job, data, catalogue, adapter, seconds } = self.input.load(job, &models, common)?;
         let summary = data.summary().clone();
 
@@ -70,20 +72,21 @@ impl Train {
         }
         let warnings = train_report::warnings(&report);
         warnings.iter().for_each(|warning| console.warn(warning));
-        match &self.out {
-            Some(path) => {
-                model.save(path).map(|()| console.note(format_args!("saved {}", path.display())))?
-            }
+        let save = |path| saving::save(path, report.interrupted, console, |path| Ok(model.save(path)?));
+        let saved = self.out.as_deref().map(save).transpose()?;
+        match &saved {
+            Some(path) => console.note(format_args!("saved {}", path.display())),
             None => console.note("the model was not saved; --out FILE keeps it"),
         }
         let page = common.report().map(|_| job.page(summary.source(), &model, &report));
         let footnote = (report.evaluations > 0)
             .then(|| self.judging.footnote(report.held_out, self.input.is_for_ratings(), model.repeats()));
-        common.write_report(page, footnote.as_slice(), &warnings)?;
+        common.write_report(page, footnote.as_slice(), &warnings, report.interrupted)?;
 
         if common.json {
             let mut object = serde_json::to_value(&report)?;
             object["data"] = serde_json::to_value(summary)?;
+            object["saved"] = saved.map(|path| path.display().to_string()).into();
             object["relations"] = model.relations().into();
             if let Some(scale) = rating_notes::scale(&model) {
                 object["scale"] = serde_json::to_value(scale)?;

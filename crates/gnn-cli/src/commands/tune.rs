@@ -1,16 +1,15 @@
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use gnn_data::AtomicFile;
 use gnn_pipeline::{Budget, ModelKind, Tuning};
 use serde_json::{Map, Value};
 
 use crate::console::counted;
 use crate::flags::{Common, JobInput, Loaded, models_help};
 use crate::progress::Watcher;
+use crate::{config, saving};
 
 /// Search a recommender's settings on validation rows, and write them for --config
 #[derive(Args)]
@@ -54,7 +53,9 @@ impl Tune {
         job.check_tuning(budget)?;
         let models = [job.clone()];
         self.input.check(&models, &[self.out.as_ref(), self.checkpoint.as_ref()])?;
-        self.out.as_ref().map(AtomicFile::check).transpose()?;
+        self.out.as_deref().map(config::check_save).transpose()?;
+        let hold = |path| saving::hold_checkpoint(path, "tuning", self.resume, console);
+        let _checkpoint = self.checkpoint.as_deref().map(hold).transpose()?;
         let Loaded { job, data, .. } = self.input.load(job, &models, common)?;
         let tuning = job.tune(data, budget, &mut Watcher::start(console)?.catching())?;
         if tuning.interrupted {
@@ -63,9 +64,7 @@ impl Tune {
 
         let text = as_config(&tuning, self.input.reading.lasting()?.remove("min_rating"))?;
         if let Some(path) = &self.out {
-            let mut file = AtomicFile::create(path)?;
-            file.write_all(text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
-            file.commit()?;
+            let path = saving::save(path, tuning.interrupted, console, |path| config::save(path, &text))?;
             console.note(format_args!(
                 "wrote {0}; use it as in `gnn train DATA --config {0}`, with the same seed and split",
                 path.display()

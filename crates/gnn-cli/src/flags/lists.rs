@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Cell, ItemTable};
+use gnn_data::{Cell, ItemTable, TableWriter};
 use serde_json::{Value, json};
 
 use crate::WrongCall;
@@ -33,6 +33,11 @@ pub struct ListWriter<'a> {
 impl ListOutput {
     pub fn k(&self) -> usize {
         self.k as usize
+    }
+
+    /// Fails, before any work, unless lists with this header can be written.
+    pub fn check(&self, header: [&str; 4]) -> Result<()> {
+        Ok(self.out.iter().try_for_each(|path| TableWriter::check_for(path, &header))?)
     }
 
     pub fn open<'a>(

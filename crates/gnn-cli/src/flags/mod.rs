@@ -14,6 +14,7 @@ mod settings;
 mod sources;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use clap::Args;
 use gnn_graph::Seed;
@@ -33,6 +34,9 @@ pub use sources::{data_folder, source, source_folder};
 
 use crate::WrongCall;
 use crate::console::Console;
+
+/// `--config`, which is an input of every command.
+static CONFIG: OnceLock<PathBuf> = OnceLock::new();
 
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere", next_display_order = 900)]
@@ -73,7 +77,11 @@ impl Common {
         Seed::new(self.seed)
     }
 
-    pub fn choose_data_folder(&self) {
+    /// Sets the paths that hold for the whole process.
+    pub fn set_paths(&self) {
+        if let Some(path) = &self.config {
+            CONFIG.get_or_init(|| path.clone());
+        }
         if let Some(path) = &self.data_dir {
             sources::DATA_FOLDER.get_or_init(|| gnn_data::DataFolder::new(path));
         }
@@ -98,17 +106,28 @@ pub fn check_paths(inputs: &[Option<&PathBuf>], outputs: &[Option<&PathBuf>]) ->
     if inputs.iter().flatten().filter(|path| path.as_os_str() == "-").count() > 1 {
         return Err(WrongCall("only one file can be `-`, standard input".into()));
     }
-    let place = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let mut taken: Vec<_> =
-        inputs.iter().flatten().filter(|path| path.is_file()).map(|path| place(path)).collect();
-    for path in outputs.iter().flatten() {
-        if taken.contains(&place(path)) {
+    let inputs = inputs.iter().flatten().copied().chain(CONFIG.get());
+    let mut taken = Vec::from_iter(inputs.filter(|path| path.is_file()).map(|path| place(path)));
+    // Vectors in a `.npy` file have their ids beside it.
+    let with_ids = |path: &&PathBuf| {
+        let is_numpy = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"));
+        [path.to_path_buf()].into_iter().chain(is_numpy.then(|| path.with_extension("ids.txt")))
+    };
+    for path in outputs.iter().flatten().flat_map(with_ids) {
+        if taken.contains(&place(&path)) {
             return Err(WrongCall(format!(
                 "{} is named twice, and writing it would destroy the other",
                 path.display()
             )));
         }
-        taken.push(place(path));
+        taken.push(place(&path));
     }
     Ok(())
+}
+
+/// The same for every spelling of a path, even if the file is yet to be made.
+fn place(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let in_real_folder = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
+    path.canonicalize().ok().or_else(in_real_folder).unwrap_or(absolute)
 }

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use gnn_data::AtomicFile;
 use gnn_report::Page;
 
 use super::Common;
-use crate::WrongCall;
+use crate::{WrongCall, saving};
 
 impl Common {
     /// Fails, before any work, unless the command can write the report that was asked for.
@@ -29,7 +28,7 @@ impl Common {
             ))
             .into());
         }
-        Ok(AtomicFile::check(path)?)
+        Ok(Page::check_save(path)?)
     }
 
     /// Where the report goes, if one was asked for.
@@ -38,10 +37,17 @@ impl Common {
     }
 
     /// Writes the page, with these further lines under its heading.
-    pub fn write_report(&self, page: Option<Page>, notes: &[String], warnings: &[String]) -> Result<()> {
+    pub fn write_report(
+        &self,
+        page: Option<Page>,
+        notes: &[String],
+        warnings: &[String],
+        interrupted: bool,
+    ) -> Result<()> {
         let Some((path, page)) = self.report().zip(page) else { return Ok(()) };
         let page = notes.iter().fold(page, |page, note| page.note(note.replace('\n', " ")));
-        warnings.iter().fold(page, Page::warning).save(path)?;
+        let page = warnings.iter().fold(page, Page::warning);
+        let path = saving::save(path, interrupted, self.console(), |path| Ok(page.save(path)?))?;
         self.console().note(format_args!("wrote the report to {}", path.display()));
         Ok(())
     }

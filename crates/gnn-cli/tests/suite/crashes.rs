@@ -67,8 +67,7 @@ fn a_hundred_kills_leave_a_whole_model_and_a_checkpoint_that_goes_on() {
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         sleep(duration.mul_f64(random.random()));
         // A third of the runs get Ctrl-C first, which saves in the middle of training.
-        let is_interrupted = kill % 3 == 0;
-        if is_interrupted {
+        if kill % 3 == 0 {
             Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
         }
         while kill % 2 == 0 && !runs.is_saving() && child.try_wait().unwrap().is_none() {
@@ -79,10 +78,7 @@ fn a_hundred_kills_leave_a_whole_model_and_a_checkpoint_that_goes_on() {
 
         while_saving += usize::from(runs.is_saving());
         let model = runs.folder.read("m.gnn");
-        if model != runs.earlier && model != runs.unbroken {
-            assert!(is_interrupted, "kill {kill} changed the model");
-            runs.folder.text("recommend m.gnn --all -k 1");
-        }
+        assert!(model == runs.earlier || model == runs.unbroken, "kill {kill} changed the model");
         runs.assert_resumes(&format!("kill {kill}"));
     }
     assert!(while_saving > 0, "no kill met a file that was being written");

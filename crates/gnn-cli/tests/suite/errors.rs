@@ -60,9 +60,10 @@ fn an_unwritable_output_is_noticed_before_the_data_is_read() {
 #[test]
 fn a_failed_run_gives_advice_and_leaves_the_old_model() {
     let folder = Folder::with_shop();
-    folder.write("old.gnn", "precious");
+    folder.text("train shop.csv --model popular --out old.gnn");
+    let old = folder.read("old.gnn");
     folder.refuses("train shop.csv --loss bpr --lr 1000 --out old.gnn", 1, &["diverged", "lower --lr"]);
-    assert_eq!(folder.read("old.gnn"), b"precious");
+    assert_eq!(folder.read("old.gnn"), old);
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 3, "no temporary file is left");
 }
 

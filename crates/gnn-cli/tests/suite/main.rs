@@ -11,6 +11,7 @@ mod lists;
 mod networks;
 mod ratings;
 mod recommenders;
+mod saved_work;
 mod serving;
 mod shop;
 mod stored;

@@ -1,7 +1,11 @@
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+use flate2::read::MultiGzDecoder;
+use sha2::{Digest, Sha256};
 
 use super::{Kind, PublicFile, PublicSet, Use};
 use crate::error::{listed, one_line, quoted};
@@ -9,12 +13,21 @@ use crate::{Encoding, Error};
 
 /// Where public sets are kept: `FOLDER/NAME/FILE`. A file may be gzipped, with `.gz` after its name.
 #[derive(Clone, Debug)]
-pub struct DataFolder(PathBuf);
+pub struct DataFolder {
+    path: PathBuf,
+    compares_checksums: bool,
+}
 
 impl DataFolder {
     /// This folder, which need not exist yet.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self(path.into())
+        Self { path: path.into(), compares_checksums: true }
+    }
+
+    /// For tests, whose files are made up.
+    #[doc(hidden)]
+    pub fn without_checksums(self) -> Self {
+        Self { compares_checksums: false, ..self }
     }
 
     /// The folder that `GNN_DATA` names, or else `gnn/datasets` in the platform's cache folder.
@@ -25,23 +38,23 @@ impl DataFolder {
         let platform = etcetera::base_strategy::choose_native_strategy().map_err(|_| {
             Error::Invalid("there is no home folder; set GNN_DATA to a folder for public data".into())
         })?;
-        Ok(Self(platform.cache_dir().join("gnn").join("datasets")))
+        Ok(Self::new(platform.cache_dir().join("gnn").join("datasets")))
     }
 
     /// The folder.
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
-    /// Whether the file is here with the right size. Only fetching compares checksums.
+    /// Whether the file is here with the right size. Its checksum is compared when it is used or fetched.
     pub fn has(&self, set: &PublicSet, file: &PublicFile) -> bool {
-        self.path_of(set, file).is_ok()
+        self.find(set, file).is_ok()
     }
 
-    /// The set's own folder. Fails with the remedy unless it [has](Self::has) every file.
+    /// The set's own folder. Fails with the remedy unless every file is here and has its checksum.
     pub fn whole(&self, set: &PublicSet) -> Result<PathBuf, Error> {
         set.files.iter().try_for_each(|file| self.path_of(set, file).map(drop))?;
-        Ok(self.0.join(set.name))
+        Ok(self.path.join(set.name))
     }
 
     /// The file that `@name` or `@name/file` stands for.
@@ -72,10 +85,24 @@ impl DataFolder {
 
     /// The plain and the gzipped place of a file.
     pub(super) fn places(&self, set: &PublicSet, file: &PublicFile) -> [PathBuf; 2] {
-        ["", ".gz"].map(|ending| self.0.join(set.name).join(format!("{}{ending}", file.name)))
+        ["", ".gz"].map(|ending| self.path.join(set.name).join(format!("{}{ending}", file.name)))
+    }
+
+    pub(super) fn is_sound(&self, set: &PublicSet, file: &PublicFile) -> bool {
+        self.find(set, file).is_ok_and(|path| has_checksum(&path, file).unwrap_or(false))
     }
 
     fn path_of(&self, set: &PublicSet, file: &PublicFile) -> Result<PathBuf, Error> {
+        let path = self.find(set, file)?;
+        if self.compares_checksums
+            && !has_checksum(&path, file).map_err(|cause| Error::reading(path.display(), cause))?
+        {
+            return Err(self.lacks(set, file, "is damaged or altered: it has the wrong checksum"));
+        }
+        Ok(path)
+    }
+
+    fn find(&self, set: &PublicSet, file: &PublicFile) -> Result<PathBuf, Error> {
         let [plain, gzipped] = self.places(set, file);
         match plain.metadata() {
             Ok(found) if found.len() == file.bytes => Ok(plain),
@@ -87,7 +114,8 @@ impl DataFolder {
 
     /// An error that says how to get a file.
     pub(super) fn lacks(&self, set: &PublicSet, file: &PublicFile, problem: &str) -> Error {
-        let [path, _] = self.places(set, file);
+        let [plain, gzipped] = self.places(set, file);
+        let path = if !plain.exists() && gzipped.exists() { gzipped } else { plain };
         let remedy = match set.is_downloadable() {
             true => format!("run `gnn datasets fetch {}`", set.name),
             false => format!(
@@ -98,6 +126,15 @@ impl DataFolder {
         };
         Error::Invalid(format!("{} {problem}; {remedy}", one_line(&path.to_string_lossy())))
     }
+}
+
+/// Fails only if the file cannot be opened; one that cannot be unzipped is damaged.
+fn has_checksum(path: &Path, file: &PublicFile) -> io::Result<bool> {
+    let (opened, mut hash) = (File::open(path)?, Sha256::new());
+    let input: Box<dyn Read> =
+        if path.ends_with(file.name) { Box::new(opened) } else { Box::new(MultiGzDecoder::new(opened)) };
+    let is_read = io::copy(&mut input.take(file.bytes + 1), &mut hash).is_ok();
+    Ok(is_read && format!("{:x}", hash.finalize()) == file.sha256)
 }
 
 fn file_names(set: &PublicSet) -> String {

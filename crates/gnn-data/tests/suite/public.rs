@@ -1,4 +1,4 @@
-//! `@name`, on made-up files. They are gzipped, since only a plain file's size is checked.
+//! `@name`, on made-up files. They are gzipped, since a plain file's size is checked even without checksums.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -22,7 +22,7 @@ fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
 }
 
 fn parse(argument: &str, folder: &TempDir) -> Result<Source, Error> {
-    Source::parse_in(argument.as_ref(), &DataFolder::new(folder.path()))
+    Source::parse_in(argument.as_ref(), &DataFolder::new(folder.path()).without_checksums())
 }
 
 #[test]
@@ -62,6 +62,16 @@ fn what_is_not_there_names_the_remedy() {
     assert_fails(parse("@mutag", &folder), &["gnn classify-graphs @MUTAG"]);
     fs::write(folder.path().join("gowalla/train.txt"), "0 1\n").unwrap();
     assert_fails(parse("@gowalla", &folder), &["damaged", "gnn datasets fetch gowalla"]);
+}
+
+#[test]
+fn an_altered_file_is_refused_at_any_size() {
+    let folder = folder_with(&[("gowalla/train.txt", b"0 1\n")]);
+    let parse = || Source::parse_in("@gowalla".as_ref(), &DataFolder::new(folder.path()));
+    assert_fails(parse(), &["train.txt.gz", "checksum", "gnn datasets fetch gowalla"]);
+    let size = PublicSet::find("gowalla").unwrap().files()[0].bytes();
+    fs::write(folder.path().join("gowalla/train.txt"), vec![b'1'; size as usize]).unwrap();
+    assert_fails(parse(), &["train.txt is", "checksum"]);
 }
 
 #[test]

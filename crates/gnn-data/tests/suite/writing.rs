@@ -2,7 +2,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use gnn_data::{AtomicFile, Cell, Dataset, Source, TableWriter, read_ids};
+use gnn_data::{AtomicFile, Cell, Dataset, Source, TableWriter, WriteLock, read_ids};
 use proptest::prelude::*;
 
 use crate::{assert_fails, options, seeded};
@@ -89,6 +89,55 @@ fn modes_links_and_pipes_are_respected() {
     table.row(&[Cell::Text("a")]).unwrap();
     assert!(table.finish().unwrap_err().is_closed_pipe());
     assert!(fs::metadata(&pipe).unwrap().file_type().is_fifo());
+}
+
+/// Only root can give a file away. Another user's run checks the mode alone.
+#[cfg(unix)]
+#[test]
+fn a_replacement_has_the_owner_group_and_mode_from_its_first_byte() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model");
+    let access = |file: fs::Metadata| (file.uid(), file.gid(), file.mode() & 0o7777);
+    write(&path, "old");
+    chown(&path, Some(4321), Some(4322)).ok();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+    let (old, file) = (access(path.metadata().unwrap()), AtomicFile::create(&path).unwrap());
+    let all = || {
+        Vec::from_iter(fs::read_dir(&folder).unwrap().map(|file| access(file.unwrap().metadata().unwrap())))
+    };
+    assert_eq!(all(), [old; 2]);
+    file.commit().unwrap();
+    assert_eq!(all(), [old]);
+}
+
+#[cfg(unix)]
+#[test]
+fn writers_take_turns_under_any_name_and_leave_nothing() {
+    use std::os::unix::fs::symlink;
+
+    let folder = tempfile::tempdir().unwrap();
+    symlink("count", folder.path().join("link")).unwrap();
+    symlink(".", folder.path().join("here")).unwrap();
+    let names = ["count", "link", "here/count", "./here/link"].map(|name| folder.path().join(name));
+    std::thread::scope(|scope| {
+        for path in &names {
+            scope.spawn(|| {
+                for _ in 0..25 {
+                    let _lock = WriteLock::acquire(&*path, || {}).unwrap();
+                    let count: u32 = fs::read_to_string(&*path).map_or(0, |text| text.parse().unwrap());
+                    // Neither a rename nor the end of an inner lock ends the outer one.
+                    write(path, "1000");
+                    drop(WriteLock::acquire(&names[0], || panic!("waits for itself")).unwrap());
+                    write(path, &(count + 1).to_string());
+                }
+            });
+        }
+    });
+    assert_eq!(fs::read_to_string(&names[0]).unwrap(), "100");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+    assert_fails(WriteLock::acquire(folder.path().join("missing/count"), || {}), &["folder does not exist"]);
 }
 
 proptest! {

@@ -4,13 +4,13 @@
 mod tests;
 mod verify;
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io::{Read, Write};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use flate2::read::{DeflateDecoder, MultiGzDecoder};
+use flate2::read::DeflateDecoder;
 use rawzip::ZipArchive;
 use ureq::Agent;
 use ureq::http::Uri;
@@ -78,7 +78,7 @@ impl Fetcher {
         set: &PublicSet,
         mut progress: impl FnMut(&PublicFile, u64),
     ) -> Result<Vec<&'static PublicFile>, Error> {
-        let wanted = Vec::from_iter(set.files.iter().filter(|file| !self.is_sound(set, file)));
+        let wanted = Vec::from_iter(set.files.iter().filter(|file| !self.folder.is_sound(set, file)));
         let Some(first) = wanted.first() else { return Ok(wanted) };
         match (&set.supply, &self.mirror) {
             (Supply::Makers(_), _) => {
@@ -97,15 +97,6 @@ impl Fetcher {
             (Supply::Zip(_, archive), None) => self.unpack(set, archive, &wanted, &mut progress),
         }?;
         Ok(wanted)
-    }
-
-    fn is_sound(&self, set: &PublicSet, file: &PublicFile) -> bool {
-        let matches = |input: &mut dyn Read| copy_verified(input, file, &mut io::sink(), &mut |_| {}).is_ok();
-        let [plain, gzipped] = self.folder.places(set, file);
-        match File::open(plain) {
-            Ok(mut input) => matches(&mut input),
-            Err(_) => File::open(gzipped).is_ok_and(|input| matches(&mut MultiGzDecoder::new(input))),
-        }
     }
 
     fn unpack(

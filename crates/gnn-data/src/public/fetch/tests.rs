@@ -1,6 +1,7 @@
 //! Made-up sets, from a server on the loopback address.
 
-use std::io::{BufRead, BufReader};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc::{Receiver, channel};
 
@@ -101,6 +102,16 @@ fn only_missing_and_damaged_files_are_fetched() {
     fs::write(site.folder.path().join("toy/short"), "abd").unwrap();
     assert_eq!(site.fetch().unwrap(), ["short"]);
     assert_eq!(site.stored(), whole());
+}
+
+#[test]
+fn a_fetched_set_is_used_until_it_is_altered() {
+    let site = Site::new(honest);
+    let (folder, set) = (DataFolder::new(site.folder.path()), set(Supply::Folder(site.address)));
+    site.fetch().unwrap();
+    assert_eq!(folder.whole(&set).unwrap(), site.folder.path().join("toy"));
+    fs::write(site.folder.path().join("toy/short"), "abd").unwrap();
+    assert!(folder.whole(&set).unwrap_err().to_string().contains("wrong checksum"));
 }
 
 #[test]
