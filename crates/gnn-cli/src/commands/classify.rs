@@ -9,7 +9,7 @@ use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
 use super::network_report::{self, Labelling};
 use crate::console::counted;
 use crate::flags::{
-    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, refuse_unused, side_options, source,
+    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, refuse_unused, side_options, source,
 };
 use crate::progress::ShareBar;
 use crate::{WrongCall, tables};
@@ -89,6 +89,8 @@ struct HoldingOut {
 impl Classify {
     pub fn run(&self, common: &Common) -> Result<()> {
         let (console, job) = (common.console(), self.job(common)?);
+        let inputs = [Some(&self.graph.edges), self.labels.as_ref(), self.features.features.as_ref()];
+        check_paths(&inputs, &[self.out.as_ref(), self.save.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("node")))?;
         self.save.as_ref().map(NodeClassifier::check_save).transpose()?;
         let loaded = self.load.as_ref().map(|path| NodeClassifier::open(path, common.backend)).transpose()?;

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::WrongCall;
 use crate::console::{Console, counted};
-use crate::flags::{Common, GraphInput, MetaPath, side_options, source};
+use crate::flags::{Common, GraphInput, MetaPath, check_paths, side_options, source};
 use crate::progress::ShareBar;
 use crate::tables::plain_fields;
 
@@ -99,6 +99,7 @@ fn methods_help() -> String {
 impl Embed {
     pub fn run(&self, common: &Common) -> Result<()> {
         let (console, embedding, started) = (common.console(), self.embedding(common)?, Instant::now());
+        check_paths(&[Some(&self.input.edges), self.labels.as_ref()], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| Vectors::check(path, &IdMap::new()))?;
         let outputs = [self.out.as_ref(), common.report()];
         let data = self.input.read(&[self.labels.as_ref()], &outputs, self.meta_path.is_given(), console)?;

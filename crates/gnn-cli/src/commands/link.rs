@@ -8,7 +8,7 @@ use gnn_pipeline::{NetworkJob, Task};
 
 use super::network_report;
 use crate::console::counted;
-use crate::flags::{Common, FeatureFlags, GraphInput, OfTask, SettingFlags, find_nodes};
+use crate::flags::{Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, find_nodes};
 use crate::output::Rows;
 use crate::progress::ShareBar;
 
@@ -52,6 +52,7 @@ impl Link {
         let job = self.shares.into_iter().fold(job.refit(self.k > 0), NetworkJob::shares);
         job.check(Task::Links)?;
         gnn_graph::Error::check_range("-k", self.k, 0..=1_000_000)?;
+        check_paths(&[Some(&self.graph.edges), self.features.features.as_ref()], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let started = Instant::now();
         let edges =

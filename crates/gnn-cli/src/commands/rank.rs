@@ -7,7 +7,7 @@ use gnn_graph::PageRank;
 use serde_json::json;
 
 use crate::WrongCall;
-use crate::flags::{Common, GraphInput, find_nodes};
+use crate::flags::{Common, GraphInput, check_paths, find_nodes};
 use crate::output::Rows;
 
 const HEADER: [&str; 2] = ["node", "score"];
@@ -51,6 +51,7 @@ impl Rank {
         if self.walks.is_some() && self.by == By::Power {
             return Err(WrongCall("--walks is a setting of --by walks".into()).into());
         }
+        check_paths(&[Some(&self.input.edges)], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let data = self.input.read(&[], &[self.out.as_ref()], false, common.console())?;
         let (graph, rank) = (

@@ -7,7 +7,7 @@ use gnn_graph::{Dense, Laplacian, LaplacianKind};
 use serde_json::json;
 
 use crate::WrongCall;
-use crate::flags::{Common, GraphInput, side_options, source};
+use crate::flags::{Common, GraphInput, check_paths, side_options, source};
 use crate::output::Rows;
 
 const HEADER: [&str; 3] = ["index", "eigenvalue", "coefficient"];
@@ -81,6 +81,7 @@ impl Spectrum {
             || !self.band.is_empty()
             || !self.chebyshev.is_empty();
         let header = if gives_signal { &SIGNAL_HEADER[..] } else { &HEADER };
+        check_paths(&[Some(&self.input.edges), self.signal.as_ref()], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, header))?;
         let data = self.input.read(
             &[self.signal.as_ref()],

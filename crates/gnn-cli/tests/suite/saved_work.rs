@@ -112,12 +112,12 @@ fn ctrl_c_leaves_the_good_settings() {
 
 /// Calls that end in an output's flag, with the endings that suit it. Each row writes a kind of its own.
 const WRITERS: &[(&[&str], &[&str])] = &[
-    (&["train shop.csv --model popular --out", "update m.gnn --remove-user user-0001 --out"], &["csv"]),
+    (&["train shop.csv --model popular --out", "update m.gnn --remove-user ava-0001 --out"], &["csv"]),
     (&["train shop.csv --dim 4 --epochs 1 --checkpoint"], &["tsv"]),
     (&["tune shop.csv --model itemknn --trials 1 --checkpoint"], &["tsv"]),
     (&["tune shop.csv --model itemknn --trials 1 --out"], &["tsv"]),
     (&["classify @karate --epochs 2 --save"], &["tsv"]),
-    (&["classify @karate --epochs 2 --out"], &["tsv"]),
+    (&["classify @karate --epochs 2 --out", "link @karate --epochs 2 --out"], &["tsv"]),
     (&["recommend m.gnn --all --out", "recommend m.gnn --history sku-0001 --titles --out"], TABLES),
     (&["similar m.gnn --item sku-0001 --out"], &["csv"]),
     (&["predict m.gnn shop.csv --out"], &["csv"]),
@@ -141,7 +141,7 @@ const TABLES: &[&str] = &["tsv", "csv", "jsonl", "tsv.gz", "parquet", "npy"];
 fn an_output_replaces_its_own_kind_and_no_other() {
     let folder = Folder::with_shop();
     folder.text("train shop.csv --items items.csv --model mf --dim 8 --epochs 1 --out m.gnn");
-    folder.write("test.csv", "user,item;user-0001,sku-0001;user-0001,sku-0002;user-0002,sku-0003");
+    folder.write("test.csv", "user,item;ava-0001,sku-0001;ava-0001,sku-0002;ava-0001,sku-0003");
     let theirs = [
         "customer,sku\nann,pen\n",
         "user,item,rating,time\nann,pen,5,2024-01-01\n",

@@ -28,8 +28,9 @@ pub(super) fn inherit(file: &File, old: &Metadata, folder: &Path) -> io::Result<
         has_group && folder.metadata().is_ok_and(|it| it.mode() & 0o2000 != 0 && it.gid() == old.gid());
     let mode = safe_mode(old.mode() & 0o7777, has_owner, has_group, is_of_team).ok_or_else(|| {
         let (what, id) = if has_owner { ("group", old.gid()) } else { ("owner", old.uid()) };
-        let problem =
-            format!("its {what} ({id}) cannot be kept and would be locked out; run as that or as root");
+        let problem = format!(
+            "its {what} ({id}) cannot be kept and would be locked out; run as root, or name a new file"
+        );
         io::Error::new(io::ErrorKind::PermissionDenied, problem)
     })?;
     file.set_permissions(Permissions::from_mode(mode))

@@ -9,7 +9,7 @@ use crate::formula::unguarded;
 pub(crate) fn has_header(file: &Existing, header: &[&str]) -> bool {
     let matches = |names: Vec<String>| {
         let names = Vec::from_iter(names.iter().map(|name| unguarded(name)));
-        essentials(&names) == essentials(header)
+        essentials(&names) == essentials(header) || (is_of_network(&names) && is_of_network(header))
     };
     if let Some(names) = file.parquet_columns() {
         return matches(names);
@@ -24,6 +24,11 @@ pub(crate) fn has_header(file: &Existing, header: &[&str]) -> bool {
         // Standard output has tabs, whatever the name of the file that it was sent to.
         Err(_) => b"\t,".iter().filter_map(|&delimiter| records(&text, delimiter).next()).any(matches),
     }
+}
+
+/// The predictions of graph networks are one kind, whatever the task.
+fn is_of_network(header: &[&str]) -> bool {
+    matches!(header, ["node" | "graph", "label", "probability"] | ["source", "target", "score"])
 }
 
 pub(super) fn essentials<'a>(header: &'a [&'a str]) -> &'a [&'a str] {

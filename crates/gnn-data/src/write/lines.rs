@@ -55,9 +55,14 @@ fn holds_walks(file: &Existing, new: &str) -> bool {
     }
     let moves = |id: &String| places[id].1;
     let longest = lines.iter().map(Vec::len).max().unwrap_or(0);
-    let is_as_long = || records(new, b'\t').map(|line| line.len()).max() == Some(longest);
+    let new_lines = Vec::from_iter(records(new, b'\t'));
+    let is_as_long = new_lines.iter().map(Vec::len).max() == Some(longest);
     let Some(first) = lines.iter().find(|line| line.len() > 1) else { return false };
-    (longest > 2 || is_as_long())
+    // In a few walks on a large graph, no id may stand twice.
+    if is_as_long && longest > 4 && new_lines[0][0] == first[0] {
+        return true;
+    }
+    (longest > 2 || is_as_long)
         && first.iter().any(moves)
         && lines.iter().filter(|line| line.len() > 1).filter_map(|line| line.last()).any(moves)
         && !holds_vectors(file)
