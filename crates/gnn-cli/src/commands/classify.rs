@@ -96,6 +96,7 @@ impl Classify {
         let loaded = self.load.as_ref().map(|path| NodeClassifier::open(path, common.backend)).transpose()?;
         let started = Instant::now();
         let data = self.read(common)?;
+        common.check_report_kind()?;
         let (read, is_labelled) = (started.elapsed().as_secs_f64(), !data.classes().is_empty());
 
         let (mut trained, mut warnings) = (None, data.warnings().to_vec());

@@ -49,6 +49,7 @@ impl Compare {
         self.input.check(&kinds, &[common.report()])?;
         let _checkpoints = self.hold_checkpoints(&models, &kinds, common)?;
         let Loaded { job, data, catalogue, seconds, .. } = self.input.load(job, &kinds, common)?;
+        common.check_report_kind()?;
         let summary = serde_json::to_value(data.summary())?;
         let mut watcher = Watcher::start(console)?;
         let (mut comparison, page) = if common.report().is_some() {

@@ -108,6 +108,7 @@ impl Embed {
             .iter()
             .filter(|_| self.whole.is_none())
             .try_for_each(|path| Vectors::check(path, data.ids()))?;
+        common.check_report_kind()?;
         let read = started.elapsed().as_secs_f64();
 
         let bar = ShareBar::start(console)?;

@@ -58,6 +58,7 @@ impl Train {
         let hold = |path| saving::hold_checkpoint(path, "checkpoint", self.resume, console);
         let _checkpoint = self.checkpoint.as_deref().map(hold).transpose()?;
         let Loaded { job, data, catalogue, adapter, seconds } = self.input.load(job, &models, common)?;
+        common.check_report_kind()?;
         let summary = data.summary().clone();
 
         let (mut model, mut report) = job.run(data, &mut Watcher::start(console)?)?;

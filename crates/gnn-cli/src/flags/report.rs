@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use gnn_data::AtomicFile;
 use gnn_report::Page;
 
 use super::Common;
@@ -28,7 +29,12 @@ impl Common {
             ))
             .into());
         }
-        Ok(Page::check_save(path)?)
+        Ok(AtomicFile::check(path)?)
+    }
+
+    /// Fails if the report would replace another kind of file. Asked once the inputs are known to be other files.
+    pub fn check_report_kind(&self) -> Result<()> {
+        Ok(self.report.iter().try_for_each(Page::check_save)?)
     }
 
     /// Where the report goes, if one was asked for.

@@ -174,7 +174,7 @@ fn an_output_replaces_its_own_kind_and_no_other() {
 }
 
 #[test]
-fn the_wrong_kind_is_refused_before_any_input_is_read() {
+fn the_wrong_kind_is_refused_before_any_work() {
     let folder = Folder::new();
     for name in ["mine.csv", "mine.html"] {
         folder.write(name, "a,b;c,d");
@@ -182,7 +182,10 @@ fn the_wrong_kind_is_refused_before_any_input_is_read() {
     for call in [
         "train absent --out mine.csv",
         "train absent --checkpoint mine.csv",
-        "train absent --report mine.html",
+        "train @shop --epochs 100000000 --report mine.html",
+        "compare @shop --models mf --epochs 100000000 --report mine.html",
+        "classify @karate --report mine.html",
+        "embed @karate --report mine.html",
         "tune absent --out mine.csv",
         "classify absent --labels absent --save mine.csv",
         "classify absent --labels absent --out mine.csv",
