@@ -3,13 +3,13 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{AtomicFile, Encoding, Labels, NodeData, Shares, TableWriter, karate_communities};
+use gnn_data::{Encoding, Labels, NodeData, Shares, TableWriter, karate_communities};
 use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
 
 use super::network_report::{self, Labelling};
 use crate::console::counted;
 use crate::flags::{
-    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, refuse_unused, side_options, source,
+    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, refuse_unused, side_options, source,
 };
 use crate::progress::ShareBar;
 use crate::{WrongCall, tables};
@@ -89,11 +89,14 @@ struct HoldingOut {
 impl Classify {
     pub fn run(&self, common: &Common) -> Result<()> {
         let (console, job) = (common.console(), self.job(common)?);
-        self.out.as_ref().map(TableWriter::check).transpose()?;
-        self.save.as_ref().map(AtomicFile::check).transpose()?;
+        let inputs = [Some(&self.graph.edges), self.labels.as_ref(), self.features.features.as_ref()];
+        check_paths(&inputs, &[self.out.as_ref(), self.save.as_ref()])?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("node")))?;
+        self.save.as_ref().map(NodeClassifier::check_save).transpose()?;
         let loaded = self.load.as_ref().map(|path| NodeClassifier::open(path, common.backend)).transpose()?;
         let started = Instant::now();
         let data = self.read(common)?;
+        common.check_report_kind()?;
         let (read, is_labelled) = (started.elapsed().as_secs_f64(), !data.classes().is_empty());
 
         let (mut trained, mut warnings) = (None, data.warnings().to_vec());
@@ -115,7 +118,7 @@ impl Classify {
             classifier.save(path).map(|()| console.note(format_args!("saved {}", path.display())))?;
         }
         let page = common.report().map(|_| job.page(&data, &classifier, trained.as_ref()));
-        common.write_report(page, &[], &warnings)?;
+        common.write_report(page, &[], &warnings, false)?;
         if self.smoothness {
             let depths = classifier.smoothness(&data)?;
             text.push(smoothness_table(&depths));

@@ -8,9 +8,11 @@ use gnn_pipeline::{NetworkJob, Task};
 
 use super::network_report;
 use crate::console::counted;
-use crate::flags::{Common, FeatureFlags, GraphInput, OfTask, SettingFlags, find_nodes};
+use crate::flags::{Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, find_nodes};
 use crate::output::Rows;
 use crate::progress::ShareBar;
+
+const HEADER: [&str; 3] = ["source", "target", "score"];
 
 /// Predict edges with a graph neural network, test it on held-out ones, and list the likeliest missing ones
 #[derive(Args)]
@@ -50,7 +52,8 @@ impl Link {
         let job = self.shares.into_iter().fold(job.refit(self.k > 0), NetworkJob::shares);
         job.check(Task::Links)?;
         gnn_graph::Error::check_range("-k", self.k, 0..=1_000_000)?;
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        check_paths(&[Some(&self.graph.edges), self.features.features.as_ref()], &[self.out.as_ref()])?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let started = Instant::now();
         let edges =
             self.graph.read(&[self.features.features.as_ref()], &[self.out.as_ref()], false, console)?;
@@ -77,12 +80,7 @@ impl Link {
                 Some(_) => {}
             }
         }
-        let mut rows = Rows::open(
-            &["source", "target", "score"],
-            self.out.as_deref(),
-            common.json,
-            network_report::json(&report)?,
-        )?;
+        let mut rows = Rows::open(&HEADER, self.out.as_deref(), common.json, network_report::json(&report)?)?;
         for &(source, target, score) in &missing {
             rows.row(&[
                 Cell::Text(data.ids().id(source)),

@@ -7,7 +7,7 @@ use gnn_data::AtomicFile;
 use gnn_report::Page;
 
 use super::Common;
-use crate::WrongCall;
+use crate::{WrongCall, saving};
 
 impl Common {
     /// Fails, before any work, unless the command can write the report that was asked for.
@@ -32,16 +32,28 @@ impl Common {
         Ok(AtomicFile::check(path)?)
     }
 
+    /// Fails if the report would replace another kind of file. Asked once the inputs are known to be other files.
+    pub fn check_report_kind(&self) -> Result<()> {
+        Ok(self.report.iter().try_for_each(Page::check_save)?)
+    }
+
     /// Where the report goes, if one was asked for.
     pub fn report(&self) -> Option<&PathBuf> {
         self.report.as_ref()
     }
 
     /// Writes the page, with these further lines under its heading.
-    pub fn write_report(&self, page: Option<Page>, notes: &[String], warnings: &[String]) -> Result<()> {
+    pub fn write_report(
+        &self,
+        page: Option<Page>,
+        notes: &[String],
+        warnings: &[String],
+        interrupted: bool,
+    ) -> Result<()> {
         let Some((path, page)) = self.report().zip(page) else { return Ok(()) };
         let page = notes.iter().fold(page, |page, note| page.note(note.replace('\n', " ")));
-        warnings.iter().fold(page, Page::warning).save(path)?;
+        let page = warnings.iter().fold(page, Page::warning);
+        let path = saving::save(path, interrupted, self.console(), |path| Ok(page.save(path)?))?;
         self.console().note(format_args!("wrote the report to {}", path.display()));
         Ok(())
     }

@@ -12,6 +12,7 @@ mod lists;
 mod networks;
 mod ratings;
 mod recommenders;
+mod saved_work;
 mod serving;
 mod shop;
 mod stored;
