@@ -99,7 +99,7 @@ fn a_report_changes_no_result_and_has_the_same_bytes_at_any_thread_count() {
     for (call, writes) in [
         ("train shop.csv --items items.csv --epochs 3 --dim 8 --out result.gnn", "result.gnn"),
         ("train shop.csv --task rating --epochs 3 --dim 8 --out result.gnn", "result.gnn"),
-        ("classify @karate --epochs 20 --shares 50,25,25 --save result.gnn", "result.gnn"),
+        ("classify @karate --epochs 20 --shares 50,25,25 --save labels.gnn", "labels.gnn"),
         ("embed @karate --dim 8 --walks 2 --out result.tsv", "result.tsv"),
         ("compare shop.csv --models mf,popular --epochs 2 --dim 8", ""),
     ] {

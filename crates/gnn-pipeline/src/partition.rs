@@ -1,5 +1,7 @@
 //! Which rows each stage of a job may see.
 
+use std::borrow::Cow;
+
 use gnn_data::{Grouping, Holdout, Interactions, Part, Shares, SplitMethod};
 use gnn_graph::{Pattern, Seed};
 use gnn_recommend::HeldOut;
@@ -20,8 +22,8 @@ const FEWEST_SAMPLED_TEST_USERS: usize = 10_000;
 pub(crate) struct Partition<'a> {
     pool: &'a Pool,
     holdout: Holdout<'a>,
-    /// The rows of the validation file, which are not dealt out.
-    given: Option<&'a Interactions>,
+    /// The rows of the validation file, which are not dealt out, apart from any that are test rows too.
+    given: Option<Cow<'a, Interactions>>,
     seed: Seed,
 }
 
@@ -60,6 +62,10 @@ impl<'a> Partition<'a> {
                 holdout.deal(method, shares, Grouping { cuts_orders: true, ..grouping }, seed)?;
             }
         }
+        let given = given.map(|given| match holdout.count(Part::Test) {
+            0 => Cow::Borrowed(given),
+            _ => Cow::Owned(given.without(&holdout.select(Part::Test..=Part::Test, false), job.repeat)),
+        });
         Ok(Self { pool, holdout, given, seed })
     }
 
@@ -71,7 +77,7 @@ impl<'a> Partition<'a> {
     }
 
     pub fn part(&self, wanted: Part) -> Interactions {
-        match self.given {
+        match self.given.as_deref() {
             Some(given) if wanted == Part::Valid => given.clone(),
             _ => self.holdout.select(wanted..=wanted, false),
         }
@@ -93,7 +99,7 @@ impl<'a> Partition<'a> {
     /// The same with all that a saved model keeps of them.
     pub fn tested_rows(&self) -> Interactions {
         let own = self.holdout.select(Part::Train..=Part::Valid, true);
-        match (self.given, self.test_start()) {
+        match (self.given.as_deref(), self.test_start()) {
             (Some(given), Some(cut)) => own.with_more(&given.keeping(|_| i64::MIN..=cut - 1)),
             (Some(given), None) => own.with_more(given),
             (None, _) => own,

@@ -119,7 +119,7 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
             .has("orders.users")
             .then(|| read_baskets(archive, (users.len(), items.len())))
             .transpose()?,
-        index: header.index.map(|header| read_index(archive, header)).transpose()?,
+        index: header.index.map(|header| read_index(archive, header)),
         ..Model::new(header.model, users, items, interactions, scorer)?
     };
     let Some(graph) = header.graph else { return Ok(model) };
@@ -142,9 +142,10 @@ fn read_baskets(archive: &Archive, (users, items): (usize, usize)) -> Result<Bas
     Ok(Baskets::new(items, owners.to_vec(), archive.list("orders.codes")?.to_vec())?)
 }
 
-fn read_index(archive: &Archive, header: IndexHeader) -> Result<Index, Error> {
+fn read_index(archive: &Archive, header: IndexHeader) -> Index {
     let graph = |number| archive.shared_bytes(&format!("index.{number}"));
-    Index::stored(header, (0..header.graphs).map(graph).collect::<Result<_, _>>()?)
+    // A missing graph shows at the first search, so that the model still opens and can get a new index.
+    Index::stored(header, (0..header.graphs).map_while(|number| graph(number).ok()).collect())
 }
 
 fn read_catalogue(archive: &Archive, columns: Vec<String>) -> Result<ItemTable, Error> {

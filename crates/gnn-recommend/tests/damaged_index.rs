@@ -137,6 +137,7 @@ fn the_header_is_checked() {
     let saved = Saved::new();
     for (key, value, words) in [
         ("graphs", "0", "lacks items"),
+        ("graphs", "2", "header"),
         ("breadth", "18446744073709551615", "header"),
         ("recall", "7", "header"),
         ("lift", "-1", "header"),

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
-use gnn_data::{Encoding, Labels, NodeData, Shares, TableWriter, karate_communities};
+use gnn_data::{Encoding, Existing, Labels, NodeData, Shares, TableWriter, karate_communities};
 use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
 
 use super::network_report::{self, Labelling};
@@ -98,6 +98,11 @@ impl Classify {
         let data = self.read(common)?;
         common.check_report_kind()?;
         let (read, is_labelled) = (started.elapsed().as_secs_f64(), !data.classes().is_empty());
+
+        let is_whole = !self.all && (0..data.ids().len()).all(|node| !data.labels().row(node).is_empty());
+        if let Some(path) = self.out.as_ref().filter(|path| is_whole && Existing::is_at(path)) {
+            bail!("every node has a label, so {} would be left empty; --all writes them all", path.display());
+        }
 
         let (mut trained, mut warnings) = (None, data.warnings().to_vec());
         let (classifier, guesses, mut facts, mut text) = if let Some(classifier) = loaded {

@@ -46,7 +46,7 @@ impl Evaluate {
             &[Some(&self.model), Some(&self.test), self.histories.as_ref()],
             &[self.per_user.as_ref()],
         )?;
-        self.per_user.as_ref().map(TableWriter::check).transpose()?;
+        self.per_user.iter().try_for_each(|path| TableWriter::check_for(path, &["user", "held_out"]))?;
         let model = Model::load(&self.model)?;
         if let Some(scale) = model
             .rating_scale()

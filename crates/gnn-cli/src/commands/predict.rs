@@ -30,7 +30,9 @@ pub struct Predict {
 impl Predict {
     pub fn run(&self, common: &Common) -> Result<()> {
         check_paths(&[Some(&self.model), Some(&self.pairs)], &[self.out.as_ref()])?;
-        self.out.as_ref().map(TableWriter::check).transpose()?;
+        self.out
+            .iter()
+            .try_for_each(|path| TableWriter::check_for(path, &["user", "item", "score", "unknown"]))?;
         let (console, model) = (common.console(), Model::load(&self.model)?);
         let times = if model.uses_times() { Need::IfPresent } else { Need::Ignore };
         let pairs = self.reading.read_pairs(&model, &self.pairs, times, console)?;

@@ -11,6 +11,7 @@ use crate::console::counted;
 use crate::flags::{Common, Filters, ListOutput, Reading, check_paths, known_items};
 use crate::indexing;
 
+const HEADER: [&str; 4] = ["user", "rank", "item", "score"];
 /// Lists are made and written about this many rows at a time, which bounds memory.
 const ROWS_AT_ONCE: usize = 1 << 20;
 
@@ -70,6 +71,7 @@ impl Recommend {
         let console = common.console();
         let inputs = [Some(&self.model), self.histories.as_ref()].into_iter().chain(self.filters.paths());
         check_paths(&Vec::from_iter(inputs), &[self.output.out.as_ref()])?;
+        self.output.check(HEADER)?;
         if self.histories.is_none()
             && (self.reading.is_for_interactions() || self.reading.text.shape_a_table())
         {
@@ -136,9 +138,8 @@ impl Recommend {
                 counted(without, "user")
             ));
         }
-        let header = ["user", "rank", "item", "score"];
         let mut writer = self.output.open_with(
-            header,
+            HEADER,
             marks.then_some("source"),
             model.catalogue(),
             common.json,

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use gnn_data::{Overlap, WriteLock, read_user_ids};
+use gnn_data::{Overlap, read_user_ids};
 use gnn_pipeline::{Changes, Update as Revision};
 use gnn_recommend::Model;
 
 use crate::console::counted;
 use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, overlaid, source};
-use crate::indexing;
 use crate::progress::Watcher;
+use crate::{indexing, saving};
 
 /// Take new rows, users and items into a model without starting over, or remove users from it
 #[derive(Args)]
@@ -63,9 +63,7 @@ impl Update {
         )?;
         Model::check_save(&self.out)?;
         // Held from before the model is read, so that no other writer's change is lost.
-        let wait =
-            || console.note(format_args!("waiting for another job that writes {}", self.out.display()));
-        let _turn = WriteLock::acquire(&self.out, wait)?;
+        let _turn = saving::lock(&self.out, console)?;
         let old = Model::load(&self.model)?;
         let wants_index = self.approximate || old.index_recall().is_some();
         if wants_index {

@@ -8,9 +8,10 @@ use crate::networks::metric;
 #[test]
 fn a_comparison_gives_each_model_the_figures_of_its_own_run() {
     let folder = Folder::with_shop();
-    let report = folder.json("compare shop.csv --models mf,itemknn,popular --dim 8 --epochs 3 -k 10");
+    let report =
+        folder.json("compare shop.csv --every-row --models mf,itemknn,popular --dim 8 --epochs 3 -k 10");
     for (model, flags) in [("mf", "--dim 8 --epochs 3"), ("popular", "")] {
-        let alone = folder.json(&format!("train shop.csv -k 10 --model {model} {flags}"));
+        let alone = folder.json(&format!("train shop.csv --every-row -k 10 --model {model} {flags}"));
         assert_eq!(report["models"][model]["metrics"], alone["metrics"], "{model}");
     }
     let models = Vec::from_iter(report["models"].as_object().unwrap().values());

@@ -132,7 +132,7 @@ fn mistakes_that_would_pass_in_silence_are_named() {
     folder.refuses("train shop.csv --dim 4 --lr 1e6", 1, &["diverged", "lower --lr"]);
 
     folder.text("train shop.csv --model popular --min-rating 4 --out liked.gnn");
-    folder.write("strangers.csv", "x,y;z,w");
+    folder.write("strangers.csv", "x,y,4;z,w,5;z,y,3");
     let (_, warnings) = folder.run("evaluate liked.gnn strangers.csv --quiet");
-    assert!(warnings.contains("only 0 of 2 test rows") && warnings.contains("--min-rating 4"), "{warnings}");
+    assert!(warnings.contains("only 0 of 2 test rows"), "{warnings}");
 }

@@ -143,7 +143,7 @@ fn wrong_calls_and_bad_graphs_get_one_line() {
 #[test]
 fn ppr_recommends_what_rank_gives_and_opens_again() {
     let folder = Folder::with_shop();
-    let report = folder.json("train shop.csv --model ppr --damping 0.8 --out ppr.gnn");
+    let report = folder.json("train shop.csv --every-row --model ppr --damping 0.8 --out ppr.gnn");
     let recall = |metrics: &serde_json::Value| metrics["recall@20"].as_f64().unwrap();
     assert!(recall(&report["metrics"]) > recall(&report["baseline"]["metrics"]));
 

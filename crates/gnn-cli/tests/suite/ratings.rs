@@ -310,7 +310,7 @@ fn times_and_ratings_that_would_spoil_the_result_are_pointed_out() {
         "train.csv",
         &(String::from_utf8(folder.read("train.csv")).unwrap() + "u0,odd,9999,1641600000"),
     );
-    assert!(folder.run(&call).1.contains("9999 lies far from the rest"));
+    folder.refuses(&call.replace(" -q", ""), 1, &["9999 lies far from all others"]);
 }
 
 /// Each user rates on a single day, so nothing tells that day from the user.

@@ -214,7 +214,7 @@ fn weights_tell_what_a_user_really_likes() {
     }
     folder.refuses("train test.csv --weighted", 1, &["test.csv", "weigh the same"]);
     folder.write("zero.csv", "user,item,rating;ann,pen,0;bo,ink,3");
-    folder.refuses("train zero.csv --weighted", 1, &["zero.csv", "\"ann\"", "--min-rating"]);
+    folder.refuses("train zero.csv --every-row --weighted", 1, &["zero.csv", "\"ann\"", "--min-rating"]);
 }
 
 #[test]

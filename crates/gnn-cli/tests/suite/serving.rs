@@ -219,6 +219,7 @@ fn with_awkward_ids() -> Folder {
 #[test]
 fn exported_vectors_are_read_back_and_give_the_scores() {
     let folder = with_awkward_ids();
+    fs::remove_file(folder.path("items.jsonl")).unwrap();
     let model = Model::load(folder.path("m.gnn")).unwrap();
     for format in ["tsv", "csv", "jsonl", "parquet", "npy"] {
         let [users, items] = ["users", "items"].map(|side| {

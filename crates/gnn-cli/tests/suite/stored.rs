@@ -6,6 +6,7 @@ use std::path::Path;
 use gnn_pipeline::ModelKind;
 
 use crate::folder::Folder;
+use crate::updates::amount;
 
 fn with_fixtures() -> Folder {
     let folder = Folder::new();
@@ -108,4 +109,34 @@ fn a_stored_shop_gives_its_lists_and_takes_an_update() {
     assert_eq!(folder.column("similar shop.gnn --item i0 --by basket -k 1", 2), ["i1"]);
     folder.write("returns.csv", "user,item,quantity,time;u0,i0,-9,999");
     assert_eq!(folder.json("update shop.gnn returns.csv --out shop.gnn")["removed_interactions"], 1);
+}
+
+/// Its rows have orders, low ratings, returns and ties in time, all of which its release split in another way.
+#[test]
+fn a_stored_checkpoint_goes_on_under_the_protocol_that_it_began_with() {
+    let folder = with_fixtures();
+    let flags =
+        "--dim 4 --min-rating 3 --split leave-last --no-newest --checkpoint checkpoint-orders.gnn --resume";
+    for epochs in [3, 4] {
+        folder.text(&format!("train orders.csv {flags} --epochs {epochs} --out m.gnn"));
+    }
+    assert_gives(&folder, "recommend m.gnn --all -k 2", "checkpoint-orders");
+}
+
+/// It has the users `17` and `17.0`, and only the sums of its rows: bob bought three pens and returned one.
+#[test]
+fn a_model_without_a_log_keeps_its_ids_and_takes_overlapping_files() {
+    let folder = with_fixtures();
+    assert_gives(&folder, "recommend totals.gnn --all", "totals");
+    for (rows, pens) in [
+        ("17,pen,-1,2024-01-20", [1.0, 2.0]),
+        ("17,pen,1,2024-01-05", [3.0, 2.0]),
+        ("bob,pen,-1,2024-01-07;bob,ink,1,2024-01-07", [2.0, 2.0]),
+        ("17,pen,2,2024-01-05;bob,pen,3,2024-01-06;bob,pen,-1,2024-01-07;bob,pen,4,2024-01-08", [2.0, 6.0]),
+    ] {
+        folder.write("new.csv", &format!("user,item,quantity,date;{rows}"));
+        folder.text("update totals.gnn new.csv --out m.gnn");
+        assert_eq!(["17", "bob"].map(|user| amount(&folder, "m.gnn", user, "pen").unwrap()), pens, "{rows}");
+        assert_eq!(["17", "17.0"].map(|user| amount(&folder, "m.gnn", user, "pad")), [None, Some(1.0)]);
+    }
 }

@@ -36,7 +36,9 @@ fn every_split_works_with_every_model() {
     let folder = Folder::with_shop();
     for split in ["random", "time", "time-per-user", "leave-last"] {
         for model in ["lightgcn --dim 8", "mf --dim 8", "popular"] {
-            let report = folder.json(&format!("train shop.csv --split {split} --model {model} --out m.gnn"));
+            let report = folder.json(&format!(
+                "train shop.csv --every-row --keep-tested --split {split} --model {model} --out m.gnn"
+            ));
             let (learnt, tested) = (&folder.json("info m.gnn")["interactions"], &report["held_out"]["rows"]);
             assert_eq!(learnt.as_u64().unwrap() + tested.as_u64().unwrap(), 3000, "{split}, {model}");
             assert!(report["metrics"]["recall@20"].as_f64().unwrap() > 0.1, "{split}, {model}: {report}");
@@ -129,7 +131,7 @@ fn ctrl_c_saves_the_model_so_far() {
     use std::process::{Command, Stdio};
 
     let folder = Folder::with_shop();
-    let mut command = folder.command("train shop.csv --epochs 100000000 --out m.gnn --json");
+    let mut command = folder.command("train shop.csv --every-row --epochs 100000000 --out m.gnn --json");
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
     notes.find(|line| line.as_ref().unwrap().starts_with("training")).unwrap().unwrap();

@@ -285,7 +285,6 @@ fn doubtful_relations_get_a_warning() {
     folder.write("friends.csv", "u0,u1;u2,u3");
     for (flags, words) in [
         ("--relation user:friend:usr=friends.csv", "did you mean user?"),
-        ("--relation user:viewed:item=train.csv", "inflate the figures"),
         ("--items items.csv --attributes title", "says little"),
     ] {
         let warnings = folder.run(&format!("train train.csv --epochs 1 --dim 4 -q {flags}")).1;

@@ -127,7 +127,7 @@ impl Builder {
         self.times.extend(time.filter(|_| self.shape.earliest.is_some()));
         self.ratings.extend(rating.filter(|_| self.shape.is_rated));
         put(&mut self.counts, at, (count != 1).then_some(count), 1);
-        let usual = Entry::usual_amount(rating.filter(|_| self.shape.is_rated), count);
+        let usual = Entry::usual_amount(rating, count);
         put(&mut self.amounts, at, (amount != usual).then_some(amount), f32::NAN);
         if self.shape.earliest.is_some() {
             self.repeats.extend(later.iter().map(|&(_, time, amount)| (at, time, amount)));

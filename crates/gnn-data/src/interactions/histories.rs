@@ -173,6 +173,20 @@ impl Interactions {
         })
     }
 
+    /// Without the rows of the pairs that `other` has or, `by_time`, only those at one of their times there.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without(&self, other: &Self, by_time: bool) -> Self {
+        Self::of_histories(self.shape(), true, |user, history| {
+            self.history(user, &mut history.rows);
+            history.rows.retain(|row| {
+                let entry = other.pattern.position(user as u32, row.item);
+                entry
+                    .is_none_or(|entry| by_time && other.times_of(entry).all(|time| time != row.time.seconds))
+            });
+        })
+    }
+
     /// With the rows of `more`, whose shape is at least as large, apart from those that surely are its own again.
     #[doc(hidden)]
     #[must_use]

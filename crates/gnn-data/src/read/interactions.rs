@@ -28,12 +28,16 @@ pub(super) struct Read {
 
 pub(crate) fn read_interactions(source: &Source, options: &ReadOptions) -> Result<Dataset, Error> {
     let Read { rows, feedback, rules, summary, unclear_dates } = read(source, options)?;
-    let data = rows.into_dataset(feedback, rules, options, summary)?;
+    let data = rows.into_dataset(feedback, rules, options, summary);
     let joins_times =
         options.follows_earlier && options.earlier.as_ref().is_some_and(|rules| rules.has_times);
     match unclear_dates {
-        Some(error) if joins_times || data.interactions.depends_on_order() => Err(error),
-        _ => Ok(data),
+        Some(error)
+            if joins_times || data.as_ref().map_or(true, |data| data.interactions.depends_on_order()) =>
+        {
+            Err(error)
+        }
+        _ => data,
     }
 }
 

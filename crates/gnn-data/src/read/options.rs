@@ -107,7 +107,7 @@ pub struct ReadOptions {
     pub(super) date_order: Option<DateOrder>,
     pub(super) event_weights: Option<EventWeights>,
     pub(super) guests: Vec<String>,
-    ignores_orders: bool,
+    pub(super) ignores_orders: bool,
     pub(super) every_row: bool,
     pub(super) follows_earlier: bool,
     pub(super) as_format_1: bool,

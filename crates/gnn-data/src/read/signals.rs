@@ -140,9 +140,9 @@ impl<'a> Signals<'a> {
 
     fn number(&mut self, quantity: &str) -> Result<f32, String> {
         // Logs of events give a view no quantity.
-        let before_unit =
-            Some(quantity.trim_end_matches(char::is_alphabetic).trim_end()).filter(|rest| !rest.is_empty());
-        let number = before_unit.unwrap_or(quantity);
+        let before_unit = quantity.trim_end_matches(char::is_alphabetic).trim_end();
+        let number =
+            if before_unit.ends_with(|last: char| last.is_ascii_digit()) { before_unit } else { quantity };
         match if is_missing(quantity) { Ok(1.0) } else { parse_finite(number, self.notation) } {
             Ok(0.0) if self.event.is_some() => Ok(1.0),
             // One with a sign may be a return, which must not pass for a purchase.

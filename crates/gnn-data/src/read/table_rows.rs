@@ -228,7 +228,11 @@ impl<'a> TableReader<'a> {
     }
 
     fn time_of(&mut self, cell: &str, line: u64) -> Result<Moment, Error> {
-        let Some(times) = self.times.as_mut().filter(|_| !is_missing(cell)) else { return Ok(Moment::NONE) };
+        // A question about a time has no answer without one.
+        let is_needed = self.options.ignores_orders && self.options.need(Role::Time).is_strict();
+        let Some(times) = self.times.as_mut().filter(|_| is_needed || !is_missing(cell)) else {
+            return Ok(Moment::NONE);
+        };
         let time = match times.read_row(cell, self.rows, line) {
             Ok(time) => Ok(time),
             Err(TimeError::Value(problem)) => Err(problem),

@@ -140,7 +140,7 @@ fn a_librarys_returned_books_are_likes() {
 
 #[test]
 fn the_papers_protocol_counts_every_row() {
-    let file = "user,item,rating,event,status;u,a,1,view,ok;u,b,5,dislike,ok;u,c,5,view,cancelled";
+    let file = "user,item,rating,event,status;u,a,-1,view,ok;u,b,5,dislike,ok;u,c,5,view,cancelled";
     assert_eq!(verdicts(file, options().every_row(true)), ["u>a u>b u>c", ""]);
     assert_refused(file.replace(';', "\n"), options(), &["no usable rows", "--every-row"]);
 }

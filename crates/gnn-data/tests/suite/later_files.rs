@@ -67,7 +67,11 @@ fn a_file_without_times_is_known_by_its_rows() {
         [base, "ann,ink,3", "bob,ink,1;bob,pen,1;ann,ink,3;ann,ink,1"],
     ] {
         assert_fails(after(header, &grown, Joining::default()), &["--overlap replace", "--overlap add"]);
-        assert_eq!(after(header, &grown, taking(Overlap::Replace)).unwrap(), "ann>ink=4 bob>ink=1 bob>pen=1");
+        let stored =
+            joined(&first(header, base, options()), &format!("{header};ann,ink,3"), Joining::default())
+                .unwrap();
+        let all = joined(&stored, &format!("{header};{}", grown[2]), taking(Overlap::Replace)).unwrap();
+        assert_eq!(amounts(&all), [4.0, 1.0, 1.0]);
     }
 }
 

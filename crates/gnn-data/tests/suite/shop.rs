@@ -4,7 +4,7 @@ use gnn_graph::Seed;
 use crate::{assert_fails, options};
 
 fn embedded() -> Dataset {
-    Dataset::read(&Source::parse("@shop".as_ref()).unwrap(), &options()).unwrap()
+    Dataset::read(&Source::parse("@shop".as_ref()).unwrap(), &options().every_row(true)).unwrap()
 }
 
 #[test]
@@ -16,7 +16,7 @@ fn sizes_are_exact() {
         let mut table = TableWriter::to_file(&path, &Shop::HEADER).unwrap();
         Shop::new(users, items, rows, Seed::new(3)).unwrap().write_interactions(&mut table).unwrap();
         table.finish().unwrap();
-        let data = Dataset::read(&Source::path(&path), &options()).unwrap();
+        let data = Dataset::read(&Source::path(&path), &options().every_row(true)).unwrap();
         let found =
             (data.users().len(), data.items().len(), data.interactions().len(), data.summary().rows());
         assert_eq!(found, (users, items.min(rows), rows, rows));

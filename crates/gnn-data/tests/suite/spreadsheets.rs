@@ -14,7 +14,7 @@ fn rated(separator: char, cells: &[&str]) -> String {
 
 #[track_caller]
 fn numbers(separator: char, cells: &[&str]) -> Vec<f32> {
-    read(rated(separator, cells), options().ratings(Need::Required))
+    read(rated(separator, cells), options().ratings(Need::Required).every_row(true))
         .interactions()
         .ratings()
         .unwrap()

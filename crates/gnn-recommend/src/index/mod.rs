@@ -64,8 +64,8 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 
 impl Index {
     /// It is checked when first searched, so that a model with a damaged one still opens, and can be given another.
-    pub fn stored(header: IndexHeader, saved: Vec<Bytes>) -> Result<Self, Error> {
-        Ok(Self { header, saved, opened: Arc::default() })
+    pub fn stored(header: IndexHeader, saved: Vec<Bytes>) -> Self {
+        Self { header, saved, opened: Arc::default() }
     }
 
     pub fn build(tables: &DotProduct, by_distance: bool, seen: &Pattern, seed: Seed) -> Result<Self, Error> {
@@ -106,7 +106,7 @@ impl Index {
         let saved =
             (0..header.graphs).into_par_iter().map(graph).collect::<Result<_, _>>().map_err(failed)?;
 
-        let mut index = Self::stored(header, saved)?;
+        let mut index = Self::stored(header, saved);
         let (choosers, judges) = users.split_at(users.len() / 2);
         let exact = |users| top_k(tables, seen, users, LENGTH, &Filter::new());
         let wanted = exact(choosers)?;

@@ -1,6 +1,6 @@
 use std::fs;
 
-use gnn_data::{Dataset, Interactions, ItemTable, ReadOptions, Source};
+use gnn_data::{Dataset, Interactions, ItemTable, Provenance, ReadOptions, ReadRules, Source};
 use gnn_graph::Item;
 use gnn_recommend::{DotProduct, Filter, Model, Protocol, Table};
 
@@ -11,7 +11,9 @@ fn model() -> Model {
 
 fn model_with(change: fn(Interactions) -> Interactions) -> Model {
     let rows = "user,item,rating,time\n007,a,4.5,1700000000\n007,a,3,1700000100\n7,\"b, 2\",1,1700000200\nNA,é,5,1700000300\n";
-    let data = Dataset::read(&Source::bytes("rows.csv", rows.into()), &ReadOptions::default()).unwrap();
+    let data =
+        Dataset::read(&Source::bytes("rows.csv", rows.into()), &ReadOptions::default().every_row(true))
+            .unwrap();
     let (users, items, interactions) = data.into_parts();
     let table = |values: [f32; 6]| Table::new(values, 3, 2).unwrap();
     let (left, right) = (table([1.0, 0.0, 0.0, 1.0, 0.6, 0.8]), table([2.0, 0.0, 0.0, 1.0, 3.0, 4.0]));
@@ -47,11 +49,12 @@ fn a_saved_model_comes_back_whole() {
 /// The fixture must never be written again: it stands for the files that users have.
 #[test]
 fn format_1_opens() {
-    assert_eq!(
-        Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.gnn")).unwrap(),
-        // The times of repeats are optional, and this file has none.
-        model_with(|rows| rows.with_repeats(Vec::new()).unwrap())
-    );
+    let stored = Model::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.gnn")).unwrap();
+    // The times of repeats are optional, and this file has none.
+    let expected = model_with(|rows| rows.with_repeats(Vec::new()).unwrap().without_log());
+    let provenance =
+        Provenance { rules: ReadRules::from_settings(expected.settings(), true), ..Provenance::default() };
+    assert_eq!(stored, expected.with_provenance(provenance));
 }
 
 #[test]
@@ -73,7 +76,7 @@ fn every_truncation_and_every_changed_byte_is_one_line_that_names_the_file() {
 fn a_newer_format_asks_for_an_upgrade() {
     let (_folder, path) = saved();
     let mut bytes = fs::read(&path).unwrap();
-    let key = br#"version\":1"#;
+    let key = br#"version\":2"#;
     let at = bytes.windows(key.len()).position(|window| window == key).unwrap();
     bytes[at + key.len() - 1] = b'9';
     let (contents, checksum) = bytes.split_last_chunk_mut::<4>().unwrap();
