@@ -8,6 +8,8 @@ use crate::{Error, Recommender, Scores};
 
 /// Each of an item's users adds this, so that popular items fill a list that the neighbours leave short.
 const TIE_BREAK: f32 = 1e-15;
+/// A block with more scores than this for each term is summed tile by tile.
+const SPARSE: usize = 8;
 
 /// Scores an item by the sum of its weights for the items that a user has touched.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,35 @@ impl NeighbourScorer {
 
     /// The scores of users with these histories.
     pub(crate) fn score_histories(&self, history: &Csr, users: &[User], scores: &mut Scores) {
+        let touched = users.iter().flat_map(|user| history.row(user.index()));
+        let terms: usize = touched.map(|&item| self.weights.span(item as usize).len()).sum();
+        if terms * SPARSE < self.items() * users.len() {
+            self.sum_by_tile(history, users, scores);
+        } else {
+            self.sum_by_user(history, users, scores);
+        }
+    }
+
+    /// Hands each term to its tile, so that the items out of reach cost only their bias. The sums have the same bits.
+    fn sum_by_tile(&self, history: &Csr, users: &[User], scores: &mut Scores) {
+        let mut terms = vec![Vec::new(); self.items().div_ceil(Tile::ITEMS)];
+        for (lane, user) in users.iter().enumerate() {
+            for (touched, strength) in history.row_entries(user.index()) {
+                for (item, weight) in self.weights.row_entries(touched as usize) {
+                    let place = item as usize % Tile::ITEMS * users.len() + lane;
+                    terms[item as usize / Tile::ITEMS].push((place as u32, strength * weight));
+                }
+            }
+        }
+        let mut sums = vec![0.0; Tile::ITEMS * users.len()];
+        for (bias, terms) in self.bias.chunks(Tile::ITEMS).zip(terms) {
+            sums.chunks_exact_mut(users.len()).zip(bias).for_each(|(sums, &bias)| sums.fill(bias));
+            terms.into_iter().for_each(|(place, term)| sums[place as usize] += term);
+            scores.push(&sums[..bias.len() * users.len()]);
+        }
+    }
+
+    fn sum_by_user(&self, history: &Csr, users: &[User], scores: &mut Scores) {
         // One user's sums fit the cache, and a block's do not. So they are interleaved only afterwards.
         let items = self.items();
         let mut by_user = Vec::with_capacity(items * users.len());

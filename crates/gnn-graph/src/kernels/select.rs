@@ -95,7 +95,12 @@ pub struct RankCounter {
     /// For each group of [`WIDEST`] queries: their first targets, their second targets, and so on.
     groups: Vec<Vec<Targets>>,
     counts: Vec<usize>,
+    /// In their place, for each query with more than [`MOST_COMPARED`] targets.
+    sorted: Vec<Option<SortedTargets>>,
 }
+
+/// Past so many targets, a search among them is quicker than a comparison with each.
+const MOST_COMPARED: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 struct Targets {
@@ -104,12 +109,23 @@ struct Targets {
     ahead: [u32; WIDEST],
 }
 
+#[derive(Debug)]
+struct SortedTargets {
+    /// Best first, each with its place as given.
+    targets: Vec<((u32, f32), usize)>,
+    /// For each, the items that are ahead of it and not of the one before.
+    between: Vec<u32>,
+}
+
 impl RankCounter {
     /// Starts from each query's (item, score) targets. The work follows the longest list of neighbouring
     /// queries, so blocks are best made of queries with about as many targets.
     pub fn new(targets: &[Vec<(u32, f32)>]) -> Self {
-        let group = |queries: &[Vec<(u32, f32)>]| {
-            let mut rounds = vec![Targets::default(); queries.iter().map(Vec::len).max().unwrap_or(0)];
+        let is_long = |targets: &Vec<(u32, f32)>| targets.len() > MOST_COMPARED;
+        let compared = |targets| if is_long(targets) { 0 } else { targets.len() };
+        let group = |first: usize| {
+            let queries = &targets[first..targets.len().min(first + WIDEST)];
+            let mut rounds = vec![Targets::default(); queries.iter().map(compared).max().unwrap_or(0)];
             for (lane, targets) in queries.iter().enumerate() {
                 for (round, &target) in rounds.iter_mut().zip(targets) {
                     (round.items[lane], round.scores[lane]) = target;
@@ -118,8 +134,9 @@ impl RankCounter {
             rounds
         };
         Self {
-            groups: targets.chunks(WIDEST).map(group).collect(),
+            groups: (0..targets.len()).step_by(WIDEST).map(group).collect(),
             counts: targets.iter().map(Vec::len).collect(),
+            sorted: targets.iter().map(|own| is_long(own).then(|| SortedTargets::new(own))).collect(),
         }
     }
 
@@ -131,14 +148,48 @@ impl RankCounter {
                 targets.count_ahead(simd, tile, group * WIDEST);
             }
         });
+        for (lane, sorted) in self.sorted.iter_mut().enumerate() {
+            sorted.iter_mut().for_each(|sorted| sorted.count_ahead(tile, lane));
+        }
     }
 
     /// The rank of each target, from 1, in the order given.
     pub fn finish(self) -> Vec<Vec<u32>> {
-        let ranks = |(query, &count): (usize, &usize)| {
-            self.groups[query / WIDEST][..count].iter().map(|round| round.ahead[query % WIDEST] + 1).collect()
+        let ranks = |(query, &count): (usize, &usize)| match &self.sorted[query] {
+            Some(sorted) => sorted.ranks(),
+            None => self.groups[query / WIDEST][..count]
+                .iter()
+                .map(|round| round.ahead[query % WIDEST] + 1)
+                .collect(),
         };
         self.counts.iter().enumerate().map(ranks).collect()
+    }
+}
+
+impl SortedTargets {
+    fn new(targets: &[(u32, f32)]) -> Self {
+        let mut targets = Vec::from_iter(targets.iter().copied().zip(0..));
+        targets.sort_unstable_by(|one, other| TopK::best_first(&one.0, &other.0));
+        Self { between: vec![0; targets.len()], targets }
+    }
+
+    fn count_ahead(&mut self, tile: &Tile, lane: usize) {
+        let scores = tile.scores.chunks_exact(tile.lanes).map(|scores| scores[lane]);
+        for item in (tile.first_item as u32..).zip(scores).filter(|item| item.1 > f32::NEG_INFINITY) {
+            let behind = self.targets.partition_point(|target| TopK::best_first(&target.0, &item).is_le());
+            if let Some(count) = self.between.get_mut(behind) {
+                *count += 1;
+            }
+        }
+    }
+
+    fn ranks(&self) -> Vec<u32> {
+        let (mut ranks, mut rank) = (vec![0; self.targets.len()], 1);
+        for (&(_, place), between) in self.targets.iter().zip(&self.between) {
+            rank += between;
+            ranks[place] = rank;
+        }
+        ranks
     }
 }
 
@@ -168,5 +219,26 @@ impl Targets {
             }
             *ahead = count;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_and_short_lists_of_targets_get_their_ranks_among_ties() {
+        let score = |item: u32| if item % 50 == 1 { f32::NEG_INFINITY } else { (item * 7 % 13) as f32 };
+        let every = |step| Vec::from_iter((0..1000).step_by(step).map(|item| (item, score(item))));
+        let (targets, lanes) = ([every(2), every(100)], Tile::lanes_for(2));
+        let mut counter = RankCounter::new(&targets);
+        for first in (0..1000).step_by(100) {
+            let scores = &mut Vec::from_iter((first..first + 100).flat_map(|item| vec![score(item); lanes]));
+            counter.offer(&Tile { first_item: first as usize, lanes, scores });
+        }
+        let rank = |target: &(u32, f32)| {
+            (0..1000).filter(|&item| TopK::best_first(&(item, score(item)), target).is_le()).count() as u32
+        };
+        assert_eq!(counter.finish(), targets.map(|targets| Vec::from_iter(targets.iter().map(rank))));
     }
 }
