@@ -9,15 +9,17 @@ use crate::ranking::scan_block;
 use crate::remembered::Remembered;
 use crate::{Error, Recommender, Scorer, Scores};
 
-/// The scale comes from so many of a user's best unseen items, since only the top of a ranking matters and the rest
+/// The scale comes from so many of a user's best items, since only the top of a ranking matters and the rest
 /// differs wildly between models.
 const TOP: usize = 100;
 
-/// Each part's score counts 0 at the user's hundredth unseen item, and 1 at the mean of the first hundred.
+/// Each part's score counts 0 at the user's hundredth item, and 1 at the mean of the first hundred. Those are unseen
+/// items, unless the blend is for [repeats](Self::repeat).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blend {
     pub(crate) parts: Vec<(Scorer, f32)>,
     pub(crate) seen: Pattern,
+    pub(crate) repeat: bool,
 }
 
 /// The items that some part ranks high for one user, ascending, each with every part's score on the common scale.
@@ -35,9 +37,9 @@ struct Scaled {
 }
 
 impl Scaled {
-    fn of(part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Self {
+    fn of(part: &dyn Recommender, hidden: Option<&Pattern>, users: &[User]) -> Self {
         let (all, mut best) = (Remembered::new(part, users), TopK::new(users.len(), TOP));
-        scan_block(&all, Some(seen), users, &mut |tile| best.offer(tile));
+        scan_block(&all, hidden, users, &mut |tile| best.offer(tile));
         let (mut scores, lists) = (all.scores, best.finish());
         let scale = |list: &Vec<(u32, f32)>| {
             let floor = list.last().map_or(0.0, |last| last.1);
@@ -56,27 +58,6 @@ impl Scaled {
     }
 }
 
-/// What a blend takes off a part's scores for one user, and what it then multiplies them by.
-pub(crate) fn scale_of(part: &dyn Recommender, seen: &Pattern, user: User) -> (f32, f32) {
-    let Scaled { floors, factors, .. } = Scaled::of(part, seen, &[user]);
-    (floors[0], factors[0])
-}
-
-pub(crate) fn score_blend<'a>(
-    parts: impl Iterator<Item = (&'a dyn Recommender, f32)>,
-    seen: &Pattern,
-    users: &[User],
-    scores: &mut Scores,
-) {
-    let mut sums = vec![0.0; seen.columns() * users.len()];
-    for (part, weight) in parts {
-        sums.iter_mut()
-            .zip(Scaled::of(part, seen, users).scores)
-            .for_each(|(sum, score)| *sum += weight * score);
-    }
-    scores.push(&sums);
-}
-
 impl Blend {
     /// Parts that have learnt from `seen`, with weights above 0.
     pub fn new(parts: Vec<(Scorer, f32)>, seen: Pattern) -> Result<Self, Error> {
@@ -85,13 +66,47 @@ impl Blend {
             shape == (seen.rows(), seen.columns()) && *weight > 0.0 && !matches!(part, Scorer::Blend(_))
         };
         require(!parts.is_empty() && parts.iter().all(fits), "the blend's parts do not fit each other")?;
-        Ok(Self { parts, seen })
+        Ok(Self { parts, seen, repeat: false })
     }
 
-    /// All that a choice of weights needs to know of these users.
-    pub fn shortlists(parts: &[Scorer], seen: &Pattern, users: &[User]) -> Vec<Shortlist> {
+    /// Whether the user's own items count for the scale, as they must if lists hold them: a part may tell no others apart.
+    #[must_use]
+    pub fn repeat(self, repeat: bool) -> Self {
+        Self { repeat, ..self }
+    }
+
+    fn scaled(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Scaled {
+        Scaled::of(part, (!self.repeat).then_some(seen), users)
+    }
+
+    /// What is taken off a part's scores for one user of `seen`, and what they are then multiplied by.
+    pub(crate) fn scale_of(&self, part: &dyn Recommender, seen: &Pattern, user: User) -> (f32, f32) {
+        let Scaled { floors, factors, .. } = self.scaled(part, seen, &[user]);
+        (floors[0], factors[0])
+    }
+
+    /// The scores of users of `seen`, for whom `parts` stand in for its own.
+    pub(crate) fn score_with<'a>(
+        &self,
+        parts: impl Iterator<Item = &'a dyn Recommender>,
+        seen: &Pattern,
+        users: &[User],
+        scores: &mut Scores,
+    ) {
+        let mut sums = vec![0.0; seen.columns() * users.len()];
+        for (part, (_, weight)) in parts.zip(&self.parts) {
+            sums.iter_mut()
+                .zip(self.scaled(part, seen, users).scores)
+                .for_each(|(sum, score)| *sum += weight * score);
+        }
+        scores.push(&sums);
+    }
+
+    /// All that a choice of weights needs to know of these users, whose lists leave out what is `hidden`.
+    pub fn shortlists(parts: &[Scorer], hidden: &Pattern, users: &[User]) -> Vec<Shortlist> {
         let of_block = |users: &[User]| {
-            let scaled = Vec::from_iter(parts.iter().map(|part| Scaled::of(part.recommender(), seen, users)));
+            let scaled =
+                Vec::from_iter(parts.iter().map(|part| Scaled::of(part.recommender(), Some(hidden), users)));
             let of_user = |lane: usize| {
                 let mut items =
                     Vec::from_iter(scaled.iter().flat_map(|part| &part.lists[lane]).map(|best| best.0));
@@ -118,12 +133,7 @@ impl Recommender for Blend {
     }
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
-        score_blend(
-            self.parts.iter().map(|(part, weight)| (part.recommender(), *weight)),
-            &self.seen,
-            users,
-            scores,
-        );
+        self.score_with(self.parts.iter().map(|part| part.0.recommender()), &self.seen, users, scores);
     }
 }
 

@@ -92,6 +92,9 @@ impl Scorer {
             }
             Self::Blend(blend) => {
                 writer.list(name("weights"), Vec::from_iter(blend.parts.iter().map(|part| part.1)));
+                if blend.repeat {
+                    writer.list(name("repeat"), vec![1.0_f32]);
+                }
                 parts.extend(
                     (0..).zip(&blend.parts).map(|(at, part)| part.0.write(writer, &name(&format!("{at}")))),
                 );
@@ -162,7 +165,7 @@ impl Scoring {
             ),
             _ => {
                 let parts = self.weighted_parts(archive, |part| part.read(archive, seen))?;
-                Scorer::Blend(Blend::new(parts, seen.clone())?.into())
+                Scorer::Blend(Blend::new(parts, seen.clone())?.repeat(archive.has(&name("repeat"))).into())
             }
         })
     }

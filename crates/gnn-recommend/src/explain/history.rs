@@ -5,7 +5,6 @@ use gnn_graph::relations::ITEMS;
 use gnn_graph::{Item, User};
 use serde::Serialize;
 
-use crate::blend::scale_of;
 use crate::error::require_id;
 use crate::{Error, Model, Recommender, Scorer};
 
@@ -71,10 +70,9 @@ impl Model {
         let (mut parts, mut score, mut bias) = (vec![0.0; span.len()], 0.0, 0.0);
         let sources = self.scorer.parts().into_iter().zip(rankers).zip(self.folds()?).zip(self.emphases());
         for ((((scorer, weight), ranker), fold), emphasis) in sources {
-            let (floor, factor) = if matches!(self.scorer, Scorer::Blend(_)) {
-                scale_of(*ranker, seen, user)
-            } else {
-                (0.0, 1.0)
+            let (floor, factor) = match &self.scorer {
+                Scorer::Blend(blend) => blend.scale_of(*ranker, seen, user),
+                _ => (0.0, 1.0),
             };
             let weights = emphasis.weights(rows);
             let history = Vec::from_iter(span.clone().map(|entry| {

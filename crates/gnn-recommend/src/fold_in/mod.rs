@@ -5,17 +5,15 @@ mod vectors;
 
 use als::LeastSquares;
 use gnn_data::{Emphasis, Interactions};
-use gnn_graph::kernels::{BLOCK, Tile};
+use gnn_graph::kernels::inner_product;
 use gnn_graph::{Csr, Item, Pattern, User};
-use rayon::prelude::*;
 use serde_json::{Map, Value};
 use vectors::Projection;
 
-use crate::blend::score_blend;
 use crate::kept::Kept;
 use crate::{
-    DotProduct, Error, FilterScorer, Model, NeighbourScorer, PageRankScorer, Recommender, Scorer, Scores,
-    Table, Tower,
+    Blend, DotProduct, Error, FilterScorer, Model, NeighbourScorer, PageRankScorer, Recommender, Scorer,
+    Scores, Table, Tower,
 };
 
 const OF_RATINGS: &str = "a model of ratings cannot take a new user's history; train a ranking model, such as `lightgcn`, for that";
@@ -27,6 +25,8 @@ pub(crate) enum Fold {
     Als(LeastSquares),
     /// What each item's vector is multiplied by in a user's.
     Filter(Vec<f32>),
+    /// Each item's number of users.
+    Degrees(Vec<u32>),
 }
 
 /// The folds of a model's parts, which are found when first needed.
@@ -39,7 +39,7 @@ pub(crate) enum Folded<'a> {
     Neighbours(&'a NeighbourScorer, Csr),
     Filter(&'a FilterScorer, Csr, DotProduct),
     PageRank(&'a PageRankScorer, Csr),
-    Blend(Vec<(Folded<'a>, f32)>, Pattern),
+    Blend(&'a Blend, Vec<Folded<'a>>, Pattern),
 }
 
 fn failed(cause: gnn_graph::Error) -> Error {
@@ -64,15 +64,14 @@ impl Model {
     /// `rows` has only items that the model knows.
     pub(crate) fn fold_in(&self, rows: &Interactions) -> Result<Folded<'_>, Error> {
         let mut parts = Vec::new();
-        for (((scorer, weight), fold), emphasis) in
+        for (((scorer, _), fold), emphasis) in
             self.scorer.parts().into_iter().zip(self.folds()?).zip(self.emphases())
         {
-            parts.push((fold.apply(scorer, Csr::on(rows.pattern(), emphasis.weights(rows)))?, weight));
+            parts.push(fold.apply(scorer, Csr::on(rows.pattern(), emphasis.weights(rows)))?);
         }
-        Ok(if matches!(self.scorer, Scorer::Blend(_)) {
-            Folded::Blend(parts, rows.pattern().clone())
-        } else {
-            parts.remove(0).0
+        Ok(match &self.scorer {
+            Scorer::Blend(blend) => Folded::Blend(blend, parts, rows.pattern().clone()),
+            _ => parts.remove(0),
         })
     }
 }
@@ -111,6 +110,7 @@ impl Fold {
                 let factor = |degree: &f32| alpha * degree.max(1e-9).powf(-2.0 * power);
                 Ok(Self::Filter(degrees.iter().map(factor).collect()))
             }
+            (Scorer::PageRank(_), _) => Ok(Self::Degrees(rows.pattern().column_counts())),
             (Scorer::Ratings(_), _) => Err(Error::Mismatch(OF_RATINGS.into())),
             _ => Ok(Self::Nothing),
         }
@@ -155,32 +155,39 @@ impl Fold {
     pub fn parts(&self, scorer: &Scorer, history: &[(u32, f32)], item: Item) -> Result<Vec<f32>, Error> {
         let items = scorer.recommender().items();
         let whole = || Csr::from_rows(items, [history.iter().copied()].into_iter());
-        match (self, scorer) {
-            (Self::Vectors(projection), _) => return projection.parts(&whole(), item),
-            (Self::Als(solver), _) => return solver.parts(&whole(), item),
-            (_, Scorer::Dot(_) | Scorer::Distance(_)) => return Ok(vec![0.0; history.len()]),
-            _ => {}
-        }
-        // The other scores are linear in the history, or for walks in its shares, so each item is a history of its own.
-        let share = if matches!(scorer, Scorer::PageRank(_)) { (history.len() as f32).recip() } else { 1.0 };
-        let singles =
-            self.apply(scorer, Csr::from_rows(items, history.iter().map(|&entry| [entry].into_iter())))?;
-        let of_block = |users: &[User]| {
-            let mut parts = Vec::new();
-            let mut keep = |tile: Tile| {
-                let row = item
-                    .index()
-                    .checked_sub(tile.first_item)
-                    .and_then(|row| tile.scores.chunks(tile.lanes).nth(row));
-                parts.extend(row.into_iter().flat_map(|row| &row[..users.len()]).map(|score| share * score));
-            };
-            singles.score_block(users, &mut Scores::new(users.len(), &mut keep));
-            parts
+        let each = |part: &dyn Fn(usize, f32) -> f32| {
+            Vec::from_iter(history.iter().map(|&(own, weight)| part(own as usize, weight)))
         };
-        Ok(Vec::from_iter((0..history.len() as u32).map(User))
-            .par_chunks(BLOCK)
-            .flat_map_iter(of_block)
-            .collect())
+        // Walks and filters are symmetric up to the degrees, so one pass back from the item gives every part.
+        let alone = || Csr::from_rows(items, [[(item.0, 1.0)].into_iter()].into_iter());
+        let back = |folded: Folded| folded.score_items(User(0), &Vec::from_iter((0..items as u32).map(Item)));
+        Ok(match (self, scorer) {
+            (Self::Vectors(projection), _) => projection.parts(&whole(), item)?,
+            (Self::Als(solver), _) => solver.parts(&whole(), item)?,
+            (_, Scorer::Neighbours(lists)) => each(&|own, weight| {
+                lists
+                    .weights
+                    .position(own as u32, item.0)
+                    .map_or(0.0, |at| weight * lists.weights.values()[at])
+            }),
+            (Self::Degrees(degrees), Scorer::PageRank(walks)) => {
+                let back = back(Folded::PageRank(walks, alone()));
+                let share = degrees[item.index()] as f32 / history.len() as f32;
+                each(&|own, _| share * back[own].max(0.0) / degrees[own].max(1) as f32)
+            }
+            (Self::Filter(factors), Scorer::Filter(filter)) => {
+                let (vectors, [_, degrees]) = (filter.low_pass.item_vectors(), filter.history.sums());
+                let no_low_pass =
+                    DotProduct::new(Table::new([], 1, 0)?, Table::new([], items, 0)?, vec![0.0; items])?;
+                let back = back(Folded::Filter(filter, alone(), no_low_pass));
+                each(&|own, weight| {
+                    let lift = (degrees[item.index()] / degrees[own].max(1e-9)).powf(2.0 * filter.exponent);
+                    let low_pass = inner_product(vectors.row(own), vectors.row(item.index()));
+                    weight * (lift * back[own] + factors[own] * low_pass)
+                })
+            }
+            _ => vec![0.0; history.len()],
+        })
     }
 }
 
@@ -188,7 +195,7 @@ impl Folded<'_> {
     /// A blend's parts, or else itself.
     pub fn parts(&self) -> Vec<&dyn Recommender> {
         match self {
-            Self::Blend(parts, _) => parts.iter().map(|part| &part.0 as &dyn Recommender).collect(),
+            Self::Blend(_, parts, _) => parts.iter().map(|part| part as &dyn Recommender).collect(),
             _ => vec![self],
         }
     }
@@ -201,7 +208,7 @@ impl Folded<'_> {
             Self::Neighbours(_, history) | Self::Filter(_, history, _) | Self::PageRank(_, history) => {
                 (history.rows(), history.columns())
             }
-            Self::Blend(_, seen) => (seen.rows(), seen.columns()),
+            Self::Blend(.., seen) => (seen.rows(), seen.columns()),
         }
     }
 }
@@ -224,12 +231,7 @@ impl Recommender for Folded<'_> {
                 filter.score_histories(history, low_pass, users, scores)
             }
             Self::PageRank(walks, history) => walks.score_histories(history, users, scores),
-            Self::Blend(parts, seen) => score_blend(
-                parts.iter().map(|(part, weight)| (part as &dyn Recommender, *weight)),
-                seen,
-                users,
-                scores,
-            ),
+            Self::Blend(blend, _, seen) => blend.score_with(self.parts().into_iter(), seen, users, scores),
         }
     }
 
