@@ -54,6 +54,27 @@ impl Settings {
         Ok(self.or(&defaults))
     }
 
+    /// These settings with the defaults that differ for a few thousand rows at most, when no validation stops training.
+    /// A model then has more weights than rows, and learns them by heart unless it is held back.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_few_rows(&self, seen: &Pattern) -> Self {
+        let (encoder, none) = (self.filled().encoder, Self::default());
+        self.or(&match (encoder, self.loss_in_use()) {
+            // Factors of nearly full rank would only repeat the rows.
+            (Encoder::Fmg, _) => none.rank((seen.rows().min(seen.columns()) / 10).clamp(4, 32)),
+            // Its weights can undo a penalty, so it is slowed instead. Wide vectors average out their random start.
+            (Encoder::NeuMf, _) => none.dim(256).batch(seen.entries()).lr(0.001).l2(0.1),
+            // Its dropout holds it back already.
+            (Encoder::McRec | Encoder::Gcmc, _) => none,
+            (_, Loss::Softmax) => none.temperature(0.8),
+            _ if encoder.is_typed() => none,
+            (_, Loss::Bpr) => none.lr(0.02).l2(0.05),
+            (_, Loss::Bce | Loss::Squared) => none.lr(0.02).l2(0.03),
+            (_, Loss::Triplet) => none.lr(0.02).l2(0.02),
+        })
+    }
+
     pub(crate) fn recipe(&self, seen: &Pattern) -> Result<Recipe, Error> {
         let mut recipe = self.for_rows(seen)?.filled();
         if recipe.encoder.has_own_score() {

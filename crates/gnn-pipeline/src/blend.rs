@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde_json::{Map, json};
 
 use crate::fit::{Fitted, Plan};
+use crate::folds::on_fold;
 use crate::session::Session;
 use crate::validation::{CUTOFF, Validation, list_score};
 use crate::{Error, Job};
@@ -14,32 +15,69 @@ use crate::{Error, Job};
 /// The weights are whole numbers of these parts of 1.
 const UNITS: u32 = 20;
 
+/// A user's shortlist and held-out items.
+type Case<'a> = (Shortlist, &'a [Item]);
+
 /// Each part's job, plan and weight.
 pub(crate) struct Mixture(pub Vec<(Job, Plan, f32)>);
 
 impl Mixture {
-    pub fn choose(session: &mut Session, validation: Option<&Validation>, fits: u64) -> Result<Self, Error> {
+    pub fn choose(session: &mut Session, rows: &Validation, fits: u64) -> Result<Self, Error> {
         let (mut parts, mut scorers) = (Vec::new(), Vec::new());
         for job in session.job.parts()? {
             let plan =
-                session.as_part(&job, |session| Plan::choose(session, validation, fits, Some(&mut scorers)));
+                session.as_part(&job, |session| Plan::choose(session, Some(rows), fits, Some(&mut scorers)));
             match plan {
                 Err(Error::Stopped) if !parts.is_empty() => {}
                 plan => parts.push((job, plan?)),
             }
         }
-        let shares = match validation.filter(|_| !session.stopped) {
-            Some(rows) => {
-                session.observer.note("blend: choosing the weights on validation rows");
-                let (users, held): (Vec<User>, Vec<&[Item]>) = rows.cases().unzip();
-                let shortlists = Blend::shortlists(&scorers, rows.hidden(), &users);
-                best_shares(parts.len(), |shares| quality(&shortlists, &held, shares))
-            }
-            None => vec![1; parts.len()],
+        let mut cases = Vec::new();
+        if !session.stopped {
+            session.observer.note("blend: choosing the weights on validation rows");
+            cases.extend(shortlists(&scorers, rows));
+        }
+        Ok(Self::weighed(parts, &cases))
+    }
+
+    /// The same by cross-validation on `folds` of `rows`.
+    pub fn choose_by_folds(
+        session: &mut Session,
+        rows: &Pattern,
+        folds: &[Validation],
+    ) -> Result<Self, Error> {
+        let mut parts = Vec::new();
+        for job in session.job.parts()? {
+            let plan = session.as_part(&job, |session| Plan::choose_by_folds(session, rows, folds))?;
+            parts.push((job, plan));
+        }
+        if !folds.is_empty() {
+            session.observer.note("blend: choosing the weights by cross-validation");
+        }
+        let mut cases = Vec::new();
+        for (left, fold) in (1..=folds.len() as u64).rev().zip(folds) {
+            let fit = |(job, plan): &mut (Job, Plan)| {
+                let fitted = on_fold(session, fold, |session| {
+                    session.as_part(job, |session| plan.fit(session, "cross-validation", &fold.train, left))
+                });
+                plan.start_over();
+                fitted.map(|fitted| fitted.scorer)
+            };
+            let scorers: Vec<_> = parts.iter_mut().map(fit).collect::<Result<_, _>>()?;
+            cases.extend(shortlists(&scorers, fold));
+        }
+        Ok(Self::weighed(parts, &cases))
+    }
+
+    /// With the best weights for these cases, or equal ones for none.
+    fn weighed(parts: Vec<(Job, Plan)>, cases: &[Case]) -> Self {
+        let shares = match cases {
+            [] => vec![1; parts.len()],
+            _ => best_shares(parts.len(), |shares| quality(cases, shares)),
         };
         let total = shares.iter().sum::<u32>() as f32;
         let used = parts.into_iter().zip(shares).filter(|&(_, share)| share > 0);
-        Ok(Self(used.map(|((job, plan), share)| (job, plan, share as f32 / total)).collect()))
+        Self(used.map(|((job, plan), share)| (job, plan, share as f32 / total)).collect())
     }
 
     pub fn fit(
@@ -66,21 +104,26 @@ impl Mixture {
             (epochs, steps) = (epochs + part.epochs, steps + part.steps);
             skipped_users = part.skipped_users.max(skipped_users);
         }
-        let scorer = Scorer::Blend(Blend::new(scorers, rows.clone())?.into());
+        let scorer = Scorer::Blend(Blend::new(scorers, rows.clone())?.repeat(session.job.repeat).into());
         Ok(Fitted { scorer, weights, aspects: None, settings: described, epochs, steps, skipped_users })
     }
 }
 
+fn shortlists<'a>(parts: &[Scorer], rows: &'a Validation) -> Vec<Case<'a>> {
+    let (users, held): (Vec<User>, Vec<&[Item]>) = rows.cases().unzip();
+    Blend::shortlists(parts, rows.hidden(), &users).into_iter().zip(held).collect()
+}
+
 /// The validation score of the lists that these shares give.
-fn quality(shortlists: &[Shortlist], held: &[&[Item]], shares: &[u32]) -> f64 {
-    let of_user = |(shortlist, held): (&Shortlist, &&[Item])| {
+fn quality(cases: &[Case], shares: &[u32]) -> f64 {
+    let of_user = |(shortlist, held): &Case| {
         let blended =
             |scores: &[f32]| scores.iter().zip(shares).map(|(score, &share)| score * share as f32).sum();
         let mut list = Vec::from_iter(shortlist.iter().map(|(item, scores)| (item.0, blended(scores))));
         list.sort_unstable_by(TopK::best_first);
         list_score(list.into_iter().take(CUTOFF).map(|(item, _)| Item(item)), held)
     };
-    shortlists.par_iter().zip(held).map(of_user).collect::<Vec<_>>().iter().sum()
+    cases.par_iter().map(of_user).collect::<Vec<_>>().iter().sum()
 }
 
 /// From the best of the single parts and their even mix, moves ever smaller amounts between two parts while that helps.
@@ -127,8 +170,8 @@ mod tests {
         // Each part puts twenty wrong items above the held-out one, which the other part likes as well.
         let scores =
             |item: u32| vec![[2.0, -1.0, 1.0][item as usize / 20], [-1.0, 2.0, 1.0][item as usize / 20]];
-        let shortlists = [Vec::from_iter((0..41).map(|item| (Item(item), scores(item))))];
-        let found = [[20, 0], [0, 20], [10, 10]].map(|shares| quality(&shortlists, &[&[Item(40)]], &shares));
+        let cases = [(Vec::from_iter((0..41).map(|item| (Item(item), scores(item)))), &[Item(40)][..])];
+        let found = [[20, 0], [0, 20], [10, 10]].map(|shares| quality(&cases, &shares));
         assert_eq!(found, [0.0, 0.0, 1.0]);
     }
 }

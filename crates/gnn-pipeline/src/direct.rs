@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use gnn_embed::recommenders::{Als, GraphFilter, ItemAxes, ItemKnn};
-use gnn_graph::{Csr, Pattern, Seed};
+use gnn_graph::{Csr, Pattern, Seed, SparseError};
 use gnn_models::Settings;
-use gnn_recommend::{DotProduct, NeighbourScorer, PageRankScorer, Scorer};
+use gnn_recommend::{DotProduct, HeldOut, NeighbourScorer, PageRankScorer, Scorer};
 
 use crate::Error;
+use crate::folds::on_fold;
 use crate::search::climb;
 use crate::session::Session;
 use crate::validation::Validation;
@@ -32,25 +33,27 @@ pub(crate) struct Direct {
 pub(crate) struct Knob {
     pub name: &'static str,
     pub ladder: &'static [f64],
-    /// The rung for some rows.
-    start: fn(&Pattern) -> usize,
+    start: Start,
     /// Whether every run chooses it, and not only a tuning.
     is_open: bool,
 }
 
+/// The rung for some rows, and the settings that are given or come before it.
+type Start = fn(&Pattern, &Settings) -> usize;
+
 /// A setting's number, by name.
 type Values<'a> = &'a dyn Fn(&str) -> f64;
 
-const fn open(name: &'static str, ladder: &'static [f64], start: fn(&Pattern) -> usize) -> Knob {
+const fn open(name: &'static str, ladder: &'static [f64], start: Start) -> Knob {
     Knob { name, ladder, start, is_open: true }
 }
 
-const fn fixed(name: &'static str, ladder: &'static [f64], start: fn(&Pattern) -> usize) -> Knob {
+const fn fixed(name: &'static str, ladder: &'static [f64], start: Start) -> Knob {
     Knob { name, ladder, start, is_open: false }
 }
 
 /// A hundredth or two of the smaller side, as ChebyCF's authors found for Gowalla.
-const RANK: Knob = open("rank", &[4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0], |seen| {
+const RANK: Knob = open("rank", &[4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0], |seen, _| {
     (seen.rows().min(seen.columns()) / 192).max(1).ilog2().min(7) as usize
 });
 const ALPHAS: &[f64] = &[0.0, 0.1, 0.2, 0.3, 0.5, 0.8, 1.3, 2.0];
@@ -71,7 +74,7 @@ pub(crate) const AGAIN: Direct = Direct {
 
 /// Short walks ranked best on rows held out of three public training sets, and are the quickest.
 pub(crate) const PAGE_RANK: Direct = Direct {
-    knobs: &[fixed("damping", &[0.02, 0.1, 0.3, 0.5, 0.7, 0.85], |_| 1)],
+    knobs: &[fixed("damping", &[0.02, 0.1, 0.3, 0.5, 0.7, 0.85], |_, _| 1)],
     takes_weights: false,
     scores_by_vectors: false,
     fit: |workshop, value| Ok(PageRankScorer::new(workshop.seen.clone(), value("damping") as f32)?.into()),
@@ -79,9 +82,9 @@ pub(crate) const PAGE_RANK: Direct = Direct {
 
 pub(crate) const ITEM_KNN: Direct = Direct {
     knobs: &[
-        open("balance", &[0.0, 0.25, 0.5, 0.75, 1.0], |_| 2),
-        open("neighbors", &[12.0, 25.0, 50.0, 100.0, 200.0, 400.0, 800.0], |_| 3),
-        open("shrink", &[0.0, 5.0, 20.0, 80.0, 320.0], |_| 1),
+        open("balance", &[0.0, 0.25, 0.5, 0.75, 1.0], |_, _| 2),
+        open("neighbors", &[12.0, 25.0, 50.0, 100.0, 200.0, 400.0, 800.0], |_, _| 3),
+        open("shrink", &[0.0, 5.0, 20.0, 80.0, 320.0], |_, _| 1),
     ],
     takes_weights: true,
     scores_by_vectors: false,
@@ -98,12 +101,12 @@ pub(crate) const ITEM_KNN: Direct = Direct {
 pub(crate) const ALS: Direct = Direct {
     knobs: &[
         // The sparser the rows, the more each has to weigh against the untouched pairs.
-        open("confidence", &[1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0, 250.0], |seen| {
+        open("confidence", &[1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0, 250.0], |seen, _| {
             ((seen.rows() * seen.columns() / seen.entries() / 8).max(2).ilog2() as usize).min(6)
         }),
-        open("l2", &[1.0, 3.0, 7.0, 15.0, 30.0, 60.0, 120.0, 250.0, 500.0], |_| 4),
-        fixed("dim", &[16.0, 32.0, 64.0, 128.0, 256.0], |_| 2),
-        fixed("sweeps", &[15.0], |_| 0),
+        open("l2", PENALTIES, start_of_penalty),
+        fixed("dim", &[16.0, 32.0, 64.0, 128.0, 256.0], |_, _| 2),
+        fixed("sweeps", &[15.0], |_, _| 0),
     ],
     takes_weights: true,
     scores_by_vectors: true,
@@ -114,8 +117,24 @@ pub(crate) const ALS: Direct = Direct {
     },
 };
 
+const PENALTIES: &[f64] = &[1.0, 3.0, 7.0, 15.0, 30.0, 60.0, 120.0, 250.0, 500.0];
+
+/// ALS's penalty erases each direction whose singular value, times the confidence, is below it. A group of users with m
+/// items each, on items with n users each, has the singular value √(m n). So the start is 30, or what spares a usual group.
+fn start_of_penalty(seen: &Pattern, settings: &Settings) -> usize {
+    let median = |mut counts: Vec<u32>| {
+        counts.retain(|&count| count > 0);
+        counts.sort_unstable();
+        counts.get(counts.len() / 2).map_or(0.0, |&count| f64::from(count))
+    };
+    let of_users = (0..seen.rows()).map(|user| seen.row(user).len() as u32).collect();
+    let singular_value = (median(of_users) * median(seen.column_counts())).sqrt();
+    let most = 2.0 / 3.0 * singular_value * settings.given()["confidence"].as_f64().unwrap_or(1.0);
+    PENALTIES.partition_point(|&penalty| penalty <= most.min(30.0)).saturating_sub(1)
+}
+
 pub(crate) const GFCF: Direct = Direct {
-    knobs: &[RANK, open("alpha", ALPHAS, |_| 3)],
+    knobs: &[RANK, open("alpha", ALPHAS, |_, _| 3)],
     takes_weights: true,
     scores_by_vectors: false,
     fit: |workshop, value| workshop.filter(value, |rank| GraphFilter::gfcf(rank, value("alpha"))),
@@ -123,11 +142,11 @@ pub(crate) const GFCF: Direct = Direct {
 
 pub(crate) const CHEBYCF: Direct = Direct {
     knobs: &[
-        open("beta", &[0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6], |_| 4),
+        open("beta", &[0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6], |_, _| 4),
         RANK,
-        open("alpha", ALPHAS, |_| 2),
-        open("flatness", &[1.0, 1.5, 2.5, 4.0, 7.0, 12.0, 20.0], |_| 1),
-        fixed("order", &[4.0, 8.0, 16.0], |_| 1),
+        open("alpha", ALPHAS, |_, _| 2),
+        open("flatness", &[1.0, 1.5, 2.5, 4.0, 7.0, 12.0, 20.0], |_, _| 1),
+        fixed("order", &[4.0, 8.0, 16.0], |_, _| 1),
     ],
     takes_weights: true,
     scores_by_vectors: false,
@@ -175,7 +194,10 @@ impl Direct {
     /// The settings with the others at their starts.
     pub fn filled(&self, settings: &Settings, seen: &Pattern) -> Result<Settings, Error> {
         let unset = self.knobs.iter().filter(|knob| !settings.given().contains_key(knob.name));
-        unset.into_iter().try_fold(settings.clone(), |settings, knob| knob.set(settings, (knob.start)(seen)))
+        unset.into_iter().try_fold(settings.clone(), |settings, knob| {
+            let rung = (knob.start)(seen, &settings);
+            knob.set(settings, rung)
+        })
     }
 
     /// `settings` are filled.
@@ -189,22 +211,65 @@ impl Direct {
         self.knobs.iter().filter(|knob| knob.is_open && !given.given().contains_key(knob.name))
     }
 
-    /// Moves each open setting in turn along its ladder, while the validation score rises.
+    /// The settings with the best validation score that a [climb](Self::climb) finds.
     pub fn choose(
         &self,
         session: &mut Session,
         workshop: &mut Workshop,
         rows: &Validation,
     ) -> Result<Settings, Error> {
+        let (sample, backend) = (rows.sample(VALIDATION_USERS, session.seed), session.job.backend);
+        let (is_knn, repeat) = (session.job.kind.name() == "itemknn", session.job.repeat);
+        let mut choose = |workshop: &mut Workshop, rows: &Validation| {
+            self.climb(session, &rows.train, "on validation rows", |settings| {
+                rows.score(self.fit(workshop, settings)?.recommender(), backend)
+            })
+        };
+        // Each trial ranks all items, of which outsized histories may have brought nearly all.
+        let Some(history) = is_knn.then(|| ItemKnn::without_outsized(&workshop.history)).flatten() else {
+            return choose(workshop, &sample);
+        };
+        let (history, rows) = among_touched(&history, &sample, repeat)?;
+        choose(&mut Workshop { seen: &rows.train, history, seed: workshop.seed, axes: None }, &rows)
+    }
+
+    /// The same for the sum over some folds of `rows`.
+    pub fn choose_by_folds(
+        &self,
+        session: &mut Session,
+        rows: &Pattern,
+        folds: &[Validation],
+    ) -> Result<Settings, Error> {
+        let backend = session.job.backend;
+        let mut workshops = Vec::from_iter(
+            folds.iter().map(|fold| on_fold(session, fold, |session| Workshop::new(session, &fold.train))),
+        );
+        self.climb(session, rows, "by cross-validation", |settings| {
+            let score = |(fold, workshop): (&Validation, &mut Workshop)| {
+                fold.score(self.fit(workshop, settings)?.recommender(), backend)
+            };
+            folds.iter().zip(&mut workshops).map(score).sum()
+        })
+    }
+
+    /// Moves each open setting in turn along its ladder, while the score rises.
+    fn climb(
+        &self,
+        session: &mut Session,
+        seen: &Pattern,
+        how: &str,
+        mut score: impl FnMut(&Settings) -> Result<f64, Error>,
+    ) -> Result<Settings, Error> {
         let given = &session.job.settings;
-        let mut rungs = Vec::from_iter(self.open_knobs(given).map(|knob| (knob, (knob.start)(&rows.train))));
-        let mut settings = self.filled(given, &rows.train)?;
+        let mut settings = self.filled(given, seen)?;
+        let mut rungs =
+            Vec::from_iter(self.open_knobs(given).map(|knob| (knob, (knob.start)(seen, &settings))));
         if rungs.is_empty() {
             return Ok(settings);
         }
         let names = Vec::from_iter(rungs.iter().map(|(knob, _)| knob.name)).join(", ");
-        session.observer.note(&format!("{}: choosing {names} on validation rows", session.job.kind.name()));
-        let (rows, mut known) = (rows.sample(VALIDATION_USERS, session.seed), BTreeMap::new());
+        session.observer.note(&format!("{}: choosing {names} {how}", session.job.kind.name()));
+        let mut known = BTreeMap::new();
         for turn in 0..ROUNDS * rungs.len() {
             let at = turn % rungs.len();
             let (knob, start) = rungs[at];
@@ -217,8 +282,7 @@ impl Direct {
                 rungs[at].1 = rung;
                 let place = Vec::from_iter(rungs.iter().map(|(_, rung)| *rung));
                 if !known.contains_key(&place) {
-                    let scorer = self.fit(workshop, &knob.set(settings.clone(), rung)?)?;
-                    known.insert(place.clone(), rows.score(scorer.recommender(), session.job.backend)?);
+                    known.insert(place.clone(), score(&knob.set(settings.clone(), rung)?)?);
                 }
                 Ok(known[&place])
             })?;
@@ -227,6 +291,22 @@ impl Direct {
         }
         Ok(settings)
     }
+}
+
+/// The histories and their validation rows, with only the items that those histories have.
+fn among_touched(history: &Csr, rows: &Validation, repeat: bool) -> Result<(Csr, Validation), SparseError> {
+    let touched = (0..).zip(history.column_counts()).filter(|&(_, users)| users > 0);
+    let touched = Vec::from_iter(touched.map(|(item, _)| item));
+    let history = history.select_columns(&touched)?;
+    let held = rows.cases().flat_map(|(user, items)| items.iter().map(move |item| (user.0, item.0)));
+    let held = Vec::from_iter(
+        held.filter_map(|(user, item)| Some((user, touched.binary_search(&item).ok()? as u32))),
+    );
+    let shape = (history.rows(), history.columns());
+    let (train, held) =
+        (Pattern::from_pairs(shape, history.pairs())?, Pattern::from_pairs(shape, held.into_iter())?);
+    let held = HeldOut::new_with(&held, &train, &[], repeat);
+    Ok((history, Validation::new(train, held, repeat)))
 }
 
 impl Knob {

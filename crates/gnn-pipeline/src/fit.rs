@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
 use crate::direct::{Direct, Workshop};
+use crate::folds::folds;
 use crate::models::Method;
 use crate::pool::Pool;
 use crate::search::{refit_steps, search};
@@ -15,11 +16,18 @@ use crate::session::Session;
 use crate::validation::Validation;
 use crate::{Error, Job};
 
+/// Up to so many rows, a model that cannot be validated is held back from learning them by heart.
+pub(crate) const FEW_ROWS: usize = 5000;
+/// Marks the checkpoint of such a model. One without the mark goes on with the defaults that it began with.
+const HELD_BACK: &str = "held back";
+
 /// How a run's final models are made.
 pub(crate) enum Plan {
     Direct(&'static Direct, Box<Settings>),
     Blend(Mixture),
     Neural(Box<Training>),
+    /// Without validation rows, the choices wait for the rows of the first fit.
+    Open,
 }
 
 pub(crate) struct Training {
@@ -37,7 +45,7 @@ enum Length {
     /// On from the best state on the validation rows, with the learning rate falling to zero in the end.
     Refit,
     /// For data too small to validate on.
-    Fixed,
+    Fixed { is_small: bool },
     /// So many steps from random weights, and then as the previous fit ended.
     Again { steps: u64, cooling: u64 },
     /// So many epochs more for the weights of a finished model, which has done `done`.
@@ -93,15 +101,11 @@ impl Plan {
     ) -> Result<Self, Error> {
         let settings = session.job.pinned();
         let (settings, start, length) = match (session.job.kind.method, session.job.epochs, validation) {
-            (Method::Blend, ..) => return Mixture::choose(session, validation, fits).map(Self::Blend),
-            (Method::Direct(direct), _, None) => {
-                if direct.open_knobs(&settings).next().is_some() {
-                    session
-                        .observer
-                        .note("too few rows to validate on, so the settings stay at their starts");
-                }
+            (Method::Direct(direct), _, None) if direct.open_knobs(&settings).next().is_none() => {
                 return Ok(Self::Direct(direct, settings.into()));
             }
+            (Method::Blend | Method::Direct(_), _, None) => return Ok(Self::Open),
+            (Method::Blend, _, Some(rows)) => return Mixture::choose(session, rows, fits).map(Self::Blend),
             (Method::Direct(direct), _, Some(rows)) => {
                 let workshop = &mut Workshop::new(session, &rows.train);
                 let settings = direct.choose(session, workshop, rows)?;
@@ -121,10 +125,44 @@ impl Plan {
             }
             (_, None, None) => {
                 session.observer.note("too few rows to validate on, so training follows a fixed schedule");
-                (settings, None, Length::Fixed)
+                let (all, marks) = (session.pool.all.pattern(), &mut session.journal.snapshots);
+                let is_small =
+                    all.entries() <= FEW_ROWS && (marks.is_empty() || marks.contains_key(HELD_BACK));
+                if is_small {
+                    marks.insert(HELD_BACK.into(), Snapshot::new(0, Weights::new()));
+                }
+                (
+                    if is_small { settings.for_few_rows(all) } else { settings },
+                    None,
+                    Length::Fixed { is_small },
+                )
             }
         };
         Ok(Self::Neural(Box::new(Training { settings, start, length, previous: None })))
+    }
+
+    /// Makes those choices by cross-validation on `folds` of `rows`, if there are any.
+    pub fn choose_by_folds(
+        session: &mut Session,
+        rows: &Pattern,
+        folds: &[Validation],
+    ) -> Result<Self, Error> {
+        let settings = session.job.pinned();
+        Ok(match session.job.kind.method {
+            Method::Blend => Self::Blend(Mixture::choose_by_folds(session, rows, folds)?),
+            Method::Direct(direct) if folds.is_empty() => {
+                if direct.open_knobs(&settings).next().is_some() {
+                    session
+                        .observer
+                        .note("too few rows to validate on, so the settings stay at their starts");
+                }
+                Self::Direct(direct, settings.into())
+            }
+            Method::Direct(direct) => {
+                Self::Direct(direct, direct.choose_by_folds(session, rows, folds)?.into())
+            }
+            _ => Self::choose(session, None, 0, None)?,
+        })
     }
 
     /// Goes on from the weights of a model that has done so many epochs.
@@ -140,7 +178,7 @@ impl Plan {
     /// Lets the next fit forget all rows, and take the course of the last one.
     pub fn start_over(&mut self) {
         match self {
-            Self::Direct(..) => {}
+            Self::Direct(..) | Self::Open => {}
             Self::Blend(mixture) => mixture.0.iter_mut().for_each(|part| part.1.start_over()),
             Self::Neural(training) => {
                 training.start = None;
@@ -164,6 +202,10 @@ impl Plan {
         fits_left: u64,
     ) -> Result<Fitted, Error> {
         match self {
+            Self::Open => {
+                *self = Self::choose_by_folds(session, rows, &folds(session, rows))?;
+                self.fit(session, stage, rows, fits_left)
+            }
             Self::Neural(training) => training.fit(session, stage, rows, fits_left),
             Self::Blend(mixture) => mixture.fit(session, stage, rows, fits_left),
             Self::Direct(direct, settings) => {
@@ -199,9 +241,11 @@ impl Training {
             Length::Further { epochs, .. } => {
                 first.saturating_add(epochs.saturating_mul(trainer.steps_per_epoch()))
             }
-            Length::Fixed if trainer.objective() == Loss::Bpr => 500,
-            Length::Fixed if trainer.settings().given().contains_key("temperature") => 48,
-            Length::Fixed => 200,
+            // It starts from a trained model, and soon learns few rows by heart.
+            Length::Fixed { is_small: true } if session.job.kind.name() == "mcrec" => 12,
+            Length::Fixed { .. } if trainer.objective() == Loss::Bpr => 500,
+            Length::Fixed { .. } if trainer.settings().given().contains_key("temperature") => 48,
+            Length::Fixed { .. } => 200,
         };
         if trainer.steps() > last {
             let done = trainer.epochs();
@@ -216,7 +260,7 @@ impl Training {
             Length::Further { .. } => {
                 trainer.cool_down(last.saturating_sub((last - first).saturating_mul(3))..last)
             }
-            Length::Refit | Length::Fixed => trainer.cool_down(first.midpoint(last)..last),
+            Length::Refit | Length::Fixed { .. } => trainer.cool_down(first.midpoint(last)..last),
         }
 
         if session.advance(stage, &mut trainer, last, fits_left * (last - first))? {

@@ -23,6 +23,7 @@ mod details;
 mod direct;
 mod error;
 mod fit;
+mod folds;
 mod groups;
 mod job;
 mod journal;

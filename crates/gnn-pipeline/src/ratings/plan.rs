@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::recipe::{Learner, Recipe, Watch};
 use super::validation::Validation;
 use crate::details::Curves;
+use crate::fit::FEW_ROWS;
 use crate::{Error, Job, Observer, Progress, Trial};
 
 /// The search walks from the default along these while the score improves.
@@ -128,6 +129,9 @@ impl<'a> Course<'a> {
                 continue;
             }
             let stage = if plan.0.len() > 1 { format!("{stage}: {}", recipe.name) } else { stage.into() };
+            if !recipe.is_settled && ratings.pattern.entries() <= FEW_ROWS {
+                recipe.suit_few_rows();
+            }
             let mut learner = recipe.start(ratings, self.seed, self.job.backend)?;
             recipe.epochs = self.train(recipe, &mut learner, 0..recipe.epochs, &stage)?;
             parts.push((learner.predictor()?.ok_or_else(|| recipe.diverged(recipe.epochs))?, *weight));
@@ -202,7 +206,7 @@ impl<'a> Course<'a> {
             scores.push(rmse);
             if best.as_ref().is_none_or(|best| rmse < best.rmse * (1.0 - LEAST_GAIN)) {
                 let mut recipe = recipe.clone();
-                recipe.epochs = epochs;
+                (recipe.epochs, recipe.is_settled) = (epochs, true);
                 best = Some(Candidate { recipe, predictor, rmse });
             }
             let is_over = |best: &mut Candidate| {

@@ -74,6 +74,8 @@ pub(super) struct Recipe {
     /// Whether `l2` is left to validation, and plays a part.
     pub chooses_l2: bool,
     pub epochs: u64,
+    /// Whether the epochs are given, or chosen on validation rows.
+    pub is_settled: bool,
 }
 
 impl Recipe {
@@ -99,7 +101,21 @@ impl Recipe {
             settings.insert("time_l2".into(), 0.1.into());
         }
         settings.extend(given);
-        Self { name: job.kind.name(), rater, settings, chooses_l2, epochs: job.epochs.unwrap_or(epochs) }
+        let (epochs, is_settled) = (job.epochs.unwrap_or(epochs), job.epochs.is_some());
+        Self { name: job.kind.name(), rater, settings, chooses_l2, epochs, is_settled }
+    }
+
+    /// For few rows and no validation. Factors start near zero and grow by a step for each rating, so they need more
+    /// epochs, and then a larger penalty. GC-MC's steps are whole epochs, and it learns few rows by heart sooner.
+    pub fn suit_few_rows(&mut self) {
+        match self.rater {
+            Rater::Mf | Rater::Svdpp | Rater::TimeSvdpp => self.epochs *= 4,
+            Rater::Gcmc => self.epochs = 200,
+            Rater::Biases | Rater::BayesianFm | Rater::Blend => {}
+        }
+        if self.chooses_l2 {
+            self.settings.insert("l2".into(), 0.1.into());
+        }
     }
 
     pub fn needs_times(&self) -> bool {
