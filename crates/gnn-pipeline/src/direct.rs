@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gnn_embed::recommenders::{Als, GraphFilter, ItemAxes, ItemKnn};
-use gnn_graph::{Csr, Pattern, Seed, SparseError};
+use gnn_graph::{Csr, Pattern, Seed};
 use gnn_models::Settings;
-use gnn_recommend::{DotProduct, HeldOut, NeighbourScorer, PageRankScorer, Scorer};
+use gnn_recommend::{DotProduct, NeighbourScorer, PageRankScorer, Scorer};
 
 use crate::Error;
 use crate::folds::on_fold;
@@ -219,18 +219,9 @@ impl Direct {
         rows: &Validation,
     ) -> Result<Settings, Error> {
         let (sample, backend) = (rows.sample(VALIDATION_USERS, session.seed), session.job.backend);
-        let (is_knn, repeat) = (session.job.kind.name() == "itemknn", session.job.repeat);
-        let mut choose = |workshop: &mut Workshop, rows: &Validation| {
-            self.climb(session, &rows.train, "on validation rows", |settings| {
-                rows.score(self.fit(workshop, settings)?.recommender(), backend)
-            })
-        };
-        // Each trial ranks all items, of which outsized histories may have brought nearly all.
-        let Some(history) = is_knn.then(|| ItemKnn::without_outsized(&workshop.history)).flatten() else {
-            return choose(workshop, &sample);
-        };
-        let (history, rows) = among_touched(&history, &sample, repeat)?;
-        choose(&mut Workshop { seen: &rows.train, history, seed: workshop.seed, axes: None }, &rows)
+        self.climb(session, &rows.train, "on validation rows", |settings| {
+            sample.score(self.fit(workshop, settings)?.recommender(), backend)
+        })
     }
 
     /// The same for the sum over some folds of `rows`.
@@ -291,22 +282,6 @@ impl Direct {
         }
         Ok(settings)
     }
-}
-
-/// The histories and their validation rows, with only the items that those histories have.
-fn among_touched(history: &Csr, rows: &Validation, repeat: bool) -> Result<(Csr, Validation), SparseError> {
-    let touched = (0..).zip(history.column_counts()).filter(|&(_, users)| users > 0);
-    let touched = Vec::from_iter(touched.map(|(item, _)| item));
-    let history = history.select_columns(&touched)?;
-    let held = rows.cases().flat_map(|(user, items)| items.iter().map(move |item| (user.0, item.0)));
-    let held = Vec::from_iter(
-        held.filter_map(|(user, item)| Some((user, touched.binary_search(&item).ok()? as u32))),
-    );
-    let shape = (history.rows(), history.columns());
-    let (train, held) =
-        (Pattern::from_pairs(shape, history.pairs())?, Pattern::from_pairs(shape, held.into_iter())?);
-    let held = HeldOut::new_with(&held, &train, &[], repeat);
-    Ok((history, Validation::new(train, held, repeat)))
 }
 
 impl Knob {

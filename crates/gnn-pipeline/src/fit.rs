@@ -18,15 +18,13 @@ use crate::{Error, Job};
 
 /// Up to so many rows, a model that cannot be validated is held back from learning them by heart.
 pub(crate) const FEW_ROWS: usize = 5000;
-/// Marks the checkpoint of such a model. One without the mark goes on with the defaults that it began with.
-const HELD_BACK: &str = "held back";
 
 /// How a run's final models are made.
 pub(crate) enum Plan {
     Direct(&'static Direct, Box<Settings>),
     Blend(Mixture),
     Neural(Box<Training>),
-    /// Without validation rows, the choices wait for the rows of the first fit.
+    /// Without validation rows, the choices wait for the first fit, whose rows the session then has to hold.
     Open,
 }
 
@@ -125,12 +123,9 @@ impl Plan {
             }
             (_, None, None) => {
                 session.observer.note("too few rows to validate on, so training follows a fixed schedule");
-                let (all, marks) = (session.pool.all.pattern(), &mut session.journal.snapshots);
-                let is_small =
-                    all.entries() <= FEW_ROWS && (marks.is_empty() || marks.contains_key(HELD_BACK));
-                if is_small {
-                    marks.insert(HELD_BACK.into(), Snapshot::new(0, Weights::new()));
-                }
+                let all = session.pool.all.pattern();
+                // A checkpoint of format 1 goes on with the defaults that it began with.
+                let is_small = all.entries() <= FEW_ROWS && !session.job.is_format_1;
                 (
                     if is_small { settings.for_few_rows(all) } else { settings },
                     None,
@@ -203,7 +198,7 @@ impl Plan {
     ) -> Result<Fitted, Error> {
         match self {
             Self::Open => {
-                *self = Self::choose_by_folds(session, rows, &folds(session, rows))?;
+                *self = Self::choose_by_folds(session, rows, &folds(session))?;
                 self.fit(session, stage, rows, fits_left)
             }
             Self::Neural(training) => training.fit(session, stage, rows, fits_left),

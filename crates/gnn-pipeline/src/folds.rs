@@ -1,15 +1,12 @@
 //! Cross-validation, for a job whose own validation rows are too few to choose by.
 
-use std::sync::Arc;
-
-use gnn_data::Interactions;
-use gnn_graph::Pattern;
+use gnn_data::{Grouping, Holdout, Interactions, Part};
 use gnn_recommend::HeldOut;
 
 use crate::session::Session;
 use crate::validation::Validation;
 
-const FOLDS: u64 = 10;
+const FOLDS: usize = 10;
 /// With fewer held-out rows in all folds together, the best score is mostly luck.
 const FEWEST_ROWS: usize = 50;
 /// No further fold is made after so many.
@@ -17,36 +14,31 @@ const ENOUGH_ROWS: usize = 1000;
 const MOST_USERS: usize = 3000;
 
 /// Folds of the rows that the session is about to fit; none if even those are too few.
-pub(crate) fn folds(session: &Session, rows: &Pattern) -> Vec<Validation> {
-    let (repeat, seed) = (session.job.repeat, session.seed.named("cross-validation"));
-    let all = session.values.clone().unwrap_or_else(|| Arc::new(Interactions::new(rows.clone())));
-    // Repeats are dealt out by occasion, and what a user touched at one time stays together.
-    let fold_of = |user: usize, entry: usize, nth: usize| {
-        let of_pair = seed.at(entry as u64);
-        let place = match repeat.then(|| all.times_of(entry).nth(nth)) {
-            None => of_pair,
-            Some(Some(time)) => seed.at(user as u64).at(time as u64),
-            Some(None) => of_pair.at(nth as u64),
-        };
-        place.value() % FOLDS
-    };
+pub(crate) fn folds(session: &Session) -> Vec<Validation> {
+    let Some(rows) = &session.values else { return Vec::new() };
+    // Where hardly anyone orders twice, parts of orders are all there is to choose by.
+    let groupings = [session.job.cuts_orders, true]
+        .map(|cuts_orders| Grouping { repeat: session.job.repeat, cuts_orders });
+    groupings.into_iter().find_map(|grouping| dealt(session, rows, grouping)).unwrap_or_default()
+}
+
+fn dealt(session: &Session, rows: &Interactions, grouping: Grouping) -> Option<Vec<Validation>> {
+    let (job, seed) = (session.job, session.seed.named("cross-validation"));
     let (mut folds, mut count) = (Vec::new(), 0);
     for fold in 0..FOLDS {
-        let [train, held] = [false, true].map(|is_held| {
-            all.select_occasions(|user, entry, nth| (fold_of(user, entry, nth) == fold) == is_held)
-        });
-        let held = HeldOut::new_with(held.pattern(), train.pattern(), &session.pool.described(), repeat);
-        let validation = Validation::new(train.pattern().clone(), held, repeat).sample(MOST_USERS, seed);
-        let rankable: usize = validation.cases().map(|(_, items)| items.len()).sum();
-        if rankable > 0 {
-            folds.push(Validation { values: session.values.is_some().then(|| train.into()), ..validation });
-        }
+        let mut holdout = Holdout::new(rows);
+        holdout.deal_fold(FOLDS, fold, grouping, seed).ok()?;
+        let [train, held] = [Part::Train, Part::Test].map(|part| holdout.select(part..=part, false));
+        let held = HeldOut::new_with(held.pattern(), train.pattern(), &session.pool.described(), job.repeat);
+        let held = held.hiding(train.disliked()).sample(MOST_USERS, seed);
+        let rankable: usize = held.rankable().map(|(_, items)| items.len()).sum();
+        folds.extend((rankable > 0).then(|| Validation::new(train, held, job)));
         count += rankable;
         if count >= ENOUGH_ROWS {
             break;
         }
     }
-    if count < FEWEST_ROWS { Vec::new() } else { folds }
+    (count >= FEWEST_ROWS).then_some(folds)
 }
 
 /// Lets `work` fit a fold's training rows.

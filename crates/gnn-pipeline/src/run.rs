@@ -134,6 +134,9 @@ fn one_run(
 
     let learnable = partition.learnable();
     session.learn_from(&learnable);
+    if matches!(plan, Plan::Open) {
+        session.values = Some(partition.tested_rows().into());
+    }
     let seen = learnable.pattern().clone();
     drop(learnable);
     let fitted = plan.fit(session, "final fit", &seen, refit_on_all.into())?;

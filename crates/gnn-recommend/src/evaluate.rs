@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::error::require;
 use crate::ranking::scan_block;
+use crate::reach::Reach;
 use crate::remembered::Remembered;
 use crate::{Error, HeldOut, HeldOutCounts, Recommender};
 
@@ -219,6 +220,17 @@ fn among_all(
     order.sort_by_key(|&case| cases[case].1.len());
     let rank_block = |block: &[usize]| {
         let users: Vec<User> = block.iter().map(|&case| cases[case].0).collect();
+        if let Some(mut reach) = recommender.as_neighbourhood().and_then(|scores| Reach::new(scores, &users))
+        {
+            let rank_user = |&case: &usize| {
+                let (user, held) = cases[case];
+                reach.score(user);
+                let hidden = hidden.map_or(&[][..], |hidden| hidden.row(user.index()));
+                let list = reach.best(k, hidden, &[]).into_iter().map(|(item, _)| item).collect();
+                Ranked { ranks: reach.ranks(held, hidden), list }
+            };
+            return Vec::from_iter(block.iter().map(rank_user));
+        }
         let (best, counter) = Remembered::with(recommender, &users, |recommender| {
             let targets: Vec<_> =
                 block.iter().map(|&case| scored(recommender, cases[case].0, cases[case].1)).collect();
@@ -230,7 +242,7 @@ fn among_all(
             (best, counter)
         });
         let lists = best.finish().into_iter().map(|list| list.iter().map(|&(item, _)| item).collect());
-        counter.finish().into_iter().zip(lists).map(|(ranks, list)| Ranked { ranks, list })
+        counter.finish().into_iter().zip(lists).map(|(ranks, list)| Ranked { ranks, list }).collect()
     };
     let sorted: Vec<Ranked> = order.par_chunks(BLOCK).with_max_len(4).flat_map_iter(rank_block).collect();
     let mut ranked = vec![Ranked::default(); cases.len()];

@@ -39,6 +39,7 @@ mod queries;
 mod ranking;
 #[doc(hidden)]
 pub mod ratings;
+mod reach;
 mod recommender;
 mod remembered;
 mod reranked;

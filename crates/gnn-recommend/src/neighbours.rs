@@ -1,15 +1,15 @@
 //! Scores from each item's nearest items.
 
-use gnn_graph::kernels::Tile;
+use gnn_graph::kernels::{Tile, TopK};
 use gnn_graph::{Csr, User};
 
 use crate::error::require;
+use crate::kept::Kept;
+use crate::reach::Neighbourhood;
 use crate::{Error, Recommender, Scores};
 
 /// Each of an item's users adds this, so that popular items fill a list that the neighbours leave short.
 const TIE_BREAK: f32 = 1e-15;
-/// A block with more scores than this for each term is summed tile by tile.
-const SPARSE: usize = 8;
 
 /// Scores an item by the sum of its weights for the items that a user has touched.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,7 @@ pub struct NeighbourScorer {
     pub(crate) history: Csr,
     pub(crate) weights: Csr,
     pub(crate) bias: Vec<f32>,
+    by_bias: Kept<Vec<(u32, f32)>>,
 }
 
 impl NeighbourScorer {
@@ -27,40 +28,21 @@ impl NeighbourScorer {
             "the neighbours are not those of the items",
         )?;
         let bias = |count: u32| if count == 0 { f32::NEG_INFINITY } else { TIE_BREAK * count as f32 };
-        Ok(Self { bias: history.column_counts().into_iter().map(bias).collect(), history, weights })
+        let bias = history.column_counts().into_iter().map(bias).collect();
+        Ok(Self { bias, history, weights, by_bias: Kept::default() })
+    }
+
+    /// The items with their biases, in the order of a list.
+    pub(crate) fn by_bias(&self) -> &[(u32, f32)] {
+        self.by_bias.get().unwrap_or_else(|| {
+            let mut items = Vec::from_iter((0..).zip(self.bias.iter().copied()));
+            items.sort_unstable_by(TopK::best_first);
+            self.by_bias.keep(items)
+        })
     }
 
     /// The scores of users with these histories.
     pub(crate) fn score_histories(&self, history: &Csr, users: &[User], scores: &mut Scores) {
-        let touched = users.iter().flat_map(|user| history.row(user.index()));
-        let terms: usize = touched.map(|&item| self.weights.span(item as usize).len()).sum();
-        if terms * SPARSE < self.items() * users.len() {
-            self.sum_by_tile(history, users, scores);
-        } else {
-            self.sum_by_user(history, users, scores);
-        }
-    }
-
-    /// Hands each term to its tile, so that the items out of reach cost only their bias. The sums have the same bits.
-    fn sum_by_tile(&self, history: &Csr, users: &[User], scores: &mut Scores) {
-        let mut terms = vec![Vec::new(); self.items().div_ceil(Tile::ITEMS)];
-        for (lane, user) in users.iter().enumerate() {
-            for (touched, strength) in history.row_entries(user.index()) {
-                for (item, weight) in self.weights.row_entries(touched as usize) {
-                    let place = item as usize % Tile::ITEMS * users.len() + lane;
-                    terms[item as usize / Tile::ITEMS].push((place as u32, strength * weight));
-                }
-            }
-        }
-        let mut sums = vec![0.0; Tile::ITEMS * users.len()];
-        for (bias, terms) in self.bias.chunks(Tile::ITEMS).zip(terms) {
-            sums.chunks_exact_mut(users.len()).zip(bias).for_each(|(sums, &bias)| sums.fill(bias));
-            terms.into_iter().for_each(|(place, term)| sums[place as usize] += term);
-            scores.push(&sums[..bias.len() * users.len()]);
-        }
-    }
-
-    fn sum_by_user(&self, history: &Csr, users: &[User], scores: &mut Scores) {
         // One user's sums fit the cache, and a block's do not. So they are interleaved only afterwards.
         let items = self.items();
         let mut by_user = Vec::with_capacity(items * users.len());
@@ -98,5 +80,9 @@ impl Recommender for NeighbourScorer {
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
         self.score_histories(&self.history, users, scores);
+    }
+
+    fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
+        Some((self, &self.history))
     }
 }

@@ -7,6 +7,7 @@ use gnn_graph::{Item, Pattern, User};
 use rayon::prelude::*;
 
 use crate::error::require;
+use crate::reach::Reach;
 use crate::{Error, Recommender, Scores};
 
 /// Items and their scores, best first.
@@ -131,12 +132,18 @@ pub(crate) fn best_items(
         });
         best
     };
+    let within_reach = |users: &[User]| {
+        let mut reach = Reach::new(recommender.as_neighbourhood()?, users)?;
+        let best = |&user: &User| {
+            reach.score(user);
+            reach.best(k, seen.map_or(&[], |seen| seen.row(user.index())), barred)
+        };
+        Some(users.iter().map(best).collect())
+    };
     let rank_block = |users: &[User]| {
-        screened(users)
-            .unwrap_or_else(|| scored_in_full(users))
-            .finish()
-            .into_iter()
-            .map(|list| list.into_iter().map(|(item, score)| (Item(item), score)).collect())
+        let lists: Vec<Vec<_>> = within_reach(users)
+            .unwrap_or_else(|| screened(users).unwrap_or_else(|| scored_in_full(users)).finish());
+        lists.into_iter().map(|list| list.into_iter().map(|(item, score)| (Item(item), score)).collect())
     };
     // A single block stays on the calling thread, so a one-off query starts no thread pool.
     if users.len() <= BLOCK {

@@ -5,6 +5,7 @@ use gnn_graph::{Item, User};
 
 use crate::error::require;
 use crate::kept::Kept;
+use crate::reach::Neighbourhood;
 use crate::{Error, Table};
 
 /// Anything that scores items for users. Higher is better; minus infinity means "never".
@@ -31,6 +32,12 @@ pub trait Recommender: Send + Sync {
 
     /// The two tables, if the scores are exactly theirs. Lists are then found faster.
     fn as_dot_product(&self) -> Option<&DotProduct> {
+        None
+    }
+
+    /// Likewise, the neighbours and the histories, if the scores are exactly theirs.
+    #[doc(hidden)]
+    fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
         None
     }
 }

@@ -50,7 +50,7 @@ impl ItemKnn {
     }
 
     /// The histories with the outsized ones emptied; `None` if there are no such.
-    pub fn without_outsized(history: &Csr) -> Option<Csr> {
+    fn without_outsized(history: &Csr) -> Option<Csr> {
         let length = |user| history.span(user).len();
         let mut lengths = Vec::from_iter((0..history.rows()).map(length).filter(|&length| length > 0));
         lengths.sort_unstable();

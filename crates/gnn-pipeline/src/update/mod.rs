@@ -229,7 +229,7 @@ impl Update {
                 format!("--epochs is not a setting of the model {}", old.name()),
             )?;
         }
-        Ok((Job::new(old.name())?.backend(self.backend), parts))
+        Ok((Job::new(old.name())?.backend(self.backend).repeat(old.repeats()), parts))
     }
 
     /// All rows from now on, and the number of users that were removed.

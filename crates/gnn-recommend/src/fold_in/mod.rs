@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use vectors::Projection;
 
 use crate::kept::Kept;
+use crate::reach::Neighbourhood;
 use crate::{
     Blend, DotProduct, Error, FilterScorer, Model, NeighbourScorer, PageRankScorer, Recommender, Scorer,
     Scores, Table, Tower,
@@ -233,6 +234,10 @@ impl Recommender for Folded<'_> {
             Self::PageRank(walks, history) => walks.score_histories(history, users, scores),
             Self::Blend(blend, _, seen) => blend.score_with(self.parts().into_iter(), seen, users, scores),
         }
+    }
+
+    fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
+        if let Self::Neighbours(lists, history) = self { Some((lists, history)) } else { None }
     }
 
     fn as_dot_product(&self) -> Option<&DotProduct> {
