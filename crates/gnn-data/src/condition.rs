@@ -3,6 +3,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::quoted;
+use crate::read::iso_dates;
 use crate::table::Notation;
 use crate::{Error, ItemTable};
 
@@ -54,14 +55,6 @@ fn is_date(text: &str) -> bool {
     shape.eq(*b"0000-00")
 }
 
-/// Two runs of digits are codes, which must be the same.
-fn are_equal(one: &str, other: &str) -> bool {
-    let is_code = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    one == other
-        || (!(is_code(one) && is_code(other))
-            && parse_amount(one).is_some_and(|number| Some(number) == parse_amount(other)))
-}
-
 impl fmt::Display for Condition {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}{}{}", self.column, self.sign, self.value)
@@ -76,20 +69,29 @@ impl Condition {
     /// For each row of the table, whether it passes; `None` where a number or a date is needed and the cell has other text. Fails if
     /// the table lacks the column.
     pub fn test(&self, table: &ItemTable) -> Result<Vec<Option<bool>>, Error> {
-        let (column, value) = (table.column(&self.column)?, self.value.to_lowercase());
+        let column = table.column(&self.column)?;
+        let cells = (0..table.ids().len() as u32).map(|row| table.value(row, column));
+        let value = self.value.to_lowercase();
+        let notation = Notation::shown_by(cells.clone()).unwrap_or(Notation::UNKNOWN);
+        let dates = if is_date(&value) { iso_dates(cells.clone()) } else { Vec::new() };
         let limit = parse_amount(&value);
-        let passes = |cell: &str| {
-            let cell = cell.to_lowercase();
+        let passes = |(row, cell): (usize, &str)| {
+            // One that is in ISO 8601 already keeps its own offset.
+            let date = if is_date(cell) { Some(cell) } else { dates.get(row).and_then(Option::as_deref) };
             if !self.is_range() {
-                let is_wanted =
-                    |own: &str| value.split('|').any(|wanted| are_equal(own.trim(), wanted.trim()));
-                return Some(cell.split('|').any(is_wanted) != (self.sign == "!="));
+                let cell = cell.to_lowercase();
+                let is_wanted = |wanted: &str| {
+                    let is_that_day = wanted.len() == "2024-01-31".len()
+                        && date.is_some_and(|date| date.starts_with(wanted));
+                    is_that_day || cell.split('|').any(|own| are_equal(own.trim(), notation, wanted))
+                };
+                return Some(value.split('|').map(str::trim).any(is_wanted) != (self.sign == "!="));
             }
             let order = match limit {
                 _ if cell.is_empty() => return Some(false),
-                Some(number) => parse_amount(&cell)?.partial_cmp(&number)?,
+                Some(number) => notation.amount(cell)?.partial_cmp(&number)?,
                 // A day covers all of its times.
-                None => is_date(&cell).then(|| cell.get(..value.len()).unwrap_or(&cell))?.cmp(&value),
+                None => sortable(date?).take(value.len()).cmp(sortable(&value)),
             };
             Some(match order {
                 Ordering::Less => self.sign.starts_with('<'),
@@ -97,11 +99,24 @@ impl Condition {
                 Ordering::Greater => self.sign.starts_with('>'),
             })
         };
-        Ok((0..table.ids().len() as u32).map(|row| passes(table.value(row, column))).collect())
+        Ok(cells.enumerate().map(passes).collect())
     }
+}
+
+/// The bytes of a date in ISO 8601, whether a blank or a `T` comes before its time.
+fn sortable(date: &str) -> impl Iterator<Item = u8> {
+    date.bytes().map(|byte| if byte == b' ' { b't' } else { byte.to_ascii_lowercase() })
+}
+
+/// Two runs of digits are codes, which must be the same.
+fn are_equal(cell: &str, notation: Notation, wanted: &str) -> bool {
+    let is_code = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    cell == wanted
+        || (!(is_code(cell) && is_code(wanted))
+            && notation.amount(cell).is_some_and(|number| Some(number) == parse_amount(wanted)))
 }
 
 /// `1,200` could be either of two numbers, and is none.
 fn parse_amount(text: &str) -> Option<f64> {
-    crate::read::parse_amount(text, Notation::UNKNOWN)
+    Notation::UNKNOWN.amount(text)
 }

@@ -37,6 +37,13 @@ impl Strings {
         self.ends.push(self.text.len());
     }
 
+    /// Adds the string that `write` appends.
+    #[inline]
+    pub fn push_with(&mut self, write: impl FnOnce(&mut String)) {
+        write(&mut self.text);
+        self.ends.push(self.text.len());
+    }
+
     /// Adds an id, and gives its index.
     pub fn push_id(&mut self, id: &str) -> Result<u32, Error> {
         check_id(id)?;
@@ -70,6 +77,14 @@ impl Strings {
     /// The number of strings up to the last that is not empty.
     pub fn filled(&self) -> usize {
         (0..self.len()).rfind(|&at| !self.get(at).is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+impl<T: AsRef<str>> FromIterator<T> for Strings {
+    fn from_iter<I: IntoIterator<Item = T>>(strings: I) -> Self {
+        let mut all = Self::default();
+        strings.into_iter().for_each(|string| all.push(string.as_ref()));
+        all
     }
 }
 

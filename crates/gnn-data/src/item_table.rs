@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::public::Use;
@@ -106,6 +108,19 @@ impl ItemTable {
         } else {
             ""
         }
+    }
+
+    /// The same table with other text in the cells for which `change` has any, given a row, a column and the cell.
+    pub(crate) fn with_cells(self, change: impl Fn(u32, usize, &str) -> Option<String>) -> Self {
+        let cells = (0..self.ids.len() as u32)
+            .flat_map(|row| (0..self.columns.len()).map(move |column| (row, column)));
+        let values = cells
+            .map(|(row, column)| {
+                let cell = self.value(row, column);
+                change(row, column, cell).map_or(cell.into(), Cow::Owned)
+            })
+            .collect();
+        Self { values, ..self }
     }
 
     /// Whether it has a column of titles.

@@ -5,26 +5,33 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
 use crate::graph::karate_text;
 use crate::public::{Located, Use};
 use crate::{DataFolder, Encoding, Error, ItemTable, PublicSet, Shop};
 
-/// Where data comes from: a file, standard input, memory, or an embedded or public dataset. Displays as its name.
+/// Where data comes from: a file or a folder of files, standard input, memory, or an embedded or public dataset. Displays as its name.
 #[derive(Clone)]
 pub struct Source(Origin);
 
 #[derive(Clone)]
 enum Origin {
     Path(PathBuf),
+    Sheet(PathBuf, String),
     StandardInput,
     Bytes(String, Arc<[u8]>),
+    Batches(String, SchemaRef, Arc<[RecordBatch]>),
+    /// None of which has several itself.
+    Several(Arc<[Source]>),
     Shop,
     Karate,
     Public(Arc<Located>),
 }
 
 impl Source {
-    /// The source that a command-line argument names: a path, `-` for standard input, `@shop`, `@karate`, or a
+    /// The source that a command-line argument names: a path, `FILE.xlsx#SHEET`, `-` for standard input, `@shop`, `@karate`, or a
     /// [public set](PublicSet) in the [usual folder](DataFolder::usual).
     ///
     /// `@name/file` is one file of a set, and `@name` is the one that its reader wants: the interactions or edges,
@@ -54,11 +61,19 @@ impl Source {
                 })?;
                 Ok(Self(Origin::Public(folder()?.locate(set, file)?.into())))
             }
+            Some(name)
+                if let Some(at) = name.to_ascii_lowercase().find(".xlsx#")
+                    && !Path::new(name).exists() =>
+            {
+                let (file, sheet) = name.split_at(at + ".xlsx".len());
+                Ok(Self(Origin::Sheet(file.into(), sheet[1..].into())))
+            }
             _ => Ok(Self::path(argument)),
         }
     }
 
-    /// A file, whatever its name looks like.
+    /// A file, whatever its name looks like, or a folder whose files are the parts of one table. A folder in it such as
+    /// `date=2024-01-05` gives its rows that column.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         Self(Origin::Path(path.into()))
     }
@@ -66,6 +81,17 @@ impl Source {
     /// A file's content held in memory, with the name that messages give it.
     pub fn bytes(name: impl Into<String>, bytes: Vec<u8>) -> Self {
         Self(Origin::Bytes(name.into(), bytes.into()))
+    }
+
+    /// A typed table in memory, with the name that messages give it. Every batch must have the columns of the `schema`.
+    pub fn batches(name: impl Into<String>, schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self(Origin::Batches(name.into(), schema, batches.into()))
+    }
+
+    /// One table that is stored in these sources, in this order. Their columns are matched by name.
+    pub fn several(sources: impl IntoIterator<Item = Self>) -> Self {
+        let mut members = Vec::from_iter(sources.into_iter().flat_map(|source| source.members().to_vec()));
+        if members.len() == 1 { members.remove(0) } else { Self(Origin::Several(members.into())) }
     }
 
     /// Whether it is an embedded or public dataset that is known to be a graph's edges.
@@ -76,10 +102,8 @@ impl Source {
 
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read>> {
         Ok(match &self.0 {
-            Origin::Path(path) if path.is_dir() => {
-                return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder; name a file in it"));
-            }
-            Origin::Path(path) => Box::new(File::open(path)?),
+            Origin::Path(path) | Origin::Sheet(path, _) => Box::new(File::open(path)?),
+            Origin::Batches(..) | Origin::Several(_) => return Err(io::Error::other("it is no single file")),
             Origin::Public(file) => Box::new(File::open(&file.path)?),
             Origin::StandardInput => Box::new(io::stdin()),
             Origin::Bytes(_, bytes) => Box::new(Cursor::new(Arc::clone(bytes))),
@@ -90,6 +114,19 @@ impl Source {
 
     pub(crate) fn as_path(&self) -> Option<&Path> {
         if let Origin::Path(path) = &self.0 { Some(path) } else { None }
+    }
+
+    pub(crate) fn as_batches(&self) -> Option<(&SchemaRef, &Arc<[RecordBatch]>)> {
+        if let Origin::Batches(_, schema, batches) = &self.0 { Some((schema, batches)) } else { None }
+    }
+
+    pub(crate) fn sheet(&self) -> Option<&str> {
+        if let Origin::Sheet(_, sheet) = &self.0 { Some(sheet) } else { None }
+    }
+
+    /// Those of [several](Self::several), or else the source itself.
+    pub(crate) fn members(&self) -> &[Self] {
+        if let Origin::Several(members) = &self.0 { members } else { std::slice::from_ref(self) }
     }
 
     fn public(&self) -> Option<&Located> {
@@ -125,7 +162,12 @@ impl fmt::Display for Source {
         match &self.0 {
             Origin::Path(path) => path.display().fmt(formatter),
             Origin::StandardInput => formatter.pad("standard input"),
-            Origin::Bytes(name, _) => formatter.pad(name),
+            Origin::Sheet(path, sheet) => write!(formatter, "{}#{sheet}", path.display()),
+            Origin::Bytes(name, _) | Origin::Batches(name, ..) => formatter.pad(name),
+            Origin::Several(members) => match &members[..] {
+                [] => formatter.pad("no file"),
+                [first, more @ ..] => write!(formatter, "{first} and {} more", more.len()),
+            },
             Origin::Shop => formatter.pad("@shop"),
             Origin::Karate => formatter.pad("@karate"),
             Origin::Public(file) => file.fmt(formatter),

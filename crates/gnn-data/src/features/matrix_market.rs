@@ -5,19 +5,19 @@ use gnn_graph::{Csr, FeatureMatrix};
 
 use super::{Features, parse_feature};
 use crate::error::quoted;
-use crate::table::{Header, Layout, Notation, Records, Separator, Text};
+use crate::table::{Header, Input, Layout, Notation, Records, Separator};
 use crate::{Error, IdMap, Source};
 
 /// Each row takes memory, so beyond these the file's entries have to vouch for their number.
 const MOST_EMPTY_ROWS: u64 = 1_000_000;
 
-pub(super) fn starts(text: &Text) -> bool {
-    text.rest().trim_start().get(..14).is_some_and(|start| start.eq_ignore_ascii_case("%%MatrixMarket"))
+pub(super) fn starts(input: &Input) -> bool {
+    input.start().trim_start().get(..14).is_some_and(|start| start.eq_ignore_ascii_case("%%MatrixMarket"))
 }
 
-pub(super) fn read(source: &Source, text: Text) -> Result<Features, Error> {
-    let layout = Layout::under(&text, Separator::Blanks);
-    let mut records = Records::new(text, &layout, &Header::none(0));
+pub(super) fn read(source: &Source, input: Input) -> Result<Features, Error> {
+    let layout = Layout::under(&input, Separator::Blanks);
+    let mut records = Records::new(input, &layout, &Header::none(0))?;
     records.advance()?;
     let [form, field, symmetry] = [2, 3, 4].map(|at| records.fields.get(at).to_lowercase());
     let (is_array, is_pattern, is_symmetric) = (form == "array", field == "pattern", symmetry == "symmetric");

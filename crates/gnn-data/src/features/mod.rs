@@ -11,7 +11,7 @@ pub(crate) use table::is_gap;
 
 use crate::error::{counted, one_line, quoted};
 use crate::public::Use;
-use crate::table::{Notation, Text};
+use crate::table::{Input, Notation};
 use crate::{Error, IdMap, Source, TableOptions, Vectors};
 
 /// A row of finite numbers for each of some nodes. Displays as a line on what was read.
@@ -36,23 +36,24 @@ impl Features {
         let source = &source.for_use(Use::Features)?;
         let mut features = match Vectors::read_unless_table(source, options.encoding)? {
             Some((vectors, is_numbered)) => {
-                let (ids, table) = vectors.into_parts();
-                Self {
-                    first_row: is_numbered.then_some(0),
-                    ..Self::new(source, "vectors".into(), ids, FeatureMatrix::Dense(table))
-                }
+                Self { first_row: is_numbered.then_some(0), ..Self::of_vectors(source, vectors) }
             }
             None => {
                 let remedy = "name its encoding with --features-encoding (often latin1)";
-                let text = Text::open(source, options.encoding, remedy)?;
-                match matrix_market::starts(&text) {
-                    true => matrix_market::read(source, text)?,
-                    false => table::read(source, text, options)?,
+                let input = Input::open(source, options.encoding, remedy)?;
+                match matrix_market::starts(&input) {
+                    true => matrix_market::read(source, input)?,
+                    false => table::read(source, input, options)?,
                 }
             }
         };
         features.matrix = features.matrix.compact();
         Ok(features)
+    }
+
+    fn of_vectors(source: &Source, vectors: Vectors) -> Self {
+        let (ids, table) = vectors.into_parts();
+        Self::new(source, "vectors".into(), ids, FeatureMatrix::Dense(table))
     }
 
     fn new(source: &Source, format: String, ids: IdMap, matrix: FeatureMatrix) -> Self {

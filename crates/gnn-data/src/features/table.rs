@@ -1,4 +1,4 @@
-//! Features as rows of text: an id, and numbers.
+//! Features as rows of a table: an id, and numbers.
 
 use gnn_graph::{Dense, FeatureMatrix};
 
@@ -6,9 +6,9 @@ use super::{Features, parse_feature};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::read::{Purpose, column_label, row_key_note};
-use crate::table::{Header, Layout, NULLS, Notation, Records, Text};
-use crate::vectors::{choose_columns, find_start};
-use crate::{Error, IdMap, Source, TableOptions};
+use crate::table::{Header, Input, Layout, NULLS, Notation, Records, Wanted};
+use crate::vectors::{choose_columns, find_start, vector_column};
+use crate::{Error, IdMap, Source, TableOptions, Vectors};
 
 /// What programs write for a missing number, beside [`NULLS`].
 const GAPS: [&str; 5] = ["", "nan", "?", "inf", "-inf"];
@@ -17,8 +17,11 @@ pub(crate) fn is_gap(field: &str) -> bool {
     GAPS.iter().chain(&NULLS).any(|gap| field.eq_ignore_ascii_case(gap))
 }
 
-pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Result<Features, Error> {
-    let layout = Layout::detect(&text, options.delimiter.map(|delimiter| delimiter.0), &|_| false)?;
+pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Result<Features, Error> {
+    let layout = Layout::detect(&input, options.delimiter.map(|delimiter| delimiter.0), &|_| false)?;
+    if vector_column(layout.body()).is_some() && options.columns.is_none() {
+        return Ok(Features::of_vectors(source, Vectors::of_table(source, input, &layout)?));
+    }
     let notation = Notation::of(&layout);
     let number = |field: &str| parse_feature(field, notation).ok().map(f64::from);
     let header = find_header(&layout, &number)
@@ -30,7 +33,7 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
     );
     let (id_column, mut columns) = match &options.columns {
         Some(list) => listed_columns(list, width).map_err(|problem| Error::in_file(source, problem))?,
-        None => choose_columns(header.names.as_deref().unwrap_or_default(), width),
+        None => choose_columns(&layout, &header, width),
     };
 
     let mut warnings = Vec::new();
@@ -56,7 +59,7 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
             is_label(&names[column])
         });
     }
-    if options.columns.is_none() {
+    if let (Some(id_column), None) = (id_column, &options.columns) {
         let note = row_key_note(&header, data, id_column, "--features-columns");
         warnings.extend(note.map(|note| format!("{source}: {note}")));
     }
@@ -64,14 +67,16 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
         return Err(Error::in_file(source, "there is no column of numbers beside the ids"));
     }
 
-    let (mut records, mut ids, mut values, mut blank_ids) =
-        (Records::new(text, &layout, &header), IdMap::new(), Vec::new(), 0);
+    let wanted = Wanted::columns(id_column.into_iter().chain(columns.iter().copied()));
+    let mut records = Records::with(wanted, input, &layout, &header)?;
+    let (mut ids, mut values, mut blank_ids) = (IdMap::new(), Vec::new(), 0);
     while records.advance()? {
         if records.is_total_of(&values, &columns, notation)? {
             warnings.push(format!("{source}: left out the totals on line {}", records.line));
             break;
         }
-        let id = records.fields.get(id_column);
+        let row_number = ids.len().to_string();
+        let id = id_column.map_or(&*row_number, |column| records.fields.get(column));
         if records.fields.len() < width || records.fields.filled() > width {
             return Err(records.wrong_width(width, "every row needs an id and equally many numbers"));
         } else if records.repeats(&header) || id.is_empty() {
@@ -89,7 +94,7 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
         }
         if node * columns.len() < start {
             if values[node * columns.len()..][..columns.len()] != values[start..] {
-                let place = column_label(&header, id_column);
+                let place = column_label(&header, id_column.unwrap_or_default());
                 return Err(records.error(format!(
                     "the id {} in {place} already has other features; each row needs an id of its own",
                     quoted(id)
@@ -102,7 +107,8 @@ pub(super) fn read(source: &Source, text: Text, options: &TableOptions) -> Resul
         (blank_ids > 0).then(|| format!("{source}: set aside {} with a blank id", counted(blank_ids, "row"))),
     );
     let table = Dense::new(values, columns.len()).map_err(|error| Error::in_file(source, error))?;
-    let format = format!("{}; node = {}", layout.describe(), column_name(&header, id_column));
+    let node = id_column.map_or("the row's number".into(), |column| column_name(&header, column));
+    let format = format!("{}; node = {node}", layout.describe());
     let names = header.names.map(|names| columns.iter().map(|&column| names[column].clone()).collect());
     Ok(Features { names, warnings, ..Features::new(source, format, ids, FeatureMatrix::Dense(table)) })
 }
@@ -114,35 +120,37 @@ fn column_name(header: &Header, column: usize) -> String {
 
 /// Unlike a row of vectors, one of features may have gaps, even in place of all its numbers.
 fn find_header(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) -> Option<Header> {
-    let mut first_row = find_start(layout, number)?.first_row;
+    let start = find_start(layout, number)?;
+    if layout.keys.is_some() {
+        return Some(start);
+    }
+    let mut first_row = start.first_row;
     let first: &Strings = &layout.rows[first_row].fields;
     let is_all_gaps = |fields: &Strings| fields.len() == first.len() && fields.iter().skip(1).all(is_gap);
     let above = layout.rows[..first_row].iter().rposition(|row| row.is_marked() || !is_all_gaps(&row.fields));
     let mut titles =
         above.filter(|&at| (first.filled()..=first.len()).contains(&layout.rows[at].fields.filled()));
     // Names can be numbers, such as years, and then only that of the ids shows the header.
-    if titles.is_none()
-        && layout.keys.is_none()
-        && Purpose::Node.rank(first.get(0)).is_some_and(|rank| rank < 2)
-    {
+    if titles.is_none() && Purpose::Node.rank(first.get(0)).is_some_and(|rank| rank < 2) {
         titles = Some(first_row);
     }
     first_row = titles.map_or(first_row, |at| at + 1);
     let names = titles
         .map(|at| &layout.rows[at].fields)
         .map(|row| row.iter().take(row.filled()).map(String::from).collect());
-    Some(Header { names: layout.keys.clone().or(names), ..Header::none(first_row) })
+    Some(Header { names, ..Header::none(first_row) })
 }
 
-fn listed_columns(list: &str, width: usize) -> Result<(usize, Vec<usize>), String> {
+fn listed_columns(list: &str, width: usize) -> Result<(Option<usize>, Vec<usize>), String> {
     let names = Vec::from_iter(list.split(',').map(str::trim));
     match Vec::from_iter((0..names.len()).filter(|&column| names[column].eq_ignore_ascii_case("node")))[..] {
         _ if names.len() > width => {
             Err(format!("--features-columns lists more than the file's {}", counted(width, "column")))
         }
-        [id] => {
-            Ok((id, (0..width).filter(|&column| column != id && names.get(column) != Some(&"_")).collect()))
-        }
+        [id] => Ok((
+            Some(id),
+            (0..width).filter(|&column| column != id && names.get(column) != Some(&"_")).collect(),
+        )),
         _ => Err(
             "--features-columns must have `node` once, as in _,node; the columns after the list are features"
                 .into(),

@@ -10,7 +10,7 @@ use super::{GraphData, GraphOptions, GraphSummary};
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
 use crate::read::{Kind, LISTS_HAVE_NO_COLUMNS, Purpose, PurposeTable, id_notes, null_note};
-use crate::table::{Header, Layout, Records, Text};
+use crate::table::{Header, Input, Layout, Records};
 use crate::{Error, IdMap, Source, TableOptions};
 
 const EDGES: Kind = Kind {
@@ -185,12 +185,12 @@ impl Reader<'_> {
 
     fn read_lists(&mut self, source: &Source) -> Result<(), Error> {
         let TableOptions { delimiter, header, encoding, .. } = self.options.table;
-        let text = Text::open(source, encoding, EDGES.encoding_remedy)?;
-        let layout = Layout::detect(&text, delimiter.map(|delimiter| delimiter.0), &|_| false)?;
+        let input = Input::open(source, encoding, EDGES.encoding_remedy)?;
+        let layout = Layout::detect(&input, delimiter.map(|delimiter| delimiter.0), &|_| false)?;
         if layout.keys.is_some() {
-            return Err(Error::in_file(source, "JSON lines hold one edge each; leave out --lists"));
+            return Err(Error::in_file(source, "each row of this file holds one edge; leave out --lists"));
         }
-        let layout = layout.for_lists(&text, delimiter);
+        let layout = layout.for_lists(&input, delimiter);
         let header = Header::of_lists(&layout, header, &|names| {
             names.len() == 2
                 && Purpose::Node.rank(names.get(0)).or(Purpose::Source.rank(names.get(0))) == Some(0)
@@ -198,7 +198,7 @@ impl Reader<'_> {
         self.summary.format = format!("a list of neighbours for each node, {}", layout.describe());
         self.summary.notes.extend(header.skipped_note());
         self.summary.notes.extend(self.options.table.chooses_columns().then(|| LISTS_HAVE_NO_COLUMNS.into()));
-        let mut records = Records::new(text, &layout, &header);
+        let mut records = Records::new(input, &layout, &header)?;
         while records.advance()? {
             let (node, mut others) =
                 (records.fields.get(0), records.fields.iter().skip(1).filter(|id| !id.is_empty()));

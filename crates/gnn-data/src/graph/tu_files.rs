@@ -6,7 +6,7 @@ use gnn_graph::Dense;
 
 use crate::error::{counted, listed, one_line, quoted};
 use crate::features::parse_feature;
-use crate::table::{Header, Layout, Notation, Records, Text};
+use crate::table::{Header, Input, Layout, Notation, Records};
 use crate::{Error, IdMap, Source};
 
 /// A row's number from 1 to `most`, counted from 0.
@@ -59,10 +59,10 @@ impl Files {
         let Some(source) = paths.into_iter().find(|path| path.exists()).map(Source::path) else {
             return Ok(None);
         };
-        let text = Text::open(&source, None, "save it as UTF-8")?;
-        let layout = Layout::detect(&text, None, &|_| false)?;
+        let input = Input::open(&source, None, "save it as UTF-8")?;
+        let layout = Layout::detect(&input, None, &|_| false)?;
         let comments = layout.rows.iter().take_while(|row| row.is_marked()).count();
-        let mut records = Records::new(text, &layout, &Header::none(comments));
+        let mut records = Records::new(input, &layout, &Header::none(comments))?;
         while records.advance()? {
             take(&records)?;
         }

@@ -88,6 +88,7 @@ impl DataFolder {
         ["", ".gz"].map(|ending| self.path.join(set.name).join(format!("{}{ending}", file.name)))
     }
 
+    #[cfg(feature = "fetch")]
     pub(super) fn is_sound(&self, set: &PublicSet, file: &PublicFile) -> bool {
         self.find(set, file).is_ok_and(|path| has_checksum(&path, file).unwrap_or(false))
     }

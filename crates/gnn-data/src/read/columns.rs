@@ -9,7 +9,7 @@ use super::signals::Signal;
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::interactions::RatingColumn;
-use crate::table::{Header, Layout, Sample, Separator, is_missing, is_number};
+use crate::table::{Header, Layout, Sample, Separator, Wanted, is_missing, is_number};
 
 /// The column taken for each role.
 pub(super) struct Choice {
@@ -39,7 +39,7 @@ pub(super) fn names_columns(fields: &Strings, options: &ReadOptions) -> bool {
     has(Role::User) && has(Role::Item)
 }
 
-pub(super) fn is_known(name: &str) -> bool {
+pub(crate) fn is_known(name: &str) -> bool {
     Role::USUAL.iter().any(|role| role.rank(name).is_some())
 }
 
@@ -124,6 +124,17 @@ impl Choice {
 
     pub fn column(&self, role: Role) -> Option<usize> {
         self.columns[role as usize]
+    }
+
+    /// The columns to read.
+    pub fn wanted(&self) -> Wanted {
+        let signals = self.signals.iter().map(|&(column, _)| column);
+        Wanted {
+            // A date is joined with its time of day as text.
+            time: self.column(Role::Time).filter(|_| self.clock.is_none()),
+            list: self.column(Role::Item),
+            ..Wanted::columns(self.columns.into_iter().flatten().chain(self.clock).chain(signals))
+        }
     }
 
     fn take_in_order(&mut self, layout: &Layout, header: &Header) -> Result<(), String> {

@@ -1,5 +1,6 @@
 //! Dates and times as text. A time without an offset is taken as UTC, so that every machine reads it alike.
 
+use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
@@ -46,6 +47,21 @@ pub(super) fn parse_date(text: &str) -> Option<Readings> {
         return Some(Readings::clear(seconds(pieces.date(), time, offset)?, time.subsec_nanosecond() as u32));
     }
 
+    // C and Twitter put the year last: Tue Apr 03 18:00:09 +0000 2012.
+    if let Some((start, year)) = text
+        .rsplit_once(' ')
+        .filter(|(_, year)| year.len() == 4 && year.bytes().all(|byte| byte.is_ascii_digit()))
+        && let Some(before_clock) = start.find(':').and_then(|colon| start[..colon].rfind(' '))
+        && position_of(start.split(' ').next()?, &WEEKDAYS).is_some()
+    {
+        let (day, clock) = start.split_at(before_clock);
+        return parse_words(&format!("{day} {year}{clock}"));
+    }
+    parse_words(text)
+}
+
+/// Reads a day in three words, and any time after it.
+fn parse_words(text: &str) -> Option<Readings> {
     let (day, (time, offset)) = match text.find(':') {
         Some(colon) => {
             let day = text[..colon].trim_end_matches(|character: char| character.is_ascii_digit());
@@ -76,6 +92,22 @@ pub(super) fn parse_date(text: &str) -> Option<Readings> {
     } else {
         Readings { day_first, month_first, nanos }
     })
+}
+
+/// Each of a column's dates in ISO 8601, where it is clear. Any of them may show the order of day and month for the others.
+pub(crate) fn iso_dates<'a>(cells: impl Iterator<Item = &'a str>) -> Vec<Option<String>> {
+    let dates = Vec::from_iter(cells.map(parse_date));
+    let may_be_day_first = dates.iter().flatten().all(|date| date.day_first.is_some());
+    let may_be_month_first = dates.iter().flatten().all(|date| date.month_first.is_some());
+    let iso = |date: Readings| {
+        let seconds = match (may_be_day_first, may_be_month_first) {
+            (true, false) => date.day_first,
+            (false, true) => date.month_first,
+            _ => date.day_first.filter(|_| date.day_first == date.month_first),
+        };
+        Some(Timestamp::from_second(seconds?).ok()?.to_string())
+    };
+    dates.into_iter().map(|date| iso(date?)).collect()
 }
 
 /// Reads `20240131`, with any of the hour, the minute and the second after it, as in `202401310930`.

@@ -4,7 +4,7 @@ use super::items::{find_item_id, names_item_id};
 use super::names::{Role, among, best_ranked, item_id_rank, plain};
 use crate::error::quoted;
 use crate::id_map::{Strings, check_id};
-use crate::table::{Header, Layout, Records, Separator, Text, find_header};
+use crate::table::{Header, Input, Layout, Records, Separator, Wanted, find_header};
 use crate::{Encoding, Error, Source};
 
 /// The item ids in a file, in order and with any repeats.
@@ -15,8 +15,8 @@ pub fn read_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<Strin
     if let Some(catalogue) = source.catalogue() {
         return Ok(catalogue.ids().iter().map(String::from).collect());
     }
-    let text = Text::open(source, encoding, "save it as UTF-8, or name its encoding with --encoding")?;
-    let (layout, header) = table_or_lines(&text, "item")?;
+    let input = Input::open(source, encoding, "save it as UTF-8, or name its encoding with --encoding")?;
+    let (layout, header) = table_or_lines(&input, "item")?;
     let column = match &header.names {
         // The output of a search for similar items has the question under `id`, and the answers here.
         Some(names) if names.len() > 1 => (names.iter().position(|name| name == "similar"))
@@ -24,17 +24,17 @@ pub fn read_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<Strin
             .map_err(|problem| Error::at_line(source, header.line, format!("{problem}; call it item")))?,
         _ => 0,
     };
-    ids_in(Records::new(text, &layout, &header), &header, column)
+    ids_in(input, &layout, &header, column)
 }
 
 /// The user ids in a file that has one on each line, or in the column of a table whose header names the users.
 pub fn read_user_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<String>, Error> {
-    let text = Text::open(source, encoding, "save it as UTF-8, or name its encoding with --encoding")?;
+    let input = Input::open(source, encoding, "save it as UTF-8, or name its encoding with --encoding")?;
     let rank = |name: &str| Role::User.rank(name).or(among("id", &plain(name)).then_some(u8::MAX));
     let is_header = |fields: &Strings| fields.iter().any(|name| rank(name).is_some());
-    let mut table = Layout::detect(&text, None, &is_header)?;
+    let mut table = Layout::detect(&input, None, &is_header)?;
     if table.separator == Separator::Blanks && table.rows.first().is_some_and(|row| row.fields.len() == 1) {
-        table = Layout::under(&text, Separator::Nothing);
+        table = Layout::under(&input, Separator::Nothing);
     }
     // In a single column, a word such as `reader` further down is an id.
     let is_first =
@@ -46,12 +46,13 @@ pub fn read_user_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<
         Some([_, _, ..]) => {
             return Err(header.error(source, "several columns could be the user; keep only that one".into()));
         }
-        _ => table_or_lines(&text, "user").map(|(layout, header)| (0, layout, header))?,
+        _ => table_or_lines(&input, "user").map(|(layout, header)| (0, layout, header))?,
     };
-    ids_in(Records::new(text, &layout, &header), &header, column)
+    ids_in(input, &layout, &header, column)
 }
 
-fn ids_in(mut records: Records, header: &Header, column: usize) -> Result<Vec<String>, Error> {
+fn ids_in(input: Input, layout: &Layout, header: &Header, column: usize) -> Result<Vec<String>, Error> {
+    let mut records = Records::with(Wanted::columns([column]), input, layout, header)?;
     let width = header.names.as_ref().map_or(1, Vec::len);
     let mut ids = Vec::new();
     while records.advance()? {
@@ -70,13 +71,13 @@ fn ids_in(mut records: Records, header: &Header, column: usize) -> Result<Vec<St
     Ok(ids)
 }
 
-fn table_or_lines(text: &Text, kind: &str) -> Result<(Layout, Header), Error> {
+fn table_or_lines(input: &Input, kind: &str) -> Result<(Layout, Header), Error> {
     let is_header = |fields: &Strings| {
         let has = |test: &dyn Fn(&str) -> bool| fields.iter().any(test);
         names_item_id(fields)
             || (has(&|name| item_id_rank(name).is_some()) && has(&|name| Role::User.rank(name).is_some()))
     };
-    let table = Layout::detect(text, None, &is_header)?;
+    let table = Layout::detect(input, None, &is_header)?;
     let is_split = !matches!(table.separator, Separator::Blanks | Separator::Nothing);
     if is_split || table.keys.is_some() {
         // Above regular rows even a bare word such as `product` is a column's name.
@@ -103,9 +104,9 @@ fn table_or_lines(text: &Text, kind: &str) -> Result<(Layout, Header), Error> {
              one id on each line, in quotes if it holds a separator",
             quoted(row.fields.get(0))
         );
-        return Err(Error::at_line(&text.name, row.line, problem));
+        return Err(Error::at_line(input.name(), row.line, problem));
     }
-    let lines = if is_split && wide_row.is_none() { table } else { Layout::under(text, Separator::Nothing) };
+    let lines = if is_split && wide_row.is_none() { table } else { Layout::under(input, Separator::Nothing) };
     let is_comment =
         |id: &str| matches!(id.as_bytes(), [b'#' | b'%'] | [b'#' | b'%', b' ' | b'#' | b'%', ..]);
     let comments = lines.rows.iter().take_while(|row| is_comment(row.fields.get(0))).count();

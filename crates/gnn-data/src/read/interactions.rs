@@ -10,7 +10,7 @@ use super::summary::ReadSummary;
 use super::table_rows::TableReader;
 use crate::id_map::Strings;
 use crate::interactions::Feedback;
-use crate::table::{Header, Layout, Records, Text, find_header};
+use crate::table::{Header, Input, Layout, Records, find_header};
 use crate::{Dataset, Delimiter, Error, Pairs, Source};
 
 pub(crate) const LISTS_HAVE_NO_COLUMNS: &str =
@@ -55,14 +55,14 @@ fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
     if options.min_rating.is_some_and(|rating| !rating.is_finite()) {
         return Err(Error::Invalid("--min-rating must be a finite number".into()));
     }
-    let text = Text::open(source, options.encoding, "name its encoding with --encoding (often latin1)")?;
+    let input = Input::open(source, options.encoding, "name its encoding with --encoding (often latin1)")?;
     let is_header = |fields: &Strings| names_columns(fields, options);
     let earlier = options.earlier.as_deref();
     let given =
         earlier.and_then(|rules| Some((rules.delimiter.as_ref()?.parse::<Delimiter>().ok()?, rules.width)));
-    let given = given.filter(|&(delimiter, width)| Layout::under(&text, delimiter.0).width == width);
+    let given = given.filter(|&(delimiter, width)| Layout::under(&input, delimiter.0).width == width);
     let delimiter = options.delimiter.or(given.map(|given| given.0));
-    let layout = Layout::detect(&text, delimiter.map(|delimiter| delimiter.0), &is_header)?;
+    let layout = Layout::detect(&input, delimiter.map(|delimiter| delimiter.0), &is_header)?;
     if layout.rows.is_empty() {
         return Err(Error::in_file(source, "the file is empty"));
     }
@@ -72,13 +72,14 @@ fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
         |rules: &&ReadRules| !has_names && options.columns.is_none() && rules.format == layout.describe();
     let alike = earlier.filter(is_alike);
     if options.lists || source.is_lists() || alike.is_some_and(|rules| rules.lists) {
-        return read_lists(text, layout, options);
+        return read_lists(input, layout, options);
     }
     let is_bare =
         alike.is_some_and(|rules| rules.header.is_none() && options.names.iter().all(Option::is_none));
     let header = find_header(&layout, options.header.or(is_bare.then_some(false)), &is_header, &is_known);
     let choice = Choice::make(&layout, &header, options).map_err(|problem| header.error(source, problem))?;
-    TableReader::new(source, &layout, &header, choice, options).read(Records::new(text, &layout, &header))
+    let records = Records::with(choice.wanted(), input, &layout, &header)?;
+    TableReader::new(source, &layout, &header, choice, options).read(records)
 }
 
 pub(super) fn start_summary(name: String, format: String, header: &Header) -> ReadSummary {
@@ -87,25 +88,25 @@ pub(super) fn start_summary(name: String, format: String, header: &Header) -> Re
     summary
 }
 
-fn read_lists(text: Text, layout: Layout, options: &ReadOptions) -> Result<Read, Error> {
+fn read_lists(input: Input, layout: Layout, options: &ReadOptions) -> Result<Read, Error> {
     if layout.keys.is_some() {
         return Err(Error::in_file(
-            &text.name,
+            input.name(),
             "each row of this file holds one interaction; leave out --lists",
         ));
     }
     if let Some(role) = Role::ALL[2..].iter().find(|&&role| options.need(role) == Need::Required) {
         let problem = format!("this job needs {} values, and a file read with --lists has none", role.name());
-        return Err(Error::in_file(&text.name, problem));
+        return Err(Error::in_file(input.name(), problem));
     }
     let rules = ReadRules { format: layout.describe(), lists: true, ..ReadRules::of(options) };
-    let layout = layout.for_lists(&text, options.delimiter);
+    let layout = layout.for_lists(&input, options.delimiter);
     let header = Header::of_lists(&layout, options.header, &|fields| names_columns(fields, options));
     let format = format!("a list of items for each user, {}", layout.describe());
-    let mut summary = start_summary(text.name.clone(), format, &header);
+    let mut summary = start_summary(input.name().into(), format, &header);
     let chooses_columns = options.columns.is_some() || options.names.iter().any(Option::is_some);
     summary.notes.extend(chooses_columns.then(|| LISTS_HAVE_NO_COLUMNS.into()));
-    let (mut records, mut rows) = (Records::new(text, &layout, &header), Collector::default());
+    let (mut records, mut rows) = (Records::new(input, &layout, &header)?, Collector::default());
     while records.advance()? {
         let user = records.fields.get(0);
         let mut items = records.fields.iter().skip(1).filter(|item| !item.is_empty()).peekable();

@@ -1,10 +1,10 @@
 //! Reads a table of item titles and attributes.
 
+use super::attributes::Attributes;
 use super::names::{best_ranked, item_id_rank, title_rank};
-use super::parse_amount;
 use crate::error::{listed, quoted};
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Notation, Records, Text, find_header, is_number};
+use crate::table::{Header, Input, Layout, Notation, Records, find_header, is_number, is_row_counter};
 use crate::{Encoding, Error, ItemTable, Source};
 
 /// How to read an item table. By default everything is worked out from the file.
@@ -35,9 +35,9 @@ struct Choice {
 }
 
 pub(crate) fn read_items(source: &Source, options: &ItemOptions) -> Result<ItemTable, Error> {
-    let text =
-        Text::open(source, options.encoding, "name its encoding with --items-encoding (often latin1)")?;
-    let layout = Layout::detect(&text, None, &names_item_id)?;
+    let input =
+        Input::open(source, options.encoding, "name its encoding with --items-encoding (often latin1)")?;
+    let layout = Layout::detect(&input, None, &names_item_id)?;
     if layout.rows.is_empty() {
         return Err(Error::in_file(source, "the file is empty"));
     }
@@ -51,11 +51,11 @@ pub(crate) fn read_items(source: &Source, options: &ItemOptions) -> Result<ItemT
             .map_err(|problem| Error::at_line(source, header.line, problem))?,
     };
 
-    let mut table = ItemTable::new(choice.kept.iter().map(|(_, name)| name.clone()).collect());
-    let mut records = Records::new(text, &layout, &header);
+    let mut table = Attributes::new(choice.kept.iter().map(|(_, name)| name.clone()).collect());
+    let mut records = Records::new(input, &layout, &header)?;
     while records.advance()? {
         // Unlike an item of that name, a row of totals has gaps, and otherwise only numbers.
-        let is_figure = |cell: &str| cell.is_empty() || parse_amount(cell, Notation::EITHER).is_some();
+        let is_figure = |cell: &str| cell.is_empty() || Notation::EITHER.amount(cell).is_some();
         let has_gap = (1..width).any(|column| records.fields.get(column).is_empty());
         if has_gap && records.is_called_total()? && records.fields.iter().skip(1).all(is_figure) {
             break;
@@ -70,12 +70,11 @@ pub(crate) fn read_items(source: &Source, options: &ItemOptions) -> Result<ItemT
         }
         let id = fields.get(choice.id);
         let values: Vec<&str> = choice.kept.iter().map(|&(column, _)| fields.get(column)).collect();
-        let is_copy =
-            |row| values.iter().enumerate().all(|(column, &value)| table.value(row, column) == value);
-        if !(id.is_empty() || records.repeats(&header) || table.ids().index(id).is_some_and(is_copy)) {
+        if !(id.is_empty() || records.repeats(&header)) {
             table.push(id, &values).map_err(|error| records.error(error))?;
         }
     }
+    let table = table.finish(Notation::of(&layout));
     if table.ids().is_empty() {
         return Err(Error::in_file(source, "there are no rows with an item id"));
     }
@@ -127,8 +126,9 @@ impl Choice {
         let id = find_item_id(names).map_err(|problem| {
             format!("{problem}; name them in order with --items-columns, as in item,title,_,genre")
         })?;
-        let kept =
-            names.iter().cloned().enumerate().filter(|(column, name)| *column != id && !name.is_empty());
+        let kept = names.iter().cloned().enumerate().filter(|(column, name)| {
+            *column != id && !name.is_empty() && !(*column > 0 && is_row_counter(*column, name))
+        });
         Ok(Self { id, kept: kept.collect() })
     }
 }

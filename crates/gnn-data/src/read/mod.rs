@@ -1,5 +1,6 @@
 //! From rows of text to interactions, item tables and lists of ids.
 
+mod attributes;
 mod collector;
 mod columns;
 mod date;
@@ -22,7 +23,8 @@ mod table_rows;
 mod values;
 
 pub(crate) use collector::Collector;
-pub(crate) use columns::label as column_label;
+pub(crate) use columns::{is_known as is_column_name, label as column_label};
+pub(crate) use date::iso_dates;
 pub use events::EventWeights;
 pub(crate) use id_notes::{id_notes, null_note, row_key_note, twins_note};
 pub use ids::{read_ids, read_user_ids};
@@ -36,4 +38,3 @@ pub(crate) use purposes::{Kind, Purpose, PurposeTable};
 pub(crate) use relation::read_relation;
 pub use rules::ReadRules;
 pub use summary::ReadSummary;
-pub(crate) use values::parse_amount;

@@ -6,7 +6,7 @@ use super::purposes::{Purpose, TableOptions};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::relation::{Pairs, RelationName};
-use crate::table::{Header, Layout, Records, Text, find_header, is_number};
+use crate::table::{Header, Input, Layout, Records, Wanted, find_header, is_number};
 use crate::{Error, Source};
 
 const FLAG: &str = "name them in order with --relation-columns, as in source,_,target";
@@ -38,12 +38,12 @@ pub(crate) fn read_relation(
     options: &TableOptions,
     pairs: &mut Pairs,
 ) -> Result<Vec<String>, Error> {
-    let text =
-        Text::open(source, options.encoding, "name its encoding with --relation-encoding (often latin1)")?;
+    let input =
+        Input::open(source, options.encoding, "name its encoding with --relation-encoding (often latin1)")?;
     let is_header = |fields: &Strings| {
         !fields.iter().any(is_number) && by_names(relation, fields.iter()).iter().all(Option::is_some)
     };
-    let layout = Layout::detect(&text, options.delimiter.map(|delimiter| delimiter.0), &is_header)?;
+    let layout = Layout::detect(&input, options.delimiter.map(|delimiter| delimiter.0), &is_header)?;
     if layout.rows.is_empty() {
         return Err(Error::in_file(source, "the file is empty"));
     }
@@ -64,7 +64,8 @@ pub(crate) fn read_relation(
 
     // As in an item table, a cell may list several genres. The ids of users and items stay whole.
     let are_values = !among("user item", &relation.types[1]);
-    let mut records = Records::new(text, &layout, &header);
+    let wanted = Wanted { list: Some(columns[1]), ..Wanted::columns(columns) };
+    let mut records = Records::with(wanted, input, &layout, &header)?;
     while records.advance()? {
         let fields = &records.fields;
         if fields.filled() > width || fields.len() <= columns[0].max(columns[1]) {

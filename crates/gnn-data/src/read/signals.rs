@@ -145,9 +145,10 @@ impl<'a> Signals<'a> {
             if before_unit.ends_with(|last: char| last.is_ascii_digit()) { before_unit } else { quantity };
         match if is_missing(quantity) { Ok(1.0) } else { parse_finite(number, self.notation) } {
             Ok(0.0) if self.event.is_some() => Ok(1.0),
-            // One with a sign may be a return, which must not pass for a purchase.
+            // One with a sign may be a return, which must not pass for a purchase, and `1,200` may be far more than 1.
             Err(_)
                 if !self.options.need(Role::Quantity).is_strict()
+                    && self.notation.hint(number).is_empty()
                     && !(number.len() > 1 && number.contains(['-', '−', '('])) =>
             {
                 self.unclear.get_or_insert_with(|| (0, quantity.into())).0 += 1;

@@ -188,7 +188,7 @@ impl<'a> TableReader<'a> {
             self.times.iter_mut().for_each(|times| times.observe(time));
             return Ok(());
         };
-        row.time = self.time_of(time, records.line)?;
+        row.time = self.time_of(time, records)?;
         self.values.put(self.rows, &row);
         self.owners.push(self.rows, order, is_unnamed);
         self.rows += 1;
@@ -219,7 +219,7 @@ impl<'a> TableReader<'a> {
             return Ok(Some(row));
         };
         if !is_missing(cell) {
-            row.rating = self.clear_value(Role::Rating, parse_rating(cell, self.notation), records.line)?;
+            row.rating = self.clear_value(Role::Rating, parse_rating(cell, self.notation), records)?;
         } else if self.options.need(Role::Rating) == Need::Required {
             aside.unrated += 1;
             return Ok(None);
@@ -227,7 +227,11 @@ impl<'a> TableReader<'a> {
         Ok(Some(row))
     }
 
-    fn time_of(&mut self, cell: &str, line: u64) -> Result<Moment, Error> {
+    fn time_of(&mut self, cell: &str, records: &Records) -> Result<Moment, Error> {
+        if let Some(moment) = records.moment().filter(|moment| moment.is_known()) {
+            return Ok(self.clear_value(Role::Time, Ok(moment), records)?.unwrap_or(Moment::NONE));
+        }
+        let line = records.line;
         // A question about a time has no answer without one.
         let is_needed = self.options.ignores_orders && self.options.need(Role::Time).is_strict();
         let Some(times) = self.times.as_mut().filter(|_| is_needed || !is_missing(cell)) else {
@@ -238,7 +242,7 @@ impl<'a> TableReader<'a> {
             Err(TimeError::Value(problem)) => Err(problem),
             Err(TimeError::Order(problem)) => return self.drop_times(line, &problem).map(|()| Moment::NONE),
         };
-        Ok(self.clear_value(Role::Time, time, line)?.unwrap_or(Moment::NONE))
+        Ok(self.clear_value(Role::Time, time, records)?.unwrap_or(Moment::NONE))
     }
 
     /// A rating or a time, if it is clear. An unclear one is an error if the job needs its column.
@@ -247,7 +251,7 @@ impl<'a> TableReader<'a> {
         &mut self,
         role: Role,
         value: Result<T, String>,
-        line: u64,
+        records: &Records,
     ) -> Result<Option<T>, Error> {
         let problem = match value {
             Ok(value) => {
@@ -257,11 +261,11 @@ impl<'a> TableReader<'a> {
             Err(problem) => self.in_column(role, &problem),
         };
         if self.options.need(role).is_strict() {
-            return Err(Error::at_line(&self.summary.source, line, problem));
+            return Err(records.error(problem));
         }
         let clarity = &mut self.clarity[usize::from(role == Role::Time)];
         clarity.unclear += 1;
-        clarity.first.get_or_insert((line, problem));
+        clarity.first.get_or_insert((records.line, problem));
         Ok(None)
     }
 

@@ -12,11 +12,6 @@ const SPREADSHEET_EPOCH: f64 = 25_569.0;
 /// Larger numbers are not seconds, since they would lie past the year 5000.
 const MAX_SECONDS: u64 = 100_000_000_000;
 
-/// A number such as a price, which may have a currency's sign.
-pub(crate) fn parse_amount(text: &str, notation: Notation) -> Option<f64> {
-    notation.number(text.trim_matches(['$', '€', '£', '¥', '₹', ' ', '\u{a0}']))
-}
-
 /// A rating or a quantity. Fails with what is wrong with the value.
 pub(super) fn parse_finite(text: &str, notation: Notation) -> Result<f32, String> {
     let number = notation.number(text).map(|number| number as f32).filter(|number| number.is_finite());

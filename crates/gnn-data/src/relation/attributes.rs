@@ -2,7 +2,7 @@
 
 use super::{Pairs, Relation, is_word};
 use crate::error::quoted;
-use crate::read::{parse_amount, title_column};
+use crate::read::title_column;
 use crate::table::Notation;
 use crate::{Error, ItemTable};
 
@@ -67,7 +67,7 @@ pub(super) fn word_for(column: &str) -> String {
 }
 
 fn measure(cell: &str) -> Option<f64> {
-    parse_amount(cell, Notation::EITHER)
+    Notation::EITHER.amount(cell)
 }
 
 /// Each range's largest number and its name.

@@ -11,6 +11,11 @@ pub(crate) const NULLS: [&str; 7] = ["NA", "N/A", "#N/A", "NULL", "null", "\\N",
 /// How the names begin that they give to columns without any, before a number.
 const STEMS: [&str; 8] = ["", "V", "X", "Column", "Column ", "column_", "_c", "field"];
 
+/// Whether a column may only number a data frame's rows. pandas gives such an index a name of its own in Parquet.
+pub(crate) fn is_row_counter(column: usize, name: &str) -> bool {
+    (column == 0 && ROW_COUNTERS.contains(&name)) || name.starts_with("__index_level_")
+}
+
 pub(crate) fn is_missing(field: &str) -> bool {
     field.is_empty() || NULLS.contains(&field)
 }
@@ -47,7 +52,16 @@ pub(super) fn below_placeholders(first: &Strings, rest: &[Sample]) -> Option<usi
                     && field.parse::<f64>().is_err()
                     && !is_missing(field)
             };
-            rest.len() > 1 && (0..first.len()).any(|at| rest.iter().all(|row| is_word(row.fields.get(at))))
+            let has_only =
+                |at: usize, test: &dyn Fn(&str) -> bool| rest.iter().all(|row| test(row.fields.get(at)));
+            // As data, `0,1,2` is a pair and a whole number, and the ids 0 and 1 are likely to come again.
+            let is_no_pair = || {
+                let is_other = |id: &str| !["0", "1", "2"].contains(&id);
+                let is_alone = has_only(0, &is_other) && has_only(1, &is_other);
+                first.len() > 3 || is_alone || has_only(2, &|value| value.parse::<i64>().is_err())
+            };
+            let has_words = (0..first.len()).any(|at| has_only(at, &is_word));
+            rest.len() > 1 && (has_words || (first.len() > 2 && first.get(0) == "0" && is_no_pair()))
         }
         _ => !rest
             .iter()

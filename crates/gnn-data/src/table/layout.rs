@@ -1,14 +1,21 @@
 //! Works out from a file's first rows how its fields are separated.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 
 use super::exports::is_decoration;
+use super::frame::Frame;
+use super::header::find_header;
+use super::input::{Content, Input, OpenFile};
+use super::json::{json_fields, parse_object};
 use super::scan::{Delimiter, Scanner, Separator};
 use super::text::Text;
 use crate::Error;
+use crate::error::quoted;
 use crate::id_map::Strings;
 
-const SAMPLE_ROWS: usize = 300;
+pub(super) const SAMPLE_ROWS: usize = 300;
 /// How far down a header may stand.
 pub(super) const HEADER_ROWS: usize = 40;
 
@@ -27,6 +34,10 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    fn keyed(fields: Strings, line: u64) -> Self {
+        Self { fields, start: 0, line, is_quoted: false }
+    }
+
     /// Whether the row starts as a comment does. It may still be data or a header.
     pub fn is_marked(&self) -> bool {
         let first = self.fields.get(0);
@@ -34,11 +45,23 @@ impl Sample {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    Text,
+    JsonLines,
+    Excel,
+    Parquet,
+    Arrow,
+}
+
 /// A file's first rows under one separator.
 pub(crate) struct Layout {
+    pub(super) format: Format,
     pub separator: Separator,
-    /// The keys, if each line is a JSON object, or the names of a Parquet table.
+    /// The names of the columns, if there is no header to find: the keys of JSON objects, or those of a typed table.
     pub keys: Option<Vec<String>>,
+    /// How many of those, at the end, come from the names of the file's folders.
+    pub(super) partition_columns: usize,
     pub rows: Vec<Sample>,
     /// Where the sampled text ends.
     pub end: usize,
@@ -49,17 +72,41 @@ pub(crate) struct Layout {
 impl Layout {
     /// The layout under the given separator, or else the one that explains the rows best.
     pub fn detect(
+        input: &Input,
+        given: Option<Separator>,
+        is_header: &dyn Fn(&Strings) -> bool,
+    ) -> Result<Self, Error> {
+        Self::of_file(&input.first, given, is_header)
+    }
+
+    pub(super) fn of_file(
+        file: &OpenFile,
+        given: Option<Separator>,
+        is_header: &dyn Fn(&Strings) -> bool,
+    ) -> Result<Self, Error> {
+        let is_header = |fields: &Strings| match file.partition.is_empty() {
+            true => is_header(fields),
+            false => {
+                is_header(&fields.iter().chain(file.partition.iter().map(|(name, _)| &**name)).collect())
+            }
+        };
+        let layout = match &file.content {
+            Content::Text(text) => Self::of_text(text, given, &is_header)?,
+            content => Self::of_content(content, Separator::TAB),
+        };
+        Ok(layout.with_partition(&file.partition, &is_header))
+    }
+
+    fn of_text(
         text: &Text,
         given: Option<Separator>,
         is_header: &dyn Fn(&Strings) -> bool,
     ) -> Result<Self, Error> {
-        if text.is_parquet {
-            return Ok(Self::of_parquet(text));
-        } else if let Some(layout) = Self::of_json(text)? {
+        if let Some(layout) = Self::of_json(text)? {
             return Ok(layout);
         }
         if let Some(separator) = given {
-            return Ok(Self::under(text, separator));
+            return Ok(Self::split(text, separator));
         }
         // Of equally good separators the last wins.
         let candidates = [
@@ -70,21 +117,34 @@ impl Layout {
             Separator::SEMICOLON,
             Separator::TAB,
         ];
-        let best = (candidates.into_iter().map(|separator| Self::under(text, separator)))
+        let best = (candidates.into_iter().map(|separator| Self::split(text, separator)))
             .filter_map(|layout| Some((layout.merit(is_header)?, layout)))
             .max_by_key(|(merit, _)| *merit);
-        Ok(best.map_or_else(|| Self::under(text, Separator::Nothing), |(_, layout)| layout))
+        Ok(best.map_or_else(|| Self::split(text, Separator::Nothing), |(_, layout)| layout))
     }
 
     /// The layout for a file of lists, where a tab often sets the first id apart from others that have blanks
     /// between them.
-    pub fn for_lists(self, text: &Text, given: Option<Delimiter>) -> Self {
+    pub fn for_lists(self, input: &Input, given: Option<Delimiter>) -> Self {
         let is_two_columns =
             self.separator == Separator::TAB && self.rows.iter().all(|row| row.fields.len() <= 2);
-        if given.is_none() && is_two_columns { Self::under(text, Separator::Blanks) } else { self }
+        if given.is_none() && is_two_columns { Self::under(input, Separator::Blanks) } else { self }
     }
 
-    pub fn under(text: &Text, separator: Separator) -> Self {
+    /// The layout under this separator, if the input is text.
+    pub fn under(input: &Input, separator: Separator) -> Self {
+        Self::of_content(&input.first.content, separator)
+    }
+
+    fn of_content(content: &Content, separator: Separator) -> Self {
+        match content {
+            Content::Text(text) => Self::split(text, separator),
+            Content::Sheet(text) => Self { format: Format::Excel, ..Self::split(text, Separator::TAB) },
+            Content::Frame(frame) => Self::of_frame(frame),
+        }
+    }
+
+    fn split(text: &Text, separator: Separator) -> Self {
         let mut scanner = Scanner::new(separator);
         scanner.lenient = true;
         let (mut rows, mut start, mut line) = (Vec::new(), 0, text.line);
@@ -99,7 +159,15 @@ impl Layout {
             start += extent.bytes;
             line += extent.lines;
         }
-        let mut layout = Self { separator, keys: None, rows, end: start, width: 0 };
+        let mut layout = Self {
+            format: Format::Text,
+            separator,
+            keys: None,
+            partition_columns: 0,
+            rows,
+            end: start,
+            width: 0,
+        };
         let widths: Vec<usize> = layout.body().iter().map(|row| row.fields.len()).collect();
         let frequency = |width: usize| widths.iter().filter(|&&other| other == width).count();
         // On a tie the earlier row sets the width, so that the later one is the one reported.
@@ -115,22 +183,53 @@ impl Layout {
     }
 
     pub fn describe(&self) -> String {
-        match (&self.keys, self.separator) {
-            (None, separator) => separator.describe(),
-            (Some(_), Separator::Nothing) => "JSON lines".into(),
-            (Some(_), _) => "Parquet".into(),
+        match self.format {
+            Format::Text => self.separator.describe(),
+            Format::JsonLines => "JSON lines".into(),
+            Format::Excel => "Excel".into(),
+            Format::Parquet => "Parquet".into(),
+            Format::Arrow => "Arrow".into(),
         }
     }
 
-    fn of_parquet(text: &Text) -> Self {
-        let mut layout = Self::under(text, Separator::TAB);
-        let names = Vec::from_iter(
-            layout
-                .rows
-                .drain(..layout.rows.len().min(1))
-                .flat_map(|row| Vec::from_iter(row.fields.iter().map(String::from))),
-        );
-        Self { width: names.len(), keys: Some(names), ..layout }
+    /// Whether its columns have types.
+    pub fn is_typed(&self) -> bool {
+        matches!(self.format, Format::Parquet | Format::Arrow)
+    }
+
+    fn keyed(format: Format, keys: Vec<String>, rows: Vec<Sample>) -> Self {
+        let (separator, width) = (Separator::Nothing, keys.len());
+        Self { format, separator, keys: Some(keys), partition_columns: 0, rows, end: 0, width }
+    }
+
+    fn of_frame(frame: &Frame) -> Self {
+        let rows = frame.first_rows.iter().zip(1..).map(|(fields, row)| Sample::keyed(fields.clone(), row));
+        Self::keyed(frame.format(), frame.names(), rows.collect())
+    }
+
+    /// Adds the columns that the file's folders name, unless it has them itself or has no names.
+    fn with_partition(
+        mut self,
+        partition: &[(String, String)],
+        is_header: &dyn Fn(&Strings) -> bool,
+    ) -> Self {
+        if partition.is_empty() {
+            return self;
+        }
+        let header = find_header(&self, None, is_header, &|_| false);
+        let Some(mut names) = header.names else { return self };
+        self.rows.drain(..header.first_row);
+        for (name, value) in partition {
+            if !names.iter().any(|own| own.eq_ignore_ascii_case(name)) {
+                for row in &mut self.rows {
+                    row.fields =
+                        (0..names.len()).map(|column| row.fields.get(column)).chain([&**value]).collect();
+                }
+                names.push(name.clone());
+                self.partition_columns += 1;
+            }
+        }
+        Self { width: names.len(), keys: Some(names), ..self }
     }
 
     /// Larger for a likelier separator; `None` for one that splits no row.
@@ -151,8 +250,7 @@ impl Layout {
     fn of_json(text: &Text) -> Result<Option<Self>, Error> {
         let lines = text.rest().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
         let first = lines.clone().next().unwrap_or_default();
-        let objects: Vec<Map<String, Value>> =
-            lines.take(SAMPLE_ROWS).map_while(|line| serde_json::from_str(line).ok()).collect();
+        let objects = Vec::from_iter(lines.take(SAMPLE_ROWS).map_while(parse_object));
         let is_nested = |value: &Value| value.is_object() || value.is_array();
         let holds_columns =
             matches!(&objects[..], [only] if !only.is_empty() && only.values().all(is_nested));
@@ -160,19 +258,25 @@ impl Layout {
             let problem = "this is a JSON document; give a table, or JSON lines with one object on each line";
             return Err(Error::in_file(&text.name, problem));
         }
-        if objects.is_empty() {
+        if objects.is_empty() && first.starts_with("{\"") {
+            return Err(Error::at_line(
+                &text.name,
+                text.line,
+                format!("{} is not a JSON object", quoted(first)),
+            ));
+        } else if objects.is_empty() {
             return Ok(None);
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let keys: Vec<String> =
             objects.iter().flat_map(Map::keys).filter(|&key| seen.insert(key)).cloned().collect();
         let sample = |object| {
             let mut fields = Strings::default();
             json_fields(object, &keys, &mut fields);
-            Sample { fields, start: 0, line: text.line, is_quoted: false }
+            Sample::keyed(fields, text.line)
         };
         let rows = objects.iter().map(sample).collect();
-        Ok(Some(Self { separator: Separator::Nothing, width: keys.len(), keys: Some(keys), rows, end: 0 }))
+        Ok(Some(Self::keyed(Format::JsonLines, keys, rows)))
     }
 }
 
@@ -180,16 +284,4 @@ impl Layout {
 #[inline]
 pub(super) fn is_filler(fields: &Strings) -> bool {
     fields.all_empty() || is_decoration(fields) || (fields.len() == 1 && fields.get(0).starts_with("```"))
-}
-
-/// An object's values as text, in the order of `keys`.
-pub(super) fn json_fields(object: &Map<String, Value>, keys: &[String], fields: &mut Strings) {
-    fields.clear();
-    for key in keys {
-        match object.get(key) {
-            None | Some(Value::Null) => fields.push(""),
-            Some(Value::String(text)) => fields.push(text.trim()),
-            Some(other) => fields.push(&other.to_string()),
-        }
-    }
 }

@@ -1,21 +1,34 @@
-//! From bytes to rows of text fields, for every kind of input file.
+//! From any input to rows of fields.
+//!
+//! An [`Input`] is opened, its [`Layout`] and [`Header`] are worked out from the first rows, and [`Records`] then streams
+//! the rest. Only text needs guessing: a typed table brings its names and its times.
 
+mod cells;
 mod exports;
+mod file_rows;
+mod frame;
 mod header;
+mod input;
+mod json;
 mod layout;
+mod lines;
+mod list_cell;
 mod notation;
 mod parquet;
+mod parts;
 mod records;
 mod scan;
 mod text;
 mod totals;
+mod workbook;
 
-pub(crate) use exports::{NULLS, ROW_COUNTERS, is_key, is_missing, is_square};
+pub(crate) use exports::{NULLS, ROW_COUNTERS, is_key, is_missing, is_row_counter, is_square};
 pub(crate) use header::{Header, find_header, is_number};
+pub(crate) use input::Input;
 pub(crate) use layout::{Layout, Sample};
+pub(crate) use list_cell::{bare_elements, elements};
 pub(crate) use notation::Notation;
-pub(crate) use records::Records;
+pub(crate) use records::{Records, Wanted};
 pub use scan::Delimiter;
 pub(crate) use scan::Separator;
 pub use text::Encoding;
-pub(crate) use text::Text;

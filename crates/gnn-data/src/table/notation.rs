@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::layout::Layout;
+use super::layout::{Format, Layout};
 use super::scan::Separator;
 
 /// What a mark means in `1,200` or `1.200`, the only shapes that could be either of two numbers.
@@ -36,6 +36,8 @@ impl Notation {
     pub const UNKNOWN: Self = Self { comma: Mark::Unclear, point: Mark::Decimal };
     /// For a number whose comma is surely decimal.
     pub const EITHER: Self = Self { comma: Mark::Decimal, point: Mark::Decimal };
+    const DECIMAL_COMMA: Self = Self { comma: Mark::Decimal, point: Mark::Unclear };
+    const CONTINENTAL: Self = Self { comma: Mark::Decimal, point: Mark::Thousands };
 
     /// The notation that the other numbers in a file's first rows show.
     pub fn of(layout: &Layout) -> Self {
@@ -44,21 +46,45 @@ impl Notation {
 
     /// The same, or that of an `earlier` file if they show none.
     pub fn after(earlier: Option<Self>, layout: &Layout) -> Self {
-        let shows = |mark: char, other: char| {
-            let may_show = |field: &&str| field.contains(mark) || field.matches(other).count() == 2;
-            let mut fields = layout.rows.iter().flat_map(|row| row.fields.iter()).filter(may_show);
-            fields.any(|field| Self::EITHER.plain(field).is_some_and(|plain| plain.proves == Some(mark)))
-        };
-        // Spreadsheets use semicolons where the comma is decimal.
-        match (shows(',', '.'), shows('.', ','), layout.separator == Separator::SEMICOLON) {
-            _ if layout.keys.is_some() => Self::UNKNOWN,
-            (true, false, true) => Self { comma: Mark::Decimal, point: Mark::Thousands },
-            (true, false, false) => Self { comma: Mark::Decimal, point: Mark::Unclear },
-            (false, true, _) => Self { comma: Mark::Thousands, point: Mark::Decimal },
-            (false, false, _) if let Some(earlier) = earlier => earlier,
-            (_, _, true) => Self::EITHER,
-            (_, _, false) => Self::UNKNOWN,
+        if !matches!(layout.format, Format::Text | Format::Excel) {
+            return Self::UNKNOWN;
         }
+        let shown = Self::shown_by(layout.rows.iter().flat_map(|row| row.fields.iter()));
+        // Spreadsheets use semicolons where the comma is decimal.
+        match (shown, earlier, layout.separator == Separator::SEMICOLON) {
+            (Some(Self::DECIMAL_COMMA), _, true) => Self::CONTINENTAL,
+            (Some(Self::UNKNOWN), _, true) => Self::EITHER,
+            (Some(notation), ..) | (None, Some(notation), _) => notation,
+            (None, None, true) if has_three_decimals(layout) => Self::EITHER,
+            (None, None, true) => Self::CONTINENTAL,
+            (None, None, false) => Self::UNKNOWN,
+        }
+    }
+
+    /// The notation that some of these cells prove, if any does.
+    pub fn shown_by<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
+        let shows = |mark: char, other: char| {
+            let may_show = |cell: &&str| cell.contains(mark) || cell.matches(other).count() == 2;
+            let mut numbers =
+                cells.clone().filter(may_show).filter_map(|cell| Self::EITHER.plain(without_currency(cell)));
+            numbers.any(|plain| plain.proves == Some(mark))
+        };
+        match (shows(',', '.'), shows('.', ',')) {
+            (true, false) => Some(Self::DECIMAL_COMMA),
+            (false, true) => Some(Self { comma: Mark::Thousands, point: Mark::Decimal }),
+            (true, true) => Some(Self::UNKNOWN),
+            (false, false) => None,
+        }
+    }
+
+    /// A number such as a price, which may have a currency's sign.
+    pub fn amount(self, text: &str) -> Option<f64> {
+        self.number(without_currency(text))
+    }
+
+    /// An amount such as `1.250` without its mark, if only this notation shows that the mark sets off thousands.
+    pub fn ungrouped(self, text: &str) -> Option<String> {
+        (self.amount(text)? != Self::EITHER.amount(text)?).then(|| text.replace(['.', ','], ""))
     }
 
     /// A finite number.
@@ -140,6 +166,19 @@ impl Plain {
     fn text(&self) -> &str {
         str::from_utf8(&self.bytes[..self.length]).unwrap_or_default()
     }
+}
+
+fn without_currency(text: &str) -> &str {
+    text.trim_matches(['$', '€', '£', '¥', '₹', ' ', '\u{a0}'])
+}
+
+/// Whether every number in some column has a point and three digits, as a program prints decimals.
+fn has_three_decimals(layout: &Layout) -> bool {
+    (0..layout.width).any(|column| {
+        let cells = layout.rows.iter().map(|row| row.fields.get(column));
+        let mut numbers = cells.filter(|cell| Notation::EITHER.number(cell).is_some()).peekable();
+        numbers.peek().is_some() && numbers.all(|number| number.contains('.'))
+    })
 }
 
 fn other_mark(text: &str) -> char {

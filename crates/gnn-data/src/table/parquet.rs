@@ -1,22 +1,33 @@
-//! A Parquet table as tab-separated text, so that every reader takes it. The first line has the names.
+//! Decodes some columns of a Parquet file into Arrow's record batches.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
 
-use jiff::Timestamp;
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::{LogicalType, Type as PhysicalType};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::record::Field;
-use parquet::record::reader::RowIter;
+use parquet::file::reader::ChunkReader;
 
-use crate::{Source, push_id_line};
+use super::cells::marked_as_uuid;
+use crate::error::one_line;
 
-const ROWS_AT_ONCE: usize = 1024;
+pub(super) struct ParquetFile {
+    storage: Storage,
+    metadata: ArrowReaderMetadata,
+}
 
-pub(super) struct ParquetText {
-    rows: RowIter<'static>,
-    block: Cursor<String>,
+enum Storage {
+    File(File),
+    Memory(Bytes),
 }
 
 /// The parquet crate meets some kinds of damage with an assertion.
@@ -24,69 +35,77 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, ParquetError>) -> io::Result<T> {
     let result = catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(ParquetError::General("it cannot be decoded".into())));
     result.map_err(|cause| {
-        io::Error::other(format!(
-            "not a whole Parquet file, plain or in Snappy, Zstandard, gzip or LZ4 ({cause})"
-        ))
+        io::Error::other(format!("not a whole Parquet file ({})", one_line(&cause.to_string())))
     })
 }
 
-impl ParquetText {
-    /// A plain file is read in place, and anything else from `stream` into memory, since the index is at the end.
-    pub fn open(source: &Source, mut stream: impl Read, is_compressed: bool) -> io::Result<Self> {
-        let reader: Box<dyn FileReader> =
-            match source.as_path().filter(|path| path.is_file() && !is_compressed) {
-                Some(path) => Box::new(guarded(|| SerializedFileReader::new(File::open(path)?))?),
-                None => {
-                    let mut all = Vec::new();
-                    stream.read_to_end(&mut all)?;
-                    Box::new(guarded(|| SerializedFileReader::new(bytes::Bytes::from(all)))?)
-                }
-            };
-        let mut names = String::new();
-        push_id_line(
-            &mut names,
-            reader.metadata().file_metadata().schema().get_fields().iter().map(|field| field.name()),
-        );
-        Ok(Self { rows: guarded(|| Ok(RowIter::from_file_into(reader)))?, block: Cursor::new(names) })
+impl ParquetFile {
+    /// A file at `path` is read in place, and anything else from `stream` into memory, since the index is at the end.
+    pub fn open(path: Option<&Path>, mut stream: impl Read) -> io::Result<Self> {
+        let storage = match path {
+            Some(path) => Storage::File(File::open(path)?),
+            None => {
+                let mut all = Vec::new();
+                stream.read_to_end(&mut all)?;
+                Storage::Memory(all.into())
+            }
+        };
+        let metadata = guarded(|| match &storage {
+            Storage::File(file) => metadata_of(file),
+            Storage::Memory(bytes) => metadata_of(bytes),
+        })?;
+        Ok(Self { storage, metadata })
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        self.metadata.schema().clone()
+    }
+
+    /// Batches of so many rows, with these columns in the order of the file.
+    pub fn batches(
+        &self,
+        columns: &[usize],
+        rows: usize,
+    ) -> io::Result<impl Iterator<Item = io::Result<RecordBatch>> + use<>> {
+        let mut reader = guarded(|| match &self.storage {
+            Storage::File(file) => self.reader(file.try_clone()?, columns, rows),
+            Storage::Memory(bytes) => self.reader(bytes.clone(), columns, rows),
+        })?;
+        Ok(std::iter::from_fn(move || guarded(|| Ok(reader.next().transpose()?)).transpose()))
+    }
+
+    fn reader(
+        &self,
+        storage: impl ChunkReader + 'static,
+        columns: &[usize],
+        rows: usize,
+    ) -> Result<ParquetRecordBatchReader, ParquetError> {
+        let projection = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
+        ParquetRecordBatchReaderBuilder::new_with_metadata(storage, self.metadata.clone())
+            .with_projection(projection)
+            .with_batch_size(rows)
+            .build()
     }
 }
 
-impl Read for ParquetText {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.block.position() == self.block.get_ref().len() as u64 {
-            let mut text = String::new();
-            guarded(|| {
-                self.rows.by_ref().take(ROWS_AT_ONCE).try_for_each(|row| {
-                    let cells =
-                        Vec::from_iter(row?.into_columns().into_iter().map(|(_, field)| text_of(field)));
-                    push_id_line(&mut text, cells.iter().map(|cell| cell.trim()));
-                    Ok(())
-                })
-            })?;
-            self.block = Cursor::new(text);
+fn metadata_of(storage: &impl ChunkReader) -> Result<ArrowReaderMetadata, ParquetError> {
+    // Parquet's own types say all that is needed, whichever program wrote the file.
+    let plain = ArrowReaderMetadata::load(storage, ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;
+    let stored = plain.parquet_schema().root_schema().get_fields();
+    let fields = plain.schema().fields().iter().zip(stored).map(|(field, stored)| {
+        let field = Field::clone(field);
+        let is_int96 = stored.is_primitive() && stored.get_physical_type() == PhysicalType::INT96;
+        match field.data_type() {
+            // Spark's times, whose range is too wide for nanoseconds.
+            DataType::Timestamp(..) if is_int96 => {
+                field.with_data_type(DataType::Timestamp(TimeUnit::Microsecond, None))
+            }
+            _ if stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid) => {
+                marked_as_uuid(field)
+            }
+            _ => field,
         }
-        self.block.read(buffer)
-    }
-}
-
-/// A whole number among floats loses its `.0`, which undoes what a data frame does to ids beside a gap.
-fn text_of(field: Field) -> String {
-    let instant = |time: Result<Timestamp, jiff::Error>| time.map_or(String::new(), |time| time.to_string());
-    match field {
-        Field::Null => String::new(),
-        Field::Str(text) => text,
-        Field::Float(number) if number.is_nan() => String::new(),
-        Field::Double(number) if number.is_nan() => String::new(),
-        Field::Float(number) => number.to_string(),
-        Field::Double(number) => number.to_string(),
-        Field::Decimal(_) => field.to_string().trim_end_matches('.').into(),
-        Field::TimestampMillis(count) => instant(Timestamp::from_millisecond(count)),
-        Field::TimestampMicros(count) => instant(Timestamp::from_microsecond(count)),
-        Field::Bytes(bytes) => match bytes.as_utf8() {
-            Ok(text) if !text.contains('\0') => text.into(),
-            _ => bytes.data().iter().map(|byte| format!("{byte:02x}")).collect(),
-        },
-        Field::ListInternal(list) => Vec::from_iter(list.elements().iter().cloned().map(text_of)).join("|"),
-        other => other.to_string(),
-    }
+    });
+    let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+    ArrowReaderMetadata::try_new(plain.metadata().clone(), ArrowReaderOptions::new().with_schema(schema))
 }

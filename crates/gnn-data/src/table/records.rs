@@ -1,71 +1,112 @@
+//! The rows of a table, whatever its format and however many files it has.
+
 use std::fmt::Display;
 
-use serde_json::{Map, Value};
-
-use super::header::Header;
-use super::layout::{Layout, is_filler, json_fields};
-use super::scan::{OpenQuote, Scanner, Separator};
-use super::text::{MAX_LINE_BYTES, Text};
+use super::file_rows::{FileRows, Selection};
+use super::header::{Header, find_header};
+use super::input::{Input, LaterFiles, OpenFile};
+use super::layout::{Format, Layout};
+use super::list_cell::elements;
+use super::scan::Separator;
 use crate::Error;
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
+use crate::interactions::Moment;
+use crate::read::is_column_name;
 
-/// The rows of data in a file, one at a time, without the empty ones.
+/// What a reader wants of a table.
+#[derive(Default)]
+pub(crate) struct Wanted {
+    /// The columns that it reads, if not all. Any other may be blank.
+    pub columns: Option<Vec<usize>>,
+    /// The one of those whose times it takes from [`Records::moment`] where they are typed.
+    pub time: Option<usize>,
+    /// The one in which a list stands for a row for each element.
+    pub list: Option<usize>,
+}
+
+impl Wanted {
+    pub fn columns(columns: impl IntoIterator<Item = usize>) -> Self {
+        Self { columns: Some(columns.into_iter().collect()), ..Self::default() }
+    }
+}
+
+/// The rows of data in a table, one at a time, without the empty lines.
 pub(crate) struct Records {
-    text: Text,
-    scanner: Scanner,
-    keys: Option<Vec<String>>,
+    rows: FileRows,
+    later: LaterFiles,
+    selection: Selection,
+    separator: Separator,
+    /// Whether a row may be a header again.
+    is_plain_text: bool,
+    list: Option<usize>,
+    /// The rows that a list still stands for, from the last to the next.
+    unnested: Vec<Strings>,
     /// The current row.
     pub fields: Strings,
-    /// The line on which the current row starts.
+    /// Its file, and the line on which it starts.
+    pub file: String,
     pub line: u64,
 }
 
 impl Records {
-    pub fn new(mut text: Text, layout: &Layout, header: &Header) -> Self {
-        text.skip(layout.rows.get(header.first_row).map_or(layout.end, |row| row.start));
-        let mut scanner = Scanner::new(layout.separator);
-        // A single column has no comma to show that the file is CSV.
-        let is_csv = text.name.to_lowercase().trim_end_matches(".gz").ends_with(".csv");
-        scanner.unguard |= layout.separator == Separator::Nothing && is_csv;
-        let keys = layout.keys.clone().filter(|_| !text.is_parquet);
-        Self { text, scanner, keys, fields: Strings::default(), line: 0 }
+    /// With every column.
+    pub fn new(input: Input, layout: &Layout, header: &Header) -> Result<Self, Error> {
+        Self::with(Wanted::default(), input, layout, header)
     }
 
-    /// Moves to the next row. False at the end of the file.
+    pub fn with(wanted: Wanted, input: Input, layout: &Layout, header: &Header) -> Result<Self, Error> {
+        let selection = Selection { names: header.names.clone(), used: wanted.columns, time: wanted.time };
+        Ok(Self {
+            file: input.first.name.clone(),
+            rows: FileRows::new(input.first, layout, header, &selection)?,
+            later: input.later,
+            selection,
+            separator: layout.separator,
+            is_plain_text: matches!(layout.format, Format::Text | Format::Excel),
+            list: wanted.list,
+            unnested: Vec::new(),
+            fields: Strings::default(),
+            line: 0,
+        })
+    }
+
+    /// Moves to the next row. False at the end of the table.
     #[inline]
     pub fn advance(&mut self) -> Result<bool, Error> {
-        loop {
-            if self.text.rest().is_empty() && !self.text.extend()? {
-                return Ok(false);
-            }
-            self.line = self.text.line;
-            if self.keys.is_some() {
-                self.read_object()?;
-            } else {
-                self.read_fields()?;
-            }
-            if !is_filler(&self.fields) {
-                return Ok(true);
-            }
+        if let Some(row) = self.unnested.pop() {
+            self.fields = row;
+            return Ok(true);
         }
+        self.line = loop {
+            match self.rows.next(&mut self.fields)? {
+                Some(line) => break line,
+                None if self.open_next_file()? => {}
+                None => return Ok(false),
+            }
+        };
+        if let Some(column) = self.list
+            && self.fields.get(column).starts_with('[')
+        {
+            self.unnest(column);
+        }
+        Ok(true)
     }
 
-    /// Whether nothing but blanks and separators follows the current row.
+    /// The current row's time, if its column is typed.
+    #[inline]
+    pub fn moment(&self) -> Option<Moment> {
+        self.rows.moment()
+    }
+
+    /// Whether nothing but blanks and separators follows the current row in a file of text.
     pub(super) fn is_last(&mut self) -> Result<bool, Error> {
-        while self.text.rest().chars().all(|letter| letter.is_whitespace() || ",;|\"`".contains(letter)) {
-            if self.text.rest().len() > MAX_LINE_BYTES {
-                break;
-            } else if !self.text.extend()? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        self.rows.has_ended_text()
     }
 
     /// An error about the current row.
     pub fn error(&self, problem: impl Display) -> Error {
-        Error::at_line(&self.text.name, self.line, problem)
+        Error::at_line(&self.file, self.line, problem)
     }
 
     /// An error for a row with too few or too many fields.
@@ -79,49 +120,57 @@ impl Records {
     #[inline]
     pub fn repeats(&self, header: &Header) -> bool {
         let same = |(column, name): (usize, &String)| self.fields.get(column) == name;
-        self.keys.is_none() && header.names.as_ref().is_some_and(|names| names.iter().enumerate().all(same))
+        self.is_plain_text && header.names.as_ref().is_some_and(|names| names.iter().enumerate().all(same))
     }
 
-    fn read_fields(&mut self) -> Result<(), Error> {
-        loop {
-            match self.scanner.scan(self.text.rest(), &mut self.fields) {
-                Ok(extent) => {
-                    self.text.consume(extent.bytes, extent.lines);
-                    return Ok(());
-                }
-                Err(OpenQuote { ran_out }) => {
-                    if !(ran_out && self.text.rest().len() <= MAX_LINE_BYTES && self.text.extend()?) {
-                        return Err(self.error(format!(
-                            "the quote that opens column {} is not closed; close it, and double any quote inside",
-                            self.fields.len() + 1
-                        )));
-                    }
-                }
+    /// Makes a row of each element, with the elements of any other list of that length beside it. An empty list is a blank.
+    #[cold]
+    fn unnest(&mut self, column: usize) {
+        let is_used = |at: usize| self.selection.used.as_ref().is_none_or(|used| used.contains(&at));
+        let lists = Vec::from_iter(
+            self.fields.iter().enumerate().map(|(at, cell)| elements(cell).filter(|_| is_used(at))),
+        );
+        let Some(length) = lists[column].as_ref().map(Strings::len) else { return };
+        let row = |place: usize| {
+            let cell = |(at, list): (usize, &Option<Strings>)| match list {
+                Some(list) if list.len() == length => list.get(place).to_owned(),
+                _ if is_used(at) => self.fields.get(at).to_owned(),
+                _ => String::new(),
+            };
+            Strings::from_iter(lists.iter().enumerate().map(cell))
+        };
+        self.unnested = (1..length).rev().map(row).collect();
+        self.fields = row(0);
+    }
+
+    #[cold]
+    fn open_next_file(&mut self) -> Result<bool, Error> {
+        while let Some(file) = self.later.open_next()? {
+            if !file.content.is_empty() {
+                let (layout, header) = self.layout_of(&file)?;
+                self.file.clone_from(&file.name);
+                self.rows = FileRows::new(file, &layout, &header, &self.selection)?;
+                return Ok(true);
             }
         }
+        Ok(false)
     }
 
-    fn read_object(&mut self) -> Result<(), Error> {
-        let rest = self.text.rest();
-        let line = rest.split(['\n', '\r']).next().unwrap_or_default();
-        let line_end = if rest[line.len()..].starts_with("\r\n") { 2 } else { 1 };
-        let bytes = rest.len().min(line.len() + line_end);
-        let object = if line.trim().is_empty() {
-            Map::new()
-        } else {
-            serde_json::from_str(line)
-                .map_err(|_| self.error(format!("{} is not a JSON object", quoted(line))))?
+    /// A later file has its columns by name or, if the first has no names, by position.
+    fn layout_of(&self, file: &OpenFile) -> Result<(Layout, Header), Error> {
+        let names = self.selection.names.as_deref();
+        let is_name = |field: &str| match names {
+            Some(names) => !field.is_empty() && names.iter().any(|name| name.eq_ignore_ascii_case(field)),
+            None => is_column_name(field),
         };
-        // Such a number has been rounded, and as an id it could merge with its neighbours.
-        let is_rounded =
-            |value: &Value| value.is_f64() && value.as_f64().is_some_and(|number| number.abs() > 9e18);
-        if let Some((key, _)) = object.iter().find(|(_, value)| is_rounded(value)) {
-            return Err(
-                self.error(format!("the number under {} exceeds 64 bits; put it in quotes", quoted(key)))
-            );
+        let least = names.map_or(2, |names| names.len().saturating_sub(file.partition.len()).clamp(1, 2));
+        let is_header = |fields: &Strings| fields.iter().filter(|field| is_name(field)).count() >= least;
+        let layout = Layout::of_file(file, names.is_none().then_some(self.separator), &is_header)?;
+        let has_header = names.is_some() || layout.rows.first().is_some_and(|row| is_header(&row.fields));
+        let header = find_header(&layout, (!has_header).then_some(false), &is_header, &|_| false);
+        if names.is_none() && header.names.is_some() {
+            return Err(Error::in_file(&file.name, "this file has a header, and the first one has none"));
         }
-        json_fields(&object, self.keys.as_deref().unwrap_or_default(), &mut self.fields);
-        self.text.consume(bytes, 1);
-        Ok(())
+        Ok((layout, header))
     }
 }

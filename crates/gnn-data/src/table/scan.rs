@@ -9,7 +9,7 @@ use std::str::FromStr;
 use super::text::count_lines;
 use crate::Error;
 use crate::error::quoted;
-use crate::formula::unguarded;
+use crate::formula::Guard;
 use crate::id_map::Strings;
 
 /// What separates fields, parsed from one character, `tab`, `\t`, `space` (any run of blanks) or `::`.
@@ -38,7 +38,7 @@ impl std::fmt::Display for Delimiter {
         match self.0 {
             Separator::Character(one) => one.fmt(formatter),
             Separator::DoubleColon => formatter.pad("::"),
-            Separator::Blanks | Separator::Nothing => formatter.pad("space"),
+            Separator::Blanks | Separator::Words | Separator::Nothing => formatter.pad("space"),
         }
     }
 }
@@ -48,6 +48,8 @@ pub(crate) enum Separator {
     Character(char),
     DoubleColon,
     Blanks,
+    /// Blanks, in a format without quoting, such as word2vec's.
+    Words,
     /// A line is one field.
     Nothing,
 }
@@ -64,7 +66,7 @@ impl Separator {
             Self::SEMICOLON => "semicolon-separated".into(),
             Self::Character(other) => format!("separated by {}", quoted(&other.to_string())),
             Self::DoubleColon => "separated by \"::\"".into(),
-            Self::Blanks => "separated by blanks".into(),
+            Self::Blanks | Self::Words => "separated by blanks".into(),
             Self::Nothing => "one column".into(),
         }
     }
@@ -83,12 +85,12 @@ pub(super) struct OpenQuote {
 }
 
 pub(super) struct Scanner {
-    separator: Separator,
+    pub separator: Separator,
     mark: Vec<u8>,
     /// The bytes at which an unquoted field may end.
     stops: [bool; 256],
-    /// Whether the apostrophe that guards a formula is taken off.
-    pub unguard: bool,
+    /// Which texts lose an apostrophe before them.
+    pub guard: Guard,
     /// Whether an open quote is ordinary text, as it must be while the separator is still a guess.
     pub lenient: bool,
 }
@@ -98,15 +100,20 @@ impl Scanner {
         let mark = match separator {
             Separator::Character(character) => character.to_string().into_bytes(),
             Separator::DoubleColon => b"::".into(),
-            Separator::Blanks | Separator::Nothing => Vec::new(),
+            Separator::Blanks | Separator::Words | Separator::Nothing => Vec::new(),
         };
         let mut stops = [false; 256];
-        let blanks: &[u8] = if separator == Separator::Blanks { b" \t" } else { b"" };
+        let blanks: &[u8] =
+            if matches!(separator, Separator::Blanks | Separator::Words) { b" \t" } else { b"" };
         for &byte in b"\n\r".iter().chain(blanks).chain(mark.first()) {
             stops[usize::from(byte)] = true;
         }
-        let unguard = matches!(separator, Separator::COMMA | Separator::SEMICOLON);
-        Self { separator, mark, stops, unguard, lenient: false }
+        let guard = match separator {
+            Separator::COMMA | Separator::SEMICOLON => Guard::Signs,
+            Separator::TAB => Guard::Formulas,
+            _ => Guard::Nothing,
+        };
+        Self { separator, mark, stops, guard, lenient: false }
     }
 
     /// Puts the fields of the record at the start of `text` into `fields`, without quotes or outer blanks.
@@ -118,7 +125,8 @@ impl Scanner {
             ControlFlow::Continue(at) => (self.after_blanks(bytes, at), 1),
         };
         loop {
-            let closing = if bytes.get(at) == Some(&b'"') { self.closing_quote(bytes, at)? } else { None };
+            let is_quoted = bytes.get(at) == Some(&b'"') && self.separator != Separator::Words;
+            let closing = if is_quoted { self.closing_quote(bytes, at)? } else { None };
             if let Some(closing) = closing {
                 let inside = &text[at + 1..closing];
                 lines += count_lines(inside.as_bytes());
@@ -169,10 +177,11 @@ impl Scanner {
 
     #[inline]
     fn push(&self, field: &str, fields: &mut Strings) {
-        let is_tight = matches!(field.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']);
+        let is_tight =
+            matches!(field.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']) || self.separator == Separator::Words;
         // A byte-order mark turns up in the middle when files are joined.
         let field = if is_tight { field } else { field.trim_start_matches('\u{feff}').trim() };
-        fields.push(if self.unguard { unguarded(field) } else { field });
+        fields.push(self.guard.remove(field));
     }
 
     #[inline]

@@ -1,12 +1,12 @@
-use std::io::{self, Cursor, ErrorKind, Read};
+//! Bytes as lines of valid text.
+
+use std::io::Read;
 use std::str::FromStr;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
-use super::parquet::ParquetText;
+use crate::Error;
 use crate::error::quoted;
-use crate::{Error, Source};
 
 const CHUNK_BYTES: u64 = 1 << 18;
 pub(super) const MAX_LINE_BYTES: usize = 16 << 20;
@@ -40,12 +40,9 @@ impl std::fmt::Display for Encoding {
 }
 
 /// A source as a moving window of whole, valid lines.
-pub(crate) struct Text {
+pub(super) struct Text {
     pub name: String,
     input: Box<dyn Read>,
-    compressed: bool,
-    /// Whether the lines are made from a Parquet table. Its names are then line 0, so that a line is a row.
-    pub(super) is_parquet: bool,
     /// Whether a decoder runs, which marks invalid bytes with the replacement character.
     transcoded: bool,
     /// What to tell someone whose file is in another encoding.
@@ -60,28 +57,16 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    pub fn open(source: &Source, encoding: Option<Encoding>, remedy: &'static str) -> Result<Self, Error> {
-        let name = source.to_string();
-        let (mut magic, mut input) =
-            source.open().and_then(peek).map_err(|cause| Error::reading(&name, cause))?;
-        let compressed = magic.starts_with(b"\x1f\x8b");
-        if compressed {
-            (magic, input) =
-                peek(Box::new(MultiGzDecoder::new(input))).map_err(|cause| failure(&name, true, cause))?;
-        }
-        let is_parquet = magic.starts_with(b"PAR1\x15");
-        if is_parquet {
-            input = Box::new(
-                ParquetText::open(source, input, compressed).map_err(|cause| Error::reading(&name, cause))?,
-            );
-        } else if let Some(problem) = binary_format(&magic) {
-            return Err(Error::in_file(name, problem));
-        }
-        let encoding = encoding
-            .or(source.encoding())
-            .map(|encoding| encoding.0)
-            .filter(|&encoding| encoding != encoding_rs::UTF_8 && !is_parquet);
-        let marked = encoding_rs::Encoding::for_bom(&magic).map(|(encoding, _)| encoding);
+    /// `start` has the first bytes of `input`, and `remedy` what to tell someone whose file is in another encoding.
+    pub fn new(
+        name: String,
+        input: Box<dyn Read>,
+        start: &[u8],
+        encoding: Option<Encoding>,
+        remedy: &'static str,
+    ) -> Result<Self, Error> {
+        let encoding = encoding.map(|encoding| encoding.0).filter(|&encoding| encoding != encoding_rs::UTF_8);
+        let marked = encoding_rs::Encoding::for_bom(start).map(|(encoding, _)| encoding);
         let input = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
             .bom_override(true)
@@ -91,15 +76,13 @@ impl Text {
         let mut text = Self {
             name,
             input: Box::new(input),
-            compressed,
-            is_parquet,
             transcoded: marked.or(encoding).is_some_and(|encoding| encoding != encoding_rs::UTF_8),
             encoding_remedy: remedy,
             window: String::new(),
             consumed: 0,
             partial_line: Vec::new(),
             ended: false,
-            line: u64::from(!is_parquet),
+            line: 1,
         };
         while text.rest().trim().is_empty() {
             text.skip(text.rest().len());
@@ -133,7 +116,7 @@ impl Text {
         while !self.ended {
             let old = self.partial_line.len();
             let read = (self.input.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.partial_line))
-                .map_err(|cause| failure(&self.name, self.compressed, cause))?;
+                .map_err(|cause| Error::reading(&self.name, cause))?;
             self.ended = (read as u64) < CHUNK_BYTES;
             let bytes = self.partial_line.as_slice();
             if let Some(at) = memchr::memchr(0, &bytes[old..]) {
@@ -181,38 +164,4 @@ impl Text {
 pub(super) fn count_lines(bytes: &[u8]) -> u64 {
     let ends_line = |&at: &usize| !bytes[at..].starts_with(b"\r\n");
     memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line).count() as u64
-}
-
-/// The first bytes of a stream, and the whole stream.
-fn peek(mut input: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut first = Vec::new();
-    input.by_ref().take(16).read_to_end(&mut first)?;
-    Ok((first.clone(), Box::new(Cursor::new(first).chain(input))))
-}
-
-fn failure(name: &str, compressed: bool, cause: io::Error) -> Error {
-    let is_damage =
-        matches!(cause.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidInput | ErrorKind::InvalidData);
-    if compressed && is_damage {
-        Error::in_file(name, format!("the gzip data is cut short or damaged ({cause}); copy the file again"))
-    } else {
-        Error::reading(name, cause)
-    }
-}
-
-fn binary_format(magic: &[u8]) -> Option<&'static str> {
-    Some(match magic {
-        [b'P', b'K', 3, 4, ..] => {
-            "this is a spreadsheet or a zip archive; save the sheet as CSV, or unpack it"
-        }
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => "this is an Excel workbook; save the sheet as CSV",
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]
-        | [0xfd, b'7', b'z', b'X', b'Z', ..]
-        | [0x28, 0xb5, 0x2f, 0xfd, ..]
-        | [b'7', b'z', 0xbc, 0xaf, ..] => "only gzip compression is read; unpack the file first",
-        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => "this is a model file; give a table of text here",
-        _ if magic.starts_with(b"\x93NUMPY") => "this is a NumPy array; give a table of text or Parquet here",
-        _ if magic.starts_with(b"SQLite format 3") => "this is a database; export the table as CSV",
-        _ => return None,
-    })
 }

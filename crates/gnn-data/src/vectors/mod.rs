@@ -3,6 +3,7 @@
 mod kind;
 mod numpy;
 mod parquet;
+mod table;
 mod text;
 
 use std::path::Path;
@@ -10,9 +11,10 @@ use std::path::Path;
 use gnn_graph::Dense;
 
 pub(crate) use kind::holds_vectors;
-pub(crate) use text::{choose_columns, find_start};
+pub(crate) use table::{choose_columns, find_start, vector_column};
 
 use crate::error::{one_line, quoted};
+use crate::table::{Input, Layout};
 use crate::{AtomicFile, Encoding, Error, Existing, IdMap, Source, TableWriter};
 
 /// A vector of finite numbers for each id.
@@ -74,12 +76,19 @@ impl Vectors {
     /// Reads any format that [`write`](Self::write) writes. The rows of a `.npy` file that has no ids beside
     /// it are numbered from 0.
     pub fn read(source: &Source, encoding: Option<Encoding>) -> Result<Self, Error> {
-        let (ids, values, width) =
-            match source.as_path().map(|path| (Format::of(&path.to_string_lossy()), path)) {
-                Some((Format::NumPy, path)) => numpy::read(path)?,
-                Some((Format::Parquet, path)) => parquet::read(path)?,
-                _ => text::read(source, encoding)?,
-            };
+        let parts = match source.as_path().map(|path| (Format::of(&path.to_string_lossy()), path)) {
+            Some((Format::NumPy, path)) => numpy::read(path)?,
+            _ => table::read(source, encoding)?,
+        };
+        Self::of_parts(source, parts)
+    }
+
+    /// Those of an open table.
+    pub(crate) fn of_table(source: &Source, input: Input, layout: &Layout) -> Result<Self, Error> {
+        Self::of_parts(source, table::read_rows(source, input, layout, None)?)
+    }
+
+    fn of_parts(source: &Source, (ids, values, width): Parts) -> Result<Self, Error> {
         if values.is_empty() {
             return Err(Error::in_file(source, "there are no vectors"));
         }
@@ -93,7 +102,7 @@ impl Vectors {
         encoding: Option<Encoding>,
     ) -> Result<Option<(Self, bool)>, Error> {
         match source.as_path().map(|path| (Format::of(&path.to_string_lossy()), path)) {
-            None | Some((Format::Table, _)) => Ok(None),
+            None | Some((Format::Table | Format::Parquet, _)) => Ok(None),
             Some((format, path)) => Ok(Some((
                 Self::read(source, encoding)?,
                 format == Format::NumPy && !numpy::ids_paths(path).iter().any(|list| list.exists()),

@@ -3,12 +3,12 @@
 use serde_json::{Map, Value};
 
 use super::existing::{Existing, records};
-use crate::formula::unguarded;
+use crate::formula::Guard;
 
 /// Whether a file holds a table that could have come from the writer of this header.
 pub(crate) fn has_header(file: &Existing, header: &[&str]) -> bool {
     let matches = |names: Vec<String>| {
-        let names = Vec::from_iter(names.iter().map(|name| unguarded(name)));
+        let names = Vec::from_iter(names.iter().map(|name| Guard::Signs.remove(name)));
         essentials(&names) == essentials(header) || (is_of_network(&names) && is_of_network(header))
     };
     if let Some(names) = file.parquet_columns() {

@@ -15,4 +15,5 @@ pub(crate) use existing::records;
 pub(crate) use headers::has_header;
 pub use lines::{push_id_line, write_id_lines};
 pub use lock::WriteLock;
+pub(crate) use table::push_decimal;
 pub use table::{Cell, TableWriter};

@@ -10,7 +10,7 @@ use super::existing::Existing;
 use super::headers::{essentials, has_header};
 use super::typed::TypedTable;
 use crate::error::{counted, listed, one_line};
-use crate::formula::needs_guard;
+use crate::formula::Guard;
 use crate::{AtomicFile, Error};
 
 /// Rows are handed on in blocks of about this many bytes.
@@ -58,6 +58,7 @@ pub struct TableWriter {
     /// Each column's name as a JSON key.
     keys: Vec<String>,
     quoting: csv_core::Writer,
+    guard: Guard,
     block: String,
 }
 
@@ -71,7 +72,7 @@ impl TableWriter {
     /// `.jsonl`, each with or without `.gz` after it; `.parquet`; or `.npy`, for a structured array that is held in memory
     /// until the end. In the last two, the cells of a column must be of one kind, or empty.
     ///
-    /// In `.csv`, text that a spreadsheet would run as a formula gets an apostrophe before it.
+    /// In `.csv`, `.tsv` and `.txt`, text that a spreadsheet would run as a formula gets an apostrophe before it.
     ///
     /// It replaces only an empty file or a table with the same header, apart from columns that gnn's flags add or vary.
     pub fn to_file(path: impl AsRef<Path>, header: &[&str]) -> Result<Self, Error> {
@@ -158,7 +159,13 @@ impl TableWriter {
         let keys = names.iter().map(|&name| format!("{}:", serde_json::Value::from(name))).collect();
         let delimiter = if format == Format::Tabs { b'\t' } else { b',' };
         let quoting = csv_core::WriterBuilder::new().delimiter(delimiter).build();
-        let mut writer = Self { name, sink, format, keys, quoting, block: String::new() };
+        let guard = match (format, &sink) {
+            (Format::Commas, _) => Guard::Signs,
+            (_, Sink::StandardOutput) => Guard::Nothing,
+            _ if is_stream(Path::new(&name)) => Guard::Nothing,
+            _ => Guard::Formulas,
+        };
+        let mut writer = Self { name, sink, format, keys, quoting, guard, block: String::new() };
         if matches!(format, Format::Tabs | Format::Commas) {
             writer.row(&names.iter().map(|name| Cell::Text(name)).collect::<Vec<_>>())?;
         }
@@ -170,7 +177,7 @@ impl TableWriter {
         match cell {
             Cell::Text(text) if is_json => write!(self.block, "{}", serde_json::Value::from(text)),
             Cell::Text(text) => {
-                let guard = if self.format == Format::Commas && needs_guard(text) { "'" } else { "" };
+                let guard = if self.guard.applies_to(text) { "'" } else { "" };
                 // In a single column no separator shows that a tab or a comma is part of the text.
                 let looks_split = self.keys.len() == 1 && text.contains(['\t', ',', ';', '|', ':']);
                 if looks_split || self.quoting.should_quote(text.as_bytes()) {
@@ -207,7 +214,7 @@ impl fmt::Debug for TableWriter {
 }
 
 /// The fewest digits that give the number back, never with an exponent. zmij finds them several times as fast as `Display`.
-fn push_decimal(text: &mut String, number: impl zmij::Float + fmt::Display + Copy) -> fmt::Result {
+pub(crate) fn push_decimal(text: &mut String, number: impl zmij::Float + fmt::Display + Copy) -> fmt::Result {
     match zmij::Buffer::new().format(number) {
         digits if digits.bytes().rev().take("e-308".len()).any(|byte| byte == b'e') => {
             write!(text, "{number}")

@@ -8,12 +8,15 @@ mod items;
 mod later_files;
 mod nodes;
 mod orders;
+mod other_tools;
+mod parts;
 mod public;
 mod reading;
 mod relations;
 mod shop;
 mod splits;
 mod spreadsheets;
+mod typed;
 mod values;
 mod writing;
 

@@ -191,9 +191,9 @@ fn conditions_compare_text_and_numbers() {
         ("color = blue|green", "yynnn"),
         ("color!=red", "nyynn"),
         ("color=", "nnynn"),
-        ("price<10", "yn?n?"),
-        ("price>=1299", "ny?n?"),
-        ("price>1299", "nn?n?"),
+        ("price<10", "yn?ny"),
+        ("price>=1299", "ny?nn"),
+        ("price>1299", "nn?nn"),
         ("price=9.5", "ynnnn"),
         ("price=01200", "nnnnn"),
         ("color>2024-01", "??n??"),
@@ -236,8 +236,8 @@ fn parquet_reads_as_its_text_would() {
             Some(1_706_659_200)
         );
     }
-    assert_eq!(pairs(&read(file, options().item_column("tags"))), ["17850>x|y", "12>z"]);
-    assert_refused(file, options().quantity_column("tags"), &["line 1", "x|y"]);
+    assert_eq!(pairs(&read(file, options().item_column("tags"))), ["17850>x", "17850>y", "12>z"]);
+    assert_refused(file, options().quantity_column("tags"), &["line 1", "[\"x\",\"y\"]"]);
     for length in (8..file.len()).step_by(97) {
         assert_refused(&file[..length], options(), &["data.csv", "Parquet"]);
     }

@@ -4,7 +4,7 @@ use super::{TableOptions, has_attributes};
 use crate::error::{counted, listed, quoted};
 use crate::read::columns::find_named;
 use crate::read::names::{Role, among, best_ranked, first_true, plain};
-use crate::table::{Header, Layout, Notation, ROW_COUNTERS, is_number};
+use crate::table::{Header, Layout, Notation, is_number, is_row_counter};
 
 /// What a column is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -217,7 +217,7 @@ fn take_known_names(
     // Where as many columns are left as are needed, their order says it.
     let mut free: Vec<usize> = (0..names.len()).filter(|&column| is_free(columns, column)).collect();
     if free.len() > missing.len() {
-        free.retain(|&column| column > 0 || !ROW_COUNTERS.contains(&&*names[0]));
+        free.retain(|&column| !is_row_counter(column, &names[column]));
     }
     if free.len() == missing.len() {
         columns.extend(missing.into_iter().zip(free));

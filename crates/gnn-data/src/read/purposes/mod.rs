@@ -12,7 +12,9 @@ use super::names::{Role, plain};
 use super::row_key_note;
 use crate::error::quoted;
 use crate::id_map::Strings;
-use crate::table::{Header, Layout, Notation, Records, Sample, Separator, Text, find_header, is_square};
+use crate::table::{
+    Header, Input, Layout, Notation, Records, Sample, Separator, Wanted, elements, find_header, is_square,
+};
 use crate::{Error, IdMap, Source};
 
 /// A file's rows, by the purposes of their fields.
@@ -45,16 +47,16 @@ impl PurposeTable {
         kind: &'static Kind,
         known: &IdMap,
     ) -> Result<Self, Error> {
-        let text = Text::open(source, options.encoding, kind.encoding_remedy)?;
+        let input = Input::open(source, options.encoding, kind.encoding_remedy)?;
         let is_header = |fields: &Strings| {
             let is_named = |(_, name): &(String, String)| !find_named(fields.iter(), name).is_empty();
             let has = |purpose: &Purpose| fields.iter().any(|field| purpose.rank(field).is_some());
             kind.purposes[..kind.required].iter().all(has)
                 || (!options.names.is_empty() && options.names.iter().all(is_named))
         };
-        let before_attributes = separator_before_attributes(&text);
+        let before_attributes = separator_before_attributes(&input);
         let given = options.delimiter.map(|delimiter| delimiter.0).or(before_attributes);
-        let mut layout = Layout::detect(&text, given, &is_header)?;
+        let mut layout = Layout::detect(&input, given, &is_header)?;
         if layout.rows.is_empty() {
             return Err(Error::in_file(source, "the file is empty"));
         }
@@ -68,7 +70,7 @@ impl PurposeTable {
                 || (rows.clone().all(|row| row.len() == layout.width)
                     && rows.any(|row| known.index(row.get(0)).is_some()));
             if !has_columns {
-                layout = Layout::under(&text, Separator::Nothing);
+                layout = Layout::under(&input, Separator::Nothing);
             }
         }
         let is_known = |name: &str| kind.purposes.iter().any(|purpose| purpose.rank(name).is_some());
@@ -88,9 +90,22 @@ impl PurposeTable {
             let note = row_key_note(&header, &layout.rows[header.first_row..], node, kind.columns_flag)?;
             Some(format!("{note} and the rest in order"))
         });
+        // A node may list its neighbours or its labels. Where both ends are lists, those are the ids, such as coordinates.
+        let first_end = layout
+            .rows
+            .get(header.first_row)
+            .zip(columns.first())
+            .map(|(row, taken)| row.fields.get(taken.1));
+        let list = columns.iter().find(|taken| matches!(taken.0, Purpose::Target | Purpose::Label));
+        let wanted = Wanted {
+            list: list
+                .filter(|_| !has_attributes && first_end.and_then(elements).is_none())
+                .map(|taken| taken.1),
+            ..Wanted::columns(columns.iter().map(|taken| taken.1))
+        };
         Ok(Self {
             doubt,
-            records: Records::new(text, &layout, &header),
+            records: Records::with(wanted, input, &layout, &header)?,
             format: layout.describe(),
             preamble,
             blank_ids: 0,
@@ -191,8 +206,9 @@ fn is_data(header: &Header, layout: &Layout) -> bool {
 }
 
 /// What separates the fields of a file whose edges are followed by dictionaries, which have separators of their own.
-fn separator_before_attributes(text: &Text) -> Option<Separator> {
-    let line = text.rest().lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'))?;
+fn separator_before_attributes(input: &Input) -> Option<Separator> {
+    let line =
+        input.start().lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'))?;
     let (ids, attributes) = line.split_once('{').filter(|_| line.ends_with('}'))?;
     match ids.chars().last().filter(|_| attributes.starts_with(['\'', '}']))? {
         ' ' => Some(Separator::Blanks),

@@ -1,0 +1,149 @@
+//! The rows of one file of a table, in the columns of the table's first file.
+
+use super::frame::FrameRows;
+use super::header::Header;
+use super::input::{Content, OpenFile};
+use super::layout::Layout;
+use super::lines::Lines;
+use crate::Error;
+use crate::error::{listed, quoted};
+use crate::id_map::Strings;
+use crate::interactions::Moment;
+
+/// The columns of a table, and which of them a reader needs.
+pub(super) struct Selection {
+    pub names: Option<Vec<String>>,
+    /// Rising. `None` stands for all.
+    pub used: Option<Vec<usize>>,
+    /// The column whose typed times need not become text.
+    pub time: Option<usize>,
+}
+
+pub(super) struct FileRows {
+    rows: Rows,
+    /// The file's own columns among those in use.
+    used: Vec<usize>,
+    /// Where the table's columns come from, unless the file has them all in their order.
+    places: Option<Vec<Place>>,
+    /// A row as the file has it, and the number of its columns.
+    own: (Strings, usize),
+}
+
+enum Rows {
+    Text(Box<Lines>),
+    /// With the file's name and the number of rows given.
+    Typed(FrameRows, String, u64),
+}
+
+enum Place {
+    Column(usize),
+    Constant(String),
+}
+
+impl FileRows {
+    pub fn new(
+        file: OpenFile,
+        layout: &Layout,
+        header: &Header,
+        selection: &Selection,
+    ) -> Result<Self, Error> {
+        let all = header.names.as_deref().unwrap_or_default();
+        let own = &all[..all.len().saturating_sub(layout.partition_columns)];
+        let places = match selection.names.as_deref().filter(|&names| names != own) {
+            Some(names) => Some(places(names, own, &file, selection)?),
+            None => None,
+        };
+        let own_column = |column: usize| match places.as_ref().map(|places| places.get(column)) {
+            Some(Some(&Place::Column(own))) => Some(own),
+            Some(_) => None,
+            None => Some(column),
+        };
+        let mut used = Vec::from_iter(selection.used.iter().flatten().copied().filter_map(own_column));
+        used.sort_unstable();
+        used.dedup();
+        let rows = match file.content {
+            Content::Text(text) | Content::Sheet(text) => {
+                Rows::Text(Lines::new(text, layout, header, own).into())
+            }
+            Content::Frame(frame) => {
+                used.retain(|&column| column < own.len());
+                let rows = frame
+                    .rows(selection.used.as_ref().map(|_| &used[..]), selection.time.and_then(own_column));
+                Rows::Typed(rows.map_err(|cause| Error::reading(&file.name, cause))?, file.name, 0)
+            }
+        };
+        Ok(Self { rows, used, places, own: (Strings::default(), own.len()) })
+    }
+
+    /// Puts the next row into `fields`, and gives its line, which in a typed table is its number.
+    #[inline]
+    pub fn next(&mut self, fields: &mut Strings) -> Result<Option<u64>, Error> {
+        let (own, width) = (&mut self.own.0, self.own.1);
+        let row = if self.places.is_some() { &mut *own } else { &mut *fields };
+        let line = match &mut self.rows {
+            Rows::Text(lines) => lines.next(row, &self.used)?.then_some(lines.line),
+            Rows::Typed(rows, name, count) => {
+                *count += 1;
+                rows.next(row).map_err(|cause| Error::reading(name, cause))?.then_some(*count)
+            }
+        };
+        if let Some(places) = &self.places {
+            fields.clear();
+            // A row with too few or too many fields keeps that fault, for its reader to report.
+            let is_cut = self.used.last().is_some_and(|&last| own.len() <= last);
+            for place in &places[..if is_cut { own.len().min(1) } else { places.len() }] {
+                fields.push(match place {
+                    &Place::Column(column) => own.get(column),
+                    Place::Constant(value) => value,
+                });
+            }
+            own.iter().skip(width).for_each(|extra| fields.push(extra));
+        }
+        Ok(line)
+    }
+
+    /// The typed time of the row that was given last.
+    #[inline]
+    pub fn moment(&self) -> Option<Moment> {
+        if let Rows::Typed(rows, ..) = &self.rows { rows.moment() } else { None }
+    }
+
+    /// Whether the row that was given last ends a file of text.
+    pub fn has_ended_text(&mut self) -> Result<bool, Error> {
+        if let Rows::Text(lines) = &mut self.rows { lines.is_exhausted() } else { Ok(false) }
+    }
+}
+
+/// For each of the table's `names`, its place among a file's `own` columns or its folders.
+fn places(
+    names: &[String],
+    own: &[String],
+    file: &OpenFile,
+    selection: &Selection,
+) -> Result<Vec<Place>, Error> {
+    let place = |(column, name): (usize, &String)| {
+        let is_same = |other: &String| other.eq_ignore_ascii_case(name);
+        let in_file =
+            own.get(column).is_some_and(is_same).then_some(column).or_else(|| own.iter().position(is_same));
+        let in_folders = file.partition.iter().rfind(|(other, _)| is_same(other));
+        match (in_file, in_folders) {
+            (Some(own), _) => Ok(Place::Column(own)),
+            (None, Some((_, value))) => Ok(Place::Constant(value.clone())),
+            _ if selection.used.as_ref().is_some_and(|used| !used.contains(&column)) => {
+                Ok(Place::Constant(String::new()))
+            }
+            _ => {
+                let found = if own.is_empty() {
+                    "no header that names it".into()
+                } else {
+                    format!("only {}", listed(own))
+                };
+                Err(Error::in_file(
+                    &file.name,
+                    format!("the first file has the column {}, and this one has {found}", quoted(name)),
+                ))
+            }
+        }
+    };
+    names.iter().enumerate().map(place).collect()
+}

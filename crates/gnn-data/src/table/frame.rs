@@ -1,0 +1,162 @@
+//! A typed table, from Parquet or from Arrow in memory. It has no separator, header or notation to work out, and only the
+//! columns in use are decoded.
+
+use std::io;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+use super::cells::{moments, texts};
+use super::layout::{Format, SAMPLE_ROWS};
+use super::parquet::ParquetFile;
+use crate::error::quoted;
+use crate::id_map::Strings;
+use crate::interactions::Moment;
+
+/// So many rows stay in the processor's cache between decoding and use.
+const BATCH_ROWS: usize = 4096;
+
+type Batches = Box<dyn Iterator<Item = io::Result<RecordBatch>>>;
+
+pub(super) struct Frame {
+    schema: SchemaRef,
+    storage: Storage,
+    /// The first rows, in which a column that cannot be read is blank.
+    pub first_rows: Vec<Strings>,
+}
+
+enum Storage {
+    Parquet(ParquetFile),
+    Memory(Arc<[RecordBatch]>),
+}
+
+impl Frame {
+    pub fn of_parquet(file: ParquetFile) -> Self {
+        Self { schema: file.schema(), storage: Storage::Parquet(file), first_rows: Vec::new() }.sampled()
+    }
+
+    pub fn in_memory(schema: &SchemaRef, batches: &Arc<[RecordBatch]>) -> io::Result<Self> {
+        if batches.iter().any(|batch| batch.schema_ref().fields() != schema.fields()) {
+            return Err(io::Error::other("its record batches differ in their columns"));
+        }
+        Ok(Self { schema: schema.clone(), storage: Storage::Memory(batches.clone()), first_rows: Vec::new() }
+            .sampled())
+    }
+
+    pub fn format(&self) -> Format {
+        if let Storage::Parquet(_) = self.storage { Format::Parquet } else { Format::Arrow }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.schema.fields().iter().map(|field| field.name().trim().into()).collect()
+    }
+
+    /// Its rows with the `used` columns, which must rise, or else with all that can be read as text. The others are blank.
+    pub fn rows(&self, used: Option<&[usize]>, time: Option<usize>) -> io::Result<FrameRows> {
+        self.rows_in_batches(used, time, BATCH_ROWS)
+    }
+
+    fn rows_in_batches(
+        &self,
+        used: Option<&[usize]>,
+        time: Option<usize>,
+        rows: usize,
+    ) -> io::Result<FrameRows> {
+        let width = self.schema.fields().len();
+        let decoded = used.map_or_else(|| Vec::from_iter(0..width), <[usize]>::to_vec);
+        let batches: Batches = match &self.storage {
+            Storage::Parquet(file) => Box::new(file.batches(&decoded, rows)?),
+            Storage::Memory(batches) => {
+                let slices = batches.iter().flat_map(|batch| {
+                    let starts = (0..batch.num_rows()).step_by(rows);
+                    starts.map(move |start| batch.slice(start, rows.min(batch.num_rows() - start)))
+                });
+                let projected = slices.map(|batch| batch.project(&decoded).map_err(io::Error::other));
+                Box::new(Vec::from_iter(projected).into_iter())
+            }
+        };
+        Ok(FrameRows {
+            batches,
+            schema: self.schema.clone(),
+            decoded,
+            needs_all: used.is_some(),
+            time,
+            columns: vec![Strings::default(); width],
+            moments: Vec::new(),
+            waiting: 0..0,
+        })
+    }
+
+    fn sampled(mut self) -> Self {
+        let first_rows = |used: Option<&[usize]>| -> io::Result<Vec<Strings>> {
+            let mut rows = self.rows_in_batches(used, None, SAMPLE_ROWS)?;
+            let (mut sample, mut fields) = (Vec::new(), Strings::default());
+            while sample.len() < SAMPLE_ROWS && rows.next(&mut fields)? {
+                sample.push(fields.clone());
+            }
+            Ok(sample)
+        };
+        // A column that nobody uses must not fail the file.
+        self.first_rows = first_rows(None).unwrap_or_else(|_| {
+            let readable =
+                (0..self.schema.fields().len()).filter(|&column| first_rows(Some(&[column])).is_ok());
+            let blank = || vec![Strings::default()];
+            first_rows(Some(&Vec::from_iter(readable))).unwrap_or_else(|_| blank())
+        });
+        self
+    }
+}
+
+/// The rows of a frame, one at a time.
+pub(super) struct FrameRows {
+    batches: Batches,
+    schema: SchemaRef,
+    decoded: Vec<usize>,
+    needs_all: bool,
+    /// The column that is kept as times, if its type says that it has them.
+    time: Option<usize>,
+    /// Of the current batch.
+    columns: Vec<Strings>,
+    moments: Vec<Moment>,
+    waiting: std::ops::Range<usize>,
+}
+
+impl FrameRows {
+    /// Puts the next row into `fields`. False if there is none.
+    #[inline]
+    pub fn next(&mut self, fields: &mut Strings) -> io::Result<bool> {
+        while self.waiting.is_empty() {
+            let Some(batch) = self.batches.next().transpose()? else { return Ok(false) };
+            self.decode(&batch)?;
+        }
+        fields.clear();
+        self.columns.iter().for_each(|column| fields.push(column.get(self.waiting.start)));
+        self.waiting.start += 1;
+        Ok(true)
+    }
+
+    /// The time of the row that was given last, if it is typed.
+    #[inline]
+    pub fn moment(&self) -> Option<Moment> {
+        self.moments.get(self.waiting.start.checked_sub(1)?).copied()
+    }
+
+    fn decode(&mut self, batch: &RecordBatch) -> io::Result<()> {
+        for (&column, array) in self.decoded.iter().zip(batch.columns()) {
+            let field = self.schema.field(column);
+            if let Some(moments) = self.time.filter(|&time| time == column).and_then(|_| moments(array)) {
+                self.moments = moments;
+            } else if let Some(texts) = texts(array, field) {
+                self.columns[column] = texts;
+            } else if self.needs_all {
+                let (name, kind) = (quoted(field.name()), quoted(&field.data_type().to_string()));
+                return Err(io::Error::other(format!(
+                    "the column {name} has the type {kind}; cast it to text or numbers"
+                )));
+            }
+        }
+        self.waiting = 0..batch.num_rows();
+        Ok(())
+    }
+}
