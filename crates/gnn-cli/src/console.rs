@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{Write, stderr, stdout};
 
 pub use gnn_data::{counted, one_line};
+use gnn_pipeline::Observer;
 use serde::Serialize;
 
 #[derive(Clone, Copy)]
@@ -34,5 +35,15 @@ impl Console {
 
     pub fn print_json(self, object: &impl Serialize) -> anyhow::Result<()> {
         Ok(self.print(serde_json::to_string(object)?)?)
+    }
+}
+
+impl Observer for Console {
+    fn note(&mut self, note: &str) {
+        Self::note(*self, note);
+    }
+
+    fn warn(&mut self, warning: &str) {
+        Self::warn(*self, warning);
     }
 }

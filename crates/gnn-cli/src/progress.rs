@@ -31,19 +31,25 @@ pub struct Watcher {
     console: Console,
     stage: String,
     started: Instant,
+    catches_without_steps: bool,
 }
 
 impl Watcher {
     pub fn start(console: Console) -> anyhow::Result<Self> {
         let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
         bar.set_style(ProgressStyle::with_template("{bar:24} {wide_msg}")?);
-        Ok(Self { bar, console, stage: String::new(), started: Instant::now() })
+        Ok(Self { bar, console, stage: String::new(), started: Instant::now(), catches_without_steps: false })
     }
 
     /// Lets Ctrl-C stop a job that takes no steps, and still has something to keep.
-    pub fn catching(self) -> Self {
-        CATCH_INTERRUPTS.call_once(|| catch_interrupts(self.console));
+    pub fn catching(mut self) -> Self {
+        self.catches_without_steps = true;
         self
+    }
+
+    /// Keeps the bar out of the way of a line, and does not draw it before the first step.
+    fn above_bar(&self, write: impl FnOnce()) {
+        if self.bar.position() == 0 { write() } else { self.bar.suspend(write) }
     }
 }
 
@@ -58,8 +64,8 @@ impl Observer for Watcher {
             }
             return;
         }
-        // Each model of a comparison counts its own steps.
-        if steps < self.bar.position() {
+        // Reading does not count, and each model of a comparison counts its own steps.
+        if self.bar.position() == 0 || steps < self.bar.position() {
             self.started = Instant::now();
         }
         // The mean since the start includes the pauses for validation, which a recent rate would miss.
@@ -74,14 +80,17 @@ impl Observer for Watcher {
     }
 
     fn note(&mut self, note: &str) {
-        self.bar.suspend(|| self.console.note(note));
+        self.above_bar(|| self.console.note(note));
     }
 
     fn warn(&mut self, warning: &str) {
-        self.bar.suspend(|| self.console.warn(warning));
+        self.above_bar(|| self.console.warn(warning));
     }
 
     fn should_stop(&mut self) -> bool {
+        if self.catches_without_steps {
+            CATCH_INTERRUPTS.call_once(|| catch_interrupts(self.console));
+        }
         INTERRUPTED.load(Ordering::Relaxed)
     }
 }

@@ -10,6 +10,8 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use folder::Folder;
+use gnn_data::{ItemOptions, ItemTable, Source};
+use gnn_recommend::{ListOptions, Model, Query, Request};
 use serde_json::{Value, json};
 
 struct Served {
@@ -142,6 +144,37 @@ fn filters_are_those_of_recommend_whether_flags_or_parameters() {
     assert!(Served::new(&folder, flags).agrees(&folder, "/v1/recommend?user=u1", &call));
     let url = "/v1/recommend?user=u1&where=stock%3E0&deny=i3&allow=i0&allow=i1&allow=i2&allow=i3&allow=i4";
     assert!(Served::new(&folder, "m.gnn --items stock.csv").agrees(&folder, url, &call));
+}
+
+#[test]
+fn the_library_the_command_and_the_server_give_the_same_lists() {
+    let folder = with_stored("shop");
+    folder.write("stock.csv", "sku,stock;i0,3;i1,1;i2,0;i3,4;i4,2;i5,9;i6,7");
+    let stock = ItemTable::read(&Source::path(folder.path("stock.csv")), &ItemOptions::default()).unwrap();
+    let model = Model::load(folder.path("m.gnn")).unwrap().with_fresh_items(stock);
+    let served = Served::new(&folder, "m.gnn --items stock.csv");
+    let basket = Request::new(Query::BoughtTogether(vec!["i0".into()]), ListOptions::default());
+    for (request, call, url) in [
+        (Request::users(["u0"]), "recommend m.gnn --user u0", "recommend?user=u0"),
+        (
+            Request::users(["u1"]).k(3).matching("stock>1").include_seen(false),
+            "recommend m.gnn --user u1 -k 3 --where stock>1 --no-repeat",
+            "recommend?user=u1&k=3&where=stock%3E1&include_seen=false",
+        ),
+        (
+            Request::history(["i5", "unheard"]).approximate(true),
+            "recommend m.gnn --history i5 unheard --approximate",
+            "recommend?history=i5&history=unheard&approximate",
+        ),
+        (basket, "similar m.gnn --item i0 --by basket", "similar?item=i0&by=basket"),
+    ] {
+        let url = format!("/v1/{url}");
+        assert!(served.agrees(&folder, &url, &format!("{call} --items stock.csv")));
+        let answer = served.get_with(&url, "").1;
+        let rows = answer["items"].as_array().unwrap().iter();
+        let rows = rows.map(|row| (row["item"].as_str().unwrap(), row["score"].as_f64().unwrap() as f32));
+        assert_eq!(model.query(&request).unwrap().lists[0].items, Vec::from_iter(rows), "{call}");
+    }
 }
 
 #[test]

@@ -2,13 +2,11 @@
 //!
 //! `cargo run --release --example train -- ratings.csv`
 
-use gnn_data::{Dataset, ReadOptions, Source};
 use gnn_pipeline::Job;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let source = Source::parse(&std::env::args_os().nth(1).unwrap_or("@shop".into()))?;
-    let data = Dataset::read(&source, &ReadOptions::default())?;
-    let (model, report) = Job::new("lightgcn")?.run(data, &mut ())?;
+    let data = std::env::args().nth(1).unwrap_or("@shop".into());
+    let (model, report) = Job::new("lightgcn")?.run(data.as_str(), &mut ())?;
     for (name, value) in report.metrics.iter() {
         println!("{name}\t{value:.4}");
     }

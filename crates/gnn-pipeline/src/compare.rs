@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use gnn_data::{AtomicFile, Dataset};
+use gnn_data::{AtomicFile, Dataset, ReadSummary};
 use gnn_recommend::HeldOutCounts;
 use serde::{Serialize, Serializer};
 
 use crate::contender::{Entry, mean_and_interval};
 use crate::error::refuse_if;
 use crate::fit::Plan;
+use crate::inputs::Loaded;
 use crate::journal::Journal;
 use crate::pages::Gallery;
 use crate::pool::Pool;
-use crate::{Contender, Error, Job, ModelKind, Observer, ratings};
+use crate::{Contender, Error, Inputs, Job, ModelKind, Observer, ratings};
 
 /// What [`Job::compare`] measured. It serialises as the object that `gnn compare --json` prints.
 ///
@@ -29,6 +30,8 @@ pub struct Comparison {
     pub held_out: HeldOutCounts,
     /// Whether it was stopped before the last model's test.
     pub interrupted: bool,
+    /// How the interactions were read.
+    pub data: ReadSummary,
 }
 
 fn by_name<S: Serializer>(models: &[Contender], serializer: S) -> Result<S::Ok, S::Error> {
@@ -50,27 +53,30 @@ impl Job {
     pub fn compare(
         &self,
         models: &[&str],
-        data: Dataset,
+        inputs: impl Into<Inputs>,
         observer: &mut dyn Observer,
     ) -> Result<Comparison, Error> {
-        self.compare_into(models, data, observer, None)
+        let Loaded { job, data, seconds, .. } =
+            inputs.into().load(self, &self.contenders(models)?, observer)?;
+        job.compare_into(models, data, seconds, observer, None)
     }
 
-    /// The same, where a gallery sees each model before it is dropped.
+    /// The same for data that took so many seconds to read. A gallery sees each model before it is dropped.
     pub(crate) fn compare_into(
         &self,
         models: &[&str],
         data: Dataset,
+        read_seconds: f64,
         observer: &mut dyn Observer,
         mut gallery: Option<&mut Gallery>,
     ) -> Result<Comparison, Error> {
-        let source = data.summary().source().to_owned();
+        let mut comparison = Comparison { data: data.summary().clone(), ..Comparison::default() };
         if self.kind.predicts_ratings() {
             ratings::check_data(self, &data)?;
         }
         let job = self.as_checkpointed();
         let (jobs, pool) = (job.contenders(models)?, Pool::new(data, &job, observer)?);
-        let (mut comparison, mut merits) = (Comparison::default(), Vec::new());
+        let mut merits = Vec::new();
         for job in &jobs {
             check_meta_paths(job, &pool)?;
             job.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
@@ -93,6 +99,7 @@ impl Job {
                 Ok(mut entry) => {
                     gallery.iter_mut().for_each(|gallery| gallery.add(job, &mut entry));
                     comparison.held_out = entry.held_out;
+                    entry.contender.seconds.read = read_seconds;
                     comparison.models.push(entry.contender);
                     merits.push(entry.merits);
                 }
@@ -107,7 +114,8 @@ impl Job {
             }
         }
         if comparison.models.is_empty() {
-            let stopped = || Error::about(&source, "stopped before the first model was tested");
+            let stopped =
+                || Error::about(comparison.data.source(), "stopped before the first model was tested");
             return Err(first_failure.unwrap_or_else(stopped));
         }
         let best = merits.iter().max_by(|one, other| one.iter().sum::<f64>().total_cmp(&other.iter().sum()));
@@ -118,12 +126,9 @@ impl Job {
         Ok(comparison)
     }
 
-    /// Fails as [`compare`](Self::compare) would for these options, before any data is read.
-    pub fn check_comparison(&self, models: &[&str]) -> Result<(), Error> {
-        self.contenders(models).map(drop)
-    }
-
-    fn contenders(&self, models: &[&str]) -> Result<Vec<Self>, Error> {
+    /// The job that [`compare`](Self::compare) runs for each of `models`. Fails as that would for these options, before any data
+    /// is read.
+    pub fn contenders(&self, models: &[&str]) -> Result<Vec<Self>, Error> {
         refuse_if(models.is_empty(), "--models needs a model")?;
         self.check_resume()?;
         let contender = |kind: ModelKind| {

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gnn_data::{AtomicFile, Dataset, Emphasis, Relation, Shares, SplitMethod};
@@ -7,16 +7,17 @@ use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
 use crate::error::{check_epochs, check_runs_and_folds, refuse_if};
+use crate::inputs::Loaded;
 use crate::journal::Identity;
 use crate::models::Method;
 use crate::ratings::Rater;
-use crate::{Error, ModelKind, Observer, Report};
+use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
 
 const DEFAULT_PARTS: &str = "lightgcn,chebycf,itemknn";
 /// Without times, `svdpp` stands in for the last.
 const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 
-/// What to train and how to judge it.
+/// What to train and how to judge it. The defaults are those of `gnn train`.
 ///
 /// By default a random tenth of each user's rows is held out for validation and another for test. The model
 /// that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
@@ -37,6 +38,7 @@ pub struct Job {
     pub(crate) protocol: Protocol,
     pub(crate) repeat: bool,
     pub(crate) newest: bool,
+    pub(crate) index: bool,
     pub(crate) runs: Option<usize>,
     pub(crate) folds: Option<usize>,
     pub(crate) checkpoint: Option<PathBuf>,
@@ -54,7 +56,7 @@ impl Job {
     }
 
     /// A job that predicts ratings, with the model of this name among [`ModelKind::FOR_RATINGS`]. It reports `rmse` and `mae`
-    /// beside the model `biases`, and ignores the [`protocol`](Self::protocol). Read its data with
+    /// beside the model `biases`, and ignores the [`protocol`](Self::protocol). A [`Dataset`] for it has to be read with
     /// [`latest_times`](gnn_data::ReadOptions::latest_times).
     pub fn for_ratings(model: &str) -> Result<Self, Error> {
         ModelKind::for_ratings(model).map(Self::of_kind)
@@ -75,7 +77,8 @@ impl Job {
             relations: Arc::default(),
             protocol: Protocol::default(),
             repeat: false,
-            newest: false,
+            newest: true,
+            index: false,
             runs: None,
             folds: None,
             checkpoint: None,
@@ -146,8 +149,14 @@ impl Job {
     }
 
     /// Whether a ranking of data with times is also judged on the [newest rows](Report::newest), which takes one more fit.
+    /// By default it is.
     pub fn newest(self, newest: bool) -> Self {
         Self { newest, ..self }
+    }
+
+    /// Whether the model gets an index for approximate search.
+    pub fn index(self, index: bool) -> Self {
+        Self { index, ..self }
     }
 
     /// Repeats the job with this many seeds, and reports means and deviations.
@@ -163,6 +172,11 @@ impl Job {
     /// Writes the job's state to this file every minute, when it is stopped, and when it ends.
     pub fn checkpoint(self, path: impl Into<PathBuf>) -> Self {
         Self { checkpoint: Some(path.into()), ..self }
+    }
+
+    /// The file that [`checkpoint`](Self::checkpoint) has set.
+    pub fn checkpoint_path(&self) -> Option<&Path> {
+        self.checkpoint.as_deref()
     }
 
     /// Whether to go on from the checkpoint. The result is that of a job that was never stopped.
@@ -206,6 +220,12 @@ impl Job {
             self.folds.is_some() && (self.split.is_some() || self.test.is_some()),
             "--folds chooses the test rows itself, so it cannot go with --test, --split or --shares",
         )?;
+        refuse_if(
+            self.index && !self.scores_by_vectors(),
+            format!(
+                "--approximate needs a ranking model that scores by vectors, such as lightgcn, mf or als, and not {model}"
+            ),
+        )?;
         self.check_resume()?;
         refuse_if(
             self.checkpoint.is_some() && (self.runs.is_some_and(|runs| runs > 1) || self.folds.is_some()),
@@ -213,20 +233,37 @@ impl Job {
         )
     }
 
-    /// Trains and evaluates. The same data, options and seed give the same model at any thread count.
-    pub fn run(&self, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
+    /// Reads, trains and evaluates. The same data, options and seed give the same model at any thread count.
+    pub fn run(
+        &self,
+        inputs: impl Into<Inputs>,
+        observer: &mut dyn Observer,
+    ) -> Result<(Model, Report), Error> {
         self.check()?;
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
-        match self.kind.method {
-            Method::Rating(_) => crate::ratings::run(self, data, observer),
-            _ => crate::run::run(&self.as_checkpointed(), data, observer),
+        let Loaded { job, data, catalogue, seconds } =
+            inputs.into().load(self, std::slice::from_ref(self), observer)?;
+        // The inputs may have added rows, relations and settings.
+        job.check()?;
+        let summary = data.summary().clone();
+        let (mut model, mut report) = match job.kind.method {
+            Method::Rating(_) => crate::ratings::run(&job, data, observer)?,
+            _ => crate::run::run(&job.as_checkpointed(), data, observer)?,
+        };
+        report.data = summary;
+        report.seconds.read = seconds;
+        if let Some(catalogue) = catalogue {
+            model = model.with_catalogue(catalogue);
         }
+        if job.index && !report.interrupted {
+            model = build_index(model, job.seed, observer)?;
+        }
+        Ok((model, report))
     }
 
     /// Whether it goes on from a checkpoint of format 1. That has learnt from every row, on a split of single pairs, so its data
     /// has to be read [as it was then](gnn_data::ReadOptions::as_format_1).
-    #[doc(hidden)]
-    pub fn resumes_format_1(&self) -> bool {
+    pub(crate) fn resumes_format_1(&self) -> bool {
         let Some(path) = self.checkpoint.as_ref().filter(|_| self.resume) else { return false };
         let of_comparison = ModelKind::ALL.iter().map(|kind| path.with_added_extension(kind.name()));
         [path.clone()]
@@ -264,8 +301,7 @@ impl Job {
     }
 
     /// Whether the model, or a part of it, has this setting or option.
-    #[doc(hidden)]
-    pub fn has(&self, option: &str) -> bool {
+    pub(crate) fn has(&self, option: &str) -> bool {
         let is_setting = ["relation", "attributes"].contains(&option)
             || Settings::ALL.iter().any(|setting| setting.name == option);
         self.kind.has(option)
@@ -273,23 +309,20 @@ impl Job {
     }
 
     /// Whether the model cannot do without times.
-    #[doc(hidden)]
-    pub fn needs_times(&self) -> bool {
+    pub(crate) fn needs_times(&self) -> bool {
         let given = self.settings.given();
         given.contains_key("decay") || self.kind.rater().is_some_and(|rater| rater.needs_times(&given))
     }
 
     /// Whether the model, or a part of it, learns from times if there are any.
-    #[doc(hidden)]
-    pub fn uses_times(&self) -> bool {
+    pub(crate) fn uses_times(&self) -> bool {
         self.needs_times()
             || self.kind.rater() == Some(Rater::BayesianFm)
             || self.parts().unwrap_or_default().iter().any(Self::uses_times)
     }
 
     /// Whether the model ranks by an inner product or a distance alone.
-    #[doc(hidden)]
-    pub fn scores_by_vectors(&self) -> bool {
+    fn scores_by_vectors(&self) -> bool {
         match self.kind.method {
             Method::Neural { .. } => self.kind.has("temperature"),
             Method::Direct(direct) => direct.scores_by_vectors,
@@ -329,7 +362,7 @@ impl Job {
         let (settings, epochs) =
             (job.settings.only(|name| job.has(name)), job.epochs.filter(|_| job.has("epochs")));
         let relations = if job.has("relation") { job.relations.clone() } else { Arc::default() };
-        Self { settings, epochs, relations, checkpoint: None, resume: false, ..job }
+        Self { settings, epochs, relations, index: false, checkpoint: None, resume: false, ..job }
     }
 
     /// The jobs of a blend's parts; none for any other model.

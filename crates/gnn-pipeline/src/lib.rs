@@ -2,16 +2,12 @@
 //! recommender, and a [`NetworkJob`] a graph neural network for nodes, links or whole graphs.
 //!
 //! ```
-//! use gnn_data::{Dataset, ReadOptions, Source};
 //! use gnn_pipeline::Job;
-//! use gnn_recommend::Filter;
+//! use gnn_recommend::Request;
 //!
-//! let data = Dataset::read(&Source::parse("@shop".as_ref())?, &ReadOptions::default())?;
-//! let (model, report) = Job::new("lightgcn")?.epochs(2).run(data, &mut ())?;
+//! let (model, report) = Job::new("lightgcn")?.epochs(2).run("@shop", &mut ())?;
 //! println!("recall@20: {:?}", report.metrics.get("recall@20"));
-//!
-//! let someone = model.known_users().take(1).collect::<Vec<_>>();
-//! assert_eq!(model.recommend(&someone, 10, &Filter::new())?[0].len(), 10);
+//! assert_eq!(model.query(&Request::history(["sku-0513"]))?.lists[0].items.len(), 10);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -25,6 +21,8 @@ mod error;
 mod fit;
 mod folds;
 mod groups;
+mod indexing;
+mod inputs;
 mod job;
 mod journal;
 mod models;
@@ -35,6 +33,7 @@ mod pages;
 mod partition;
 mod pool;
 mod ratings;
+mod reading;
 mod report;
 mod run;
 mod search;
@@ -56,6 +55,8 @@ pub use gnn_models::{
     NetworkSettings, Redraw, Sampling, Scaling, SettingInfo, Settings,
 };
 pub use groups::Group;
+pub use indexing::build_index;
+pub use inputs::{Input, Inputs};
 pub use job::Job;
 pub use models::ModelKind;
 #[doc(hidden)]
@@ -64,6 +65,7 @@ pub use networks::{GraphClassifier, Guesses, LinkScorer, NetworkJob, NetworkRepo
 pub use newest::Newest;
 pub use observer::{Observer, Progress};
 pub use pages::embedding_page;
+pub use reading::{Reader, read_items};
 pub use report::{Baseline, Report, Seconds, Trial};
 pub use tune::{Attempt, Budget, Tuning};
 pub use update::{Changes, Update};

@@ -1,3 +1,4 @@
+use gnn_data::ReadSummary;
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
 use gnn_recommend::HeldOutCounts;
@@ -46,6 +47,8 @@ pub struct Report {
     pub interrupted: bool,
     /// Wall-clock times.
     pub seconds: Seconds,
+    /// How the interactions were read.
+    pub data: ReadSummary,
     #[serde(skip)]
     pub(crate) details: Details,
 }
@@ -77,7 +80,7 @@ pub struct Baseline {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Seconds {
-    /// Reading the data, for the caller to fill in.
+    /// Reading the inputs.
     pub read: f64,
     /// Splitting, validating, fitting and refitting.
     pub train: f64,

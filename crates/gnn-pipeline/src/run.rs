@@ -38,12 +38,11 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
     if Journal::would_replace(job)? {
         observer.note("starting afresh, which replaces the checkpoint; --resume would go on from it");
     }
-    let (catalogue, pool) = (data.catalogue().cloned(), Pool::new(data, job, observer)?);
+    let pool = Pool::new(data, job, observer)?;
     let Outcome { report, fitted, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
     let mut settings = report.model_settings(job.seed);
     settings.extend(job.repeat.then(|| ("repeat".into(), true.into())));
-    let model = pool.into_model(job.kind.name(), settings, rows, fitted)?;
-    Ok((catalogue.into_iter().fold(model, Model::with_catalogue), report))
+    Ok((pool.into_model(job.kind.name(), settings, rows, fitted)?, report))
 }
 
 /// Does each run or fold. If `on_all_rows`, the first one's model learns from its test rows in the end.

@@ -10,7 +10,7 @@ use crate::error::require;
 use crate::ranking::scan_block;
 use crate::reach::Reach;
 use crate::remembered::Remembered;
-use crate::{Error, HeldOut, HeldOutCounts, Recommender};
+use crate::{Error, HeldOut, HeldOutCounts, Model, Recommender};
 
 /// How held-out items are ranked and judged. By default: among all unseen items, at k = 20, half-life 10.
 #[derive(Clone, Debug)]
@@ -18,12 +18,12 @@ pub struct Protocol {
     cutoffs: Vec<usize>,
     half_life: f64,
     negatives: Option<(usize, Seed)>,
-    repeat: bool,
+    repeat: Option<bool>,
 }
 
 impl Default for Protocol {
     fn default() -> Self {
-        Self { cutoffs: vec![20], half_life: 10.0, negatives: None, repeat: false }
+        Self { cutoffs: vec![20], half_life: 10.0, negatives: None, repeat: None }
     }
 }
 
@@ -47,15 +47,21 @@ impl Protocol {
         Self { negatives: Some((count, seed)), ..self }
     }
 
-    /// Whether a user's own items are ranked too, so that touching one again counts.
+    /// Whether a user's own items are ranked too, so that touching one again counts. By default a [`Model`] is judged as it was trained.
     #[must_use]
     pub fn repeat(self, repeat: bool) -> Self {
-        Self { repeat, ..self }
+        Self { repeat: Some(repeat), ..self }
+    }
+
+    /// The protocol by which this model is judged.
+    #[must_use]
+    pub fn for_model(&self, model: &Model) -> Self {
+        self.clone().repeat(self.repeat.unwrap_or(model.repeats()))
     }
 
     /// What [`repeat`](Self::repeat) has set.
     pub fn repeats(&self) -> bool {
-        self.repeat
+        self.repeat.unwrap_or(false)
     }
 
     /// Whether the settings make sense; [`evaluate`] asks too, but a caller may want to know before training.
@@ -156,7 +162,7 @@ pub(crate) fn among_items_of(
         |(user, held): &(User, &[Item])| user.index() < users && held.iter().all(|item| item.index() < items);
     require(seen.columns() == items && cases.iter().all(fits), "the rows are not those of this recommender")?;
 
-    let (liked, disliked) = ((!protocol.repeat).then_some(seen), held_out.disliked.as_deref());
+    let (liked, disliked) = ((!protocol.repeats()).then_some(seen), held_out.disliked.as_deref());
     let both = liked.zip(disliked).map(|(liked, disliked)| union(liked, disliked));
     let hidden = both.as_ref().or(liked).or(disliked);
     let ranked = match protocol.negatives {

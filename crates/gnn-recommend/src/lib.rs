@@ -1,23 +1,24 @@
 //! What every recommender shares: the [`Recommender`] trait, top-K with filters, evaluation and the model file.
+//! A [`Request`] asks a [`Model`] for lists in the user's own ids.
 //!
 //! Validation, evaluation and serving rank with the same code, so what is measured is what is served. Items
 //! are ordered by falling score, and equal scores by rising index. This crate does not depend on burn.
 //!
 //! ```no_run
-//! use gnn_recommend::{Filter, Model};
+//! use gnn_recommend::{Model, Request};
 //!
 //! let model = Model::load("shop.gnn")?;
-//! for list in model.recommend(&[model.user("ava-0017")?], 10, &Filter::new())? {
-//!     for (item, score) in list {
-//!         println!("{}\t{score}", model.items().id(item.0));
-//!     }
+//! for list in model.query(&Request::users(["ava-0017"]).k(5).matching("category=Kitchen"))? {
+//!     println!("{}: {:?}", list.id, list.items);
 //! }
 //! # Ok::<(), gnn_recommend::Error>(())
 //! ```
 
+mod answer;
 #[doc(hidden)]
 pub mod archive;
 mod blend;
+mod catalogue;
 mod error;
 mod evaluate;
 mod explain;
@@ -35,21 +36,24 @@ mod neighbours;
 mod newcomers;
 mod page_rank;
 mod predict;
-mod queries;
 mod ranking;
 #[doc(hidden)]
 pub mod ratings;
 mod reach;
+mod reasons;
 mod recommender;
 mod remembered;
+mod request;
 mod reranked;
 mod scorer;
 mod scorer_file;
+mod selection;
 mod side_file;
 mod similar;
 mod table;
 mod tower;
 
+pub use answer::{Lists, Notices, RankedList};
 pub use error::Error;
 pub use evaluate::{Evaluation, Protocol, evaluate};
 pub use explain::{Explanation, HistoryExplanation, HistoryPart, NeighborPart, RelationPart, Side};
@@ -61,8 +65,11 @@ pub use predict::Prediction;
 pub use ranking::{Filter, List, top_k};
 #[doc(inline)]
 pub use ratings::RatingEvaluation;
+pub use reasons::{Explained, Reasons, Subject};
 pub use recommender::{DotProduct, Recommender, Scores};
+pub use request::{ListOptions, Query, Request};
 pub use scorer::Scorer;
+pub use selection::ItemMask;
 pub use table::Table;
 #[doc(hidden)]
 pub use {
@@ -70,7 +77,6 @@ pub use {
     explain::{AspectLayer, Aspects},
     filter::FilterScorer,
     neighbours::NeighbourScorer,
-    queries::{Reasons, Sifted, Subject},
     reranked::Reranked,
     tower::Tower,
 };

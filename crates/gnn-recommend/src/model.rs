@@ -1,13 +1,16 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use gnn_data::{Baskets, Dataset, IdMap, Interactions, ItemTable, Provenance, ReadRules, SideData};
 use gnn_graph::{Item, Pattern, Seed, User};
 use serde_json::{Map, Value};
 
+use crate::catalogue::Overlay;
 use crate::error::{require, require_id};
 use crate::fold_in::Folds;
 use crate::index::Index;
 use crate::kept::Kept;
+use crate::selection::ConditionCache;
 use crate::{
     Aspects, DotProduct, Error, Evaluation, Filter, HeldOut, List, Protocol, Recommender, Scorer, Table,
     evaluate,
@@ -22,6 +25,8 @@ pub struct Model {
     pub(crate) items: IdMap,
     pub(crate) interactions: Interactions,
     pub(crate) catalogue: Option<ItemTable>,
+    pub(crate) overlay: Option<Arc<Overlay>>,
+    pub(crate) conditions: Kept<ConditionCache>,
     pub(crate) weights: BTreeMap<String, Table>,
     pub(crate) scorer: Scorer,
     pub(crate) side: Option<SideData>,
@@ -63,6 +68,8 @@ impl Model {
             items,
             interactions,
             catalogue: None,
+            overlay: None,
+            conditions: Kept::default(),
             weights,
             scorer,
             side: None,
@@ -87,12 +94,6 @@ impl Model {
     #[must_use]
     pub fn with_weights(self, weights: BTreeMap<String, Table>) -> Self {
         Self { weights, ..self }
-    }
-
-    /// Keeps the items' titles and attributes.
-    #[must_use]
-    pub fn with_catalogue(self, catalogue: ItemTable) -> Self {
-        Self { catalogue: Some(catalogue), ..self }
     }
 
     /// Keeps the typed graph that it has learnt from, and what explanations need.
@@ -210,11 +211,6 @@ impl Model {
         &self.interactions
     }
 
-    /// The items' titles and attributes, if it was given any.
-    pub fn catalogue(&self) -> Option<&ItemTable> {
-        self.catalogue.as_ref()
-    }
-
     /// The trainable weights, by name.
     pub fn weights(&self) -> &BTreeMap<String, Table> {
         &self.weights
@@ -275,6 +271,7 @@ impl Model {
 
     /// Its quality on `test`, whose ids are matched to its own by text.
     pub fn evaluate(&self, test: &Dataset, protocol: &Protocol) -> Result<Evaluation, Error> {
+        let protocol = &protocol.for_model(self);
         let held_out = HeldOut::by_id_with(
             test,
             &self.users,

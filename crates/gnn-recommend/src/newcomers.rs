@@ -73,6 +73,7 @@ impl Newcomers<'_> {
     /// As [`Model::evaluate`], where `users` are the ids of these. One without a history counts as unknown.
     pub fn evaluate(&self, users: &IdMap, test: &Dataset, protocol: &Protocol) -> Result<Evaluation, Error> {
         let (model, seen) = (self.model, self.rows.pattern());
+        let protocol = &protocol.for_model(model);
         let held_out =
             HeldOut::by_id_with(test, users, &model.items, seen, &model.known_items(), protocol.repeats());
         crate::evaluate::among_items_of(

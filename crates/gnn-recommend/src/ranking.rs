@@ -44,9 +44,7 @@ impl Filter {
     }
 
     /// The same for the items that are marked here, in their order. Many filters can share the marks.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn deny_marked(mut self, marks: Arc<[bool]>) -> Self {
+    pub(crate) fn deny_marked(mut self, marks: Arc<[bool]>) -> Self {
         self.marked.push(marks);
         self
     }
@@ -64,8 +62,7 @@ impl Filter {
     }
 
     /// For each item, whether it is ruled out for everyone; empty if none is.
-    #[doc(hidden)]
-    pub fn barred(&self, items: usize) -> Vec<bool> {
+    pub(crate) fn barred(&self, items: usize) -> Vec<bool> {
         if self.allowed.is_none() && self.denied.is_empty() && self.marked.is_empty() {
             return Vec::new();
         }

@@ -1,10 +1,10 @@
 //! From questions to JSON, through the model's general interface.
 
 use gnn_graph::{Item, User};
-use gnn_recommend::{Model, Reasons, Subject};
+use gnn_recommend::{Model, Query, RankedList, Subject};
 use serde::Serialize;
 
-use crate::problem::{INTERNAL, Problem, UNKNOWN_USER, UNSUPPORTED};
+use crate::problem::{INTERNAL, Problem, UNKNOWN_USER};
 use crate::question::{Question, Topic};
 use crate::snapshot::Snapshot;
 
@@ -27,7 +27,7 @@ struct ItemList<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     total: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    unknown_items: Option<Vec<&'a str>>,
+    unknown_items: Option<&'a [String]>,
 }
 
 #[derive(Serialize)]
@@ -41,31 +41,22 @@ struct UserList<'a> {
     users: Vec<ListedUser<'a>>,
 }
 
-#[derive(Serialize)]
-struct Explained<'a> {
-    #[serde(flatten)]
-    reasons: Reasons,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    unknown_items: Option<Vec<&'a str>>,
-}
-
 impl<'a> ItemList<'a> {
-    fn new(model: &'a Model, items: impl Iterator<Item = (Item, Option<f32>)>) -> Self {
-        let listed = |(item, score): (Item, _)| {
-            let item = model.items().id(item.0);
-            ListedItem { item, score, title: model.catalogue().and_then(|table| table.title(item)) }
-        };
-        Self { items: items.map(listed).collect(), ..Self::default() }
+    fn new(model: &'a Model, items: impl Iterator<Item = (&'a str, Option<f32>)>) -> Self {
+        let title = |item| model.catalogue().and_then(|table| table.title(item));
+        let items = items.map(|(item, score)| ListedItem { item, score, title: title(item) });
+        Self { items: items.collect(), ..Self::default() }
     }
 
-    fn scored(model: &'a Model, list: &[(Item, f32)], unknown: &[&'a str]) -> Self {
-        let unknown_items = (!unknown.is_empty()).then(|| unknown.to_vec());
-        Self { unknown_items, ..Self::new(model, list.iter().map(|&(item, score)| (item, Some(score)))) }
+    fn scored(model: &'a Model, list: &RankedList<'a>, unknown: &'a [String]) -> Self {
+        let items = list.items.iter().map(|&(item, score)| (item, Some(score)));
+        Self { unknown_items: (!unknown.is_empty()).then_some(unknown), ..Self::new(model, items) }
     }
 
     /// The first `k`, and how many there are.
     fn first(model: &'a Model, items: &[Item], k: usize) -> Self {
-        Self { total: Some(items.len()), ..Self::new(model, items.iter().take(k).map(|&item| (item, None))) }
+        let first = items.iter().take(k).map(|item| (model.items().id(item.0), None));
+        Self { total: Some(items.len()), ..Self::new(model, first) }
     }
 }
 
@@ -100,48 +91,40 @@ fn user(model: &Model, question: &Question) -> Result<User, gnn_recommend::Error
     model.user(question.user.as_deref().unwrap_or_default().trim())
 }
 
-fn item(model: &Model, question: &Question) -> Result<Item, gnn_recommend::Error> {
-    model.item(question.item.as_deref().unwrap_or_default().trim())
-}
-
-fn history_items<'a>(model: &Model, question: &'a Question) -> (Vec<Item>, Vec<&'a str>) {
-    model.find_items(question.history.iter().flatten().map(String::as_str))
-}
-
+/// An unknown user fails alone, and not with the others of the pass.
 fn for_users(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>, Problem> {
-    let (model, (filter, unknown)) = (snapshot.model(), snapshot.filter(&questions[0].list)?);
+    let model = snapshot.model();
     let users = Vec::from_iter(questions.iter().map(|question| user(model, question)));
-    let known = Vec::from_iter(users.iter().flatten().copied());
-    let mut lists = model.recommend(&known, questions[0].k(), &filter)?.into_iter();
+    let known = questions.iter().zip(&users).filter(|(_, user)| user.is_ok());
+    let known = known.filter_map(|(question, _)| question.user.clone()).collect();
+    let found = snapshot.query(Query::Users(known), &questions[0].list)?;
+    let mut lists = found.lists.iter();
     let answer = |user: Result<User, gnn_recommend::Error>| {
         user.map_err(|error| UNKNOWN_USER.because(format_args!("{error}; a history describes a new user")))?;
-        to_json(&ItemList::scored(model, &lists.next().unwrap_or_default(), &unknown))
+        let list = lists.next().expect("each known user has a list");
+        to_json(&ItemList::scored(model, list, &found.notices.unknown_in_filters))
     };
     Ok(users.into_iter().map(answer).collect())
 }
 
 fn for_histories(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>, Problem> {
-    let (model, (filter, unknown_in_filter)) = (snapshot.model(), snapshot.filter(&questions[0].list)?);
-    let (histories, unknown): (Vec<_>, Vec<_>) =
-        questions.iter().map(|question| history_items(model, question)).unzip();
-    let users = Vec::from_iter((0..histories.len() as u32).map(User));
-    let lists = model.newcomers(&histories)?.recommend(&users, questions[0].k(), &filter)?;
-    let answer = |at: usize| {
-        let (popular, unknown) =
-            (Some(histories[at].is_empty()), [&unknown[at][..], &unknown_in_filter[..]].concat());
+    let histories = questions.iter().map(|question| question.history.clone().unwrap_or_default());
+    let found = snapshot.query(Query::Histories(histories.collect()), &questions[0].list)?;
+    let answer = |(list, unknown): (&RankedList, &Vec<String>)| {
+        let unknown = [&unknown[..], &found.notices.unknown_in_filters].concat();
         to_json(&ItemList {
-            popular,
-            unknown_items: Some(unknown),
-            ..ItemList::scored(model, &lists[at], &[])
+            popular: Some(list.is_popular),
+            unknown_items: Some(&unknown),
+            ..ItemList::scored(snapshot.model(), list, &[])
         })
     };
-    Ok((0..questions.len()).map(answer).collect())
+    Ok(found.lists.iter().zip(&found.notices.unknown_in_histories).map(answer).collect())
 }
 
 fn similar_items(snapshot: &Snapshot, question: &Question) -> Answer {
-    let (model, (filter, unknown)) = (snapshot.model(), snapshot.filter(&question.list)?);
-    let list = if question.by.is_some() { Model::bought_together } else { Model::similar_items_among };
-    to_json(&ItemList::scored(model, &list(model, item(model, question)?, question.k(), &filter)?, &unknown))
+    let query = if question.by.is_some() { Query::BoughtTogether } else { Query::SimilarItems };
+    let found = snapshot.query(query(vec![question.item.clone().unwrap_or_default()]), &question.list)?;
+    to_json(&ItemList::scored(snapshot.model(), &found.lists[0], &found.notices.unknown_in_filters))
 }
 
 fn similar_users(model: &Model, question: &Question) -> Answer {
@@ -151,14 +134,9 @@ fn similar_users(model: &Model, question: &Question) -> Answer {
 }
 
 fn explain(model: &Model, question: &Question) -> Answer {
-    let user = question.user.is_some().then(|| user(model, question)).transpose()?;
-    let (item, (history, unknown)) = (item(model, question)?, history_items(model, question));
-    if history.is_empty() && !unknown.is_empty() {
-        return Err(UNSUPPORTED.because(format_args!("the model knows no item of the history {unknown:?}")));
-    }
-    let reasons =
-        model.reasons(user.map_or(Subject::History(history), Subject::User), item, question.list.k)?;
-    to_json(&Explained { reasons, unknown_items: user.is_none().then_some(unknown) })
+    let history = Subject::History(question.history.as_deref().unwrap_or_default());
+    let subject = question.user.as_deref().map_or(history, Subject::User);
+    to_json(&model.reasons(subject, question.item.as_deref().unwrap_or_default(), question.list.k)?)
 }
 
 /// The newest first, if there are times.
@@ -187,7 +165,8 @@ fn search(model: &Model, question: &Question) -> Answer {
     let mut others = Vec::from_iter(model.items().iter().filter(|&id| id != text).filter_map(placed));
     others.sort_by_key(|found| found.0);
     let ids = std::iter::once(text).chain(others.into_iter().map(|found| found.1));
-    to_json(&ItemList::first(model, &model.find_items(ids).0, question.k()))
+    let items = Vec::from_iter(ids.filter_map(|id| model.item(id).ok()));
+    to_json(&ItemList::first(model, &items, question.k()))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

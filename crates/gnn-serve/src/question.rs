@@ -1,5 +1,6 @@
 //! The routes that ask the model, and their parameters. Parsing and the OpenAPI description both follow these tables.
 
+use gnn_recommend::ListOptions;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -138,19 +139,6 @@ pub struct Question {
     pub list: ListOptions,
 }
 
-/// What shapes a list, whomever it is for.
-#[derive(Default, Deserialize, PartialEq)]
-#[serde(default)]
-pub struct ListOptions {
-    pub k: Option<usize>,
-    pub allow: Option<Vec<String>>,
-    pub deny: Vec<String>,
-    #[serde(rename = "where")]
-    pub conditions: Vec<String>,
-    pub include_seen: Option<bool>,
-    pub approximate: Option<bool>,
-}
-
 impl Question {
     /// A list is a parameter that is repeated, since an id may hold any separator.
     pub fn from_query(topic: Topic, query: &str, limits: &Limits) -> Result<Self, Problem> {
@@ -196,7 +184,7 @@ impl Question {
             return Err(INVALID.because(flaw));
         }
         if topic != Topic::Explain {
-            question.list.k.get_or_insert(limits.k.min(10));
+            question.list.k.get_or_insert(limits.k.min(ListOptions::K));
         }
         Ok(question)
     }

@@ -3,10 +3,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::WriteLock;
 use gnn_pipeline::{Comparison, Contender, Group, Job};
 
-use crate::flags::{Common, JobInput, Judging, Loaded, Repeats, models_help};
+use crate::flags::{Common, JobInput, Judging, Repeats, models_help};
 use crate::progress::Watcher;
 use crate::{saving, tables};
 
@@ -44,23 +43,23 @@ impl Compare {
         let job = self.repeats.apply(self.input.job(self.input.default_model(), common)?).resume(self.resume);
         let job = self.input.judged(job, &self.judging, common)?;
         let job = self.checkpoint.iter().fold(job, Job::checkpoint);
-        job.check_comparison(&models)?;
-        let kinds = self.input.models(&models, common)?;
-        self.input.check(&kinds, &[common.report()])?;
-        let _checkpoints = self.hold_checkpoints(&models, &kinds, common)?;
-        let Loaded { job, data, catalogue, seconds, .. } = self.input.load(job, &kinds, common)?;
+        let contenders = job.contenders(&models)?;
+        let inputs = self.input.inputs(&contenders, &[common.report()])?;
         common.check_report_kind()?;
-        let summary = serde_json::to_value(data.summary())?;
+        // In sorted order, so that two comparisons never wait for each other.
+        let checkpoints = BTreeSet::from_iter(contenders.iter().filter_map(Job::checkpoint_path));
+        let hold = |path| saving::hold_checkpoint(path, "checkpoint", self.resume, console);
+        let _checkpoints = checkpoints.into_iter().map(hold).collect::<Result<Vec<_>>>()?;
+        common.open_backend()?;
+
         let mut watcher = Watcher::start(console)?;
-        let (mut comparison, page) = if common.report().is_some() {
-            let (comparison, page) =
-                job.compare_with_page(&models, data, catalogue.as_ref(), &mut watcher)?;
+        let (comparison, page) = if common.report().is_some() {
+            let (comparison, page) = job.compare_with_page(&models, inputs, None, &mut watcher)?;
             (comparison, Some(page))
         } else {
-            (job.compare(&models, data, &mut watcher)?, None)
+            (job.compare(&models, inputs, &mut watcher)?, None)
         };
         drop(watcher);
-        comparison.models.iter_mut().for_each(|model| model.seconds.read = seconds);
         let mut warnings = Vec::from_iter(
             comparison.interrupted.then(|| "interrupted: the later models are missing".to_owned()),
         );
@@ -72,24 +71,9 @@ impl Compare {
             self.judging.footnote(comparison.held_out, self.input.is_for_ratings(), self.input.repeat);
         common.write_report(page, &[footnote], &warnings, comparison.interrupted)?;
         if common.json {
-            let mut object = serde_json::to_value(&comparison)?;
-            object["data"] = summary;
-            return console.print_json(&object);
+            return console.print_json(&comparison);
         }
         Ok(console.print(self.text(comparison))?)
-    }
-
-    fn hold_checkpoints(&self, models: &[&str], kinds: &[Job], common: &Common) -> Result<Vec<WriteLock>> {
-        let Some(path) = &self.checkpoint else { return Ok(Vec::new()) };
-        let trained = models.iter().zip(kinds).filter(|(_, kind)| kind.has("checkpoint"));
-        // In sorted order, so that two comparisons never wait for each other.
-        let files = BTreeSet::from_iter(
-            trained.map(|(name, _)| path.with_added_extension(name.trim().to_lowercase())),
-        );
-        files
-            .iter()
-            .map(|file| saving::hold_checkpoint(file, "checkpoint", self.resume, common.console()))
-            .collect()
     }
 
     fn text(&self, Comparison { mut models, held_out, .. }: Comparison) -> String {

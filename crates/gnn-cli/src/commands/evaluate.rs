@@ -2,15 +2,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Cell, Dataset, Need, TableWriter};
+use gnn_data::{Cell, Dataset, TableWriter};
 use gnn_eval::Metrics;
 use gnn_graph::User;
 use gnn_pipeline::Group;
 use gnn_recommend::Model;
 use serde_json::json;
 
-use crate::flags::{Common, Judging, Reading, check_paths, read_dataset, read_ratings};
-use crate::{rating_notes, tables};
+use crate::flags::{Common, Judging, Reading, check_paths, source};
+use crate::tables;
 
 /// Measure a model on test rows: its lists, or without -k the errors of a model of ratings
 #[derive(Args)]
@@ -41,27 +41,29 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let (console, protocol) = (common.console(), self.judging.protocol(common.seed())?);
+        let mut console = common.console();
+        let protocol = self.judging.protocol(common.seed())?;
         check_paths(
             &[Some(&self.model), Some(&self.test), self.histories.as_ref()],
             &[self.per_user.as_ref()],
         )?;
         self.per_user.iter().try_for_each(|path| TableWriter::check_for(path, &["user", "held_out"]))?;
         let model = Model::load(&self.model)?;
-        if let Some(scale) = model
-            .rating_scale()
-            .filter(|_| !self.judging.is_given() && !self.repeat && self.histories.is_none())
-        {
-            return self.of_ratings(&model, scale, common);
+        let is_about_lists = self.judging.is_given() || self.repeat || self.histories.is_some();
+        if model.rating_scale().is_some() && !is_about_lists {
+            return self.of_ratings(&model, common);
         }
-        let test = read_dataset(
-            &self.test,
-            &self.reading.options_for(&model, console)?.times(Need::IfClear),
-            console,
-        )?;
-        let protocol = protocol.repeat(self.repeat || (model.repeats() && !self.no_repeat));
-        let histories =
-            self.histories.as_ref().map(|path| self.reading.read_for(&model, path, console)).transpose()?;
+        let protocol = if self.repeat || self.no_repeat {
+            protocol.repeat(self.repeat)
+        } else {
+            protocol.for_model(&model)
+        };
+        let reader = self.reading.reader(&model)?;
+        let test = reader.test(&source(&self.test)?, &mut console)?;
+        let histories = match &self.histories {
+            Some(path) => Some(reader.interactions(&source(path)?, &mut console)?),
+            None => None,
+        };
         let evaluation = match &histories {
             Some(data) => model.newcomers_of(data)?.evaluate(data.users(), &test, &protocol)?,
             None => model.evaluate(&test, &protocol)?,
@@ -95,12 +97,9 @@ impl Evaluate {
         Ok(console.print(format_args!("{metrics}\n\n{footnote}\n\n{histogram}"))?)
     }
 
-    fn of_ratings(&self, model: &Model, scale: (f32, f32), common: &Common) -> Result<()> {
-        let (console, times) =
-            (common.console(), if model.uses_times() { Need::IfPresent } else { Need::IfClear });
-        let test =
-            read_ratings(&self.test, &self.reading.options(times, Some(model.read_rules()))?, console)?;
-        rating_notes::of_test(&test, scale, model.uses_times(), console);
+    fn of_ratings(&self, model: &Model, common: &Common) -> Result<()> {
+        let mut console = common.console();
+        let test = self.reading.reader(model)?.test_ratings(&source(&self.test)?, &mut console)?;
         let evaluation = model.evaluate_ratings(&test)?;
         if let Some(path) = &self.per_user {
             let users =

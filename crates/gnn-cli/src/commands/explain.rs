@@ -3,10 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 use gnn_recommend::{Explanation, HistoryExplanation, Model, Reasons, RelationPart, Side, Subject};
-use serde::Serialize;
 
 use crate::console::{counted, one_line};
-use crate::flags::{Common, Items, known_items};
+use crate::flags::{Common, Items};
 use crate::tables::aligned;
 
 /// Show why a model gives a user and an item their score: by the user's history, or for disenhan by aspect and relation
@@ -33,33 +32,22 @@ pub struct Explain {
     items: Items,
 }
 
-#[derive(Serialize)]
-struct Explained<'a> {
-    #[serde(flatten)]
-    reasons: Reasons,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    unknown_items: Option<Vec<&'a str>>,
-}
-
 impl Explain {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        let (model, _) = self.items.lay_over(Model::map(&self.model)?, console)?;
+        let model = self.items.lay_over(Model::map(&self.model)?, console)?;
+        let subject = self.user.as_deref().map_or(Subject::History(&self.history), Subject::User);
+        let explained = model.reasons(subject, &self.item, self.k)?;
+        explained.warnings.iter().for_each(|warning| console.warn(warning));
         let user = self.user.as_ref().map(|id| model.user(id.trim())).transpose()?;
         let item = model.item(self.item.trim())?;
-        let (history, unknown) =
-            known_items("--history", self.history.iter().map(String::as_str), &model, console);
-        let reasons = model.reasons(user.map_or(Subject::History(history), Subject::User), item, self.k)?;
         let is_seen = user.is_some_and(|user| model.interactions().pattern().contains(user.0, item.0));
         if is_seen && model.has_aspects() {
             console.note("the user has touched this item, so each is among the other's neighbours");
         }
-        let explanation = match reasons {
-            _ if common.json => {
-                return console
-                    .print_json(&Explained { reasons, unknown_items: user.is_none().then_some(unknown) });
-            }
-            Reasons::ByAspect(explanation) => return Ok(console.print(text(&explanation))?),
+        let explanation = match &explained.reasons {
+            _ if common.json => return console.print_json(&explained),
+            Reasons::ByAspect(explanation) => return Ok(console.print(text(explanation))?),
             Reasons::ByHistory { parts, .. } => parts,
         };
         let id = model.items().id(item.0);
@@ -70,7 +58,7 @@ impl Explain {
             user.map_or("this history", |user| model.users().id(user.0)),
             explanation.score
         );
-        Ok(console.print(format_args!("{}\n\n{}", one_line(&lead), by_history(&explanation)))?)
+        Ok(console.print(format_args!("{}\n\n{}", one_line(&lead), by_history(explanation)))?)
     }
 }
 

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::Need;
+use gnn_data::Dataset;
 use gnn_pipeline::{describe_classifier, describe_data, describe_graph};
 use gnn_recommend::Model;
 use serde_json::{Value, json};
 
+use crate::WrongCall;
 use crate::flags::{Common, GraphFlags, Reading, source};
 use crate::tables::{aligned, plain};
-use crate::{WrongCall, indexing, rating_notes};
 
 /// Show how a data file is understood, or what a model holds
 #[derive(Args)]
@@ -48,7 +48,9 @@ impl Info {
                 .map(|model| describe_model(&model))
                 .or_else(|error| describe_classifier(&self.data).ok_or(error))?
         } else {
-            describe_data(&self.reading.read(&self.data, Need::IfClear, console)?)?
+            let data = Dataset::read(&source(&self.data)?, &self.reading.options()?)?;
+            console.note(data.summary());
+            describe_data(&data)?
         };
         if common.json {
             return console.print_json(&facts);
@@ -71,10 +73,19 @@ fn describe_model(model: &Model) -> Value {
         "interactions": model.interactions().len(),
         "duplicates": counts.iter().map(|&count| u64::from(count).saturating_sub(1)).sum::<u64>(),
         "orders": model.orders(),
-        "index": indexing::facts(model),
+        "index": index(model),
         "item_attributes": model.catalogue().map(|catalogue| catalogue.columns()),
         "relations": model.relations(),
-        "scale": rating_notes::scale(model),
+        "scale": scale(model),
         "settings": model.settings(),
     })
+}
+
+pub fn index(model: &Model) -> Value {
+    model.index_recall().map_or(Value::Null, |recall| json!({ "recall@20": recall }))
+}
+
+/// The lowest and the highest rating, with the digits that were read.
+pub fn scale(model: &Model) -> Option<[Option<f64>; 2]> {
+    model.rating_scale().map(|(least, most)| [least, most].map(|end| end.to_string().parse().ok()))
 }

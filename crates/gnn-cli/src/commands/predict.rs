@@ -2,14 +2,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Cell, Need, TableWriter};
+use gnn_data::{Cell, TableWriter};
 use gnn_recommend::{Model, Prediction};
 use serde_json::json;
 
 use crate::console::counted;
-use crate::flags::{Common, Reading, check_paths};
+use crate::flags::{Common, Reading, check_paths, source};
 use crate::output::Rows;
-use crate::rating_notes;
 
 /// Give each pair of a user and an item its rating, or a ranking model's score
 #[derive(Args)]
@@ -33,12 +32,9 @@ impl Predict {
         self.out
             .iter()
             .try_for_each(|path| TableWriter::check_for(path, &["user", "item", "score", "unknown"]))?;
-        let (console, model) = (common.console(), Model::load(&self.model)?);
-        let times = if model.uses_times() { Need::IfPresent } else { Need::Ignore };
-        let pairs = self.reading.read_pairs(&model, &self.pairs, times, console)?;
-        if model.uses_times() && pairs.times().is_none() {
-            rating_notes::of_missing_times(pairs.summary().source(), console);
-        }
+        let mut console = common.console();
+        let model = Model::load(&self.model)?;
+        let pairs = self.reading.reader(&model)?.pairs(&source(&self.pairs)?, &mut console)?;
         let (predictions, is_rating) = (model.predict_pairs(&pairs), model.rating_scale().is_some());
         let unknown = predictions.iter().filter(|&prediction| unknown_side(prediction).is_some()).count();
         if unknown > 0 {

@@ -1,19 +1,16 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{ArgGroup, Args};
-use gnn_graph::User;
-use gnn_recommend::{Filter, List, Model, Newcomers};
-use serde_json::{Value, json};
+use gnn_pipeline::build_index;
+use gnn_recommend::{Error, Model, Query, Request};
+use serde_json::json;
 
 use crate::WrongCall;
-use crate::console::counted;
-use crate::flags::{Common, Filters, ListOutput, Reading, check_paths, known_items};
-use crate::indexing;
+use crate::console::Console;
+use crate::flags::{Common, Filters, ListOutput, Reading, check_paths, source};
 
 const HEADER: [&str; 4] = ["user", "rank", "item", "score"];
-/// Lists are made and written about this many rows at a time, which bounds memory.
-const ROWS_AT_ONCE: usize = 1 << 20;
 
 /// List the best items for users, known or new
 #[derive(Args)]
@@ -57,18 +54,9 @@ pub struct Recommend {
     reading: Reading,
 }
 
-/// Whose lists are wanted.
-struct Audience<'a> {
-    users: Vec<User>,
-    ids: Box<dyn Fn(User) -> &'a str + 'a>,
-    newcomers: Option<Newcomers<'a>>,
-    /// Further keys for `--json`.
-    facts: Value,
-}
-
 impl Recommend {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let console = common.console();
+        let mut console = common.console();
         let inputs = [Some(&self.model), self.histories.as_ref()].into_iter().chain(self.filters.paths());
         check_paths(&Vec::from_iter(inputs), &[self.output.out.as_ref()])?;
         self.output.check(HEADER)?;
@@ -80,99 +68,53 @@ impl Recommend {
         // A long job must survive someone copying a new model over the file.
         let is_long = self.all || self.histories.is_some();
         let model = if is_long { Model::load(&self.model)? } else { Model::map(&self.model)? };
-        let (mut model, filter) = self.filters.read(model, self.reading.text.encoding, console)?;
+        let (mut model, mut options) = self.filters.read(model, self.reading.text.encoding, console)?;
         if self.approximate && model.index_recall().is_none() {
-            model = indexing::build(model, common)?;
+            model = build_index(model, common.seed(), &mut console)?;
             console.note(
                 "the index is for this call only; `gnn update MODEL --approximate --out MODEL` keeps one",
             );
         }
-        let histories =
-            self.histories.as_ref().map(|path| self.reading.read_for(&model, path, console)).transpose()?;
-        let audience = match (&self.history, &histories) {
-            (Some(ids), _) => of_history(&model, ids, common)?,
-            (_, Some(data)) => {
-                let (_, unknown) = known_items(data.summary().source(), data.items().iter(), &model, console);
-                let (users, facts) =
-                    ((0..data.users().len() as u32).map(User).collect(), json!({ "unknown_items": unknown }));
-                Audience {
-                    users,
-                    ids: Box::new(|user| data.users().id(user.0)),
-                    newcomers: Some(model.newcomers_of(data)?),
-                    facts,
-                }
-            }
-            _ => Audience {
-                users: self.users(&model)?,
-                ids: Box::new(|user| model.users().id(user.0)),
-                newcomers: None,
-                facts: json!({}),
-            },
-        };
-
-        let filter = filter.approximate(self.approximate);
-        let filter = filter.include_seen(self.include_seen || (model.repeats() && !self.no_repeat));
-        self.write(&model, audience, &filter, common)
+        options.include_seen = (self.include_seen || self.no_repeat).then_some(self.include_seen);
+        let request = Request::new(self.query(&model, console)?, options);
+        self.write(&model, &request.k(self.output.k()).approximate(self.approximate), common)
     }
 
-    fn users(&self, model: &Model) -> Result<Vec<User>> {
-        let named = self.user.iter().map(|id| {
-            model.user(id.trim()).map_err(|error| anyhow::anyhow!("{error}; --history describes a new user"))
-        });
-        if self.all { Ok(model.customers().collect()) } else { named.collect() }
+    fn query(&self, model: &Model, mut console: Console) -> Result<Query> {
+        Ok(match (&self.history, &self.histories) {
+            (Some(items), _) => Query::Histories(vec![items.clone()]),
+            (_, Some(path)) => Query::Interactions(
+                self.reading.reader(model)?.interactions(&source(path)?, &mut console)?.into(),
+            ),
+            _ if self.all => Query::All,
+            _ => Query::Users(self.user.clone()),
+        })
     }
 
-    fn write(
-        &self,
-        model: &Model,
-        Audience { users, ids, newcomers, facts }: Audience,
-        filter: &Filter,
-        common: &Common,
-    ) -> Result<()> {
-        let (k, marks) = (self.output.k().min(model.items().len()), self.histories.is_some());
-        let has_history = |user: User| newcomers.as_ref().is_none_or(|newcomers| newcomers.has_history(user));
-        let without = users.iter().filter(|&&user| !has_history(user)).count();
-        if without > 0 {
-            common.console().warn(format_args!(
-                "no known item in the history of {}, so popular items are listed",
-                counted(without, "user")
-            ));
+    fn write(&self, model: &Model, request: &Request, common: &Common) -> Result<()> {
+        let (batches, notices) = model.query_batches(request).map_err(|error| match error {
+            Error::UnknownUser(_) => anyhow!("{error}; --history describes a new user"),
+            _ => error.into(),
+        })?;
+        notices.warnings.iter().for_each(|warning| common.console().warn(warning));
+        let mut batches = batches.peekable();
+        let mut facts = json!({});
+        if self.history.is_some() {
+            facts["popular"] = matches!(batches.peek(), Some(Ok(lists)) if lists[0].is_popular).into();
         }
-        let mut writer = self.output.open_with(
-            HEADER,
-            marks.then_some("source"),
-            model.catalogue(),
-            common.json,
-            facts,
-        )?;
-        for users in users.chunks((ROWS_AT_ONCE / k.max(1)).max(1)) {
-            let lists: Vec<List> = match &newcomers {
-                Some(newcomers) => newcomers.recommend(users, k, filter)?,
-                None => model.recommend(users, k, filter)?,
-            };
-            for (&user, list) in users.iter().zip(lists) {
-                let source = marks.then_some(if has_history(user) { "history" } else { "popular" });
-                writer.marked_list(
-                    ids(user),
-                    source,
-                    list.iter().map(|&(item, score)| (model.items().id(item.0), score)),
-                )?;
+        if let [unknown] = &notices.unknown_in_histories[..] {
+            facts["unknown_items"] = json!(unknown);
+        }
+
+        let mark = self.histories.as_ref().map(|_| "source");
+        let mut writer = self.output.open_with(HEADER, mark, model.catalogue(), common.json, facts)?;
+        for batch in batches {
+            for list in batch? {
+                let or_popular = |name| if list.is_popular { "popular" } else { name };
+                let user = if self.history.is_some() { or_popular("new") } else { &list.id };
+                writer.marked_list(user, mark.map(|_| or_popular("history")), list.items.iter().copied())?;
             }
         }
         writer.finish()
     }
-}
-
-fn of_history<'a>(model: &'a Model, ids: &[String], common: &Common) -> Result<Audience<'a>> {
-    let (items, unknown) = known_items("--history", ids.iter().map(String::as_str), model, common.console());
-    let (name, facts) = (
-        if items.is_empty() { "popular" } else { "new" },
-        json!({ "popular": items.is_empty(), "unknown_items": unknown }),
-    );
-    Ok(Audience {
-        users: vec![User(0)],
-        ids: Box::new(move |_| name),
-        newcomers: Some(model.newcomers(&[items])?),
-        facts,
-    })
 }

@@ -5,7 +5,7 @@ use clap::{ArgGroup, Args};
 use gnn_data::IdMap;
 use gnn_embed::{Embedding, Method, nearest};
 use gnn_graph::SimilarityMatrix;
-use gnn_recommend::Model;
+use gnn_recommend::{Model, Query, Request};
 
 use crate::WrongCall;
 use crate::flags::{
@@ -93,7 +93,13 @@ impl Similar {
         } else if of_nodes && Model::is_model_file(&self.file) {
             return Err(WrongCall("a model has no nodes; use --item or --user".into()).into());
         }
-        if of_nodes { self.among_vectors(common) } else { self.in_model(common) }
+        if of_nodes {
+            self.among_vectors(common)
+        } else if self.item.is_empty() {
+            self.of_users(common)
+        } else {
+            self.of_items(common)
+        }
     }
 
     fn nodes(&self, ids: &IdMap) -> Result<Vec<u32>> {
@@ -132,33 +138,26 @@ impl Similar {
         writer.finish()
     }
 
-    fn in_model(&self, common: &Common) -> Result<()> {
-        let (console, k) = (common.console(), self.output.k());
-        let (model, filter) = self.filters.read(Model::map(&self.file)?, self.text.encoding, console)?;
-        if self.by.is_some() && model.orders().is_none() {
-            console
-                .warn("the model's data had no column of orders, so all items of a user count as one basket");
-        }
-        let list = if self.by.is_some() { Model::bought_together } else { Model::similar_items_among };
-        let mut lists: Vec<(&str, Vec<(&str, f32)>)> = Vec::new();
-        for id in self.item.iter().map(|id| id.trim()) {
-            let items = list(&model, model.item(id)?, k, &filter)?;
-            lists.push((
-                id,
-                items.into_iter().map(|(item, cosine)| (model.items().id(item.0), cosine)).collect(),
-            ));
-        }
-        for id in self.user.iter().map(|id| id.trim()) {
-            let users = model.similar_users(model.user(id)?, k)?;
-            lists.push((
-                id,
-                users.into_iter().map(|(user, cosine)| (model.users().id(user.0), cosine)).collect(),
-            ));
-        }
+    fn of_items(&self, common: &Common) -> Result<()> {
+        let console = common.console();
+        let (model, options) = self.filters.read(Model::map(&self.file)?, self.text.encoding, console)?;
+        let query = if self.by.is_some() { Query::BoughtTogether } else { Query::SimilarItems };
+        let lists = model.query(&Request::new(query(self.item.clone()), options).k(self.output.k()))?;
+        lists.notices.warnings.iter().for_each(|warning| console.warn(warning));
+        let mut writer = self.output.open(HEADER, model.catalogue(), common.json)?;
+        lists.into_iter().try_for_each(|list| writer.list(&list.id, list.items.into_iter()))?;
+        writer.finish()
+    }
 
-        let catalogue = model.catalogue().filter(|_| self.user.is_empty());
-        let mut writer = self.output.open(HEADER, catalogue, common.json)?;
-        lists.into_iter().try_for_each(|(id, list)| writer.list(id, list.into_iter()))?;
+    fn of_users(&self, common: &Common) -> Result<()> {
+        let model = Model::map(&self.file)?;
+        let similar = |id: &String| model.similar_users(model.user(id.trim())?, self.output.k());
+        let lists = self.user.iter().map(similar).collect::<Result<Vec<_>, _>>()?;
+        let mut writer = self.output.open(HEADER, None, common.json)?;
+        for (id, list) in self.user.iter().zip(lists) {
+            writer
+                .list(id.trim(), list.into_iter().map(|(user, score)| (model.users().id(user.0), score)))?;
+        }
         writer.finish()
     }
 }

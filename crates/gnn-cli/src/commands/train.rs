@@ -5,10 +5,10 @@ use clap::Args;
 use gnn_pipeline::Job;
 use gnn_recommend::Model;
 
-use super::train_report;
-use crate::flags::{Common, JobInput, Judging, Loaded, Repeats, models_help};
+use super::{info, train_report};
+use crate::flags::{Common, JobInput, Judging, Repeats, models_help};
 use crate::progress::Watcher;
-use crate::{WrongCall, indexing, rating_notes, saving};
+use crate::saving;
 
 /// Fit a recommender or a model of ratings, report its quality on held-out rows beside a baseline, and save it
 #[derive(Args)]
@@ -52,28 +52,17 @@ impl Train {
         // A split that was asked for is only there to be measured, unless the model is saved.
         let job = job.keep_tested(self.keep_tested || (self.input.has_split() && self.out.is_none()));
         let job = self.input.judged(job, &self.judging, common)?;
-        let job = self.checkpoint.iter().fold(job, Job::checkpoint);
+        let job = self.checkpoint.iter().fold(job, Job::checkpoint).index(self.approximate);
         job.check()?;
-        if self.approximate && !job.scores_by_vectors() {
-            return Err(WrongCall(format!("--approximate needs a ranking model that scores by vectors, such as lightgcn, mf or als, and not {model}")).into());
-        }
-        let models = [job.clone()];
-        self.input.check(&models, &[self.out.as_ref(), self.checkpoint.as_ref(), common.report()])?;
+        let outputs = [self.out.as_ref(), self.checkpoint.as_ref(), common.report()];
+        let inputs = self.input.inputs(std::slice::from_ref(&job), &outputs)?;
+        common.check_report_kind()?;
         self.out.as_ref().map(Model::check_save).transpose()?;
         let hold = |path| saving::hold_checkpoint(path, "checkpoint", self.resume, console);
         let _checkpoint = self.checkpoint.as_deref().map(hold).transpose()?;
-        let Loaded { job, data, catalogue, adapter, seconds } = self.input.load(job, &models, common)?;
-        common.check_report_kind()?;
-        let summary = data.summary().clone();
+        let adapter = common.open_backend()?;
 
-        let (mut model, mut report) = job.run(data, &mut Watcher::start(console)?)?;
-        report.seconds.read = seconds;
-        if let Some(catalogue) = catalogue {
-            model = model.with_catalogue(catalogue);
-        }
-        if self.approximate && !report.interrupted {
-            model = indexing::build(model, common)?;
-        }
+        let (model, report) = job.run(inputs, &mut Watcher::start(console)?)?;
         let warnings = train_report::warnings(&report);
         warnings.iter().for_each(|warning| console.warn(warning));
         let save = |path| saving::save(path, report.interrupted, console, |path| Ok(model.save(path)?));
@@ -82,20 +71,19 @@ impl Train {
             Some(path) => console.note(format_args!("saved {}", path.display())),
             None => console.note("the model was not saved; --out FILE keeps it"),
         }
-        let page = common.report().map(|_| job.page(summary.source(), &model, &report));
+        let page = common.report().map(|_| job.page(report.data.source(), &model, &report));
         let footnote = (report.evaluations > 0)
             .then(|| self.judging.footnote(report.held_out, self.input.is_for_ratings(), model.repeats()));
         common.write_report(page, footnote.as_slice(), &warnings, report.interrupted)?;
 
         if common.json {
             let mut object = serde_json::to_value(&report)?;
-            object["data"] = serde_json::to_value(summary)?;
             object["saved"] = saved.map(|path| path.display().to_string()).into();
             object["relations"] = model.relations().into();
-            if let Some(scale) = rating_notes::scale(&model) {
+            if let Some(scale) = info::scale(&model) {
                 object["scale"] = serde_json::to_value(scale)?;
             }
-            object["index"] = indexing::facts(&model);
+            object["index"] = info::index(&model);
             object["backend"] = common.backend.to_string().into();
             object["adapter"] = serde_json::to_value(adapter)?;
             return console.print_json(&object);

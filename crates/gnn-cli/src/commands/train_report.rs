@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use gnn_pipeline::{Newest, Report};
-use gnn_recommend::{Filter, Model};
+use gnn_recommend::{Model, Request};
 
 use crate::console::counted;
 use crate::flags::Judging;
@@ -95,19 +95,14 @@ fn of_newest(model: &str, Newest { from, known_metrics, baseline, held_out, .. }
 }
 
 fn sample_lists(model: &Model) -> Result<String> {
-    let users: Vec<_> = model.known_users().take(SAMPLE_USERS).collect();
+    let users = model.known_users().take(SAMPLE_USERS).map(|user| model.users().id(user.0));
     let mut rows = vec![vec!["user".to_owned(), "rank".into(), "item".into()]];
     rows[0].extend(model.rating_scale().map(|_| "rating".into()));
     rows[0].extend(model.catalogue().map(|_| "title".into()));
-    for (user, list) in users.iter().zip(model.recommend(
-        &users,
-        SAMPLE_ITEMS,
-        &Filter::new().include_seen(model.repeats()),
-    )?) {
-        for (rank, (item, score)) in (1..).zip(list) {
-            let id = model.items().id(item.0);
+    for list in model.query(&Request::users(users).k(SAMPLE_ITEMS))? {
+        for (rank, (id, score)) in (1..).zip(list.items) {
             let title = model.catalogue().and_then(|catalogue| catalogue.title(id)).unwrap_or_default();
-            let mut row = Vec::from([model.users().id(user.0), &format!("{rank}"), id].map(String::from));
+            let mut row = vec![list.id.clone(), format!("{rank}"), id.into()];
             row.extend(model.rating_scale().map(|_| format!("{score:.2}")));
             row.push(title.into());
             rows.push(row);

@@ -4,10 +4,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use gnn_pipeline::{Budget, ModelKind, Tuning};
-use serde_json::{Map, Value};
 
 use crate::console::counted;
-use crate::flags::{Common, JobInput, Loaded, models_help};
+use crate::flags::{Common, JobInput, models_help};
 use crate::progress::Watcher;
 use crate::{config, saving};
 
@@ -51,20 +50,18 @@ impl Tune {
             .iter()
             .fold(self.input.job(&self.model, common)?.resume(self.resume), |job, path| job.checkpoint(path));
         job.check_tuning(budget)?;
-        let models = [job.clone()];
-        self.input.check(&models, &[self.out.as_ref(), self.checkpoint.as_ref()])?;
+        let outputs = [self.out.as_ref(), self.checkpoint.as_ref()];
+        let inputs = self.input.inputs(std::slice::from_ref(&job), &outputs)?;
         self.out.as_deref().map(config::check_save).transpose()?;
         let hold = |path| saving::hold_checkpoint(path, "tuning", self.resume, console);
         let _checkpoint = self.checkpoint.as_deref().map(hold).transpose()?;
-        let Loaded { job, data, .. } = self.input.load(job, &models, common)?;
-        let mut flags = data.rules().settings();
-        flags.extend(self.input.repeat.then(|| ("repeat".into(), true.into())));
-        let tuning = job.tune(data, budget, &mut Watcher::start(console)?.catching())?;
+        common.open_backend()?;
+        let tuning = job.tune(inputs, budget, &mut Watcher::start(console)?.catching())?;
         if tuning.interrupted {
             console.warn("interrupted: these are the best settings so far");
         }
 
-        let text = as_config(&tuning, flags)?;
+        let text = as_config(&tuning)?;
         if let Some(path) = &self.out {
             let path = saving::save(path, tuning.interrupted, console, |path| config::save(path, &text))?;
             console.note(format_args!(
@@ -76,17 +73,11 @@ impl Tune {
     }
 }
 
-fn as_config(
-    Tuning { model, settings, score, trials, .. }: &Tuning,
-    of_data: Map<String, Value>,
-) -> Result<String> {
-    let mut flags = Map::from_iter([("model".to_owned(), model.as_str().into())]);
-    flags.extend(settings.clone());
-    flags.extend(of_data);
+fn as_config(Tuning { config, score, trials, .. }: &Tuning) -> Result<String> {
     Ok(format!(
         "# The best of {}: {score:.4} on validation rows, where the first had {:.4}.\n{}",
         counted(trials.len(), "trial"),
         trials[0].score(),
-        toml::to_string(&flags)?
+        toml::to_string(config)?
     ))
 }

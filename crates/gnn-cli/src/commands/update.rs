@@ -6,10 +6,11 @@ use gnn_data::{Overlap, read_user_ids};
 use gnn_pipeline::{Changes, Update as Revision};
 use gnn_recommend::Model;
 
+use super::info;
 use crate::console::counted;
-use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, overlaid, source};
+use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, source};
 use crate::progress::Watcher;
-use crate::{indexing, saving};
+use crate::saving;
 
 /// Take new rows, users and items into a model without starting over, or remove users from it
 #[derive(Args)]
@@ -55,7 +56,7 @@ pub struct Update {
 
 impl Update {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let console = common.console();
+        let mut console = common.console();
         let inputs = [self.data.as_ref(), self.remove_users.as_ref(), self.items.path()];
         check_paths(
             &Vec::from_iter(inputs.into_iter().chain(self.relations.paths().map(Some))),
@@ -65,52 +66,36 @@ impl Update {
         // Held from before the model is read, so that no other writer's change is lost.
         let _turn = saving::lock(&self.out, console)?;
         let old = Model::load(&self.model)?;
-        let wants_index = self.approximate || old.index_recall().is_some();
-        if wants_index {
-            old.check_index()?;
-        }
-        let (catalogue, relations) = (self.items.read(&[], console)?, self.relations.read()?);
-        let names_users =
-            !self.remove_user.is_empty() || self.remove_users.is_some() || !self.restore_user.is_empty();
-        let needs_fit = self.data.is_some()
-            || names_users
-            || self.epochs.is_some()
-            || !relations.is_empty()
-            || (catalogue.is_some() && !old.relations().is_empty());
 
-        let (mut model, changes) = if needs_fit {
-            relations.iter().for_each(|relation| console.note(relation));
-            let mut update =
-                Revision::default().seed(common.seed()).backend(common.backend).relations(relations);
-            update = catalogue
-                .into_iter()
-                .fold(self.epochs.into_iter().fold(update, Revision::epochs), Revision::catalogue);
-            update = self
-                .overlap
-                .into_iter()
-                .fold(update, Revision::overlap)
-                .reapply(self.reapply)
-                .restore_users(&self.restore_user);
-            if let Some(path) = &self.data {
-                update = update.rows(self.reading.read_for(&old, path, console)?);
-            }
-            if let Some(path) = &self.remove_users {
-                update = update.remove_users(read_user_ids(&source(path)?, self.reading.text.encoding)?);
-            }
-            update.remove_users(&self.remove_user).run(&old, &mut Watcher::start(console)?)?
-        } else {
-            let mut changes = Changes::default();
-            changes.model = old.name().into();
-            (catalogue.into_iter().fold(old, overlaid), changes)
-        };
-        if self.approximate || (wants_index && model.index_recall().is_none()) {
-            model = indexing::build(model, common)?;
+        let mut update = Revision::default()
+            .seed(common.seed())
+            .backend(common.backend)
+            .index(self.approximate)
+            .reapply(self.reapply)
+            .relations(self.relations.read()?)
+            .restore_users(&self.restore_user);
+        if let Some(epochs) = self.epochs {
+            update = update.epochs(epochs);
         }
+        if let Some(overlap) = self.overlap {
+            update = update.overlap(overlap);
+        }
+        if let Some(table) = self.items.read(None, console)? {
+            update = update.catalogue(table);
+        }
+        if let Some(path) = &self.data {
+            update = update.rows(self.reading.reader(&old)?.interactions(&source(path)?, &mut console)?);
+        }
+        if let Some(path) = &self.remove_users {
+            update = update.remove_users(read_user_ids(&source(path)?, self.reading.text.encoding)?);
+        }
+        let (model, changes) =
+            update.remove_users(&self.remove_user).run(&old, &mut Watcher::start(console)?)?;
         model.save(&self.out)?;
         console.note(format_args!("saved {}", self.out.display()));
         if common.json {
             let mut object = serde_json::to_value(&changes)?;
-            object["index"] = indexing::facts(&model);
+            object["index"] = info::index(&model);
             return console.print_json(&object);
         }
         Ok(console.print(text(&changes))?)

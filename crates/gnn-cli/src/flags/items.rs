@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable};
+use gnn_pipeline::read_items;
 use gnn_recommend::Model;
 
 use super::source;
-use crate::console::{Console, counted};
+use crate::console::Console;
 
 #[derive(Args)]
 #[command(next_help_heading = "Items and relations")]
@@ -34,40 +35,16 @@ impl Items {
         self.items_encoding.into_iter().fold(options, ItemOptions::encoding)
     }
 
-    /// The model with this table, if one is given, laid over its own, and the table's ids.
-    pub fn lay_over(&self, model: Model, console: Console) -> Result<(Model, Option<IdMap>)> {
-        let Some(fresh) = self.read(&[model.items()], console)? else { return Ok((model, None)) };
-        let ids = fresh.ids().clone();
-        Ok((overlaid(model, fresh), Some(ids)))
+    /// The model with this table, if one is given, laid over its own.
+    pub fn lay_over(&self, model: Model, console: Console) -> Result<Model> {
+        Ok(match self.read(Some(model.items()), console)? {
+            Some(fresh) => model.with_fresh_items(fresh),
+            None => model,
+        })
     }
 
-    /// Warns if it lacks any of the `expected` items.
-    pub fn read(&self, expected: &[&IdMap], console: Console) -> Result<Option<ItemTable>> {
+    pub fn read(&self, expected: Option<&IdMap>, mut console: Console) -> Result<Option<ItemTable>> {
         let Some(path) = &self.items else { return Ok(None) };
-        let table = ItemTable::read(&source(path)?, &self.options())?;
-        let (file, rows, columns) =
-            (path.display(), counted(table.ids().len(), "item"), table.columns().join(", "));
-        console.note(format_args!("{file}: {rows}, with {columns}"));
-        let mut missing =
-            expected.iter().flat_map(|ids| ids.iter()).filter(|id| table.ids().index(id).is_none());
-        if let Some(first) = missing.next() {
-            let count = 1 + missing.count();
-            let hint = if expected.iter().all(|ids| ids.len() == count) {
-                "; if another column has the ids, name it with --items-columns"
-            } else {
-                ""
-            };
-            console.warn(format_args!(
-                "{file} lacks {} of the data, such as {first:?}{hint}",
-                counted(count, "item")
-            ));
-        }
-        Ok(Some(table))
+        Ok(Some(read_items(&source(path)?, &self.options(), expected, &mut console)?))
     }
-}
-
-/// The model with `fresh` laid over any table of its own.
-pub fn overlaid(model: Model, fresh: ItemTable) -> Model {
-    let both = model.catalogue().map(|stored| stored.overlaid(&fresh));
-    model.with_catalogue(both.unwrap_or(fresh))
 }

@@ -1,19 +1,16 @@
 //! What the commands that fit recommenders share.
 
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gnn_data::{Dataset, ItemTable, Need, Shares, SplitMethod};
-use gnn_pipeline::{Adapter, Job, ModelKind};
-use gnn_recommend::ratings::Scale;
+use gnn_data::{Shares, SplitMethod};
+use gnn_pipeline::{Inputs, Job, ModelKind};
 
 use super::items::Items;
 use super::relations::Relations;
-use super::{Common, Judging, Reading, SettingFlags, check_paths, read_dataset, read_ratings};
-use crate::console::Console;
-use crate::{WrongCall, rating_notes};
+use super::{Common, Judging, Reading, SettingFlags, check_paths, source};
+use crate::WrongCall;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Task {
@@ -35,11 +32,11 @@ pub struct JobInput {
     #[arg(long, help_heading = None)]
     pub repeat: bool,
     #[command(flatten)]
-    pub settings: SettingFlags,
+    settings: SettingFlags,
     #[command(flatten)]
     holding_out: HoldingOut,
     #[command(flatten)]
-    pub reading: Reading,
+    reading: Reading,
     #[command(flatten)]
     items: Items,
     #[command(flatten)]
@@ -79,15 +76,6 @@ pub struct Repeats {
     /// Test on each of this many folds, and report means and deviations
     #[arg(long, value_name = "N")]
     folds: Option<usize>,
-}
-
-/// A job with its files.
-pub struct Loaded {
-    pub job: Job,
-    pub data: Dataset,
-    pub catalogue: Option<ItemTable>,
-    pub adapter: Option<Adapter>,
-    pub seconds: f64,
 }
 
 pub fn models_help() -> String {
@@ -144,91 +132,24 @@ impl JobInput {
         })
     }
 
-    /// Refuses relations that none of the `models` has, and outputs that would replace an input.
-    pub fn check(&self, models: &[Job], outputs: &[Option<&PathBuf>]) -> Result<()> {
-        self.relations.check(models)?;
+    /// The files for these jobs. Refuses outputs that would replace one of them.
+    pub fn inputs(&self, jobs: &[Job], outputs: &[Option<&PathBuf>]) -> Result<Inputs> {
         let HoldingOut { test, valid, .. } = &self.holding_out;
         let own = [Some(&self.data), test.as_ref(), valid.as_ref(), self.items.path()];
-        Ok(check_paths(
-            &Vec::from_iter(own.into_iter().chain(self.relations.files.paths().map(Some))),
-            outputs,
-        )?)
-    }
+        check_paths(&Vec::from_iter(own.into_iter().chain(self.relations.files.paths().map(Some))), outputs)?;
 
-    /// A job for each of these models, to ask what they have.
-    pub fn models(&self, names: &[&str], common: &Common) -> Result<Vec<Job>> {
-        names.iter().map(|name| self.job(name.trim(), common)).collect()
-    }
-
-    /// Opens the backend and reads the files.
-    pub fn load(&self, mut job: Job, models: &[Job], common: &Common) -> Result<Loaded> {
-        let (console, HoldingOut { test, valid, split, .. }) = (common.console(), &self.holding_out);
-        let adapter = common.open_backend()?;
-        let started = Instant::now();
-        let (is_by_time, uses_times) =
-            (split.is_some_and(|method| method != SplitMethod::Random), models.iter().any(Job::uses_times));
-        let times = match (is_by_time || models.iter().all(Job::needs_times), uses_times) {
-            (true, _) => Need::Required,
-            (false, true) => Need::IfPresent,
-            (false, false) => Need::IfClear,
-        };
-        let (read, is_format_1) =
-            (if self.is_for_ratings() { read_ratings } else { read_dataset }, job.resumes_format_1());
-        let read = |path: &Path, times, earlier: Option<&Dataset>| {
-            let options = self.reading.options(times, earlier.map(Dataset::rules))?;
-            read(path, &if is_format_1 { options.as_format_1() } else { options }, console)
-        };
-        let data = read(&self.data, times, None)?;
-        let is_timed = uses_times && data.interactions().times().is_some();
+        let mut inputs = Inputs::new(source(&self.data)?).options(self.reading.options()?);
         if let Some(path) = valid {
-            job = job.valid(read(path, if is_timed { Need::Required } else { times }, Some(&data))?);
+            inputs = inputs.valid(source(path)?);
         }
         if let Some(path) = test {
-            // Times also tell which of a pair's ratings is the latest.
-            let test = read(
-                path,
-                if is_timed && self.is_for_ratings() { Need::IfPresent } else { Need::IfClear },
-                Some(&data),
-            )?;
-            if let Some(ratings) = data.interactions().ratings().filter(|_| self.is_for_ratings()) {
-                let Scale { least, most, .. } = Scale::of(ratings);
-                rating_notes::of_test(&test, (least, most), is_timed, console);
-            }
-            job = job.test(test);
+            inputs = inputs.test(source(path)?);
         }
-        let job = self.weighted(job, &data, models, console);
-        let catalogue = self.items.read(&[data.items()], console)?;
-        let job =
-            job.relations(self.relations.read(catalogue.as_ref().or(data.catalogue()), models, console)?);
-        Ok(Loaded { job, data, catalogue, adapter, seconds: started.elapsed().as_secs_f64() })
-    }
-
-    /// Says where weights come from. Unequal `--event-weights` imply `--weighted`.
-    fn weighted(&self, job: Job, data: &Dataset, models: &[Job], console: Console) -> Job {
-        let rows = data.interactions();
-        if self.settings.0.given().contains_key("weighted") {
-            match (rows.amounts(), rows.ratings(), rows.counts()) {
-                (Some(_), ..) => {
-                    console.note("weights come from each pair's quantities and events, and any rating")
-                }
-                (_, Some(_), Some(_)) => {
-                    console.note("weights come from each pair's rating, times its number of rows")
-                }
-                (_, Some(_), None) => console.note("weights come from the ratings"),
-                (_, None, Some(_)) => console
-                    .warn("there are no usable ratings, so weights come from each pair's number of rows"),
-                (_, None, None) => {}
-            }
-        } else if self.reading.weighs_events()
-            && rows.amounts().is_some_and(|all| all.iter().any(|&amount| amount != all[0]))
-        {
-            if models.iter().any(|model| model.has("weighted")) {
-                return job.settings(self.settings.0.clone().weighted(true));
-            }
-            console.warn(
-                "this model has no weights, so --event-weights only sets rows aside; lightgcn has them",
-            );
+        if let Some(path) = self.items.path() {
+            inputs = inputs.items(source(path)?).item_options(self.items.options());
         }
-        job
+        let inputs = self.relations.add_to(inputs)?;
+        inputs.check(jobs)?;
+        Ok(inputs)
     }
 }

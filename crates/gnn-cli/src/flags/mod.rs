@@ -20,14 +20,14 @@ use clap::Args;
 use gnn_graph::Seed;
 use gnn_pipeline::{Adapter, Backend, Job};
 
-pub use filters::{Filters, known_items};
+pub use filters::Filters;
 pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options};
-pub use items::{Items, overlaid};
-pub use job::{JobInput, Loaded, Repeats, models_help};
+pub use items::Items;
+pub use job::{JobInput, Repeats, models_help};
 pub use judging::Judging;
 pub use lists::ListOutput;
 pub use network::{FeatureFlags, refuse_unused};
-pub use reading::{Reading, TextFlags, read_dataset, read_ratings};
+pub use reading::{Reading, TextFlags};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
 pub use sources::{data_folder, source, source_folder};

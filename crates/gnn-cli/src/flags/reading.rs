@@ -1,16 +1,10 @@
-use std::path::Path;
-
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{
-    Dataset, DateOrder, Delimiter, Encoding, EventWeights, Need, Pairs, ReadOptions, ReadRules, TableOptions,
-};
+use gnn_data::{DateOrder, Delimiter, Encoding, EventWeights, ReadOptions, TableOptions};
+use gnn_pipeline::Reader;
 use gnn_recommend::Model;
 
-use super::source;
-use crate::console::{Console, counted};
-use crate::tables::plain;
-use crate::{WrongCall, rating_notes};
+use crate::WrongCall;
 
 /// How to read a file of interactions.
 #[derive(Args)]
@@ -110,31 +104,9 @@ impl TextFlags {
 }
 
 impl Reading {
-    pub fn weighs_events(&self) -> bool {
-        self.own.event_weights.is_some()
-    }
-
-    /// The options for further rows of a model, which are read as its own were.
-    pub fn options_for(&self, model: &Model, console: Console) -> Result<ReadOptions> {
-        let stored = model.read_rules().settings();
-        let is_given =
-            [("min_rating", self.own.min_rating.is_some()), ("event_weights", self.weighs_events())];
-        for (name, _) in
-            is_given.into_iter().filter(|&(name, is_given)| !is_given && stored.contains_key(name))
-        {
-            console.note(format_args!(
-                "as in training, --{} is {}",
-                name.replace('_', "-"),
-                plain(&stored[name])
-            ));
-        }
-        let decays = model.parts().iter().any(|(_, settings)| settings.contains_key("decay"));
-        self.options(if decays { Need::IfPresent } else { Need::IfClear }, Some(model.read_rules()))
-    }
-
-    /// Reads rows to add to a model, or the histories of new users. Neither needs to have a like.
-    pub fn read_for(&self, model: &Model, data: &Path, console: Console) -> Result<Dataset> {
-        read_dataset(data, &self.options_for(model, console)?.follows_earlier(true), console)
+    /// For further rows of a model, which are read as its own were.
+    pub fn reader<'a>(&self, model: &'a Model) -> Result<Reader<'a>> {
+        Ok(Reader::new(model, self.options()?)?)
     }
 
     /// Whether any flag is given that a graph does not have.
@@ -142,29 +114,8 @@ impl Reading {
         self.own != InteractionFlags::default()
     }
 
-    /// Reads a file by the flags alone.
-    pub fn read(&self, data: &Path, times: Need, console: Console) -> Result<Dataset> {
-        read_dataset(data, &self.options(times, None)?, console)
-    }
-
-    /// Reads rows for a model that must stay in order.
-    pub fn read_pairs(&self, model: &Model, pairs: &Path, times: Need, console: Console) -> Result<Pairs> {
-        let pairs = Pairs::read(&source(pairs)?, &self.options(times, Some(model.read_rules()))?)?;
-        console.note(pairs.summary());
-        if pairs.summary().set_aside() > 0 {
-            let rows = counted(pairs.summary().set_aside(), "row");
-            console.warn(format_args!(
-                "{}: {rows} set aside, and missing from the result",
-                pairs.summary().source()
-            ));
-        }
-        Ok(pairs)
-    }
-
-    /// The flags, and for all that they leave open the rules of an `earlier` file.
-    pub fn options(&self, times: Need, earlier: Option<&ReadRules>) -> Result<ReadOptions> {
-        let mut options =
-            ReadOptions::default().lists(self.text.lists).times(times).every_row(self.own.every_row);
+    pub fn options(&self) -> Result<ReadOptions> {
+        let mut options = ReadOptions::default().lists(self.text.lists).every_row(self.own.every_row);
         macro_rules! pass_on {
             ($group:ident: $($flag:ident),*) => {
                 $(options = self.$group.$flag.clone().into_iter().fold(options, ReadOptions::$flag);)*
@@ -178,20 +129,6 @@ impl Reading {
             options =
                 options.columns(columns.parse().map_err(|error| WrongCall(format!("--columns: {error}")))?);
         }
-        Ok(earlier.into_iter().try_fold(options, ReadOptions::like)?)
+        Ok(options)
     }
-}
-
-/// Reads a path, `-` or `@name`, and says what was understood.
-pub fn read_dataset(data: &Path, options: &ReadOptions, console: Console) -> Result<Dataset> {
-    let data = Dataset::read(&source(data)?, options)?;
-    console.note(data.summary());
-    Ok(data)
-}
-
-/// The same for a file that must have ratings.
-pub fn read_ratings(data: &Path, options: &ReadOptions, console: Console) -> Result<Dataset> {
-    let data = read_dataset(data, &options.clone().ratings(Need::Required).latest_times(true), console)?;
-    rating_notes::of_file(&data, console);
-    Ok(data)
 }

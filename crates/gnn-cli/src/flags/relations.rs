@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Encoding, ItemTable, Relation, RelationName};
-use gnn_pipeline::{Job, ModelKind};
+use gnn_data::{Encoding, Relation, RelationName, TableOptions};
+use gnn_pipeline::Inputs;
 
 use super::{side_options, source};
-use crate::WrongCall;
-use crate::console::Console;
 
 #[derive(Args)]
 #[command(next_help_heading = "Items and relations")]
@@ -47,56 +45,27 @@ impl RelationFiles {
         self.relation.iter().map(|(_, path)| path)
     }
 
+    fn options(&self) -> TableOptions {
+        side_options(&self.relation_columns, self.relation_encoding)
+    }
+
     pub fn read(&self) -> Result<Vec<Relation>> {
-        let options = side_options(&self.relation_columns, self.relation_encoding);
         self.relation
             .iter()
-            .map(|(name, path)| Ok(Relation::read(name.clone(), &source(path)?, &options)?))
+            .map(|(name, path)| Ok(Relation::read(name.clone(), &source(path)?, &self.options())?))
             .collect()
     }
 }
 
 impl Relations {
-    fn columns(&self) -> &[String] {
-        if self.attributes == ["none"] { &[] } else { &self.attributes }
-    }
-
-    pub fn check(&self, models: &[Job]) -> Result<(), WrongCall> {
-        if (self.files.relation.is_empty() && self.columns().is_empty())
-            || models.iter().any(|job| job.has("relation"))
-        {
-            return Ok(());
+    pub fn add_to(&self, mut inputs: Inputs) -> Result<Inputs> {
+        for (name, path) in &self.files.relation {
+            inputs = inputs.relation(name.clone(), source(path)?);
         }
-        let flag = if self.files.relation.is_empty() { "attributes" } else { "relation" };
-        let able =
-            Vec::from_iter(ModelKind::ALL.iter().filter(|kind| kind.has("relation")).map(ModelKind::name));
-        Err(WrongCall(format!("--{flag} needs a model that learns from relations: {}", able.join(", "))))
-    }
-
-    pub fn read(&self, table: Option<&ItemTable>, models: &[Job], console: Console) -> Result<Vec<Relation>> {
-        let mut relations = self.files.read()?;
-        for column in self.columns() {
-            let table = table.ok_or_else(|| WrongCall("--attributes needs --items FILE".into()))?;
-            let relation = Relation::of_column(table, column)?;
-            if !relation.is_grouping() {
-                console.warn(format_args!(
-                    "the column {column:?} says little: all items share one value, or few share any"
-                ));
-            }
-            relations.push(relation);
+        if !self.attributes.is_empty() {
+            inputs =
+                inputs.attributes(if self.attributes == ["none"] { &[][..] } else { &self.attributes[..] });
         }
-        // For the other models an item table only gives titles, unless its columns are asked for.
-        let is_typed = models.iter().any(|job| job.has("attributes"));
-        if let Some(table) = table.filter(|_| is_typed && self.attributes.is_empty()) {
-            let mut found = Relation::of_attributes(table);
-            found.retain(|relation| relations.iter().all(|given| given.name() != relation.name()));
-            relations.extend(found);
-        }
-        relations.iter().for_each(|relation| console.note(relation));
-        if is_typed && relations.is_empty() && self.attributes.is_empty() {
-            console
-                .note("there are only the interactions to learn from; --relation and --attributes add more");
-        }
-        Ok(relations)
+        Ok(inputs.relation_options(self.files.options()))
     }
 }

@@ -8,6 +8,7 @@ mod feedback;
 mod folder;
 mod graphs;
 mod help;
+mod library;
 mod lists;
 mod networks;
 mod ratings;

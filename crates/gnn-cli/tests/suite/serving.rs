@@ -159,6 +159,20 @@ fn conditions_fill_the_list_and_follow_a_fresh_table() {
 }
 
 #[test]
+fn a_renamed_column_does_not_bring_back_the_stock_of_the_last_training() {
+    let folder = Folder::new();
+    folder.write("rows.csv", "u,z;v,x;v,y;v,z");
+    folder.write("trained.csv", "sku,title,stock;x,X,5;y,Y,5");
+    folder.text("train rows.csv --model popular --items trained.csv --out m.gnn");
+    for (rows, column) in [("sku,stock_qty;x,0;y,0", "\"stock_qty\""), ("x,0;y,0", "\"title\"")] {
+        folder.write("now.csv", rows);
+        let call = "recommend m.gnn --user u --items now.csv --where stock>0";
+        folder.refuses(call, 1, &["no column \"stock\"", column, "--items-columns"]);
+        assert_eq!(folder.column(&format!("{call} --items-columns item,stock"), 2), [""; 0]);
+    }
+}
+
+#[test]
 fn approximate_lists_are_nearly_exact_for_each_kind_of_score() {
     let folder = Folder::new();
     folder.text("datasets generate --users 400 --items 1500 --interactions 12000 --out shop.csv --items-out items.csv");

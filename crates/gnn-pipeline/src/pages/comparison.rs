@@ -1,6 +1,6 @@
 //! The page of several recommenders on one split.
 
-use gnn_data::{Dataset, ItemTable, grouped};
+use gnn_data::{ItemTable, grouped};
 use gnn_graph::User;
 use gnn_recommend::Model;
 use gnn_report::{Bars, Figure, Lists, Page, Table};
@@ -10,7 +10,8 @@ use super::quality::{self, Column};
 use super::{inside, learning, maps, section};
 use crate::contender::Entry;
 use crate::details::Details;
-use crate::{Comparison, Contender, Error, Job, Observer};
+use crate::inputs::Loaded;
+use crate::{Comparison, Contender, Error, Inputs, Job, Observer};
 
 /// Of the users' activity.
 const PERCENTILES: [usize; 2] = [30, 80];
@@ -67,23 +68,24 @@ impl Gallery<'_> {
 
 impl Job {
     /// The same as [`compare`](Self::compare), with a page of pictures. Titles and attributes come from `catalogue`, or else from
-    /// the data's own.
+    /// the inputs.
     pub fn compare_with_page(
         &self,
         models: &[&str],
-        data: Dataset,
+        inputs: impl Into<Inputs>,
         catalogue: Option<&ItemTable>,
         observer: &mut dyn Observer,
     ) -> Result<(Comparison, Page), Error> {
-        let (title, own) =
-            (format!("Models compared on {}", data.summary().source()), data.catalogue().cloned());
+        let Loaded { job, data, catalogue: own, seconds } =
+            inputs.into().load(self, &self.contenders(models)?, observer)?;
+        let title = format!("Models compared on {}", data.summary().source());
         let sizes = [
             ("users", data.users().len()),
             ("items", data.items().len()),
             ("rows", data.interactions().len()),
         ];
         let mut gallery = Gallery { catalogue: catalogue.or(own.as_ref()), ..Gallery::default() };
-        let comparison = self.compare_into(models, data, observer, Some(&mut gallery))?;
+        let comparison = job.compare_into(models, data, seconds, observer, Some(&mut gallery))?;
 
         let mut ranked = Vec::from_iter(comparison.models.iter().zip(&gallery.exhibits));
         ranked.sort_by(|one, other| merit(other.0).total_cmp(&merit(one.0)));

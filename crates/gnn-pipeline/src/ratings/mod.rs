@@ -79,12 +79,12 @@ fn stray(ratings: &[f32]) -> Option<f32> {
 
 pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
     check_data(job, &data)?;
-    let (catalogue, pool) = (data.catalogue().cloned(), Pool::new(data, job, observer)?);
+    let pool = Pool::new(data, job, observer)?;
     let Outcome { report, scorer, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
     let model =
         Model::new(job.kind.name(), pool.users, pool.items, rows.unwrap_or(pool.all).without_log(), scorer)?;
     let model = model.with_settings(report.model_settings(job.seed)).with_provenance(pool.provenance);
-    Ok((catalogue.into_iter().fold(model, Model::with_catalogue), report))
+    Ok((model, report))
 }
 
 /// Does each run or fold. If `on_all_rows`, the first one's model learns from its test rows in the end.

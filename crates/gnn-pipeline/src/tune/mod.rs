@@ -15,13 +15,14 @@ use trial::Bench;
 
 use crate::direct::Workshop;
 use crate::error::refuse_if;
+use crate::inputs::Loaded;
 use crate::journal::Identity;
 use crate::models::Method;
 use crate::partition::Partition;
 use crate::pool::Pool;
 use crate::search::{highest, with_temperature};
 use crate::session::Session;
-use crate::{Error, Job, Observer};
+use crate::{Error, Inputs, Job, Observer};
 
 pub(crate) const FORMAT: Format = Format { kind: "tuning", version: 2, command: "tune" };
 
@@ -59,6 +60,9 @@ pub struct Tuning {
     pub trials: Vec<Attempt>,
     /// Whether the observer ended the search.
     pub interrupted: bool,
+    /// All that `gnn train --config` needs for that trial: the model, its settings, and the rules that say which rows count.
+    #[serde(skip)]
+    pub config: Map<String, Value>,
 }
 
 /// One trial of a [`Tuning`].
@@ -91,13 +95,22 @@ struct State {
 impl Job {
     /// Searches the settings that are not given. It sees the validation rows that [`run`](Self::run) would, and no test row.
     /// With a [`checkpoint`](Self::checkpoint) it keeps each finished trial, and can [`resume`](Self::resume).
-    pub fn tune(&self, data: Dataset, budget: Budget, observer: &mut dyn Observer) -> Result<Tuning, Error> {
+    pub fn tune(
+        &self,
+        inputs: impl Into<Inputs>,
+        budget: Budget,
+        observer: &mut dyn Observer,
+    ) -> Result<Tuning, Error> {
         self.check_tuning(budget)?;
-        self.as_checkpointed().search(data, budget, observer)
+        self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
+        let Loaded { job, data, .. } = inputs.into().load(self, std::slice::from_ref(self), observer)?;
+        // The inputs may have added rows, relations and settings.
+        job.check_tuning(budget)?;
+        job.as_checkpointed().search(data, budget, observer)
     }
 
     fn search(&self, data: Dataset, budget: Budget, observer: &mut dyn Observer) -> Result<Tuning, Error> {
-        self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
+        let rules = data.rules().settings();
         let (source, job) = (data.summary().source().to_owned(), Self { checkpoint: None, ..self.clone() });
         let pool = Pool::new(data, self, observer)?;
         let rows = Partition::new(self, &pool, self.seed, 0)?.validation(self)?;
@@ -155,12 +168,16 @@ impl Job {
         let best = space::best(&state.trials).filter(|best| !best.scores.is_empty()).ok_or(Error::Stopped)?;
         let (mut settings, score) = (self.settings.given(), best.score());
         settings.extend(best.settings.clone());
+        let mut config = Map::from_iter([("model".to_owned(), self.kind.name().into())]);
+        config.extend(settings.clone().into_iter().chain(rules));
+        config.extend(self.repeat.then(|| ("repeat".into(), true.into())));
         Ok(Tuning {
             model: self.kind.name().into(),
             settings,
             score,
             trials: state.trials,
             interrupted: session.stopped,
+            config,
         })
     }
 

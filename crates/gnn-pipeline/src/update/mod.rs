@@ -17,7 +17,7 @@ use crate::fit::Plan;
 use crate::models::Method;
 use crate::pool::Pool;
 use crate::session::Session;
-use crate::{Error, Job, Observer};
+use crate::{Error, Job, Observer, build_index};
 
 /// An update trains for at least this many epochs, and this share of the first training's.
 const LEAST_EPOCHS: (u64, f64) = (2, 0.04);
@@ -45,6 +45,7 @@ pub struct Update {
     relations: Vec<Relation>,
     catalogue: Option<ItemTable>,
     epochs: Option<u64>,
+    index: bool,
     seed: Option<Seed>,
     backend: Backend,
 }
@@ -74,7 +75,7 @@ pub struct Changes {
 }
 
 impl Update {
-    /// Rows to add, best read [like the model's own](Model::read_rules). Those that it has already do not count again.
+    /// Rows to add, best read by a [`Reader`](crate::Reader). Those that it has already do not count again.
     pub fn rows(self, rows: Dataset) -> Self {
         Self { rows: Some(rows), ..self }
     }
@@ -117,6 +118,11 @@ impl Update {
         Self { epochs: Some(epochs), ..self }
     }
 
+    /// Whether the model gets a new index for approximate search. One that had an index keeps one in any case.
+    pub fn index(self, index: bool) -> Self {
+        Self { index, ..self }
+    }
+
     /// The source of every random choice.
     pub fn seed(self, seed: Seed) -> Self {
         Self { seed: Some(seed), ..self }
@@ -127,24 +133,59 @@ impl Update {
         Self { backend, ..self }
     }
 
-    /// The changed model. It has lost any index for approximate search if it had to learn. A stop is an error.
+    /// The changed model. A stop is an error.
     pub fn run(&self, old: &Model, observer: &mut dyn Observer) -> Result<(Model, Changes), Error> {
+        if self.index {
+            old.check_index()?;
+        }
+        let catalogue = match (old.catalogue(), &self.catalogue) {
+            (Some(stored), Some(fresh)) => Some(stored.overlaid(fresh)),
+            (stored, fresh) => stored.or(fresh.as_ref()).cloned(),
+        };
+        let (mut model, mut changes) = if self.needs_fit(old) {
+            self.fit(old, catalogue.as_ref(), observer)?
+        } else {
+            (old.clone(), Changes { model: old.name().into(), unchanged: true, ..Changes::default() })
+        };
+        changes.unchanged &= catalogue.as_ref() == old.catalogue() && !self.index;
+        if let Some(catalogue) = catalogue {
+            model = model.with_catalogue(catalogue);
+        }
+        if self.index || (old.index_recall().is_some() && model.index_recall().is_none()) {
+            model = build_index(model, self.seed.unwrap_or(Seed::new(Job::SEED)), observer)?;
+        }
+        Ok((model, changes))
+    }
+
+    /// An index needs none, nor does an item table that the model has not learnt from.
+    fn needs_fit(&self, old: &Model) -> bool {
+        self.rows.is_some()
+            || !self.removed.is_empty()
+            || !self.restored.is_empty()
+            || !self.relations.is_empty()
+            || self.epochs.is_some()
+            || (self.catalogue.is_some() && !old.relations().is_empty())
+    }
+
+    fn fit(
+        &self,
+        old: &Model,
+        catalogue: Option<&ItemTable>,
+        observer: &mut dyn Observer,
+    ) -> Result<(Model, Changes), Error> {
+        self.relations.iter().for_each(|relation| observer.note(&relation.to_string()));
         let (started, updates) =
             (Instant::now(), old.settings().get("updates").and_then(Value::as_u64).unwrap_or(0));
         let (mut job, parts) = self.jobs(old)?;
         let stored = old.to_dataset();
         let (data, removed_users) = self.data(stored.clone(), &parts, observer)?;
         let provenance = data.provenance();
-        let catalogue = match (old.catalogue(), &self.catalogue) {
-            (Some(stored), Some(fresh)) => Some(stored.overlaid(fresh)),
-            (stored, fresh) => stored.or(fresh.as_ref()).cloned(),
-        };
         refuse_if(
             old.relations().is_empty() && !self.relations.is_empty(),
             "this model has no relations to add to; train anew with --relation",
         )?;
         if let Some(side) = old.side_data() {
-            let tables = old.catalogue().zip(catalogue.as_ref()).map(Into::into);
+            let tables = old.catalogue().zip(catalogue).map(Into::into);
             let is_removed = |id: &str| provenance.has_removed(id) && data.users().index(id).is_none();
             job = job.relations(side.revised(
                 [old.users(), old.items()],
@@ -160,11 +201,8 @@ impl Update {
         let mut changes = Changes { removed_users, ..Changes::between(old, &pool) };
         let has_its_graph = pool.side.as_ref().is_none_or(|side| Some(side) == old.side_data());
         if pool.users == *old.users() && pool.all == *stored.interactions() && has_its_graph {
-            let model =
-                catalogue.into_iter().fold(old.clone(), Model::with_catalogue).with_provenance(provenance);
-            changes.unchanged =
-                model.catalogue() == old.catalogue() && pool.provenance == stored.provenance();
-            return Ok((model, changes));
+            changes.unchanged = pool.provenance == stored.provenance();
+            return Ok((old.clone().with_provenance(provenance), changes));
         }
         drop(stored);
 
@@ -200,7 +238,7 @@ impl Update {
         settings.insert("updates".into(), (updates + 1).into());
         let model = pool.into_model(old.name(), settings, None, fitted)?;
         changes.seconds = started.elapsed().as_secs_f64();
-        Ok((catalogue.into_iter().fold(model, Model::with_catalogue), changes))
+        Ok((model, changes))
     }
 
     /// The model's job without settings, and the job and weight of each of its parts, or else of itself.

@@ -1,4 +1,5 @@
-//! Ranking and evaluation against a full sort, and the model file.
+//! Ranking and evaluation against a full sort, requests in ids, and the model file.
 
 mod model_file;
 mod ranking;
+mod requests;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use gnn_data::{Condition, DataFolder, Encoding, IdMap, ItemOptions, ItemTable, Source, read_ids};
+use gnn_data::{Condition, DataFolder, Encoding, ItemOptions, ItemTable, Source, read_ids};
 use gnn_graph::{Item, Seed};
 use gnn_recommend::{Model, Subject};
 
@@ -43,8 +43,6 @@ pub struct Rules {
 pub struct Contents {
     /// With the items file laid over its table.
     pub model: Arc<Model>,
-    /// The model's own table, once there is an items file.
-    pub stored: Option<Arc<ItemTable>>,
     pub items: Option<Arc<ItemTable>>,
     pub allow: Option<Arc<[String]>>,
     pub deny: Option<Arc<[String]>>,
@@ -64,17 +62,10 @@ impl Contents {
         let items = user.map_or(&[][..], |user| model.interactions().pattern().row(user.index()));
         let item = items.first().copied().map(Item);
         let takes_histories = model.newcomers(&[Vec::from_iter(item)]).is_ok();
-        let explains =
-            user.zip(item).is_some_and(|(user, item)| model.reasons(Subject::User(user), item, None).is_ok());
-        Ok(Self {
-            model: model.into(),
-            stored: None,
-            items: None,
-            allow: None,
-            deny: None,
-            takes_histories,
-            explains,
-        })
+        let explains = user.zip(item).is_some_and(|(user, item)| {
+            model.reasons(Subject::User(model.users().id(user.0)), model.items().id(item.0), None).is_ok()
+        });
+        Ok(Self { model: model.into(), items: None, allow: None, deny: None, takes_histories, explains })
     }
 
     /// The same with what one file holds now.
@@ -98,21 +89,14 @@ impl Contents {
     pub fn ids(&self, role: &Role) -> Option<Vec<&str>> {
         Some(match role {
             Role::Model => return None,
-            Role::Items(_) => self.fresh_ids()?.iter().collect(),
+            Role::Items(_) => self.items.as_ref()?.ids().iter().collect(),
             Role::Allow(_) => self.allow.as_ref()?.iter().map(String::as_str).collect(),
             Role::Deny(_) => self.deny.as_ref()?.iter().map(String::as_str).collect(),
         })
     }
 
     fn with_items(self, fresh: Arc<ItemTable>) -> Self {
-        let stored =
-            if self.items.is_some() { self.stored } else { self.model.catalogue().cloned().map(Arc::new) };
-        let both = stored.as_ref().map_or_else(|| ItemTable::clone(&fresh), |stored| stored.overlaid(&fresh));
-        let model = Arc::unwrap_or_clone(self.model).with_catalogue(both).into();
-        Self { model, stored, items: Some(fresh), ..self }
-    }
-
-    pub fn fresh_ids(&self) -> Option<&IdMap> {
-        self.items.as_deref().map(ItemTable::ids)
+        let model = Arc::unwrap_or_clone(self.model).with_fresh_items(fresh.clone()).into();
+        Self { model, items: Some(fresh), ..self }
     }
 }

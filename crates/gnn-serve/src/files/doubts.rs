@@ -17,7 +17,7 @@ pub fn of_contents(new: &Contents, old: &Contents, role: &Role, rules: &Rules) -
         return Some(format!("the model knows none of its ids, such as {:?}", ids[0]));
     }
     let Role::Items(_) = role else { return None };
-    let (stored, new, old) = (new.stored.as_deref(), new.items.as_deref()?, old.items.as_deref()?);
+    let (stored, new, old) = (new.model.stored_catalogue(), new.items.as_deref()?, old.items.as_deref()?);
     let unmet = |condition: &Condition| match (condition.test(old), condition.test(new)) {
         (Ok(_), Err(error)) => Some(error.to_string()),
         (_, Ok(verdicts)) if verdicts.contains(&None) && !verdicts.contains(&Some(true)) => {
