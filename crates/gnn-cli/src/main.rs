@@ -75,10 +75,13 @@ fn version() -> String {
 }
 
 fn main() -> ExitCode {
-    // The readers turn the parquet crate's assertions on a damaged file into an error of one line.
+    // The readers turn Parquet's and Arrow's assertions on a damaged file into an error of one line.
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !panic.location().is_some_and(|place| place.file().contains("parquet-")) {
+        if !panic
+            .location()
+            .is_some_and(|place| ["parquet-", "arrow-"].iter().any(|name| place.file().contains(name)))
+        {
             report_panic(panic);
         }
     }));

@@ -12,7 +12,7 @@ use gnn_data::PublicSet;
 use crate::{Cli, WrongCall};
 
 /// Endings that make a word a file's name even if there is no such file.
-const ENDINGS: [&str; 9] = ["csv", "tsv", "txt", "dat", "json", "jsonl", "ndjson", "parquet", "gz"];
+const ENDINGS: [&str; 10] = ["csv", "tsv", "txt", "dat", "json", "jsonl", "ndjson", "parquet", "xlsx", "gz"];
 
 /// The call as it was meant. Fails, with a tip, if a flag may have taken a file and none of its values is one.
 pub fn give_back(mut call: Vec<OsString>) -> Result<Vec<OsString>, clap::Error> {

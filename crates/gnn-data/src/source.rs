@@ -100,6 +100,16 @@ impl Source {
         self.is_karate() || self.public().is_some_and(Located::is_graph)
     }
 
+    /// The file or folder on disk that it names, which for a worksheet is the workbook.
+    pub fn file(&self) -> Option<&Path> {
+        if let Origin::Path(path) | Origin::Sheet(path, _) = &self.0 { Some(path) } else { None }
+    }
+
+    /// Whether a single file ends where a row does, as one that a failed export left rarely does.
+    pub fn ends_with_whole_row(&self) -> io::Result<bool> {
+        crate::table::ends_with_whole_row(self.open()?)
+    }
+
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read>> {
         Ok(match &self.0 {
             Origin::Path(path) | Origin::Sheet(path, _) => Box::new(File::open(path)?),

@@ -1,4 +1,5 @@
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 /// Why a server could not start, or could not take in a file. Each displays as one line.
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +24,9 @@ pub enum Error {
     /// The token cannot stand in a header.
     #[error("the token must be one or more visible ASCII characters, without blanks")]
     Token,
+    /// A table of items is a folder of parts, whose changes the server cannot follow.
+    #[error("{} is a folder, and the server follows only files; export the table as one file", .0.display())]
+    Folder(PathBuf),
     /// The system gave no threads or signals.
     #[error("cannot start the server: {0}")]
     System(#[from] std::io::Error),

@@ -14,7 +14,7 @@ const QUICK_FOR_RATINGS: &str = "biases,mf,svdpp,timesvdpp,bayesian-fm";
 
 /// Test several recommenders on one split, to see which suits the data
 #[derive(Args)]
-#[command(override_usage = "gnn compare DATA [--models A,B,C] [OPTIONS]")]
+#[command(override_usage = "gnn compare DATA... [--models A,B,C] [OPTIONS]")]
 #[command(after_help = "Example:  gnn compare orders.csv --models lightgcn,als,popular")]
 pub struct Compare {
     #[arg(long, alias = "model", value_name = "A,B,C", value_delimiter = ',', help = format!("By default {QUICK}, or for ratings {QUICK_FOR_RATINGS}. Among {}", models_help()))]

@@ -8,16 +8,16 @@ use gnn_recommend::Model;
 use serde_json::{Value, json};
 
 use crate::WrongCall;
-use crate::flags::{Common, GraphFlags, Reading, source};
+use crate::flags::{Common, GraphFlags, Reading, sources};
 use crate::tables::{aligned, plain};
 
 /// Show how a data file is understood, or what a model holds
 #[derive(Args)]
 #[command(after_help = "Example:  gnn info orders.csv")]
 pub struct Info {
-    /// A file of interactions, - for standard input, a dataset such as @shop, or a model
-    #[arg(value_name = "DATA|MODEL")]
-    data: PathBuf,
+    /// Files or a folder of interactions, - for standard input, a dataset such as @shop, or a model
+    #[arg(required = true, value_name = "DATA|MODEL")]
+    data: Vec<PathBuf>,
     /// DATA is a graph's edges
     #[arg(long)]
     graph: bool,
@@ -30,25 +30,28 @@ pub struct Info {
 impl Info {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        let is_model =
-            Model::is_model_file(&self.data) || self.data.extension().is_some_and(|ending| ending == "gnn");
-        let is_graph = self.graph || self.graph_flags.are_given() || source(&self.data)?.is_graph();
+        let (first, source) = (&self.data[0], sources(&self.data)?);
+        let is_model = Model::is_model_file(first) || first.extension().is_some_and(|ending| ending == "gnn");
+        let is_graph = self.graph || self.graph_flags.are_given() || source.is_graph();
+        if (is_model || is_graph) && self.data.len() > 1 {
+            return Err(WrongCall("give one model or one graph at a time".into()).into());
+        }
         let facts = if is_graph && self.reading.is_for_interactions() {
             return Err(WrongCall(
                 "a graph has no users, items, ratings or times; see --source-column and --columns".into(),
             )
             .into());
         } else if is_graph {
-            describe_graph(&self.graph_flags.read(&self.data, &self.reading.text, false, console)?)?
+            describe_graph(&self.graph_flags.read(first, &self.reading.text, false, console)?)?
         } else if is_model {
             if self.reading.is_for_interactions() || self.reading.text.shape_a_table() {
                 console.warn("a model is no table, so the flags for reading one are ignored");
             }
-            Model::map(&self.data)
+            Model::map(first)
                 .map(|model| describe_model(&model))
-                .or_else(|error| describe_classifier(&self.data).ok_or(error))?
+                .or_else(|error| describe_classifier(first).ok_or(error))?
         } else {
-            let data = Dataset::read(&source(&self.data)?, &self.reading.options()?)?;
+            let data = Dataset::read(&source, &self.reading.options()?)?;
             console.note(data.summary());
             describe_data(&data)?
         };

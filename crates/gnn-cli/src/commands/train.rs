@@ -12,7 +12,7 @@ use crate::saving;
 
 /// Fit a recommender or a model of ratings, report its quality on held-out rows beside a baseline, and save it
 #[derive(Args)]
-#[command(override_usage = "gnn train DATA [OPTIONS]")]
+#[command(override_usage = "gnn train DATA... [OPTIONS]")]
 #[command(after_help = "Example:  gnn train orders.csv --items products.csv --out shop.gnn")]
 pub struct Train {
     #[arg(long, value_name = "NAME", help = format!("The first is the default: {}", models_help()))]

@@ -12,7 +12,7 @@ use crate::{config, saving};
 
 /// Search a recommender's settings on validation rows, and write them for --config
 #[derive(Args)]
-#[command(override_usage = "gnn tune DATA [--model NAME] [--budget 10m] [--out FILE.toml] [OPTIONS]")]
+#[command(override_usage = "gnn tune DATA... [--model NAME] [--budget 10m] [--out FILE.toml] [OPTIONS]")]
 #[command(after_help = "Example:  gnn tune orders.csv --model mf --trials 3 --out best.toml")]
 pub struct Tune {
     #[arg(long, value_name = "NAME", default_value = ModelKind::ALL[0].name(), help = models_help())]

@@ -8,20 +8,20 @@ use gnn_recommend::Model;
 
 use super::info;
 use crate::console::counted;
-use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, source};
+use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, source, sources};
 use crate::progress::Watcher;
 use crate::saving;
 
 /// Take new rows, users and items into a model without starting over, or remove users from it
 #[derive(Args)]
 #[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "restore_user", "items", "relation", "approximate"])))]
-#[command(override_usage = "gnn update MODEL [DATA] --out MODEL [OPTIONS]")]
+#[command(override_usage = "gnn update MODEL [DATA...] --out MODEL [OPTIONS]")]
 #[command(after_help = "Example:  gnn update shop.gnn today.csv --out shop.gnn")]
 pub struct Update {
     /// A model from `gnn train --out`
     model: PathBuf,
     /// The new interactions, or - for standard input
-    data: Option<PathBuf>,
+    data: Vec<PathBuf>,
     /// Save the result here; it may be MODEL itself, which stays whole unless all goes well
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
@@ -57,11 +57,8 @@ pub struct Update {
 impl Update {
     pub fn run(&self, common: &Common) -> Result<()> {
         let mut console = common.console();
-        let inputs = [self.data.as_ref(), self.remove_users.as_ref(), self.items.path()];
-        check_paths(
-            &Vec::from_iter(inputs.into_iter().chain(self.relations.paths().map(Some))),
-            &[Some(&self.out)],
-        )?;
+        let inputs = self.data.iter().chain(&self.remove_users).chain(self.items.path());
+        check_paths(&Vec::from_iter(inputs.chain(self.relations.paths()).map(Some)), &[Some(&self.out)])?;
         Model::check_save(&self.out)?;
         // Held from before the model is read, so that no other writer's change is lost.
         let _turn = saving::lock(&self.out, console)?;
@@ -83,8 +80,9 @@ impl Update {
         if let Some(table) = self.items.read(None, console)? {
             update = update.catalogue(table);
         }
-        if let Some(path) = &self.data {
-            update = update.rows(self.reading.reader(&old)?.interactions(&source(path)?, &mut console)?);
+        if !self.data.is_empty() {
+            update =
+                update.rows(self.reading.reader(&old)?.interactions(&sources(&self.data)?, &mut console)?);
         }
         if let Some(path) = &self.remove_users {
             update = update.remove_users(read_user_ids(&source(path)?, self.reading.text.encoding)?);

@@ -9,7 +9,7 @@ use gnn_pipeline::{Inputs, Job, ModelKind};
 
 use super::items::Items;
 use super::relations::Relations;
-use super::{Common, Judging, Reading, SettingFlags, check_paths, source};
+use super::{Common, Judging, Reading, SettingFlags, check_paths, source, sources};
 use crate::WrongCall;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -22,9 +22,9 @@ enum Task {
 
 #[derive(Args)]
 pub struct JobInput {
-    /// A file of interactions, - for standard input, or a dataset such as @shop
-    #[arg(help_heading = None)]
-    data: PathBuf,
+    /// Files or a folder of interactions, - for standard input, or a dataset such as @shop
+    #[arg(required = true, help_heading = None)]
+    data: Vec<PathBuf>,
     /// What to predict
     #[arg(long, value_name = "NAME", default_value = "ranking", help_heading = None)]
     task: Task,
@@ -135,10 +135,10 @@ impl JobInput {
     /// The files for these jobs. Refuses outputs that would replace one of them.
     pub fn inputs(&self, jobs: &[Job], outputs: &[Option<&PathBuf>]) -> Result<Inputs> {
         let HoldingOut { test, valid, .. } = &self.holding_out;
-        let own = [Some(&self.data), test.as_ref(), valid.as_ref(), self.items.path()];
-        check_paths(&Vec::from_iter(own.into_iter().chain(self.relations.files.paths().map(Some))), outputs)?;
+        let tables = self.data.iter().chain(test).chain(valid).chain(self.items.path());
+        check_paths(&Vec::from_iter(tables.chain(self.relations.files.paths()).map(Some)), outputs)?;
 
-        let mut inputs = Inputs::new(source(&self.data)?).options(self.reading.options()?);
+        let mut inputs = Inputs::new(sources(&self.data)?).options(self.reading.options()?);
         if let Some(path) = valid {
             inputs = inputs.valid(source(path)?);
         }

@@ -30,7 +30,7 @@ pub use network::{FeatureFlags, refuse_unused};
 pub use reading::{Reading, TextFlags};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
-pub use sources::{data_folder, source, source_folder};
+pub use sources::{data_folder, source, source_folder, sources};
 
 use crate::WrongCall;
 use crate::console::Console;

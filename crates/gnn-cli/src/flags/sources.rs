@@ -19,6 +19,11 @@ pub fn source(argument: &Path) -> Result<Source, Error> {
     }
 }
 
+/// One table in these files.
+pub fn sources(arguments: &[PathBuf]) -> Result<Source, Error> {
+    Ok(Source::several(arguments.iter().map(|argument| source(argument)).collect::<Result<Vec<_>, _>>()?))
+}
+
 /// A folder, or that of a public set. A folder that is really called `@name` is meant itself.
 pub fn source_folder(argument: &Path) -> Result<PathBuf, Error> {
     match argument.to_str().filter(|name| name.starts_with('@') && !argument.exists()) {

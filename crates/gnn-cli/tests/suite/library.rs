@@ -90,3 +90,15 @@ fn an_update_keeps_the_rules_for_reading_and_the_index() {
     assert!(!notes("--min-rating 2").contains("as in training"));
     assert_writes(&folder, "update command.gnn today.csv", &model);
 }
+
+#[test]
+fn several_files_are_one_table() {
+    let folder = Folder::with_shop();
+    let text = String::from_utf8(folder.read("shop.csv")).unwrap();
+    let lines = Vec::from_iter(text.lines());
+    folder.write("early.csv", &lines[..1000].join(";"));
+    folder.write("late.csv", &[&lines[..1], &lines[1000..]].concat().join(";"));
+    let (model, _) = job("itemknn").run(shop(&folder), &mut ()).unwrap();
+    assert_writes(&folder, "train early.csv late.csv --model itemknn", &model);
+    assert_eq!(folder.json("info early.csv late.csv")["interactions"], model.interactions().len());
+}

@@ -11,6 +11,9 @@ use super::text::{Encoding, Text};
 use super::workbook::sheet_as_text;
 use crate::{Error, Source};
 
+const PARQUET: &[u8] = b"PAR1\x15";
+const ZIP: &[u8] = b"PK\x03\x04";
+
 /// A source whose first file is open, and whose rows are still to be read.
 pub(crate) struct Input {
     pub(super) first: OpenFile,
@@ -77,19 +80,15 @@ impl Content {
         if let Some((schema, batches)) = source.as_batches() {
             return Frame::in_memory(schema, batches).map(Self::Frame).map_err(unreadable);
         }
-        let (mut magic, mut bytes) = source.open().and_then(peek).map_err(unreadable)?;
-        let is_compressed = magic.starts_with(b"\x1f\x8b");
-        if is_compressed {
-            (magic, bytes) = peek(Box::new(Gunzip::new(bytes))).map_err(unreadable)?;
-        }
-        if magic.starts_with(b"PAR1\x15") {
+        let Unpacked { magic, bytes, is_compressed } = source.open().and_then(unpack).map_err(unreadable)?;
+        if magic.starts_with(PARQUET) {
             let path = source.as_path().filter(|path| path.is_file() && !is_compressed);
             return ParquetFile::open(path, bytes)
                 .map(Frame::of_parquet)
                 .map(Self::Frame)
                 .map_err(unreadable);
         }
-        if magic.starts_with(b"PK\x03\x04") {
+        if magic.starts_with(ZIP) {
             let text = Box::new(Cursor::new(sheet_as_text(source, bytes)?));
             return Text::new(source.to_string(), text, &[], None, remedy).map(Self::Sheet);
         }
@@ -105,6 +104,40 @@ impl Content {
             Self::Frame(frame) => frame.first_rows.is_empty(),
         }
     }
+}
+
+/// A dump that dies in a pipe to gzip leaves a valid archive of half a row, so that is unpacked. Parquet and workbooks have
+/// their index at the end, without which they cannot be read at all.
+pub(crate) fn ends_with_whole_row(file: Box<dyn Read>) -> io::Result<bool> {
+    let Unpacked { magic, mut bytes, .. } = unpack(file)?;
+    if magic.starts_with(PARQUET) || magic.starts_with(ZIP) {
+        return Ok(true);
+    }
+    let (mut end, mut buffer) = ([0; 2], vec![0; 1 << 16]);
+    loop {
+        let read = bytes.read(&mut buffer)?;
+        end = match buffer[..read] {
+            // The second is UTF-16LE.
+            [] => return Ok(matches!(end, [_, b'\n' | b'\r'] | [b'\n' | b'\r', 0])),
+            [last] => [end[1], last],
+            [.., before, last] => [before, last],
+        };
+    }
+}
+
+struct Unpacked {
+    magic: Vec<u8>,
+    bytes: Box<dyn Read>,
+    is_compressed: bool,
+}
+
+fn unpack(file: Box<dyn Read>) -> io::Result<Unpacked> {
+    let (mut magic, mut bytes) = peek(file)?;
+    let is_compressed = magic.starts_with(b"\x1f\x8b");
+    if is_compressed {
+        (magic, bytes) = peek(Box::new(Gunzip::new(bytes)))?;
+    }
+    Ok(Unpacked { magic, bytes, is_compressed })
 }
 
 /// The first bytes of a stream, and the whole stream.

@@ -39,6 +39,19 @@ pub struct Rules {
     pub data_folder: Option<DataFolder>,
 }
 
+impl Rules {
+    /// A folder is refused: no change of its parts shows when a new export is whole.
+    pub fn source(&self, argument: &Path) -> Result<Source, Error> {
+        if argument.is_dir() {
+            return Err(Error::Folder(argument.into()));
+        }
+        Ok(match &self.data_folder {
+            Some(folder) => Source::parse_in(argument.as_os_str(), folder),
+            None => Source::parse(argument.as_os_str()),
+        }?)
+    }
+}
+
 #[derive(Clone)]
 pub struct Contents {
     /// With the items file laid over its table.
@@ -69,19 +82,16 @@ impl Contents {
     }
 
     /// The same with what one file holds now.
-    pub fn with(self, role: &Role, path: &Path, rules: &Rules) -> Result<Self, Error> {
-        let source = || match &rules.data_folder {
-            Some(folder) => Source::parse_in(path.as_os_str(), folder),
-            None => Source::parse(path.as_os_str()),
-        };
+    pub fn with(self, role: &Role, source: &Source, rules: &Rules) -> Result<Self, Error> {
         Ok(match role {
             Role::Model => {
+                let path = source.file().expect("a model's source is its path");
                 let contents = Self { allow: self.allow, deny: self.deny, ..Self::of_model(path, rules)? };
                 self.items.into_iter().fold(contents, Self::with_items)
             }
-            Role::Items(options) => self.with_items(ItemTable::read(&source()?, options)?.into()),
-            Role::Allow(encoding) => Self { allow: Some(read_ids(&source()?, *encoding)?.into()), ..self },
-            Role::Deny(encoding) => Self { deny: Some(read_ids(&source()?, *encoding)?.into()), ..self },
+            Role::Items(options) => self.with_items(ItemTable::read(source, options)?.into()),
+            Role::Allow(encoding) => Self { allow: Some(read_ids(source, *encoding)?.into()), ..self },
+            Role::Deny(encoding) => Self { deny: Some(read_ids(source, *encoding)?.into()), ..self },
         })
     }
 

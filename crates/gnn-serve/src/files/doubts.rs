@@ -1,10 +1,7 @@
 //! Why a changed file that reads well is still taken for a mistake, such as an error page or a failed export.
 
-use std::path::Path;
+use gnn_data::{Condition, ItemTable, Source};
 
-use gnn_data::{Condition, ItemTable};
-
-use super::ending::is_terminated;
 use super::{Contents, Role, Rules};
 
 /// A file that stops so many rows early, and a tenth of them, was cut and not edited.
@@ -39,7 +36,7 @@ fn lost_column(new: &ItemTable, old: &ItemTable, stored: &ItemTable) -> Option<S
 }
 
 /// The signs that a writer stopped early. They do not count for a file that was renamed into place, which says that it is whole.
-pub fn of_writing(new: &Contents, old: &Contents, role: &Role, path: &Path) -> Option<String> {
+pub fn of_writing(new: &Contents, old: &Contents, role: &Role, source: &Source) -> Option<String> {
     let (ids, old_ids) = (new.ids(role)?, old.ids(role)?);
     if ids == old_ids && new.items == old.items {
         return None;
@@ -47,7 +44,7 @@ pub fn of_writing(new: &Contents, old: &Contents, role: &Role, path: &Path) -> O
     let lost = old_ids.len().saturating_sub(ids.len());
     let sign = if ids.is_empty() {
         "it has no ids".into()
-    } else if !is_terminated(path).unwrap_or(false) {
+    } else if !source.ends_with_whole_row().unwrap_or(false) {
         "its last row has no line end".into()
     } else if lost >= LOST_ROWS.max(old_ids.len() / 10) && old_ids.starts_with(&ids) {
         format!("it stops after {} of its {} ids", ids.len(), old_ids.len())

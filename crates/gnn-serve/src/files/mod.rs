@@ -2,7 +2,6 @@
 
 mod contents;
 mod doubts;
-mod ending;
 mod reload;
 mod watched;
 mod writers;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use gnn_data::Source;
+
 use super::watched::{State, Watched};
 use super::{Contents, Role, Rules, doubts};
 use crate::shared::{Shared, locked};
@@ -15,7 +17,7 @@ use crate::{Error, Event};
 const INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Reloader {
-    files: Vec<(Role, Watched)>,
+    files: Vec<(Role, Source, Watched)>,
     rules: Rules,
 }
 
@@ -28,27 +30,32 @@ impl Reloader {
         rules: Rules,
         settle: Duration,
     ) -> Result<(Self, Snapshot, Vec<String>), Error> {
-        let mut files = vec![(Role::Model, Watched::new(model, Duration::ZERO))];
-        files.extend(texts.into_iter().map(|(role, path)| (role, Watched::new(path, settle))));
-        let mut contents = Contents::of_model(&files[0].1.path, &rules)?;
-        for (role, file) in &files[1..] {
-            contents = contents.with(role, &file.path, &rules)?;
+        let mut files =
+            vec![(Role::Model, Source::path(&model), Watched::new(model.clone(), Duration::ZERO))];
+        for (role, path) in texts {
+            let source = rules.source(&path)?;
+            let watched = Watched::new(source.file().map_or(path, PathBuf::from), settle);
+            files.push((role, source, watched));
+        }
+        let mut contents = Contents::of_model(&model, &rules)?;
+        for (role, source, _) in &files[1..] {
+            contents = contents.with(role, source, &rules)?;
         }
         let (snapshot, warnings) = Snapshot::new(contents, &rules, 1)?;
         Ok((Self { files, rules }, snapshot, warnings))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.files.iter().map(|(role, _)| role.name())
+        self.files.iter().map(|(role, ..)| role.name())
     }
 
     /// Goes on until the other end of `stop` is dropped.
     pub fn run(mut self, shared: &Shared, stop: &Receiver<()>) {
         while stop.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            for (role, file) in &mut self.files {
+            for (role, source, file) in &mut self.files {
                 match file.look() {
                     State::Waiting => {}
-                    State::Ready => reload(shared, role, file, &self.rules),
+                    State::Ready => reload(shared, role, source, file, &self.rules),
                     State::Restless => {
                         let reason = "is still open for writing, or changes more often than --settle";
                         refuse(shared, role, format!("{} {reason}", file.path.display()))
@@ -59,13 +66,12 @@ impl Reloader {
     }
 }
 
-fn reload(shared: &Shared, role: &Role, file: &mut Watched, rules: &Rules) {
+fn reload(shared: &Shared, role: &Role, source: &Source, file: &mut Watched, rules: &Rules) {
     let (old, begun) = (shared.snapshot.load_full(), Instant::now());
     let read = || {
-        let contents =
-            old.contents.clone().with(role, &file.path, rules).map_err(|error| error.to_string())?;
+        let contents = old.contents.clone().with(role, source, rules).map_err(|error| error.to_string())?;
         let doubt = doubts::of_contents(&contents, &old.contents, role, rules).or_else(|| {
-            (!file.came_whole()).then(|| doubts::of_writing(&contents, &old.contents, role, &file.path))?
+            (!file.came_whole()).then(|| doubts::of_writing(&contents, &old.contents, role, source))?
         });
         match doubt {
             Some(doubt) => Err(format!("{}: {doubt}", file.path.display())),

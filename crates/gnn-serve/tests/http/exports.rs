@@ -166,3 +166,12 @@ fn a_lost_column_is_not_filled_with_the_values_of_the_last_training() {
     keeps(&mut client, "lost the column", "e b");
     assert_eq!(client.get(&format!("{ANN}&where=color%3Dred")).items(), "b");
 }
+
+#[test]
+fn a_folder_whose_changes_would_be_missed_is_refused() {
+    let shop = Shop::new();
+    fs::create_dir(shop.path("parts")).unwrap();
+    shop.write("parts/0.csv", "d\n");
+    let refusal = shop.server().deny(shop.path("parts"), None).start().err().unwrap();
+    assert!(refusal.to_string().contains("is a folder"), "{refusal}");
+}
