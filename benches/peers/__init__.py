@@ -1,1 +1,4 @@
-"""The programs that gnn races. Each runs as `python -m peers.NAME` and prints one JSON object."""
+"""The programs that gnn races.
+
+Each runs as `python -m benches.peers.NAME` and prints one JSON object.
+"""

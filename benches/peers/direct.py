@@ -1,6 +1,6 @@
 """Fits and tests a model that needs no gradients: implicit's, or a graph filter on SciPy.
 
-    python -m peers.direct als|itemknn|gfcf|chebycf TRAIN TEST
+    python -m benches.peers.direct als|itemknn|gfcf|chebycf TRAIN TEST
 
 The filters rank every eighth user, and that time is multiplied by eight.
 """
@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import svds
 
-from peers.lists import read_lists
+from benches.peers.lists import read_lists
 
 K, STRIDE, BLOCK = 20, 8, 64
 # The polynomial in I - 2P and the power of the degrees around it; the rank, its weight and power.

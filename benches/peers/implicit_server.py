@@ -1,6 +1,6 @@
 """One worker of implicit behind uvicorn, with the vectors of a gnn model.
 
-python -m peers.implicit_server MODEL PORT
+python -m benches.peers.implicit_server MODEL PORT
 
 It is as quick as its users could make it: uvloop, httptools and orjson, no framework, no log, one
 BLAS thread, and a socket of its own, over which the kernel spreads the connections.

@@ -1,6 +1,6 @@
 """The exact top 20 for one query in NumPy, on one thread as in gnn.
 
-python -m peers.one_query ITEMS DIM
+python -m benches.peers.one_query ITEMS DIM
 """
 
 import json

@@ -1,6 +1,6 @@
 """Reads a CSV of users and items with pandas on pyarrow, and factorises both columns.
 
-python -m peers.pandas_read FILE
+python -m benches.peers.pandas_read FILE
 """
 
 import json

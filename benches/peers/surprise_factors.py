@@ -1,6 +1,6 @@
 """Times Surprise's SVD or SVD++ with its default settings, and tests it.
 
-python -m peers.surprise_factors mf|svdpp TRAIN TEST
+python -m benches.peers.surprise_factors mf|svdpp TRAIN TEST
 """
 
 import json

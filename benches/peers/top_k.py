@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from peers.lists import read_lists
-from peers.timing import time_rounds
+from benches.peers.lists import read_lists
+from benches.peers.timing import time_rounds
 
 K = 20
 DIM = 64

@@ -1,6 +1,6 @@
 """Times one DisenHAN training step in PyTorch, with gnn's default settings.
 
-    python -m peers.torch_disenhan WAY INTERACTIONS ITEM_RELATION...
+    python -m benches.peers.torch_disenhan WAY INTERACTIONS ITEM_RELATION...
 
 As in gnn, a step has an eighth of the rows, each distinct node is computed once, and W is applied
 to the sources before the rounds. `padded` gathers each target's neighbours once and sums them with
@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from peers.timing import time_rounds
+from benches.peers.timing import time_rounds
 
 DIM, ASPECTS, ROUNDS, FANOUTS, DROPOUT, NEGATIVES, TEMPERATURE = 100, 5, 5, (20, 10), 0.1, 1024, 0.2
 WIDTH = DIM // ASPECTS

@@ -1,6 +1,6 @@
 """Times one NGCF training step with BPR in PyTorch, with CSR products both ways and fused Adam.
 
-    python -m peers.torch_ngcf TRAIN
+    python -m benches.peers.torch_ngcf TRAIN
 
 As in gnn, the last layer's weights and every normalisation see only the batch's rows.
 """
@@ -14,10 +14,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from peers.lists import read_lists
-from peers.timing import time_rounds
-from peers.torch_nodes import drop, glorot
-from peers.torch_step import coordinates, csr_tensor, normalised_adjacency
+from benches.peers.lists import read_lists
+from benches.peers.timing import time_rounds
+from benches.peers.torch_nodes import drop, glorot
+from benches.peers.torch_step import coordinates, csr_tensor, normalised_adjacency
 
 LAYERS, DIM, BATCH, DROPOUT, L2 = 3, 64, 1024, 0.1, 1e-5
 

@@ -1,6 +1,6 @@
 """Times 200 epochs of GCN or GAT in PyTorch, each a training step and a validation pass.
 
-    python -m peers.torch_nodes WAY MODEL EDGES FEATURES LABELS SPLIT
+    python -m benches.peers.torch_nodes WAY MODEL EDGES FEATURES LABELS SPLIT
 
 `geometric` is PyTorch Geometric as its examples are written. `sparse` has sparse features, CSR
 products with stored transposes, and fused Adam. `pruned` also leaves out, layer by layer, the nodes

@@ -17,8 +17,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from peers.lists import read_lists
-from peers.timing import time_rounds
+from benches.peers.lists import read_lists
+from benches.peers.timing import time_rounds
 
 LAYERS = 3
 DIM = 64

@@ -1,4 +1,4 @@
-//! gnn's side of the races in `race.py` and `gpu_race.py`. Prints its times as one JSON object.
+//! gnn's side of the races in `benches/races/`. Prints its times as one JSON object.
 //!
 //! `gnn-race step TRAIN_FILE [BACKEND]`, `gnn-race ngcf-step TRAIN_FILE` or `gnn-race top-k TRAIN_FILE`, on a file of
 //! `user item item ...` lines. `gnn-race disenhan-step INTERACTIONS ITEM_RELATION...` takes files of pairs, and

@@ -1,4 +1,4 @@
-//! Each layer's output and gradients against PyTorch Geometric's, which `benches/layer_fixture.py` recorded.
+//! Each layer's output and gradients against PyTorch Geometric's, which `benches/tools/layer_fixture.py` recorded.
 
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Device, Gradients, Tensor, TensorData};

@@ -1,0 +1,1 @@
+"""Scripts that test the models on public data. They need only Python's standard library."""

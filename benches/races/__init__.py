@@ -1,0 +1,1 @@
+"""Scripts that compare gnn with its peers, which they need installed."""

@@ -1,0 +1,1 @@
+"""Scripts that measure gnn's time and peak memory on large inputs."""

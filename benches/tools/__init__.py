@@ -1,0 +1,1 @@
+"""Scripts that measure nothing: they convert public data and record test fixtures."""
