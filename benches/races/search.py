@@ -15,7 +15,7 @@ from benches.common.tables import Row, duration, processor, race_table, speed_ro
 
 ITEMS, DIM = 1_000_000, 64
 SHOP = f"--users 200000 --items {ITEMS} --interactions 6000000"
-TRAINING = f"--dim {DIM} --epochs 8 --shares 99.9,0,0.1 --no-newest"
+TRAINING = f"--dim {DIM} --epochs 8 --shares 99.9,0,0.1 --no-newest --keep-tested"
 LEAST_RECALL, LEAST_SPEEDUP = 0.95, 20
 
 
