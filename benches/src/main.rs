@@ -56,7 +56,7 @@ fn step(settings: &Settings, seen: &Pattern, backend: Backend) -> Outcome<Value>
 /// The same for DisenHAN with its default settings.
 fn typed_step(path: &str, relations: &[&str]) -> Outcome<Value> {
     let (mut users, mut items, mut rows) =
-        Dataset::read(&Source::path(path), &ReadOptions::default())?.into_parts();
+        Dataset::read(&Source::path(path), &ReadOptions::default().every_row(true))?.into_parts();
     let read = |(at, path): (usize, &&str)| {
         Relation::read(format!("item:r{at}:t{at}").parse()?, &Source::path(path), &TableOptions::default())
     };

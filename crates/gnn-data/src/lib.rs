@@ -86,3 +86,5 @@ pub use vectors::Vectors;
 pub use write::{AtomicFile, Cell, TableWriter, WriteLock};
 #[doc(hidden)]
 pub use write::{Existing, push_id_line, write_id_lines};
+/// The version of Arrow whose batches a [`Source`] takes.
+pub use {arrow_array, arrow_schema};

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::date::parse_date;
-use super::names::{plain, title_column};
+use super::names::title_column;
 use crate::error::quoted;
 use crate::table::{Notation, bare_elements, elements, is_missing};
 use crate::{Error, ItemTable};
@@ -32,16 +32,19 @@ impl Attributes {
     pub fn push(&mut self, id: &str, values: &[&str]) -> Result<(), Error> {
         let Some(row) = self.table.ids().index(id) else { return self.table.push(id, values) };
         for (column, &value) in values.iter().enumerate() {
-            let first = self.table.value(row, column);
+            let stored = self.table.value(row, column);
+            let later = self.further.get(&(row, column)).and_then(BTreeSet::first);
+            let first = later.filter(|_| stored.is_empty()).map_or(stored, String::as_str);
             if value.is_empty() || value == first {
                 continue;
             }
             let name = &self.table.columns()[column];
             let is_measure =
                 |cell: &str| Notation::EITHER.amount(cell).is_some() || parse_date(cell).is_some();
-            let is_single = Some(column) == self.titles
-                || (is_measure(first) && is_measure(value) && !plain(name).ends_with("id"));
-            if is_single {
+            let has_ids = ["_id", " id", "Id", "ID"].iter().any(|ending| name.ends_with(ending));
+            let is_single =
+                Some(column) == self.titles || (is_measure(first) && is_measure(value) && !has_ids);
+            if is_single && !first.is_empty() {
                 let (id, name) = (quoted(id), quoted(name));
                 return Err(Error::Invalid(format!(
                     "item {id} has a second row with another {name}; keep one of them"

@@ -165,7 +165,10 @@ impl Records {
         };
         let least = names.map_or(2, |names| names.len().saturating_sub(file.partition.len()).clamp(1, 2));
         let is_header = |fields: &Strings| fields.iter().filter(|field| is_name(field)).count() >= least;
-        let layout = Layout::of_file(file, names.is_none().then_some(self.separator), &is_header)?;
+        let mut layout = Layout::of_file(file, Some(self.separator), &is_header)?;
+        if names.is_some() && !layout.rows.iter().any(|row| is_header(&row.fields)) {
+            layout = Layout::of_file(file, None, &is_header)?;
+        }
         let has_header = names.is_some() || layout.rows.first().is_some_and(|row| is_header(&row.fields));
         let header = find_header(&layout, (!has_header).then_some(false), &is_header, &|_| false);
         if names.is_none() && header.names.is_some() {

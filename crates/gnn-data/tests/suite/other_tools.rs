@@ -159,3 +159,13 @@ fn an_item_may_have_several_values() {
     let two_prices = ItemTable::read(&source("item,price\na,5\na,7"), &ItemOptions::default());
     assert_fails(two_prices, &["line 3", "\"price\""]);
 }
+
+#[test]
+fn an_item_s_first_row_may_have_blanks() {
+    let table = |text: &str| ItemTable::read(&source(text), &ItemOptions::default());
+    assert_eq!(table("item,title,tag\na,,x\na,Pen,y").unwrap().title("a"), Some("Pen"));
+    for column in ["price", "paid"] {
+        let error = table(&format!("item,{column},tag\na,,x\na,5,y\na,7,z")).unwrap_err();
+        assert!(error.to_string().contains(column), "{error}");
+    }
+}

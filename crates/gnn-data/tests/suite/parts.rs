@@ -85,3 +85,11 @@ fn a_folder_that_is_no_plain_table_is_refused() {
     assert_fails(read_folder(&[rows, ("_temporary/0/part-1.csv", "")]), &["not finished"]);
     assert_fails(read_folder(&[rows, ("products.csv", "item,title\nx,Pen")]), &["products.csv", "\"user\""]);
 }
+
+#[test]
+fn a_given_delimiter_holds_for_every_file() {
+    let folder = folder_of(&[("1.txt", "user~item\nann~pen\n"), ("2.txt", "item~user\nink~bob\n")]);
+    let data =
+        Dataset::read(&Source::path(folder.path()), &options().delimiter("~".parse().unwrap())).unwrap();
+    assert_eq!(pairs(&data), pairs(&read("user,item\nann,pen\nbob,ink", options())));
+}
