@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use criterion::Criterion;
 use gnn_data::{Dataset, ReadOptions, Shop, Source, TableWriter};
-use gnn_graph::kernels::{AdamStep, Buffer, Contrast, Mask, Rows, Triples};
 use gnn_graph::{Pattern, Seed, User, normalised_bipartite};
+use gnn_kernels::{AdamStep, Buffer, Contrast, Mask, Rows, Triples};
 use gnn_models::burn::tensor::Tensor;
 use gnn_models::ops::{self, SparseMatrix};
 use gnn_models::{Backend, Loss, Settings, Trainer};

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
-use gnn_graph::kernels::BufferReuse;
+use gnn_kernels::BufferReuse;
 use gnn_models::Backend;
 
 pub const SAMPLES: usize = 10;

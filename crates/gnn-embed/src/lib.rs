@@ -17,9 +17,7 @@ mod embedding;
 mod factorise;
 mod method;
 mod nearest;
-#[doc(hidden)]
 pub mod ratings;
-#[doc(hidden)]
 pub mod recommenders;
 mod skip_gram;
 mod walks;

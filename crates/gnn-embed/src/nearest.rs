@@ -1,4 +1,4 @@
-use gnn_graph::kernels::{BLOCK, DotScorer, Screen, TopK};
+use gnn_kernels::{BLOCK, DotScorer, Screen, TopK};
 use rayon::prelude::*;
 
 use crate::{Dense, Error, unit_rows};

@@ -1,5 +1,5 @@
 use crate::Error;
-use crate::memory::scattered_zeros;
+use gnn_kernels::scattered_zeros;
 
 /// A row-major table of numbers, such as a vector for each node.
 #[derive(Clone, PartialEq)]

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
-use crate::kernels::{Lanes, Real, panel_product};
 use crate::{Csr, EdgeList, Error, Parallel, Pattern};
+use gnn_kernels::{Lanes, Real, panel_product};
 
 /// A directed or undirected graph with positive weights, as sorted lists of neighbours (CSR).
 ///

@@ -27,7 +27,7 @@ impl Neighbourhood {
             for at in offsets.len() - 1..nodes.len() {
                 let (node, neighbours) = (nodes[at], graph.neighbours(nodes[at]));
                 if let Some(&next) = nodes.get(at + 4) {
-                    crate::kernels::prefetch(&graph.neighbours(next)[..graph.neighbours(next).len().min(32)]);
+                    gnn_kernels::prefetch(&graph.neighbours(next)[..graph.neighbours(next).len().min(32)]);
                 }
                 pick(neighbours.len(), fanout, &mut random, &mut picks);
                 let share = neighbours.len() as f32 / picks.len() as f32;

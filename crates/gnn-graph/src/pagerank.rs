@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::memory::scattered_zeros;
 use crate::walk::Steps;
 use crate::{Error, Graph, Seed};
+use gnn_kernels::scattered_zeros;
 
 /// PageRank: the share of its time that a walk spends at each node, if it follows an edge by weight with the
 /// chance `damping` and otherwise, or at a dead end, jumps to a random source.

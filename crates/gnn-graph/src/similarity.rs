@@ -5,9 +5,9 @@ use std::mem::{swap, take};
 
 use rayon::prelude::*;
 
-use crate::kernels::{Lanes, TopK};
 use crate::memory::check_memory;
 use crate::{Csr, Error, Graph};
+use gnn_kernels::{Lanes, TopK};
 
 /// The most scores that are stored, at 8 bytes each.
 const MOST_ENTRIES: usize = 500_000_000;

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use gnn_graph::kernels::{Rows, propagate, propagate_back};
 use gnn_graph::{Csr, Pattern, Seed, draw_distinct_untaken, draw_untaken, normalised_bipartite};
+use gnn_kernels::{Rows, propagate, propagate_back};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::RngExt;

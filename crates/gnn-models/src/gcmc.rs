@@ -3,9 +3,9 @@
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
-use gnn_graph::kernels::{AdamStep, Buffer, BufferReuse, Mask, Pointwise};
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Csr, Seed};
+use gnn_kernels::{AdamStep, Buffer, BufferReuse, Mask, Pointwise};
 use gnn_recommend::ratings::{Levels, Ratings};
 
 use crate::layers::{Init, Noise};

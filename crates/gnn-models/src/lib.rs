@@ -22,13 +22,10 @@
 
 mod backend;
 mod error;
-#[doc(hidden)]
 pub mod gcmc;
 pub mod layers;
 mod losses;
-#[doc(hidden)]
 pub mod networks;
-#[doc(hidden)]
 pub mod ops;
 mod recipe;
 mod recommenders;

@@ -1,7 +1,7 @@
 //! A recommender's defaults, which follow the data, the model and the loss.
 
 use gnn_graph::Pattern;
-use gnn_graph::kernels::{AdamStep, Triples};
+use gnn_kernels::{AdamStep, Triples};
 
 use crate::recommenders::TOWER_INPUTS;
 pub(crate) use crate::settings::Recipe;

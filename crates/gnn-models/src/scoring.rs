@@ -1,7 +1,7 @@
 //! From node vectors to what ranks.
 
 use gnn_graph::Pattern;
-use gnn_graph::kernels::{Buffer, normalise_rows};
+use gnn_kernels::{Buffer, normalise_rows};
 use gnn_recommend::{DotProduct, Scorer, Table};
 
 use crate::Error;

@@ -1,7 +1,7 @@
 //! A blend: each part chooses its own settings, and then the parts' weights are chosen on the same validation rows.
 
-use gnn_graph::kernels::TopK;
 use gnn_graph::{Item, Pattern, User};
+use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Scorer, Shortlist};
 use rayon::prelude::*;
 use serde_json::{Map, json};

@@ -1,8 +1,8 @@
 //! Answers a [`Request`].
 
 use gnn_data::counted;
-use gnn_graph::kernels::Screen;
 use gnn_graph::{Item, User};
+use gnn_kernels::Screen;
 use serde::Serialize;
 
 use crate::{Error, Filter, List, ListOptions, Model, Newcomers, Query, Request};

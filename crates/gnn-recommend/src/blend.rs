@@ -1,7 +1,7 @@
 //! A weighted sum of recommenders, whose scores are first brought to one scale for each user.
 
-use gnn_graph::kernels::{BLOCK, TopK};
 use gnn_graph::{Item, Pattern, User};
+use gnn_kernels::{BLOCK, TopK};
 use rayon::prelude::*;
 
 use crate::error::require;

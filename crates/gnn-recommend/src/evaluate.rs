@@ -2,8 +2,8 @@
 
 use gnn_data::union;
 use gnn_eval::{Metrics, Outcome, RankBin, coverage, rank_histogram};
-use gnn_graph::kernels::{BLOCK, RankCounter, TopK};
 use gnn_graph::{Item, Pattern, Seed, User, draw_distinct_untaken};
+use gnn_kernels::{BLOCK, RankCounter, TopK};
 use rayon::prelude::*;
 
 use crate::error::require;

@@ -1,7 +1,7 @@
 //! Scores that are a user's history after a filter on the graph of items.
 
-use gnn_graph::kernels::{Lanes, PANEL, panel_product};
 use gnn_graph::{Csr, User};
+use gnn_kernels::{Lanes, PANEL, panel_product};
 
 use crate::error::require;
 use crate::{DotProduct, Error, Recommender, Scores};

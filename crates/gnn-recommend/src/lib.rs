@@ -15,7 +15,6 @@
 //! ```
 
 mod answer;
-#[doc(hidden)]
 pub mod archive;
 mod blend;
 mod catalogue;
@@ -37,7 +36,6 @@ mod newcomers;
 mod page_rank;
 mod predict;
 mod ranking;
-#[doc(hidden)]
 pub mod ratings;
 mod reach;
 mod reasons;

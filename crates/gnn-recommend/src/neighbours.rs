@@ -1,7 +1,7 @@
 //! Scores from each item's nearest items.
 
-use gnn_graph::kernels::{Tile, TopK};
 use gnn_graph::{Csr, User};
+use gnn_kernels::{Tile, TopK};
 
 use crate::error::require;
 use crate::kept::Kept;

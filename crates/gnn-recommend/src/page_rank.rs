@@ -1,7 +1,7 @@
 //! Personalised PageRank on the user-item graph, as a recommender.
 
-use gnn_graph::kernels::{Lanes, PANEL, panel_product};
 use gnn_graph::{Csr, Item, Pattern, User};
+use gnn_kernels::{Lanes, PANEL, panel_product};
 
 use crate::error::require;
 use crate::{Error, Recommender, Scores};

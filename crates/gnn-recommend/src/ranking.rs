@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gnn_graph::kernels::{BLOCK, Screen, Tile, TopK};
 use gnn_graph::{Item, Pattern, User};
+use gnn_kernels::{BLOCK, Screen, Tile, TopK};
 use rayon::prelude::*;
 
 use crate::error::require;

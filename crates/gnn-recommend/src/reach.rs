@@ -1,8 +1,8 @@
 //! Lists and ranks from neighbours, for histories that reach few of the items. The others differ only in their bias, whose order
 //! is known, so the time follows a user's neighbours and not the catalogue.
 
-use gnn_graph::kernels::TopK;
 use gnn_graph::{Csr, Item, User};
+use gnn_kernels::TopK;
 
 use crate::NeighbourScorer;
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use gnn_graph::kernels::{BLOCK, DotScorer, Screen, Tile};
 use gnn_graph::{Item, User};
+use gnn_kernels::{BLOCK, DotScorer, Screen, Tile};
 
 use crate::error::require;
 use crate::kept::Kept;

@@ -1,9 +1,9 @@
 //! Items and users like a given one, and items that go with it.
 
 use gnn_data::Baskets;
-use gnn_graph::kernels::normalise_rows;
 use gnn_graph::relations::{ITEMS, USERS};
 use gnn_graph::{Item, User};
+use gnn_kernels::normalise_rows;
 
 use crate::error::require_id;
 use crate::ranking::{best_items, best_of};

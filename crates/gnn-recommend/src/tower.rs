@@ -1,7 +1,7 @@
 //! NeuMF's score (He et al., 2017).
 
 use gnn_graph::User;
-use gnn_graph::kernels::TowerScorer;
+use gnn_kernels::TowerScorer;
 
 use crate::error::require;
 use crate::{DotProduct, Error, Recommender, Scores, Table};

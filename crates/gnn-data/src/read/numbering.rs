@@ -6,8 +6,8 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use gnn_graph::kernels::prefetch;
-use gnn_graph::memory::scattered_zeros;
+use gnn_kernels::prefetch;
+use gnn_kernels::scattered_zeros;
 
 use crate::id_map::{Strings, canonical};
 use crate::{Error, IdMap};

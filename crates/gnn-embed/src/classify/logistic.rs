@@ -1,5 +1,5 @@
 use gnn_graph::Pattern;
-use gnn_graph::kernels::with_best_instructions;
+use gnn_kernels::with_best_instructions;
 use rayon::prelude::*;
 
 use crate::{Dense, Error};

@@ -1,4 +1,4 @@
-use gnn_graph::kernels::with_best_instructions;
+use gnn_kernels::with_best_instructions;
 use rayon::prelude::*;
 
 use super::{Clusters, squared_distance};

@@ -1,5 +1,5 @@
-use gnn_graph::kernels::{BLOCK, DotScorer, with_best_instructions};
 use gnn_graph::{Random, Seed};
+use gnn_kernels::{BLOCK, DotScorer, with_best_instructions};
 use rand::RngExt;
 use rayon::prelude::*;
 

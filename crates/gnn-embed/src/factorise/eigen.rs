@@ -3,8 +3,8 @@
 use gnn_graph::algebra::{
     Eigenpairs, Goal, Operator, for_panels, largest_eigenpairs, project_out, random_table,
 };
-use gnn_graph::kernels::{Lanes, PANEL, panel_product};
 use gnn_graph::{Graph, Seed, Similarity, SimilarityMatrix};
+use gnn_kernels::{Lanes, PANEL, panel_product};
 
 use super::{TOLERANCE, normalised_eigenpairs, scaled_vectors};
 use crate::{Embedded, Error, unit_rows};

@@ -4,8 +4,8 @@
 use std::mem::swap;
 
 use gnn_graph::algebra::{multiply_by_panels, scaled_left_vectors};
-use gnn_graph::kernels::{BLOCK, DotScorer, Lanes, PANEL, Tile, add_log_product, panel_product};
 use gnn_graph::{Graph, Seed};
+use gnn_kernels::{BLOCK, DotScorer, Lanes, PANEL, Tile, add_log_product, panel_product};
 use rayon::prelude::*;
 
 use super::{inverse_roots, normalised_eigenpairs, scaled_vectors};

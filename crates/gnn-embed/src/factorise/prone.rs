@@ -4,8 +4,8 @@
 use std::mem::swap;
 
 use gnn_graph::algebra::{for_panels, multiply_by_panels, principal_axes, scaled_left_vectors};
-use gnn_graph::kernels::{Lanes, PANEL, panel_product, update_panel};
 use gnn_graph::{Graph, Seed};
+use gnn_kernels::{Lanes, PANEL, panel_product, update_panel};
 
 use crate::{Dense, Error, Progress, unit_rows};
 

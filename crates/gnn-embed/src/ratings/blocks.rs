@@ -2,7 +2,7 @@
 //! with the result of any order.
 
 use gnn_graph::Random;
-use gnn_graph::kernels::{Rated, UserDay, Visit};
+use gnn_kernels::{Rated, UserDay, Visit};
 use gnn_recommend::ratings::{Ratings, Timeline, day_of};
 use rand::seq::SliceRandom;
 

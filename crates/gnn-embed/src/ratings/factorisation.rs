@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gnn_graph::kernels::{Buffer, Descent, DescentTables, Pace, UserDay};
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Pattern, Seed};
+use gnn_kernels::{Buffer, Descent, DescentTables, Pace, UserDay};
 use gnn_recommend::ratings::{BINS, Drift, Factors, Ratings, Timeline};
 use rand::RngExt;
 use rand_distr::StandardNormal;

@@ -1,7 +1,7 @@
 use gnn_graph::algebra::{align_with_axes, random_table};
-use gnn_graph::kernels::improve_rows;
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Csr, Dense, Seed};
+use gnn_kernels::improve_rows;
 use gnn_recommend::DotProduct;
 
 use crate::Error;

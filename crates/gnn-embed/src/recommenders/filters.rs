@@ -4,9 +4,9 @@
 use std::f64::consts::PI;
 
 use gnn_graph::algebra::{Goal, largest_eigenpairs};
-use gnn_graph::kernels::{Lanes, panel_product};
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Csr, Dense, Seed};
+use gnn_kernels::{Lanes, panel_product};
 use gnn_recommend::FilterScorer;
 
 use crate::Error;

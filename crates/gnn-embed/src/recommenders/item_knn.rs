@@ -1,5 +1,6 @@
 use gnn_graph::Csr;
 use gnn_graph::memory::check_memory;
+use gnn_graph::relations::strongest_product;
 use gnn_recommend::NeighbourScorer;
 
 use crate::Error;
@@ -38,7 +39,7 @@ impl ItemKnn {
             other if other == item => f32::INFINITY,
             other => product / (lengths[item] * lengths[other] + self.shrink as f32),
         };
-        let cosines = by_item.strongest_product(by_user, self.neighbours + 1, cosine);
+        let cosines = strongest_product(&by_item, by_user, self.neighbours + 1, cosine);
         let balanced = |item: usize| {
             let others = cosines.row_entries(item).filter(move |&(other, _)| other as usize != item);
             let factor = others.clone().map(|other| other.1).sum::<f32>().powf(-self.balance as f32);

@@ -1,7 +1,7 @@
 //! Private copies of a table's rows, and adding their changes back in a fixed order.
 
 use foldhash::HashMap;
-use gnn_graph::kernels::{Buffer, prefetch, with_best_instructions};
+use gnn_kernels::{Buffer, prefetch, with_best_instructions};
 use rayon::prelude::*;
 
 use crate::Dense;

@@ -7,8 +7,8 @@
 mod copies;
 
 use gnn_graph::algebra::random_table;
-use gnn_graph::kernels::{TARGETS, Targets, skip_gram_step};
 use gnn_graph::{Random, Seed};
+use gnn_kernels::{TARGETS, Targets, skip_gram_step};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::Distribution;

@@ -8,9 +8,9 @@ use faer::Mat;
 use super::tall::{
     decompose, for_panels, inner_products, multiply_by_panels, orthonormalise, random_table, transform,
 };
-use crate::kernels::{Lanes, PANEL, update_panel};
 use crate::memory::check_memory;
 use crate::{Dense, Error, Seed};
+use gnn_kernels::{Lanes, PANEL, update_panel};
 
 /// The most rows of a matrix that is decomposed whole.
 const MOST_DENSE: usize = 5000;

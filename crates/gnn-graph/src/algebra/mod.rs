@@ -1,6 +1,4 @@
-//! Truncated eigenproblems and SVDs of operators that are never stored, shared by the gnn crates.
-//!
-//! This module is not part of the stable interface.
+//! Truncated eigenproblems and SVDs of operators that are never stored.
 
 mod eigen;
 mod svd;

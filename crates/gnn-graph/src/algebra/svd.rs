@@ -1,8 +1,8 @@
 use faer::Mat;
 
 use super::tall::{decompose, inner_products, orthonormalise, random_table, transform};
-use crate::kernels::PANEL;
 use crate::{Csr, Dense, Error, Seed};
+use gnn_kernels::PANEL;
 
 /// Columns beyond those wanted, which speed up the convergence of the last of them.
 const OVERSAMPLING: usize = 10;

@@ -9,8 +9,8 @@ use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::kernels::{Lanes, PANEL, Real, update_panel};
 use crate::{Dense, Error, Seed};
+use gnn_kernels::{Lanes, PANEL, Real, update_panel};
 
 const BLOCK: usize = 1024;
 

@@ -4,37 +4,19 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::{RelationGraph, Ties};
-use crate::kernels::Rows;
 use crate::neighbourhood::pick;
 use crate::{Csr, Seed};
+use gnn_kernels::{Block, Rows};
 
 /// Targets that share a stream of random numbers.
 const CHUNK: usize = 1024;
 
-/// What one layer reads: some targets, and their neighbours under each relation. Each distinct node stands once.
-#[derive(Clone, Debug)]
-pub struct Block {
-    /// The targets and their neighbours, ascending, and so type by type.
-    pub sources: Vec<u32>,
-    /// Each target's position among those.
-    pub own: Vec<u32>,
-    /// Each type's positions among the sources.
-    pub source_spans: Vec<Range<usize>>,
-    /// Each type's positions among the targets.
-    pub target_spans: Vec<Range<usize>>,
-    /// The two types of each of the graph's ties.
-    pub ends: Vec<[usize; 2]>,
-    /// For each of those, its targets × its sources, each numbered within the type's span. The values are 1, or after
-    /// dropout 0 or what keeps the mean.
-    pub edges: Vec<Csr>,
-}
-
-impl Block {
+impl RelationGraph {
     /// At most `fanout` neighbours for each of the ascending `targets` under each relation, drawn without replacement.
-    pub fn sample(graph: &RelationGraph, targets: &[u32], fanout: usize, dropout: f64, seed: Seed) -> Self {
-        let target_spans = spans(graph, targets);
+    pub fn sample_block(&self, targets: &[u32], fanout: usize, dropout: f64, seed: Seed) -> Block {
+        let target_spans = spans(self, targets);
         let draw = |(at, ties): (usize, &Ties)| {
-            let [from, to] = [ties.from, ties.to].map(|of_type| graph.span(of_type).start as u32);
+            let [from, to] = [ties.from, ties.to].map(|of_type| self.span(of_type).start as u32);
             let of_chunk = |(chunk, targets): (usize, &[u32])| {
                 let (random, mut picks) = (&mut seed.at(at as u64).at(chunk as u64).random(), Vec::new());
                 let mut drawn = Drawn::default();
@@ -54,22 +36,22 @@ impl Block {
             };
             targets[target_spans[ties.from].clone()].par_chunks(CHUNK).enumerate().map(of_chunk).collect()
         };
-        let drawn: Vec<Vec<Drawn>> = graph.ties().par_iter().enumerate().map(draw).collect();
+        let drawn: Vec<Vec<Drawn>> = self.ties().par_iter().enumerate().map(draw).collect();
 
         let neighbours = drawn.iter().flatten().flat_map(|drawn| &drawn.nodes);
-        let sources = Rows::collect(graph.nodes(), targets.iter().chain(neighbours).copied());
-        let (source_spans, mut own) = (spans(graph, sources.members()), targets.to_vec());
+        let sources = Rows::collect(self.nodes(), targets.iter().chain(neighbours).copied());
+        let (source_spans, mut own) = (spans(self, sources.members()), targets.to_vec());
         sources.renumber(&mut own);
-        let ends = ends(graph);
+        let ends = ends(self);
         let joined =
             |(drawn, &[_, to]): (Vec<Drawn>, &[usize; 2])| Drawn::join(drawn, &sources, &source_spans[to]);
         let edges = drawn.into_par_iter().zip(&ends).map(joined).collect();
-        Self { sources: sources.members().to_vec(), own, source_spans, target_spans, ends, edges }
+        Block { sources: sources.members().to_vec(), own, source_spans, target_spans, ends, edges }
     }
 
     /// One node, numbered within its type, with all its neighbours. Its cost does not grow with the graph.
-    pub fn around(graph: &RelationGraph, of_type: usize, node: u32) -> Self {
-        let global = |of_type: usize, node: u32| graph.span(of_type).start as u32 + node;
+    pub fn block_around(&self, of_type: usize, node: u32) -> Block {
+        let global = |of_type: usize, node: u32| self.span(of_type).start as u32 + node;
         let neighbours = |ties: &'_ Ties| {
             Vec::from_iter(
                 ties.pairs
@@ -79,29 +61,19 @@ impl Block {
                     .map(|&other| global(ties.to, other)),
             )
         };
-        let (target, lists) = (global(of_type, node), Vec::from_iter(graph.ties().iter().map(neighbours)));
+        let (target, lists) = (global(of_type, node), Vec::from_iter(self.ties().iter().map(neighbours)));
         let mut sources = [lists.concat(), vec![target]].concat();
         sources.sort_unstable();
         sources.dedup();
         let (source_spans, place) =
-            (spans(graph, &sources), |node: u32| sources.partition_point(|&other| other < node));
+            (spans(self, &sources), |node: u32| sources.partition_point(|&other| other < node));
         let edges = |(ties, list): (&Ties, &Vec<u32>)| {
             let span = &source_spans[ties.to];
             let row = list.iter().map(|&node| ((place(node) - span.start) as u32, 1.0));
             Csr::from_rows(span.len(), (ties.from == of_type).then_some(row).into_iter())
         };
-        let (own, edges) = (vec![place(target) as u32], graph.ties().iter().zip(&lists).map(edges).collect());
-        Self { sources, own, source_spans, target_spans: spans(graph, &[target]), ends: ends(graph), edges }
-    }
-
-    /// Each type that has targets, with their positions.
-    pub fn target_types(&self) -> impl Iterator<Item = (usize, Range<usize>)> + '_ {
-        self.target_spans.iter().cloned().enumerate().filter(|(_, targets)| !targets.is_empty())
-    }
-
-    /// The relations under which some target of this type has a neighbour.
-    pub fn ties_of(&self, of_type: usize) -> impl Iterator<Item = usize> + '_ {
-        (0..self.ends.len()).filter(move |&at| self.ends[at][0] == of_type && self.edges[at].entries() > 0)
+        let (own, edges) = (vec![place(target) as u32], self.ties().iter().zip(&lists).map(edges).collect());
+        Block { sources, own, source_spans, target_spans: spans(self, &[target]), ends: ends(self), edges }
     }
 }
 

@@ -6,7 +6,7 @@ use super::counts::Cut;
 use super::instances::{Instances, Walk};
 use super::{MetaPath, RelationGraph};
 use crate::Csr;
-use crate::kernels::inner_product;
+use gnn_kernels::inner_product;
 
 /// The unfinished instances that a node keeps after each step.
 const BEAM: usize = 256;

@@ -141,18 +141,15 @@ impl Cut {
     }
 }
 
-impl Csr {
-    /// The `keep` largest entries in each row of the product with `right`, after `rescale(row, column, value)`. All
-    /// values must be above 0. Time is the products of two entries that meet, and memory the result.
-    #[doc(hidden)]
-    pub fn strongest_product(
-        &self,
-        right: &Self,
-        keep: usize,
-        rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
-    ) -> Self {
-        Cut::to(keep).of_product(self, right, usize::MAX, rescale)
-    }
+/// The `keep` largest entries in each row of `left` · `right`, after `rescale(row, column, value)`. All values must be above 0.
+/// Time is the products of two entries that meet, and memory the result.
+pub fn strongest_product(
+    left: &Csr,
+    right: &Csr,
+    keep: usize,
+    rescale: impl Fn(usize, u32, f32) -> f32 + Sync,
+) -> Csr {
+    Cut::to(keep).of_product(left, right, usize::MAX, rescale)
 }
 
 impl Stage {
@@ -209,6 +206,6 @@ impl MetaPath {
         let square = |node| half.row_entries(node).map(|(_, count)| count * count).sum::<f32>();
         let own = Vec::from_iter((0..half.rows()).map(square));
         let similarity = |one: usize, other: u32, count: f32| 2.0 * count / (own[one] + own[other as usize]);
-        half.strongest_product(&Cut::to(keep.max(FAN)).of(&half.transposed()), keep, similarity)
+        strongest_product(&half, &Cut::to(keep.max(FAN)).of(&half.transposed()), keep, similarity)
     }
 }

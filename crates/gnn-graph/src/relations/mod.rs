@@ -9,8 +9,9 @@ mod meta_path;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use block::Block;
 pub use bridges::Bridges;
+pub use counts::strongest_product;
+pub use gnn_kernels::Block;
 pub use instances::Instances;
 pub use meta_path::{MetaGraph, MetaPath, refusal};
 

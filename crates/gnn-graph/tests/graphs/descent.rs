@@ -1,8 +1,8 @@
 //! The kernels of the models of ratings.
 
 use gnn_graph::algebra::{random_table, truncate_product};
-use gnn_graph::kernels::{Descent, DescentTables, Pace, Rated, UserDay, Visit};
 use gnn_graph::{Dense, Seed};
+use gnn_kernels::{Descent, DescentTables, Pace, Rated, UserDay, Visit};
 
 const WIDTH: usize = 32;
 

@@ -1,6 +1,6 @@
 use gnn_graph::Seed;
 use gnn_graph::algebra::random_table;
-use gnn_graph::kernels::{Buffer, Targets, Tile, add_log_product, skip_gram_step};
+use gnn_kernels::{Buffer, Targets, Tile, add_log_product, skip_gram_step};
 
 use crate::assert_near;
 

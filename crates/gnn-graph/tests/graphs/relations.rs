@@ -31,8 +31,7 @@ fn every_relation_but_a_symmetric_one_has_a_reverse() {
 fn each_relation_has_its_own_uniform_sample_and_each_node_stands_once() {
     let (graph, mut draws) = (shop(), [0.0; 10]);
     for seed in 0..4000 {
-        let Block { sources, source_spans, edges, .. } =
-            Block::sample(&graph, &[0, 1], 4, 0.0, Seed::new(seed));
+        let Block { sources, source_spans, edges, .. } = graph.sample_block(&[0, 1], 4, 0.0, Seed::new(seed));
         assert!(sources.is_sorted_by(|one, other| one < other));
         assert_eq!([edges[0].row(0).len(), edges[0].row(1).len(), edges[4].entries()], [4, 1, 2]);
         for &at in edges[0].row(0) {

@@ -1,6 +1,6 @@
 use burn::module::{Module, Param};
 use burn::tensor::{Tensor, TensorData};
-use gnn_graph::kernels::Pointwise;
+use gnn_kernels::Pointwise;
 
 use super::linear::add_bias;
 use super::{Adjacency, Aggregation, Init, Input, Noise, first_rows};

@@ -1,6 +1,6 @@
 use burn::tensor::{Device, Tensor};
-use gnn_graph::kernels::{Buffer, Mask, Pointwise};
 use gnn_graph::{Csr, Random, Seed};
+use gnn_kernels::{Buffer, Mask, Pointwise};
 use rand::Rng;
 
 use super::first_rows;

@@ -1,7 +1,7 @@
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
-use gnn_graph::kernels::Buffer;
 use gnn_graph::{Random, Seed};
+use gnn_kernels::Buffer;
 use rand::RngExt;
 
 use super::Input;

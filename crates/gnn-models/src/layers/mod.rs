@@ -44,7 +44,7 @@ pub use smoothing::smoothness_of_rows;
 pub use smoothing::{pair_norm, smoothness};
 
 use burn::tensor::Tensor;
-use gnn_graph::kernels::Pointwise;
+use gnn_kernels::Pointwise;
 
 use crate::ops;
 

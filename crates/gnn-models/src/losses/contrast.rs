@@ -2,7 +2,7 @@
 
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
-use gnn_graph::kernels::{Buffer, Contrast, Rows, normalise_rows};
+use gnn_kernels::{Buffer, Contrast, Rows, normalise_rows};
 use rand::RngExt;
 use rayon::prelude::*;
 

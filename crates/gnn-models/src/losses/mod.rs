@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use burn::tensor::Tensor;
 use gnn_graph::Seed;
-use gnn_graph::kernels::Rows;
+use gnn_kernels::Rows;
 pub(crate) use outlook::Outlook;
 pub(crate) use softmax::group_size;
 pub(crate) use source::Source;

@@ -1,7 +1,7 @@
 //! What the samplers learn from the whole model once an epoch.
 
-use gnn_graph::kernels::normalise_rows;
 use gnn_graph::{Pattern, Random, Seed, User};
+use gnn_kernels::normalise_rows;
 use gnn_recommend::{Filter, Recommender, Table, top_k};
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use gnn_graph::Seed;
-use gnn_graph::kernels::{Rows, Triples};
+use gnn_kernels::{Rows, Triples};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 

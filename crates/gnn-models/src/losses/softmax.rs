@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use gnn_graph::kernels::{Contrast, Rows};
-use gnn_graph::memory::scattered_room;
 use gnn_graph::{Random, Seed};
+use gnn_kernels::scattered_room;
+use gnn_kernels::{Contrast, Rows};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;

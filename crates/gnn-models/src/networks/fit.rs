@@ -3,7 +3,7 @@
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
-use gnn_graph::kernels::{AdamStep, BufferReuse};
+use gnn_kernels::{AdamStep, BufferReuse};
 use rayon::prelude::*;
 
 use super::settings::Design;

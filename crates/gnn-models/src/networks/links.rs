@@ -3,8 +3,8 @@
 use burn::tensor::activation::log_sigmoid;
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_eval::auc;
-use gnn_graph::kernels::Rows;
 use gnn_graph::{Csr, Seed};
+use gnn_kernels::Rows;
 use rand::RngExt;
 use rayon::prelude::*;
 

@@ -3,7 +3,7 @@
 use burn::module::{Module, Param};
 use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::tensor::Tensor;
-use gnn_graph::kernels::Pointwise;
+use gnn_kernels::Pointwise;
 
 use super::field::Field;
 use super::settings::Design;

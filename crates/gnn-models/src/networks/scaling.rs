@@ -1,8 +1,8 @@
 //! Features, from the numbers in a file to a network's input.
 
 use burn::tensor::Device;
-use gnn_graph::kernels::{Buffer, prefetch};
 use gnn_graph::{Csr, FeatureMatrix};
+use gnn_kernels::{Buffer, prefetch};
 use serde::{Deserialize, Serialize};
 
 use crate::layers::Input;

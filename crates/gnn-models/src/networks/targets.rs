@@ -3,7 +3,7 @@
 use burn::tensor::activation::{log_sigmoid, log_softmax};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Pattern;
-use gnn_graph::kernels::Buffer;
+use gnn_kernels::Buffer;
 
 use super::fit::Verdict;
 use crate::ops;

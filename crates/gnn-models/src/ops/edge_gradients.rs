@@ -6,7 +6,7 @@ use burn::backend::autodiff::grads::Gradients;
 use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, binary};
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, TensorMetadata, backend_extension};
-use gnn_graph::kernels::{Pointwise, Reduction};
+use gnn_kernels::{Pointwise, Reduction};
 
 use super::SparseMatrix;
 use super::edges::{Binary, Unary};

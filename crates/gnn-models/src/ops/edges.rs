@@ -5,7 +5,7 @@
 
 use burn::backend::Dispatch;
 use burn::tensor::Tensor;
-use gnn_graph::kernels::{Mask, Pointwise, Reduction};
+use gnn_kernels::{Mask, Pointwise, Reduction};
 
 use super::SparseMatrix;
 use super::edge_gradients::EdgeOperations;

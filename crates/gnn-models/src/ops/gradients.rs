@@ -8,7 +8,7 @@ use burn::backend::autodiff::grads::Gradients;
 use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, unary};
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, backend_extension};
-use gnn_graph::kernels::Rows;
+use gnn_kernels::Rows;
 
 use super::edge_gradients::unary_back;
 use super::edges::Unary;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Backend, backend_extension};
-use gnn_graph::kernels::{self, AdamStep, Mask, Pointwise, Reduction, Rows};
+use gnn_kernels::{self as kernels, AdamStep, Mask, Pointwise, Reduction, Rows};
 
 use super::cpu::Host;
 use super::edge_gradients::spread;

@@ -1,7 +1,7 @@
 use std::sync::{Arc, OnceLock};
 
 use gnn_graph::Csr;
-use gnn_graph::kernels::Links;
+use gnn_kernels::Links;
 
 /// A constant sparse matrix. Its transpose is made when a backward pass first needs it. Clones share the memory.
 #[derive(Clone, Debug)]

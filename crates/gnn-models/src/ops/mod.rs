@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 use burn::backend::Dispatch;
 use burn::tensor::{Device, Tensor, TensorData};
-use gnn_graph::kernels::{AdamStep, Buffer, Contrast, Rows, Triples};
+use gnn_kernels::{AdamStep, Buffer, Contrast, Rows, Triples};
 
 pub use edges::{
     edge_dots, edge_scores, edge_softmax, masked_product, pointwise, segment_max, segment_sum,
@@ -114,7 +114,7 @@ pub fn adam<const D: usize>(state: [Tensor<D>; 3], gradient: Tensor<D>, step: Ad
     [weights, means, squares].map(Tensor::from_dispatch)
 }
 
-/// The same on (weights, [packed moments](gnn_graph::kernels::pack_moments)), on a CPU backend.
+/// The same on (weights, [packed moments](gnn_kernels::pack_moments)), on a CPU backend.
 pub(crate) fn packed_adam(state: [Tensor<1>; 2], gradient: Tensor<1>, step: AdamStep) -> [Tensor<1>; 2] {
     let [weights, moments] = state.map(Tensor::into_dispatch);
     let (weights, moments) =

@@ -11,8 +11,8 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, TensorMetadata, backend_extension};
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
-use gnn_graph::kernels::{Buffer, GroupedProduct, Messages, Routing};
 use gnn_graph::relations::Block;
+use gnn_kernels::{Buffer, GroupedProduct, Messages, Routing};
 
 use super::cpu::Host;
 use super::gradients::register_all;

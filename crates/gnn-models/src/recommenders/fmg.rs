@@ -3,9 +3,9 @@ use std::ops::Range;
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::algebra::{factorise, inner_product_table, solve_positive};
-use gnn_graph::kernels::{Buffer, inner_product};
 use gnn_graph::relations::{ITEMS, MetaGraph, RelationGraph, USERS};
 use gnn_graph::{Csr, Dense, Seed};
+use gnn_kernels::{Buffer, inner_product};
 use gnn_recommend::Table;
 
 use super::{Encode, Pass, paths};

@@ -1,8 +1,8 @@
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
-use gnn_graph::kernels::Pointwise;
 use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
+use gnn_kernels::Pointwise;
 
 use super::paths::{JUDGE_WIDTH, starting_at, weigh_for_all};
 use super::typed::node_table;

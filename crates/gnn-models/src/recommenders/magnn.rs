@@ -3,8 +3,8 @@ use std::ops::Range;
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_graph::Seed;
-use gnn_graph::kernels::{Pointwise, Rows};
 use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
+use gnn_kernels::{Pointwise, Rows};
 use rayon::prelude::*;
 
 use super::paths::{Entries, JUDGE_WIDTH, starting_at, weigh_for_all};

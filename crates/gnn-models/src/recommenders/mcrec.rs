@@ -3,9 +3,9 @@ use std::sync::Arc;
 use burn::module::{Module, Param};
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Device, Tensor};
-use gnn_graph::kernels::{Buffer, normalise_rows};
 use gnn_graph::relations::{Bridges, ITEMS, MetaPath, RelationGraph, USERS};
 use gnn_graph::{Csr, Pattern, Seed, User};
+use gnn_kernels::{Buffer, normalise_rows};
 use gnn_recommend::{DotProduct, Filter, Reranked, Scorer, Table, top_k};
 use rand::RngExt;
 

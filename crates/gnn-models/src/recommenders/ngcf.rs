@@ -1,7 +1,7 @@
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
-use gnn_graph::kernels::Pointwise;
+use gnn_kernels::Pointwise;
 
 use super::{Encode, Pass};
 use crate::layers::Init;

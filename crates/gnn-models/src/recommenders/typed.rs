@@ -84,9 +84,9 @@ impl Hops {
             let targets = blocks.last().map_or(pass.rows.members(), |block| &block.sources);
             blocks.push(match pass.noise {
                 Some(seed) => {
-                    Block::sample(pass.relations(), targets, fanout, self.dropout, seed.named("hops").at(hop))
+                    pass.relations().sample_block(targets, fanout, self.dropout, seed.named("hops").at(hop))
                 }
-                None => Block::sample(pass.relations(), targets, usize::MAX, 0.0, Seed::new(0)),
+                None => pass.relations().sample_block(targets, usize::MAX, 0.0, Seed::new(0)),
             });
         }
         blocks.reverse();

@@ -1,6 +1,6 @@
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Gradients, Tensor};
-use gnn_graph::kernels::{AdamStep, Buffer, pack_moments, unpack_moments};
+use gnn_kernels::{AdamStep, Buffer, pack_moments, unpack_moments};
 use gnn_recommend::Table;
 
 use super::weights::{Weights, to_table, values_like};

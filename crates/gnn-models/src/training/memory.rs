@@ -1,8 +1,8 @@
 //! What training will need, known before anything is allocated.
 
 use gnn_graph::Pattern;
-use gnn_graph::kernels::GROUPS_IN_A_WAVE;
 use gnn_graph::relations::RelationGraph;
+use gnn_kernels::GROUPS_IN_A_WAVE;
 
 use crate::losses::group_size;
 use crate::recipe::Recipe;

@@ -9,9 +9,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
-use gnn_graph::kernels::{BufferReuse, Rows};
 use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Pattern, Seed};
+use gnn_kernels::{BufferReuse, Rows};
 use gnn_recommend::{Aspects, DotProduct, PageRankScorer, Scorer, Table};
 
 pub(crate) use adam::Adam;

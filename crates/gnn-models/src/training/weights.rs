@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_graph::Seed;
-use gnn_graph::kernels::Buffer;
+use gnn_kernels::Buffer;
 use gnn_recommend::Table;
 use rand::RngExt;
 use rand_distr::StandardNormal;

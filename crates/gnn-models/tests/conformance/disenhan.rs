@@ -141,7 +141,7 @@ fn a_layer_and_its_gradients_follow_the_equations() {
     for (aspects, width, iterations, targets, dropout) in cases {
         let is_signed = aspects == 2;
         let route = Route {
-            block: Arc::new(Block::sample(&graph, targets, 18, dropout, Seed::new(1))),
+            block: Arc::new(graph.sample_block(targets, 18, dropout, Seed::new(1))),
             iterations,
             is_signed,
         };

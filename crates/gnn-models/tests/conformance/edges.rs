@@ -1,7 +1,7 @@
 //! The operations of message passing.
 
 use gnn_graph::Csr;
-use gnn_graph::kernels::{Mask, Pointwise};
+use gnn_kernels::{Mask, Pointwise};
 use gnn_models::ops::{self, SparseMatrix};
 
 use crate::cases::{WIDTHS, long_tailed, matrix};

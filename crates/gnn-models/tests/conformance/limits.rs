@@ -1,7 +1,7 @@
 //! Sizes at which an adapter's limits matter.
 
-use gnn_graph::kernels::Buffer;
 use gnn_graph::{Csr, Pattern, Seed};
+use gnn_kernels::Buffer;
 use gnn_models::ops::{self, SparseMatrix};
 use gnn_models::{Backend, Error, Settings, Trainer};
 

@@ -1,7 +1,7 @@
 //! The ranking losses.
 
 use gnn_graph::Seed;
-use gnn_graph::kernels::{Contrast, Triples};
+use gnn_kernels::{Contrast, Triples};
 use gnn_models::ops;
 use rand::RngExt;
 

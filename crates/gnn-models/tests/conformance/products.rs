@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use gnn_graph::kernels::Rows;
 use gnn_graph::{Csr, Pattern, normalised_bipartite};
+use gnn_kernels::Rows;
 use gnn_models::ops::{self, SparseMatrix};
 
 use crate::cases::{WIDTHS, devices, long_tailed, tiny_graphs};

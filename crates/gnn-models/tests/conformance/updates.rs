@@ -1,7 +1,7 @@
 //! Adam.
 
 use burn::tensor::Tensor;
-use gnn_graph::kernels::{AdamStep, Buffer};
+use gnn_kernels::{AdamStep, Buffer};
 use gnn_models::{Backend, ops};
 
 use crate::cases::{WIDTHS, devices};

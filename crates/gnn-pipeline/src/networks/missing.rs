@@ -1,5 +1,5 @@
-use gnn_graph::kernels::TopK;
 use gnn_graph::{Item, Pattern, User};
+use gnn_kernels::TopK;
 use gnn_recommend::{DotProduct, Filter, Table, top_k};
 
 use crate::Error;

@@ -1,5 +1,5 @@
-use gnn_graph::kernels::Routing;
 use gnn_graph::relations::RelationGraph;
+use gnn_kernels::Routing;
 
 use crate::error::require;
 use crate::{Error, Table};

@@ -4,8 +4,8 @@
 //! node's input and its neighbours' contents. So the split is exact, and follows the node's input down the layers.
 
 use gnn_graph::Seed;
-use gnn_graph::kernels::Heard;
 use gnn_graph::relations::{Block, RelationGraph, Ties};
+use gnn_kernels::Heard;
 use rayon::prelude::*;
 
 use super::{AspectLayer, Aspects};
@@ -66,7 +66,7 @@ impl Tracer<'_> {
     /// The parts of `vector` · `other`, where `vector` is the node's in the serving table.
     pub fn parts(&self, of_type: usize, node: u32, vector: &[f32], other: &[f32]) -> Parts {
         let (graph, dim) = (self.graph, vector.len());
-        let block = Block::around(graph, of_type, node);
+        let block = graph.block_around(of_type, node);
         let mut parts = Parts { own: 0.0, relations: vec![Trail::default(); graph.ties().len()] };
         // The table has a layer's result as it is, with each aspect at the length 1, or scaled for cosines.
         let filled = vector

@@ -5,8 +5,8 @@ mod vectors;
 
 use als::LeastSquares;
 use gnn_data::{Emphasis, Interactions};
-use gnn_graph::kernels::inner_product;
 use gnn_graph::{Csr, Item, Pattern, User};
+use gnn_kernels::inner_product;
 use serde_json::{Map, Value};
 use vectors::Projection;
 

@@ -4,8 +4,8 @@
 //! steps on that loss follow, with the items fixed.
 
 use gnn_graph::algebra::{inner_product_table, solve_positive};
-use gnn_graph::kernels::{BLOCK, inner_product, normalise_rows, softmax_means};
 use gnn_graph::{Csr, Dense, Item};
+use gnn_kernels::{BLOCK, inner_product, normalise_rows, softmax_means};
 use rayon::prelude::*;
 
 use super::failed;

@@ -7,8 +7,8 @@ mod order;
 
 use std::sync::{Arc, OnceLock};
 
-use gnn_graph::memory::scattered_zeros;
 use gnn_graph::{Item, Pattern, Seed, User};
+use gnn_kernels::scattered_zeros;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,8 @@
 //! Building a graph waits on memory for most of its time. When like items follow each other, what one insertion visits is still in
 //! the cache for the next.
 
-use gnn_graph::kernels::inner_product;
 use gnn_graph::{Random, Seed};
+use gnn_kernels::inner_product;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::Table;

@@ -1,5 +1,5 @@
 use gnn_graph::User;
-use gnn_graph::kernels::{DotScorer, inner_product};
+use gnn_kernels::{DotScorer, inner_product};
 
 use super::{BINS, Calendar, Drift};
 use crate::Table;

@@ -1,4 +1,4 @@
-use gnn_graph::kernels::inner_product;
+use gnn_kernels::inner_product;
 
 use crate::error::require;
 use crate::{Error, Table};

@@ -1,7 +1,7 @@
 //! What time adds to a rating.
 
 use gnn_graph::Pattern;
-use gnn_graph::kernels::inner_product;
+use gnn_kernels::inner_product;
 
 use crate::Table;
 

@@ -5,7 +5,7 @@
 use std::mem::MaybeUninit;
 
 use burn_std::{AccessError, AccessPolicy, AllocationController, AllocationProperty, Bytes};
-use gnn_graph::kernels::Buffer;
+use gnn_kernels::Buffer;
 
 pub(crate) fn into_bytes(buffer: Buffer) -> Bytes {
     let length = size_of_val(&*buffer);

@@ -1,6 +1,6 @@
 use burn::backend::TensorMetadata;
 use burn::backend::tensor::FloatTensor;
-use gnn_graph::kernels::{self, Buffer, EdgeValues, Mask, Pointwise, Reduction};
+use gnn_kernels::{self as kernels, Buffer, EdgeValues, Mask, Pointwise, Reduction};
 
 use super::{Host, width};
 use crate::ops::SparseMatrix;

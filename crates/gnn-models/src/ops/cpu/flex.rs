@@ -1,6 +1,6 @@
 use burn::backend::flex::FlexTensor;
 use burn::backend::{DType, Flex, TensorData};
-use gnn_graph::kernels::Buffer;
+use gnn_kernels::Buffer;
 
 use super::{Host, into_bytes};
 

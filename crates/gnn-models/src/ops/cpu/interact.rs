@@ -1,6 +1,6 @@
 use burn::backend::TensorMetadata;
 use burn::backend::tensor::FloatTensor;
-use gnn_graph::kernels::{Buffer, Interaction};
+use gnn_kernels::{Buffer, Interaction};
 
 use super::Host;
 use crate::ops::interact::InteractKernels;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Backend, TensorMetadata};
-use gnn_graph::kernels::{self, AdamStep, Buffer, Rows};
+use gnn_kernels::{self as kernels, AdamStep, Buffer, Rows};
 
 pub(super) use bytes::into_bytes;
 

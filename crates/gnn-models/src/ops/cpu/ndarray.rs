@@ -3,7 +3,7 @@
 
 use burn::backend::ndarray::NdArrayTensor;
 use burn::backend::{DType, NdArray, TensorData};
-use gnn_graph::kernels::Buffer;
+use gnn_kernels::Buffer;
 
 use super::{Host, into_bytes};
 

@@ -1,6 +1,6 @@
 use burn::backend::TensorMetadata;
 use burn::backend::tensor::FloatTensor;
-use gnn_graph::kernels::{Buffer, ColumnNorm, column_moments};
+use gnn_kernels::{Buffer, ColumnNorm, column_moments};
 
 use super::{Host, width};
 use crate::ops::normalise::{Columns, NormKernels};

@@ -2,7 +2,7 @@
 
 use burn::cubecl::{self, prelude::*};
 use burn_cubecl::tensor::CubeTensor;
-use gnn_graph::kernels::Triples;
+use gnn_kernels::Triples;
 
 use super::elementwise::total;
 use super::launch::{Gpu, bind, group, shape, vectors_in};

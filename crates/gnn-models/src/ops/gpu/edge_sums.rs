@@ -3,7 +3,7 @@
 use burn::cubecl::{self, prelude::*};
 use burn_cubecl::tensor::CubeTensor;
 use gnn_graph::Csr;
-use gnn_graph::kernels::Mask;
+use gnn_kernels::Mask;
 
 use super::launch::{Gpu, bind, group, shape};
 use super::pointwise::mask_factor;

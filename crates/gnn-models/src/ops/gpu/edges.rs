@@ -4,7 +4,7 @@ use burn::cubecl::{self, prelude::*};
 use burn_cubecl::CubeBackend;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
-use gnn_graph::kernels::{Mask, Pointwise, Reduction};
+use gnn_kernels::{Mask, Pointwise, Reduction};
 
 use super::edge_sums::{DeviceEdges, Term, reduce};
 use super::launch::{Gpu, bind, group, shape};

@@ -3,7 +3,7 @@
 use burn::cubecl::{self, prelude::*};
 use burn_cubecl::ops::numeric::zeros;
 use burn_cubecl::tensor::CubeTensor;
-use gnn_graph::kernels::{AdamStep, Rows};
+use gnn_kernels::{AdamStep, Rows};
 
 use super::launch::{Gpu, bind, group, shape, vectors_in};
 

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use burn_cubecl::CubeBackend;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
-use gnn_graph::kernels::{AdamStep, Rows};
+use gnn_kernels::{AdamStep, Rows};
 
 use super::kernels::Kernels;
 use super::matrix::Stored;

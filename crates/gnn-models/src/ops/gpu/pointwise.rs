@@ -2,7 +2,7 @@
 
 use burn::cubecl::{self, prelude::*};
 use burn_cubecl::tensor::CubeTensor;
-use gnn_graph::kernels::{Mask, Pointwise};
+use gnn_kernels::{Mask, Pointwise};
 
 use super::launch::{Gpu, bind, group, shape};
 

@@ -5,7 +5,7 @@
 
 use burn::cubecl::{self, prelude::*};
 use burn_cubecl::tensor::CubeTensor;
-use gnn_graph::kernels::Contrast;
+use gnn_kernels::Contrast;
 
 use super::elementwise::total;
 use super::launch::{Gpu, Quad, bind, group, shape};

@@ -6,7 +6,7 @@
 use burn::cubecl::{self, prelude::*};
 use burn_cubecl::tensor::CubeTensor;
 use gnn_graph::Csr;
-use gnn_graph::kernels::Links;
+use gnn_kernels::Links;
 
 use super::launch::{Gpu, bind, group, shape, vectors_in};
 

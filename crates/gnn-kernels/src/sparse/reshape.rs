@@ -13,7 +13,6 @@ impl Csr {
     }
 
     /// The matrix of these rows. Panics unless each one's columns rise and are below `width`.
-    #[doc(hidden)]
     pub fn from_rows<R: Iterator<Item = (u32, f32)>>(width: usize, rows: impl Iterator<Item = R>) -> Self {
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
         for row in rows {
@@ -27,7 +26,6 @@ impl Csr {
     }
 
     /// A row's columns and values; empty for a row past the last.
-    #[doc(hidden)]
     #[inline]
     pub fn row_entries(&self, row: usize) -> impl Iterator<Item = (u32, f32)> + Clone + '_ {
         let span = self.span(row);
@@ -35,7 +33,6 @@ impl Csr {
     }
 
     /// The same entries, each with the value `change(row, column, value)`.
-    #[doc(hidden)]
     #[must_use]
     pub fn map_values(&self, change: impl Fn(usize, u32, f32) -> f32) -> Self {
         let mut values = Vec::with_capacity(self.entries());
@@ -81,8 +78,8 @@ impl<V: Clone> Csr<V> {
         Ok(self.transposed().select_rows(columns)?.transposed())
     }
 
-    /// The same entries with other values, one for each.
-    pub(crate) fn with_values<W>(&self, values: Vec<W>) -> Csr<W> {
+    /// The same entries with other values. Panics unless there is one for each.
+    pub fn with_values<W>(&self, values: Vec<W>) -> Csr<W> {
         Csr::from_parts(
             (self.rows(), self.columns()),
             self.offsets().to_vec(),
@@ -93,7 +90,7 @@ impl<V: Clone> Csr<V> {
     }
 
     /// A value for each entry, merged from zero and the given values at its place.
-    pub(crate) fn merge_values(
+    pub fn merge_values(
         &self,
         given: impl Iterator<Item = (u32, u32, f32)>,
         merge: impl Fn(f32, f32) -> f32,

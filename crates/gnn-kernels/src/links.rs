@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::grouping::group_by_row;
+use crate::sparse::group_by_row;
 
 /// For each row, a list of numbers in the order given, repeats included.
 ///

@@ -78,7 +78,9 @@ impl<'a> Product<'a> {
         let (rows, inner) = (out.len() / width, right.len() / width);
         assert!(width.is_multiple_of(WIDEST) && rows * width == out.len() && inner * width == right.len());
         if rows > 0 && inner > 0 {
-            assert!((rows - 1) * left.row_step + (inner - 1) * left.inner_step < left.values.len());
+            let ends = [(rows, left.row_step), (inner, left.inner_step)]
+                .map(|(count, step)| (count - 1).saturating_mul(step));
+            assert!(ends[0].saturating_add(ends[1]) < left.values.len());
         }
         Self { out, start, left, right, width }
     }

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use super::forward::{Hearing, Round, Router};
 use super::lanes::{Vectors, add_times, gated, gather, in_registers, inner, scatter, weigh_rows};
 use super::{Audience, Messages, Routing, add, by_type};
-use crate::kernels::Buffer;
-use crate::kernels::simd::{prefetch, vectorised};
-use crate::relations::Block;
+use crate::Block;
+use crate::Buffer;
+use crate::simd::{prefetch, vectorised};
 
 /// Runs of targets add to their neighbours' gradients in tables of their own, which are then summed pairwise.
 const MOST_SHARDS: usize = 8;

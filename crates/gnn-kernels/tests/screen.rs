@@ -1,8 +1,8 @@
 //! The 8-bit screen against scoring every item.
 
-use gnn_graph::Seed;
-use gnn_graph::kernels::{DotScorer, Screen, TopK};
-use rand::RngExt;
+use gnn_kernels::{DotScorer, Screen, TopK};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
 
 const ITEMS: usize = 6001;
 
@@ -47,7 +47,7 @@ fn answers(queries: &[f32], table: &[f32], bias: &[f32], k: usize) -> bool {
 }
 
 fn uniform(seed: u64, count: usize) -> Vec<f32> {
-    let mut random = Seed::new(seed).random();
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     (0..count).map(|_| random.random_range(-1.0..1.0)).collect()
 }
 

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::lanes::{Vectors, add_product, add_times, gated, gather, inner, scatter, weigh_rows};
 use super::{CHUNK, Routing, add};
-use crate::kernels::Buffer;
-use crate::kernels::simd::{lanes_of, vectorised};
-use crate::relations::Block;
+use crate::Block;
+use crate::Buffer;
+use crate::simd::{lanes_of, vectorised};
 
 /// Keeps a vector of zeros from a division by zero.
 const FLOOR: f32 = 1e-20;

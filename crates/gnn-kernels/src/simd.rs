@@ -20,7 +20,7 @@ pub(super) static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("G
 /// gets the instructions, hence `#[inline(always)]` on everything that it calls.
 macro_rules! vectorised {
     (|$simd:pat_param| $body:expr) => {
-        match *$crate::kernels::simd::ARCH {
+        match *$crate::simd::ARCH {
             #[cfg(target_arch = "x86_64")]
             pulp::Arch::V4(simd) => vectorised!(@with simd, $simd, $body),
             #[cfg(target_arch = "x86_64")]
@@ -31,7 +31,7 @@ macro_rules! vectorised {
         }
     };
     (@with $token:expr, $simd:pat_param, $body:expr) => {
-        $crate::kernels::simd::run_with(
+        $crate::simd::run_with(
             $token,
             #[inline(always)]
             || {

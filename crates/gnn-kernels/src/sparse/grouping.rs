@@ -2,8 +2,8 @@
 //! whose places are asked for together.
 
 use crate::SparseError;
-use crate::kernels::prefetch;
 use crate::memory::scattered_zeros;
+use crate::prefetch;
 
 /// Where each row's pairs will start, one slot late. Counted up as they are placed, those numbers become the offsets.
 /// Also gives the number of pairs.

@@ -1,10 +1,15 @@
+mod grouping;
+mod reshape;
+mod weights;
+
 use std::ops::Range;
 
+pub(crate) use grouping::group_by_row;
+use grouping::late_starts;
 use sprs::CsMatI;
 
-use crate::grouping::{group_by_row, late_starts};
-use crate::kernels::prefetch;
 use crate::memory::scattered_zeros;
+use crate::prefetch;
 
 /// Why a sparse matrix could not be built or used.
 #[derive(Debug, thiserror::Error)]
@@ -184,7 +189,7 @@ impl Csr {
             return Err(SparseError::WrongTable { numbers: table.len(), rows: self.columns(), width });
         }
         let mut product = vec![0.0; self.rows() * width];
-        crate::kernels::sparse_product(self, table, width, &mut product);
+        crate::sparse_product(self, table, width, &mut product);
         Ok(product)
     }
 }
@@ -199,7 +204,6 @@ impl Pattern {
     }
 
     /// The same, and tells `repeated` the entry of each pair that comes again, in rising order.
-    #[doc(hidden)]
     pub fn from_pairs_noting(
         shape: (usize, usize),
         pairs: impl Iterator<Item = (u32, u32)> + Clone,

@@ -20,8 +20,8 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::simd::{WIDEST, add_scaled, lanes_of, vectorised};
+use crate::Block;
 use crate::Csr;
-use crate::relations::Block;
 
 /// Rows in a task.
 const CHUNK: usize = 256;

@@ -1,12 +1,13 @@
-//! Vectorised, threaded CPU kernels over plain slices, shared by the gnn crates.
+//! The sparse matrix of the gnn crates, and their vectorised, threaded CPU kernels over plain slices.
 //!
-//! This module is not part of the stable interface: its layouts follow whatever is fastest.
+//! Only [`Csr`] is stable. The kernels' layouts follow whatever is fastest, and may change in any release.
 //!
 //! Tables are row-major `f32` slices. Work is cut into pieces by the size of the data alone and sums are
 //! taken in a fixed order, so results have the same bits at any thread count. Shapes that do not fit are
 //! programming errors and panic.
 
 mod adam;
+mod block;
 mod bpr;
 mod buffer;
 mod dense;
@@ -18,6 +19,7 @@ mod heads;
 mod interact;
 mod least_squares;
 mod links;
+mod memory;
 mod normalise;
 mod panel;
 mod pointwise;
@@ -30,10 +32,12 @@ mod select;
 mod simd;
 mod skip_gram;
 mod softmax;
+mod sparse;
 mod tower;
 mod truncated_log;
 
 pub use adam::{AdamStep, adam, pack_moments, packed_adam, unpack_moments};
+pub use block::Block;
 pub use bpr::{Triples, bpr};
 pub use buffer::{Buffer, BufferReuse};
 pub use dense::{BLOCK, DotScorer, Tile, normalise_rows};
@@ -48,6 +52,7 @@ pub use heads::{masked_product, weighted_product};
 pub use interact::Interaction;
 pub use least_squares::improve_rows;
 pub use links::Links;
+pub use memory::{scattered_room, scattered_zeros};
 pub use normalise::{ColumnNorm, column_moments};
 pub use panel::{Lanes, PANEL, Real, panel_product, update_panel};
 pub use pointwise::{Mask, Pointwise, pointwise, pointwise_back};
@@ -60,5 +65,6 @@ pub use select::{RankCounter, TopK};
 pub use simd::{inner_product, prefetch, with_best_instructions};
 pub use skip_gram::{TARGETS, Targets, skip_gram_step};
 pub use softmax::{Contrast, GROUPS_IN_A_WAVE, softmax};
+pub use sparse::{Csr, Pattern, SparseError};
 pub use tower::TowerScorer;
 pub use truncated_log::add_log_product;

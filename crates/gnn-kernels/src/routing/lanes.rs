@@ -5,8 +5,8 @@ use std::ops::{Deref, DerefMut};
 
 use pulp::Simd;
 
-use crate::kernels::Buffer;
-use crate::kernels::simd::{WIDEST, load, store};
+use crate::Buffer;
+use crate::simd::{WIDEST, load, store};
 
 /// Aligned vectors that start as zeros.
 pub(super) struct Vectors<S>(Buffer, PhantomData<S>);

@@ -8,7 +8,7 @@ use pulp::Simd;
 use super::lanes::{Vectors, add_times, gated, gather, inner, weigh_rows};
 use super::messages::Units;
 use super::{Audience, Channel, Heard, Routing};
-use crate::kernels::simd::exp2;
+use crate::simd::exp2;
 
 /// The score of a place that pads a list.
 const NEVER: f32 = -1e30;
