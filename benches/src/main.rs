@@ -9,7 +9,9 @@ use std::time::Instant;
 
 use gnn_data::{Dataset, ReadOptions, Relation, SideData, Source, TableOptions};
 use gnn_graph::{Pattern, Seed, User};
-use gnn_models::{Backend, Encoder, Loss, Settings, Trainer};
+use gnn_models::recommenders::disenhan::DISENHAN;
+use gnn_models::recommenders::ngcf::NGCF;
+use gnn_models::{Backend, Loss, Settings, Trainer};
 use gnn_recommend::{Filter, Model, top_k};
 use serde_json::{Value, json};
 
@@ -18,7 +20,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 fn main() -> Outcome<()> {
     let call: Vec<String> = std::env::args().skip(1).collect();
     let read = |path| Dataset::read(&Source::path(path), &ReadOptions::default().lists(true));
-    let ngcf = Settings::default().encoder(Encoder::Ngcf).loss(Loss::Bpr);
+    let ngcf = Settings::default().encoder(&NGCF).loss(Loss::Bpr);
     let report = match call.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["step", path] => step(&lightgcn(), read(path)?.interactions().pattern(), Backend::default())?,
         ["ngcf-step", path] => step(&ngcf, read(path)?.interactions().pattern(), Backend::default())?,
@@ -62,7 +64,7 @@ fn typed_step(path: &str, relations: &[&str]) -> Outcome<Value> {
     };
     let relations = relations.iter().enumerate().map(read).collect::<Result<Vec<_>, _>>()?;
     let side = SideData::join(&relations, [&mut users, &mut items], &mut rows, &mut |_| {})?;
-    let settings = Settings::default().encoder(Encoder::DisenHan);
+    let settings = Settings::default().encoder(&DISENHAN);
     let mut trainer =
         Trainer::typed(&settings, rows.pattern(), None, Some(&side.graph), Seed::new(1), Backend::default())?;
     time(8, 25, || Ok(trainer.step()?))

@@ -18,13 +18,13 @@ pub struct Emphasis {
 }
 
 impl Emphasis {
-    /// Of the model with this name and these settings.
-    pub fn of(model: &str, settings: &Map<String, Value>) -> Self {
+    /// Of a model with these settings. One that `counts_events` weighs a pair by their number, unless it is `weighted`.
+    pub fn of(settings: &Map<String, Value>, counts_events: bool) -> Self {
         let decay = settings.get("decay").and_then(|text| text.as_str()?.parse::<Period>().ok());
         let by_amount = settings.get("weighted").is_some_and(|weighted| weighted == true);
         Self {
             by_amount,
-            by_occasions: model == "again" && !by_amount,
+            by_occasions: counts_events && !by_amount,
             half_life: decay.map(|decay| decay.seconds()),
         }
     }

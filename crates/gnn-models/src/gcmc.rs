@@ -1,4 +1,4 @@
-//! Graph convolutional matrix completion (van den Berg, Kipf and Welling, 2017). This module is not part of the stable interface.
+//! Graph convolutional matrix completion (van den Berg, Kipf and Welling, 2017).
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;

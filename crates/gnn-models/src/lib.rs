@@ -28,20 +28,18 @@ mod losses;
 pub mod networks;
 pub mod ops;
 mod recipe;
-mod recommenders;
+pub mod recommenders;
 mod scoring;
 mod settings;
 mod settings_macro;
 mod training;
-mod typed_defaults;
 
 pub use backend::{Adapter, Backend};
 /// The version of burn that the layers are modules of.
 pub use burn;
 pub use error::Error;
 pub use networks::{Depth, Fanouts, NetworkSettings, Redraw, Scaling};
-pub use settings::{AspectCounts, Distance, Encoder, HardNegatives, LayerWeights, Loss, Sampling, Settings};
+pub use recommenders::Encoder;
+pub use settings::{AspectCounts, Distance, HardNegatives, LayerWeights, Loss, Sampling, Settings};
 pub use settings_macro::SettingInfo;
-#[doc(hidden)]
-pub use training::Footprint;
-pub use training::{Snapshot, Trainer, Weights};
+pub use training::{Footprint, Snapshot, Trainer, Weights};

@@ -3,11 +3,9 @@
 use gnn_graph::Pattern;
 use gnn_kernels::{AdamStep, Triples};
 
-use crate::recommenders::TOWER_INPUTS;
+use crate::recommenders::GraphUse;
 pub(crate) use crate::settings::Recipe;
-use crate::{
-    Distance, Encoder, Error, HardNegatives, LayerWeights, Loss, Sampling, Settings, typed_defaults,
-};
+use crate::{Distance, Error, HardNegatives, Loss, Sampling, Settings};
 
 /// How a loss compares two vectors, and a list then does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,19 +24,11 @@ impl Settings {
         if seen.entries() == 0 {
             return Err(Error::NoRows);
         }
-        let (given, is_flat) = (self.filled(), self.given().get("layers").is_some_and(|layers| layers == 0));
-        let mut defaults = loss_defaults(given.encoder, self.loss_in_use(), is_flat, seen);
-        if given.encoder.is_typed() {
-            defaults = typed_defaults::defaults(&given, self.loss_in_use(), seen).or(&defaults);
+        if let Some(name) = self.others.keys().next() {
+            return Err(Error::setting(name, "is not a setting"));
         }
-        if given.encoder == Encoder::LightGcn {
-            let weights = if given.contrast > 0.0 && !is_flat {
-                LayerWeights::Propagated
-            } else {
-                LayerWeights::Uniform
-            };
-            defaults = defaults.layer_weights(weights);
-        }
+        let (given, loss) = (self.filled(), self.loss_in_use());
+        let mut defaults = (self.encoder.defaults)(self, loss, seen).or(&self.loss_defaults(loss, seen));
         if given.contrast > 0.0 {
             defaults = defaults.contrast_noise(0.2).contrast_temperature(0.15);
         }
@@ -56,19 +46,13 @@ impl Settings {
 
     /// These settings with the defaults that differ for a few thousand rows at most, when no validation stops training.
     /// A model then has more weights than rows, and learns them by heart unless it is held back.
-    #[doc(hidden)]
     #[must_use]
     pub fn for_few_rows(&self, seen: &Pattern) -> Self {
-        let (encoder, none) = (self.filled().encoder, Self::default());
-        self.or(&match (encoder, self.loss_in_use()) {
-            // Factors of nearly full rank would only repeat the rows.
-            (Encoder::Fmg, _) => none.rank((seen.rows().min(seen.columns()) / 10).clamp(4, 32)),
-            // Its weights can undo a penalty, so it is slowed instead. Wide vectors average out their random start.
-            (Encoder::NeuMf, _) => none.dim(256).batch(seen.entries()).lr(0.001).l2(0.1),
-            // Its dropout holds it back already.
-            (Encoder::McRec | Encoder::Gcmc, _) => none,
+        let none = Self::default();
+        self.or(&match (self.encoder.for_few_rows, self.loss_in_use()) {
+            (Some(own), _) => own(seen),
             (_, Loss::Softmax) => none.temperature(0.8),
-            _ if encoder.is_typed() => none,
+            _ if self.encoder.graph != GraphUse::Matrix => none,
             (_, Loss::Bpr) => none.lr(0.02).l2(0.05),
             (_, Loss::Bce | Loss::Squared) => none.lr(0.02).l2(0.03),
             (_, Loss::Triplet) => none.lr(0.02).l2(0.02),
@@ -77,7 +61,7 @@ impl Settings {
 
     pub(crate) fn recipe(&self, seen: &Pattern) -> Result<Recipe, Error> {
         let mut recipe = self.for_rows(seen)?.filled();
-        if recipe.encoder.has_own_score() {
+        if recipe.encoder.own_score.is_some() {
             recipe.temperature = 1.0;
         }
         // Only a given one is among a model's settings, since most have no relations.
@@ -94,45 +78,49 @@ impl Settings {
         }
         Ok(recipe)
     }
+
+    fn loss_defaults(&self, loss: Loss, seen: &Pattern) -> Self {
+        let has_own_score = self.encoder.own_score.is_some();
+        let base = Self::default().dim(64).loss(loss).sampling(Sampling::Uniform);
+        let own = match loss {
+            _ if has_own_score => base.batch(batch_for(seen, 32, 256)).lr(0.003).l2(0.04),
+            Loss::Softmax => {
+                // This follows the shape alone, so that it is the same for any selection of the rows.
+                let dim = if seen.rows() + seen.columns() <= 500_000 { 128 } else { 64 };
+                let own = base
+                    .dim(dim)
+                    .batch(batch_for(seen, 8, 256))
+                    .lr(0.03)
+                    .l2(0.0)
+                    .sampling(Sampling::Popularity);
+                return own
+                    .train_negatives((2 * seen.columns()).min(1024))
+                    .temperature(likely_temperature(seen))
+                    .popularity(0.9);
+            }
+            // The settings of LightGCN's authors.
+            Loss::Bpr => base.batch(batch_for(seen, 2048, 2048)).lr(0.001).l2(1e-4),
+            // Without layers to smooth the vectors, only the penalty holds them back.
+            _ => base.batch(batch_for(seen, 16, 256)).lr(0.02).l2(if self.layers == Some(0) {
+                5e-3
+            } else {
+                3e-4
+            }),
+        };
+        match loss {
+            Loss::Bpr => own.train_negatives(1),
+            Loss::Bce | Loss::Squared => own.train_negatives(4),
+            Loss::Softmax => own.train_negatives(16),
+            Loss::Triplet if has_own_score => own.train_negatives(4).margin(1.0),
+            Loss::Triplet => own.train_negatives(8).margin(1.0).distance(Distance::Euclidean),
+        }
+    }
 }
 
-/// Every step propagates over the whole graph, so an epoch stays linear only if batches grow with it.
-fn loss_defaults(encoder: Encoder, loss: Loss, is_flat: bool, seen: &Pattern) -> Settings {
-    let share = |steps: usize, least: usize| seen.entries().div_ceil(steps).max(least);
-    let base = Settings::default().dim(64);
-    let base = match encoder {
-        Encoder::LightGcn => base.layers(3),
-        Encoder::Ngcf => base.layers(3).dropout(0.1),
-        _ => base,
-    };
-    let base = base.loss(loss).sampling(Sampling::Uniform);
-    let own = match (loss, encoder) {
-        _ if encoder.has_own_score() => base.batch(share(32, 256)).lr(0.003).l2(0.04),
-        (Loss::Softmax, _) => {
-            // This follows the shape alone, so that it is the same for any selection of the rows.
-            let is_roomy = seen.rows() + seen.columns() <= 500_000;
-            let (dim, lr) =
-                if encoder == Encoder::Ngcf { (64, 0.01) } else { (if is_roomy { 128 } else { 64 }, 0.03) };
-            let own = base.dim(dim).batch(share(8, 256)).lr(lr).l2(0.0).sampling(Sampling::Popularity);
-            return own
-                .train_negatives((2 * seen.columns()).min(1024))
-                .temperature(likely_temperature(seen))
-                .popularity(0.9);
-        }
-        // The papers' settings.
-        (Loss::Bpr, Encoder::Ngcf) => base.batch(share(4096, 1024)).lr(1e-4).l2(1e-5),
-        (Loss::Bpr, _) => base.batch(share(2048, 2048)).lr(0.001).l2(1e-4),
-        (_, Encoder::Ngcf) => base.batch(share(16, 256)).lr(0.003).l2(1e-4),
-        // Without layers to smooth the vectors, only the penalty holds them back.
-        _ => base.batch(share(16, 256)).lr(0.02).l2(if is_flat { 5e-3 } else { 3e-4 }),
-    };
-    match loss {
-        Loss::Bpr => own.train_negatives(1),
-        Loss::Bce | Loss::Squared => own.train_negatives(4),
-        Loss::Softmax => own.train_negatives(16),
-        Loss::Triplet if encoder.has_own_score() => own.train_negatives(4).margin(1.0),
-        Loss::Triplet => own.train_negatives(8).margin(1.0).distance(Distance::Euclidean),
-    }
+/// The batch for so many steps in an epoch. Every step propagates over the whole graph, so an epoch stays linear only if
+/// batches grow with it.
+pub(crate) fn batch_for(seen: &Pattern, steps: usize, least: usize) -> usize {
+    seen.entries().div_ceil(steps).max(least)
 }
 
 /// Sparser data needs a sharper softmax: the best temperature goes about as 1/ln(1/density) (Chen et al., 2023).
@@ -143,18 +131,16 @@ fn likely_temperature(seen: &Pattern) -> f64 {
 
 impl Recipe {
     pub fn likeness(&self) -> Likeness {
-        match (self.loss, self.distance) {
-            _ if self.encoder == Encoder::Fmg => Likeness::Product,
-            _ if self.encoder.has_own_score() => Likeness::Learnt,
+        self.encoder.own_score.unwrap_or(match (self.loss, self.distance) {
             (Loss::Softmax, _) | (Loss::Triplet, Distance::Cosine) => Likeness::Cosine,
             (Loss::Triplet, Distance::Euclidean) => Likeness::Distance,
             (Loss::Bpr | Loss::Bce | Loss::Squared, _) => Likeness::Product,
-        }
+        })
     }
 
     /// Whether many users are compared with the same negatives, which needs scores that are one matrix product.
     pub fn shares_negatives(&self) -> bool {
-        self.loss == Loss::Softmax && !self.encoder.has_own_score()
+        self.loss == Loss::Softmax && self.encoder.own_score.is_none()
     }
 
     /// Adam's β₁ and β₂. A run of few, large steps has little noise to average, and a long memory only holds it back.
@@ -164,12 +150,7 @@ impl Recipe {
 
     /// The columns of a node's final vector.
     pub fn width(&self) -> usize {
-        match self.encoder {
-            Encoder::Ngcf => self.dim * (self.layers + 1),
-            Encoder::NeuMf => self.dim + TOWER_INPUTS,
-            Encoder::Fmg => self.dim + 2,
-            _ => self.dim,
-        }
+        (self.encoder.width)(self)
     }
 
     /// The curriculum: the share of examples with a hard negative rises from zero in a straight line.

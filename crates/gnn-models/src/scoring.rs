@@ -2,7 +2,7 @@
 
 use gnn_graph::Pattern;
 use gnn_kernels::{Buffer, normalise_rows};
-use gnn_recommend::{DotProduct, Scorer, Table};
+use gnn_recommend::{DistanceScorer, DotProduct, Scorer, Table};
 
 use crate::Error;
 use crate::recipe::{Likeness, Recipe};
@@ -31,7 +31,7 @@ pub(crate) fn of_vectors(
     (0..)
         .zip(&mut bias)
         .for_each(|(item, bias)| *bias -= items.row(item).iter().map(|x| x * x).sum::<f32>() / 2.0);
-    Ok(Scorer::Distance(DotProduct::new(users, items, bias)?))
+    Ok(DistanceScorer(DotProduct::new(users, items, bias)?).into())
 }
 
 /// Each item's number of users or, with a decay, the sum of their weights, which follows what is in demand now.

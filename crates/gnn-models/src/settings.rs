@@ -1,10 +1,14 @@
 //! The settings of a recommender, as a user may give them.
 
+use std::collections::BTreeMap;
+
 use gnn_data::Period;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::settings_macro::{check_ranges, settings};
-use crate::{Error, Fanouts, typed_defaults};
+use crate::recommenders::GraphUse;
+use crate::settings_macro::{check_ranges, parse, settings};
+use crate::{Encoder, Error, Fanouts};
 
 /// What training minimises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,36 +70,6 @@ pub enum HardNegatives {
     Perturbed,
 }
 
-/// The model that a [`Trainer`](crate::Trainer) fits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Encoder {
-    /// LightGCN (He et al., 2020), which without layers is matrix factorisation.
-    #[default]
-    LightGcn,
-    /// NGCF (Wang et al., 2019).
-    Ngcf,
-    /// NeuMF (He et al., 2017).
-    NeuMf,
-    /// DisenHAN (Wang et al., 2020).
-    DisenHan,
-    /// HAN (Wang et al., 2019).
-    Han,
-    /// GraphSAGE (Hamilton et al., 2017), with weights for each relation.
-    Sage,
-    /// MAGNN (Fu et al., 2020).
-    Magnn,
-    /// NeuACF (Han et al., 2018).
-    NeuAcf,
-    /// MCRec (Hu et al., 2018).
-    McRec,
-    /// FMG (Zhao et al., 2017).
-    Fmg,
-    /// GC-MC (van den Berg et al., 2017), for ranking.
-    Gcmc,
-}
-
 /// The aspects of each layer, the first layer first. As text it is a list such as `10,5`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -104,6 +78,13 @@ pub struct AspectCounts(pub(crate) Fanouts);
 impl<T: IntoIterator<Item = usize>> From<T> for AspectCounts {
     fn from(counts: T) -> Self {
         Self(counts.into())
+    }
+}
+
+impl Fanouts {
+    /// The last count also stands for all later ones.
+    pub(crate) fn at(&self, position: usize) -> usize {
+        self.0.get(position).or(self.0.last()).copied().unwrap_or(1)
     }
 }
 
@@ -127,8 +108,6 @@ pub enum LayerWeights {
 settings! {
     /// Settings for a [`Trainer`](crate::Trainer), and for the recommenders that need none. Those left unset follow the data.
     Settings, Recipe {
-        /// The model that a trainer fits; a job sets it from the model's name
-        encoder: Encoder = "NAME",
         /// Columns of each vector (default: 128 for lightgcn and mf with softmax, 100 for disenhan, 32 for mcrec and fmg, else 64; for ratings, by the model)
         dim: usize = "N",
         /// Rounds of propagation over the graph (default: 3; 2 for disenhan and sage)
@@ -141,7 +120,7 @@ settings! {
         batch: usize = "N",
         /// The learning rate (default: by the model and the loss)
         lr: f64 = "X",
-        /// L2 penalty on a batch's rows of the table, or for als on all of it; for ratings it is chosen on validation rows
+        /// L2 penalty on a batch's rows of the table, or for als and ease on all weights; for those and for ratings it is chosen on validation rows
         l2: f64 = "X",
         /// Count a pair by its rating, quantity or number of rows, as a confidence
         weighted: bool = "",
@@ -199,7 +178,7 @@ settings! {
         relation_weight: f64 = "X",
         /// The chance that a walk goes on, for ppr (default: 0.1)
         damping: f64 = "X",
-        /// The nearest items that each item keeps, for itemknn (default: chosen); the entries in a row of neuacf (50) and fmg (500)
+        /// The nearest items that each item keeps, for itemknn (default: chosen) and ease (500); the entries in a row of neuacf (50) and fmg (500)
         neighbors: usize = "N",
         /// What is added to a cosine's denominator, for itemknn (default: chosen)
         shrink: f64 = "X",
@@ -238,6 +217,10 @@ settings! {
         /// The models of a blend (default: lightgcn,chebycf,itemknn; for ratings bayesian-fm,gcmc,timesvdpp)
         parts: String = "A,B",
     }
+    with {
+        #[serde(flatten)] others: BTreeMap<String, f64>,
+        #[serde(skip)] encoder: &'static Encoder,
+    }
 }
 
 /// The settings that only one loss has.
@@ -250,10 +233,39 @@ const OF_ONE_LOSS: [(&str, Loss); 5] = [
 ];
 
 impl Settings {
+    /// The model that a [`Trainer`](crate::Trainer) fits. A job sets it from the model's name.
+    #[must_use]
+    pub fn encoder(self, encoder: &'static Encoder) -> Self {
+        (encoder.preset)(Self { encoder, ..self })
+    }
+
+    /// Those of a model's header that `keep` accepts.
+    pub fn stored(
+        header: &Map<String, Value>,
+        keep: impl Fn(&str) -> bool,
+    ) -> Result<Self, serde_json::Error> {
+        serde_json::from_value(header.clone().into_iter().filter(|(name, _)| keep(name)).collect())
+    }
+
+    /// Only those whose name `keep` accepts.
+    #[must_use]
+    pub fn only(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let mut kept = self.only_declared(&keep);
+        kept.others.retain(|name, _| keep(name));
+        kept
+    }
+
+    /// Any other name is taken for a hyperparameter of a model of your own. A job refuses one that its model lacks.
+    fn set_other(&mut self, name: &str, text: &str) -> Result<(), Error> {
+        self.others.insert(name.into(), parse(name, text)?);
+        Ok(())
+    }
+
     /// Whether the values can work, and belong together.
     pub fn check(&self) -> Result<(), Error> {
         self.check_values()?;
-        typed_defaults::check(self)?;
+        self.check_counts()?;
+        (self.encoder.check)(self)?;
         let (given, loss) = (self.given(), self.loss_in_use());
         if let Some((name, its)) =
             OF_ONE_LOSS.iter().find(|(name, its)| given.contains_key(*name) && *its != loss)
@@ -307,31 +319,33 @@ impl Settings {
             ("candidates", count(self.candidates), 1.0, 1e6),
             ("group_lasso", self.group_lasso, 0.0, 1e9),
             ("relation_weight", self.relation_weight, 1e-6, 1e6),
-            ("damping", self.damping, 0.01, 0.99),
             ("neighbors", count(self.neighbors), 1.0, 100_000.0),
-            ("shrink", self.shrink, 0.0, 1e9),
-            ("balance", self.balance, 0.0, 1.0),
-            ("confidence", self.confidence, 1.0, 1e6),
             ("sweeps", count(self.sweeps), 1.0, 1000.0),
             ("rank", count(self.rank), 1.0, 1024.0),
-            ("alpha", self.alpha, 0.0, 100.0),
-            ("beta", self.beta, -1.0, 1.0),
-            ("order", count(self.order), 1.0, 64.0),
-            ("flatness", self.flatness, 0.1, 100.0),
         ])
     }
 
-    /// Whether the model reads the rows of users and of items in different ways, so that one is no start for the other.
-    #[doc(hidden)]
-    pub fn keeps_sides_apart(&self) -> bool {
-        matches!(self.encoder, Some(Encoder::NeuMf | Encoder::NeuAcf | Encoder::Fmg | Encoder::Gcmc))
+    fn check_counts(&self) -> Result<(), Error> {
+        let lists = [
+            ("aspects", self.aspects.as_ref().map(|aspects| &aspects.0.0[..]), 256),
+            ("fanouts", self.fanouts.as_ref().map(|fanouts| &fanouts.0[..]), 1000),
+            ("heads", self.heads.as_ref().map(std::slice::from_ref), 256),
+        ];
+        for (name, counts, most) in lists {
+            let Some(counts) = counts else { continue };
+            if !(1..=64).contains(&counts.len()) || counts.iter().any(|count| !(1..=most).contains(count)) {
+                return Err(Error::setting(name, format!("must be between 1 and {most}")));
+            } else if self.layers.is_some_and(|layers| counts.len() > layers.max(1)) {
+                return Err(Error::setting(name, "has more counts than there are --layers"));
+            }
+        }
+        if self.encoder.graph == GraphUse::Messages && self.layers == Some(0) {
+            return Err(Error::setting("layers", "must be at least 1 for this model"));
+        }
+        Ok(())
     }
 
     pub(crate) fn loss_in_use(&self) -> Loss {
-        self.loss.unwrap_or(if self.encoder.is_some_and(Encoder::has_own_score) {
-            Loss::Bce
-        } else {
-            Loss::Softmax
-        })
+        self.loss.unwrap_or(if self.encoder.own_score.is_some() { Loss::Bce } else { Loss::Softmax })
     }
 }

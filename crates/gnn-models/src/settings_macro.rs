@@ -18,35 +18,26 @@ pub struct SettingInfo {
     pub help: &'static str,
 }
 
-/// A struct of optional settings and, if a second name follows, one with the same fields filled in.
+/// A struct of optional settings, and one with the same fields filled in. Both also get the fields after `with`, which are no flags.
+/// The first needs a method `set_other`, for names that are not declared.
 macro_rules! settings {
-    ($(#[doc = $about:literal])* $settings:ident, $filled:ident { $(#[doc = $help:literal] $name:ident: $type:ty = $value:literal,)* }) => {
-        $crate::settings_macro::settings! { $(#[doc = $about])* $settings { $(#[doc = $help] $name: $type = $value,)* } }
+    (
+        $(#[$about:meta])* $settings:ident, $filled:ident { $(#[doc = $help:literal] $name:ident: $type:ty = $value:literal,)* }
+        $(with { $(#[$how:meta] $extra:ident: $extra_type:ty,)* })?
+    ) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        $(#[$about])*
+        pub struct $settings {
+            $(#[serde(skip_serializing_if = "Option::is_none")] pub(crate) $name: Option<$type>,)*
+            $($(#[$how] pub(crate) $extra: $extra_type,)*)?
+        }
 
         /// Checked settings with every default filled in. Those that a model lacks are zero.
         #[derive(Clone, Debug, Default)]
         #[allow(dead_code, reason = "some settings are read by other crates")]
         pub(crate) struct $filled {
             $(pub $name: $type,)*
-        }
-
-        impl $settings {
-            /// The settings that are set here, and the others from `defaults`.
-            pub(crate) fn or(&self, defaults: &Self) -> Self {
-                Self { $($name: Option::or(self.$name.clone(), defaults.$name.clone()),)* }
-            }
-
-            pub(crate) fn filled(&self) -> $filled {
-                $filled { $($name: self.$name.clone().unwrap_or_default(),)* }
-            }
-        }
-    };
-    ($(#[doc = $about:literal])* $settings:ident { $(#[doc = $help:literal] $name:ident: $type:ty = $value:literal,)* }) => {
-        $(#[doc = $about])*
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[serde(deny_unknown_fields)]
-        pub struct $settings {
-            $(#[serde(skip_serializing_if = "Option::is_none")] $name: Option<$type>,)*
+            $($(pub $extra: $extra_type,)*)?
         }
 
         impl $settings {
@@ -64,20 +55,30 @@ macro_rules! settings {
 
             /// Sets one by name from text, as a flag does.
             pub fn set(&mut self, name: &str, text: &str) -> Result<(), $crate::Error> {
-                *self = $crate::settings_macro::with_text(self, name, text)?;
+                match name {
+                    $(stringify!($name) => self.$name = Some($crate::settings_macro::parse(name, text)?),)*
+                    _ => self.set_other(name, text)?,
+                }
                 Ok(())
-            }
-
-            /// Only those whose name `keep` accepts.
-            #[doc(hidden)]
-            #[must_use]
-            pub fn only(&self, keep: impl Fn(&str) -> bool) -> Self {
-                Self { $($name: self.$name.clone().filter(|_| keep(stringify!($name))),)* }
             }
 
             /// Those that are set, by name.
             pub fn given(&self) -> serde_json::Map<String, serde_json::Value> {
                 $crate::settings_macro::by_name(self)
+            }
+
+            /// The settings that are set here, and the others from `defaults`.
+            pub(crate) fn or(&self, defaults: &Self) -> Self {
+                Self { $($name: Option::or(self.$name.clone(), defaults.$name.clone()),)* $($($extra: Clone::clone(&self.$extra),)*)? }
+            }
+
+            #[allow(dead_code, reason = "only recommenders share settings among models")]
+            fn only_declared(&self, keep: impl Fn(&str) -> bool) -> Self {
+                Self { $($name: self.$name.clone().filter(|_| keep(stringify!($name))),)* $($($extra: Clone::clone(&self.$extra),)*)? }
+            }
+
+            pub(crate) fn filled(&self) -> $filled {
+                $filled { $($name: self.$name.clone().unwrap_or_default(),)* $($($extra: Clone::clone(&self.$extra),)*)? }
             }
         }
     };
@@ -91,16 +92,10 @@ pub(crate) fn by_name(settings: &impl Serialize) -> Map<String, Value> {
     }
 }
 
-pub(crate) fn with_text<S: Serialize + DeserializeOwned>(
-    settings: &S,
-    name: &str,
-    text: &str,
-) -> Result<S, Error> {
+pub(crate) fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Error> {
     let number = text.parse::<i64>().map(Value::from).or_else(|_| text.parse::<f64>().map(Value::from));
     let value = number.ok().filter(Value::is_number).or_else(|| text.parse::<bool>().ok().map(Value::from));
-    let mut given = by_name(settings);
-    given.insert(name.into(), value.unwrap_or_else(|| text.into()));
-    serde_json::from_value(given.into()).map_err(|cause| {
+    serde_json::from_value(value.unwrap_or_else(|| text.into())).map_err(|cause| {
         let expected = cause.to_string().replace("usize", "a whole number").replace("f64", "a number");
         let expected = expected.rsplit_once("expected ").map_or(&*expected, |(_, kind)| kind);
         Error::setting(name, format!("cannot be {text:?}: expected {expected}"))

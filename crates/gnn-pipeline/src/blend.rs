@@ -104,7 +104,7 @@ impl Mixture {
             (epochs, steps) = (epochs + part.epochs, steps + part.steps);
             skipped_users = part.skipped_users.max(skipped_users);
         }
-        let scorer = Scorer::Blend(Blend::new(scorers, rows.clone())?.repeat(session.job.repeat).into());
+        let scorer = Blend::new(scorers, rows.clone())?.repeat(session.job.repeat).into();
         Ok(Fitted { scorer, weights, aspects: None, settings: described, epochs, steps, skipped_users })
     }
 }

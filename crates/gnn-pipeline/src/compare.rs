@@ -84,9 +84,14 @@ impl Job {
                 observer.note("starting afresh, which replaces a checkpoint; --resume would go on from it");
             }
         }
-        let penalised = jobs.iter().filter(|job| job.settings.given().contains_key("l2"));
-        if models.contains(&"als") && penalised.count() > 1 {
-            observer.note("--l2 also goes to als, whose usual values are far larger than the other models'");
+        let penalised = Vec::from_iter(jobs.iter().filter(|job| job.settings.given().contains_key("l2")));
+        if penalised.iter().any(|job| job.kind.encoder().is_some()) {
+            for name in penalised.iter().filter(|job| job.kind.encoder().is_none()).map(|job| job.kind.name())
+            {
+                observer.note(&format!(
+                    "--l2 also goes to {name}, whose usual values are far larger than the other models'"
+                ));
+            }
         }
         let mut first_failure = None;
         for (number, job) in (1..).zip(&jobs) {

@@ -7,7 +7,7 @@ use gnn_recommend::{Aspects, Scorer};
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
-use crate::direct::{Direct, Workshop};
+use crate::classical::Classical;
 use crate::folds::folds;
 use crate::models::Method;
 use crate::pool::Pool;
@@ -21,7 +21,7 @@ pub(crate) const FEW_ROWS: usize = 5000;
 
 /// How a run's final models are made.
 pub(crate) enum Plan {
-    Direct(&'static Direct, Box<Settings>),
+    Classical(Classical, Box<Settings>),
     Blend(Mixture),
     Neural(Box<Training>),
     /// Without validation rows, the choices wait for the first fit, whose rows the session then has to hold.
@@ -68,7 +68,7 @@ impl Plan {
 
     /// The same while so many more `bytes` are in use.
     pub fn check_fits_beside(job: &Job, pool: &Pool, rows: &Pattern, bytes: u64) -> Result<(), Error> {
-        let Method::Neural { .. } = job.kind.method else {
+        let Method::Neural(_) = job.kind.method else {
             return job.parts()?.iter().try_for_each(|part| Self::check_fits_beside(part, pool, rows, bytes));
         };
         // The job itself holds the rows with their values, and a selection of them, which has values only if they count.
@@ -82,6 +82,7 @@ impl Plan {
         let needed = footprint.total
             + size(job.checkpoint.is_some(), footprint.snapshot())
             + of_a_row * rows.entries() as u64
+            + all.log_bytes()
             + bytes;
         match machine_memory() {
             Some(available) if needed > available => Err(Error::Memory { needed, available }),
@@ -99,18 +100,18 @@ impl Plan {
     ) -> Result<Self, Error> {
         let settings = session.job.pinned();
         let (settings, start, length) = match (session.job.kind.method, session.job.epochs, validation) {
-            (Method::Direct(direct), _, None) if direct.open_knobs(&settings).next().is_none() => {
-                return Ok(Self::Direct(direct, settings.into()));
+            (Method::Classical(model), _, None) if model.left_open(&settings).next().is_none() => {
+                return Ok(Self::Classical(model, settings.into()));
             }
-            (Method::Blend | Method::Direct(_), _, None) => return Ok(Self::Open),
+            (Method::Blend | Method::Classical(_), _, None) => return Ok(Self::Open),
             (Method::Blend, _, Some(rows)) => return Mixture::choose(session, rows, fits).map(Self::Blend),
-            (Method::Direct(direct), _, Some(rows)) => {
-                let workshop = &mut Workshop::new(session, &rows.train);
-                let settings = direct.choose(session, workshop, rows)?;
+            (Method::Classical(model), _, Some(rows)) => {
+                let data = &mut session.training_data(&rows.train);
+                let settings = model.choose(session, data, rows)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    validated.push(direct.fit(workshop, &settings)?);
+                    validated.push(model.fit(data, &settings)?);
                 }
-                return Ok(Self::Direct(direct, settings.into()));
+                return Ok(Self::Classical(model, settings.into()));
             }
             (_, Some(epochs), _) => (settings, None, Length::Epochs(epochs)),
             (_, None, Some(rows)) => {
@@ -145,16 +146,16 @@ impl Plan {
         let settings = session.job.pinned();
         Ok(match session.job.kind.method {
             Method::Blend => Self::Blend(Mixture::choose_by_folds(session, rows, folds)?),
-            Method::Direct(direct) if folds.is_empty() => {
-                if direct.open_knobs(&settings).next().is_some() {
+            Method::Classical(model) if folds.is_empty() => {
+                if model.left_open(&settings).next().is_some() {
                     session
                         .observer
                         .note("too few rows to validate on, so the settings stay at their starts");
                 }
-                Self::Direct(direct, settings.into())
+                Self::Classical(model, settings.into())
             }
-            Method::Direct(direct) => {
-                Self::Direct(direct, direct.choose_by_folds(session, rows, folds)?.into())
+            Method::Classical(model) => {
+                Self::Classical(model, model.choose_by_folds(session, rows, folds)?.into())
             }
             _ => Self::choose(session, None, 0, None)?,
         })
@@ -173,7 +174,7 @@ impl Plan {
     /// Lets the next fit forget all rows, and take the course of the last one.
     pub fn start_over(&mut self) {
         match self {
-            Self::Direct(..) | Self::Open => {}
+            Self::Classical(..) | Self::Open => {}
             Self::Blend(mixture) => mixture.0.iter_mut().for_each(|part| part.1.start_over()),
             Self::Neural(training) => {
                 training.start = None;
@@ -203,9 +204,9 @@ impl Plan {
             }
             Self::Neural(training) => training.fit(session, stage, rows, fits_left),
             Self::Blend(mixture) => mixture.fit(session, stage, rows, fits_left),
-            Self::Direct(direct, settings) => {
-                let settings = direct.filled(settings, rows)?;
-                let scorer = direct.fit(&mut Workshop::new(session, rows), &settings)?;
+            Self::Classical(model, settings) => {
+                let settings = model.filled(settings, rows)?;
+                let scorer = model.fit(&mut session.training_data(rows), &settings)?;
                 let (weights, settings) = (Weights::default(), settings.given());
                 Ok(Fitted { scorer, weights, aspects: None, settings, epochs: 0, steps: 0, skipped_users: 0 })
             }
@@ -236,8 +237,11 @@ impl Training {
             Length::Further { epochs, .. } => {
                 first.saturating_add(epochs.saturating_mul(trainer.steps_per_epoch()))
             }
-            // It starts from a trained model, and soon learns few rows by heart.
-            Length::Fixed { is_small: true } if session.job.kind.name() == "mcrec" => 12,
+            Length::Fixed { is_small: true }
+                if let Some(steps) = session.job.kind.encoder().and_then(|own| own.steps_for_few_rows) =>
+            {
+                steps
+            }
             Length::Fixed { .. } if trainer.objective() == Loss::Bpr => 500,
             Length::Fixed { .. } if trainer.settings().given().contains_key("temperature") => 48,
             Length::Fixed { .. } => 200,

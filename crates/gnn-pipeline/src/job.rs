@@ -13,6 +13,8 @@ use crate::models::Method;
 use crate::ratings::Rater;
 use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
 
+/// The options that a blend does not pass on to its parts.
+pub(crate) const OF_TRAINING: [&str; 2] = ["epochs", "checkpoint"];
 const DEFAULT_PARTS: &str = "lightgcn,chebycf,itemknn";
 /// Without times, `svdpp` stands in for the last.
 const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
@@ -197,11 +199,7 @@ impl Job {
                 "--{} is not a setting of the model {model}{}{}{}",
                 name.replace('_', "-"),
                 if self.kind.predicts_ratings() { " for ratings" } else { "" },
-                if parts.is_empty() || name == "epochs" || name == "checkpoint" {
-                    ""
-                } else {
-                    " with these --parts"
-                },
+                if parts.is_empty() || OF_TRAINING.contains(&&*name) { "" } else { " with these --parts" },
                 if able.is_empty() { String::new() } else { format!("; it is one of {}", able.join(", ")) }
             )));
         }
@@ -209,6 +207,9 @@ impl Job {
             self.repeat && self.kind.predicts_ratings(),
             "--repeat is for ranking; leave out --task rating",
         )?;
+        if let Method::Classical(model) = self.kind.method {
+            model.check(&self.settings)?;
+        }
         if parts.is_empty() {
             self.pinned().check().map_err(|error| Error::Options(error.to_string()))?;
         }
@@ -221,7 +222,7 @@ impl Job {
             "--folds chooses the test rows itself, so it cannot go with --test, --split or --shares",
         )?;
         refuse_if(
-            self.index && !self.scores_by_vectors(),
+            self.index && !self.kind.traits().scores_by_vectors,
             format!(
                 "--approximate needs a ranking model that scores by vectors, such as lightgcn, mf or als, and not {model}"
             ),
@@ -302,8 +303,7 @@ impl Job {
 
     /// Whether the model, or a part of it, has this setting or option.
     pub(crate) fn has(&self, option: &str) -> bool {
-        let is_setting = ["relation", "attributes"].contains(&option)
-            || Settings::ALL.iter().any(|setting| setting.name == option);
+        let is_setting = !OF_TRAINING.contains(&option);
         self.kind.has(option)
             || (is_setting && self.part_kinds().unwrap_or_default().iter().any(|part| part.has(option)))
     }
@@ -317,17 +317,9 @@ impl Job {
     /// Whether the model, or a part of it, learns from times if there are any.
     pub(crate) fn uses_times(&self) -> bool {
         self.needs_times()
+            || self.kind.traits().reads_sequences
             || self.kind.rater() == Some(Rater::BayesianFm)
             || self.parts().unwrap_or_default().iter().any(Self::uses_times)
-    }
-
-    /// Whether the model ranks by an inner product or a distance alone.
-    fn scores_by_vectors(&self) -> bool {
-        match self.kind.method {
-            Method::Neural { .. } => self.kind.has("temperature"),
-            Method::Direct(direct) => direct.scores_by_vectors,
-            Method::Blend | Method::Rating(_) => false,
-        }
     }
 
     pub(crate) fn is_weighted(&self) -> bool {
@@ -335,12 +327,14 @@ impl Job {
     }
 
     pub(crate) fn emphasis(&self) -> Emphasis {
-        Emphasis::of(self.kind.name(), &self.settings.given())
+        Emphasis::of(&self.settings.given(), self.kind.traits().counts_events)
     }
 
-    /// Whether the model, or a part of it, gives its rows weights.
+    /// Whether the model, or a part of it, needs more of its rows than their pairs.
     pub(crate) fn weighs_rows(&self) -> bool {
-        !self.emphasis().is_even() || self.parts().unwrap_or_default().iter().any(Self::weighs_rows)
+        !self.emphasis().is_even()
+            || self.kind.traits().reads_sequences
+            || self.parts().unwrap_or_default().iter().any(Self::weighs_rows)
     }
 
     /// How the test rows are judged.
@@ -350,10 +344,8 @@ impl Job {
 
     /// The settings, with those that make a trainer this model.
     pub(crate) fn pinned(&self) -> Settings {
-        match self.kind.method {
-            Method::Neural { pin, .. } => pin(self.settings.clone()),
-            _ => self.settings.clone(),
-        }
+        let settings = self.settings.clone();
+        if let Some(encoder) = self.kind.encoder() { settings.encoder(encoder) } else { settings }
     }
 
     /// The same job for another model, with the options that it has.

@@ -12,11 +12,11 @@
 //! ```
 
 mod blend;
+mod classical;
 mod compare;
 mod contender;
 mod describe;
 mod details;
-mod direct;
 mod error;
 mod fit;
 mod folds;

@@ -1,10 +1,18 @@
 //! The one table from a model's name to how it is fitted.
 
-use gnn_models::{Encoder, Settings};
+use std::sync::{PoisonError, RwLock};
+
+use gnn_embed::recommenders::{als, baselines, ease, filters, item_knn};
+use gnn_models::Encoder;
+use gnn_models::recommenders::{disenhan, fmg, gcmc, han, lightgcn, magnn, mcrec, neuacf, neumf, ngcf, sage};
+use gnn_recommend::{Estimator, Traits};
 
 use crate::Error;
-use crate::direct::{self, Direct};
+use crate::classical::Classical;
+use crate::error::refuse_if;
 use crate::ratings::Rater;
+
+static REGISTERED: RwLock<Vec<ModelKind>> = RwLock::new(Vec::new());
 
 /// A model that a [`Job`](crate::Job) can train.
 #[derive(Clone, Copy, Debug)]
@@ -16,156 +24,41 @@ pub struct ModelKind {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Method {
-    /// Gradient training, with the settings that make the trainer this model, and those that it has, between blanks.
-    Neural { pin: fn(Settings) -> Settings, has: &'static [&'static str] },
-    /// Computed from the rows in one go.
-    Direct(&'static Direct),
+    /// Gradient training.
+    Neural(&'static Encoder),
+    /// A closed form, or a solver of its own.
+    Classical(Classical),
     /// A weighted sum of other models.
     Blend,
     /// A model of ratings.
     Rating(Rater),
 }
 
-const OF_TRAINING: &str = "dim loss batch lr l2 weighted decay train_negatives sampling hard_negatives hard_share hard_epochs \
-    user_temperature margin contrast contrast_noise contrast_temperature epochs checkpoint";
-/// Of the models that compare two vectors.
-const OF_VECTORS: &str = "temperature popularity distance";
-/// Of the models that sample their neighbours in a typed graph.
-const OF_TYPED: &str = "relation attributes fanouts dropout node_dropout";
-
 impl ModelKind {
-    /// Every model that ranks items, with the default first.
+    /// Every model of gnn's own that ranks items, with the default first.
     pub const ALL: &[Self] = &[
-        Self {
-            name: "lightgcn",
-            summary: "vectors smoothed over the user-item graph",
-            method: Method::Neural {
-                pin: |settings| settings,
-                has: &[OF_TRAINING, OF_VECTORS, "layers layer_weights node_dropout relation relation_weight"],
-            },
-        },
-        Self {
-            name: "mf",
-            summary: "matrix factorisation: the same vectors without the graph",
-            method: Method::Neural { pin: |settings| settings.layers(0), has: &[OF_TRAINING, OF_VECTORS] },
-        },
-        Self {
-            name: "popular",
-            summary: "the items with the most users",
-            method: Method::Direct(&direct::POPULAR),
-        },
-        Self {
-            name: "ppr",
-            summary: "personalised PageRank on the user-item graph",
-            method: Method::Direct(&direct::PAGE_RANK),
-        },
-        Self {
-            name: "ngcf",
-            summary: "a graph network with weights in each layer",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::Ngcf),
-                has: &[OF_TRAINING, OF_VECTORS, "layers dropout node_dropout"],
-            },
-        },
-        Self {
-            name: "neumf",
-            summary: "vectors, and a small network for each pair",
-            method: Method::Neural { pin: |settings| settings.encoder(Encoder::NeuMf), has: &[OF_TRAINING] },
-        },
-        Self { name: "als", summary: "alternating least squares", method: Method::Direct(&direct::ALS) },
-        Self {
-            name: "itemknn",
-            summary: "the nearest items of a user's own",
-            method: Method::Direct(&direct::ITEM_KNN),
-        },
-        Self {
-            name: "gfcf",
-            summary: "a linear filter on the graph of items",
-            method: Method::Direct(&direct::GFCF),
-        },
-        Self {
-            name: "chebycf",
-            summary: "a polynomial filter on that graph",
-            method: Method::Direct(&direct::CHEBYCF),
-        },
+        Self::neural(&lightgcn::LIGHTGCN),
+        Self::neural(&lightgcn::MF),
+        Self::classical::<baselines::Popular>(),
+        Self::classical::<baselines::Ppr>(),
+        Self::neural(&ngcf::NGCF),
+        Self::neural(&neumf::NEUMF),
+        Self::classical::<als::Als>(),
+        Self::classical::<item_knn::ItemKnn>(),
+        Self::classical::<ease::Ease>(),
+        Self::classical::<filters::GfCf>(),
+        Self::classical::<filters::ChebyCf>(),
         Self { name: "blend", summary: "a weighted sum of several of these", method: Method::Blend },
-        Self {
-            name: "disenhan",
-            summary: "attention over typed relations in several aspects, which explains its scores",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::DisenHan),
-                has: &[OF_TRAINING, OF_VECTORS, OF_TYPED, "layers aspects iterations signed"],
-            },
-        },
-        Self {
-            name: "han",
-            summary: "attention along meta-paths",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::Han),
-                has: &[OF_TRAINING, OF_VECTORS, OF_TYPED, "heads meta_paths"],
-            },
-        },
-        Self {
-            name: "sage",
-            summary: "the mean neighbour under each relation",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::Sage),
-                has: &[OF_TRAINING, OF_VECTORS, OF_TYPED, "layers"],
-            },
-        },
-        Self {
-            name: "lightgcn-plain",
-            summary: "lightgcn without relations, to compare with",
-            method: Method::Neural {
-                pin: |settings| settings,
-                has: &[OF_TRAINING, OF_VECTORS, "layers layer_weights node_dropout"],
-            },
-        },
-        Self {
-            name: "again",
-            summary: "for --repeat: what the user has touched most often",
-            method: Method::Direct(&direct::AGAIN),
-        },
-        Self {
-            name: "magnn",
-            summary: "attention over whole instances of meta-paths",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::Magnn),
-                has: &[OF_TRAINING, OF_VECTORS, OF_TYPED, "heads meta_paths"],
-            },
-        },
-        Self {
-            name: "neuacf",
-            summary: "a network on each node's similarities along meta-paths",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::NeuAcf),
-                has: &[OF_TRAINING, OF_VECTORS, "relation attributes meta_paths neighbors hidden dropout"],
-            },
-        },
-        Self {
-            name: "mcrec",
-            summary: "a network on the paths between a user and an item, which re-ranks candidates",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::McRec),
-                has: &[OF_TRAINING, "relation attributes meta_paths fanouts candidates dropout"],
-            },
-        },
-        Self {
-            name: "fmg",
-            summary: "a factorisation machine on the factors of meta-graphs",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::Fmg),
-                has: &[OF_TRAINING, "relation attributes meta_paths neighbors rank group_lasso"],
-            },
-        },
-        Self {
-            name: "gcmc",
-            summary: "a graph auto-encoder with side relations as features",
-            method: Method::Neural {
-                pin: |settings| settings.encoder(Encoder::Gcmc),
-                has: &[OF_TRAINING, OF_VECTORS, "relation attributes hidden dropout node_dropout"],
-            },
-        },
+        Self::neural(&disenhan::DISENHAN),
+        Self::neural(&han::HAN),
+        Self::neural(&sage::SAGE),
+        Self::neural(&lightgcn::LIGHTGCN_PLAIN),
+        Self::classical::<baselines::Again>(),
+        Self::neural(&magnn::MAGNN),
+        Self::neural(&neuacf::NEUACF),
+        Self::neural(&mcrec::MCREC),
+        Self::neural(&fmg::FMG),
+        Self::neural(&gcmc::GCMC),
     ];
 
     /// Every model that predicts ratings, with the default first.
@@ -203,6 +96,29 @@ impl ModelKind {
         },
     ];
 
+    const fn neural(encoder: &'static Encoder) -> Self {
+        Self { name: encoder.name, summary: encoder.summary, method: Method::Neural(encoder) }
+    }
+
+    const fn classical<E: Estimator>() -> Self {
+        Self { name: E::NAME, summary: E::SUMMARY, method: Method::Classical(Classical::of::<E>()) }
+    }
+
+    /// Adds a model of your own for the rest of this process, so that jobs, comparisons, blends and updates take its name.
+    /// Fails if that is taken.
+    pub fn register<E: Estimator>() -> Result<(), Error> {
+        let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
+        let is_taken =
+            Self::ALL.iter().chain(&*registered).any(|kind| kind.name.eq_ignore_ascii_case(E::NAME));
+        refuse_if(is_taken, format!("there already is a model {:?}", E::NAME))?;
+        registered.push(Self::classical::<E>());
+        Ok(())
+    }
+
+    fn rankers() -> Vec<Self> {
+        [Self::ALL, &REGISTERED.read().unwrap_or_else(PoisonError::into_inner)].concat()
+    }
+
     /// The name, such as `lightgcn`.
     pub fn name(&self) -> &'static str {
         self.name
@@ -226,8 +142,8 @@ impl ModelKind {
     }
 
     /// The models of the same task.
-    pub(crate) fn family(&self) -> &'static [Self] {
-        if self.predicts_ratings() { Self::FOR_RATINGS } else { Self::ALL }
+    pub(crate) fn family(&self) -> Vec<Self> {
+        if self.predicts_ratings() { Self::FOR_RATINGS.into() } else { Self::rankers() }
     }
 
     /// The model of this name for the same task.
@@ -236,11 +152,11 @@ impl ModelKind {
     }
 
     pub(crate) fn for_ranking(name: &str) -> Result<Self, Error> {
-        Self::find(name, Self::ALL, Self::FOR_RATINGS, "predicts ratings, so add --task rating")
+        Self::find(name, &Self::rankers(), Self::FOR_RATINGS, "predicts ratings, so add --task rating")
     }
 
     pub(crate) fn for_ratings(name: &str) -> Result<Self, Error> {
-        Self::find(name, Self::FOR_RATINGS, Self::ALL, "ranks items, so leave out --task rating")
+        Self::find(name, Self::FOR_RATINGS, &Self::rankers(), "ranks items, so leave out --task rating")
     }
 
     /// `hint` is for a name that only the `others` have.
@@ -267,18 +183,30 @@ impl ModelKind {
 
     /// Whether it has this setting, or `epochs`, `checkpoint`, `relation`, or `attributes` if it takes those of an item table
     /// unasked. A blend also has its parts' settings.
-    #[doc(hidden)]
     pub fn has(&self, setting: &str) -> bool {
         match self.method {
-            Method::Neural { has, .. } => {
-                has.iter().flat_map(|names| names.split(' ')).any(|name| name == setting)
-            }
-            Method::Direct(direct) => {
-                direct.knobs.iter().any(|knob| knob.name == setting)
-                    || (["weighted", "decay"].contains(&setting) && direct.takes_weights)
+            Method::Neural(encoder) => encoder.has(setting),
+            Method::Classical(model) => {
+                model.hyperparameters.iter().any(|own| own.name == setting)
+                    || (["weighted", "decay"].contains(&setting) && model.traits.takes_weights)
             }
             Method::Blend => setting == "parts",
             Method::Rating(rater) => rater.has(setting),
+        }
+    }
+
+    pub(crate) fn encoder(&self) -> Option<&'static Encoder> {
+        if let Method::Neural(encoder) = self.method { Some(encoder) } else { None }
+    }
+
+    /// A blend has none of its own.
+    pub(crate) fn traits(&self) -> Traits {
+        match self.method {
+            Method::Classical(model) => model.traits,
+            Method::Neural(encoder) => {
+                Traits { scores_by_vectors: encoder.scores_by_vectors(), ..Traits::USUAL }
+            }
+            Method::Blend | Method::Rating(_) => Traits::USUAL,
         }
     }
 }

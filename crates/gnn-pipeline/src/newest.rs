@@ -5,7 +5,6 @@ use gnn_eval::Metrics;
 use gnn_recommend::{DotProduct, HeldOut, HeldOutCounts, Recommender, evaluate};
 use serde::Serialize;
 
-use crate::direct::by_total;
 use crate::fit::{Fitted, Plan};
 use crate::partition::Partition;
 use crate::session::Session;
@@ -112,7 +111,7 @@ fn recently_popular(rows: &Interactions) -> Result<DotProduct, Error> {
     for (entry, &item) in seen.indices().iter().enumerate() {
         totals[item as usize] += rows.times_of(entry).filter(|&time| time >= since).count() as f32;
     }
-    by_total(&totals, seen)
+    Ok(DotProduct::of_totals(seen.rows(), &totals)?)
 }
 
 #[cfg(test)]

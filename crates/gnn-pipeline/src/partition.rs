@@ -134,7 +134,7 @@ impl<'a> Partition<'a> {
         let Some(test) = &job.test else { return Ok(self.own_test(job, learnt)) };
         let Pool { users, items, .. } = self.pool;
         let held_out =
-            HeldOut::by_id_with(test, users, items, learnt.pattern(), &self.pool.described(), job.repeat);
+            HeldOut::by_id(test, users, items, learnt.pattern(), &self.pool.described(), job.repeat);
         let held_out = held_out.hiding(learnt.disliked());
         held_out.check()?;
         Ok((held_out, false))

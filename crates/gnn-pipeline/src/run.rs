@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use gnn_data::{Dataset, Emphasis, Interactions, SplitMethod};
+use gnn_embed::recommenders::baselines::{Again, Popular};
 use gnn_eval::Metrics;
-use gnn_graph::{Csr, Seed};
-use gnn_recommend::{Evaluation, HeldOut, Model, Recommender, evaluate};
+use gnn_graph::Seed;
+use gnn_recommend::{Estimator, Evaluation, HeldOut, Model, Recommender, TrainingData, evaluate};
 
 use crate::details::{Breakdown, Details};
-use crate::direct::{again, popular};
 use crate::fit::{Fitted, Plan};
 use crate::journal::Journal;
 use crate::partition::Partition;
@@ -179,9 +179,14 @@ fn test_beside_baseline(
     test: &HeldOut,
 ) -> Result<Tested, Error> {
     let (started, seen) = (Instant::now(), rows.pattern());
-    let baseline = match job.repeat {
-        true => again(Csr::on(seen, Emphasis::of("again", &Default::default()).weights(rows)))?,
-        false => popular(seen)?.into(),
+    let baseline = if job.repeat {
+        Again.fit(&mut TrainingData::new(
+            seen,
+            Emphasis::of(&Default::default(), true).weights(rows),
+            job.seed,
+        ))?
+    } else {
+        Popular.fit(&mut TrainingData::new(seen, None, job.seed))?
     };
     let model = evaluate(model, seen, test, &job.judging())?;
     let baseline = evaluate(baseline.recommender(), seen, test, &job.judging())?;
@@ -202,7 +207,7 @@ fn summary(job: &Job, tested: &[Tested]) -> Report {
         evaluations: tested.len(),
         ..Report::default()
     };
-    report.baseline.model = if job.repeat { "again" } else { "popular" }.into();
+    report.baseline.model = if job.repeat { Again::NAME } else { Popular::NAME }.into();
     report.baseline.metrics = over_runs(|tested| tested.baseline.metrics()).0;
     report.seconds.evaluate = tested.iter().fold(0.0, |sum, tested| sum + tested.seconds);
     report

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use gnn_data::Interactions;
 use gnn_graph::{Pattern, Seed};
 use gnn_models::{Settings, Snapshot, Trainer};
+use gnn_recommend::TrainingData;
 
 use crate::details::Curves;
 use crate::journal::Journal;
@@ -79,6 +80,13 @@ impl<'a> Session<'a> {
     /// The weight of each of those rows, if the job has weights.
     pub fn weights(&self) -> Option<Vec<f32>> {
         self.job.emphasis().weights(self.values.as_ref()?)
+    }
+
+    /// Those rows, as a classical model takes them.
+    pub fn training_data<'r>(&self, rows: &'r Pattern) -> TrainingData<'r> {
+        let mut data = TrainingData::new(rows, self.weights(), self.seed.named("training"));
+        data.interactions = self.values.clone().filter(|_| self.job.kind.traits().reads_sequences);
+        data
     }
 
     /// A trainer at the stage's own snapshot if there is one, or else at `start`, or else at random weights.

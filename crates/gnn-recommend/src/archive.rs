@@ -1,6 +1,4 @@
 //! The container of model files and checkpoints: safetensors, with a versioned header and a checksum.
-//!
-//! This module is not part of the stable interface; the files that it writes are.
 
 mod previous;
 mod replace;
@@ -72,6 +70,7 @@ macro_rules! elements {
 }
 elements!(u8 => U8, u32 => U32, u64 => U64, i64 => I64, f32 => F32);
 
+#[derive(PartialEq)]
 struct Entry<'a> {
     dtype: Dtype,
     shape: Vec<usize>,
@@ -79,7 +78,7 @@ struct Entry<'a> {
 }
 
 /// Collects tensors, borrowed where possible, and writes them as one file.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Writer<'a>(BTreeMap<String, Entry<'a>>);
 
 impl<'a> Writer<'a> {
@@ -173,6 +172,7 @@ pub enum Access {
 pub struct Archive {
     path: PathBuf,
     kind: &'static str,
+    version: u32,
     bytes: Arc<Mmap>,
     data_start: usize,
     index: Metadata,
@@ -203,8 +203,14 @@ impl Archive {
         })?;
         let header =
             index.metadata().as_ref().and_then(|keys| keys.get(HEADER_KEY)).cloned().unwrap_or_default();
-        let archive =
-            Self { path: path.into(), kind, bytes: Arc::new(bytes), data_start: 8 + index_length, index };
+        let archive = Self {
+            path: path.into(),
+            kind,
+            version: 0,
+            bytes: Arc::new(bytes),
+            data_start: 8 + index_length,
+            index,
+        };
 
         let (contents, checksum) = archive.bytes.split_at(archive.bytes.len() - 4);
         if crc32fast::hash(contents).to_le_bytes() != checksum {
@@ -220,13 +226,21 @@ impl Archive {
             )));
         }
         let envelope: Envelope<H> = serde_json::from_str(&header).map_err(|cause| archive.corrupt(cause))?;
-        Ok((archive, envelope.header))
+        Ok((Self { version: found.version, ..archive }, envelope.header))
     }
 
     /// The error for contents that do not make sense.
     pub fn corrupt(&self, cause: impl std::fmt::Display) -> Error {
-        let reason = format!("the {} file is corrupt ({cause}); copy or train it again", self.kind);
+        self.refusal(format!("the {} file is corrupt ({cause}); copy or train it again", self.kind))
+    }
+
+    pub(crate) fn refusal(&self, reason: String) -> Error {
         Error::BadFile { path: self.path.clone(), reason }
+    }
+
+    /// The version of its layout.
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     /// Whether there is a tensor of this name.

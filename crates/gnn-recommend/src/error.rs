@@ -43,6 +43,9 @@ pub enum Error {
     /// Ids or interactions could not be handled.
     #[error(transparent)]
     Data(#[from] gnn_data::Error),
+    /// A model could not be computed, or would not fit in memory.
+    #[error(transparent)]
+    Graph(#[from] gnn_graph::Error),
     /// A sparse matrix could not be built.
     #[error(transparent)]
     Sparse(#[from] gnn_graph::SparseError),

@@ -60,13 +60,7 @@ impl HeldOut {
     }
 
     /// Held-out rows with ids of their own, matched by text to the ids of the training rows.
-    pub fn by_id(data: &Dataset, users: &IdMap, items: &IdMap, seen: &Pattern) -> Self {
-        Self::by_id_with(data, users, items, seen, &[], false)
-    }
-
-    /// The same, as in [`new_with`](Self::new_with).
-    #[doc(hidden)]
-    pub fn by_id_with(
+    pub fn by_id(
         data: &Dataset,
         users: &IdMap,
         items: &IdMap,

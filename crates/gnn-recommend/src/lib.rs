@@ -16,13 +16,12 @@
 
 mod answer;
 pub mod archive;
-mod blend;
 mod catalogue;
 mod error;
+mod estimator;
 mod evaluate;
 mod explain;
 mod export;
-mod filter;
 mod fold_in;
 mod held_out;
 mod history_file;
@@ -31,9 +30,7 @@ mod kept;
 mod lists;
 mod model;
 mod model_file;
-mod neighbours;
 mod newcomers;
-mod page_rank;
 mod predict;
 mod ranking;
 pub mod ratings;
@@ -42,23 +39,23 @@ mod reasons;
 mod recommender;
 mod remembered;
 mod request;
-mod reranked;
-mod scorer;
-mod scorer_file;
+mod scorers;
 mod selection;
 mod side_file;
 mod similar;
 mod table;
-mod tower;
 
 pub use answer::{Lists, Notices, RankedList};
 pub use error::Error;
+pub use estimator::{Estimator, Hyperparameter, Start, TrainingData, Traits, Values};
 pub use evaluate::{Evaluation, Protocol, evaluate};
-pub use explain::{Explanation, HistoryExplanation, HistoryPart, NeighborPart, RelationPart, Side};
+pub use explain::{
+    AspectLayer, Aspects, Explanation, HistoryExplanation, HistoryPart, NeighborPart, RelationPart, Side,
+};
+pub use fold_in::{FoldIn, FoldInContext, Histories};
 pub use held_out::{HeldOut, HeldOutCounts};
 pub use model::Model;
 pub use newcomers::Newcomers;
-pub use page_rank::PageRankScorer;
 pub use predict::Prediction;
 pub use ranking::{Filter, List, top_k};
 #[doc(inline)]
@@ -66,15 +63,9 @@ pub use ratings::RatingEvaluation;
 pub use reasons::{Explained, Reasons, Subject};
 pub use recommender::{DotProduct, Recommender, Scores};
 pub use request::{ListOptions, Query, Request};
-pub use scorer::Scorer;
+pub use scorers::{
+    Blend, DistanceScorer, FilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer, PageRankScorer,
+    ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter, Shortlist, StoredScorer, Tower,
+};
 pub use selection::ItemMask;
 pub use table::Table;
-#[doc(hidden)]
-pub use {
-    blend::{Blend, Shortlist},
-    explain::{AspectLayer, Aspects},
-    filter::FilterScorer,
-    neighbours::NeighbourScorer,
-    reranked::Reranked,
-    tower::Tower,
-};

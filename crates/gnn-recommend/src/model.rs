@@ -7,13 +7,12 @@ use serde_json::{Map, Value};
 
 use crate::catalogue::Overlay;
 use crate::error::{require, require_id};
-use crate::fold_in::Folds;
 use crate::index::Index;
 use crate::kept::Kept;
 use crate::selection::ConditionCache;
 use crate::{
-    Aspects, DotProduct, Error, Evaluation, Filter, HeldOut, List, Protocol, Recommender, Scorer, Table,
-    evaluate,
+    Aspects, Blend, DotProduct, Error, Evaluation, Filter, FoldIn, HeldOut, List, Protocol, Recommender,
+    Scorer, Table, evaluate,
 };
 
 /// A trained recommender with all that serving it needs: the ids, what each user touched, and item titles.
@@ -34,7 +33,7 @@ pub struct Model {
     pub(crate) baskets: Option<Baskets>,
     pub(crate) provenance: Provenance,
     pub(crate) index: Option<Index>,
-    pub(crate) folds: Folds,
+    pub(crate) fold_ins: Kept<Vec<Box<dyn FoldIn>>>,
     /// The liked and the disliked pairs together.
     pub(crate) touched: Kept<Pattern>,
     /// The scores for a user without any like.
@@ -79,7 +78,7 @@ impl Model {
             touched: Kept::default(),
             popular: Kept::default(),
             index: None,
-            folds: Folds::default(),
+            fold_ins: Kept::default(),
             alike: Default::default(),
         })
     }
@@ -87,7 +86,7 @@ impl Model {
     /// Records the settings that it was trained with.
     #[must_use]
     pub fn with_settings(self, settings: Map<String, Value>) -> Self {
-        Self { settings, folds: Folds::default(), popular: Kept::default(), ..self }
+        Self { settings, fold_ins: Kept::default(), popular: Kept::default(), ..self }
     }
 
     /// Keeps the trainable weights, from which training can go on.
@@ -128,8 +127,7 @@ impl Model {
     /// Builds an index for [approximate search](Filter::approximate), which is saved with the model, and measures its recall.
     /// Fails unless the model ranks by an inner product or a distance alone.
     pub fn with_index(self, seed: Seed) -> Result<Self, Error> {
-        let index =
-            Index::build(self.check_index()?, matches!(self.scorer, Scorer::Distance(_)), self.seen(), seed)?;
+        let index = Index::build(self.check_index()?, self.scorer.ranks_by_distance(), self.seen(), seed)?;
         Ok(Self { index: Some(index), ..self })
     }
 
@@ -171,7 +169,7 @@ impl Model {
     #[doc(hidden)]
     pub fn parts(&self) -> Vec<(&str, &Map<String, Value>)> {
         let parts = self.settings.iter().filter_map(|(name, part)| Some((&**name, part.as_object()?)));
-        let parts = parts.filter(|_| matches!(self.scorer, Scorer::Blend(_)));
+        let parts = parts.filter(|_| self.scorer.downcast::<Blend>().is_some());
         parts
             .chain(std::iter::repeat((&*self.name, &self.settings)))
             .take(self.scorer.parts().len())
@@ -219,6 +217,11 @@ impl Model {
     /// What gives the scores.
     pub fn recommender(&self) -> &dyn Recommender {
         self.scorer.recommender()
+    }
+
+    /// The same, as it is stored.
+    pub fn scorer(&self) -> &Scorer {
+        &self.scorer
     }
 
     /// The vectors behind the scores, for a model that has them.
@@ -272,7 +275,7 @@ impl Model {
     /// Its quality on `test`, whose ids are matched to its own by text.
     pub fn evaluate(&self, test: &Dataset, protocol: &Protocol) -> Result<Evaluation, Error> {
         let protocol = &protocol.for_model(self);
-        let held_out = HeldOut::by_id_with(
+        let held_out = HeldOut::by_id(
             test,
             &self.users,
             &self.items,

@@ -11,9 +11,9 @@ use crate::archive::{Access, Archive, Format, Writer, starts_like_archive};
 use crate::error::require;
 use crate::history_file::{HistoryHeader, read_interactions};
 use crate::index::{Index, IndexHeader};
-use crate::scorer_file::Scoring;
+use crate::scorers::Scoring;
 use crate::side_file::{AspectsHeader, SideHeader};
-use crate::{Error, Model};
+use crate::{Error, Model, ScorerReader};
 
 const FORMAT: Format = Format { kind: "model", version: 2, command: "train" };
 
@@ -62,7 +62,7 @@ impl Model {
         let header = Header {
             model: self.name.clone(),
             settings: self.settings.clone(),
-            scorer: self.scorer.write(&mut writer, "serving"),
+            scorer: self.scorer.write_to(&mut writer, "serving"),
             catalogue_columns: self.catalogue.as_ref().map(|catalogue| catalogue.columns().to_vec()),
             graph: self.side.as_ref().map(|side| SideHeader::write(side, &mut writer)),
             aspects: self.aspects.as_ref().map(|aspects| AspectsHeader::write(aspects, &mut writer)),
@@ -94,10 +94,9 @@ impl Model {
     }
 
     fn open(path: &Path, access: Access) -> Result<Self, Error> {
-        let (archive, header): (_, Header) = Archive::open(path, FORMAT, access)?;
-        if let Some(kind) = header.scorer.unknown_kind() {
-            let reason = format!("this gnn cannot score by {kind:?}; upgrade gnn");
-            return Err(Error::BadFile { path: path.into(), reason });
+        let (archive, mut header): (_, Header) = Archive::open(path, FORMAT, access)?;
+        if archive.version() == 1 {
+            add_parameters(&mut header.scorer, &header.model, &header.settings);
         }
         read_model(&archive, header).map_err(|error| match error {
             Error::BadFile { .. } => error,
@@ -106,10 +105,27 @@ impl Model {
     }
 }
 
+/// Format 1 left a scorer's parameters to be inferred from the model's name and settings.
+fn add_parameters(scoring: &mut Scoring, model: &str, settings: &Map<String, Value>) {
+    let setting = |name| (name, settings.get(name).and_then(Value::as_f64));
+    let parameters = match model {
+        "als" => vec![setting("l2"), setting("confidence")],
+        "gfcf" => vec![setting("alpha"), ("low_pass_exponent", Some(0.5))],
+        "chebycf" => vec![setting("alpha")],
+        "again" => vec![("counts_events", Some(1.0))],
+        _ => Vec::new(),
+    };
+    scoring.parameters.extend(parameters.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+    let parts = settings.iter().filter_map(|(name, part)| Some((name, part.as_object()?)));
+    for (part, (name, settings)) in scoring.parts.iter_mut().zip(parts) {
+        add_parameters(part, name, settings);
+    }
+}
+
 fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
     let (users, items) = (read_ids(archive, "users")?, read_ids(archive, "items")?);
     let interactions = read_interactions(archive, &header.history, (users.len(), items.len()))?;
-    let scorer = header.scorer.read(archive, interactions.pattern())?;
+    let scorer = ScorerReader { archive, scoring: &header.scorer, seen: interactions.pattern() }.scorer()?;
     let model = Model {
         provenance: header.history.provenance(archive, &header.settings, &interactions)?,
         settings: header.settings,

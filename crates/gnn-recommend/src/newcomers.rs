@@ -4,7 +4,7 @@ use gnn_data::{Dataset, IdMap, Interactions};
 use gnn_graph::{Item, Pattern, User};
 
 use crate::error::require;
-use crate::fold_in::Folded;
+use crate::fold_in::FoldedIn;
 use crate::kept::Kept;
 use crate::{Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model, Protocol};
 
@@ -23,7 +23,7 @@ pub struct Newcomers<'a> {
     model: &'a Model,
     rows: Interactions,
     touched: Kept<Pattern>,
-    folded: Folded<'a>,
+    folded: FoldedIn<'a>,
 }
 
 impl Model {
@@ -31,22 +31,25 @@ impl Model {
     pub fn newcomers(&self, histories: &[Vec<Item>]) -> Result<Newcomers<'_>, Error> {
         let pairs =
             (0..).zip(histories).flat_map(|(user, items)| items.iter().map(move |item| (user, item.0)));
-        self.newcomers_with(Interactions::new(Pattern::from_pairs(
-            (histories.len(), self.items.len()),
-            pairs,
-        )?))
+        let seen = Pattern::from_pairs((histories.len(), self.items.len()), pairs)?;
+        self.newcomers_with(Interactions::new(seen), Some(histories))
     }
 
     /// The users of `data`, with the items that the model knows. Their rows are weighted as its own were, by amount and by age.
     pub fn newcomers_of(&self, data: &Dataset) -> Result<Newcomers<'_>, Error> {
         let users = Vec::from_iter((0..data.users().len() as u32).map(Some));
         let items = Vec::from_iter(data.items().iter().map(|id| self.items.index(id)));
-        self.newcomers_with(data.interactions().renumbered(&users, &items, (users.len(), self.items.len())))
+        let rows = data.interactions().renumbered(&users, &items, (users.len(), self.items.len()));
+        self.newcomers_with(rows, None)
     }
 
-    fn newcomers_with(&self, rows: Interactions) -> Result<Newcomers<'_>, Error> {
+    fn newcomers_with(
+        &self,
+        rows: Interactions,
+        given: Option<&[Vec<Item>]>,
+    ) -> Result<Newcomers<'_>, Error> {
         let rows = rows.select(|entry| self.knows_item(Item(rows.pattern().indices()[entry])));
-        Ok(Newcomers { model: self, folded: self.fold_in(&rows)?, rows, touched: Kept::default() })
+        Ok(Newcomers { model: self, folded: self.fold_in(&rows, given)?, rows, touched: Kept::default() })
     }
 }
 
@@ -58,7 +61,7 @@ impl Newcomers<'_> {
 
     /// As [`Model::recommend`]. A user without a history gets the items with the most users.
     pub fn recommend(&self, users: &[User], k: usize, filter: &Filter) -> Result<Vec<List>, Error> {
-        self.model.lists(&self.folded, (&self.rows, &self.touched), users, k, filter)
+        self.model.lists(self.folded.recommender(), (&self.rows, &self.touched), users, k, filter)
     }
 
     /// As [`Model::explain_by_history`].
@@ -75,9 +78,9 @@ impl Newcomers<'_> {
         let (model, seen) = (self.model, self.rows.pattern());
         let protocol = &protocol.for_model(model);
         let held_out =
-            HeldOut::by_id_with(test, users, &model.items, seen, &model.known_items(), protocol.repeats());
+            HeldOut::by_id(test, users, &model.items, seen, &model.known_items(), protocol.repeats());
         crate::evaluate::among_items_of(
-            &self.folded,
+            self.folded.recommender(),
             seen,
             model.seen(),
             &held_out.hiding(self.rows.disliked()),

@@ -5,7 +5,7 @@ use gnn_graph::{Item, User};
 use rayon::prelude::*;
 
 use crate::ratings::RatingScorer;
-use crate::{Error, Model, RatingEvaluation, Scorer};
+use crate::{Error, Model, RatingEvaluation};
 
 /// What a model says of a user and an item.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub struct Prediction {
 
 impl Model {
     pub(crate) fn rater(&self) -> Option<&RatingScorer> {
-        if let Scorer::Ratings(rater) = &self.scorer { Some(rater) } else { None }
+        self.scorer.downcast()
     }
 
     /// The lowest and the highest rating that it predicts; `None` for a ranking model.

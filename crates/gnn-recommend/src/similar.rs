@@ -7,7 +7,7 @@ use gnn_kernels::normalise_rows;
 
 use crate::error::require_id;
 use crate::ranking::{best_items, best_of};
-use crate::{DotProduct, Error, Filter, List, Model, Recommender, Scorer, Table};
+use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table};
 
 /// Added to the other item's orders, so that one chance meeting with a rare item does not lead the list.
 const SHRINK: f32 = 10.0;
@@ -21,12 +21,9 @@ impl Model {
 
     /// The same among the items that a filter allows.
     pub fn similar_items_among(&self, item: Item, k: usize, filter: &Filter) -> Result<List, Error> {
-        if let Scorer::Neighbours(lists) = self.scorer.leader() {
+        if let Some(weights) = self.scorer.dominant_part().neighbours() {
             let is_listed = self.others_of(item, filter)?;
-            return Ok(best_of(
-                lists.weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)),
-                k,
-            ));
+            return Ok(best_of(weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)), k));
         }
         Ok(best_of(self.nearest(ITEMS, item.0, k, &filter.barred(self.items.len()))?, k))
     }
@@ -79,7 +76,7 @@ impl Model {
         if let Some(alike) = self.alike[side].get() {
             return Ok(alike);
         }
-        let tables = self.scorer.leader().tables();
+        let tables = self.scorer.dominant_part().tables();
         let vectors = tables.map(|tables| [tables.user_vectors(), tables.item_vectors()][side]);
         let vectors = vectors.filter(|vectors| vectors.width() > 0);
         let mut vectors = vectors.ok_or_else(|| Error::NoVectors(self.name.clone()))?.clone();
@@ -100,7 +97,7 @@ impl Model {
     }
 
     fn is_by_distance(&self) -> bool {
-        matches!(self.scorer.leader(), Scorer::Distance(_))
+        self.scorer.dominant_part().ranks_by_distance()
     }
 }
 

@@ -17,8 +17,8 @@
 pub use gnn_data::{self as data, Dataset, ItemOptions, ItemTable, ReadOptions, Source};
 pub use gnn_graph::{self as graph, Seed};
 pub use gnn_pipeline::{
-    self as pipeline, Budget, Error, Inputs, Job, NetworkJob, Observer, Progress, Reader, Report, Settings,
-    Update,
+    self as pipeline, Budget, Error, Inputs, Job, ModelKind, NetworkJob, Observer, Progress, Reader, Report,
+    Settings, Update,
 };
 pub use gnn_recommend::{self as recommend, ListOptions, Lists, Model, Protocol, Query, RankedList, Request};
 #[cfg(feature = "serve")]

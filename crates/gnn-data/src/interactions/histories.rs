@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use gnn_graph::Seed;
+use gnn_graph::{Item, Seed, User};
 
 use super::{
     Feedback, Interactions, Kind, Later, Log, LogColumns, Overlap, Row, Settlement, Shape, repeats_of,
@@ -33,6 +33,14 @@ impl Interactions {
             }
             sort_history(rows, self.times.is_some());
         }
+    }
+
+    /// A user's likes with their repeats and Unix times, the oldest first. Without times they are in the order of the items.
+    pub fn sequence(&self, user: User) -> Vec<(Item, Option<i64>)> {
+        let mut rows = Vec::new();
+        self.history(user.index(), &mut rows);
+        rows.retain(|row| self.feedback.likes(row) && self.pattern.contains(user.0, row.item));
+        rows.iter().map(|row| (Item(row.item), row.time.is_known().then_some(row.time.seconds))).collect()
     }
 
     /// Shows `visit` each user's rows.

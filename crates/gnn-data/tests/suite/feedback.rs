@@ -191,7 +191,7 @@ fn a_stray_date_does_not_age_the_other_rows() {
         let rows = (0..20).map(|user| format!("\nu{user},old,2023-01-01\nu{user},new,2024-01-01"));
         let data: Dataset =
             read(format!("user,item,date{}\nu0,other,{stray}", String::from_iter(rows)), options());
-        Emphasis::of("mf", json!({ "decay": "30d" }).as_object().unwrap())
+        Emphasis::of(json!({ "decay": "30d" }).as_object().unwrap(), false)
             .weights(data.interactions())
             .unwrap()
     };

@@ -1,6 +1,6 @@
 //! Models of ratings that need no autodiff. They learn in standard units.
 //!
-//! This module is not part of the stable interface: `gnn-pipeline` has the jobs, and checks the settings.
+//! `gnn-pipeline` has their jobs, and checks the settings.
 
 mod biases;
 mod blocks;

@@ -5,23 +5,78 @@ use std::f64::consts::PI;
 
 use gnn_graph::algebra::{Goal, largest_eigenpairs};
 use gnn_graph::memory::check_memory;
-use gnn_graph::{Csr, Dense, Seed};
+use gnn_graph::{Csr, Dense, Pattern, Seed};
 use gnn_kernels::{Lanes, panel_product};
-use gnn_recommend::FilterScorer;
-
-use crate::Error;
+use gnn_recommend::{Error, Estimator, FilterScorer, Hyperparameter, LowPass, Scorer, TrainingData, Values};
 
 /// The residual of a singular vector, as a share of the largest squared singular value.
 const TOLERANCE: f64 = 2e-4;
 /// A smaller squared singular value is taken as zero. The largest is 1.
 const LEAST_SQUARE: f64 = 1e-6;
 
+const RANK: Hyperparameter = Hyperparameter::validated(
+    "rank",
+    1.0..=1024.0,
+    &[4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0],
+    start_of_rank,
+);
+const ALPHAS: &[f64] = &[0.0, 0.1, 0.2, 0.3, 0.5, 0.8, 1.3, 2.0];
+
+/// A hundredth or two of the smaller side, as ChebyCF's authors found for Gowalla.
+fn start_of_rank(seen: &Pattern, _: &Values) -> usize {
+    (seen.rows().min(seen.columns()) / 192).max(1).ilog2().min(7) as usize
+}
+
+/// [The linear filter](GraphFilter::gfcf).
+#[derive(Clone, Debug)]
+pub struct GfCf(GraphFilter);
+
+impl Estimator for GfCf {
+    const NAME: &str = "gfcf";
+    const SUMMARY: &str = "a linear filter on the graph of items";
+    const HYPERPARAMETERS: &[Hyperparameter] =
+        &[RANK, Hyperparameter::validated("alpha", 0.0..=100.0, ALPHAS, |_, _| 3)];
+
+    fn new(values: &Values) -> Self {
+        Self(GraphFilter::gfcf(values["rank"] as usize, values["alpha"]))
+    }
+
+    fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
+        self.0.fit_with_cache(data)
+    }
+}
+
+/// [The polynomial filter](GraphFilter::chebycf).
+#[derive(Clone, Debug)]
+pub struct ChebyCf(GraphFilter);
+
+impl Estimator for ChebyCf {
+    const NAME: &str = "chebycf";
+    const SUMMARY: &str = "a polynomial filter on that graph";
+    const HYPERPARAMETERS: &[Hyperparameter] = &[
+        Hyperparameter::validated("beta", -1.0..=1.0, &[0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6], |_, _| 4),
+        RANK,
+        Hyperparameter::validated("alpha", 0.0..=100.0, ALPHAS, |_, _| 2),
+        Hyperparameter::validated("flatness", 0.1..=100.0, &[1.0, 1.5, 2.5, 4.0, 7.0, 12.0, 20.0], |_, _| 1),
+        Hyperparameter::fixed("order", 1.0..=64.0, &[4.0, 8.0, 16.0], |_, _| 1),
+    ];
+
+    fn new(values: &Values) -> Self {
+        let (rank, order) = (values["rank"] as usize, values["order"] as usize);
+        Self(GraphFilter::chebycf(rank, values["alpha"], values["beta"], order, values["flatness"]))
+    }
+
+    fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
+        self.0.fit_with_cache(data)
+    }
+}
+
 /// The first right singular vectors of the normalised histories, as columns.
 #[derive(Clone, Debug)]
 pub struct ItemAxes {
     vectors: Dense,
     /// How many were asked for; the data may have fewer.
-    pub rank: usize,
+    rank: usize,
 }
 
 impl ItemAxes {
@@ -110,8 +165,16 @@ impl GraphFilter {
         }
         let lowered = |_, item, weight: f32| self.alpha * weight * lift(item, -2.0);
         let users = history.map_values(lowered).multiply(items.values(), width)?;
-        let low_pass = super::products(history, &users, &items)?;
+        let tables = super::products(history, &users, &items)?;
+        let low_pass = LowPass { tables, alpha: self.alpha, exponent: self.exponents[1] };
         FilterScorer::new(history.clone(), self.coefficients.clone(), self.exponents[0], low_pass)
-            .map_err(super::of_scorer)
+    }
+
+    /// The first axes of a higher rank serve too, though they differ in their last digits.
+    fn fit_with_cache(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
+        let highest = if data.is_independent { self.rank } else { usize::MAX };
+        let suits = |axes: &ItemAxes| (self.rank..=highest).contains(&axes.rank);
+        let axes = data.cached(suits, |data| ItemAxes::find(&data.weights, self.rank, data.seed))?;
+        Ok(self.fit(&data.weights, &axes)?.into())
     }
 }

@@ -1,13 +1,11 @@
+//! Item-based nearest neighbours.
+
 use gnn_graph::Csr;
 use gnn_graph::memory::check_memory;
 use gnn_graph::relations::strongest_product;
-use gnn_recommend::NeighbourScorer;
+use gnn_recommend::{Error, Estimator, Hyperparameter, NeighbourScorer, Scorer, TrainingData, Values};
 
-use crate::Error;
-
-/// A history is outsized past this many items and this many times the median. Such a one, a crawler's or a shared
-/// account's, says nothing of which items go together, and would cost the square of its length.
-const OUTSIZED: (usize, usize) = (4096, 8);
+use super::{lengths, without_outsized};
 
 /// Item neighbours (Deshpande and Karypis, 2004). Time is the sum of the squares of the users' numbers of items, and
 /// outsized histories take no part.
@@ -21,18 +19,36 @@ pub struct ItemKnn {
     pub balance: f64,
 }
 
-impl ItemKnn {
-    /// The neighbours in these histories.
-    pub fn fit(&self, history: &Csr) -> Result<NeighbourScorer, Error> {
-        let shortened = Self::without_outsized(history);
-        let by_user = shortened.as_ref().unwrap_or(history);
+impl Estimator for ItemKnn {
+    const NAME: &str = "itemknn";
+    const SUMMARY: &str = "the nearest items of a user's own";
+    const HYPERPARAMETERS: &[Hyperparameter] = &[
+        Hyperparameter::validated("balance", 0.0..=1.0, &[0.0, 0.25, 0.5, 0.75, 1.0], |_, _| 2),
+        Hyperparameter::validated(
+            "neighbors",
+            1.0..=1e5,
+            &[12.0, 25.0, 50.0, 100.0, 200.0, 400.0, 800.0],
+            |_, _| 3,
+        ),
+        Hyperparameter::validated("shrink", 0.0..=1e9, &[0.0, 5.0, 20.0, 80.0, 320.0], |_, _| 1),
+    ];
+
+    fn new(values: &Values) -> Self {
+        Self {
+            neighbours: values["neighbors"] as usize,
+            shrink: values["shrink"],
+            balance: values["balance"],
+        }
+    }
+
+    fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
+        let (history, by_user) = (&data.weights, &*without_outsized(&data.weights));
         let (by_item, items) = (by_user.transposed(), history.columns());
         let reach =
             |item| by_item.row(item).iter().map(|&user| by_user.span(user as usize).len()).sum::<usize>();
         let kept: usize = (0..items).map(|item| reach(item).min(self.neighbours).min(items)).sum();
         check_memory(24.0 * kept as f64, "lower --neighbors")?;
-        let length = |item| by_item.row_entries(item).map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
-        let lengths = Vec::from_iter((0..items).map(length));
+        let lengths = lengths(&by_item);
 
         // An item's own cosine would lead its list, so one more is kept and that one dropped.
         let cosine = |item: usize, other: u32, product: f32| match other as usize {
@@ -47,18 +63,6 @@ impl ItemKnn {
         };
         let weights = Csr::from_rows(items, (0..items).map(balanced));
         drop(cosines);
-        NeighbourScorer::new(history.clone(), weights.transposed()).map_err(super::of_scorer)
-    }
-
-    /// The histories with the outsized ones emptied; `None` if there are no such.
-    fn without_outsized(history: &Csr) -> Option<Csr> {
-        let length = |user| history.span(user).len();
-        let mut lengths = Vec::from_iter((0..history.rows()).map(length).filter(|&length| length > 0));
-        lengths.sort_unstable();
-        let median = lengths.get(lengths.len().saturating_sub(1) / 2).unwrap_or(&0);
-        let most = OUTSIZED.0.max(OUTSIZED.1 * median);
-        let kept = |user| history.row_entries(user).take(if length(user) > most { 0 } else { most });
-        (lengths.last() > Some(&most))
-            .then(|| Csr::from_rows(history.columns(), (0..history.rows()).map(kept)))
+        Ok(NeighbourScorer::new(history.clone(), weights.transposed())?.into())
     }
 }

@@ -1,31 +1,47 @@
-//! Recommenders that need no gradients. Each learns from a users × items matrix of weights above 0.
-//!
-//! This module is not part of the stable interface: `gnn-pipeline` has the jobs, and checks the settings.
+//! Recommenders that need no gradient training. Each is an [`Estimator`](gnn_recommend::Estimator).
 
-mod als;
-mod filters;
-mod item_knn;
+pub mod als;
+pub mod baselines;
+pub mod ease;
+pub mod filters;
+pub mod item_knn;
 
-pub use als::Als;
-pub use filters::{GraphFilter, ItemAxes};
+use std::borrow::Cow;
+
 use gnn_graph::{Csr, Dense};
-use gnn_recommend::{DotProduct, Table};
-pub use item_knn::ItemKnn;
+use gnn_recommend::{DotProduct, Error, Table};
 
-use crate::Error;
-
-fn of_scorer(error: gnn_recommend::Error) -> Error {
-    Error::Input(error.to_string())
-}
+/// A history is outsized past this many items and this many times the median. Such a one, a crawler's or a shared
+/// account's, says nothing of which items go together, and would cost the square of its length.
+const OUTSIZED: (usize, usize) = (4096, 8);
 
 /// The inner products of these tables, which never list an item without a row.
 fn products(history: &Csr, users: &[f32], items: &Dense) -> Result<DotProduct, Error> {
     let table = |values: &[f32]| Table::new(values.to_vec(), values.len() / items.width(), items.width());
-    let bias = history
-        .column_counts()
-        .iter()
-        .map(|&count| if count == 0 { f32::NEG_INFINITY } else { 0.0 })
-        .collect();
-    DotProduct::new(table(users).map_err(of_scorer)?, table(items.values()).map_err(of_scorer)?, bias)
-        .map_err(of_scorer)
+    let bias = |count| if count == 0 { f32::NEG_INFINITY } else { 0.0 };
+    DotProduct::new(
+        table(users)?,
+        table(items.values())?,
+        history.column_counts().into_iter().map(bias).collect(),
+    )
+}
+
+/// The histories with the outsized ones emptied.
+fn without_outsized(history: &Csr) -> Cow<'_, Csr> {
+    let length = |user| history.span(user).len();
+    let mut lengths = Vec::from_iter((0..history.rows()).map(length).filter(|&length| length > 0));
+    lengths.sort_unstable();
+    let median = lengths.get(lengths.len().saturating_sub(1) / 2).unwrap_or(&0);
+    let most = OUTSIZED.0.max(OUTSIZED.1 * median);
+    if lengths.last() <= Some(&most) {
+        return Cow::Borrowed(history);
+    }
+    let kept = |user| history.row_entries(user).take(if length(user) > most { 0 } else { most });
+    Cow::Owned(Csr::from_rows(history.columns(), (0..history.rows()).map(kept)))
+}
+
+/// The Euclidean length of each row.
+fn lengths(matrix: &Csr) -> Vec<f32> {
+    let length = |row| matrix.row_entries(row).map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
+    (0..matrix.rows()).map(length).collect()
 }

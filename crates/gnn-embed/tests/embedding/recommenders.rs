@@ -1,8 +1,11 @@
 //! The recommenders without gradients, against their formulas on dense matrices.
 
-use gnn_embed::recommenders::{Als, GraphFilter, ItemAxes, ItemKnn};
+use gnn_embed::recommenders::als::Als;
+use gnn_embed::recommenders::ease::Ease;
+use gnn_embed::recommenders::filters::{GraphFilter, ItemAxes};
+use gnn_embed::recommenders::item_knn::ItemKnn;
 use gnn_graph::{Csr, Item, Seed, User};
-use gnn_recommend::Recommender;
+use gnn_recommend::{Estimator, Recommender, Scorer, TrainingData};
 use rand::RngExt;
 
 type Matrix = Vec<Vec<f64>>;
@@ -35,6 +38,11 @@ fn history(users: usize, items: usize) -> (Csr, Matrix) {
     (Csr::from_rows(items, rows), dense)
 }
 
+fn fit(model: impl Estimator, history: &Csr) -> Scorer {
+    let seen = history.with_values(vec![(); history.entries()]);
+    model.fit(&mut TrainingData::new(&seen, Some(history.values().to_vec()), Seed::new(1))).unwrap()
+}
+
 #[track_caller]
 fn assert_scores(model: &dyn Recommender, expected: &Matrix) {
     let items = Vec::from_iter((0..model.items() as u32).map(Item));
@@ -57,15 +65,36 @@ fn item_neighbours_are_the_largest_shrunk_cosines() {
     });
     let weights = matrix(30, 30, |j, i| kept[i][j] / kept[i].iter().sum::<f64>().sqrt());
     assert_scores(
-        &ItemKnn { neighbours: 5, shrink: 3.0, balance: 0.5 }.fit(&sparse).unwrap(),
+        fit(ItemKnn { neighbours: 5, shrink: 3.0, balance: 0.5 }, &sparse).recommender(),
         &times(&dense, &weights),
     );
 }
 
 #[test]
+fn ease_ends_where_its_objective_is_flat_off_the_diagonal_and_keeps_its_largest_weights() {
+    let (sparse, dense) = history(40, 30);
+    let weights = |neighbours| {
+        let scorer = fit(Ease { l2: 3.0, neighbours }, &sparse);
+        let weights = scorer.neighbours().unwrap();
+        matrix(30, 30, |i, j| {
+            weights.position(i as u32, j as u32).map_or(0.0, |at| weights.values()[at].into())
+        })
+    };
+    let (all, kept, gram) = (weights(30), weights(5), times(&transposed(&dense), &dense));
+    let product = times(&gram, &all);
+    for (i, j) in (0..30).flat_map(|i| (0..30).map(move |j| (i, j))) {
+        let residual = if i == j { all[i][j] } else { product[i][j] - gram[i][j] + 3.0 * all[i][j] };
+        assert!(residual.abs() < 1e-4, "{i}, {j}: {residual}");
+        let larger = all.iter().filter(|row| row[j].abs() > all[i][j].abs()).count();
+        assert_eq!(kept[i][j], if larger < 5 { all[i][j] } else { 0.0 });
+    }
+}
+
+#[test]
 fn least_squares_ends_where_its_objective_is_flat() {
     let (sparse, dense) = history(40, 30);
-    let model = Als { dim: 5, l2: 2.0, confidence: 4.0, sweeps: 300 }.fit(&sparse, Seed::new(1)).unwrap();
+    let scorer = fit(Als { dim: 5, l2: 2.0, confidence: 4.0, sweeps: 300 }, &sparse);
+    let model = scorer.tables().unwrap();
     let [users, items] = [model.user_vectors(), model.item_vectors()]
         .map(|table| matrix(table.rows(), 5, |i, j| table.row(i)[j].into()));
     let scores = times(&users, &transposed(&items));

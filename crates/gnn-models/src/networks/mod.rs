@@ -1,6 +1,6 @@
 //! Networks of [layers](crate::layers), and their training for nodes, links and whole graphs.
 //!
-//! This module is not part of the stable interface: `gnn-pipeline` has the jobs.
+//! `gnn-pipeline` has their jobs.
 
 mod architecture;
 mod defaults;

@@ -44,6 +44,7 @@ impl<'de> Deserialize<'de> for Fanouts {
 
 settings! {
     /// Settings of a network for nodes, links or graphs. Those left unset are the model's published ones.
+    #[serde(deny_unknown_fields)]
     NetworkSettings, Design {
         /// Columns of a hidden layer; for gat, of each head
         dim: usize = "N",
@@ -101,6 +102,10 @@ settings! {
 }
 
 impl NetworkSettings {
+    fn set_other(&mut self, name: &str, _: &str) -> Result<(), Error> {
+        Err(Error::setting(name, "is not a setting"))
+    }
+
     pub(super) fn check_values(&self) -> Result<(), Error> {
         let count = |value: Option<usize>| value.map(|value| value as f64);
         let fanouts = self.neighbors.iter().flat_map(|fanouts| {

@@ -1,4 +1,4 @@
-//! Fused operations under burn's autodiff. This module is not part of the stable interface.
+//! Fused operations under burn's autodiff. Layers of your own can be built on them.
 //!
 //! The functions here are what models call. [`kernels::Kernels`] is what a backend supplies, and
 //! [`gradients`] derives every backward pass from those kernels once, for all backends.

@@ -1,3 +1,5 @@
+//! DisenHAN (Wang et al., 2020).
+
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
@@ -5,11 +7,45 @@ use gnn_graph::relations::RelationGraph;
 use gnn_recommend::{AspectLayer, Aspects};
 
 use super::typed::{Hops, near_identities, node_table};
-use super::{Encode, Pass};
+use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
 use crate::ops::Route;
 use crate::recipe::Recipe;
 use crate::training::{normal_table, to_table};
+
+/// DisenHAN (Wang et al., 2020).
+pub const DISENHAN: Encoder = Encoder {
+    name: "disenhan",
+    summary: "attention over typed relations in several aspects, which explains its scores",
+    settings: &[
+        "relation",
+        "attributes",
+        "fanouts",
+        "dropout",
+        "node_dropout",
+        "layers",
+        "aspects",
+        "iterations",
+        "signed",
+    ],
+    graph: GraphUse::Messages,
+    defaults: |given, loss, seen| {
+        let dim = typed::dim_for(given, 100, &given.filled().aspects.0.0);
+        let base =
+            typed::defaults(loss, seen).dim(dim).layers(typed::layers_for(given)).fanouts([20, 10].into());
+        base.aspects([typed::largest_divisor(dim, 5)].into()).iterations(5).dropout(0.1)
+    },
+    check: |given| typed::check_divisors(given, "aspects", &given.filled().aspects.0.0),
+    // Each layer's inputs, projections, sampled edges and messages.
+    memory: |recipe, sizes| {
+        (4 + 5 * recipe.layers as u64) * sizes.table + (1 + recipe.layers as u64) * sizes.graph
+    },
+    build: |build| {
+        let is_fused = build.backend.adapter()?.is_none();
+        Ok(Box::new(DisenHan::new(build.recipe, build.graph(), build.seed, build.device, is_fused)))
+    },
+    ..Encoder::USUAL
+};
 
 /// DisenHAN (Wang et al., 2020). In each layer a node t has, for each aspect k, the content cₖ = unit(ReLU(Pₖ x)). From
 /// zₖ = cₖ and rₖ = 1/K, each round does this for every relation, and then zₖ = unit(cₖ + Σ rₖ W yₖ) over them:

@@ -1,3 +1,5 @@
+//! FMG (Zhao et al., 2017).
+
 use std::ops::Range;
 
 use burn::module::{Module, Param};
@@ -8,14 +10,39 @@ use gnn_graph::{Csr, Dense, Seed};
 use gnn_kernels::{Buffer, inner_product};
 use gnn_recommend::Table;
 
-use super::{Encode, Pass, paths};
-use crate::Error;
+use super::{Encode, Encoder, GraphUse, Pass, paths, typed};
 use crate::ops::{self, select, squared_lengths};
-use crate::recipe::Recipe;
-use crate::training::{normal_table, to_table};
+use crate::recipe::{Likeness, Recipe};
+use crate::training::{Sizes, normal_table, to_table};
+use crate::{Error, Settings};
 
 /// Of the subspace iteration. The factors are only features, so they need not be exact.
 const ROUNDS: usize = 3;
+
+/// FMG (Zhao et al., 2017).
+pub const FMG: Encoder = Encoder {
+    name: "fmg",
+    summary: "a factorisation machine on the factors of meta-graphs",
+    settings: &["relation", "attributes", "meta_paths", "neighbors", "rank", "group_lasso"],
+    graph: GraphUse::Typed,
+    own_score: Some(Likeness::Product),
+    keeps_sides_apart: true,
+    defaults: |_, _, seen| {
+        typed::small_steps(seen).dim(32).lr(0.01).rank(32).neighbors(500).group_lasso(0.05)
+    },
+    // Factors of nearly full rank would only repeat the rows.
+    for_few_rows: Some(|seen| Settings::default().rank((seen.rows().min(seen.columns()) / 10).clamp(4, 32))),
+    path_fault: paths::user_to_item_fault,
+    width: |recipe| recipe.dim + 2,
+    // One meta-graph's counts in a few forms, those of a fork between items, and the factors of all.
+    memory: |recipe, &Sizes { users, items, nodes, paths, .. }| {
+        let rows = if paths > 2 { users + items } else { users };
+        rows * 32 * items.min(recipe.neighbors.max(512) as u64)
+            + nodes * 24 * (paths + 2) * recipe.rank as u64
+    },
+    build: |build| Ok(Box::new(Fmg::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    ..Encoder::USUAL
+};
 
 /// FMG (Zhao et al., 2017). Each meta-graph's counts are factorised, and all factors x of a user and an item go into a
 /// factorisation machine, w₀ + w·x + Σ (vᵢ·vⱼ) xᵢ xⱼ over i < j, with a group lasso on each meta-graph's part of w and of v.

@@ -1,3 +1,5 @@
+//! GC-MC (van den Berg et al., 2017), for ranking.
+
 use std::sync::Arc;
 
 use burn::module::{Module, Param};
@@ -6,12 +8,27 @@ use gnn_graph::relations::{ITEMS, RelationGraph, TO_ITEMS, TO_USERS, USERS};
 use gnn_graph::{Csr, Seed};
 
 use super::typed::node_table;
-use super::{Encode, Pass};
-use crate::Error;
+use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::gcmc::encode;
 use crate::layers::Init;
 use crate::ops::select;
 use crate::recipe::Recipe;
+use crate::{Error, Settings};
+
+/// GC-MC (van den Berg et al., 2017), for ranking.
+pub const GCMC: Encoder = Encoder {
+    name: "gcmc",
+    summary: "a graph auto-encoder with side relations as features",
+    settings: &["relation", "attributes", "hidden", "dropout", "node_dropout"],
+    graph: GraphUse::Messages,
+    keeps_sides_apart: true,
+    defaults: |_, loss, seen| typed::defaults(loss, seen).lr(0.02).hidden(128).dropout(0.3),
+    // Its dropout holds it back already.
+    for_few_rows: Some(|_| Settings::default()),
+    memory: |recipe, sizes| sizes.nodes * 64 * recipe.hidden as u64 + 2 * sizes.graph,
+    build: |build| Ok(Box::new(Gcmc::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    ..Encoder::USUAL
+};
 
 /// GC-MC (van den Berg, Kipf and Welling, 2017) with "touched" as the one level of rating. A node's vector is W h + W₂ f,
 /// where h = ReLU(the mean message of those that it has met) and f = ReLU(W₁ x) for its side relations x. A score is uᵀ Q v.

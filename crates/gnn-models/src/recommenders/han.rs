@@ -1,3 +1,5 @@
+//! HAN (Wang et al., 2019).
+
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
@@ -6,11 +8,35 @@ use gnn_kernels::Pointwise;
 
 use super::paths::{JUDGE_WIDTH, starting_at, weigh_for_all};
 use super::typed::node_table;
-use super::{Encode, Pass};
+use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
 use crate::layers::{Adjacency, Gat, Init, Linear, Noise};
 use crate::ops::{pointwise, select};
 use crate::recipe::Recipe;
+
+/// HAN (Wang et al., 2019).
+pub const HAN: Encoder = Encoder {
+    name: "han",
+    summary: "attention along meta-paths",
+    settings: &["relation", "attributes", "fanouts", "dropout", "node_dropout", "heads", "meta_paths"],
+    graph: GraphUse::Messages,
+    defaults: |given, loss, seen| {
+        let dim = typed::dim_for(given, 64, given.heads.as_slice());
+        typed::defaults(loss, seen)
+            .dim(dim)
+            .fanouts([20].into())
+            .heads(typed::largest_divisor(dim, 8))
+            .dropout(0.1)
+    },
+    check: |given| typed::check_divisors(given, "heads", given.heads.as_slice()),
+    // For each path a dozen tables, and several numbers for each head on each edge.
+    memory: |recipe, sizes| {
+        let per_node = 12 * sizes.row_bytes + (recipe.fanouts.at(0) * (24 + 20 * recipe.heads)) as u64;
+        (sizes.users + sizes.items) * sizes.paths.div_ceil(2) * per_node
+    },
+    build: |build| Ok(Box::new(Han::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    ..Encoder::USUAL
+};
 
 /// HAN (Wang et al., 2019), for users and for items: zᴾ = ELU(GAT) over the ends of each meta-path P, and
 /// z = Σ βᴾ zᴾ, where β is the softmax of the nodes' mean q·tanh(W zᴾ + b).

@@ -1,17 +1,54 @@
+//! LightGCN (He et al., 2020).
+
 use burn::module::{Module, Param};
 use burn::tensor::activation::softmax;
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
 
-use super::{Encode, Pass};
-use crate::LayerWeights;
+use super::{Encode, Encoder, Layers, Pass};
 use crate::losses::contrast::shaken;
 use crate::ops::{gather, propagate, sparse_product};
 use crate::recipe::Recipe;
 use crate::training::normal_table;
+use crate::{LayerWeights, Settings};
 
 /// The standard deviation of the first weights, as in the authors' code.
 const INITIAL_SPREAD: f32 = 0.1;
+
+/// LightGCN (He et al., 2020).
+pub const LIGHTGCN: Encoder = Encoder {
+    name: "lightgcn",
+    summary: "embeddings smoothed over the user-item graph",
+    settings: &["layers", "layer_weights", "node_dropout", "relation", "relation_weight"],
+    layers: Layers::Propagated,
+    defaults: |given, _, _| {
+        let has_contrast = given.contrast > Some(0.0) && given.layers != Some(0);
+        Settings::default().layers(3).layer_weights(if has_contrast {
+            LayerWeights::Propagated
+        } else {
+            LayerWeights::Uniform
+        })
+    },
+    build: |build| Ok(Box::new(LightGcn::new(build.recipe, build.nodes, build.seed, build.device))),
+    ..Encoder::USUAL
+};
+
+/// The same, which leaves any relations aside.
+pub const LIGHTGCN_PLAIN: Encoder = Encoder {
+    name: "lightgcn-plain",
+    summary: "lightgcn without relations, to compare with",
+    settings: &["layers", "layer_weights", "node_dropout"],
+    ..LIGHTGCN
+};
+
+/// The same without layers.
+pub const MF: Encoder = Encoder {
+    name: "mf",
+    summary: "matrix factorisation: the same embeddings without the graph",
+    settings: &[],
+    preset: |settings| settings.layers(0),
+    ..LIGHTGCN
+};
 
 /// LightGCN (He et al., 2020): E = Σₖ wₖ Âᵏ E₀, with a row of E₀ for each user and each item.
 #[derive(Module, Debug)]

@@ -1,3 +1,5 @@
+//! MAGNN (Fu et al., 2020).
+
 use std::ops::Range;
 
 use burn::module::{Module, Param};
@@ -9,7 +11,7 @@ use rayon::prelude::*;
 
 use super::paths::{Entries, JUDGE_WIDTH, starting_at, weigh_for_all};
 use super::typed::{near_identities, node_table};
-use super::{Encode, Pass};
+use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
 use crate::layers::{Init, Linear, Noise};
 use crate::ops::{
@@ -19,6 +21,27 @@ use crate::recipe::Recipe;
 use crate::training::normal_table;
 
 const ATTENTION_LEAK: f32 = 0.01;
+
+/// MAGNN (Fu et al., 2020).
+pub const MAGNN: Encoder = Encoder {
+    name: "magnn",
+    summary: "attention over whole instances of meta-paths",
+    settings: &["relation", "attributes", "fanouts", "dropout", "node_dropout", "heads", "meta_paths"],
+    graph: GraphUse::Messages,
+    defaults: |_, loss, seen| typed::defaults(loss, seen).fanouts([10].into()).lr(0.02).heads(2).dropout(0.1),
+    check: |given| match given.dim.unwrap_or(0) % 2 {
+        0 => Ok(()),
+        _ => Err(Error::setting("dim", "must be even for magnn, whose vectors are of complex numbers")),
+    },
+    // For each path a few tables of every head, and the entries of several matrices for each instance.
+    memory: |recipe, sizes| {
+        let instances = recipe.fanouts.at(0) * 5 * (200 + 24 * recipe.heads);
+        let per_node = (8 + 8 * recipe.heads as u64) * sizes.row_bytes + instances as u64;
+        (sizes.users + sizes.items) * sizes.paths.div_ceil(2) * per_node
+    },
+    build: |build| Ok(Box::new(Magnn::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    ..Encoder::USUAL
+};
 
 /// MAGNN (Fu et al., 2020), for users and for items. The halves of a row are the parts of complex numbers.
 ///

@@ -1,21 +1,23 @@
+//! MCRec (Hu et al., 2018).
+
 use std::sync::Arc;
 
 use burn::module::{Module, Param};
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Device, Tensor};
-use gnn_graph::relations::{Bridges, ITEMS, MetaPath, RelationGraph, USERS};
+use gnn_graph::relations::{Bridges, ITEMS, MetaPath, RelationGraph, TO_ITEMS, USERS};
 use gnn_graph::{Csr, Pattern, Seed, User};
 use gnn_kernels::{Buffer, normalise_rows};
 use gnn_recommend::{DotProduct, Filter, Reranked, Scorer, Table, top_k};
 use rand::RngExt;
 
-use super::paths::{Entries, starting_at, weigh_for_each};
-use super::{Encode, PairNetwork, Pairs, Pass};
-use crate::Error;
+use super::paths::{Entries, fork_fault, starting_at, user_to_item_fault, weigh_for_each};
+use super::{Encode, Encoder, GraphUse, PairNetwork, Pairs, Pass, typed};
 use crate::layers::{Init, Linear, relu};
 use crate::ops::{self, gather, runs, segment_max, select, sparse_product};
-use crate::recipe::Recipe;
-use crate::training::{normal_table, to_table};
+use crate::recipe::{Likeness, Recipe};
+use crate::training::{Sizes, normal_table, to_table};
+use crate::{Error, Settings};
 
 /// The nodes under the convolution at a time.
 const WINDOW: usize = 4;
@@ -25,6 +27,44 @@ const NARROW: usize = 16;
 const FIRST_SLOPE: f32 = 9.0;
 /// Outside training, so many pairs are scored at a time.
 const CHUNK: usize = 8192;
+
+/// MCRec (Hu et al., 2018).
+pub const MCREC: Encoder = Encoder {
+    name: "mcrec",
+    summary: "a network on the paths between a user and an item, which re-ranks candidates",
+    settings: &["relation", "attributes", "meta_paths", "fanouts", "candidates", "dropout"],
+    graph: GraphUse::Typed,
+    own_score: Some(Likeness::Learnt),
+    defaults: |_, _, seen| {
+        typed::small_steps(seen)
+            .train_negatives(1)
+            .dim(32)
+            .lr(0.003)
+            .fanouts([5].into())
+            .candidates(50)
+            .dropout(0.5)
+    },
+    // Its dropout holds it back already, but it starts from a trained model and soon learns few rows by heart.
+    for_few_rows: Some(|_| Settings::default()),
+    steps_for_few_rows: Some(12),
+    path_fault: |path, graph| {
+        let is_interaction = path.as_path().is_some_and(|path| path.steps() == [TO_ITEMS]);
+        let own = is_interaction.then(|| "is the interaction that mcrec has to predict".into());
+        user_to_item_fault(path, graph).or(fork_fault(path)).or(own)
+    },
+    // The beams, the candidates, and each pair's windows and layers with their gradients.
+    memory: |recipe, &Sizes { users, items, rows, examples, drawn, paths, row_bytes, .. }| {
+        let (pairs, windows) = (examples * (drawn + 1), paths * recipe.fanouts.at(0) as u64);
+        let candidates = rows + users * items.min(recipe.candidates as u64);
+        paths * (16 * rows).min(256 * users) * 16
+            + 32 * candidates
+            + pairs * (40 + 8 * paths + 2 * windows) * row_bytes
+    },
+    build: |build| {
+        Ok(Box::new(McRec::new(build.recipe, build.graph(), (build.pretrain)()?, build.seed, build.device)?))
+    },
+    ..Encoder::USUAL
+};
 
 /// MCRec (Hu et al., 2018). For a user with the row x and an item with y:
 ///
@@ -228,6 +268,6 @@ impl PairNetwork for McRec {
             let logits = self.logits(pairs, [USERS, ITEMS].map(rows), terms.clone());
             chances.extend_from_slice(to_table(sigmoid(logits))?.values());
         }
-        Ok(Scorer::Reranked(Reranked::new(cheap.clone(), Csr::on(&all, Some(chances)))?.into()))
+        Ok(Reranked::new(cheap.clone(), Csr::on(&all, Some(chances)))?.into())
     }
 }

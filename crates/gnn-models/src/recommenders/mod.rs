@@ -1,45 +1,35 @@
-//! Models that turn the user-item graph into a vector for each node.
+//! Models that turn the user-item graph into an embedding for each node. Each file has one model and its [`Encoder`].
 
-mod disenhan;
-mod fmg;
-mod gcmc;
-mod han;
-mod lightgcn;
-mod magnn;
-mod mcrec;
-mod neuacf;
-mod neumf;
-mod ngcf;
+pub mod disenhan;
+mod encoder;
+pub mod fmg;
+pub mod gcmc;
+pub mod han;
+pub mod lightgcn;
+pub mod magnn;
+pub mod mcrec;
+pub mod neuacf;
+pub mod neumf;
+pub mod ngcf;
 pub(crate) mod paths;
-mod sage;
+pub mod sage;
 mod typed;
 
 use std::sync::Arc;
 
 use burn::module::Module;
 use burn::tensor::{Gradients, Tensor};
-use disenhan::DisenHan;
-use fmg::Fmg;
-use gcmc::Gcmc;
+pub(crate) use encoder::{Build, GraphUse};
+pub use encoder::{Encoder, Layers};
 use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Pattern, Seed};
 use gnn_kernels::Rows;
-use gnn_recommend::{Aspects, DotProduct, Scorer, Table};
-use han::Han;
-use lightgcn::LightGcn;
-use magnn::Magnn;
-use mcrec::McRec;
-use neuacf::NeuAcf;
-use neumf::NeuMf;
-pub(crate) use neumf::TOWER_INPUTS;
-use ngcf::Ngcf;
-use sage::Sage;
+use gnn_recommend::{Aspects, Scorer};
 
 use crate::layers::Noise;
 use crate::ops::{SparseMatrix, penalise_rows};
-use crate::recipe::Recipe;
 use crate::training::{Adam, export, import};
-use crate::{Backend, Encoder, Error, Weights};
+use crate::{Error, Weights};
 
 /// What one forward pass is for.
 #[derive(Clone, Copy)]
@@ -177,32 +167,4 @@ impl<M: Encode> Model for M {
         let adam = adam.import(&model, tables)?;
         Ok((Box::new(model), adam))
     }
-}
-
-/// The recipe's model before training. `pretrain` gives a cheap model of the same rows, and its vector for every node.
-pub(crate) fn build(
-    recipe: &Recipe,
-    nodes: usize,
-    typed: Option<&RelationGraph>,
-    seed: Seed,
-    backend: Backend,
-    pretrain: impl FnOnce() -> Result<(DotProduct, Table), Error>,
-) -> Result<Box<dyn Model>, Error> {
-    let (device, graph) =
-        (&backend.device()?.autodiff(), || typed.expect("a model of typed graphs is given one"));
-    Ok(match recipe.encoder {
-        Encoder::LightGcn => Box::new(LightGcn::new(recipe, nodes, seed, device)),
-        Encoder::Ngcf => Box::new(Ngcf::new(recipe, nodes, seed, device)),
-        Encoder::NeuMf => Box::new(NeuMf::new(recipe, nodes, seed, device)),
-        Encoder::DisenHan => {
-            Box::new(DisenHan::new(recipe, graph(), seed, device, backend.adapter()?.is_none()))
-        }
-        Encoder::Han => Box::new(Han::new(recipe, graph(), seed, device)?),
-        Encoder::Sage => Box::new(Sage::new(recipe, graph(), seed, device)),
-        Encoder::Magnn => Box::new(Magnn::new(recipe, graph(), seed, device)?),
-        Encoder::NeuAcf => Box::new(NeuAcf::new(recipe, graph(), seed, device)?),
-        Encoder::McRec => Box::new(McRec::new(recipe, graph(), pretrain()?, seed, device)?),
-        Encoder::Fmg => Box::new(Fmg::new(recipe, graph(), seed, device)?),
-        Encoder::Gcmc => Box::new(Gcmc::new(recipe, graph(), seed, device)?),
-    })
 }

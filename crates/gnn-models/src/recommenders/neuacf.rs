@@ -1,12 +1,14 @@
+//! NeuACF (Han et al., 2018).
+
 use burn::module::{Module, Param};
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
 use gnn_graph::relations::{ITEMS, MetaPath, RelationGraph, USERS};
 
-use super::paths::{Entries, starting_at, weigh_for_each};
+use super::paths::{Entries, round_trip_fault, starting_at, weigh_for_each};
 use super::typed::node_table;
-use super::{Encode, Pass};
+use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
 use crate::layers::{Init, Linear, relu};
 use crate::ops::{SparseMatrix, select, sparse_product};
@@ -14,6 +16,28 @@ use crate::recipe::Recipe;
 use crate::training::normal_table;
 
 const JUDGE_WIDTH: usize = 16;
+
+/// NeuACF (Han et al., 2018).
+pub const NEUACF: Encoder = Encoder {
+    name: "neuacf",
+    summary: "a network on each node's similarities along meta-paths",
+    settings: &["relation", "attributes", "meta_paths", "neighbors", "hidden", "dropout"],
+    graph: GraphUse::Typed,
+    keeps_sides_apart: true,
+    defaults: |_, loss, seen| typed::defaults(loss, seen).lr(0.02).hidden(128).neighbors(50).dropout(0.1),
+    path_fault: |path, graph| {
+        let is_symmetric = || path.as_path().is_some_and(|path| path.is_symmetric(graph));
+        round_trip_fault(path, graph)
+            .or_else(|| (!is_symmetric()).then(|| "must come back the way it went".into()))
+    },
+    // For each path the hidden layer's weights with their moments, its sums, and the inputs both ways.
+    memory: |recipe, sizes| {
+        let kept = sizes.users.max(sizes.items).min(recipe.neighbors as u64);
+        sizes.nodes * sizes.paths * (44 * recipe.hidden as u64 + 24 * kept)
+    },
+    build: |build| Ok(Box::new(NeuAcf::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    ..Encoder::USUAL
+};
 
 /// NeuACF (Han et al., 2018), for users and for items. Along each symmetric meta-path, a node's row s of PathSim is the fixed
 /// input of a network, z = ReLU(s W₁ + b₁) W₂ + b₂. The node's vector is Σ β z, where β is the softmax over its paths of

@@ -1,20 +1,43 @@
+//! NeuMF (He et al., 2017).
+
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::{Pattern, Seed};
 use gnn_recommend::{DotProduct, Scorer};
 
-use super::{Encode, PairNetwork, Pairs, Pass};
-use crate::Error;
+use super::{Encode, Encoder, PairNetwork, Pairs, Pass};
 use crate::layers::{Init, Linear, relu};
 use crate::ops::{SparseMatrix, edge_dots, edge_scores, gather, select};
-use crate::recipe::Recipe;
-use crate::training::{normal_table, to_table};
+use crate::recipe::{Likeness, Recipe};
+use crate::training::{Sizes, normal_table, to_table};
+use crate::{Error, Settings};
 
 /// The columns of a vector that feed the network, which is the paper's 64-32-16-8.
-pub(crate) const TOWER_INPUTS: usize = 32;
+const TOWER_INPUTS: usize = 32;
 const WIDTHS: [usize; 4] = [32, 16, 8, 1];
 /// Where w starts. Adam's steps have one size, so a smaller w soon grows to undo the penalty on the table.
 const FIRST_FACTOR: f32 = 4.0;
+
+/// NeuMF (He et al., 2017).
+pub const NEUMF: Encoder = Encoder {
+    name: "neumf",
+    summary: "embeddings, and a small network for each pair",
+    own_score: Some(Likeness::Learnt),
+    keeps_sides_apart: true,
+    // Its weights can undo a penalty, so it is slowed instead. Wide vectors average out their random start.
+    for_few_rows: Some(|seen| Settings::default().dim(256).batch(seen.entries()).lr(0.001).l2(0.1)),
+    width: |recipe| recipe.dim + TOWER_INPUTS,
+    // The network's first layer is the widest; its later ones, and all their gradients, come on top.
+    batch_memory: Some(|&Sizes { examples, drawn, row_bytes, .. }| {
+        (
+            examples * row_bytes,
+            128 * examples * drawn,
+            768 * examples * (drawn + 1) + 4 * examples * row_bytes,
+        )
+    }),
+    build: |build| Ok(Box::new(NeuMf::new(build.recipe, build.nodes, build.seed, build.device))),
+    ..Encoder::USUAL
+};
 
 /// NeuMF (He et al., 2017): w · (p ⊙ q) + MLP(p′ ‖ q′), where a row of the table is p beside p′.
 #[derive(Module, Debug)]
@@ -94,6 +117,6 @@ impl PairNetwork for Tower {
         let [[users, items], [left, right]] = self.sides(users, items).map(|sides| sides.map(to_table));
         let layers = self.layers.iter().map(|layer| to_table(layer.stacked())).collect::<Result<_, _>>()?;
         let products = DotProduct::new(users?, items?, bias)?;
-        Ok(Scorer::Tower(gnn_recommend::Tower::new(products, [left?, right?], layers)?.into()))
+        Ok(gnn_recommend::Tower::new(products, [left?, right?], layers)?.into())
     }
 }

@@ -1,12 +1,35 @@
+//! NGCF (Wang et al., 2019).
+
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
 use gnn_kernels::Pointwise;
 
-use super::{Encode, Pass};
+use super::{Encode, Encoder, Layers, Pass};
 use crate::layers::Init;
 use crate::ops::{gather, interact, pointwise, propagate, sparse_product, unit_rows};
-use crate::recipe::Recipe;
+use crate::recipe::{Recipe, batch_for};
+use crate::{Loss, Settings};
+
+/// NGCF (Wang et al., 2019).
+pub const NGCF: Encoder = Encoder {
+    name: "ngcf",
+    summary: "a graph network with weights in each layer",
+    settings: &["layers", "dropout", "node_dropout"],
+    layers: Layers::Concatenated,
+    defaults: |_, loss, seen| {
+        let base = Settings::default().dim(64).layers(3).dropout(0.1);
+        match loss {
+            Loss::Softmax => base.lr(0.01),
+            // The paper's settings.
+            Loss::Bpr => base.batch(batch_for(seen, 4096, 1024)).lr(1e-4).l2(1e-5),
+            _ => base.lr(0.003).l2(1e-4),
+        }
+    },
+    width: |recipe| recipe.dim * (recipe.layers + 1),
+    build: |build| Ok(Box::new(Ngcf::new(build.recipe, build.nodes, build.seed, build.device))),
+    ..Encoder::USUAL
+};
 
 /// NGCF (Wang et al., 2019): E′ = LeakyReLU((Â + I) E W₁ + (Â E ⊙ E) W₂). A node's vector is its row of E₀ beside its row of
 /// each later layer at the length 1.

@@ -3,12 +3,12 @@
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
 use gnn_graph::Csr;
-use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, RelationGraph, TO_ITEMS, USERS, refusal};
+use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, RelationGraph, USERS, refusal};
 
+use crate::Error;
 use crate::layers::Linear;
 use crate::ops::{SparseMatrix, edge_scores, edge_softmax, select, weighted_product};
 use crate::recipe::Recipe;
-use crate::{Encoder, Error};
 
 /// The width of the W of [`weigh_for_all`].
 pub(super) const JUDGE_WIDTH: usize = 128;
@@ -21,22 +21,10 @@ pub(crate) fn given(recipe: &Recipe, graph: &RelationGraph) -> Result<Vec<MetaGr
     let (mut suited, mut first_fault) = (Vec::new(), None);
     for text in recipe.meta_paths.split(',').filter(|text| !text.trim().is_empty()) {
         let parsed = MetaGraph::parse(graph, text).map_err(refused)?;
-        let ([start, end], path) = (parsed.ends(graph), parsed.as_path());
-        let joins_pairs = matches!(recipe.encoder, Encoder::McRec | Encoder::Fmg);
-        let fault = match path {
-            _ if joins_pairs && [start, end] != [USERS, ITEMS] => "must lead from user to item".into(),
-            _ if !joins_pairs && start != end => format!("must come back to {}", graph.types()[start]),
-            None if recipe.encoder != Encoder::Fmg => "forks, which only fmg allows".into(),
-            Some(path) if recipe.encoder == Encoder::McRec && path.steps() == [TO_ITEMS] => {
-                "is the interaction that mcrec has to predict".into()
-            }
-            Some(path) if recipe.encoder == Encoder::NeuAcf && !path.is_symmetric(graph) => {
-                "must come back the way it went".into()
-            }
-            _ => {
-                suited.push(parsed);
-                continue;
-            }
+        let [start, end] = parsed.ends(graph);
+        let Some(fault) = (recipe.encoder.path_fault)(&parsed, graph) else {
+            suited.push(parsed);
+            continue;
         };
         let fault = refused(refusal(graph, text, &fault));
         if start != end && [start, end] != [USERS, ITEMS] {
@@ -45,6 +33,21 @@ pub(crate) fn given(recipe: &Recipe, graph: &RelationGraph) -> Result<Vec<MetaGr
         first_fault.get_or_insert(fault);
     }
     first_fault.filter(|_| suited.is_empty()).map_or(Ok(suited), Err)
+}
+
+/// For a model that gathers a node's neighbours of its own type.
+pub(super) fn round_trip_fault(path: &MetaGraph, graph: &RelationGraph) -> Option<String> {
+    let [start, end] = path.ends(graph);
+    (start != end).then(|| format!("must come back to {}", graph.types()[start])).or(fork_fault(path))
+}
+
+/// For a model that joins a user with an item.
+pub(super) fn user_to_item_fault(path: &MetaGraph, graph: &RelationGraph) -> Option<String> {
+    (path.ends(graph) != [USERS, ITEMS]).then(|| "must lead from user to item".into())
+}
+
+pub(super) fn fork_fault(path: &MetaGraph) -> Option<String> {
+    path.as_path().is_none().then(|| "forks, which only fmg allows".into())
 }
 
 /// The paths that start at a type: the given ones, or else those of `derived`.

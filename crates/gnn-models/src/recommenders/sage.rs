@@ -1,3 +1,5 @@
+//! GraphSAGE (Hamilton et al., 2017), with weights for each relation.
+
 use std::ops::Range;
 
 use burn::module::{Module, Param};
@@ -6,10 +8,27 @@ use gnn_graph::relations::{Block, RelationGraph};
 use gnn_graph::{Csr, Seed};
 
 use super::typed::{Hops, near_identities, node_table};
-use super::{Encode, Pass};
+use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::layers::relu;
 use crate::ops::{SparseMatrix, select, sparse_product, square, unit_rows};
 use crate::recipe::Recipe;
+
+/// GraphSAGE (Hamilton et al., 2017), with weights for each relation.
+pub const SAGE: Encoder = Encoder {
+    name: "sage",
+    summary: "the mean neighbour under each relation",
+    settings: &["relation", "attributes", "fanouts", "dropout", "node_dropout", "layers"],
+    graph: GraphUse::Messages,
+    defaults: |given, loss, seen| {
+        typed::defaults(loss, seen).layers(typed::layers_for(given)).fanouts([20, 10].into()).dropout(0.1)
+    },
+    // Each layer's inputs, projections and sampled edges, and one layer's messages with their gradients.
+    memory: |recipe, sizes| {
+        (6 + 3 * recipe.layers as u64) * sizes.table + (1 + recipe.layers as u64) * sizes.graph
+    },
+    build: |build| Ok(Box::new(Sage::new(build.recipe, build.graph(), build.seed, build.device))),
+    ..Encoder::USUAL
+};
 
 /// GraphSAGE (Hamilton et al., 2017) with weights for each type and each relation: a node's own row times W, plus each
 /// relation's mean neighbour times its W. Between layers come a ReLU and the length 1.

@@ -3,12 +3,13 @@
 use burn::module::Param;
 use burn::tensor::{Device, Tensor};
 use gnn_graph::relations::{Block, ITEMS, RelationGraph, TO_USERS};
-use gnn_graph::{Csr, Seed};
+use gnn_graph::{Csr, Pattern, Seed};
 
 use super::Pass;
 use crate::ops::{SparseMatrix, sparse_product};
-use crate::recipe::Recipe;
+use crate::recipe::{Recipe, batch_for};
 use crate::training::normal_table;
+use crate::{Error, Loss, Settings};
 
 /// Outside training a node takes this many times the walks along a meta-path.
 const MORE_WALKS: usize = 5;
@@ -92,4 +93,43 @@ impl Hops {
         blocks.reverse();
         blocks
     }
+}
+
+/// A step hides its own pairs from the graph, so it must leave most of the rows, however few they are.
+pub(super) fn defaults(loss: Loss, seen: &Pattern) -> Settings {
+    let base =
+        Settings::default().dim(64).batch(seen.entries().div_ceil(8)).lr(0.01).l2(0.0).node_dropout(0.0);
+    if loss == Loss::Bce { base.train_negatives(5) } else { base }
+}
+
+/// The defaults of a model that hides nothing. With so many steps each epoch is validated.
+pub(super) fn small_steps(seen: &Pattern) -> Settings {
+    Settings::default().batch(batch_for(seen, 48, 256)).l2(0.0)
+}
+
+/// Two, or as many as a given list has counts.
+pub(super) fn layers_for(given: &Settings) -> usize {
+    let given = given.filled();
+    given.aspects.0.0.len().max(given.fanouts.0.len()).max(2)
+}
+
+fn divide(counts: &[usize], dim: usize) -> bool {
+    counts.iter().all(|&count| dim.is_multiple_of(count))
+}
+
+/// The given dimension, or else the least from `usual` on that can be cut into each of these numbers of parts.
+pub(super) fn dim_for(given: &Settings, usual: usize, counts: &[usize]) -> usize {
+    given.dim.or_else(|| (usual..=4096).find(|&dim| divide(counts, dim))).unwrap_or(usual)
+}
+
+pub(super) fn check_divisors(given: &Settings, name: &str, counts: &[usize]) -> Result<(), Error> {
+    if divide(counts, dim_for(given, 100, counts)) {
+        Ok(())
+    } else {
+        Err(Error::setting(name, "must divide --dim"))
+    }
+}
+
+pub(super) fn largest_divisor(dim: usize, most: usize) -> usize {
+    (1..=most).rfind(|&count| dim.is_multiple_of(count)).unwrap_or(1)
 }

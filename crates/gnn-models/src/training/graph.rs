@@ -6,6 +6,7 @@ use rand::RngExt;
 
 use crate::ops::SparseMatrix;
 use crate::recipe::Recipe;
+use crate::recommenders::GraphUse;
 
 pub(super) struct TrainingGraph {
     /// Â, which has no edges for a model of typed graphs.
@@ -26,7 +27,7 @@ impl TrainingGraph {
     ) -> Result<Self, SparseError> {
         let (typed, node_dropout) =
             (side.map(|side| side.with_interactions(seen.clone())), recipe.node_dropout);
-        if recipe.encoder.is_typed() {
+        if recipe.encoder.graph != GraphUse::Matrix {
             let typed = typed.unwrap_or_else(|| RelationGraph::new(seen));
             let typed = typed.with_weights(weights.map(<[f32]>::to_vec));
             let empty = Csr::from_triplets((typed.nodes(), typed.nodes()), std::iter::empty())?;
@@ -123,7 +124,7 @@ mod tests {
     #[test]
     fn a_steps_pairs_are_hidden_both_ways() {
         let seen = Pattern::from_pairs((2, 2), [(0, 0), (0, 1), (1, 1)].into_iter()).unwrap();
-        let recipe = Recipe { encoder: crate::Encoder::DisenHan, ..Recipe::default() };
+        let recipe = Recipe { encoder: &crate::recommenders::disenhan::DISENHAN, ..Recipe::default() };
         let graph = TrainingGraph::new(&recipe, &seen, None, None).unwrap();
         let step = graph.typed_for_step([[0, 3]].into_iter(), Seed::new(1)).unwrap();
         assert!(step.ties().iter().all(|ties| ties.pairs.pairs().eq([(0, 0), (1, 1)])));

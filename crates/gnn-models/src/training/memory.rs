@@ -6,7 +6,8 @@ use gnn_kernels::GROUPS_IN_A_WAVE;
 
 use crate::losses::group_size;
 use crate::recipe::Recipe;
-use crate::{Backend, Encoder, HardNegatives, LayerWeights, Loss};
+use crate::recommenders::Layers;
+use crate::{Backend, HardNegatives, LayerWeights, Loss};
 
 /// A table of more numbers than this is worth saving memory for.
 const LARGE_TABLE: usize = 1 << 25;
@@ -15,6 +16,23 @@ const LARGE_TABLE: usize = 1 << 25;
 pub(super) fn packs_moments(recipe: &Recipe, seen: &Pattern, backend: Backend) -> bool {
     let numbers = (seen.rows() + seen.columns()) * recipe.dim;
     backend == Backend::Flex && recipe.shares_negatives() && numbers > LARGE_TABLE
+}
+
+/// What a model's memory follows.
+pub(crate) struct Sizes {
+    pub users: u64,
+    pub items: u64,
+    pub rows: u64,
+    pub nodes: u64,
+    /// The rows of a batch, and the negatives of each.
+    pub examples: u64,
+    pub drawn: u64,
+    /// The meta-paths.
+    pub paths: u64,
+    /// The bytes of one embedding, of all nodes' embeddings, and of the edges.
+    pub row_bytes: u64,
+    pub table: u64,
+    pub graph: u64,
 }
 
 /// The sizes in bytes of the largest things that training holds.
@@ -49,19 +67,17 @@ impl Footprint {
                 .map(|ties| ties.pairs.entries() as u64)
                 .sum::<u64>();
         let (table, graph, batch_users) = (nodes * row_bytes, 16 * edges, users.min(examples));
-        let drawn = recipe.train_negatives as u64;
+        let (drawn, relations) =
+            (recipe.train_negatives as u64, side.map_or(2, |side| side.ties().len() as u64));
+        let paths = relations.div_ceil(2).max(recipe.meta_paths.split(',').count() as u64);
+        let sizes = Sizes { users, items, rows, nodes, examples, drawn, paths, row_bytes, table, graph };
         let (batch, negatives, sampler) = if recipe.shares_negatives() {
             let groups = batch_users.div_ceil(group_size(batch_users as usize) as u64);
             // The processor's kernel holds one wave's negatives at a time.
             let groups = if backend.is_cpu() { groups.min(GROUPS_IN_A_WAVE as u64) } else { groups };
             (8 * examples, groups * drawn * row_bytes, 4 * rows + batch_users * row_bytes)
-        } else if recipe.encoder == Encoder::NeuMf {
-            // The network's first layer is the widest; its later ones, and all their gradients, come on top.
-            (
-                examples * row_bytes,
-                128 * examples * drawn,
-                768 * examples * (drawn + 1) + 4 * examples * row_bytes,
-            )
+        } else if let Some(own) = recipe.encoder.batch_memory {
+            own(&sizes)
         } else if recipe.loss == Loss::Bpr {
             (32 * examples * drawn, 0, 0)
         } else {
@@ -73,51 +89,13 @@ impl Footprint {
         if recipe.layer_weights == LayerWeights::Learnt || recipe.contrast > 0.0 {
             tables += 2 * (recipe.layers as u64 + 1);
         }
-        let (relations, layers) = (side.map_or(2, |side| side.ties().len() as u64), recipe.layers as u64);
-        let paths = relations.div_ceil(2).max(recipe.meta_paths.split(',').count() as u64);
-        let kept = |among: u64| among.min(recipe.neighbors as u64);
-        let neighbours = match recipe.encoder {
-            // Each layer's inputs, projections and sampled edges, and one layer's messages with their gradients.
-            Encoder::Sage => (6 + 3 * layers) * table + (1 + layers) * graph,
-            // The same, but every layer keeps its messages.
-            Encoder::DisenHan => (4 + 5 * layers) * table + (1 + layers) * graph,
-            // For each path a dozen tables, and several numbers for each head on each edge.
-            Encoder::Han => {
-                let per_node = 12 * row_bytes + (recipe.fanouts.at(0) * (24 + 20 * recipe.heads)) as u64;
-                (users + items) * paths.div_ceil(2) * per_node
-            }
-            // For each path a few tables of every head, and the entries of several matrices for each instance.
-            Encoder::Magnn => {
-                let per_instance = 5 * (200 + 24 * recipe.heads);
-                let per_node =
-                    (8 + 8 * recipe.heads as u64) * row_bytes + (recipe.fanouts.at(0) * per_instance) as u64;
-                (users + items) * paths.div_ceil(2) * per_node
-            }
-            // For each path the hidden layer's weights with their moments, its sums, and the inputs both ways.
-            Encoder::NeuAcf => nodes * paths * (44 * recipe.hidden as u64 + 24 * kept(users.max(items))),
-            Encoder::Gcmc => nodes * 64 * recipe.hidden as u64 + 2 * graph,
-            // One meta-graph's counts in a few forms, those of a fork between items, and the factors of all.
-            Encoder::Fmg => {
-                let rows = if paths > 2 { users + items } else { users };
-                rows * 32 * kept(items).max(items.min(512)) + nodes * 24 * (paths + 2) * recipe.rank as u64
-            }
-            // The beams, the candidates, and each pair's windows and layers with their gradients.
-            Encoder::McRec => {
-                let (pairs, windows) = (examples * (drawn + 1), paths * recipe.fanouts.at(0) as u64);
-                let candidates = rows + users * items.min(recipe.candidates as u64);
-                paths * (16 * rows).min(256 * users) * 16
-                    + 32 * candidates
-                    + pairs * (40 + 8 * paths + 2 * windows) * row_bytes
-            }
-            _ => 0,
-        };
-        let total = if packs_moments(recipe, seen, backend) && side.is_none() && is_plain_lightgcn(recipe) {
+        let total = if packs_moments(recipe, seen, backend) && side.is_none() && is_one_propagation(recipe) {
             // Weights, moments, the best weights, the batch's vectors or their gradient, and a hidden layer. The next
             // layer overwrites the users' rows, if they are most of it.
             let next_layer = if users >= 3 * items { items * row_bytes } else { table };
             5 * table + next_layer + negatives + graph + 4 * rows + 4 * batch
         } else {
-            tables * table + graph + 2 * batch + negatives + sampler + neighbours
+            tables * table + graph + 2 * batch + negatives + sampler + (recipe.encoder.memory)(recipe, &sizes)
         };
         Self { table, graph, batch, negatives, total }
     }
@@ -140,8 +118,8 @@ impl Footprint {
 }
 
 /// Whether a step holds no table but those of one fused propagation.
-fn is_plain_lightgcn(recipe: &Recipe) -> bool {
-    recipe.encoder == Encoder::LightGcn
+fn is_one_propagation(recipe: &Recipe) -> bool {
+    recipe.encoder.layers == Layers::Propagated
         && recipe.layer_weights != LayerWeights::Learnt
         && recipe.hard_negatives == HardNegatives::None
         && (recipe.contrast, recipe.node_dropout, recipe.user_temperature) == (0.0, 0.0, false)

@@ -17,12 +17,13 @@ use gnn_recommend::{Aspects, DotProduct, PageRankScorer, Scorer, Table};
 pub(crate) use adam::Adam;
 use graph::TrainingGraph;
 pub use memory::Footprint;
+pub(crate) use memory::Sizes;
 pub use weights::Weights;
 pub(crate) use weights::{export, import, normal_table, to_table};
 
 use crate::losses::{Batch, Outlook, Sampler, Source, contrast, sampler};
 use crate::recipe::Recipe;
-use crate::recommenders::{Model, Pass, build, paths};
+use crate::recommenders::{Build, GraphUse, Model, Pass, paths};
 use crate::{Backend, Error, HardNegatives, Loss, Settings, scoring};
 
 /// The walks of hard negatives. Longer ones rank little differently, and take more passes.
@@ -95,7 +96,6 @@ impl<'a> Trainer<'a> {
     }
 
     /// The same with the relations of `side`, whose interactions must have the shape of `seen` and give way to it.
-    #[doc(hidden)]
     pub fn typed(
         settings: &Settings,
         seen: &'a Pattern,
@@ -116,8 +116,15 @@ impl<'a> Trainer<'a> {
             let cheap = Settings::default().dim(recipe.dim).layers(2);
             Self::typed(&cheap, seen, weights, side, seed.named("cheap"), backend)?.into_pretrained()
         };
-        let model =
-            build(&recipe, graph.nodes(), graph.typed.as_ref(), seed.named("weights"), backend, pretrain)?;
+        let model = (recipe.encoder.build)(Build {
+            recipe: &recipe,
+            nodes: graph.nodes(),
+            typed: graph.typed.as_ref(),
+            seed: seed.named("weights"),
+            backend,
+            device: &backend.device()?.autodiff(),
+            pretrain: &pretrain,
+        })?;
         Ok(Self {
             settings: settings.for_rows(seen)?,
             sampler: sampler(&recipe, source, seed.named("batches")),
@@ -138,18 +145,7 @@ impl<'a> Trainer<'a> {
         })
     }
 
-    /// About how many bytes a trainer would need at its peak, without building one.
-    pub fn memory_needed(settings: &Settings, seen: &Pattern) -> Result<u64, Error> {
-        Ok(Footprint::of(&settings.recipe(seen)?, seen, None, Backend::default()).total)
-    }
-
-    /// Whether the backend opens, and its adapter's limits allow this training. [`new`](Self::new) asks too.
-    pub fn check_fits(settings: &Settings, seen: &Pattern, backend: Backend) -> Result<(), Error> {
-        Self::footprint(settings, seen, None, backend).map(drop)
-    }
-
-    /// Both of those, with any relations.
-    #[doc(hidden)]
+    /// What a trainer would need at its peak. Fails unless the backend opens, and its adapter's limits allow this training.
     pub fn footprint(
         settings: &Settings,
         seen: &Pattern,
@@ -268,7 +264,6 @@ impl<'a> Trainer<'a> {
     }
 
     /// What explains the scores, for a model that has it.
-    #[doc(hidden)]
     pub fn aspects(&self) -> Result<Option<Aspects>, Error> {
         self.outside_training(self.graph.nodes(), |model, pass| model.reasons(pass)).1.transpose()
     }
@@ -280,7 +275,6 @@ impl<'a> Trainer<'a> {
     }
 
     /// Frees the optimiser's state, which is up to twice the weights. Another step would start it afresh.
-    #[doc(hidden)]
     pub fn forget_optimiser(&mut self) {
         self.adam = self.adam.fresh();
     }
@@ -363,9 +357,7 @@ impl<'a> Trainer<'a> {
             (self, self.model(), self.seed.named("noise").at(self.steps));
         let (graph, l2) = (self.graph.for_step(seed.named("nodes")), (recipe.l2 / pairs.len() as f64) as f32);
         let nodes = pairs.iter().map(|pair| pair.map(|row| rows.members()[row as usize]));
-        let typed = recipe
-            .encoder
-            .hears_neighbours()
+        let typed = (recipe.encoder.graph == GraphUse::Messages)
             .then(|| self.graph.typed_for_step(nodes, seed.named("nodes")))
             .flatten();
         let typed = typed.as_ref().or(self.graph.typed.as_ref());

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use gnn_graph::relations::{Block, ITEMS, RelationGraph, USERS};
 use gnn_graph::{Pattern, Seed};
 use gnn_models::ops::Route;
-use gnn_models::{Backend, Encoder, Loss, Settings, Trainer};
+use gnn_models::recommenders::disenhan::DISENHAN;
+use gnn_models::{Backend, Loss, Settings, Trainer};
 
 use crate::cases::devices;
 use crate::compare::assert_close;
@@ -193,12 +194,8 @@ fn a_layer_and_its_gradients_follow_the_equations() {
 #[test]
 fn the_trained_model_follows_the_equations() {
     let graph = graph();
-    let settings = Settings::default()
-        .encoder(Encoder::DisenHan)
-        .loss(Loss::Bce)
-        .dim(12)
-        .aspects([3, 2].into())
-        .iterations(2);
+    let settings =
+        Settings::default().encoder(&DISENHAN).loss(Loss::Bce).dim(12).aspects([3, 2].into()).iterations(2);
     let type_of = |node: usize| (0..3).find(|&of_type| graph.span(of_type).contains(&node)).unwrap();
     for &backend in Backend::ALL {
         let mut trainer =

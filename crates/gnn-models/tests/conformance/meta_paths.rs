@@ -5,7 +5,12 @@ use std::sync::LazyLock;
 
 use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, RelationGraph};
 use gnn_graph::{Item, Pattern, Seed, User};
-use gnn_models::{Backend, Encoder, Loss, Settings, Snapshot, Trainer, Weights};
+use gnn_models::recommenders::fmg::FMG;
+use gnn_models::recommenders::gcmc::GCMC;
+use gnn_models::recommenders::magnn::MAGNN;
+use gnn_models::recommenders::mcrec::MCREC;
+use gnn_models::recommenders::neuacf::NEUACF;
+use gnn_models::{Backend, Loss, Settings, Snapshot, Trainer, Weights};
 use gnn_recommend::Table;
 use rand::RngExt;
 
@@ -178,7 +183,7 @@ fn magnn_follows_its_equations() {
         let views = Vec::from_iter(paths.iter().enumerate().map(|path| view(model, path, node)));
         model.linear(&attended(&views, merit), &name("output"))
     };
-    let settings = Settings::default().encoder(Encoder::Magnn).loss(Loss::Bpr);
+    let settings = Settings::default().encoder(&MAGNN).loss(Loss::Bpr);
     Reference::check(settings.heads(2).fanouts([400].into()), |model, user, item| {
         dot(&vector(model, user), &vector(model, item))
     });
@@ -209,7 +214,7 @@ fn neuacf_follows_its_equations() {
             model.linear(&each(model.linear(&views[at], &name("judge")), sigmoid), &name("verdict"))[0]
         })
     };
-    let settings = Settings::default().encoder(Encoder::NeuAcf).loss(Loss::Bce).hidden(3);
+    let settings = Settings::default().encoder(&NEUACF).loss(Loss::Bce).hidden(3);
     Reference::check(settings, |model, user, item| dot(&vector(model, user), &vector(model, item)));
 }
 
@@ -244,13 +249,13 @@ fn mcrec_follows_its_equations() {
         let first = joint(&[&gated(&x, "gates.0"), &c, &gated(&y, "gates.1")], "first");
         sigmoid(model.linear(&relu(model.linear(&first, "layers.0")), "layers.1")[0])
     };
-    let settings = Settings::default().encoder(Encoder::McRec).meta_paths(LONG_AND_SHORT.into());
+    let settings = Settings::default().encoder(&MCREC).meta_paths(LONG_AND_SHORT.into());
     Reference::check(settings.fanouts([1000].into()), score);
 }
 
 #[test]
 fn mcrec_ranks_only_its_candidates_anew_and_puts_them_first() {
-    let settings = Settings::default().encoder(Encoder::McRec).candidates(2);
+    let settings = Settings::default().encoder(&MCREC).candidates(2);
     let (seen, items) = (GRAPH.interactions(), Vec::from_iter((0..8).map(Item)));
     let scorer = trainer(settings, seen, Backend::Flex).scorer().unwrap();
     for user in 0..USERS as u32 {
@@ -263,7 +268,7 @@ fn mcrec_ranks_only_its_candidates_anew_and_puts_them_first() {
 }
 
 fn fmg() -> Settings {
-    Settings::default().encoder(Encoder::Fmg).rank(2)
+    Settings::default().encoder(&FMG).rank(2)
 }
 
 #[test]
@@ -324,7 +329,7 @@ fn gcmc_follows_its_equations() {
         let features = sum(&Vec::from_iter((2..GRAPH.ties().len()).map(heard)));
         model.times(&each([heard(side_of(node)), features].concat(), |x| x.max(0.1 * x)), "dense", 0)
     };
-    let settings = Settings::default().encoder(Encoder::Gcmc).loss(Loss::Squared).hidden(3);
+    let settings = Settings::default().encoder(&GCMC).loss(Loss::Squared).hidden(3);
     Reference::check(settings, |model, user, item| {
         dot(&model.times(&vector(model, user), "form", 0), &vector(model, item))
     });

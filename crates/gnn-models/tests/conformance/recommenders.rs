@@ -1,7 +1,9 @@
 //! NGCF and NeuMF against their equations.
 
 use gnn_graph::{Item, User, normalised_bipartite};
-use gnn_models::{Backend, Encoder, Loss, Settings, Trainer, ops};
+use gnn_models::recommenders::neumf::NEUMF;
+use gnn_models::recommenders::ngcf::NGCF;
+use gnn_models::{Backend, Loss, Settings, Trainer, ops};
 
 use crate::compare::{assert_close, check};
 use crate::dense::{Dense, dot};
@@ -82,12 +84,8 @@ fn ngcf_follows_its_equations() {
     let (seen, _) = planted();
     let graph = normalised_bipartite(&seen).unwrap();
     for &backend in Backend::ALL {
-        let trainer = trained(
-            &Settings::default().encoder(Encoder::Ngcf).loss(Loss::Bpr).dim(5).lr(0.05),
-            &seen,
-            backend,
-            5,
-        );
+        let trainer =
+            trained(&Settings::default().encoder(&NGCF).loss(Loss::Bpr).dim(5).lr(0.05), &seen, backend, 5);
         let mut layer = weights(&trainer, "table");
         let mut parts = vec![layer.clone()];
         for depth in 0..3 {
@@ -109,8 +107,7 @@ fn ngcf_follows_its_equations() {
 fn neumf_follows_its_equations() {
     let (seen, _) = planted();
     for &backend in Backend::ALL {
-        let trainer =
-            trained(&Settings::default().encoder(Encoder::NeuMf).dim(5).lr(0.05), &seen, backend, 8);
+        let trainer = trained(&Settings::default().encoder(&NEUMF).dim(5).lr(0.05), &seen, backend, 8);
         let (table, tower) =
             (weights(&trainer, "table"), |name: &str| weights(&trainer, &format!("tower.{name}")));
         let linear = |input: &Dense, name: &str| {

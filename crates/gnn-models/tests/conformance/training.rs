@@ -1,7 +1,8 @@
 //! Whole training runs: against the published equations, and on a planted pattern.
 
 use gnn_graph::{Item, Pattern, Seed, User, normalised_bipartite};
-use gnn_models::{Backend, Distance, Encoder, Error, HardNegatives, LayerWeights, Loss, Settings, Trainer};
+use gnn_models::recommenders::ngcf::NGCF;
+use gnn_models::{Backend, Distance, Error, HardNegatives, LayerWeights, Loss, Settings, Trainer};
 use gnn_recommend::{Filter, top_k};
 
 use crate::compare::assert_close;
@@ -128,11 +129,8 @@ fn bpr_steps_follow_the_published_objective() {
 fn a_snapshot_continues_exactly() {
     let (seen, _) = planted();
     let small = || Settings::default().dim(8).batch(100);
-    let changing = small()
-        .encoder(Encoder::Ngcf)
-        .user_temperature(true)
-        .hard_negatives(HardNegatives::Model)
-        .hard_epochs(1);
+    let changing =
+        small().encoder(&NGCF).user_temperature(true).hard_negatives(HardNegatives::Model).hard_epochs(1);
     let learnt = small().layer_weights(LayerWeights::Learnt);
     for &backend in Backend::ALL {
         for (settings, stop) in [(learnt.clone(), 0), (learnt.clone(), 7), (changing.clone(), 7)] {

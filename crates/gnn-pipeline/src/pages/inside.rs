@@ -1,8 +1,10 @@
 //! What a recommender's layers do: smoothness by depth, and DisenHAN's aspects.
 
+use crate::ModelKind;
 use gnn_data::Emphasis;
 use gnn_graph::{Csr, Seed};
 use gnn_models::layers::smoothness_of_rows;
+use gnn_models::recommenders::{Encoder, Layers};
 use gnn_recommend::Model;
 use gnn_report::{Figure, HeatMap, Lines};
 use serde_json::{Map, Value};
@@ -40,12 +42,13 @@ fn aspects(model: &Model, seed: Seed) -> Option<Figure> {
 
 fn smoothness(model: &Model, name: &str, settings: &Map<String, Value>) -> Option<Figure> {
     let layers = settings.get("layers")?.as_u64()? as usize;
-    let (depths, remark) = match name {
-        "lightgcn" | "lightgcn-plain" => (
-            of_lightgcn(model, name, settings, layers + FURTHER)?,
+    let encoder = ModelKind::for_ranking(name).ok()?.encoder()?;
+    let (depths, remark) = match encoder.layers {
+        Layers::Propagated => (
+            of_lightgcn(model, encoder, settings, layers + FURTHER)?,
             "Users and items trade places in each round, so the lines may zigzag. Layers past the mark go on from the trained table.",
         ),
-        "ngcf" if model.name() == name => (of_ngcf(model, layers)?, ""),
+        Layers::Concatenated if model.name() == name => (of_ngcf(model, layers)?, ""),
         _ => return None,
     };
     let line = |side: usize| (0u32..).zip(&depths).map(move |(layer, depth)| [layer.into(), depth[side]]);
@@ -72,14 +75,14 @@ fn distances<'a>(model: &Model, width: usize, row: &dyn Fn(usize, usize) -> &'a 
 /// Of Âᵏ E₀ for each k up to `layers`.
 fn of_lightgcn(
     model: &Model,
-    name: &str,
+    encoder: &Encoder,
     settings: &Map<String, Value>,
     layers: usize,
 ) -> Option<Vec<[f64; 2]>> {
-    let table = model.weights().get(&format!("{name}.table")).or(model.weights().get("table"))?;
+    let table = model.weights().get(&format!("{}.table", encoder.name)).or(model.weights().get("table"))?;
     let rows = model.interactions();
-    let mut graph = Csr::on(rows.pattern(), Emphasis::of(name, settings).weights(rows)).both_ways();
-    if let Some(side) = model.side_data().filter(|_| name == "lightgcn") {
+    let mut graph = Csr::on(rows.pattern(), Emphasis::of(settings, false).weights(rows)).both_ways();
+    if let Some(side) = model.side_data().filter(|_| encoder.has("relation")) {
         let weight = settings.get("relation_weight").and_then(Value::as_f64).unwrap_or(1.0);
         graph = side.graph.adjacency(&graph, weight as f32);
     }
@@ -136,8 +139,10 @@ mod tests {
         for job in [plain.clone(), plain.relations([brands]).settings(settings.relation_weight(0.3))] {
             let data = Dataset::from_pairs(ids.iter().map(|[user, item]| (&**user, &**item))).unwrap();
             let model = job.run(data, &mut ()).unwrap().0;
-            let (found, tables) =
-                (of_lightgcn(&model, "lightgcn", model.settings(), 1).unwrap()[1], model.vectors().unwrap());
+            let (found, tables) = (
+                of_lightgcn(&model, Default::default(), model.settings(), 1).unwrap()[1],
+                model.vectors().unwrap(),
+            );
             assert!((found[0] - mean_distance(tables.user_vectors())).abs() < 1e-5);
             assert!((found[1] - mean_distance(tables.item_vectors())).abs() < 1e-5);
         }

@@ -140,7 +140,7 @@ pub(crate) fn repeat(
     report.seconds.evaluate = test_seconds;
     report.seconds.train = started.elapsed().as_secs_f64() - test_seconds;
     let first_test = tested.into_iter().next().map(|[model, _]| model);
-    Ok(Outcome { report, first: first_test, scorer: Scorer::Ratings(first.scorer.into()), rows: first.rows })
+    Ok(Outcome { report, first: first_test, scorer: first.scorer.into(), rows: first.rows })
 }
 
 fn check_times(plan: &Plan, pool: &Pool, observer: &mut dyn Observer) -> Result<(), Error> {

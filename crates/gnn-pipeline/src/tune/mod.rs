@@ -13,7 +13,6 @@ use serde_json::{Map, Value};
 use space::Space;
 use trial::Bench;
 
-use crate::direct::Workshop;
 use crate::error::refuse_if;
 use crate::inputs::Loaded;
 use crate::journal::Identity;
@@ -131,9 +130,9 @@ impl Job {
         // The result pins every setting, so a search that began below a plain run's choices could end below them.
         let start = match (state.trials.first(), self.kind.method) {
             (Some(first), _) => first.settings.clone(),
-            (None, Method::Direct(direct)) => {
-                let workshop = &mut Workshop::new(&session, &rows.train);
-                direct.choose(&mut session, workshop, &rows)?.given()
+            (None, Method::Classical(model)) => {
+                let data = &mut session.training_data(&rows.train);
+                model.choose(&mut session, data, &rows)?.given()
             }
             (None, _) => with_temperature(&mut session, self.pinned(), &rows)?.given(),
         };
@@ -192,8 +191,9 @@ impl Job {
             matches!(self.kind.method, Method::Blend),
             "tune the parts of a blend one by one; it chooses their weights itself",
         )?;
-        let has_knobs = !matches!(self.kind.method, Method::Direct(direct) if direct.knobs.is_empty());
-        refuse_if(!has_knobs, format!("{} has no setting to tune", self.kind.name()))?;
+        let has_settings =
+            !matches!(self.kind.method, Method::Classical(model) if model.hyperparameters.is_empty());
+        refuse_if(!has_settings, format!("{} has no setting to tune", self.kind.name()))?;
         refuse_if(
             self.epochs.is_some() || self.runs.or(self.folds).is_some(),
             "a tuning has no --epochs, --runs or --folds",

@@ -23,7 +23,7 @@ impl Space {
     /// `start` overrides the defaults.
     pub fn of(job: &Job, seen: &Pattern, start: Map<String, Value>) -> Result<Self, Error> {
         let mut defaults = match job.kind.method {
-            Method::Direct(direct) => direct.filled(&job.settings, seen)?.given(),
+            Method::Classical(model) => model.filled(&job.settings, seen)?.given(),
             _ => {
                 let mut defaults = job.pinned().for_rows(seen)?.given();
                 if defaults["loss"] == "softmax" {
@@ -33,24 +33,24 @@ impl Space {
             }
         };
         defaults.extend(start);
-        let ladder = |name: &str, default: &Value| match job.kind.method {
-            Method::Direct(direct) => direct
-                .knobs
+        let grid = |name: &str, default: &Value| match job.kind.method {
+            Method::Classical(model) => model
+                .hyperparameters
                 .iter()
-                .find(|knob| knob.name == name)
-                .map(|knob| like(default, knob.ladder.to_vec())),
-            _ => neural_ladder(name, default),
+                .find(|setting| setting.name == name)
+                .map(|setting| like(default, setting.grid.to_vec())),
+            _ => neural_grid(name, default),
         };
         let open = defaults
             .into_iter()
             .filter(|(name, _)| job.has(name) && !job.settings.given().contains_key(name));
-        let knobs = open.filter_map(|(name, default)| {
-            Some((ladder(&name, &default).filter(|ladder| ladder.len() > 1)?, name, default))
+        let settings = open.filter_map(|(name, default)| {
+            Some((grid(&name, &default).filter(|grid| grid.len() > 1)?, name, default))
         });
-        Ok(Self(knobs.map(|(ladder, name, default)| (name, ladder, default)).collect()))
+        Ok(Self(settings.map(|(grid, name, default)| (name, grid, default)).collect()))
     }
 
-    /// First the defaults, and then the best trial with a few settings moved by a rung. `None` if none of those is new.
+    /// First the defaults, and then the best trial with a few settings moved by one step on their grids. `None` if none of those is new.
     pub fn propose(&self, trials: &[Attempt], seed: Seed) -> Option<Map<String, Value>> {
         let Some(best) = best(trials) else {
             return Some(self.0.iter().map(|(name, _, default)| (name.clone(), default.clone())).collect());
@@ -60,11 +60,11 @@ impl Space {
             let mut settings = best.settings.clone();
             // The longer nothing new turns up, the farther it looks.
             for _ in 0..random.random_range(1..=2 + draw / 100) {
-                let (name, ladder, _) = &self.0[random.random_range(0..self.0.len())];
-                let rung = ladder.iter().position(|value| Some(value) == settings.get(name)).unwrap_or(0);
-                let rung =
-                    if random.random() { rung.saturating_sub(1) } else { (rung + 1).min(ladder.len() - 1) };
-                settings.insert(name.clone(), ladder[rung].clone());
+                let (name, grid, _) = &self.0[random.random_range(0..self.0.len())];
+                let index = grid.iter().position(|value| Some(value) == settings.get(name)).unwrap_or(0);
+                let index =
+                    if random.random() { index.saturating_sub(1) } else { (index + 1).min(grid.len() - 1) };
+                settings.insert(name.clone(), grid[index].clone());
             }
             settings
         };
@@ -88,7 +88,7 @@ fn like(default: &Value, numbers: Vec<f64>) -> Vec<Value> {
 }
 
 /// The batch stays, so that all trials are validated after the same steps.
-fn neural_ladder(name: &str, default: &Value) -> Option<Vec<Value>> {
+fn neural_grid(name: &str, default: &Value) -> Option<Vec<Value>> {
     let around = |factor: f64, reach: i32| {
         Some((-reach..=reach).map(|step| default.as_f64().unwrap_or(1.0) * factor.powi(step)).collect())
     };

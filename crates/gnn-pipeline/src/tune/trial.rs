@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use gnn_models::Settings;
+use gnn_recommend::TrainingData;
 use serde_json::{Map, Value};
 
 use super::Attempt;
 use crate::Error;
-use crate::direct::Workshop;
 use crate::fit::Plan;
 use crate::models::Method;
 use crate::search::{Pace, highest};
@@ -23,7 +23,7 @@ const SLACK: f64 = 0.02;
 pub(super) struct Bench<'a, F> {
     rows: &'a Validation,
     is_late: F,
-    workshop: Option<Workshop<'a>>,
+    data: Option<TrainingData<'a>>,
 }
 
 /// The median rule: whether a curve is clearly below half of the earlier ones at the same point.
@@ -37,7 +37,7 @@ fn has_fallen_behind(scores: &[f64], earlier: &[Attempt]) -> bool {
 
 impl<'a, F: Fn() -> bool> Bench<'a, F> {
     pub fn new(rows: &'a Validation, is_late: F) -> Self {
-        Self { rows, is_late, workshop: None }
+        Self { rows, is_late, data: None }
     }
 
     /// The trial, and whether it came to its own end.
@@ -51,11 +51,12 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
         varied.iter().try_for_each(|(name, value)| job.settings.set(name, &value.to_string()))?;
         let mut attempt = Attempt { settings: varied, scores: Vec::new(), dropped: false, seconds: 0.0 };
         let result = match job.kind.method {
-            Method::Direct(direct) => {
-                let workshop = self.workshop.get_or_insert_with(|| Workshop::new(session, &self.rows.train));
-                let settings = direct.filled(&job.settings, &self.rows.train)?;
-                workshop.forget_other_ranks(&settings);
-                let scorer = direct.fit(workshop, &settings);
+            Method::Classical(model) => {
+                let data = self.data.get_or_insert_with(|| session.training_data(&self.rows.train));
+                let settings = model.filled(&job.settings, &self.rows.train)?;
+                // A resumed search has not made the earlier fits.
+                data.is_independent = true;
+                let scorer = model.fit(data, &settings);
                 session.stopped = session.observer.should_stop();
                 scorer.and_then(|scorer| self.rows.score(scorer.recommender(), job.backend)).map(|score| {
                     attempt.scores.push(score);

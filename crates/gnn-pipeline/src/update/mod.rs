@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use crate::blend::Mixture;
 use crate::error::{check_epochs, refuse_if};
 use crate::fit::Plan;
+use crate::job::OF_TRAINING;
 use crate::models::Method;
 use crate::pool::Pool;
 use crate::session::Session;
@@ -216,7 +217,7 @@ impl Update {
             Plan::check_fits(&part, &pool, pool.all.pattern())?;
             let prefix = if job.kind.is_blend() { format!("{}.", part.kind.name()) } else { String::new() };
             let plan = match part.kind.method {
-                Method::Direct(direct) => Plan::Direct(direct, part.settings.clone().into()),
+                Method::Classical(model) => Plan::Classical(model, part.settings.clone().into()),
                 _ => {
                     let weights = warm::weights(old, &prefix, &pool, &part, job.seed)?;
                     Plan::going_on(part.pinned(), Snapshot::new(0, weights), first, epochs)
@@ -248,11 +249,9 @@ impl Update {
         refuse_if(old.rating_scale().is_some(), of_ratings)?;
         let part = |name: &str, stored: &Map<String, Value>| {
             let job = Job::new(name)?.backend(self.backend);
-            let own = Map::from_iter(stored.clone().into_iter().filter(|(name, _)| {
-                job.kind.has(name) && Settings::ALL.iter().any(|setting| setting.name == name)
-            }));
-            let settings = serde_json::from_value(own.into())
-                .map_err(|cause| Error::about("the model's settings", cause))?;
+            let settings =
+                Settings::stored(stored, |name| job.kind.has(name) && !OF_TRAINING.contains(&name))
+                    .map_err(|cause| Error::about("the model's settings", cause))?;
             Ok::<_, Error>((
                 job.settings(settings),
                 stored.get("weight").and_then(Value::as_f64).unwrap_or(1.0) as f32,

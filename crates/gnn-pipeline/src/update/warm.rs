@@ -37,7 +37,8 @@ pub(super) fn weights(
         .remove(TABLE)
         .filter(fits)
         .ok_or_else(|| Error::about("the model", "it has no weights to go on from; train anew"))?;
-    let grown = grown(&table, &sources, graph, job.pinned().keeps_sides_apart(), seed);
+    let grown =
+        grown(&table, &sources, graph, job.kind.encoder().is_some_and(|own| own.keeps_sides_apart), seed);
     weights.insert(TABLE.into(), Table::new(grown.values().to_vec(), grown.rows(), grown.width())?);
     Ok(weights)
 }

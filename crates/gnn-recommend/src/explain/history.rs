@@ -2,11 +2,11 @@
 
 use gnn_data::Interactions;
 use gnn_graph::relations::ITEMS;
-use gnn_graph::{Item, User};
+use gnn_graph::{Csr, Item, User};
 use serde::Serialize;
 
 use crate::error::require_id;
-use crate::{Error, Model, Recommender, Scorer};
+use crate::{Blend, Error, Model, Recommender};
 
 /// A score by its sources. The parts of the whole history, `bias` and `rest` sum to it. It serialises as the object that
 /// `gnn explain --json` prints.
@@ -63,22 +63,22 @@ impl Model {
         most: usize,
     ) -> Result<HistoryExplanation, Error> {
         require_id(item.index(), self.items.len())?;
-        if self.rater().is_some() || self.vectors().is_none() && matches!(self.scorer, Scorer::Dot(_)) {
-            return Err(Error::NoReasons(self.name.clone()));
+        let (blend, refusal) = (self.scorer.downcast::<Blend>(), || Error::NoReasons(self.name.clone()));
+        if self.rater().is_some() {
+            return Err(refusal());
         }
         let (seen, span) = (rows.pattern(), rows.pattern().span(user.index()));
         let (mut parts, mut score, mut bias) = (vec![0.0; span.len()], 0.0, 0.0);
-        let sources = self.scorer.parts().into_iter().zip(rankers).zip(self.folds()?).zip(self.emphases());
-        for ((((scorer, weight), ranker), fold), emphasis) in sources {
-            let (floor, factor) = match &self.scorer {
-                Scorer::Blend(blend) => blend.scale_of(*ranker, seen, user),
-                _ => (0.0, 1.0),
-            };
+        let sources = self.scorer.parts().into_iter().zip(rankers).zip(self.fold_ins()?).zip(self.emphases());
+        for ((((scorer, weight), ranker), fold_in), emphasis) in sources {
+            let (floor, factor) = blend.map_or((0.0, 1.0), |blend| blend.scale_of(*ranker, seen, user));
             let weights = emphasis.weights(rows);
-            let history = Vec::from_iter(span.clone().map(|entry| {
-                (seen.indices()[entry], weights.as_ref().map_or(1.0, |weights| weights[entry]))
-            }));
-            let own = fold.parts(scorer, &history, item)?;
+            let history = span
+                .clone()
+                .map(|entry| (seen.indices()[entry], weights.as_ref().map_or(1.0, |weights| weights[entry])));
+            let own = fold_in.contributions(&Csr::from_rows(seen.columns(), [history].into_iter()), item)?;
+            // A part of a blend may have nothing to tell.
+            let own = own.or(blend.map(|_| Vec::new())).ok_or_else(refusal)?;
             parts.iter_mut().zip(own).for_each(|(sum, part)| *sum += weight * factor * part);
             score += weight * ((ranker.score_items(user, &[item])[0] - floor) * factor);
             bias +=

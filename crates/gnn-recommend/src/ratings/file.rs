@@ -1,69 +1,76 @@
 //! The layout of predicted ratings in a model file.
 
-use gnn_graph::Pattern;
+use std::sync::Arc;
 
 use super::{Calendar, Drift, Factors, Levels, Predictor, RatingScorer, Scale, Timeline};
-use crate::Error;
 use crate::archive::{Archive, Writer};
-use crate::scorer_file::Scoring;
+use crate::{DotProduct, Error, FoldIn, FoldInContext, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 
-impl RatingScorer {
-    pub(crate) fn write<'a>(&'a self, writer: &mut Writer<'a>, prefix: &str) -> Scoring {
+impl StoredScorer for RatingScorer {
+    fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
         let Scale { least, most, mean, spread } = self.scale;
-        writer.list(format!("{prefix}.scale"), vec![least, most, mean, spread]);
-        writer.list(format!("{prefix}.user_bias"), &self.fallback.user_bias[..]);
-        writer.list(format!("{prefix}.item_bias"), &self.fallback.item_bias[..]);
-        let parts = vec![self.predictor.write(writer, &format!("{prefix}.0"))];
-        Scoring { score: "ratings".into(), prefix: prefix.into(), parts }
+        file.list("scale", vec![least, most, mean, spread]);
+        file.list("user_bias", &self.fallback.user_bias[..]);
+        file.list("item_bias", &self.fallback.item_bias[..]);
+        file.part(|file| self.predictor.write(file));
+        "ratings"
     }
 
-    pub(crate) fn read(scoring: &Scoring, archive: &Archive, seen: &Pattern) -> Result<Self, Error> {
-        let list = |own: &str| archive.list(&format!("{}.{own}", scoring.prefix)).map(<[f32]>::to_vec);
-        let (&[least, most, mean, spread], [predictor]) = (&list("scale")?[..], &scoring.parts[..]) else {
-            return Err(archive.corrupt("the ratings lack their scale or their predictor"));
+    fn fold_in(self: Arc<Self>, _: &FoldInContext) -> Result<Box<dyn FoldIn>, Error> {
+        let why = "a model of ratings cannot take a new user's history; train a ranking model, such as `lightgcn`, for that";
+        Err(Error::Mismatch(why.into()))
+    }
+
+    fn tables(&self) -> Option<&DotProduct> {
+        Some(&self.vectors)
+    }
+}
+
+impl RatingScorer {
+    pub(crate) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
+        let (&[least, most, mean, spread], [scoring]) = (&file.list("scale")?[..], &file.scoring.parts[..])
+        else {
+            return Err(file.archive.corrupt("the ratings lack their scale or their predictor"));
         };
-        let fallback = Factors::of_biases(list("user_bias")?, list("item_bias")?);
-        Self::new(Scale { least, most, mean, spread }, Predictor::read(predictor, archive)?, fallback, seen)
+        let predictor = Predictor::read(&ScorerReader { scoring, ..*file })?;
+        let fallback = Factors::of_biases(file.list("user_bias")?, file.list("item_bias")?);
+        Ok(Self::new(Scale { least, most, mean, spread }, predictor, fallback, file.seen())?.into())
     }
 }
 
 impl Predictor {
-    fn write<'a>(&'a self, writer: &mut Writer<'a>, prefix: &str) -> Scoring {
-        let (name, mut parts) = (|own: &str| format!("{prefix}.{own}"), Vec::new());
-        let score = match self {
+    fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
+        match self {
             Self::Factors(factors) => {
-                write_factors(factors, writer, &name);
+                write_factors(factors, file.writer, &|own| file.scoring.name(own));
                 "factors"
             }
             Self::Levels(levels) => {
-                writer.table(name("users"), &levels.users);
-                writer.table(name("items"), &levels.items);
-                writer.table(name("queries"), &levels.queries);
-                writer.table(name("mixes"), &levels.mixes);
-                writer.list(name("values"), &levels.values[..]);
+                file.table("users", &levels.users);
+                file.table("items", &levels.items);
+                file.table("queries", &levels.queries);
+                file.table("mixes", &levels.mixes);
+                file.list("values", &levels.values[..]);
                 "levels"
             }
             Self::Blend(blend) => {
-                writer.list(name("weights"), Vec::from_iter(blend.iter().map(|part| part.1)));
-                parts
-                    .extend((0..).zip(blend).map(|(at, part)| part.0.write(writer, &name(&format!("{at}")))));
+                file.list("weights", Vec::from_iter(blend.iter().map(|part| part.1)));
+                blend.iter().for_each(|(part, _)| file.part(|file| part.write(file)));
                 "sum"
             }
-        };
-        Scoring { score: score.into(), prefix: prefix.into(), parts }
+        }
     }
 
-    fn read(scoring: &Scoring, archive: &Archive) -> Result<Self, Error> {
-        let name = |own: &str| format!("{}.{own}", scoring.prefix);
-        let (table, list) =
-            (|own| archive.table(&name(own)), |own| archive.list(&name(own)).map(<[f32]>::to_vec));
-        Ok(match &*scoring.score {
-            "factors" => read_factors(archive, &name)?.into(),
+    fn read(file: &ScorerReader) -> Result<Self, Error> {
+        Ok(match &*file.scoring.score {
+            "factors" => read_factors(file.archive, &|own| file.name(own))?.into(),
             "levels" => {
-                let tables = [table("users")?, table("items")?, table("queries")?, table("mixes")?];
-                Self::Levels(Levels::new(tables, list("values")?)?.into())
+                let [users, items, queries, mixes] =
+                    ["users", "items", "queries", "mixes"].map(|own| file.table(own));
+                Self::Levels(Levels::new([users?, items?, queries?, mixes?], file.list("values")?)?.into())
             }
-            _ => Self::Blend(scoring.weighted_parts(archive, |part| Self::read(part, archive))?),
+            "sum" => Self::Blend(file.weighted_parts(Self::read)?),
+            _ => return Err(file.unknown_kind()),
         })
     }
 }

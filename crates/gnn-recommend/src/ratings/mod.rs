@@ -1,4 +1,4 @@
-//! Predicted ratings. This module is not part of the stable interface; [`Model`](crate::Model) is.
+//! Predicted ratings. `gnn-embed` and `gnn-models` fit what is scored and stored here.
 //!
 //! A [`Predictor`] works in standard units, the rating's distance from the mean in standard deviations, so that one set of
 //! defaults serves every scale. It takes a day since 1970, or `None` for "after the last one in training".

@@ -4,6 +4,7 @@ use gnn_graph::{Item, Pattern, User};
 use gnn_kernels::{BLOCK, TopK};
 use rayon::prelude::*;
 
+use super::{ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
 use crate::ranking::scan_block;
 use crate::remembered::Remembered;
@@ -63,7 +64,7 @@ impl Blend {
     pub fn new(parts: Vec<(Scorer, f32)>, seen: Pattern) -> Result<Self, Error> {
         let fits = |(part, weight): &(Scorer, f32)| {
             let shape = (part.recommender().users(), part.recommender().items());
-            shape == (seen.rows(), seen.columns()) && *weight > 0.0 && !matches!(part, Scorer::Blend(_))
+            shape == (seen.rows(), seen.columns()) && *weight > 0.0 && part.downcast::<Self>().is_none()
         };
         require(!parts.is_empty() && parts.iter().all(fits), "the blend's parts do not fit each other")?;
         Ok(Self { parts, seen, repeat: false })
@@ -73,6 +74,11 @@ impl Blend {
     #[must_use]
     pub fn repeat(self, repeat: bool) -> Self {
         Self { repeat, ..self }
+    }
+
+    pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
+        let parts = file.weighted_parts(ScorerReader::scorer)?;
+        Ok(Self::new(parts, file.seen().clone())?.repeat(file.has("repeat")).into())
     }
 
     fn scaled(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Scaled {
@@ -134,6 +140,25 @@ impl Recommender for Blend {
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
         self.score_with(self.parts.iter().map(|part| part.0.recommender()), &self.seen, users, scores);
+    }
+}
+
+impl StoredScorer for Blend {
+    fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
+        file.list("weights", Vec::from_iter(self.parts.iter().map(|part| part.1)));
+        if self.repeat {
+            file.list("repeat", vec![1.0]);
+        }
+        self.parts.iter().for_each(|(part, _)| file.part(|file| part.write(file)));
+        "blend"
+    }
+
+    fn knows(&self, item: Item) -> bool {
+        self.parts.iter().all(|part| part.0.knows(item))
+    }
+
+    fn reads(&self, seen: &Pattern) -> bool {
+        self.seen == *seen && self.parts.iter().all(|part| part.0.reads(seen))
     }
 }
 

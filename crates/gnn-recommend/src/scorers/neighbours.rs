@@ -1,15 +1,20 @@
 //! Scores from each item's nearest items.
 
-use gnn_graph::{Csr, User};
+use std::sync::Arc;
+
+use gnn_graph::{Csr, Item, Pattern, User};
 use gnn_kernels::{Tile, TopK};
 
+use super::{Scorer, ScorerReader, ScorerWriter, StoredScorer, has_pattern};
 use crate::error::require;
 use crate::kept::Kept;
 use crate::reach::Neighbourhood;
-use crate::{Error, Recommender, Scores};
+use crate::{Error, FoldIn, FoldInContext, Histories, Recommender, Scores};
 
 /// Each of an item's users adds this, so that popular items fill a list that the neighbours leave short.
 const TIE_BREAK: f32 = 1e-15;
+
+const TENSORS: [&str; 3] = ["offsets", "neighbours", "weights"];
 
 /// Scores an item by the sum of its weights for the items that a user has touched.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +23,7 @@ pub struct NeighbourScorer {
     pub(crate) weights: Csr,
     pub(crate) bias: Vec<f32>,
     by_bias: Kept<Vec<(u32, f32)>>,
+    counts_events: bool,
 }
 
 impl NeighbourScorer {
@@ -29,7 +35,18 @@ impl NeighbourScorer {
         )?;
         let bias = |count: u32| if count == 0 { f32::NEG_INFINITY } else { TIE_BREAK * count as f32 };
         let bias = history.column_counts().into_iter().map(bias).collect();
-        Ok(Self { bias, history, weights, by_bias: Kept::default() })
+        Ok(Self { bias, history, weights, by_bias: Kept::default(), counts_events: false })
+    }
+
+    /// Whether its histories were [weighted by their numbers of events](StoredScorer::counts_events).
+    #[must_use]
+    pub fn counting_events(self, counts_events: bool) -> Self {
+        Self { counts_events, ..self }
+    }
+
+    pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
+        let scorer = Self::new(file.history()?, file.sparse(TENSORS, file.seen().columns())?)?;
+        Ok(scorer.counting_events(file.parameter("counts_events").is_some()).into())
     }
 
     /// The items with their biases, in the order of a list.
@@ -42,7 +59,7 @@ impl NeighbourScorer {
     }
 
     /// The scores of users with these histories.
-    pub(crate) fn score_histories(&self, history: &Csr, users: &[User], scores: &mut Scores) {
+    fn score_histories(&self, history: &Csr, users: &[User], scores: &mut Scores) {
         // One user's sums fit the cache, and a block's do not. So they are interleaved only afterwards.
         let items = self.items();
         let mut by_user = Vec::with_capacity(items * users.len());
@@ -84,5 +101,71 @@ impl Recommender for NeighbourScorer {
 
     fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
         Some((self, &self.history))
+    }
+}
+
+impl StoredScorer for NeighbourScorer {
+    fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
+        file.history(&self.history);
+        file.sparse(TENSORS, &self.weights);
+        if self.counts_events {
+            file.parameter("counts_events", 1.0);
+        }
+        "neighbours"
+    }
+
+    fn fold_in(self: Arc<Self>, _: &FoldInContext) -> Result<Box<dyn FoldIn>, Error> {
+        Ok(Box::new(self))
+    }
+
+    fn neighbours(&self) -> Option<&Csr> {
+        Some(&self.weights)
+    }
+
+    fn knows(&self, item: Item) -> bool {
+        self.bias[item.index()] > f32::NEG_INFINITY
+    }
+
+    fn counts_events(&self) -> bool {
+        self.counts_events
+    }
+
+    fn reads(&self, seen: &Pattern) -> bool {
+        has_pattern(&self.history, seen)
+    }
+}
+
+impl FoldIn for Arc<NeighbourScorer> {
+    fn recommender(&self, histories: Histories) -> Result<Box<dyn Recommender + '_>, Error> {
+        Ok(Box::new(NewUsers { scorer: self, history: histories.into_weights() }))
+    }
+
+    fn contributions(&self, history: &Csr, item: Item) -> Result<Option<Vec<f32>>, Error> {
+        let weight = |own| self.weights.position(own, item.0).map_or(0.0, |at| self.weights.values()[at]);
+        Ok(Some(history.row_entries(0).map(|(own, strength)| strength * weight(own)).collect()))
+    }
+}
+
+/// The scorer for users with other histories.
+struct NewUsers<'a> {
+    scorer: &'a NeighbourScorer,
+    history: Csr,
+}
+
+impl Recommender for NewUsers<'_> {
+    fn users(&self) -> usize {
+        self.history.rows()
+    }
+
+    fn items(&self) -> usize {
+        self.history.columns()
+    }
+
+    fn score_block(&self, users: &[User], scores: &mut Scores) {
+        self.scorer.score_histories(&self.history, users, scores);
+    }
+
+    fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
+        Some((self.scorer, &self.history))
     }
 }

@@ -1,10 +1,13 @@
 //! Personalised PageRank on the user-item graph, as a recommender.
 
+use std::sync::Arc;
+
 use gnn_graph::{Csr, Item, Pattern, User};
 use gnn_kernels::{Lanes, PANEL, panel_product};
 
+use super::{Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
-use crate::{Error, Recommender, Scores};
+use crate::{Error, FoldIn, FoldInContext, Histories, Recommender, Scores};
 
 /// The error of the scores, as a share of their size, at which iteration stops.
 const TOLERANCE: f64 = 1e-5;
@@ -35,8 +38,8 @@ impl PageRankScorer {
         self.damping
     }
 
-    pub(crate) fn knows(&self, item: Item) -> bool {
-        !self.by_item.row(item.index()).is_empty()
+    pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
+        Ok(Self::new(file.seen().clone(), file.number("damping")?)?.into())
     }
 
     /// The items' scores x solve x = b + d²·Sx, where b comes from the first step and S is two steps. S has its
@@ -84,7 +87,7 @@ impl PageRankScorer {
     }
 
     /// The scores of users with these histories.
-    pub(crate) fn score_histories<V>(&self, history: &Csr<V>, users: &[User], scores: &mut Scores) {
+    fn score_histories<V>(&self, history: &Csr<V>, users: &[User], scores: &mut Scores) {
         let panels: Vec<_> = users.chunks(PANEL).map(|users| self.solve(history, users)).collect();
         let mut all = Vec::with_capacity(self.items() * users.len());
         for item in 0..self.items() {
@@ -107,5 +110,58 @@ impl Recommender for PageRankScorer {
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
         self.score_histories(&self.by_user, users, scores);
+    }
+}
+
+impl StoredScorer for PageRankScorer {
+    fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
+        file.list("damping", vec![self.damping]);
+        "pagerank"
+    }
+
+    fn fold_in(self: Arc<Self>, _: &FoldInContext) -> Result<Box<dyn FoldIn>, Error> {
+        Ok(Box::new(self))
+    }
+
+    fn knows(&self, item: Item) -> bool {
+        !self.by_item.row(item.index()).is_empty()
+    }
+}
+
+impl FoldIn for Arc<PageRankScorer> {
+    fn recommender(&self, histories: Histories) -> Result<Box<dyn Recommender + '_>, Error> {
+        Ok(Box::new(NewUsers { scorer: self, history: histories.into_weights() }))
+    }
+
+    /// Walks are symmetric up to the degrees, so one pass back from the item gives every part.
+    fn contributions(&self, history: &Csr, item: Item) -> Result<Option<Vec<f32>>, Error> {
+        let own = Vec::from_iter(history.row(0).iter().copied().map(Item));
+        let back =
+            NewUsers { scorer: self, history: super::only(item, self.items()) }.score_items(User(0), &own);
+        let degree = |item: Item| self.by_item.row(item.index()).len() as f32;
+        let share = degree(item) / own.len() as f32;
+        Ok(Some(
+            own.iter().zip(back).map(|(&own, back)| share * back.max(0.0) / degree(own).max(1.0)).collect(),
+        ))
+    }
+}
+
+/// The scorer for users with other histories.
+struct NewUsers<'a> {
+    scorer: &'a PageRankScorer,
+    history: Csr,
+}
+
+impl Recommender for NewUsers<'_> {
+    fn users(&self) -> usize {
+        self.history.rows()
+    }
+
+    fn items(&self) -> usize {
+        self.history.columns()
+    }
+
+    fn score_block(&self, users: &[User], scores: &mut Scores) {
+        self.scorer.score_histories(&self.history, users, scores);
     }
 }

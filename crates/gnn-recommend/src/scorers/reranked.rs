@@ -1,15 +1,20 @@
 //! The lists of a network that is too slow to score every item.
 
+use std::sync::Arc;
+
 use gnn_graph::{Csr, Item, User};
 
+use super::{Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
-use crate::{DotProduct, Error, Recommender, Scores};
+use crate::{DotProduct, Error, FoldIn, FoldInContext, Recommender, Scores};
+
+const TENSORS: [&str; 3] = ["offsets", "candidates", "scores"];
 
 /// A cheap model, and for each user some candidates whose scores a network has replaced.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reranked {
-    pub(crate) cheap: DotProduct,
-    pub(crate) candidates: Csr,
+    cheap: DotProduct,
+    candidates: Csr,
 }
 
 impl Reranked {
@@ -18,6 +23,10 @@ impl Reranked {
         let fits = (candidates.rows(), candidates.columns()) == (cheap.users(), cheap.items());
         require(fits, "the candidates are not those of these users and items")?;
         Ok(Self { cheap, candidates })
+    }
+
+    pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
+        Ok(Self::new(file.tables()?, file.sparse(TENSORS, file.seen().rows())?)?.into())
     }
 }
 
@@ -53,5 +62,22 @@ impl Recommender for Reranked {
             .zip(self.cheap.score_items(user, items))
             .map(|(item, cheap)| own(item).unwrap_or(cheap))
             .collect()
+    }
+}
+
+impl StoredScorer for Reranked {
+    fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
+        file.tables(&self.cheap);
+        file.sparse(TENSORS, &self.candidates);
+        "reranked"
+    }
+
+    /// New users get the cheap model's lists.
+    fn fold_in(self: Arc<Self>, context: &FoldInContext) -> Result<Box<dyn FoldIn>, Error> {
+        super::dot::fold_in(&self.cheap, context)
+    }
+
+    fn tables(&self) -> Option<&DotProduct> {
+        Some(&self.cheap)
     }
 }

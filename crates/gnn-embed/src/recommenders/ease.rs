@@ -1,0 +1,213 @@
+//! EASE (Steck, 2019): the item-item matrix B that minimises ‖X − XB‖² + λ‖B‖² with a zero diagonal.
+//!
+//! With P = (XᵀX + λI)⁻¹, B has −Pᵢⱼ / Pⱼⱼ off the diagonal. That is exact for up to 4,096 items. A larger catalogue is cut
+//! into groups of similar items, and each group's columns are solved among the 4,096 items nearest to it. Time and memory then
+//! grow in proportion to the catalogue.
+
+use std::collections::BinaryHeap;
+
+use gnn_graph::algebra::solve_positive;
+use gnn_graph::memory::check_memory;
+use gnn_graph::relations::strongest_product;
+use gnn_graph::{Csr, Dense, Pattern};
+use gnn_recommend::{Error, Estimator, Hyperparameter, NeighbourScorer, Scorer, TrainingData, Values};
+use rayon::prelude::*;
+
+use super::{lengths, without_outsized};
+
+/// The items of one dense system.
+const BLOCK: usize = 4096;
+/// The columns that one system is solved for.
+const GROUP: usize = 512;
+/// The most similar items of each, which say what is near a group.
+const NEAREST: usize = 128;
+/// The systems in memory at once, of 300 MB each.
+const AT_ONCE: usize = 4;
+const PENALTIES: &[f64] = &[1.0, 3.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1300.0, 2600.0, 5000.0];
+
+/// A linear autoencoder on the items.
+#[derive(Clone, Copy, Debug)]
+pub struct Ease {
+    /// λ, above 0.
+    pub l2: f64,
+    /// The weights of largest magnitude that each column of B keeps.
+    pub neighbours: usize,
+}
+
+impl Estimator for Ease {
+    const NAME: &str = "ease";
+    const SUMMARY: &str = "a linear autoencoder on the items";
+    const HYPERPARAMETERS: &[Hyperparameter] = &[
+        Hyperparameter::validated("l2", 1e-3..=1e9, PENALTIES, start_of_penalty),
+        Hyperparameter::fixed(
+            "neighbors",
+            1.0..=BLOCK as f64,
+            &[125.0, 250.0, 500.0, 1000.0, 2000.0],
+            |_, _| 2,
+        ),
+    ];
+
+    fn new(values: &Values) -> Self {
+        Self { l2: values["l2"], neighbours: values["neighbors"] as usize }
+    }
+
+    fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
+        let (items, width) = (data.seen.columns(), data.seen.columns().min(BLOCK));
+        let bytes = items * (24 * self.neighbours.min(items) + 16 * NEAREST) + AT_ONCE * 18 * width * width;
+        check_memory(bytes as f64, "lower --neighbors")?;
+        let systems = data.cached(|_| true, |data| Ok(Systems::new(&data.weights, BLOCK, GROUP)))?;
+        Ok(NeighbourScorer::new(data.weights.clone(), self.weights(&systems)?)?.into())
+    }
+}
+
+/// The best penalty is a few times an item's number of users, up to a few hundred.
+fn start_of_penalty(seen: &Pattern, _: &Values) -> usize {
+    let likely = (4.0 * seen.entries() as f64 / seen.columns() as f64).min(400.0);
+    PENALTIES.partition_point(|&penalty| penalty <= 1.4 * likely).saturating_sub(1)
+}
+
+impl Ease {
+    fn weights(&self, systems: &Systems) -> Result<Csr, Error> {
+        let mut columns = vec![Vec::new(); systems.by_item.rows()];
+        for blocks in systems.blocks.chunks(AT_ONCE) {
+            let solved = blocks.par_iter().map(|block| self.solve(systems, block));
+            for (block, solved) in blocks.iter().zip(solved.collect::<Result<Vec<_>, _>>()?) {
+                block.items.iter().zip(solved).for_each(|(&item, column)| columns[item as usize] = column);
+            }
+        }
+        Ok(Csr::from_rows(columns.len(), columns.into_iter().map(Vec::into_iter)).transposed())
+    }
+
+    /// The entries of each column of the block's group, by rising item.
+    fn solve(&self, systems: &Systems, block: &Block) -> Result<Vec<Vec<(u32, f32)>>, Error> {
+        let (mut gram, mut units) =
+            (systems.gram(&block.items), Dense::zeros(block.items.len(), block.group));
+        (0..gram.rows()).for_each(|at| gram.row_mut(at)[at] += self.l2);
+        (0..block.group).for_each(|at| units.row_mut(at)[at] = 1.0);
+        let inverse = solve_positive(&gram, &units)?;
+        let column = |own: usize| {
+            let weight = |other: usize| (-inverse.row(other)[own] / inverse.row(own)[own]) as f32;
+            let others = (0..inverse.rows()).filter(|&other| other != own);
+            let mut entries = Vec::from_iter(others.map(|other| (block.items[other], weight(other))));
+            entries.retain(|entry| entry.1.is_normal());
+            if entries.len() > self.neighbours {
+                entries.select_nth_unstable_by(self.neighbours, |one, other| {
+                    other.1.abs().total_cmp(&one.1.abs())
+                });
+                entries = entries[..self.neighbours].to_vec();
+            }
+            entries.sort_unstable_by_key(|entry| entry.0);
+            entries
+        };
+        Ok((0..block.group).map(column).collect())
+    }
+}
+
+/// What fits with different settings share.
+struct Systems {
+    by_user: Csr,
+    by_item: Csr,
+    blocks: Vec<Block>,
+}
+
+/// The items of one system. The first `group` are those whose columns it gives.
+struct Block {
+    items: Vec<u32>,
+    group: usize,
+}
+
+impl Systems {
+    fn new(history: &Csr, block: usize, group: usize) -> Self {
+        let by_user = without_outsized(history).into_owned();
+        let by_item = by_user.transposed();
+        let lengths = lengths(&by_item);
+        let squared_cosine = |item: usize, other: u32, product: f32| {
+            (product / (lengths[item] * lengths[other as usize])).powi(2)
+        };
+        let similar = strongest_product(&by_item, &by_user, NEAREST, squared_cosine);
+        let mut popular = Vec::from_iter(0..by_item.rows() as u32);
+        popular.sort_by(|&one, &other| lengths[other as usize].total_cmp(&lengths[one as usize]));
+        let blocks = groups(&similar, &popular, group)
+            .into_par_iter()
+            .map(|group| surround(group, &similar, &popular, block));
+        Self { blocks: blocks.collect(), by_user, by_item }
+    }
+
+    /// The rows and columns of XᵀX for these items.
+    fn gram(&self, items: &[u32]) -> Dense<f64> {
+        let entries = (0..).zip(items).flat_map(|(at, &item)| {
+            self.by_item.row_entries(item as usize).map(move |(user, weight)| (user, at, weight))
+        });
+        let by_user =
+            Csr::from_triplets((self.by_user.rows(), items.len()), entries).expect("the users are its own");
+        let mut gram = Dense::zeros(items.len(), items.len());
+        for (at, &item) in items.iter().enumerate() {
+            let sums = gram.row_mut(at);
+            for (user, weight) in self.by_item.row_entries(item as usize) {
+                for (other, its_weight) in by_user.row_entries(user as usize) {
+                    sums[other as usize] += f64::from(weight) * f64::from(its_weight);
+                }
+            }
+        }
+        gram
+    }
+}
+
+/// Each group grows by the free item that is most similar to its members in sum, or else by the most popular free one.
+fn groups(similar: &Csr, popular: &[u32], size: usize) -> Vec<Vec<u32>> {
+    let (mut is_free, mut sums) = (vec![true; popular.len()], vec![0.0_f32; popular.len()]);
+    let (mut groups, mut seeds) = (Vec::new(), popular.iter().copied());
+    for _ in 0..popular.len().div_ceil(size) {
+        // Positive floats are in the order of their bits.
+        let (mut group, mut nearest) = (Vec::new(), BinaryHeap::<(u32, u32)>::new());
+        while group.len() < size
+            && let Some(item) = nearest.pop().map(|best| best.1).or_else(|| seeds.next())
+        {
+            if std::mem::take(&mut is_free[item as usize]) {
+                group.push(item);
+                for (other, similarity) in
+                    similar.row_entries(item as usize).filter(|other| is_free[other.0 as usize])
+                {
+                    sums[other as usize] += similarity;
+                    nearest.push((sums[other as usize].to_bits(), other));
+                }
+            }
+        }
+        nearest.into_iter().for_each(|(_, item)| sums[item as usize] = 0.0);
+        groups.push(group);
+    }
+    groups
+}
+
+/// A group with the items that are most similar to it in sum, and then the most popular ones.
+fn surround(group: Vec<u32>, similar: &Csr, popular: &[u32], size: usize) -> Block {
+    let mut sums = std::collections::BTreeMap::from_iter(popular.iter().take(size).map(|&item| (item, 0.0)));
+    for (other, similarity) in group.iter().flat_map(|&item| similar.row_entries(item as usize)) {
+        *sums.entry(other).or_insert(0.0_f32) += similarity;
+    }
+    group.iter().for_each(|item| _ = sums.remove(item));
+    let mut others = Vec::from_iter(sums);
+    others.sort_by(|one, other| other.1.total_cmp(&one.1));
+    let items = group.iter().copied().chain(others.into_iter().map(|other| other.0)).take(size).collect();
+    Block { items, group: group.len() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_that_hold_whole_communities_give_the_dense_solution() {
+        // Four communities of ten items, whose ids are interleaved.
+        let row = |user: u32| {
+            [0, 1, 3].map(|step| (user, (user / 4 + step * (1 + user / 40)) % 10 * 4 + user % 4, 1.0))
+        };
+        let history = Csr::from_triplets((80, 40), (0..80).flat_map(row)).unwrap();
+        let weights = |block, group| {
+            Ease { l2: 2.0, neighbours: 40 }.weights(&Systems::new(&history, block, group)).unwrap()
+        };
+        let (dense, sparse) = (weights(40, 40), weights(14, 10));
+        assert_eq!((dense.entries(), dense.indices()), (40 * 9, sparse.indices()));
+        assert!(dense.values().iter().zip(sparse.values()).all(|(one, other)| (one - other).abs() < 1e-6));
+    }
+}

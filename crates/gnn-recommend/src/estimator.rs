@@ -1,0 +1,132 @@
+//! Models that are computed in closed form, or by a solver of their own.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use gnn_data::Interactions;
+use gnn_graph::{Csr, Pattern, Seed};
+
+use crate::{Error, Scorer};
+
+/// A model's hyperparameters, by name.
+pub type Values = BTreeMap<String, f64>;
+
+/// A model with its settings. Jobs choose those on validation data, and test, compare, blend, save and update what it fits.
+pub trait Estimator {
+    /// What `--model` calls it.
+    const NAME: &'static str;
+    /// What it is, in a few words.
+    const SUMMARY: &'static str;
+    /// Its settings, in the order in which they are chosen.
+    const HYPERPARAMETERS: &'static [Hyperparameter] = &[];
+    /// What it makes of the data, and what its scores allow.
+    const TRAITS: Traits = Traits::USUAL;
+
+    /// `values` has each of its hyperparameters, within its range.
+    fn new(values: &Values) -> Self;
+
+    /// Learns from `data`. The result must not depend on the number of threads.
+    fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error>;
+}
+
+/// What a job has to know of an [`Estimator`]. Write only what differs, and end with `..Traits::USUAL`.
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    /// Whether the settings `weighted` and `decay` apply.
+    pub takes_weights: bool,
+    /// Whether a pair weighs by its number of events, unless it is `weighted`. Its scorer has to
+    /// [say the same](crate::StoredScorer::counts_events).
+    pub counts_events: bool,
+    /// Whether it reads [`TrainingData::interactions`], for their times and order.
+    pub reads_sequences: bool,
+    /// Whether it ranks by an inner product alone, as approximate search needs.
+    pub scores_by_vectors: bool,
+}
+
+impl Traits {
+    /// Only `takes_weights`.
+    pub const USUAL: Self =
+        Self { takes_weights: true, counts_events: false, reads_sequences: false, scores_by_vectors: false };
+}
+
+/// The index in a grid that suits some interactions, and the values that are given or come before.
+pub type Start = fn(&Pattern, &Values) -> usize;
+
+/// A setting, and the values worth trying.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Hyperparameter {
+    /// Its flag has hyphens for its underscores.
+    pub name: &'static str,
+    /// What a user may give.
+    pub range: RangeInclusive<f64>,
+    /// Ascending.
+    pub grid: &'static [f64],
+    /// Its default, and where a search begins.
+    pub start: Start,
+    /// Whether every run chooses it on validation data, and not only a tuning.
+    pub is_validated: bool,
+}
+
+impl Hyperparameter {
+    /// One that every run chooses.
+    pub const fn validated(
+        name: &'static str,
+        range: RangeInclusive<f64>,
+        grid: &'static [f64],
+        start: Start,
+    ) -> Self {
+        Self { name, range, grid, start, is_validated: true }
+    }
+
+    /// One that stays at its start, except in a tuning.
+    pub const fn fixed(
+        name: &'static str,
+        range: RangeInclusive<f64>,
+        grid: &'static [f64],
+        start: Start,
+    ) -> Self {
+        Self { name, range, grid, start, is_validated: false }
+    }
+}
+
+/// What an [`Estimator`] learns from. Several fits with different settings may get the same one in turn.
+#[non_exhaustive]
+pub struct TrainingData<'a> {
+    /// Users × items.
+    pub seen: &'a Pattern,
+    /// The same with weights above 0.
+    pub weights: Csr,
+    /// The same with their times, for a model that [asks for them](Traits::reads_sequences).
+    pub interactions: Option<Arc<Interactions>>,
+    /// The source of every random choice.
+    pub seed: Seed,
+    /// Whether a fit must have the bits that it would have without the fits before it.
+    pub is_independent: bool,
+    cache: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl<'a> TrainingData<'a> {
+    /// `weights` has one for each entry of `seen`, unless all are 1.
+    pub fn new(seen: &'a Pattern, weights: Option<Vec<f32>>, seed: Seed) -> Self {
+        let weights = Csr::on(seen, weights);
+        Self { seen, weights, interactions: None, seed, is_independent: false, cache: None }
+    }
+
+    /// What an earlier fit computed, if it `suits` this one. Otherwise what `compute` gives, which is kept in its place.
+    pub fn cached<T: Any + Send + Sync>(
+        &mut self,
+        suits: impl FnOnce(&T) -> bool,
+        compute: impl FnOnce(&Self) -> Result<T, Error>,
+    ) -> Result<Arc<T>, Error> {
+        let earlier = self.cache.take().and_then(|value| value.downcast::<T>().ok());
+        let value = match earlier.filter(|value| suits(value)) {
+            Some(value) => value,
+            None => Arc::new(compute(self)?),
+        };
+        self.cache = Some(value.clone());
+        Ok(value)
+    }
+}
