@@ -2,7 +2,7 @@
 #![no_main]
 
 use gnn_data::{
-    Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, Need, Pairs, ReadOptions,
+    Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, ColumnRequirement, Pairs, ReadOptions,
     Relation, Source, TableOptions, Vectors, read_ids,
 };
 
@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(init: let_parquet_unwind(), |bytes: &[u8]| {
     // A refusal is as good as a result.
     let _ = Dataset::read(source, &rows());
     let _ = Dataset::read(source, &rows().lists(true));
-    let _ = Dataset::read(source, &rows().ratings(Need::Required).times(Need::Required));
+    let _ = Dataset::read(source, &rows().ratings(ColumnRequirement::Required).times(ColumnRequirement::Required));
     let _ = Pairs::read(source, &rows());
     let _ = GraphData::read(source, &GraphOptions::default());
     let _ = GraphData::read(source, &GraphOptions::default().typed(true).directed(true));

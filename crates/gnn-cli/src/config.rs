@@ -10,11 +10,11 @@ use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches};
 use gnn_data::{AtomicFile, Existing};
 use toml::{Table, Value};
 
-use crate::{Cli, WrongCall, swallowed};
+use crate::{Cli, UsageError, argv};
 
 pub fn parse() -> Result<Cli> {
-    let mut call = swallowed::give_back(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
-    swallowed::refuse_files_among_ids(&call)?;
+    let mut call = argv::give_back(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    argv::refuse_files_among_ids(&call)?;
     // A required flag may stand in the file, so the first pass asks only what the command line has.
     let given = Cli::command().ignore_errors(true).try_get_matches_from(&call).unwrap_or_default();
     let Ok(Some(path)) = given.try_get_one::<std::path::PathBuf>("config") else {
@@ -29,7 +29,7 @@ pub fn parse() -> Result<Cli> {
             let problem: Vec<_> =
                 message.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
             let problem = problem.join(" ").replacen("error: ", "", 1);
-            Err(WrongCall(format!("{problem} (with the settings of {})", path.display())).into())
+            Err(UsageError(format!("{problem} (with the settings of {})", path.display())).into())
         }
         Err(help) => help.exit(),
     }
@@ -45,7 +45,7 @@ fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
 
     let mut flags = Vec::new();
     for (key, value) in read(path)? {
-        let wrong = |problem: &str| WrongCall(format!("{}: {key:?} {problem}", path.display()));
+        let wrong = |problem: &str| UsageError(format!("{}: {key:?} {problem}", path.display()));
         let flag = flag_named(command, &key).filter(|flag| flag.get_id() != "config");
         let flag = flag.ok_or_else(|| wrong(&format!("is not a flag of `gnn {}`", command.get_name())))?;
         if given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine) {

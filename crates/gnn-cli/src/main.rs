@@ -1,5 +1,6 @@
 //! The `gnn` program: flags in, text out.
 
+mod argv;
 mod commands;
 mod config;
 mod console;
@@ -7,7 +8,6 @@ mod flags;
 mod output;
 mod progress;
 mod saving;
-mod swallowed;
 mod tables;
 
 use std::process::ExitCode;
@@ -67,7 +67,7 @@ enum Command {
 /// A mistake in the call itself, which ends with status 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct WrongCall(String);
+struct UsageError(String);
 
 fn version() -> String {
     let backends: Vec<String> = Backend::ALL.iter().map(Backend::to_string).collect();
@@ -92,7 +92,7 @@ fn main() -> ExitCode {
             Console::error(&error);
             let wrong_options = matches!(error.downcast_ref(), Some(gnn_pipeline::Error::Options(_)))
                 || matches!(error.downcast_ref(), Some(gnn_graph::Error::Setting(_)));
-            ExitCode::from(if wrong_options || error.is::<WrongCall>() { 2 } else { 1 })
+            ExitCode::from(if wrong_options || error.is::<UsageError>() { 2 } else { 1 })
         }
     }
 }

@@ -326,8 +326,9 @@ fn a_report_that_cannot_be_written_is_refused_before_any_work() {
         &["none of its nodes is in the graph"],
     );
 
-    folder.write("page.html", "an earlier report");
+    folder.text("embed @karate --method netmf --dim 4 --report page.html");
+    let earlier = folder.read("page.html");
     folder.refuses("train absent.csv --report page.html", 1, &["absent.csv"]);
-    assert_eq!(folder.read("page.html"), b"an earlier report");
+    assert!(folder.read("page.html") == earlier);
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 3);
 }

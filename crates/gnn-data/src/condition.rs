@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::error::quoted;
 use crate::read::iso_dates;
-use crate::table::Notation;
+use crate::table::NumberFormat;
 use crate::{Error, ItemTable};
 
 /// Longer signs stand before those that they start with.
@@ -72,7 +72,7 @@ impl Condition {
         let column = table.column(&self.column)?;
         let cells = (0..table.ids().len() as u32).map(|row| table.value(row, column));
         let value = self.value.to_lowercase();
-        let notation = Notation::shown_by(cells.clone()).unwrap_or(Notation::UNKNOWN);
+        let number_format = NumberFormat::shown_by(cells.clone()).unwrap_or(NumberFormat::UNKNOWN);
         let dates = if is_date(&value) { iso_dates(cells.clone()) } else { Vec::new() };
         let limit = parse_amount(&value);
         let passes = |(row, cell): (usize, &str)| {
@@ -83,13 +83,13 @@ impl Condition {
                 let is_wanted = |wanted: &str| {
                     let is_that_day = wanted.len() == "2024-01-31".len()
                         && date.is_some_and(|date| date.starts_with(wanted));
-                    is_that_day || cell.split('|').any(|own| are_equal(own.trim(), notation, wanted))
+                    is_that_day || cell.split('|').any(|own| are_equal(own.trim(), number_format, wanted))
                 };
                 return Some(value.split('|').map(str::trim).any(is_wanted) != (self.sign == "!="));
             }
             let order = match limit {
                 _ if cell.is_empty() => return Some(false),
-                Some(number) => notation.amount(cell)?.partial_cmp(&number)?,
+                Some(number) => number_format.amount(cell)?.partial_cmp(&number)?,
                 // A day covers all of its times.
                 None => sortable(date?).take(value.len()).cmp(sortable(&value)),
             };
@@ -109,14 +109,14 @@ fn sortable(date: &str) -> impl Iterator<Item = u8> {
 }
 
 /// Two runs of digits are codes, which must be the same.
-fn are_equal(cell: &str, notation: Notation, wanted: &str) -> bool {
+fn are_equal(cell: &str, number_format: NumberFormat, wanted: &str) -> bool {
     let is_code = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     cell == wanted
         || (!(is_code(cell) && is_code(wanted))
-            && notation.amount(cell).is_some_and(|number| Some(number) == parse_amount(wanted)))
+            && number_format.amount(cell).is_some_and(|number| Some(number) == parse_amount(wanted)))
 }
 
 /// `1,200` could be either of two numbers, and is none.
 fn parse_amount(text: &str) -> Option<f64> {
-    Notation::UNKNOWN.amount(text)
+    NumberFormat::UNKNOWN.amount(text)
 }

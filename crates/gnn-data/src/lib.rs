@@ -18,7 +18,6 @@
 mod baskets;
 mod condition;
 mod dataset;
-mod emphasis;
 mod error;
 mod features;
 mod formula;
@@ -39,14 +38,13 @@ mod source;
 mod split;
 mod table;
 mod vectors;
+mod weighting;
 mod write;
 
 #[doc(hidden)]
 pub use baskets::Baskets;
 pub use condition::Condition;
 pub use dataset::Dataset;
-#[doc(hidden)]
-pub use emphasis::Emphasis;
 pub use error::Error;
 #[doc(hidden)]
 pub use error::{counted, grouped, one_line};
@@ -67,8 +65,8 @@ pub use provenance::Provenance;
 pub use public::Fetcher;
 pub use public::{DataFolder, PublicFile, PublicSet};
 pub use read::{
-    Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadRules, ReadSummary, TableOptions,
-    read_ids, read_user_ids,
+    ColumnRequirement, Columns, DateOrder, EventWeights, ItemOptions, ReadOptions, ReadRules, ReadSummary,
+    TableOptions, read_ids, read_user_ids,
 };
 #[doc(hidden)]
 pub use relation::SideData;
@@ -83,6 +81,8 @@ pub use split::{Grouping, Holdout};
 pub use split::{Part, SplitMethod, folds, split};
 pub use table::{Delimiter, Encoding};
 pub use vectors::Vectors;
+#[doc(hidden)]
+pub use weighting::InteractionWeighting;
 pub use write::{AtomicFile, Cell, TableWriter, WriteLock};
 #[doc(hidden)]
 pub use write::{Existing, push_id_line, write_id_lines};

@@ -1,4 +1,4 @@
-use gnn_kernels::{BLOCK, DotScorer, Screen, TopK};
+use gnn_kernels::{BLOCK, DotScorer, QuantizedPrefilter, TopK};
 use rayon::prelude::*;
 
 use crate::{Dense, Error, unit_rows};
@@ -13,8 +13,9 @@ pub fn nearest(vectors: &Dense, nodes: &[u32], k: usize) -> Result<Vec<Vec<(u32,
     unit_rows(&mut units);
     // One more, since a node is usually among its own nearest.
     let found = k.min(vectors.rows()) + 1;
-    let pays = nodes.len() >= Screen::WORTHWHILE && Screen::helps(vectors.rows(), BLOCK, found);
-    let screen = pays.then(|| Screen::new(units.values(), &no_bias, units.width())).flatten();
+    let pays = nodes.len() >= QuantizedPrefilter::WORTHWHILE
+        && QuantizedPrefilter::helps(vectors.rows(), BLOCK, found);
+    let screen = pays.then(|| QuantizedPrefilter::new(units.values(), &no_bias, units.width())).flatten();
     let of_block = |nodes: &[u32]| {
         let queries: Vec<&[f32]> = nodes.iter().map(|&node| units.row(node as usize)).collect();
         let best = screen

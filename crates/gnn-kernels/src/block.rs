@@ -13,7 +13,7 @@ pub struct Block {
     pub source_spans: Vec<Range<usize>>,
     /// Each type's positions among the targets.
     pub target_spans: Vec<Range<usize>>,
-    /// The two types of each of the graph's ties.
+    /// The two types of each of the graph's edge types.
     pub ends: Vec<[usize; 2]>,
     /// For each of those, its targets × its sources, each numbered within the type's span. The values are 1, or after
     /// dropout 0 or what keeps the mean.
@@ -27,7 +27,7 @@ impl Block {
     }
 
     /// The relations under which some target of this type has a neighbour.
-    pub fn ties_of(&self, of_type: usize) -> impl Iterator<Item = usize> + '_ {
+    pub fn edge_types_of(&self, of_type: usize) -> impl Iterator<Item = usize> + '_ {
         (0..self.ends.len()).filter(move |&at| self.ends[at][0] == of_type && self.edges[at].entries() > 0)
     }
 }

@@ -15,7 +15,7 @@ use super::simd::{WIDEST, add_scaled, dot, exp2, load, store, vectorised};
 use super::{BLOCK, Buffer, Links};
 
 /// The pushes on all groups' negatives would be as large as the users' table, so only so many exist at a time.
-pub const GROUPS_IN_A_WAVE: usize = 256;
+pub const GROUPS_IN_A_CHUNK: usize = 256;
 
 /// Pairs to pull together and negatives to push away, as rows of one table whose first rows are the users.
 ///
@@ -124,9 +124,9 @@ pub fn softmax(
     // Until its gradient is known, a row holds the pushes on it, but for those of the last wave on negatives.
     let (of_users, of_items) = gradient.split_at_mut(batch.users * width);
     let (groups, per_group) = (batch.users.div_ceil(batch.group_size), batch.negatives_per_group());
-    let mut negative_pushes = Buffer::scratch(groups.min(GROUPS_IN_A_WAVE) * per_group * padded);
+    let mut negative_pushes = Buffer::scratch(groups.min(GROUPS_IN_A_CHUNK) * per_group * padded);
     let (mut normalisers, mut first_draw) = (Vec::<f64>::with_capacity(groups), 0);
-    for of_wave in of_users.chunks_mut(GROUPS_IN_A_WAVE * batch.group_size * width) {
+    for of_wave in of_users.chunks_mut(GROUPS_IN_A_CHUNK * batch.group_size * width) {
         let first_group = normalisers.len();
         if first_group > 0 {
             let draws = first_draw..first_group * per_group;

@@ -6,7 +6,7 @@ use super::{Buffer, Tile};
 
 /// Scores ReLU(query + item) by layers with ReLU between them, of which the last has one output.
 #[derive(Debug)]
-pub struct TowerScorer<'a> {
+pub struct PairMlpKernel<'a> {
     queries: Buffer,
     /// Each layer's outputs, and its weights with a row for each input and a last one of biases.
     layers: Vec<(usize, &'a [f32])>,
@@ -14,7 +14,7 @@ pub struct TowerScorer<'a> {
     hidden: Vec<Buffer>,
 }
 
-impl<'a> TowerScorer<'a> {
+impl<'a> PairMlpKernel<'a> {
     /// Prepares queries of `width` numbers each.
     pub fn new<'q>(
         queries: impl ExactSizeIterator<Item = &'q [f32]>,

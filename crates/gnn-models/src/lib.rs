@@ -21,13 +21,13 @@
 //! ```
 
 mod backend;
+mod config;
 mod error;
 pub mod gcmc;
 pub mod layers;
 mod losses;
 pub mod networks;
 pub mod ops;
-mod recipe;
 pub mod recommenders;
 mod scoring;
 mod settings;

@@ -5,27 +5,27 @@ use gnn_kernels::{Buffer, normalise_rows};
 use gnn_recommend::{DistanceScorer, DotProduct, Scorer, Table};
 
 use crate::Error;
-use crate::recipe::{Likeness, Recipe};
+use crate::config::{ResolvedConfig, Similarity};
 
 /// Added to each item's number of users, since the difference between small counts is mostly chance.
 const SMOOTHING: f64 = 10.0;
 
 /// Ranks as the loss compares.
 pub(crate) fn of_vectors(
-    recipe: &Recipe,
+    config: &ResolvedConfig,
     seen: &Pattern,
     demand: &[f32],
     described: &[bool],
     vectors: Table,
 ) -> Result<Scorer, Error> {
-    let (mut values, mut bias) = (Buffer::from_slice(vectors.values()), bias(recipe, demand, described));
-    if recipe.likeness() == Likeness::Cosine {
+    let (mut values, mut bias) = (Buffer::from_slice(vectors.values()), bias(config, demand, described));
+    if config.similarity() == Similarity::Cosine {
         normalise_rows(&mut values, vectors.width());
     }
     let (users, nodes) = (seen.rows(), vectors.rows());
     let table = Table::new(values, nodes, vectors.width())?;
     let (users, items) = (table.slice(0..users), table.slice(users..nodes));
-    if recipe.likeness() != Likeness::Distance {
+    if config.similarity() != Similarity::Distance {
         return Ok(DotProduct::new(users, items, bias)?.into());
     }
     (0..)
@@ -35,9 +35,9 @@ pub(crate) fn of_vectors(
 }
 
 /// Each item's number of users or, with a decay, the sum of their weights, which follows what is in demand now.
-pub(crate) fn demand(recipe: &Recipe, seen: &Pattern, weights: Option<&[f32]>) -> Vec<f32> {
+pub(crate) fn demand(config: &ResolvedConfig, seen: &Pattern, weights: Option<&[f32]>) -> Vec<f32> {
     let mut sums = vec![0.0; seen.columns()];
-    let weights = weights.filter(|_| recipe.decay.seconds() > 0.0);
+    let weights = weights.filter(|_| config.decay.seconds() > 0.0);
     for (entry, &item) in seen.indices().iter().enumerate() {
         sums[item as usize] += weights.map_or(1.0, |weights| f64::from(weights[entry]));
     }
@@ -46,8 +46,8 @@ pub(crate) fn demand(recipe: &Recipe, seen: &Pattern, weights: Option<&[f32]>) -
 
 /// Negatives drawn by popularity teach the softmax to discount it, and this adds it back. An item without a
 /// training row has a meaningless vector, and is never listed, unless it is `described` by relations.
-pub(crate) fn bias(recipe: &Recipe, demand: &[f32], described: &[bool]) -> Vec<f32> {
-    let weight = if recipe.shares_negatives() { recipe.popularity * recipe.temperature } else { 0.0 };
+pub(crate) fn bias(config: &ResolvedConfig, demand: &[f32], described: &[bool]) -> Vec<f32> {
+    let weight = if config.shares_negatives() { config.popularity * config.temperature } else { 0.0 };
     let of_count = |(item, count): (usize, f32)| {
         if count == 0.0 && described.get(item) != Some(&true) {
             f64::NEG_INFINITY

@@ -107,7 +107,7 @@ pub enum LayerWeights {
 
 settings! {
     /// Settings for a [`Trainer`](crate::Trainer), and for the recommenders that need none. Those left unset follow the data.
-    Settings, Recipe {
+    Settings, ResolvedConfig {
         /// Columns of each vector (default: 128 for lightgcn and mf with softmax, 100 for disenhan, 32 for mcrec and fmg, else 64; for ratings, by the model)
         dim: usize = "N",
         /// Rounds of propagation over the graph (default: 3; 2 for disenhan and sage)

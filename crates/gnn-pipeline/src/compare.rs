@@ -6,14 +6,14 @@ use gnn_data::{AtomicFile, Dataset, ReadSummary};
 use gnn_recommend::HeldOutCounts;
 use serde::{Serialize, Serializer};
 
-use crate::contender::{Entry, mean_and_interval};
+use crate::comparison_row::{Entry, mean_and_interval};
 use crate::error::refuse_if;
 use crate::fit::Plan;
 use crate::inputs::Loaded;
-use crate::journal::Journal;
+use crate::journal::Checkpoint;
 use crate::pages::Gallery;
-use crate::pool::Pool;
-use crate::{Contender, Error, Inputs, Job, ModelKind, Observer, ratings};
+use crate::pool::TrainingSet;
+use crate::{ComparisonRow, Error, Inputs, Job, ModelKind, Observer, ratings};
 
 /// What [`Job::compare`] measured. It serialises as the object that `gnn compare --json` prints.
 ///
@@ -23,7 +23,7 @@ use crate::{Contender, Error, Inputs, Job, ModelKind, Observer, ratings};
 pub struct Comparison {
     /// The models that were tested, in the order given. Serialises as a map from their names.
     #[serde(serialize_with = "by_name")]
-    pub models: Vec<Contender>,
+    pub models: Vec<ComparisonRow>,
     /// Why each of the others could not be fitted, by its name.
     pub failed: BTreeMap<String, String>,
     /// How many test rows there were of each kind.
@@ -34,12 +34,12 @@ pub struct Comparison {
     pub data: ReadSummary,
 }
 
-fn by_name<S: Serializer>(models: &[Contender], serializer: S) -> Result<S::Ok, S::Error> {
+fn by_name<S: Serializer>(models: &[ComparisonRow], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(models.iter().map(|model| (&model.model, model)))
 }
 
 /// Wrong meta-paths are a wrong call, not one model's failure, but only the graph can show them.
-fn check_meta_paths(job: &Job, pool: &Pool) -> Result<(), Error> {
+fn check_meta_paths(job: &Job, pool: &TrainingSet) -> Result<(), Error> {
     let has_paths = job.settings.given().contains_key("meta_paths");
     match has_paths.then(|| Plan::check_fits(job, pool, pool.all.pattern())) {
         Some(Err(error @ Error::Options(_))) => Err(error),
@@ -75,12 +75,12 @@ impl Job {
             ratings::check_data(self, &data)?;
         }
         let job = self.as_checkpointed();
-        let (jobs, pool) = (job.contenders(models)?, Pool::new(data, &job, observer)?);
-        let mut merits = Vec::new();
+        let (jobs, pool) = (job.contenders(models)?, TrainingSet::new(data, &job, observer)?);
+        let mut user_scores = Vec::new();
         for job in &jobs {
             check_meta_paths(job, &pool)?;
             job.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
-            if Journal::would_replace(job)? {
+            if Checkpoint::would_replace(job)? {
                 observer.note("starting afresh, which replaces a checkpoint; --resume would go on from it");
             }
         }
@@ -106,7 +106,7 @@ impl Job {
                     comparison.held_out = entry.held_out;
                     entry.contender.seconds.read = read_seconds;
                     comparison.models.push(entry.contender);
-                    merits.push(entry.merits);
+                    user_scores.push(entry.user_scores);
                 }
                 Err(Error::Stopped) => {
                     comparison.interrupted = true;
@@ -123,9 +123,11 @@ impl Job {
                 || Error::about(comparison.data.source(), "stopped before the first model was tested");
             return Err(first_failure.unwrap_or_else(stopped));
         }
-        let best = merits.iter().max_by(|one, other| one.iter().sum::<f64>().total_cmp(&other.iter().sum()));
-        for (contender, merits) in comparison.models.iter_mut().zip(&merits) {
-            let gaps = Vec::from_iter(best.into_iter().flatten().zip(merits).map(|(best, own)| best - own));
+        let best =
+            user_scores.iter().max_by(|one, other| one.iter().sum::<f64>().total_cmp(&other.iter().sum()));
+        for (contender, user_scores) in comparison.models.iter_mut().zip(&user_scores) {
+            let gaps =
+                Vec::from_iter(best.into_iter().flatten().zip(user_scores).map(|(best, own)| best - own));
             (contender.behind, contender.behind_interval) = mean_and_interval(&gaps);
         }
         Ok(comparison)

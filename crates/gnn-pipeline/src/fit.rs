@@ -10,7 +10,7 @@ use crate::blend::Mixture;
 use crate::classical::Classical;
 use crate::folds::folds;
 use crate::models::Method;
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::search::{refit_steps, search};
 use crate::session::Session;
 use crate::validation::Validation;
@@ -62,12 +62,12 @@ pub(crate) struct Fitted {
 
 impl Plan {
     /// Fails if fitting `rows` would pass the machine's memory or the backend's limits.
-    pub fn check_fits(job: &Job, pool: &Pool, rows: &Pattern) -> Result<(), Error> {
+    pub fn check_fits(job: &Job, pool: &TrainingSet, rows: &Pattern) -> Result<(), Error> {
         Self::check_fits_beside(job, pool, rows, 0)
     }
 
     /// The same while so many more `bytes` are in use.
-    pub fn check_fits_beside(job: &Job, pool: &Pool, rows: &Pattern, bytes: u64) -> Result<(), Error> {
+    pub fn check_fits_beside(job: &Job, pool: &TrainingSet, rows: &Pattern, bytes: u64) -> Result<(), Error> {
         let Method::Neural(_) = job.kind.method else {
             return job.parts()?.iter().try_for_each(|part| Self::check_fits_beside(part, pool, rows, bytes));
         };
@@ -77,7 +77,7 @@ impl Plan {
             + size(all.ratings().is_some(), 4)
             + size(all.counts().is_some(), 4);
         let of_a_row = if job.weighs_rows() || job.repeat { 32 } else { 9 + values };
-        let (settings, side) = (job.pinned(), pool.graph_for(job));
+        let (settings, side) = (job.with_preset(), pool.graph_for(job));
         let footprint = Trainer::footprint(&settings, rows, side, job.backend).map_err(Error::of_settings)?;
         let needed = footprint.total
             + size(job.checkpoint.is_some(), footprint.snapshot())
@@ -98,7 +98,7 @@ impl Plan {
         fits: u64,
         validated: Option<&mut Vec<Scorer>>,
     ) -> Result<Self, Error> {
-        let settings = session.job.pinned();
+        let settings = session.job.with_preset();
         let (settings, start, length) = match (session.job.kind.method, session.job.epochs, validation) {
             (Method::Classical(model), _, None) if model.left_open(&settings).next().is_none() => {
                 return Ok(Self::Classical(model, settings.into()));
@@ -143,7 +143,7 @@ impl Plan {
         rows: &Pattern,
         folds: &[Validation],
     ) -> Result<Self, Error> {
-        let settings = session.job.pinned();
+        let settings = session.job.with_preset();
         Ok(match session.job.kind.method {
             Method::Blend => Self::Blend(Mixture::choose_by_folds(session, rows, folds)?),
             Method::Classical(model) if folds.is_empty() => {
@@ -162,7 +162,7 @@ impl Plan {
     }
 
     /// Goes on from the weights of a model that has done so many epochs.
-    pub fn going_on(settings: Settings, start: Snapshot, done: u64, epochs: u64) -> Self {
+    pub fn warm_start(settings: Settings, start: Snapshot, done: u64, epochs: u64) -> Self {
         Self::Neural(Box::new(Training {
             settings,
             start: Some(start),
@@ -254,12 +254,12 @@ impl Training {
         }
         match self.length {
             Length::Epochs(_) => {}
-            Length::Again { cooling, .. } => trainer.cool_down(last - cooling..last),
+            Length::Again { cooling, .. } => trainer.linear_decay(last - cooling..last),
             // From a third of the rate, which moves the new rows and leaves the rest in place.
             Length::Further { .. } => {
-                trainer.cool_down(last.saturating_sub((last - first).saturating_mul(3))..last)
+                trainer.linear_decay(last.saturating_sub((last - first).saturating_mul(3))..last)
             }
-            Length::Refit | Length::Fixed { .. } => trainer.cool_down(first.midpoint(last)..last),
+            Length::Refit | Length::Fixed { .. } => trainer.linear_decay(first.midpoint(last)..last),
         }
 
         if session.advance(stage, &mut trainer, last, fits_left * (last - first))? {

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gnn_data::{AtomicFile, Dataset, Emphasis, Relation, Shares, SplitMethod};
+use gnn_data::{AtomicFile, Dataset, InteractionWeighting, Relation, Shares, SplitMethod};
 use gnn_graph::Seed;
 use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
@@ -211,7 +211,7 @@ impl Job {
             model.check(&self.settings)?;
         }
         if parts.is_empty() {
-            self.pinned().check().map_err(|error| Error::Options(error.to_string()))?;
+            self.with_preset().check().map_err(|error| Error::Options(error.to_string()))?;
         }
         self.kind.rater().map(|rater| rater.check(&self.settings.given())).transpose()?;
         self.protocol.check().map_err(|error| Error::Options(error.to_string()))?;
@@ -326,13 +326,13 @@ impl Job {
         self.settings.given().get("weighted").is_some_and(|weighted| weighted == true)
     }
 
-    pub(crate) fn emphasis(&self) -> Emphasis {
-        Emphasis::of(&self.settings.given(), self.kind.traits().counts_events)
+    pub(crate) fn weighting(&self) -> InteractionWeighting {
+        InteractionWeighting::of(&self.settings.given(), self.kind.traits().counts_events)
     }
 
     /// Whether the model, or a part of it, needs more of its rows than their pairs.
     pub(crate) fn weighs_rows(&self) -> bool {
-        !self.emphasis().is_even()
+        !self.weighting().is_even()
             || self.kind.traits().reads_sequences
             || self.parts().unwrap_or_default().iter().any(Self::weighs_rows)
     }
@@ -343,7 +343,7 @@ impl Job {
     }
 
     /// The settings, with those that make a trainer this model.
-    pub(crate) fn pinned(&self) -> Settings {
+    pub(crate) fn with_preset(&self) -> Settings {
         let settings = self.settings.clone();
         if let Some(encoder) = self.kind.encoder() { settings.encoder(encoder) } else { settings }
     }

@@ -11,15 +11,15 @@ use gnn_models::Snapshot;
 use gnn_recommend::archive::{Access, Archive, Format, Writer};
 use serde::{Deserialize, Serialize};
 
-use crate::pool::Pool;
-use crate::{Error, Job, Trial};
+use crate::pool::TrainingSet;
+use crate::{Error, Job, ValidationCurve};
 
 const FORMAT: Format = Format { kind: "checkpoint", version: 2, command: "train" };
 
 #[derive(Default)]
-pub(crate) struct Journal {
+pub(crate) struct Checkpoint {
     identity: Identity,
-    pub trials: Vec<Trial>,
+    pub trials: Vec<ValidationCurve>,
     pub snapshots: BTreeMap<String, Snapshot>,
 }
 
@@ -40,13 +40,13 @@ fn yes() -> bool {
 #[derive(Serialize, Deserialize)]
 struct Header {
     identity: Identity,
-    trials: Vec<Trial>,
+    trials: Vec<ValidationCurve>,
     steps: BTreeMap<String, u64>,
 }
 
 impl Identity {
     /// `rows` are all that the job learns from.
-    pub fn of(job: &Job, rows: &[&Pattern], pool: &Pool) -> Self {
+    pub fn of(job: &Job, rows: &[&Pattern], pool: &TrainingSet) -> Self {
         let mut options = job.settings.given();
         options.insert("model".into(), job.kind.name().into());
         options.insert("early_stop".into(), job.epochs.is_none().into());
@@ -55,7 +55,7 @@ impl Identity {
         options.sort_keys();
         let mut checksum = crc32fast::Hasher::new();
         let relations = pool.graph_for(job).into_iter().flat_map(|graph| graph.side_relations());
-        for rows in rows.iter().copied().chain(relations.map(|ties| &*ties.pairs)) {
+        for rows in rows.iter().copied().chain(relations.map(|edge_type| &*edge_type.pairs)) {
             checksum.update(bytemuck::cast_slice(rows.offsets()));
             checksum.update(bytemuck::cast_slice(rows.indices()));
         }
@@ -95,9 +95,9 @@ impl Identity {
     }
 }
 
-impl Journal {
+impl Checkpoint {
     /// The checkpoint's state if the job resumes, and otherwise an empty one.
-    pub fn start(job: &Job, rows: &[&Pattern], pool: &Pool) -> Result<Self, Error> {
+    pub fn start(job: &Job, rows: &[&Pattern], pool: &TrainingSet) -> Result<Self, Error> {
         let Some(path) = &job.checkpoint else { return Ok(Self::default()) };
         let identity = Identity::of(job, rows, pool);
         if job.resume { Self::load(path, identity) } else { Ok(Self { identity, ..Self::default() }) }

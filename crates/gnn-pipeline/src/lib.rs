@@ -14,7 +14,7 @@
 mod blend;
 mod classical;
 mod compare;
-mod contender;
+mod comparison_row;
 mod describe;
 mod details;
 mod error;
@@ -43,7 +43,7 @@ mod update;
 mod validation;
 
 pub use compare::Comparison;
-pub use contender::Contender;
+pub use comparison_row::ComparisonRow;
 #[doc(hidden)]
 pub use describe::{describe_data, describe_graph};
 pub use error::Error;
@@ -61,11 +61,11 @@ pub use job::Job;
 pub use models::ModelKind;
 #[doc(hidden)]
 pub use networks::describe_classifier;
-pub use networks::{GraphClassifier, Guesses, LinkScorer, NetworkJob, NetworkReport, NodeClassifier};
-pub use newest::Newest;
+pub use networks::{GraphClassifier, LinkScorer, NetworkJob, NetworkReport, NodeClassifier, Predictions};
+pub use newest::TemporalHoldout;
 pub use observer::{Observer, Progress};
 pub use pages::embedding_page;
 pub use reading::{Reader, read_items};
-pub use report::{Baseline, Report, Seconds, Trial};
-pub use tune::{Attempt, Budget, Tuning};
+pub use report::{Baseline, Report, Seconds, ValidationCurve};
+pub use tune::{Budget, Trial, Tuning};
 pub use update::{Changes, Update};

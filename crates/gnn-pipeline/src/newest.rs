@@ -16,7 +16,7 @@ const RECENT: f64 = 0.1;
 /// The quality of a model that has learnt only from the rows before some time, on the rows from then on.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Newest {
+pub struct TemporalHoldout {
     /// That time, in Unix seconds.
     pub from: i64,
     /// With the rows of later users and items as misses.
@@ -31,7 +31,7 @@ pub struct Newest {
     pub seconds: f64,
 }
 
-impl Newest {
+impl TemporalHoldout {
     /// Fits the plan anew, as it was fitted last. `None`, with a note, if the rows allow no such test.
     pub(crate) fn measure(
         session: &mut Session,

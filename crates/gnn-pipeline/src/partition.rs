@@ -6,7 +6,7 @@ use gnn_data::{Grouping, Holdout, Interactions, Part, Shares, SplitMethod};
 use gnn_graph::{Pattern, Seed};
 use gnn_recommend::HeldOut;
 
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::validation::Validation;
 use crate::{Error, Job};
 
@@ -20,7 +20,7 @@ const FEWEST_SAMPLED_TEST_USERS: usize = 10_000;
 
 /// The part of each row of a pool, in one run or fold.
 pub(crate) struct Partition<'a> {
-    pool: &'a Pool,
+    pool: &'a TrainingSet,
     holdout: Holdout<'a>,
     /// The rows of the validation file, which are not dealt out, apart from any that are test rows too.
     given: Option<Cow<'a, Interactions>>,
@@ -28,7 +28,7 @@ pub(crate) struct Partition<'a> {
 }
 
 impl<'a> Partition<'a> {
-    pub fn new(job: &Job, pool: &'a Pool, seed: Seed, fold: usize) -> Result<Self, Error> {
+    pub fn new(job: &Job, pool: &'a TrainingSet, seed: Seed, fold: usize) -> Result<Self, Error> {
         let ((method, shares), grouping) = (job.split.unwrap_or_default(), grouping_of(job));
         let (own, given) = pool.files.as_ref().map_or((&pool.all, None), |[own, valid]| (own, Some(valid)));
         let mut holdout = Holdout::new(own);
@@ -70,7 +70,7 @@ impl<'a> Partition<'a> {
     }
 
     /// With the newest tenth of all rows as the test rows, and none for validation.
-    pub fn by_newest(job: &Job, pool: &'a Pool) -> Result<Self, Error> {
+    pub fn by_newest(job: &Job, pool: &'a TrainingSet) -> Result<Self, Error> {
         let mut holdout = Holdout::new(&pool.all);
         holdout.deal(SplitMethod::Time, Shares::new(0.9, 0.0, 0.1)?, grouping_of(job), job.seed)?;
         Ok(Self { pool, holdout, given: None, seed: job.seed })
@@ -132,7 +132,7 @@ impl<'a> Partition<'a> {
     /// The test rows of a model that has `learnt` from some, and whether they are those of a sample of users.
     pub fn test(&self, job: &Job, learnt: &Interactions) -> Result<(HeldOut, bool), Error> {
         let Some(test) = &job.test else { return Ok(self.own_test(job, learnt)) };
-        let Pool { users, items, .. } = self.pool;
+        let TrainingSet { users, items, .. } = self.pool;
         let held_out =
             HeldOut::by_id(test, users, items, learnt.pattern(), &self.pool.described(), job.repeat);
         let held_out = held_out.hiding(learnt.disliked());

@@ -14,7 +14,7 @@ use crate::{Error, Job, Observer};
 
 /// The data, any given validation rows, and the relations.
 #[derive(Clone)]
-pub(crate) struct Pool {
+pub(crate) struct TrainingSet {
     pub users: IdMap,
     pub items: IdMap,
     pub all: Interactions,
@@ -25,7 +25,7 @@ pub(crate) struct Pool {
     pub provenance: Provenance,
 }
 
-impl Pool {
+impl TrainingSet {
     pub fn new(data: Dataset, job: &Job, observer: &mut dyn Observer) -> Result<Self, Error> {
         let mut pool = Self::of_rows(data, job)?;
         if job.relations.is_empty() {
@@ -101,7 +101,7 @@ impl Pool {
     fn of_rows(data: Dataset, job: &Job) -> Result<Self, Error> {
         let data =
             if job.kind.predicts_ratings() || job.is_format_1 { data.with_every_rating() } else { data };
-        [&data].into_iter().chain(job.valid.as_deref()).try_for_each(|data| job.emphasis().check(data))?;
+        [&data].into_iter().chain(job.valid.as_deref()).try_for_each(|data| job.weighting().check(data))?;
         let rows = data.interactions();
         if job.is_weighted() && (0..rows.len()).all(|entry| rows.amount(entry) == rows.amount(0)) {
             let problem = "--weighted needs ratings or repeated rows, and all pairs weigh the same; see --rating-column";

@@ -5,7 +5,7 @@ use gnn_recommend::HeldOutCounts;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Newest;
+use crate::TemporalHoldout;
 use crate::details::Details;
 
 /// What a job did and measured. It serialises as the object that `gnn train --json` prints.
@@ -32,7 +32,7 @@ pub struct Report {
     pub held_out: HeldOutCounts,
     /// Quality on the newest rows, if the job asks for it and the data allows it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub newest: Option<Newest>,
+    pub newest: Option<TemporalHoldout>,
     /// The number of evaluations behind the means.
     pub evaluations: usize,
     /// The model's whole epochs.
@@ -42,7 +42,7 @@ pub struct Report {
     /// Users that the loss could not use, because they have touched every item.
     pub skipped_users: usize,
     /// The learning curves from which the temperature or the penalty, and the epochs, were chosen.
-    pub validation: Vec<Trial>,
+    pub validation: Vec<ValidationCurve>,
     /// Whether the job was stopped early.
     pub interrupted: bool,
     /// Wall-clock times.
@@ -91,7 +91,7 @@ pub struct Seconds {
 /// One learning curve on the validation rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Trial {
+pub struct ValidationCurve {
     /// The softmax's temperature; `None` for a loss without one.
     pub temperature: Option<f64>,
     /// The L2 penalty of a model of ratings.

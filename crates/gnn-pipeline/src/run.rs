@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use gnn_data::{Dataset, Emphasis, Interactions, SplitMethod};
+use gnn_data::{Dataset, InteractionWeighting, Interactions, SplitMethod};
 use gnn_embed::recommenders::baselines::{Again, Popular};
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
@@ -10,11 +10,11 @@ use gnn_recommend::{Estimator, Evaluation, HeldOut, Model, Recommender, Training
 
 use crate::details::{Breakdown, Details};
 use crate::fit::{Fitted, Plan};
-use crate::journal::Journal;
+use crate::journal::Checkpoint;
 use crate::partition::Partition;
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::session::Session;
-use crate::{Error, Job, Newest, Observer, Report};
+use crate::{Error, Job, Observer, Report, TemporalHoldout};
 
 /// A model and the baseline on the same test rows.
 struct Tested {
@@ -35,10 +35,10 @@ pub(crate) struct Outcome {
 }
 
 pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
-    if Journal::would_replace(job)? {
+    if Checkpoint::would_replace(job)? {
         observer.note("starting afresh, which replaces the checkpoint; --resume would go on from it");
     }
-    let pool = Pool::new(data, job, observer)?;
+    let pool = TrainingSet::new(data, job, observer)?;
     let Outcome { report, fitted, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
     let mut settings = report.model_settings(job.seed);
     settings.extend(job.repeat.then(|| ("repeat".into(), true.into())));
@@ -48,7 +48,7 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
 /// Does each run or fold. If `on_all_rows`, the first one's model learns from its test rows in the end.
 pub(crate) fn repeat(
     job: &Job,
-    pool: &Pool,
+    pool: &TrainingSet,
     observer: &mut dyn Observer,
     on_all_rows: bool,
 ) -> Result<Outcome, Error> {
@@ -97,13 +97,13 @@ struct Kept {
     fitted: Fitted,
     /// The model's rows, unless they are the whole pool.
     rows: Option<Interactions>,
-    newest: Option<Newest>,
+    newest: Option<TemporalHoldout>,
 }
 
 /// Tests one model. With `on_all_rows` it also keeps one, which if that is true has learnt from the test rows too.
 fn one_run(
     session: &mut Session,
-    pool: &Pool,
+    pool: &TrainingSet,
     seed: Seed,
     fold: usize,
     on_all_rows: Option<bool>,
@@ -125,7 +125,7 @@ fn one_run(
 
     let validation = if job.epochs.is_none() { partition.validation(job)? } else { None };
     let stages = [pool.all.pattern(), &seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
-    session.start_run(seed, Journal::start(job, &stages.collect::<Vec<_>>(), pool)?);
+    session.start_run(seed, Checkpoint::start(job, &stages.collect::<Vec<_>>(), pool)?);
     drop(seen);
     session.values = validation.as_ref().and_then(|rows| rows.values.clone());
     let mut plan = Plan::choose(session, validation.as_ref(), 1 + u64::from(refit_on_all), None)?;
@@ -151,7 +151,7 @@ fn one_run(
     let (wants_newest, mut newest) = (job.newest && pool.all.times().is_some(), None);
     let cut = partition.test_start().filter(|_| job.split.is_some_and(|split| split.0 == SplitMethod::Time));
     if let Some(from) = cut.filter(|_| wants_newest && tested.is_some()) {
-        newest = Some(Newest::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
+        newest = Some(TemporalHoldout::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
     }
     let (fitted, rows) = if refit_on_all {
         drop((fitted, learnable, test, partition));
@@ -162,8 +162,8 @@ fn one_run(
     };
     let started = Instant::now();
     if wants_newest && cut.is_none() && !session.stopped {
-        newest = Newest::measure(session, &mut plan, &fitted)?
-            .map(|newest| Newest { seconds: started.elapsed().as_secs_f64(), ..newest });
+        newest = TemporalHoldout::measure(session, &mut plan, &fitted)?
+            .map(|newest| TemporalHoldout { seconds: started.elapsed().as_secs_f64(), ..newest });
         // The model was whole before this test began.
         if std::mem::take(&mut session.stopped) {
             session.observer.note("interrupted, so quality on the newest rows is not measured");
@@ -182,7 +182,7 @@ fn test_beside_baseline(
     let baseline = if job.repeat {
         Again.fit(&mut TrainingData::new(
             seen,
-            Emphasis::of(&Default::default(), true).weights(rows),
+            InteractionWeighting::of(&Default::default(), true).weights(rows),
             job.seed,
         ))?
     } else {

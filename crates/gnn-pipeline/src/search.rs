@@ -2,10 +2,10 @@
 
 use gnn_models::{Loss, Settings, Snapshot, Trainer};
 
-use crate::journal::Journal;
+use crate::journal::Checkpoint;
 use crate::session::Session;
 use crate::validation::Validation;
-use crate::{Error, Trial};
+use crate::{Error, ValidationCurve};
 
 /// The journal's name for the weights with the best validation score. The optimiser's state would triple their
 /// memory, and comes back within a few steps.
@@ -21,7 +21,7 @@ const LEAST_GAIN: f64 = 0.005;
 
 /// How often a loss is validated, and how long it is given.
 #[derive(Clone, Copy)]
-pub(crate) struct Pace {
+pub(crate) struct EarlyStopping {
     /// The steps between validations, which are whole epochs.
     pub interval: u64,
     /// Validations without progress before stopping.
@@ -31,7 +31,7 @@ pub(crate) struct Pace {
     most: usize,
 }
 
-impl Pace {
+impl EarlyStopping {
     pub fn of(trainer: &Trainer) -> Self {
         let (least, patience, usual, most): (u64, _, _, _) = match trainer.objective() {
             Loss::Bpr => (100, 20, 100, 1000),
@@ -75,7 +75,7 @@ pub(crate) fn search(
 
     let Search { session, last_resort, .. } = search;
     let steps_per_epoch = (rows.train.entries() as f64 / default("batch").unwrap_or(1.0)).ceil();
-    for Trial { temperature, interval, scores, .. } in &session.journal.trials {
+    for ValidationCurve { temperature, interval, scores, .. } in &session.journal.trials {
         let epochs = *interval as f64 / steps_per_epoch;
         session.curves.add_validation(session.job.kind.name(), &stage_of(*temperature), epochs, scores);
     }
@@ -105,7 +105,7 @@ pub(crate) fn with_temperature(
 ) -> Result<Settings, Error> {
     let temperature =
         Search { session, settings: &settings, rows, fits: 0, last_resort: None }.temperature()?;
-    session.journal = Journal::default();
+    session.journal = Checkpoint::default();
     Ok(temperature.into_iter().fold(settings, Settings::temperature))
 }
 
@@ -175,10 +175,10 @@ impl Search<'_, '_> {
             let start =
                 self.session.journal.snapshots.get(BEST).filter(|_| !scores(self.session, known).is_empty());
             let mut trainer = self.session.trainer(&stage, &settings, &self.rows.train, start)?;
-            let interval = Pace::of(&trainer).interval;
+            let interval = EarlyStopping::of(&trainer).interval;
             let trials = &mut self.session.journal.trials;
             let index = known.unwrap_or_else(|| {
-                trials.push(Trial { temperature, l2: None, interval, scores: Vec::new() });
+                trials.push(ValidationCurve { temperature, l2: None, interval, scores: Vec::new() });
                 trials.len() - 1
             });
             at = Some(index);
@@ -188,9 +188,9 @@ impl Search<'_, '_> {
     }
 
     fn extend(&mut self, stage: &str, trainer: &mut Trainer, at: usize, checks: usize) -> Result<(), Error> {
-        let pace = Pace::of(trainer);
+        let pace = EarlyStopping::of(trainer);
         loop {
-            let Trial { interval, scores, .. } = &self.session.journal.trials[at];
+            let ValidationCurve { interval, scores, .. } = &self.session.journal.trials[at];
             let (done, left) = (scores.len(), pace.checks_left(scores));
             if done >= checks || left == 0 {
                 self.session.journal.snapshots.remove(stage);
@@ -214,7 +214,7 @@ impl Search<'_, '_> {
     }
 
     /// A guess at the validations after the next one.
-    fn checks_expected(&self, pace: Pace, done: usize, left: usize, checks: usize) -> u64 {
+    fn checks_expected(&self, pace: EarlyStopping, done: usize, left: usize, checks: usize) -> u64 {
         let expected = if checks == HORIZON {
             let trials_left = 3_usize.saturating_sub(self.session.journal.trials.len());
             (HORIZON - done) + trials_left * HORIZON + (pace.usual - HORIZON)

@@ -9,8 +9,8 @@ use gnn_models::{Settings, Snapshot, Trainer};
 use gnn_recommend::TrainingData;
 
 use crate::details::Curves;
-use crate::journal::Journal;
-use crate::pool::Pool;
+use crate::journal::Checkpoint;
+use crate::pool::TrainingSet;
 use crate::{Error, Job, Observer, Progress};
 
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(60);
@@ -18,11 +18,11 @@ const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(60);
 /// One job's state, over all of its runs.
 pub(crate) struct Session<'a> {
     pub job: &'a Job,
-    pub pool: &'a Pool,
+    pub pool: &'a TrainingSet,
     pub observer: &'a mut dyn Observer,
     /// The seed and state of the current run.
     pub seed: Seed,
-    pub journal: Journal,
+    pub journal: Checkpoint,
     pub stopped: bool,
     pub curves: Curves,
     /// The rows of the current stage with their times and amounts, if the job weighs them.
@@ -34,8 +34,8 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(job: &'a Job, pool: &'a Pool, observer: &'a mut dyn Observer, runs: usize) -> Self {
-        let (journal, saved, runs_left) = (Journal::default(), Instant::now(), runs as u64);
+    pub fn new(job: &'a Job, pool: &'a TrainingSet, observer: &'a mut dyn Observer, runs: usize) -> Self {
+        let (journal, saved, runs_left) = (Checkpoint::default(), Instant::now(), runs as u64);
         Self {
             job,
             pool,
@@ -52,7 +52,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn start_run(&mut self, seed: Seed, journal: Journal) {
+    pub fn start_run(&mut self, seed: Seed, journal: Checkpoint) {
         (self.seed, self.journal, self.steps_before_run) = (seed, journal, self.steps);
         self.runs_left -= 1;
     }
@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
         let mut part = Session {
             job,
             observer: &mut *self.observer,
-            journal: Journal::default(),
+            journal: Checkpoint::default(),
             curves: std::mem::take(&mut self.curves),
             values: self.values.clone(),
             ..*self
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
 
     /// The weight of each of those rows, if the job has weights.
     pub fn weights(&self) -> Option<Vec<f32>> {
-        self.job.emphasis().weights(self.values.as_ref()?)
+        self.job.weighting().weights(self.values.as_ref()?)
     }
 
     /// Those rows, as a classical model takes them.

@@ -2,10 +2,10 @@
 
 use gnn_data::counted;
 use gnn_graph::{Item, User};
-use gnn_kernels::Screen;
+use gnn_kernels::QuantizedPrefilter;
 use serde::Serialize;
 
-use crate::{Error, Filter, List, ListOptions, Model, Newcomers, Query, Request};
+use crate::{Error, Filter, List, ListOptions, Model, NewUsers, Query, Request};
 
 /// The lists of a batch have about this many items together, which bounds memory.
 const BATCH_ITEMS: usize = 1 << 20;
@@ -59,7 +59,7 @@ struct Resolved<'a, 'r> {
     query: &'r Query,
     /// The index of each user, new user or item that gets a list.
     subjects: Vec<u32>,
-    newcomers: Option<Newcomers<'a>>,
+    newcomers: Option<NewUsers<'a>>,
     filter: Filter,
     k: usize,
 }
@@ -89,7 +89,7 @@ impl Model {
     /// Does now what the first lists would otherwise wait for. Worthwhile before many single queries.
     pub fn warm_up(&self) -> Result<(), Error> {
         if let Some(tables) = self.vectors() {
-            tables.screen_for(Screen::WORTHWHILE);
+            tables.prefilter_for(QuantizedPrefilter::WORTHWHILE);
         }
         let first = Vec::from_iter(self.known_users().take(1));
         self.recommend(&first, 1, &Filter::new().approximate(true)).map(drop)
@@ -207,7 +207,7 @@ fn new_users<'a>(
     model: &'a Model,
     query: &Query,
     notices: &mut Notices,
-) -> Result<Option<Newcomers<'a>>, Error> {
+) -> Result<Option<NewUsers<'a>>, Error> {
     let Notices { unknown_in_histories, warnings, .. } = notices;
     match query {
         Query::Histories(histories) => {

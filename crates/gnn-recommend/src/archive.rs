@@ -275,14 +275,16 @@ impl Archive {
     pub fn table(&self, name: &str) -> Result<Table, Error> {
         self.list::<f32>(name)?;
         match self.find(name, Dtype::F32)? {
-            (&[rows, width], place) => Table::new(Stretch { bytes: self.bytes.clone(), place }, rows, width),
+            (&[rows, width], place) => {
+                Table::new(ByteRange { bytes: self.bytes.clone(), place }, rows, width)
+            }
             _ => Err(self.corrupt(format!("{name} is not a table"))),
         }
     }
 
     /// A list of bytes, without a copy.
     pub fn shared_bytes(&self, name: &str) -> Result<Bytes, Error> {
-        Ok(Arc::new(Stretch { bytes: self.bytes.clone(), place: self.find(name, Dtype::U8)?.1 }))
+        Ok(Arc::new(ByteRange { bytes: self.bytes.clone(), place: self.find(name, Dtype::U8)?.1 }))
     }
 
     /// Every table whose name starts with `prefix`, by the rest of its name.
@@ -309,12 +311,12 @@ impl Archive {
 }
 
 /// A stretch of an archive that has been checked to be aligned for its numbers.
-struct Stretch {
+struct ByteRange {
     bytes: Arc<Mmap>,
     place: Range<usize>,
 }
 
-impl<T: Element> AsRef<[T]> for Stretch {
+impl<T: Element> AsRef<[T]> for ByteRange {
     fn as_ref(&self) -> &[T] {
         bytemuck::cast_slice(&self.bytes[self.place.clone()])
     }

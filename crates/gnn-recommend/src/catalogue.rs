@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gnn_data::{Condition, ItemTable};
 
-use crate::kept::Kept;
+use crate::lazy_cache::LazyCache;
 use crate::{Error, Model};
 
 /// So many cells tell what kind of values a column holds.
@@ -38,7 +38,7 @@ impl Model {
     /// Keeps the items' titles and attributes, in place of any that it had.
     #[must_use]
     pub fn with_catalogue(self, catalogue: ItemTable) -> Self {
-        Self { catalogue: Some(catalogue), overlay: None, conditions: Kept::default(), ..self }
+        Self { catalogue: Some(catalogue), overlay: None, conditions: LazyCache::default(), ..self }
     }
 
     /// Lays a table such as today's stock over the stored one, in place of any earlier fresh table.

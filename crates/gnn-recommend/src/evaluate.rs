@@ -6,10 +6,10 @@ use gnn_graph::{Item, Pattern, Seed, User, draw_distinct_untaken};
 use gnn_kernels::{BLOCK, RankCounter, TopK};
 use rayon::prelude::*;
 
+use crate::cached_scores::CachedScores;
 use crate::error::require;
 use crate::ranking::scan_block;
 use crate::reach::Reach;
-use crate::remembered::Remembered;
 use crate::{Error, HeldOut, HeldOutCounts, Model, Recommender};
 
 /// How held-out items are ranked and judged. By default: among all unseen items, at k = 20, half-life 10.
@@ -237,7 +237,7 @@ fn among_all(
             };
             return Vec::from_iter(block.iter().map(rank_user));
         }
-        let (best, counter) = Remembered::with(recommender, &users, |recommender| {
+        let (best, counter) = CachedScores::with(recommender, &users, |recommender| {
             let targets: Vec<_> =
                 block.iter().map(|&case| scored(recommender, cases[case].0, cases[case].1)).collect();
             let (mut best, mut counter) = (TopK::new(users.len(), k), RankCounter::new(&targets));
@@ -296,7 +296,7 @@ fn among_sampled(
     };
     let rank_block = |block: &[(User, &[Item])]| {
         let users: Vec<User> = block.iter().map(|&(user, _)| user).collect();
-        Remembered::with(recommender, &users, |recommender| {
+        CachedScores::with(recommender, &users, |recommender| {
             Vec::from_iter(block.iter().map(|case| rank_user(recommender, case)))
         })
     };

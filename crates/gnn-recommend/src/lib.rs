@@ -16,6 +16,7 @@
 
 mod answer;
 pub mod archive;
+mod cached_scores;
 mod catalogue;
 mod error;
 mod estimator;
@@ -26,7 +27,7 @@ mod fold_in;
 mod held_out;
 mod history_file;
 mod index;
-mod kept;
+mod lazy_cache;
 mod lists;
 mod model;
 mod model_file;
@@ -37,7 +38,6 @@ pub mod ratings;
 mod reach;
 mod reasons;
 mod recommender;
-mod remembered;
 mod request;
 mod scorers;
 mod selection;
@@ -55,7 +55,7 @@ pub use explain::{
 pub use fold_in::{FoldIn, FoldInContext, Histories};
 pub use held_out::{HeldOut, HeldOutCounts};
 pub use model::Model;
-pub use newcomers::Newcomers;
+pub use newcomers::NewUsers;
 pub use predict::Prediction;
 pub use ranking::{Filter, List, top_k};
 #[doc(inline)]
@@ -64,8 +64,8 @@ pub use reasons::{Explained, Reasons, Subject};
 pub use recommender::{DotProduct, Recommender, Scores};
 pub use request::{ListOptions, Query, Request};
 pub use scorers::{
-    Blend, DistanceScorer, FilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer, PageRankScorer,
-    ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter, Shortlist, StoredScorer, Tower,
+    Blend, DistanceScorer, GraphFilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer, PageRankScorer,
+    PairMlp, ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter, Shortlist, StoredScorer,
 };
 pub use selection::ItemMask;
 pub use table::Table;

@@ -4,7 +4,7 @@ use gnn_data::{Interactions, union};
 use gnn_graph::{Csr, Pattern, User};
 
 use crate::error::require;
-use crate::kept::Kept;
+use crate::lazy_cache::LazyCache;
 use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, top_k};
 
 impl Model {
@@ -12,7 +12,7 @@ impl Model {
     pub(crate) fn lists(
         &self,
         recommender: &dyn Recommender,
-        (rows, touched): (&Interactions, &Kept<Pattern>),
+        (rows, touched): (&Interactions, &LazyCache<Pattern>),
         users: &[User],
         k: usize,
         filter: &Filter,
@@ -50,7 +50,7 @@ impl Model {
         if let Some(popular) = self.popular.get() {
             return Ok(popular);
         }
-        let [_, totals] = Csr::on(self.seen(), self.emphases()[0].weights(&self.interactions)).sums();
+        let [_, totals] = Csr::on(self.seen(), self.weightings()[0].weights(&self.interactions)).sums();
         Ok(self.popular.keep(DotProduct::of_totals(0, &totals)?))
     }
 }

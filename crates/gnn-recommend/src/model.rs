@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::catalogue::Overlay;
 use crate::error::{require, require_id};
 use crate::index::Index;
-use crate::kept::Kept;
+use crate::lazy_cache::LazyCache;
 use crate::selection::ConditionCache;
 use crate::{
     Aspects, Blend, DotProduct, Error, Evaluation, Filter, FoldIn, HeldOut, List, Protocol, Recommender,
@@ -25,7 +25,7 @@ pub struct Model {
     pub(crate) interactions: Interactions,
     pub(crate) catalogue: Option<ItemTable>,
     pub(crate) overlay: Option<Arc<Overlay>>,
-    pub(crate) conditions: Kept<ConditionCache>,
+    pub(crate) conditions: LazyCache<ConditionCache>,
     pub(crate) weights: BTreeMap<String, Table>,
     pub(crate) scorer: Scorer,
     pub(crate) side: Option<SideData>,
@@ -33,13 +33,13 @@ pub struct Model {
     pub(crate) baskets: Option<Baskets>,
     pub(crate) provenance: Provenance,
     pub(crate) index: Option<Index>,
-    pub(crate) fold_ins: Kept<Vec<Box<dyn FoldIn>>>,
+    pub(crate) fold_ins: LazyCache<Vec<Box<dyn FoldIn>>>,
     /// The liked and the disliked pairs together.
-    pub(crate) touched: Kept<Pattern>,
+    pub(crate) touched: LazyCache<Pattern>,
     /// The scores for a user without any like.
-    pub(crate) popular: Kept<DotProduct>,
+    pub(crate) popular: LazyCache<DotProduct>,
     /// What ranks users, and items, by their likeness.
-    pub(crate) alike: [Kept<DotProduct>; 2],
+    pub(crate) alike: [LazyCache<DotProduct>; 2],
 }
 
 impl Model {
@@ -68,17 +68,17 @@ impl Model {
             interactions,
             catalogue: None,
             overlay: None,
-            conditions: Kept::default(),
+            conditions: LazyCache::default(),
             weights,
             scorer,
             side: None,
             aspects: None,
             baskets: None,
             provenance: Provenance::default(),
-            touched: Kept::default(),
-            popular: Kept::default(),
+            touched: LazyCache::default(),
+            popular: LazyCache::default(),
             index: None,
-            fold_ins: Kept::default(),
+            fold_ins: LazyCache::default(),
             alike: Default::default(),
         })
     }
@@ -86,7 +86,7 @@ impl Model {
     /// Records the settings that it was trained with.
     #[must_use]
     pub fn with_settings(self, settings: Map<String, Value>) -> Self {
-        Self { settings, fold_ins: Kept::default(), popular: Kept::default(), ..self }
+        Self { settings, fold_ins: LazyCache::default(), popular: LazyCache::default(), ..self }
     }
 
     /// Keeps the trainable weights, from which training can go on.
@@ -180,7 +180,7 @@ impl Model {
     pub fn relations(&self) -> Vec<String> {
         self.side
             .iter()
-            .flat_map(|side| side.graph.side_relations().map(|ties| side.graph.full_name(ties)))
+            .flat_map(|side| side.graph.side_relations().map(|edge_type| side.graph.full_name(edge_type)))
             .collect()
     }
 

@@ -5,7 +5,7 @@ use gnn_graph::{Item, Pattern, User};
 
 use crate::error::require;
 use crate::fold_in::FoldedIn;
-use crate::kept::Kept;
+use crate::lazy_cache::LazyCache;
 use crate::{Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model, Protocol};
 
 /// New users of a model, numbered in the order of their histories.
@@ -19,16 +19,16 @@ use crate::{Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model,
 /// let lists = visitor.recommend(&[User(0)], 10, &Filter::new())?;
 /// # Ok::<(), gnn_recommend::Error>(())
 /// ```
-pub struct Newcomers<'a> {
+pub struct NewUsers<'a> {
     model: &'a Model,
     rows: Interactions,
-    touched: Kept<Pattern>,
+    touched: LazyCache<Pattern>,
     folded: FoldedIn<'a>,
 }
 
 impl Model {
     /// Users who have touched these items. Fails for a model of ratings.
-    pub fn newcomers(&self, histories: &[Vec<Item>]) -> Result<Newcomers<'_>, Error> {
+    pub fn newcomers(&self, histories: &[Vec<Item>]) -> Result<NewUsers<'_>, Error> {
         let pairs =
             (0..).zip(histories).flat_map(|(user, items)| items.iter().map(move |item| (user, item.0)));
         let seen = Pattern::from_pairs((histories.len(), self.items.len()), pairs)?;
@@ -36,24 +36,20 @@ impl Model {
     }
 
     /// The users of `data`, with the items that the model knows. Their rows are weighted as its own were, by amount and by age.
-    pub fn newcomers_of(&self, data: &Dataset) -> Result<Newcomers<'_>, Error> {
+    pub fn newcomers_of(&self, data: &Dataset) -> Result<NewUsers<'_>, Error> {
         let users = Vec::from_iter((0..data.users().len() as u32).map(Some));
         let items = Vec::from_iter(data.items().iter().map(|id| self.items.index(id)));
         let rows = data.interactions().renumbered(&users, &items, (users.len(), self.items.len()));
         self.newcomers_with(rows, None)
     }
 
-    fn newcomers_with(
-        &self,
-        rows: Interactions,
-        given: Option<&[Vec<Item>]>,
-    ) -> Result<Newcomers<'_>, Error> {
+    fn newcomers_with(&self, rows: Interactions, given: Option<&[Vec<Item>]>) -> Result<NewUsers<'_>, Error> {
         let rows = rows.select(|entry| self.knows_item(Item(rows.pattern().indices()[entry])));
-        Ok(Newcomers { model: self, folded: self.fold_in(&rows, given)?, rows, touched: Kept::default() })
+        Ok(NewUsers { model: self, folded: self.fold_in(&rows, given)?, rows, touched: LazyCache::default() })
     }
 }
 
-impl Newcomers<'_> {
+impl NewUsers<'_> {
     /// Whether the user has an item that the model knows.
     pub fn has_history(&self, user: User) -> bool {
         !self.rows.pattern().row(user.index()).is_empty()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gnn_graph::{Item, Pattern, User};
-use gnn_kernels::{BLOCK, Screen, Tile, TopK};
+use gnn_kernels::{BLOCK, QuantizedPrefilter, Tile, TopK};
 use rayon::prelude::*;
 
 use crate::error::require;
@@ -62,21 +62,21 @@ impl Filter {
     }
 
     /// For each item, whether it is ruled out for everyone; empty if none is.
-    pub(crate) fn barred(&self, items: usize) -> Vec<bool> {
+    pub(crate) fn excluded(&self, items: usize) -> Vec<bool> {
         if self.allowed.is_none() && self.denied.is_empty() && self.marked.is_empty() {
             return Vec::new();
         }
-        let mut barred = vec![self.allowed.is_some(); items];
+        let mut excluded = vec![self.allowed.is_some(); items];
         let allowed = self.allowed.iter().flatten().map(|item| (item, false));
         for (item, is_barred) in allowed.chain(self.denied.iter().map(|item| (item, true))) {
-            if let Some(barred) = barred.get_mut(item.index()) {
-                *barred = is_barred;
+            if let Some(excluded) = excluded.get_mut(item.index()) {
+                *excluded = is_barred;
             }
         }
         for marks in &self.marked {
-            barred.iter_mut().zip(&**marks).for_each(|(barred, mark)| *barred |= mark);
+            excluded.iter_mut().zip(&**marks).for_each(|(excluded, mark)| *excluded |= mark);
         }
-        barred
+        excluded
     }
 }
 
@@ -96,32 +96,32 @@ pub fn top_k(
         "a user index is past the last user",
     )?;
     let seen = (!filter.include_seen).then_some(seen);
-    Ok(best_items(recommender, seen, users, k, &filter.barred(recommender.items())))
+    Ok(best_items(recommender, seen, users, k, &filter.excluded(recommender.items())))
 }
 
-/// The same for users in range, with the [barred](Filter::barred) items.
+/// The same for users in range, with the [barred](Filter::excluded) items.
 pub(crate) fn best_items(
     recommender: &dyn Recommender,
     seen: Option<&Pattern>,
     users: &[User],
     k: usize,
-    barred: &[bool],
+    excluded: &[bool],
 ) -> Vec<List> {
     let tables = recommender.as_dot_product();
-    let tables = tables.filter(|tables| Screen::helps(tables.items(), users.len().min(BLOCK), k));
-    let screen = tables.and_then(|tables| tables.screen_for(users.len()));
+    let tables = tables.filter(|tables| QuantizedPrefilter::helps(tables.items(), users.len().min(BLOCK), k));
+    let prefilter = tables.and_then(|tables| tables.prefilter_for(users.len()));
     let screened = |users: &[User]| {
-        let (screen, tables) = screen.zip(tables)?;
+        let (prefilter, tables) = prefilter.zip(tables)?;
         let queries = Vec::from_iter(users.iter().map(|user| tables.user_vectors().row(user.index())));
         let is_seen = |query: usize, item| seen.is_some_and(|seen| seen.contains(users[query].0, item));
-        screen.top_k((tables.item_vectors().values(), tables.bias()), &queries, k, barred, is_seen)
+        prefilter.top_k((tables.item_vectors().values(), tables.bias()), &queries, k, excluded, is_seen)
     };
     let scored_in_full = |users: &[User]| {
         let mut best = TopK::new(users.len(), k);
         scan_block(recommender, seen, users, &mut |tile| {
-            let barred = barred.get(tile.first_item..).unwrap_or_default();
+            let excluded = excluded.get(tile.first_item..).unwrap_or_default();
             for (scores, _) in
-                tile.scores.chunks_exact_mut(tile.lanes).zip(barred).filter(|(_, barred)| **barred)
+                tile.scores.chunks_exact_mut(tile.lanes).zip(excluded).filter(|(_, excluded)| **excluded)
             {
                 scores.fill(f32::NEG_INFINITY);
             }
@@ -133,7 +133,7 @@ pub(crate) fn best_items(
         let mut reach = Reach::new(recommender.as_neighbourhood()?, users)?;
         let best = |&user: &User| {
             reach.score(user);
-            reach.best(k, seen.map_or(&[], |seen| seen.row(user.index())), barred)
+            reach.best(k, seen.map_or(&[], |seen| seen.row(user.index())), excluded)
         };
         Some(users.iter().map(best).collect())
     };

@@ -58,10 +58,10 @@ impl<'a> Reach<'a> {
         (item, if self.is_reached(item) { self.sums[item as usize] } else { self.scorer.bias[item as usize] })
     }
 
-    /// The best `k` items that are neither `hidden`, which rise, nor `barred`.
-    pub fn best(&self, k: usize, hidden: &[u32], barred: &[bool]) -> Vec<(u32, f32)> {
+    /// The best `k` items that are neither `hidden`, which rise, nor `excluded`.
+    pub fn best(&self, k: usize, hidden: &[u32], excluded: &[bool]) -> Vec<(u32, f32)> {
         let is_open =
-            |item: &u32| barred.get(*item as usize) != Some(&true) && hidden.binary_search(item).is_err();
+            |item: &u32| excluded.get(*item as usize) != Some(&true) && hidden.binary_search(item).is_err();
         let others = self.scorer.by_bias().iter().map(|other| other.0).filter(|&item| !self.is_reached(item));
         let candidates = self.reached.iter().copied().filter(is_open).chain(others.filter(is_open).take(k));
         let mut best = Vec::from_iter(candidates.map(|item| self.scored(item)).filter(is_listable));
@@ -122,7 +122,7 @@ mod tests {
         };
         let scorer = NeighbourScorer::new(matrix(100, 6), matrix(items as usize, 5)).unwrap();
         let (users, all) = (Vec::from_iter((0..100).map(User)), Vec::from_iter((0..items).map(Item)));
-        let (mut reach, barred) = (Reach::new((&scorer, &scorer.history), &users).unwrap(), [true; 50]);
+        let (mut reach, excluded) = (Reach::new((&scorer, &scorer.history), &users).unwrap(), [true; 50]);
         for user in users {
             let hidden = scorer.history.row(user.index());
             let mut sorted = Vec::from_iter((0..).zip(scorer.score_items(user, &all)).filter(is_listable));
@@ -134,7 +134,7 @@ mod tests {
             let ranks = (1..).zip(&sorted).filter(|(_, item)| item.0 % 7 == 0).map(|(rank, _)| rank);
             assert_eq!(reach.ranks(&targets, hidden), Vec::from_iter(ranks));
             sorted.retain(|item| item.0 >= 50);
-            assert_eq!(reach.best(60, hidden, &barred), sorted[..60]);
+            assert_eq!(reach.best(60, hidden, &excluded), sorted[..60]);
         }
     }
 }

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
 use gnn_graph::{Item, User};
-use gnn_kernels::{BLOCK, DotScorer, Screen, Tile};
+use gnn_kernels::{BLOCK, DotScorer, QuantizedPrefilter, Tile};
 
 use crate::error::require;
-use crate::kept::Kept;
+use crate::lazy_cache::LazyCache;
 use crate::reach::Neighbourhood;
 use crate::{Error, Table};
 
@@ -76,7 +76,7 @@ pub struct DotProduct {
     users: Table,
     items: Table,
     bias: Arc<[f32]>,
-    screen: Kept<Option<Screen>>,
+    prefilter: LazyCache<Option<QuantizedPrefilter>>,
 }
 
 impl DotProduct {
@@ -84,7 +84,7 @@ impl DotProduct {
     pub fn new(users: Table, items: Table, bias: Vec<f32>) -> Result<Self, Error> {
         require(users.width() == items.width(), "the user and item vectors differ in width")?;
         require(bias.len() == items.rows(), "there is not one bias for each item")?;
-        Ok(Self { users, items, bias: bias.into(), screen: Kept::default() })
+        Ok(Self { users, items, bias: bias.into(), prefilter: LazyCache::default() })
     }
 
     /// Gives each of so many users the items' totals as scores, and never lists an item whose total is 0.
@@ -121,11 +121,11 @@ impl DotProduct {
     }
 
     /// The items' screen, once this call and those before it have had enough users to repay its making.
-    pub(crate) fn screen_for(&self, users: usize) -> Option<&Screen> {
+    pub(crate) fn prefilter_for(&self, users: usize) -> Option<&QuantizedPrefilter> {
         // A call for one user reads the whole table, as one for a block does.
         let demand = users.next_multiple_of(BLOCK);
-        let make = || Screen::new(self.items.values(), &self.bias, self.items.width());
-        self.screen.after(demand, Screen::WORTHWHILE, make)?.as_ref()
+        let make = || QuantizedPrefilter::new(self.items.values(), &self.bias, self.items.width());
+        self.prefilter.after(demand, QuantizedPrefilter::WORTHWHILE, make)?.as_ref()
     }
 
     /// Scores a block, and lets `add` change each tile on its way.

@@ -35,7 +35,7 @@ impl Model {
     /// The items that pass `allow`, `deny` and the conditions of these options.
     pub fn item_mask(&self, options: &ListOptions) -> Result<(ItemMask, Notices), Error> {
         let mut notices = Notices::default();
-        let excluded = self.filter(options, None, &mut notices)?.barred(self.items.len());
+        let excluded = self.filter(options, None, &mut notices)?.excluded(self.items.len());
         if !excluded.is_empty() && !excluded.contains(&false) {
             notices.warnings.push("no item passes the filters".into());
         }

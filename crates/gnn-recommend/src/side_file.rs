@@ -39,10 +39,14 @@ impl SideHeader {
             writer.texts(&format!("types.{at}"), ids.iter());
         }
         let mut relations = Vec::new();
-        for (at, ties) in side.graph.side_relations().enumerate() {
-            writer.offsets(format!("relations.{at}.offsets"), ties.pairs.offsets());
-            writer.list(format!("relations.{at}.targets"), ties.pairs.indices());
-            relations.push(RelationHeader { name: ties.name.clone(), from: ties.from, to: ties.to });
+        for (at, edge_type) in side.graph.side_relations().enumerate() {
+            writer.offsets(format!("relations.{at}.offsets"), edge_type.pairs.offsets());
+            writer.list(format!("relations.{at}.targets"), edge_type.pairs.indices());
+            relations.push(RelationHeader {
+                name: edge_type.name.clone(),
+                from: edge_type.from,
+                to: edge_type.to,
+            });
         }
         Self { types: side.graph.types()[2..].to_vec(), relations }
     }

@@ -25,7 +25,7 @@ impl Model {
             let is_listed = self.others_of(item, filter)?;
             return Ok(best_of(weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)), k));
         }
-        Ok(best_of(self.nearest(ITEMS, item.0, k, &filter.barred(self.items.len()))?, k))
+        Ok(best_of(self.nearest(ITEMS, item.0, k, &filter.excluded(self.items.len()))?, k))
     }
 
     /// Likewise, the `k` other users whose vectors are most like this one's.
@@ -54,21 +54,21 @@ impl Model {
     /// Whether an item may stand in this one's list.
     fn others_of(&self, item: Item, filter: &Filter) -> Result<impl Fn(u32) -> bool, Error> {
         require_id(item.index(), self.items.len())?;
-        let barred = filter.barred(self.items.len());
+        let excluded = filter.excluded(self.items.len());
         Ok(move |other: u32| {
-            other != item.0 && barred.get(other as usize) != Some(&true) && self.knows_item(Item(other))
+            other != item.0 && excluded.get(other as usize) != Some(&true) && self.knows_item(Item(other))
         })
     }
 
-    fn nearest(&self, side: usize, row: u32, k: usize, barred: &[bool]) -> Result<Vec<(u32, f32)>, Error> {
+    fn nearest(&self, side: usize, row: u32, k: usize, excluded: &[bool]) -> Result<Vec<(u32, f32)>, Error> {
         let alike = self.alike(side)?;
         require_id(row as usize, alike.items())?;
         let own = square(alike.item_vectors().row(row as usize));
-        let likeness =
+        let similarity =
             |score: f32| if self.is_by_distance() { -(own - 2.0 * score).max(0.0).sqrt() } else { score };
-        let list = best_items(alike, None, &[User(row)], k.saturating_add(1), barred).concat();
+        let list = best_items(alike, None, &[User(row)], k.saturating_add(1), excluded).concat();
         let others = list.into_iter().filter(|(other, _)| other.0 != row).take(k);
-        Ok(others.map(|(other, score)| (other.0, likeness(score))).collect())
+        Ok(others.map(|(other, score)| (other.0, similarity(score))).collect())
     }
 
     /// A recommender of one side's rows to each other.

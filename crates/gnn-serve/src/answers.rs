@@ -5,7 +5,7 @@ use gnn_recommend::{Model, Query, RankedList, Subject};
 use serde::Serialize;
 
 use crate::problem::{INTERNAL, Problem, UNKNOWN_USER};
-use crate::question::{Question, Topic};
+use crate::question::{Endpoint, Question};
 use crate::snapshot::Snapshot;
 
 pub type Answer = Result<Vec<u8>, Problem>;
@@ -65,25 +65,25 @@ fn to_json(answer: &impl Serialize) -> Answer {
 }
 
 /// Whether [`answer`] takes both in one pass over the model, which costs little more than a pass for one.
-pub fn go_together(one: (Topic, &Question), other: (Topic, &Question)) -> bool {
-    (one.0, other.0) == (Topic::Recommend, Topic::Recommend)
+pub fn go_together(one: (Endpoint, &Question), other: (Endpoint, &Question)) -> bool {
+    (one.0, other.0) == (Endpoint::Recommend, Endpoint::Recommend)
         && one.1.user.is_some() == other.1.user.is_some()
         && one.1.list == other.1.list
 }
 
 /// An answer for each of the questions, which are one, or else [go together](go_together).
-pub fn answer(snapshot: &Snapshot, topic: Topic, questions: &[&Question]) -> Vec<Answer> {
+pub fn answer(snapshot: &Snapshot, endpoint: Endpoint, questions: &[&Question]) -> Vec<Answer> {
     let (model, question) = (snapshot.model(), questions[0]);
-    vec![match topic {
-        Topic::Recommend => {
+    vec![match endpoint {
+        Endpoint::Recommend => {
             let lists = if question.user.is_some() { for_users } else { for_histories };
             return lists(snapshot, questions).unwrap_or_else(|problem| vec![Err(problem); questions.len()]);
         }
-        Topic::Similar if question.user.is_some() => similar_users(model, question),
-        Topic::Similar => similar_items(snapshot, question),
-        Topic::Explain => explain(model, question),
-        Topic::History => history(model, question),
-        Topic::Items => search(model, question),
+        Endpoint::Similar if question.user.is_some() => similar_users(model, question),
+        Endpoint::Similar => similar_items(snapshot, question),
+        Endpoint::Explain => explain(model, question),
+        Endpoint::History => history(model, question),
+        Endpoint::Items => search(model, question),
     }]
 }
 

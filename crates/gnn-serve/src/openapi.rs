@@ -6,7 +6,7 @@ use crate::Limits;
 use crate::http::{FIXED, Fixed};
 use crate::limits::CONDITIONS;
 use crate::problem::{CODES, JSON};
-use crate::question::{Kind, Parameter, Topic};
+use crate::question::{Endpoint, Kind, Parameter};
 use crate::shared::Shared;
 
 pub fn description(shared: &Shared) -> Value {
@@ -14,7 +14,8 @@ pub fn description(shared: &Shared) -> Value {
         serde_json::from_str(include_str!("schemas.json")).expect("the schemas are JSON");
     schemas["Error"]["properties"]["error"]["properties"]["code"]["enum"] =
         CODES.iter().map(|code| code.1).collect();
-    let asking = Topic::ALL.map(|topic| (topic.path().to_owned(), of_topic(topic, &shared.limits)));
+    let asking =
+        Endpoint::ALL.map(|endpoint| (endpoint.path().to_owned(), of_topic(endpoint, &shared.limits)));
     let fixed = FIXED.iter().map(|route| (route.path.to_owned(), of_fixed(route)));
     json!({
         "openapi": "3.1.0",
@@ -25,21 +26,23 @@ pub fn description(shared: &Shared) -> Value {
     })
 }
 
-fn of_topic(topic: Topic, limits: &Limits) -> Value {
-    let (name, about, answer) = match topic {
-        Topic::Recommend => {
+fn of_topic(endpoint: Endpoint, limits: &Limits) -> Value {
+    let (name, about, answer) = match endpoint {
+        Endpoint::Recommend => {
             ("recommend", "The best items for a known user, or for a history", "Recommendations")
         }
-        Topic::Similar => {
+        Endpoint::Similar => {
             ("similar", "The items most like an item, or the users most like a user", "Similar")
         }
-        Topic::Explain => ("explain", "Why a user or a history, and an item, get their score", "Reasons"),
-        Topic::History => {
+        Endpoint::Explain => ("explain", "Why a user or a history, and an item, get their score", "Reasons"),
+        Endpoint::History => {
             ("history", "What a user has touched, the newest first if the data had times", "Found")
         }
-        Topic::Items => ("items", "The model's items whose id or title holds every word of a text", "Found"),
+        Endpoint::Items => {
+            ("items", "The model's items whose id or title holds every word of a text", "Found")
+        }
     };
-    let (parameters, responses) = (topic.parameters().iter(), responses(JSON, named(answer)));
+    let (parameters, responses) = (endpoint.parameters().iter(), responses(JSON, named(answer)));
     let in_query = |parameter: &Parameter| json!({ "name": parameter.name, "in": "query", "schema": schema(parameter, limits) });
     let in_body = Map::from_iter(
         parameters.clone().map(|parameter| (parameter.name.to_owned(), schema(parameter, limits))),

@@ -9,7 +9,7 @@ use crate::limits::{CONDITION_BYTES, CONDITIONS};
 use crate::problem::{INVALID, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Topic {
+pub enum Endpoint {
     Recommend,
     Similar,
     Explain,
@@ -65,7 +65,7 @@ const PARTS: Parameter = parameter(
 );
 const WORDS: Parameter = parameter("q", Kind::Text, "A part of the id or title, in any letter case");
 
-impl Topic {
+impl Endpoint {
     pub const ALL: [Self; 5] = [Self::Recommend, Self::Similar, Self::Explain, Self::History, Self::Items];
 
     pub fn path(self) -> &'static str {
@@ -141,10 +141,10 @@ pub struct Question {
 
 impl Question {
     /// A list is a parameter that is repeated, since an id may hold any separator.
-    pub fn from_query(topic: Topic, query: &str, limits: &Limits) -> Result<Self, Problem> {
+    pub fn from_query(endpoint: Endpoint, query: &str, limits: &Limits) -> Result<Self, Problem> {
         let mut values = Map::new();
         for (name, value) in form_urlencoded::parse(query.as_bytes()) {
-            if topic.parameter(&name)?.kind == Kind::Texts {
+            if endpoint.parameter(&name)?.kind == Kind::Texts {
                 if let Value::Array(list) = values.entry(name).or_insert(Value::Array(Vec::new())) {
                     list.push(value.into());
                 }
@@ -152,19 +152,19 @@ impl Question {
                 return Err(INVALID.because(format_args!("`{name}` is given twice")));
             }
         }
-        Self::checked(topic, values, limits)
+        Self::checked(endpoint, values, limits)
     }
 
-    pub fn from_json(topic: Topic, body: &[u8], limits: &Limits) -> Result<Self, Problem> {
+    pub fn from_json(endpoint: Endpoint, body: &[u8], limits: &Limits) -> Result<Self, Problem> {
         let values = serde_json::from_slice(body)
             .map_err(|cause| INVALID.because(format_args!("the body is not a JSON object: {cause}")))?;
-        Self::checked(topic, values, limits)
+        Self::checked(endpoint, values, limits)
     }
 
-    fn checked(topic: Topic, mut values: Map<String, Value>, limits: &Limits) -> Result<Self, Problem> {
+    fn checked(endpoint: Endpoint, mut values: Map<String, Value>, limits: &Limits) -> Result<Self, Problem> {
         values.retain(|_, value| !value.is_null());
         for (name, value) in &mut values {
-            *value = topic.parameter(name)?.read(value.take())?;
+            *value = endpoint.parameter(name)?.read(value.take())?;
         }
         let mut question: Self =
             serde_json::from_value(values.into()).map_err(|cause| INVALID.because(cause))?;
@@ -180,27 +180,27 @@ impl Question {
                 return Err(INVALID.because(format_args!("{what} is {found}, and may be at most {most}")));
             }
         }
-        if let Some(flaw) = question.flaw(topic) {
+        if let Some(flaw) = question.flaw(endpoint) {
             return Err(INVALID.because(flaw));
         }
-        if topic != Topic::Explain {
+        if endpoint != Endpoint::Explain {
             question.list.k.get_or_insert(limits.k.min(ListOptions::K));
         }
         Ok(question)
     }
 
-    fn flaw(&self, topic: Topic) -> Option<&'static str> {
+    fn flaw(&self, endpoint: Endpoint) -> Option<&'static str> {
         let Self { user, history, item, by, list, .. } = self;
         let is_for_items =
             by.is_some() || list.allow.is_some() || !list.deny.is_empty() || !list.conditions.is_empty();
-        Some(match topic {
-            Topic::Recommend | Topic::Explain if user.is_some() == history.is_some() => {
+        Some(match endpoint {
+            Endpoint::Recommend | Endpoint::Explain if user.is_some() == history.is_some() => {
                 "give either `user` or `history`"
             }
-            Topic::Explain if item.is_none() => "give `item`",
-            Topic::History if user.is_none() => "give `user`",
-            Topic::Similar if user.is_some() == item.is_some() => "give either `item` or `user`",
-            Topic::Similar if user.is_some() && is_for_items => "`by` and filters go with `item`",
+            Endpoint::Explain if item.is_none() => "give `item`",
+            Endpoint::History if user.is_none() => "give `user`",
+            Endpoint::Similar if user.is_some() == item.is_some() => "give either `item` or `user`",
+            Endpoint::Similar if user.is_some() && is_for_items => "`by` and filters go with `item`",
             _ if by.as_ref().is_some_and(|by| by != "basket") => "`by` must be `basket`, or be left out",
             _ => return None,
         })

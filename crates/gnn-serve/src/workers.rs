@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use crate::answers::{Answer, answer, go_together};
 use crate::problem::{BUSY, INTERNAL, Problem, SLOW_ANSWER};
-use crate::question::{Question, Topic};
+use crate::question::{Endpoint, Question};
 use crate::shared::{Shared, locked};
 
 /// The users of one pass: the lanes of the narrowest tile of scores.
@@ -17,7 +17,7 @@ const TOGETHER: usize = 16;
 const REACH: usize = 64;
 
 struct Job {
-    topic: Topic,
+    endpoint: Endpoint,
     question: Question,
     reply: oneshot::Sender<Answer>,
 }
@@ -83,7 +83,7 @@ impl Queue {
         let (mut jobs, mut at) = (vec![first], 0);
         while jobs.len() < most && at < waiting.jobs.len().min(REACH) {
             let (first, next) = (&jobs[0], &waiting.jobs[at]);
-            if go_together((first.topic, &first.question), (next.topic, &next.question))
+            if go_together((first.endpoint, &first.question), (next.endpoint, &next.question))
                 && !next.reply.is_closed()
             {
                 jobs.extend(waiting.jobs.remove(at));
@@ -96,9 +96,9 @@ impl Queue {
 }
 
 /// Has a worker answer. A question that is given up, by its client or for the time-out, is not begun any more.
-pub async fn ask(shared: &Shared, topic: Topic, question: Question) -> Answer {
+pub async fn ask(shared: &Shared, endpoint: Endpoint, question: Question) -> Answer {
     let (reply, answer) = oneshot::channel();
-    shared.queue.push(Job { topic, question, reply }, shared.limits.queue)?;
+    shared.queue.push(Job { endpoint, question, reply }, shared.limits.queue)?;
     let timeout = shared.limits.timeout;
     match tokio::time::timeout(timeout, answer).await {
         Ok(Ok(answer)) => answer,
@@ -113,7 +113,7 @@ pub fn work(shared: &Shared) {
         let (snapshot, questions) =
             (shared.snapshot.load_full(), Vec::from_iter(jobs.iter().map(|job| &job.question)));
         // After a panic the replies are dropped, which `ask` reports, and the thread goes on.
-        let answers = catch_unwind(AssertUnwindSafe(|| answer(&snapshot, jobs[0].topic, &questions)));
+        let answers = catch_unwind(AssertUnwindSafe(|| answer(&snapshot, jobs[0].endpoint, &questions)));
         shared.metrics.passes.inc();
         for (job, answer) in jobs.into_iter().zip(answers.unwrap_or_default()) {
             job.reply.send(answer).ok();
@@ -127,9 +127,9 @@ mod tests {
     use crate::Limits;
 
     fn push(queue: &Queue, query: &str, most: usize) -> Option<oneshot::Receiver<Answer>> {
-        let (topic, (reply, answer)) = (Topic::Recommend, oneshot::channel());
-        let question = Question::from_query(topic, query, &Limits::default()).unwrap();
-        queue.push(Job { topic, question, reply }, most).ok().map(|()| answer)
+        let (endpoint, (reply, answer)) = (Endpoint::Recommend, oneshot::channel());
+        let question = Question::from_query(endpoint, query, &Limits::default()).unwrap();
+        queue.push(Job { endpoint, question, reply }, most).ok().map(|()| answer)
     }
 
     fn take(queue: &Queue) -> String {

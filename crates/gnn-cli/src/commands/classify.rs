@@ -12,7 +12,7 @@ use crate::flags::{
     Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, refuse_unused, side_options, source,
 };
 use crate::progress::ShareBar;
-use crate::{WrongCall, tables};
+use crate::{UsageError, tables};
 
 /// Learn the labels of nodes with a graph neural network, test it on held-out ones, and label the rest
 #[derive(Args)]
@@ -160,7 +160,7 @@ impl Classify {
             (&self.holding_out, &self.settings.0.0);
         refuse_unused(settings, self.load.is_some())?;
         if self.labels.is_none() && self.load.is_none() && !self.is_karate_lesson() {
-            return Err(WrongCall("give --labels FILE to learn from, or --load MODEL".into()).into());
+            return Err(UsageError("give --labels FILE to learn from, or --load MODEL".into()).into());
         }
         let job = common.network_job(self.model.as_deref().unwrap_or("gcn"), settings, *runs)?;
         let job = job.mlp_baseline(!no_baseline).refit(self.out.is_some() || self.save.is_some() || self.all);

@@ -6,7 +6,7 @@ use gnn_data::{Cell, Encoding, TableWriter};
 use gnn_embed::{Dbscan, KMeans, unit_rows};
 use serde_json::json;
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::counted;
 use crate::flags::{Common, check_paths, read_vectors};
 use crate::output::Rows;
@@ -67,7 +67,7 @@ impl Cluster {
             }
             _ => None,
         };
-        wrong.map_or(Ok(()), |why| Err(WrongCall(why.into())))?;
+        wrong.map_or(Ok(()), |why| Err(UsageError(why.into())))?;
         check_paths(&[Some(&self.vectors)], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let console = common.console();

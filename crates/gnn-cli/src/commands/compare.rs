@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_pipeline::{Comparison, Contender, Group, Job};
+use gnn_pipeline::{Comparison, ComparisonRow, Group, Job};
 
-use crate::flags::{Common, JobInput, Judging, Repeats, models_help};
+use crate::flags::{Common, EvalArgs, JobInput, Repeats, models_help};
 use crate::progress::Watcher;
 use crate::{saving, tables};
 
@@ -30,7 +30,7 @@ pub struct Compare {
     #[command(flatten)]
     input: JobInput,
     #[command(flatten)]
-    judging: Judging,
+    judging: EvalArgs,
 }
 
 impl Compare {
@@ -81,13 +81,13 @@ impl Compare {
         let is_shown = |name: &&str| of_ratings || name.starts_with("recall@") || name.starts_with("ndcg@");
         let shown =
             Vec::from_iter(models[0].metrics.iter().map(|(name, _)| name).filter(is_shown).map(String::from));
-        let figure = |model: &Contender, name: &str| model.metrics.get(name).unwrap_or_default();
+        let figure = |model: &ComparisonRow, name: &str| model.metrics.get(name).unwrap_or_default();
         models.sort_by(|one, other| figure(other, &shown[0]).total_cmp(&figure(one, &shown[0])));
         if of_ratings {
             models.reverse();
         }
 
-        let row = |model: &Contender| {
+        let row = |model: &ComparisonRow| {
             let cell = |name: &String| {
                 let deviation = model
                     .std
@@ -144,11 +144,11 @@ impl Compare {
     }
 }
 
-fn by_group(title: &str, models: &[Contender], groups: fn(&Contender) -> &Vec<Group>) -> String {
+fn by_group(title: &str, models: &[ComparisonRow], groups: fn(&ComparisonRow) -> &Vec<Group>) -> String {
     let range =
         |&Group { from, to, .. }: &Group| if from == to { from.to_string() } else { format!("{from}-{to}") };
     let header = [title.to_owned()].into_iter().chain(groups(&models[0]).iter().map(range)).collect();
-    let row = |model: &Contender| {
+    let row = |model: &ComparisonRow| {
         [model.model.clone()]
             .into_iter()
             .chain(groups(model).iter().map(|group| format!("{:.4}", group.recall)))

@@ -6,7 +6,7 @@ use gnn_data::{Cell, Existing, ItemTable, Shop, TableWriter};
 use serde_json::json;
 
 use super::public_sets::{Fetch, List};
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::counted;
 use crate::flags::{Common, check_paths};
 
@@ -56,7 +56,7 @@ impl Generate {
         check_paths(&[], &[self.out.as_ref(), self.items_out.as_ref()])?;
         [&self.out, &self.items_out].into_iter().flatten().try_for_each(|path| require_synthetic(path))?;
         let shop = Shop::new(users, items, interactions, common.seed())
-            .map_err(|error| WrongCall(error.to_string()))?;
+            .map_err(|error| UsageError(error.to_string()))?;
         let mut table = match &self.out {
             Some(path) => TableWriter::to_file(path, &Shop::HEADER)?,
             None => TableWriter::to_stdout(&Shop::HEADER)?,

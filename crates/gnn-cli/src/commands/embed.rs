@@ -8,7 +8,7 @@ use gnn_embed::{Dense, Embedded, Embedding, Method, Pooling};
 use gnn_pipeline::embedding_page;
 use serde_json::json;
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::{Console, counted};
 use crate::flags::{Common, GraphInput, MetaPath, check_paths, side_options, source};
 use crate::progress::ShareBar;
@@ -199,17 +199,17 @@ impl Embed {
         pass_on!(dim, walks, length, window, p, q, restart, negatives, exponent, lr, rank, hops);
         embedding.check()?;
         if self.meta_path.is_given() && (!self.method.walks() || self.whole == Some(Whole::VirtualNode)) {
-            return Err(WrongCall(
+            return Err(UsageError(
                 "--metapath goes with deepwalk or node2vec, and not with a virtual node".into(),
             )
             .into());
         }
         match common.report() {
             None if self.labels.is_some() => {
-                Err(WrongCall("--labels is for --report, and plays no part in the vectors".into()).into())
+                Err(UsageError("--labels is for --report, and plays no part in the vectors".into()).into())
             }
             Some(_) if self.whole == Some(Whole::VirtualNode) => {
-                Err(WrongCall("--report draws the nodes' vectors, and a virtual node gives none".into())
+                Err(UsageError("--report draws the nodes' vectors, and a virtual node gives none".into())
                     .into())
             }
             _ => Ok(embedding),

@@ -9,7 +9,7 @@ use gnn_pipeline::Group;
 use gnn_recommend::Model;
 use serde_json::json;
 
-use crate::flags::{Common, Judging, Reading, check_paths, source};
+use crate::flags::{Common, EvalArgs, Reading, check_paths, source};
 use crate::tables;
 
 /// Measure a model on test rows: its lists, or without -k the errors of a model of ratings
@@ -34,7 +34,7 @@ pub struct Evaluate {
     #[arg(long, conflicts_with = "repeat")]
     no_repeat: bool,
     #[command(flatten)]
-    judging: Judging,
+    judging: EvalArgs,
     #[command(flatten)]
     reading: Reading,
 }

@@ -6,7 +6,7 @@ use gnn_data::{IdMap, Vectors};
 use gnn_recommend::Model;
 use serde_json::json;
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::counted;
 use crate::flags::{Common, check_paths};
 
@@ -40,7 +40,7 @@ impl Export {
         self.out.iter().try_for_each(|path| Vectors::check(path, &IdMap::new()))?;
         if common.json && self.out.is_none() {
             return Err(
-                WrongCall("--json describes the export, so the vectors need --out FILE".into()).into()
+                UsageError("--json describes the export, so the vectors need --out FILE".into()).into()
             );
         }
         let (console, model) = (common.console(), Model::load(&self.model)?);

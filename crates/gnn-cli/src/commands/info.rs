@@ -7,7 +7,7 @@ use gnn_pipeline::{describe_classifier, describe_data, describe_graph};
 use gnn_recommend::Model;
 use serde_json::{Value, json};
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::flags::{Common, GraphFlags, Reading, sources};
 use crate::tables::{aligned, plain};
 
@@ -34,10 +34,10 @@ impl Info {
         let is_model = Model::is_model_file(first) || first.extension().is_some_and(|ending| ending == "gnn");
         let is_graph = self.graph || self.graph_flags.are_given() || source.is_graph();
         if (is_model || is_graph) && self.data.len() > 1 {
-            return Err(WrongCall("give one model or one graph at a time".into()).into());
+            return Err(UsageError("give one model or one graph at a time".into()).into());
         }
         let facts = if is_graph && self.reading.is_for_interactions() {
-            return Err(WrongCall(
+            return Err(UsageError(
                 "a graph has no users, items, ratings or times; see --source-column and --columns".into(),
             )
             .into());

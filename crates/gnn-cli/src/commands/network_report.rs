@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use gnn_data::{Cell, IdMap};
 use gnn_eval::Metrics;
-use gnn_pipeline::{Guesses, NetworkReport};
+use gnn_pipeline::{NetworkReport, Predictions};
 use serde_json::{Value, json};
 
 use crate::console::{Console, counted};
@@ -75,7 +75,7 @@ impl Labelling<'_> {
     /// A row for each guess of each (example, id).
     pub fn write(
         self,
-        guesses: &Guesses,
+        guesses: &Predictions,
         examples: impl Iterator<Item = (u32, impl AsRef<str>)>,
         console: Console,
     ) -> Result<()> {

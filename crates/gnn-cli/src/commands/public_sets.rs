@@ -8,7 +8,7 @@ use gnn_data::{DataFolder, Fetcher, PublicFile, PublicSet};
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::{Console, counted};
 use crate::flags::{Common, data_folder};
 use crate::tables::aligned;
@@ -71,7 +71,7 @@ impl Fetch {
         let from_environment = || std::env::var_os("GNN_DATA_MIRROR").filter(|address| !address.is_empty());
         if let Some(mirror) = self.mirror.clone().map(Into::into).or_else(from_environment) {
             fetcher =
-                fetcher.mirror(&mirror.to_string_lossy()).map_err(|error| WrongCall(error.to_string()))?;
+                fetcher.mirror(&mirror.to_string_lossy()).map_err(|error| UsageError(error.to_string()))?;
         }
         for set in sets.extract_if(.., |set| self.all && !set.is_downloadable()) {
             if folder.whole(set).is_err() {
@@ -96,11 +96,11 @@ impl Fetch {
 }
 
 /// The sets of these names, or all.
-fn chosen(names: &[String]) -> Result<Vec<&'static PublicSet>, WrongCall> {
+fn chosen(names: &[String]) -> Result<Vec<&'static PublicSet>, UsageError> {
     if names.is_empty() {
         return Ok(PublicSet::all().iter().collect());
     }
-    names.iter().map(|name| PublicSet::find(name).map_err(|error| WrongCall(error.to_string()))).collect()
+    names.iter().map(|name| PublicSet::find(name).map_err(|error| UsageError(error.to_string()))).collect()
 }
 
 fn download(fetcher: &Fetcher, set: &PublicSet, console: Console) -> Result<Vec<&'static PublicFile>> {

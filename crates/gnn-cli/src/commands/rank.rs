@@ -6,7 +6,7 @@ use gnn_data::{Cell, TableWriter};
 use gnn_graph::PageRank;
 use serde_json::json;
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::flags::{Common, GraphInput, check_paths, find_nodes};
 use crate::output::Rows;
 
@@ -49,7 +49,7 @@ enum By {
 impl Rank {
     pub fn run(&self, common: &Common) -> Result<()> {
         if self.walks.is_some() && self.by == By::Power {
-            return Err(WrongCall("--walks is a setting of --by walks".into()).into());
+            return Err(UsageError("--walks is a setting of --by walks".into()).into());
         }
         check_paths(&[Some(&self.input.edges)], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;

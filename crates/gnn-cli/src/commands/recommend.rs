@@ -6,7 +6,7 @@ use gnn_pipeline::build_index;
 use gnn_recommend::{Error, Model, Query, Request};
 use serde_json::json;
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::Console;
 use crate::flags::{Common, Filters, ListOutput, Reading, check_paths, source};
 
@@ -63,7 +63,7 @@ impl Recommend {
         if self.histories.is_none()
             && (self.reading.is_for_interactions() || self.reading.text.shape_a_table())
         {
-            return Err(WrongCall("the flags for reading interactions go with --histories".into()).into());
+            return Err(UsageError("the flags for reading interactions go with --histories".into()).into());
         }
         // A long job must survive someone copying a new model over the file.
         let is_long = self.all || self.histories.is_some();

@@ -8,7 +8,7 @@ use gnn_data::Encoding;
 use gnn_serve::{Limits, Server};
 use serde_json::json;
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::flags::{Common, Filters, check_paths};
 
 const TOKEN_VARIABLE: &str = "GNN_TOKEN";
@@ -122,9 +122,9 @@ impl Serve {
         let server = self.settle.into_iter().fold(server, Server::settle);
         let server = common.threads.map(usize::from).into_iter().fold(server, Server::threads);
         let running = self.filters.pass_to(server, self.encoding).start().map_err(|error| match error {
-            gnn_serve::Error::Token => WrongCall(error.to_string()).into(),
+            gnn_serve::Error::Token => UsageError(error.to_string()).into(),
             gnn_serve::Error::Unguarded { .. } => {
-                WrongCall(format!("{error}; set {TOKEN_VARIABLE} or --token-file, or pass --open")).into()
+                UsageError(format!("{error}; set {TOKEN_VARIABLE} or --token-file, or pass --open")).into()
             }
             gnn_serve::Error::Listen { .. } => anyhow!("{error}; choose another with --host and --port"),
             _ => anyhow::Error::from(error),

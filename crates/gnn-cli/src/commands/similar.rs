@@ -7,7 +7,7 @@ use gnn_embed::{Embedding, Method, nearest};
 use gnn_graph::SimilarityMatrix;
 use gnn_recommend::{Model, Query, Request};
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::flags::{
     Common, Filters, GraphFlags, ListOutput, TextFlags, check_paths, find_nodes, read_vectors,
 };
@@ -17,16 +17,16 @@ const HEADER: [&str; 4] = ["id", "rank", "similar", "score"];
 const BLOCK: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
-enum Likeness {
+enum SimilarBy {
     Basket,
     InGraph(Method),
 }
 
-fn likeness(name: &str) -> Result<Likeness, String> {
+fn similar_by(name: &str) -> Result<SimilarBy, String> {
     if name.eq_ignore_ascii_case("basket") {
-        return Ok(Likeness::Basket);
+        return Ok(SimilarBy::Basket);
     }
-    name.parse().map(Likeness::InGraph).map_err(|error| format!("{error}; or for a model's items, basket"))
+    name.parse().map(SimilarBy::InGraph).map_err(|error| format!("{error}; or for a model's items, basket"))
 }
 
 /// List the most similar items, users or nodes: by the cosine of their vectors, by shared orders, or by a graph's own scores
@@ -53,8 +53,8 @@ pub struct Similar {
     #[arg(long, group = "what")]
     all: bool,
     /// For items, basket: what is bought together. For nodes, common-neighbors, jaccard, adamic-adar, resource-allocation, adjacency, distance or paths
-    #[arg(long, value_name = "NAME", conflicts_with = "user", value_parser = likeness)]
-    by: Option<Likeness>,
+    #[arg(long, value_name = "NAME", conflicts_with = "user", value_parser = similar_by)]
+    by: Option<SimilarBy>,
     /// The length of paths, for distance and paths (default: 2)
     #[arg(long, value_name = "N", requires = "by")]
     hops: Option<usize>,
@@ -74,24 +74,24 @@ impl Similar {
         check_paths(&Vec::from_iter(inputs), &[self.output.out.as_ref()])?;
         self.output.check(HEADER)?;
         let wrong = match (self.by, self.item.is_empty()) {
-            (Some(Likeness::Basket), true) => Some("--by basket goes with --item"),
-            (Some(Likeness::Basket), _) if self.hops.is_some() => Some("--hops is for nodes"),
-            (Some(Likeness::InGraph(_)), false) => {
+            (Some(SimilarBy::Basket), true) => Some("--by basket goes with --item"),
+            (Some(SimilarBy::Basket), _) if self.hops.is_some() => Some("--hops is for nodes"),
+            (Some(SimilarBy::InGraph(_)), false) => {
                 Some("items go only --by basket; the other scores are for --node")
             }
             (_, true) if self.filters.are_given() => Some("filters and --items go with --item"),
             _ => None,
         };
         if let Some(wrong) = wrong {
-            return Err(WrongCall(wrong.into()).into());
-        } else if let Some(Likeness::InGraph(method)) = self.by {
+            return Err(UsageError(wrong.into()).into());
+        } else if let Some(SimilarBy::InGraph(method)) = self.by {
             return self.in_graph(method, common);
         }
         let of_nodes = self.all || !self.node.is_empty();
         if self.graph.are_given() || self.text.shape_a_table() {
-            return Err(WrongCall("the flags for reading a graph go with --by".into()).into());
+            return Err(UsageError("the flags for reading a graph go with --by".into()).into());
         } else if of_nodes && Model::is_model_file(&self.file) {
-            return Err(WrongCall("a model has no nodes; use --item or --user".into()).into());
+            return Err(UsageError("a model has no nodes; use --item or --user".into()).into());
         }
         if of_nodes {
             self.among_vectors(common)
@@ -115,7 +115,7 @@ impl Similar {
     fn in_graph(&self, method: Method, common: &Common) -> Result<()> {
         self.hops.into_iter().fold(Embedding::new(method), Embedding::hops).check()?;
         let unfit =
-            || WrongCall(format!("{method} scores no pairs; run `gnn embed` with it, and give its vectors"));
+            || UsageError(format!("{method} scores no pairs; run `gnn embed` with it, and give its vectors"));
         let similarity = method.similarity(self.hops).ok_or_else(unfit)?;
         let data = self.graph.read(&self.file, &self.text, false, common.console())?;
         let matrix = SimilarityMatrix::new(data.graph(), similarity)?;

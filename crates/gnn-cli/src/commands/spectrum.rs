@@ -6,7 +6,7 @@ use gnn_data::{Cell, Encoding, GraphData, IdMap, TableWriter, Vectors, read_valu
 use gnn_graph::{Dense, Laplacian, LaplacianKind};
 use serde_json::json;
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::flags::{Common, GraphInput, check_paths, side_options, source};
 use crate::output::Rows;
 
@@ -70,10 +70,10 @@ impl Spectrum {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
         if !(self.band.is_empty() || matches!(self.band[..], [low, high] if low < high)) {
-            return Err(WrongCall("--band takes a lower and a higher eigenvalue, as in 0,0.5".into()).into());
+            return Err(UsageError("--band takes a lower and a higher eigenvalue, as in 0,0.5".into()).into());
         }
         if !self.chebyshev.iter().all(|coefficient| coefficient.abs() <= 1e100) {
-            return Err(WrongCall("--chebyshev takes numbers within ±1e100".into()).into());
+            return Err(UsageError("--chebyshev takes numbers within ±1e100".into()).into());
         }
         let gives_signal = self.inverse
             || self.project

@@ -6,7 +6,7 @@ use gnn_pipeline::Job;
 use gnn_recommend::Model;
 
 use super::{info, train_report};
-use crate::flags::{Common, JobInput, Judging, Repeats, models_help};
+use crate::flags::{Common, EvalArgs, JobInput, Repeats, models_help};
 use crate::progress::Watcher;
 use crate::saving;
 
@@ -40,7 +40,7 @@ pub struct Train {
     #[command(flatten)]
     input: JobInput,
     #[command(flatten)]
-    judging: Judging,
+    judging: EvalArgs,
 }
 
 impl Train {

@@ -1,11 +1,11 @@
 //! What `gnn train` tells a person.
 
 use anyhow::Result;
-use gnn_pipeline::{Newest, Report};
+use gnn_pipeline::{Report, TemporalHoldout};
 use gnn_recommend::{Model, Request};
 
 use crate::console::counted;
-use crate::flags::Judging;
+use crate::flags::EvalArgs;
 use crate::tables::{self, plain_fields};
 
 const SAMPLE_USERS: usize = 3;
@@ -38,7 +38,7 @@ pub fn warnings(report: &Report) -> Vec<String> {
     warnings
 }
 
-pub fn text(report: &Report, model: &Model, judging: &Judging) -> Result<String> {
+pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String> {
     let mut paragraphs = Vec::new();
     if report.evaluations > 0 {
         let mut columns = vec![(&*report.model, &report.metrics)];
@@ -72,7 +72,10 @@ pub fn text(report: &Report, model: &Model, judging: &Judging) -> Result<String>
 }
 
 /// Rows of new users and items are left out, since they are often most, and no model can rank them.
-fn of_newest(model: &str, Newest { from, known_metrics, baseline, held_out, .. }: &Newest) -> [String; 2] {
+fn of_newest(
+    model: &str,
+    TemporalHoldout { from, known_metrics, baseline, held_out, .. }: &TemporalHoldout,
+) -> [String; 2] {
     let day = jiff::Timestamp::from_second(*from)
         .map_or(from.to_string(), |time| time.strftime("%F %R").to_string());
     let columns = Vec::from_iter(

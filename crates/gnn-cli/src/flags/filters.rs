@@ -9,7 +9,7 @@ use gnn_recommend::{ListOptions, Model};
 use gnn_serve::Server;
 
 use super::{Items, source};
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::Console;
 
 #[derive(Args)]
@@ -60,7 +60,7 @@ impl Filters {
         let model = self.items.lay_over(model, console)?;
         if !self.conditions.is_empty() && model.catalogue().is_none() {
             let why = "--where needs the items' attributes; give them with --items FILE";
-            return Err(WrongCall(why.into()).into());
+            return Err(UsageError(why.into()).into());
         }
         let ids = |path: &PathBuf| read_ids(&source(path)?, encoding);
         let mut options = ListOptions::default();

@@ -9,8 +9,8 @@ use gnn_pipeline::{Inputs, Job, ModelKind};
 
 use super::items::Items;
 use super::relations::Relations;
-use super::{Common, Judging, Reading, SettingFlags, check_paths, source, sources};
-use crate::WrongCall;
+use super::{Common, EvalArgs, Reading, SettingFlags, check_paths, source, sources};
+use crate::UsageError;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Task {
@@ -107,10 +107,10 @@ impl JobInput {
     }
 
     /// The job with the flags that say how lists are judged.
-    pub fn judged(&self, job: Job, judging: &Judging, common: &Common) -> Result<Job, WrongCall> {
+    pub fn judged(&self, job: Job, judging: &EvalArgs, common: &Common) -> Result<Job, UsageError> {
         if self.is_for_ratings() && judging.is_given() {
             let why = "-k, --negatives and --half-life judge lists, and --task rating reports errors; `gnn evaluate -k N` judges a saved model's lists";
-            return Err(WrongCall(why.into()));
+            return Err(UsageError(why.into()));
         }
         Ok(job.protocol(judging.protocol(common.seed())?))
     }

@@ -2,11 +2,11 @@ use clap::Args;
 use gnn_graph::Seed;
 use gnn_recommend::{HeldOutCounts, Protocol};
 
-use crate::{WrongCall, tables};
+use crate::{UsageError, tables};
 
 #[derive(Args)]
 #[command(next_help_heading = "Evaluation")]
-pub struct Judging {
+pub struct EvalArgs {
     /// List lengths to report, as in `-k 10 20` or `-k 10,20` (default: 20)
     #[arg(short, value_name = "N", num_args = 1.., value_delimiter = ',')]
     k: Vec<usize>,
@@ -18,8 +18,8 @@ pub struct Judging {
     half_life: Option<f64>,
 }
 
-impl Judging {
-    pub fn protocol(&self, seed: Seed) -> Result<Protocol, WrongCall> {
+impl EvalArgs {
+    pub fn protocol(&self, seed: Seed) -> Result<Protocol, UsageError> {
         let mut protocol = self.half_life.into_iter().fold(Protocol::default(), Protocol::half_life);
         if !self.k.is_empty() {
             protocol = protocol.cutoffs(self.k.iter().copied());
@@ -27,7 +27,7 @@ impl Judging {
         if let Some(count) = self.negatives {
             protocol = protocol.negatives(count, seed.named("test negatives"));
         }
-        protocol.check().map_err(|error| WrongCall(error.to_string()))?;
+        protocol.check().map_err(|error| UsageError(error.to_string()))?;
         Ok(protocol)
     }
 

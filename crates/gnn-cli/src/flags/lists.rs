@@ -8,7 +8,7 @@ use clap::Args;
 use gnn_data::{Cell, ItemTable, TableWriter};
 use serde_json::{Value, json};
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::output::Rows;
 
 #[derive(Args)]
@@ -62,7 +62,7 @@ impl ListOutput {
         let is_free = self.out.is_none() && (json || stdout().is_terminal());
         let titles = catalogue.filter(|table| self.titles || (is_free && table.has_titles()));
         if self.titles && titles.is_none() {
-            return Err(WrongCall(
+            return Err(UsageError(
                 "--titles needs a list of items, from a model trained with --items FILE".into(),
             )
             .into());
@@ -70,7 +70,7 @@ impl ListOutput {
         let columns: Vec<&str> = header.into_iter().chain(mark).chain(titles.map(|_| "title")).collect();
         if json && self.out.is_some() {
             return Err(
-                WrongCall("--json prints the lists; for a file, use --out FILE.jsonl alone".into()).into()
+                UsageError("--json prints the lists; for a file, use --out FILE.jsonl alone".into()).into()
             );
         }
         Ok(ListWriter { rows: Rows::open(&columns, self.out.as_deref(), json, facts)?, titles })

@@ -24,7 +24,7 @@ pub use filters::Filters;
 pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options};
 pub use items::Items;
 pub use job::{JobInput, Repeats, models_help};
-pub use judging::Judging;
+pub use judging::EvalArgs;
 pub use lists::ListOutput;
 pub use network::{FeatureFlags, refuse_unused};
 pub use reading::{Reading, TextFlags};
@@ -32,7 +32,7 @@ pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
 pub use sources::{data_folder, source, source_folder, sources};
 
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::Console;
 
 /// `--config`, which is an input of every command.
@@ -102,9 +102,9 @@ impl Common {
 }
 
 /// Refuses a call in which an output would replace an input or another output, or two inputs are standard input.
-pub fn check_paths(inputs: &[Option<&PathBuf>], outputs: &[Option<&PathBuf>]) -> Result<(), WrongCall> {
+pub fn check_paths(inputs: &[Option<&PathBuf>], outputs: &[Option<&PathBuf>]) -> Result<(), UsageError> {
     if inputs.iter().flatten().filter(|path| path.as_os_str() == "-").count() > 1 {
-        return Err(WrongCall("only one file can be `-`, standard input".into()));
+        return Err(UsageError("only one file can be `-`, standard input".into()));
     }
     let inputs = inputs.iter().flatten().copied().chain(CONFIG.get());
     let mut taken = Vec::from_iter(inputs.filter(|path| path.is_file()).map(|path| place(path)));
@@ -115,7 +115,7 @@ pub fn check_paths(inputs: &[Option<&PathBuf>], outputs: &[Option<&PathBuf>]) ->
     };
     for path in outputs.iter().flatten().flat_map(with_ids) {
         if taken.contains(&place(&path)) {
-            return Err(WrongCall(format!(
+            return Err(UsageError(format!(
                 "{} is named twice, and writing it would destroy the other",
                 path.display()
             )));

@@ -8,7 +8,7 @@ use gnn_data::{Encoding, Features};
 use gnn_pipeline::{NetworkJob, NetworkSettings};
 
 use super::{Common, side_options, source};
-use crate::WrongCall;
+use crate::UsageError;
 use crate::console::Console;
 
 #[derive(Args)]
@@ -53,10 +53,10 @@ impl Common {
 }
 
 /// A setting beside `--load` would be ignored.
-pub fn refuse_unused(settings: &NetworkSettings, is_loaded: bool) -> Result<(), WrongCall> {
+pub fn refuse_unused(settings: &NetworkSettings, is_loaded: bool) -> Result<(), UsageError> {
     match settings.given().keys().next().filter(|_| is_loaded) {
         Some(name) => {
-            Err(WrongCall(format!("--{} is for training, and --load does none", name.replace('_', "-"))))
+            Err(UsageError(format!("--{} is for training, and --load does none", name.replace('_', "-"))))
         }
         None => Ok(()),
     }

@@ -4,7 +4,7 @@ use gnn_data::{DateOrder, Delimiter, Encoding, EventWeights, ReadOptions, TableO
 use gnn_pipeline::Reader;
 use gnn_recommend::Model;
 
-use crate::WrongCall;
+use crate::UsageError;
 
 /// How to read a file of interactions.
 #[derive(Args)]
@@ -127,7 +127,7 @@ impl Reading {
         options = self.text.has_header().into_iter().fold(options, ReadOptions::header);
         if let Some(columns) = &self.text.columns {
             options =
-                options.columns(columns.parse().map_err(|error| WrongCall(format!("--columns: {error}")))?);
+                options.columns(columns.parse().map_err(|error| UsageError(format!("--columns: {error}")))?);
         }
         Ok(options)
     }

@@ -7,14 +7,14 @@ use gnn_data::AtomicFile;
 use gnn_report::Page;
 
 use super::Common;
-use crate::{WrongCall, saving};
+use crate::{UsageError, saving};
 
 impl Common {
     /// Fails, before any work, unless the command can write the report that was asked for.
     pub fn check_report(&self, has_report: bool) -> Result<()> {
         let Some(path) = &self.report else { return Ok(()) };
         if !has_report {
-            return Err(WrongCall(
+            return Err(UsageError(
                 "--report goes with train, compare, embed and classify, and not with this command".into(),
             )
             .into());
@@ -23,7 +23,7 @@ impl Common {
             .extension()
             .is_some_and(|end| ["html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known)))
         {
-            return Err(WrongCall(format!(
+            return Err(UsageError(format!(
                 "--report writes a web page, so {} must end in .html",
                 path.display()
             ))

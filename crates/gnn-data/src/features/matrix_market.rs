@@ -5,7 +5,7 @@ use gnn_graph::{Csr, FeatureMatrix};
 
 use super::{Features, parse_feature};
 use crate::error::quoted;
-use crate::table::{Header, Input, Layout, Notation, Records, Separator};
+use crate::table::{Header, Input, Layout, NumberFormat, Records, Separator};
 use crate::{Error, IdMap, Source};
 
 /// Each row takes memory, so beyond these the file's entries have to vouch for their number.
@@ -77,7 +77,7 @@ pub(super) fn read(source: &Source, input: Input) -> Result<Features, Error> {
         let value = if is_pattern {
             Ok(1.0)
         } else {
-            parse_feature(records.fields.get(expected - 1), Notation::UNKNOWN)
+            parse_feature(records.fields.get(expected - 1), NumberFormat::UNKNOWN)
         };
         let value = value.map_err(|problem| records.error(problem))?;
         count += 1;

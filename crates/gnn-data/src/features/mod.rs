@@ -11,7 +11,7 @@ pub(crate) use table::is_gap;
 
 use crate::error::{counted, one_line, quoted};
 use crate::public::Use;
-use crate::table::{Input, Notation};
+use crate::table::{Input, NumberFormat};
 use crate::{Error, IdMap, Source, TableOptions, Vectors};
 
 /// A row of finite numbers for each of some nodes. Displays as a line on what was read.
@@ -93,11 +93,13 @@ impl fmt::Display for Features {
 }
 
 /// A number whose square cannot overflow.
-pub(crate) fn parse_feature(field: &str, notation: Notation) -> Result<f32, String> {
+pub(crate) fn parse_feature(field: &str, number_format: NumberFormat) -> Result<f32, String> {
     let truth = || ["false", "true"].iter().position(|word| field.eq_ignore_ascii_case(word));
-    match notation.parse(field).or_else(|| Some(truth()? as f32)) {
+    match number_format.parse(field).or_else(|| Some(truth()? as f32)) {
         Some(value) if value.abs() <= 1e18 => Ok(value),
         _ if field.is_empty() => Err("the value is missing".into()),
-        _ => Err(format!("{} is not a finite number within ±1e18{}", quoted(field), notation.hint(field))),
+        _ => {
+            Err(format!("{} is not a finite number within ±1e18{}", quoted(field), number_format.hint(field)))
+        }
     }
 }

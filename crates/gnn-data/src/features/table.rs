@@ -5,8 +5,8 @@ use gnn_graph::{Dense, FeatureMatrix};
 use super::{Features, parse_feature};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
-use crate::read::{Purpose, column_label, row_key_note};
-use crate::table::{Header, Input, Layout, NULLS, Notation, Records, Wanted};
+use crate::read::{ColumnRole, column_label, row_key_note};
+use crate::table::{Header, Input, Layout, NULLS, NumberFormat, Records, Wanted};
 use crate::vectors::{choose_columns, find_start, vector_column};
 use crate::{Error, IdMap, Source, TableOptions, Vectors};
 
@@ -22,8 +22,8 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
     if vector_column(layout.body()).is_some() && options.columns.is_none() {
         return Ok(Features::of_vectors(source, Vectors::of_table(source, input, &layout)?));
     }
-    let notation = Notation::of(&layout);
-    let number = |field: &str| parse_feature(field, notation).ok().map(f64::from);
+    let number_format = NumberFormat::of(&layout);
+    let number = |field: &str| parse_feature(field, number_format).ok().map(f64::from);
     let header = find_header(&layout, &number)
         .ok_or_else(|| Error::in_file(source, "there are no features: rows of an id followed by numbers"))?;
     let data = &layout.rows[header.first_row..];
@@ -47,14 +47,14 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
     };
     let is_text = |column: usize| {
         let is_other = |field: &str| {
-            is_gap(field) || (number(field).is_none() && Notation::EITHER.parse::<f64>(field).is_none())
+            is_gap(field) || (number(field).is_none() && NumberFormat::EITHER.parse::<f64>(field).is_none())
         };
         data.iter().all(|row| is_other(row.fields.get(column)))
     };
     leave_out("without numbers", &is_text);
     if let (Some(names), None) = (&header.names, &options.columns) {
         let is_label =
-            |name: &String| Purpose::Label.rank(name) == Some(0) || name.eq_ignore_ascii_case("target");
+            |name: &String| ColumnRole::Label.rank(name) == Some(0) || name.eq_ignore_ascii_case("target");
         leave_out("named as the labels are, which --features-columns can keep", &|column| {
             is_label(&names[column])
         });
@@ -71,7 +71,7 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
     let mut records = Records::with(wanted, input, &layout, &header)?;
     let (mut ids, mut values, mut blank_ids) = (IdMap::new(), Vec::new(), 0);
     while records.advance()? {
-        if records.is_total_of(&values, &columns, notation)? {
+        if records.is_total_of(&values, &columns, number_format)? {
             warnings.push(format!("{source}: left out the totals on line {}", records.line));
             break;
         }
@@ -85,7 +85,7 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
         }
         let (start, node) = (values.len(), ids.intern(id).map_err(|error| records.error(error))? as usize);
         for &column in &columns {
-            values.push(parse_feature(records.fields.get(column), notation).map_err(|problem| {
+            values.push(parse_feature(records.fields.get(column), number_format).map_err(|problem| {
                 records.error(format!(
                     "in {}, {problem}; fill it in, or leave the row out",
                     column_label(&header, column)
@@ -131,7 +131,7 @@ fn find_header(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) -> Option<
     let mut titles =
         above.filter(|&at| (first.filled()..=first.len()).contains(&layout.rows[at].fields.filled()));
     // Names can be numbers, such as years, and then only that of the ids shows the header.
-    if titles.is_none() && Purpose::Node.rank(first.get(0)).is_some_and(|rank| rank < 2) {
+    if titles.is_none() && ColumnRole::Node.rank(first.get(0)).is_some_and(|rank| rank < 2) {
         titles = Some(first_row);
     }
     first_row = titles.map_or(first_row, |at| at + 1);

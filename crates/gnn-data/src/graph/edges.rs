@@ -9,18 +9,18 @@ use gnn_graph::{EdgeList, Parallel, TypedGraph};
 use super::{GraphData, GraphOptions, GraphSummary};
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
-use crate::read::{Kind, LISTS_HAVE_NO_COLUMNS, Purpose, PurposeTable, id_notes, null_note};
+use crate::read::{ColumnRole, Kind, LISTS_HAVE_NO_COLUMNS, Schema, id_notes, null_note};
 use crate::table::{Header, Input, Layout, Records};
 use crate::{Error, IdMap, Source, TableOptions};
 
 const EDGES: Kind = Kind {
-    purposes: &[Purpose::Source, Purpose::Target, Purpose::Weight, Purpose::Type],
+    schema: &[ColumnRole::Source, ColumnRole::Target, ColumnRole::Weight, ColumnRole::Type],
     required: 2,
     columns_flag: "--columns",
     encoding_remedy: "name its encoding with --encoding (often latin1)",
 };
 const NODES: Kind = Kind {
-    purposes: &[Purpose::Node, Purpose::Type],
+    schema: &[ColumnRole::Node, ColumnRole::Type],
     required: 1,
     columns_flag: "--nodes-columns",
     encoding_remedy: "name its encoding with --nodes-encoding (often latin1)",
@@ -122,22 +122,22 @@ impl Reader<'_> {
     }
 
     fn read_table(&mut self, source: &Source) -> Result<(), Error> {
-        let mut table = PurposeTable::open(source, &self.options.table, &EDGES)?;
-        let is_weighted = table.column(Purpose::Weight).is_some() && !self.options.unweighted;
+        let mut table = Schema::open(source, &self.options.table, &EDGES)?;
+        let is_weighted = table.column(ColumnRole::Weight).is_some() && !self.options.unweighted;
         let mut says_directed = false;
         while table.advance()? {
-            says_directed |= table.field(Purpose::Type).eq_ignore_ascii_case("directed");
+            says_directed |= table.field(ColumnRole::Type).eq_ignore_ascii_case("directed");
             let text =
-                weight_text(table.field(Purpose::Weight), &table.records.fields).filter(|_| is_weighted);
+                weight_text(table.field(ColumnRole::Weight), &table.records.fields).filter(|_| is_weighted);
             let weight = text
-                .map(|text| table.number(Purpose::Weight, text, "; mend it, or pass --unweighted"))
+                .map(|text| table.number(ColumnRole::Weight, text, "; mend it, or pass --unweighted"))
                 .transpose()?;
-            let ends = [table.field(Purpose::Source), table.field(Purpose::Target)];
-            self.edge(ends, weight, table.field(Purpose::Type))
+            let ends = [table.field(ColumnRole::Source), table.field(ColumnRole::Target)];
+            self.edge(ends, weight, table.field(ColumnRole::Type))
                 .map_err(|error| table.records.error(error))?;
         }
         let is_used =
-            |&(purpose, _): &(Purpose, String)| purpose != Purpose::Weight || self.edges.is_weighted();
+            |&(purpose, _): &(ColumnRole, String)| purpose != ColumnRole::Weight || self.edges.is_weighted();
         self.summary.columns = table
             .taken()
             .filter(is_used)
@@ -152,7 +152,7 @@ impl Reader<'_> {
     }
 
     /// Acts on what the header and the comments of Gephi, KONECT, MatrixMarket and SNAP say about the graph.
-    fn heed_declarations(&mut self, table: &PurposeTable, says_directed: bool) -> Result<(), Error> {
+    fn heed_declarations(&mut self, table: &Schema, says_directed: bool) -> Result<(), Error> {
         let says = |start: &str| table.preamble.iter().any(|line| line.starts_with(start));
         let sizes = table.preamble.last().filter(|_| says("%%matrixmarket"));
         let sizes: Vec<usize> =
@@ -193,7 +193,7 @@ impl Reader<'_> {
         let layout = layout.for_lists(&input, delimiter);
         let header = Header::of_lists(&layout, header, &|names| {
             names.len() == 2
-                && Purpose::Node.rank(names.get(0)).or(Purpose::Source.rank(names.get(0))) == Some(0)
+                && ColumnRole::Node.rank(names.get(0)).or(ColumnRole::Source.rank(names.get(0))) == Some(0)
         });
         self.summary.format = format!("a list of neighbours for each node, {}", layout.describe());
         self.summary.notes.extend(header.skipped_note());
@@ -215,12 +215,12 @@ impl Reader<'_> {
     }
 
     fn read_nodes(&mut self, source: &Source, options: &TableOptions) -> Result<(), Error> {
-        let mut table = PurposeTable::open_among(source, options, &NODES, &self.ids)?;
+        let mut table = Schema::open_among(source, options, &NODES, &self.ids)?;
         let before = self.ids.len();
         while table.advance()? {
-            let (id, at_line) = (table.field(Purpose::Node), |error| table.records.error(error));
+            let (id, at_line) = (table.field(ColumnRole::Node), |error| table.records.error(error));
             let node = self.ids.intern(id).map_err(at_line)? as usize;
-            let given = self.node_types.index(table.field(Purpose::Type)).map_err(at_line)?;
+            let given = self.node_types.index(table.field(ColumnRole::Type)).map_err(at_line)?;
             self.node_types.of.resize(self.ids.len(), UNTYPED);
             let known = &mut self.node_types.of[node];
             if given != UNTYPED && *known != UNTYPED && given != *known {

@@ -3,11 +3,11 @@
 use gnn_graph::{Csr, Dense, FeatureMatrix, Graph, Pattern};
 
 use crate::error::{counted, listed, quoted};
-use crate::read::{Kind, Purpose, PurposeTable};
+use crate::read::{ColumnRole, Kind, Schema};
 use crate::{Error, Features, GraphData, IdMap, Labels, Part, Source, TableOptions};
 
 const SPLIT: Kind = Kind {
-    purposes: &[Purpose::Node, Purpose::Part],
+    schema: &[ColumnRole::Node, ColumnRole::Part],
     required: 2,
     columns_flag: "--split-columns",
     encoding_remedy: "name its encoding with --split-encoding (often latin1)",
@@ -88,12 +88,11 @@ impl NodeData {
 
     /// Takes each node's part from the columns `node` and `part`: `train`, `val` or `test`. Other nodes are in none.
     pub fn with_split(mut self, source: &Source, options: &TableOptions) -> Result<Self, Error> {
-        let (mut table, mut parts) =
-            (PurposeTable::open(source, options, &SPLIT)?, vec![None; self.ids.len()]);
+        let (mut table, mut parts) = (Schema::open(source, options, &SPLIT)?, vec![None; self.ids.len()]);
         let mut unlabelled = Vec::new();
         while table.advance()? {
-            let node = super::sides::known(&table, Purpose::Node, &self.ids)?;
-            let part = match &*table.field(Purpose::Part).to_lowercase() {
+            let node = super::sides::known(&table, ColumnRole::Node, &self.ids)?;
+            let part = match &*table.field(ColumnRole::Part).to_lowercase() {
                 "train" | "training" => Part::Train,
                 "val" | "valid" | "validation" | "dev" => Part::Valid,
                 "test" | "testing" => Part::Test,

@@ -7,23 +7,23 @@ use gnn_graph::Pattern;
 use super::karate::factions_text;
 use crate::error::{counted, one_line, quoted};
 use crate::public::Use;
-use crate::read::{Kind, Purpose, PurposeTable, twins_note};
+use crate::read::{ColumnRole, Kind, Schema, twins_note};
 use crate::{Error, IdMap, Source, TableOptions};
 
 const LABELS: Kind = Kind {
-    purposes: &[Purpose::Node, Purpose::Label],
+    schema: &[ColumnRole::Node, ColumnRole::Label],
     required: 2,
     columns_flag: "--labels-columns",
     encoding_remedy: "name its encoding with --labels-encoding (often latin1)",
 };
 const VALUES: Kind = Kind {
-    purposes: &[Purpose::Node, Purpose::Value],
+    schema: &[ColumnRole::Node, ColumnRole::Value],
     required: 2,
     columns_flag: "--signal-columns",
     encoding_remedy: "name its encoding with --signal-encoding (often latin1)",
 };
 const PAIRS: Kind = Kind {
-    purposes: &[Purpose::Source, Purpose::Target, Purpose::Weight],
+    schema: &[ColumnRole::Source, ColumnRole::Target, ColumnRole::Weight],
     required: 2,
     columns_flag: "--pairs-columns",
     encoding_remedy: "name its encoding with --pairs-encoding (often latin1)",
@@ -45,12 +45,12 @@ impl Labels {
     pub fn read(source: &Source, options: &TableOptions) -> Result<Self, Error> {
         let source = &source.for_use(Use::Labels)?;
         let factions = source.is_karate().then(|| Source::bytes("@karate", factions_text().into()));
-        let mut table = PurposeTable::open(factions.as_ref().unwrap_or(source), options, &LABELS)?;
+        let mut table = Schema::open(factions.as_ref().unwrap_or(source), options, &LABELS)?;
         let (mut nodes, mut names, mut pairs) = (IdMap::new(), IdMap::new(), Vec::new());
         while table.advance()? {
             let at_line = |error| table.records.error(error);
-            let node = nodes.intern(table.field(Purpose::Node)).map_err(at_line)?;
-            pairs.push((node, names.intern(table.field(Purpose::Label)).map_err(at_line)?));
+            let node = nodes.intern(table.field(ColumnRole::Node)).map_err(at_line)?;
+            pairs.push((node, names.intern(table.field(ColumnRole::Label)).map_err(at_line)?));
         }
         if pairs.is_empty() {
             return Err(Error::in_file(source, "there are no rows with both a node and a label"));
@@ -91,7 +91,7 @@ impl fmt::Display for Labels {
     }
 }
 
-pub(super) fn known(table: &PurposeTable, purpose: Purpose, ids: &IdMap) -> Result<u32, Error> {
+pub(super) fn known(table: &Schema, purpose: ColumnRole, ids: &IdMap) -> Result<u32, Error> {
     let id = table.field(purpose);
     ids.index(id).ok_or_else(|| {
         table.records.error(format!("{} is unknown; ids here look like {}", quoted(id), quoted(ids.id(0))))
@@ -101,13 +101,13 @@ pub(super) fn known(table: &PurposeTable, purpose: Purpose, ids: &IdMap) -> Resu
 /// A number for each of `ids`, from the columns `node` and `value`. One that is not listed has 0; one that is
 /// unknown or has two different values is an error.
 pub fn read_values(source: &Source, options: &TableOptions, ids: &IdMap) -> Result<Vec<f64>, Error> {
-    let (mut table, mut values) = (PurposeTable::open(source, options, &VALUES)?, vec![None; ids.len()]);
+    let (mut table, mut values) = (Schema::open(source, options, &VALUES)?, vec![None; ids.len()]);
     while table.advance()? {
-        if ids.index(table.field(Purpose::Node)).is_none() && table.records.is_called_total()? {
+        if ids.index(table.field(ColumnRole::Node)).is_none() && table.records.is_called_total()? {
             break;
         }
-        let node = known(&table, Purpose::Node, ids)?;
-        let value = table.number(Purpose::Value, table.field(Purpose::Value), "")?;
+        let node = known(&table, ColumnRole::Node, ids)?;
+        let value = table.number(ColumnRole::Value, table.field(ColumnRole::Value), "")?;
         if value.abs() > 1e100 {
             return Err(table.records.error(format!("{value:e} is beyond the limit of ±1e100")));
         }
@@ -123,9 +123,9 @@ pub fn read_values(source: &Source, options: &TableOptions, ids: &IdMap) -> Resu
 
 /// Pairs of `ids` in file order, from the columns `source` and `target`. An unknown or blank id is an error.
 pub fn read_pairs(source: &Source, options: &TableOptions, ids: &IdMap) -> Result<Vec<(u32, u32)>, Error> {
-    let (mut table, mut pairs) = (PurposeTable::open(source, options, &PAIRS)?, Vec::new());
+    let (mut table, mut pairs) = (Schema::open(source, options, &PAIRS)?, Vec::new());
     while table.advance()? {
-        pairs.push((known(&table, Purpose::Source, ids)?, known(&table, Purpose::Target, ids)?));
+        pairs.push((known(&table, ColumnRole::Source, ids)?, known(&table, ColumnRole::Target, ids)?));
     }
     if table.blank_ids > 0 {
         return Err(Error::in_file(source, format!("an id is blank in {}", counted(table.blank_ids, "row"))));

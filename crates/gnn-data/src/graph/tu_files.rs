@@ -6,7 +6,7 @@ use gnn_graph::Dense;
 
 use crate::error::{counted, listed, one_line, quoted};
 use crate::features::parse_feature;
-use crate::table::{Header, Input, Layout, Notation, Records};
+use crate::table::{Header, Input, Layout, NumberFormat, Records};
 use crate::{Error, IdMap, Source};
 
 /// A row's number from 1 to `most`, counted from 0.
@@ -98,7 +98,7 @@ impl Files {
             }
             let mut fields = row.fields.iter().take(width);
             fields.try_for_each(|field| {
-                parse_feature(field, Notation::EITHER)
+                parse_feature(field, NumberFormat::EITHER)
                     .map(|value| values.push(value))
                     .map_err(|problem| row.error(problem))
             })

@@ -141,7 +141,7 @@ impl Interactions {
     }
 
     /// An entry's number of occasions: its distinct times or, without times, its rows.
-    pub(crate) fn occasions(&self, entry: usize) -> usize {
+    pub(crate) fn event_count(&self, entry: usize) -> usize {
         if self.times.is_some() {
             self.times_of(entry).count()
         } else {

@@ -28,7 +28,7 @@ pub struct PublicSet {
     licence: &'static str,
     credit: &'static str,
     example: &'static str,
-    supply: Supply,
+    supply: Distribution,
     files: &'static [PublicFile],
 }
 
@@ -63,7 +63,7 @@ pub(crate) enum Use {
 }
 
 #[derive(Debug)]
-enum Supply {
+enum Distribution {
     /// The address of a folder that holds the files.
     Folder(&'static str),
     /// The address of a folder, and an archive in it that holds the files in a folder named as the set.
@@ -124,15 +124,15 @@ impl PublicSet {
     /// The address of its files or their archive or, if it [is not downloaded](Self::is_downloadable), where to get them.
     pub fn source(&self) -> String {
         match &self.supply {
-            Supply::Folder(address) => format!("{address}/"),
-            Supply::Zip(address, archive) => format!("{address}/{}", archive.original),
-            Supply::Makers(place) => (*place).into(),
+            Distribution::Folder(address) => format!("{address}/"),
+            Distribution::Zip(address, archive) => format!("{address}/{}", archive.original),
+            Distribution::Makers(place) => (*place).into(),
         }
     }
 
     /// False if its terms forbid mirrors, so that it has to be got by hand.
     pub fn is_downloadable(&self) -> bool {
-        !matches!(self.supply, Supply::Makers(_))
+        !matches!(self.supply, Distribution::Makers(_))
     }
 
     /// Its files.

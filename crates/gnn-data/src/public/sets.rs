@@ -1,7 +1,7 @@
 //! The registry. Every address names a commit, so that its bytes cannot change.
 
+use super::Distribution::{Folder, Makers, Zip};
 use super::Kind::{Graph, Graphs, Interactions};
-use super::Supply::{Folder, Makers, Zip};
 use super::Use::{Data, Features, Items, Labels};
 use super::{PublicFile, PublicSet};
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::date::parse_date;
 use super::names::title_column;
 use crate::error::quoted;
-use crate::table::{Notation, bare_elements, elements, is_missing};
+use crate::table::{NumberFormat, bare_elements, elements, is_missing};
 use crate::{Error, ItemTable};
 
 pub(super) struct Attributes {
@@ -40,7 +40,7 @@ impl Attributes {
             }
             let name = &self.table.columns()[column];
             let is_measure =
-                |cell: &str| Notation::EITHER.amount(cell).is_some() || parse_date(cell).is_some();
+                |cell: &str| NumberFormat::EITHER.amount(cell).is_some() || parse_date(cell).is_some();
             let has_ids = ["_id", " id", "Id", "ID"].iter().any(|ending| name.ends_with(ending));
             let is_single =
                 Some(column) == self.titles || (is_measure(first) && is_measure(value) && !has_ids);
@@ -55,14 +55,14 @@ impl Attributes {
         Ok(())
     }
 
-    /// `notation` is that of the file.
-    pub fn finish(self, notation: Notation) -> ItemTable {
+    /// `number_format` is that of the file.
+    pub fn finish(self, number_format: NumberFormat) -> ItemTable {
         let kinds = Vec::from_iter((0..self.table.columns().len()).map(|column| self.kind_of(column)));
         let tidied = |column: usize, cell: &str| match kinds[column] {
             Kind::Text if Some(column) == self.titles => None,
             Kind::Text => elements(cell).map(|list| joined(list.iter())),
             Kind::Lists => bare_elements(cell).map(|list| joined(list.iter())),
-            Kind::Numbers => notation.ungrouped(cell),
+            Kind::Numbers => number_format.ungrouped(cell),
         };
         self.table.with_cells(|row, column, cell| {
             let Some(further) = self.further.get(&(row, column)) else { return tidied(column, cell) };
@@ -74,7 +74,7 @@ impl Attributes {
     fn kind_of(&self, column: usize) -> Kind {
         let rows = 0..self.table.ids().len() as u32;
         let mut cells = rows.map(|row| self.table.value(row, column)).filter(|cell| !is_missing(cell));
-        let numbers = cells.clone().filter(|cell| Notation::EITHER.amount(cell).is_some()).count();
+        let numbers = cells.clone().filter(|cell| NumberFormat::EITHER.amount(cell).is_some()).count();
         if Some(column) == self.titles {
             Kind::Text
         } else if 2 * numbers > cells.clone().count() {

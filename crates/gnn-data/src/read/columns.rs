@@ -3,7 +3,7 @@
 use super::date::{is_clock, parse_date};
 use super::events::is_known_event;
 use super::names::{Role, VAGUE_EVENT, best_ranked, plain, rating_column};
-use super::options::{Need, ReadOptions};
+use super::options::{ColumnRequirement, ReadOptions};
 use super::rules::ReadRules;
 use super::signals::Signal;
 use crate::error::{counted, listed, quoted};
@@ -102,8 +102,8 @@ impl Choice {
 
         for &role in &Role::ALL[2..] {
             match options.need(role) {
-                Need::Ignore => choice.columns[role as usize] = None,
-                Need::Required if choice.column(role).is_none() => {
+                ColumnRequirement::Ignore => choice.columns[role as usize] = None,
+                ColumnRequirement::Required if choice.column(role).is_none() => {
                     let name = role.name();
                     return Err(format!(
                         "this job needs {} {name} column and found none; name it with --{name}-column or --columns",
@@ -211,7 +211,8 @@ impl Choice {
         signals.extend(self.column(Role::Status).map(status));
         signals.extend(self.column(Role::Label).map(|column| (column, Signal::Label)));
         let is_wanted = |signal| {
-            options.need(if signal == Signal::Label { Role::Label } else { Role::Status }) != Need::Ignore
+            options.need(if signal == Signal::Label { Role::Label } else { Role::Status })
+                != ColumnRequirement::Ignore
         };
         self.signals = signals.into_iter().filter(|&(_, signal)| is_wanted(signal)).collect();
     }
@@ -252,7 +253,7 @@ impl Choice {
         let mut unknown = Vec::new();
         // Statuses and labels may have several columns, so they are found among the signals.
         for role in Role::ALL.into_iter().filter(|role| !matches!(role, Role::Status | Role::Label)) {
-            if self.column(role).is_some() || options.need(role) == Need::Ignore {
+            if self.column(role).is_some() || options.need(role) == ColumnRequirement::Ignore {
                 continue;
             }
             // Shopify calls an order's number its name.

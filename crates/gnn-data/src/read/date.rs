@@ -24,27 +24,30 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 /// A moment in Unix seconds under each order of day and month. At least one is valid, and the two are equal
 /// where the order plays no part.
 #[derive(Clone, Copy)]
-pub(super) struct Readings {
+pub(super) struct DateCandidates {
     pub day_first: Option<i64>,
     pub month_first: Option<i64>,
     /// The rest of the second.
     pub nanos: u32,
 }
 
-impl Readings {
+impl DateCandidates {
     pub fn clear(seconds: i64, nanos: u32) -> Self {
         Self { day_first: Some(seconds), month_first: Some(seconds), nanos }
     }
 }
 
-pub(super) fn parse_date(text: &str) -> Option<Readings> {
+pub(super) fn parse_date(text: &str) -> Option<DateCandidates> {
     // Without the dash, ISO 8601's compact form would claim texts such as 01022024.
     if text.as_bytes().get(4) == Some(&b'-')
         && let Ok(pieces) = Pieces::parse(text)
     {
         let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
         let time = pieces.time().unwrap_or(Time::midnight());
-        return Some(Readings::clear(seconds(pieces.date(), time, offset)?, time.subsec_nanosecond() as u32));
+        return Some(DateCandidates::clear(
+            seconds(pieces.date(), time, offset)?,
+            time.subsec_nanosecond() as u32,
+        ));
     }
 
     // C and Twitter put the year last: Tue Apr 03 18:00:09 +0000 2012.
@@ -61,7 +64,7 @@ pub(super) fn parse_date(text: &str) -> Option<Readings> {
 }
 
 /// Reads a day in three words, and any time after it.
-fn parse_words(text: &str) -> Option<Readings> {
+fn parse_words(text: &str) -> Option<DateCandidates> {
     let (day, (time, offset)) = match text.find(':') {
         Some(colon) => {
             let day = text[..colon].trim_end_matches(|character: char| character.is_ascii_digit());
@@ -82,15 +85,15 @@ fn parse_words(text: &str) -> Option<Readings> {
     };
     let nanos = time.subsec_nanosecond() as u32;
     if first.len() == 4 && first.bytes().all(|byte| byte.is_ascii_digit()) {
-        return on(first, second, third).map(|seconds| Readings::clear(seconds, nanos));
+        return on(first, second, third).map(|seconds| DateCandidates::clear(seconds, nanos));
     }
     let (day_first, month_first) = (on(third, second, first), on(third, first, second));
     let either = day_first.or(month_first)?;
     let month_is_named = [first, second].iter().any(|word| position_of(word, &MONTHS).is_some());
     Some(if month_is_named {
-        Readings::clear(either, nanos)
+        DateCandidates::clear(either, nanos)
     } else {
-        Readings { day_first, month_first, nanos }
+        DateCandidates { day_first, month_first, nanos }
     })
 }
 
@@ -99,7 +102,7 @@ pub(crate) fn iso_dates<'a>(cells: impl Iterator<Item = &'a str>) -> Vec<Option<
     let dates = Vec::from_iter(cells.map(parse_date));
     let may_be_day_first = dates.iter().flatten().all(|date| date.day_first.is_some());
     let may_be_month_first = dates.iter().flatten().all(|date| date.month_first.is_some());
-    let iso = |date: Readings| {
+    let iso = |date: DateCandidates| {
         let seconds = match (may_be_day_first, may_be_month_first) {
             (true, false) => date.day_first,
             (false, true) => date.month_first,

@@ -4,7 +4,7 @@ use super::attributes::Attributes;
 use super::names::{best_ranked, item_id_rank, title_rank};
 use crate::error::{listed, quoted};
 use crate::id_map::Strings;
-use crate::table::{Header, Input, Layout, Notation, Records, find_header, is_number, is_row_counter};
+use crate::table::{Header, Input, Layout, NumberFormat, Records, find_header, is_number, is_row_counter};
 use crate::{Encoding, Error, ItemTable, Source};
 
 /// How to read an item table. By default everything is worked out from the file.
@@ -55,7 +55,7 @@ pub(crate) fn read_items(source: &Source, options: &ItemOptions) -> Result<ItemT
     let mut records = Records::new(input, &layout, &header)?;
     while records.advance()? {
         // Unlike an item of that name, a row of totals has gaps, and otherwise only numbers.
-        let is_figure = |cell: &str| cell.is_empty() || Notation::EITHER.amount(cell).is_some();
+        let is_figure = |cell: &str| cell.is_empty() || NumberFormat::EITHER.amount(cell).is_some();
         let has_gap = (1..width).any(|column| records.fields.get(column).is_empty());
         if has_gap && records.is_called_total()? && records.fields.iter().skip(1).all(is_figure) {
             break;
@@ -74,7 +74,7 @@ pub(crate) fn read_items(source: &Source, options: &ItemOptions) -> Result<ItemT
             table.push(id, &values).map_err(|error| records.error(error))?;
         }
     }
-    let table = table.finish(Notation::of(&layout));
+    let table = table.finish(NumberFormat::of(&layout));
     if table.ids().is_empty() {
         return Err(Error::in_file(source, "there are no rows with an item id"));
     }

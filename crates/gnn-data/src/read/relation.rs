@@ -2,7 +2,7 @@
 
 use super::columns::summary_name;
 use super::names::{Role, among, best_ranked, first_true, item_id_rank, plain, title_rank};
-use super::purposes::{Purpose, TableOptions};
+use super::schema::{ColumnRole, TableOptions};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::relation::{Pairs, RelationName};
@@ -147,7 +147,7 @@ fn choose(relation: &RelationName, header: &Header, layout: &Layout) -> Result<[
         found[end].is_some_and(|at| plain(&names[at]) == "id") && (0..names.len()).any(is_rival)
     };
     let is_spare =
-        |name: &str| name.is_empty() || Purpose::Weight.rank(name).or(Role::Time.rank(name)).is_some();
+        |name: &str| name.is_empty() || ColumnRole::Weight.rank(name).or(Role::Time.rank(name)).is_some();
     let is_free =
         |column: &usize| !found.contains(&Some(*column)) && (names.len() == 2 || !is_spare(&names[*column]));
     let mut free = (0..names.len()).filter(is_free);

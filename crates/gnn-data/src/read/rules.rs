@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::names::Role;
 use super::options::{DateOrder, ReadOptions};
 use crate::Error;
-use crate::table::{Layout, Notation};
+use crate::table::{Layout, NumberFormat};
 
 /// The flags that a file was read with, and what was worked out from it. [`ReadOptions::like`] applies them to another file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct ReadRules {
     pub(super) columns: BTreeMap<String, usize>,
     /// Whether `--columns` chose them.
     pub(super) by_position: bool,
-    pub(super) notation: Option<Notation>,
+    pub(super) number_format: Option<NumberFormat>,
     pub(super) date_order: Option<DateOrder>,
     /// Whether a status of `returned` is the usual end of a row.
     pub(super) loans: bool,

@@ -9,7 +9,7 @@ use super::values::parse_finite;
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::interactions::Kind;
-use crate::table::{Notation, Sample, is_missing};
+use crate::table::{NumberFormat, Sample, is_missing};
 
 /// So many kinds of event, and of status, are remembered, to spare a search for each row and to be listed.
 const REMEMBERED: usize = 20;
@@ -73,7 +73,7 @@ fn is_named_returned(names: &[String], column: usize) -> bool {
 /// The state of reading those columns.
 pub(super) struct Signals<'a> {
     options: &'a ReadOptions,
-    notation: Notation,
+    number_format: NumberFormat,
     quantity: Option<usize>,
     event: Option<usize>,
     columns: Vec<(usize, Signal)>,
@@ -92,7 +92,7 @@ impl<'a> Signals<'a> {
         choice: &Choice,
         names: &[String],
         options: &'a ReadOptions,
-        notation: Notation,
+        number_format: NumberFormat,
         are_loans: bool,
     ) -> Option<Self> {
         let (quantity, event) = (choice.column(Role::Quantity), choice.column(Role::Event));
@@ -101,7 +101,7 @@ impl<'a> Signals<'a> {
         let statuses = ["returned", "Returned", "RETURNED"].map(|word| (word.into(), false));
         (quantity.or(event).is_some() || !columns.is_empty()).then(|| Self {
             options,
-            notation,
+            number_format,
             quantity,
             event,
             columns,
@@ -143,12 +143,12 @@ impl<'a> Signals<'a> {
         let before_unit = quantity.trim_end_matches(char::is_alphabetic).trim_end();
         let number =
             if before_unit.ends_with(|last: char| last.is_ascii_digit()) { before_unit } else { quantity };
-        match if is_missing(quantity) { Ok(1.0) } else { parse_finite(number, self.notation) } {
+        match if is_missing(quantity) { Ok(1.0) } else { parse_finite(number, self.number_format) } {
             Ok(0.0) if self.event.is_some() => Ok(1.0),
             // One with a sign may be a return, which must not pass for a purchase, and `1,200` may be far more than 1.
             Err(_)
                 if !self.options.need(Role::Quantity).is_strict()
-                    && self.notation.hint(number).is_empty()
+                    && self.number_format.hint(number).is_empty()
                     && !(number.len() > 1 && number.contains(['-', '−', '('])) =>
             {
                 self.unclear.get_or_insert_with(|| (0, quantity.into())).0 += 1;

@@ -7,7 +7,7 @@ use super::events::Effect;
 use super::guests::{Owners, guest};
 use super::interactions::{Read, start_summary};
 use super::names::Role;
-use super::options::{Need, ReadOptions};
+use super::options::{ColumnRequirement, ReadOptions};
 use super::rows::Rows;
 use super::rules::ReadRules;
 use super::signals::{Signal, Signals, are_loans};
@@ -15,7 +15,7 @@ use super::summary::{ReadSummary, TakenColumns};
 use super::values::{TimeError, Times, parse_rating};
 use crate::error::counted;
 use crate::interactions::{Feedback, Kind, Moment, RatingColumn, Row, RowValues};
-use crate::table::{Header, Layout, Notation, Records, is_missing};
+use crate::table::{Header, Layout, NumberFormat, Records, is_missing};
 use crate::{Baskets, Error, Source};
 
 /// How many of a column's cells gave a value, and how many others were not blank.
@@ -31,7 +31,7 @@ pub(super) struct TableReader<'a> {
     header: &'a Header,
     options: &'a ReadOptions,
     choice: Choice,
-    notation: Notation,
+    number_format: NumberFormat,
     rules: ReadRules,
     summary: ReadSummary,
     ids: Collector,
@@ -59,8 +59,8 @@ impl<'a> TableReader<'a> {
     ) -> Self {
         let (format, first_rows) = (layout.describe(), &layout.rows[header.first_row..]);
         let (earlier, names) = (options.earlier.as_deref(), header.names.as_deref().unwrap_or_default());
-        let notation = Notation::after(
-            earlier.filter(|rules| rules.format == format).and_then(|rules| rules.notation),
+        let number_format = NumberFormat::after(
+            earlier.filter(|rules| rules.format == format).and_then(|rules| rules.number_format),
             layout,
         );
         let rules = ReadRules {
@@ -70,7 +70,7 @@ impl<'a> TableReader<'a> {
                 .iter()
                 .filter_map(|&role| Some((role.name().into(), choice.column(role)?)))
                 .collect(),
-            notation: Some(notation),
+            number_format: Some(number_format),
             loans: earlier.map_or_else(|| are_loans(&choice, names, first_rows), |rules| rules.loans),
             format: format.clone(),
             ..ReadRules::of(options)
@@ -83,15 +83,19 @@ impl<'a> TableReader<'a> {
                 .column(Role::Rating)
                 .filter(|_| !are_quantities || options.need(Role::Rating).is_strict()),
             times: choice.column(Role::Time).map(|column| {
-                Times::new(first_rows.iter().map(|row| row.fields.get(column)), options.date_order, notation)
+                Times::new(
+                    first_rows.iter().map(|row| row.fields.get(column)),
+                    options.date_order,
+                    number_format,
+                )
             }),
             is_bare: choice.signals.is_empty()
                 && Role::ALL[2..].iter().all(|&role| choice.column(role).is_none()),
-            signals: Signals::new(&choice, names, options, notation, rules.loans),
+            signals: Signals::new(&choice, names, options, number_format, rules.loans),
             header,
             options,
             choice,
-            notation,
+            number_format,
             rules,
             summary,
             ids: Collector::default(),
@@ -219,8 +223,8 @@ impl<'a> TableReader<'a> {
             return Ok(Some(row));
         };
         if !is_missing(cell) {
-            row.rating = self.clear_value(Role::Rating, parse_rating(cell, self.notation), records)?;
-        } else if self.options.need(Role::Rating) == Need::Required {
+            row.rating = self.clear_value(Role::Rating, parse_rating(cell, self.number_format), records)?;
+        } else if self.options.need(Role::Rating) == ColumnRequirement::Required {
             aside.unrated += 1;
             return Ok(None);
         }

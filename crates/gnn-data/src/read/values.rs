@@ -1,11 +1,11 @@
 //! The rating and time columns.
 
-use super::date::{Readings, parse_compact_date, parse_date};
+use super::date::{DateCandidates, parse_compact_date, parse_date};
 use super::events::truth_of;
 use super::options::DateOrder;
 use crate::error::quoted;
 use crate::interactions::Moment;
-use crate::table::Notation;
+use crate::table::NumberFormat;
 
 /// Days from a spreadsheet's day zero to 1970.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
@@ -13,21 +13,21 @@ const SPREADSHEET_EPOCH: f64 = 25_569.0;
 const MAX_SECONDS: u64 = 100_000_000_000;
 
 /// A rating or a quantity. Fails with what is wrong with the value.
-pub(super) fn parse_finite(text: &str, notation: Notation) -> Result<f32, String> {
-    let number = notation.number(text).map(|number| number as f32).filter(|number| number.is_finite());
-    number.ok_or_else(|| format!("{} is not a finite number{}", quoted(text), notation.hint(text)))
+pub(super) fn parse_finite(text: &str, number_format: NumberFormat) -> Result<f32, String> {
+    let number = number_format.number(text).map(|number| number as f32).filter(|number| number.is_finite());
+    number.ok_or_else(|| format!("{} is not a finite number{}", quoted(text), number_format.hint(text)))
 }
 
 /// A rating, also as `4/5`, `4 stars`, `★★★★☆`, or a word for yes or no.
-pub(super) fn parse_rating(text: &str, notation: Notation) -> Result<f32, String> {
-    parse_finite(text, notation).or_else(|problem| {
+pub(super) fn parse_rating(text: &str, number_format: NumberFormat) -> Result<f32, String> {
+    parse_finite(text, number_format).or_else(|problem| {
         let number = ["/", " out of ", " star"]
             .iter()
             .find_map(|mark| text.split_once(mark))
             .filter(|(_, rest)| !rest.contains('/'));
         let stars = text.chars().all(|sign| "★☆".contains(sign)).then(|| text.matches('★').count() as f32);
         let word = truth_of(text).filter(|_| text.parse::<f64>().is_err()).map(f32::from);
-        let number = number.and_then(|(number, _)| parse_finite(number.trim(), notation).ok());
+        let number = number.and_then(|(number, _)| parse_finite(number.trim(), number_format).ok());
         number.or(stars.filter(|_| !text.is_empty())).or(word).ok_or(problem)
     })
 }
@@ -55,13 +55,13 @@ enum Unit {
 /// A column of times, in which any date may settle the order of day and month for all the others.
 pub(super) struct Times {
     unit: Unit,
-    notation: Notation,
+    number_format: NumberFormat,
     order: Option<DateOrder>,
     /// The first date that reads both ways, if any came while the order was open.
-    doubt: Option<Doubt>,
+    doubt: Option<Ambiguity>,
 }
 
-struct Doubt {
+struct Ambiguity {
     line: u64,
     text: String,
     /// The rows that read both ways, and their times when read month first.
@@ -73,9 +73,9 @@ impl Times {
     pub fn new<'a>(
         first_values: impl Iterator<Item = &'a str> + Clone,
         order: Option<DateOrder>,
-        notation: Notation,
+        number_format: NumberFormat,
     ) -> Self {
-        let numbers = first_values.filter_map(|text| Some((text, notation.number(text)?)));
+        let numbers = first_values.filter_map(|text| Some((text, number_format.number(text)?)));
         let unit = if numbers.clone().next().is_none() {
             Unit::Unix
         } else if numbers.clone().all(|(text, _)| parse_compact_date(text).is_some()) {
@@ -89,7 +89,7 @@ impl Times {
         } else {
             Unit::Unix
         };
-        Self { unit, notation, order, doubt: None }
+        Self { unit, number_format, order, doubt: None }
     }
 
     /// The time of the row at this position, read day first while the order is open.
@@ -114,7 +114,7 @@ impl Times {
         if let (None, Some(month_first)) =
             (self.order, readings.month_first.filter(|&other| other != seconds))
         {
-            let first_doubt = || Doubt { line, text: text.into(), month_first: Vec::new() };
+            let first_doubt = || Ambiguity { line, text: text.into(), month_first: Vec::new() };
             self.doubt.get_or_insert_with(first_doubt).month_first.push((row, month_first));
         }
         Ok(Moment { seconds, nanos: readings.nanos })
@@ -142,7 +142,7 @@ impl Times {
     /// line and the problem if that matters and is still open.
     pub fn finish(self, seconds: &mut [i64]) -> Result<Option<DateOrder>, (u64, String)> {
         match (self.doubt, self.order) {
-            (Some(Doubt { line, text, .. }), None) => {
+            (Some(Ambiguity { line, text, .. }), None) => {
                 let text = quoted(&text);
                 return Err((
                     line,
@@ -157,16 +157,16 @@ impl Times {
         Ok(self.order)
     }
 
-    fn settle_by(&mut self, readings: Readings) {
+    fn settle_by(&mut self, readings: DateCandidates) {
         if self.order.is_none() && readings.day_first.is_some() != readings.month_first.is_some() {
             self.order =
                 Some(if readings.day_first.is_some() { DateOrder::DayFirst } else { DateOrder::MonthFirst });
         }
     }
 
-    fn read(&self, text: &str) -> Option<Readings> {
-        let number = || self.notation.number(text).filter(|number| number.abs() < 9e18);
-        let whole = |seconds: i64| Readings::clear(seconds, 0);
+    fn read(&self, text: &str) -> Option<DateCandidates> {
+        let number = || self.number_format.number(text).filter(|number| number.abs() < 9e18);
+        let whole = |seconds: i64| DateCandidates::clear(seconds, 0);
         let readings = match self.unit {
             Unit::CompactDate | Unit::CompactHour => parse_compact_date(text).map(whole),
             Unit::SpreadsheetDays => {
@@ -182,7 +182,7 @@ impl Times {
 }
 
 /// The time of a count and a fraction of seconds, or of thousandths, millionths or billionths if it is too large for that.
-fn unix_time(count: i64, fraction: f64) -> Readings {
+fn unix_time(count: i64, fraction: f64) -> DateCandidates {
     let mut in_a_second = 1;
     while (count / in_a_second).unsigned_abs() >= MAX_SECONDS {
         in_a_second *= 1000;
@@ -190,5 +190,5 @@ fn unix_time(count: i64, fraction: f64) -> Readings {
     let nanos = (count.rem_euclid(in_a_second) as f64 + fraction) * (1e9 / in_a_second as f64);
     // A float holds a present time to about a microsecond, so its last digits are noise.
     let nanos = if fraction > 0.0 { (nanos / 1e3).round() * 1e3 } else { nanos };
-    Readings::clear(count.div_euclid(in_a_second), (nanos as u32).min(999_999_999))
+    DateCandidates::clear(count.div_euclid(in_a_second), (nanos as u32).min(999_999_999))
 }

@@ -3,7 +3,7 @@
 use super::{Pairs, Relation, is_word};
 use crate::error::quoted;
 use crate::read::title_column;
-use crate::table::Notation;
+use crate::table::NumberFormat;
 use crate::{Error, ItemTable};
 
 /// A column of measures, such as prices, is cut into so many ranges of about equally many items.
@@ -67,7 +67,7 @@ pub(super) fn word_for(column: &str) -> String {
 }
 
 fn measure(cell: &str) -> Option<f64> {
-    Notation::EITHER.amount(cell)
+    NumberFormat::EITHER.amount(cell)
 }
 
 /// Each range's largest number and its name.

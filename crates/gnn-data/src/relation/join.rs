@@ -87,14 +87,22 @@ impl SideData {
             [ITEMS, USERS] => !is_held_out(target, source),
             _ => true,
         };
-        let mut across = self.graph.side_relations().filter(|ties| ties.from + ties.to == USERS + ITEMS);
-        across.find(|ties| !ties.pairs.pairs().all(|pair| stays([ties.from, ties.to], pair)))?;
+        let mut across =
+            self.graph.side_relations().filter(|edge_type| edge_type.from + edge_type.to == USERS + ITEMS);
+        across.find(|edge_type| {
+            !edge_type.pairs.pairs().all(|pair| stays([edge_type.from, edge_type.to], pair))
+        })?;
         let mut graph = RelationGraph::new(self.graph.interactions());
         self.graph.types()[2..].iter().zip(&self.ids).for_each(|(name, ids)| graph.add_type(name, ids.len()));
-        for ties in self.graph.side_relations() {
-            let pairs = ties.pairs.pairs().filter(|&pair| stays([ties.from, ties.to], pair));
-            let pairs = Pattern::from_pairs((ties.pairs.rows(), ties.pairs.columns()), pairs);
-            graph.add_relation(&ties.name, ties.from, ties.to, pairs.expect("the shape is the same"));
+        for edge_type in self.graph.side_relations() {
+            let pairs = edge_type.pairs.pairs().filter(|&pair| stays([edge_type.from, edge_type.to], pair));
+            let pairs = Pattern::from_pairs((edge_type.pairs.rows(), edge_type.pairs.columns()), pairs);
+            graph.add_relation(
+                &edge_type.name,
+                edge_type.from,
+                edge_type.to,
+                pairs.expect("the shape is the same"),
+            );
         }
         Some(graph)
     }

@@ -15,10 +15,10 @@ impl SideData {
     ) -> Result<Vec<Relation>, Error> {
         let (ids, types) = (Vec::from_iter([users, items].into_iter().chain(&self.ids)), self.graph.types());
         let mut relations = Vec::new();
-        for ties in self.graph.side_relations() {
+        for edge_type in self.graph.side_relations() {
             let name = RelationName {
-                name: ties.name.clone(),
-                types: [ties.from, ties.to].map(|at| types[at].clone()),
+                name: edge_type.name.clone(),
+                types: [edge_type.from, edge_type.to].map(|at| types[at].clone()),
             };
             let column = |table: &ItemTable| {
                 table
@@ -27,12 +27,14 @@ impl SideData {
                     .filter(|column| super::attributes::word_for(column) == name.name)
                     .find_map(|column| Relation::of_column(table, column).ok())
             };
-            let is_stored = |old: &Relation| old.name == name && old.pairs.entries() == ties.pairs.entries();
+            let is_stored =
+                |old: &Relation| old.name == name && old.pairs.entries() == edge_type.pairs.entries();
             let fresh = tables
                 .filter(|[old, _]| column(old).as_ref().is_some_and(is_stored))
                 .and_then(|[_, new]| column(new));
-            let stored = ties.pairs.pairs().filter(|_| fresh.is_none());
-            let stored = stored.map(|(source, target)| [ids[ties.from].id(source), ids[ties.to].id(target)]);
+            let stored = edge_type.pairs.pairs().filter(|_| fresh.is_none());
+            let stored =
+                stored.map(|(source, target)| [ids[edge_type.from].id(source), ids[edge_type.to].id(target)]);
             let given = added
                 .iter()
                 .filter(|relation| relation.name == name)

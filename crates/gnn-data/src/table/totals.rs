@@ -1,6 +1,6 @@
 //! The row of totals that a spreadsheet has below its data.
 
-use super::{Notation, Records};
+use super::{NumberFormat, Records};
 use crate::Error;
 
 /// How far rounding may have moved the totals, as a share of their size.
@@ -20,14 +20,14 @@ impl Records {
         &mut self,
         above: &[f32],
         columns: &[usize],
-        notation: Notation,
+        number_format: NumberFormat,
     ) -> Result<bool, Error> {
         if above.len() < 2 * columns.len() || !self.is_called_total()? {
             return Ok(false);
         }
         let (mut miss, mut size) = (0.0, 0.0);
         for (at, &column) in columns.iter().enumerate() {
-            if let Some(total) = notation.number(self.fields.get(column)) {
+            if let Some(total) = number_format.number(self.fields.get(column)) {
                 let sum: f64 = above.iter().skip(at).step_by(columns.len()).copied().map(f64::from).sum();
                 (miss, size) = (miss + (sum - total).abs(), size + sum.abs());
             }

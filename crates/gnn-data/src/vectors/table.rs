@@ -4,10 +4,10 @@ use super::{Parts, is_usable, push_id};
 use crate::error::{counted, quoted};
 use crate::features::is_gap;
 use crate::id_map::Strings;
-use crate::read::Purpose;
+use crate::read::ColumnRole;
 use crate::table::{
-    Header, Input, Layout, Notation, Records, Sample, Separator, Wanted, bare_elements, is_key, is_number,
-    is_row_counter,
+    Header, Input, Layout, NumberFormat, Records, Sample, Separator, Wanted, bare_elements, is_key,
+    is_number, is_row_counter,
 };
 use crate::{Encoding, Error, IdMap, Source};
 
@@ -34,8 +34,8 @@ pub(super) fn read_rows(
     layout: &Layout,
     announced: Option<usize>,
 ) -> Result<Parts, Error> {
-    let notation = Notation::of(layout);
-    let number = |field: &str| Notation::EITHER.number(field);
+    let number_format = NumberFormat::of(layout);
+    let number = |field: &str| NumberFormat::EITHER.number(field);
     let header = match announced {
         Some(_) => Header::none(1),
         None => find_start(layout, &number).ok_or_else(|| {
@@ -63,7 +63,9 @@ pub(super) fn read_rows(
     let mut records = Records::with(wanted, input, layout, &header)?;
     let (mut ids, mut values) = (IdMap::new(), Vec::new());
     while records.advance()? {
-        if records.repeats(&header) || (list.is_none() && records.is_total_of(&values, &columns, notation)?) {
+        if records.repeats(&header)
+            || (list.is_none() && records.is_total_of(&values, &columns, number_format)?)
+        {
             continue;
         }
         if records.fields.filled() > width
@@ -72,9 +74,9 @@ pub(super) fn read_rows(
             return Err(records.wrong_width(width, "every row needs an id and equally many numbers"));
         }
         let before = values.len();
-        let mut push = |column: usize, field: &str, notation: Notation| {
-            let value = notation.parse(field).filter(|&value| is_usable(value)).ok_or_else(|| {
-                let (text, hint) = (quoted(field), notation.hint(field));
+        let mut push = |column: usize, field: &str, number_format: NumberFormat| {
+            let value = number_format.parse(field).filter(|&value| is_usable(value)).ok_or_else(|| {
+                let (text, hint) = (quoted(field), number_format.hint(field));
                 records.error(format!("in column {}, {text} is not a number within ±1e18{hint}", column + 1))
             });
             value.map(|value| values.push(value))
@@ -83,9 +85,9 @@ pub(super) fn read_rows(
             let cell = records.fields.get(column);
             match list.and_then(|_| bare_elements(cell)) {
                 Some(numbers) => {
-                    numbers.iter().try_for_each(|field| push(column, field, Notation::UNKNOWN))?
+                    numbers.iter().try_for_each(|field| push(column, field, NumberFormat::UNKNOWN))?
                 }
-                None => push(column, cell, notation)?,
+                None => push(column, cell, number_format)?,
             }
         }
         let id = id_column.map_or_else(|| ids.len().to_string(), |column| records.fields.get(column).into());
@@ -145,7 +147,7 @@ pub(crate) fn find_start(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) 
 pub(crate) fn choose_columns(layout: &Layout, header: &Header, width: usize) -> (Option<usize>, Vec<usize>) {
     let names = header.names.as_deref().unwrap_or_default();
     let ranks =
-        names.iter().enumerate().filter_map(|(column, name)| Some((Purpose::Node.rank(name)?, column)));
+        names.iter().enumerate().filter_map(|(column, name)| Some((ColumnRole::Node.rank(name)?, column)));
     let may_be_id = |&column: &usize| {
         let first = layout.rows[0].fields.get(column);
         let is_text = !is_number(first) && !["", "true", "false"].contains(&first);
@@ -184,7 +186,7 @@ fn numbers_the_columns(fields: &Strings) -> bool {
         fields.iter().partition(|field| field.parse::<f64>().is_ok());
     let counts_from =
         |first: usize| numbers.iter().zip(first..).all(|(field, column)| *field == column.to_string());
-    let names_id = numbers.len() > 1 && names.iter().any(|name| Purpose::Node.rank(name).is_some());
+    let names_id = numbers.len() > 1 && names.iter().any(|name| ColumnRole::Node.rank(name).is_some());
     let is_plain = fields.get(0).is_empty() || names_id;
     (is_plain && (counts_from(0) || counts_from(1)))
         || (numbers.len() > 2 && !names.is_empty() && counts_from(0))

@@ -1,6 +1,6 @@
 //! Which rows are likes, and which items are never to be listed.
 
-use gnn_data::{Dataset, Emphasis, Need, ReadOptions};
+use gnn_data::{ColumnRequirement, Dataset, InteractionWeighting, ReadOptions};
 use serde_json::json;
 
 use crate::{assert_refused, disliked, options, pairs, read};
@@ -180,7 +180,7 @@ fn parts_of_a_second_order_rows() {
         ["2024-01-01 10:00:00.1 +0000 UTC", "2024-01-01 10:00:00.2 +0000 UTC"],
     ] {
         let file = format!("user,item,rating,timestamp\nu,a,5,{late}\nu,a,1,{early}");
-        let data = read(file, options().times(Need::Required).latest_times(true));
+        let data = read(file, options().times(ColumnRequirement::Required).latest_times(true));
         assert_eq!(data.interactions().ratings().unwrap(), [5.0], "{late}");
     }
 }
@@ -191,7 +191,7 @@ fn a_stray_date_does_not_age_the_other_rows() {
         let rows = (0..20).map(|user| format!("\nu{user},old,2023-01-01\nu{user},new,2024-01-01"));
         let data: Dataset =
             read(format!("user,item,date{}\nu0,other,{stray}", String::from_iter(rows)), options());
-        Emphasis::of(json!({ "decay": "30d" }).as_object().unwrap(), false)
+        InteractionWeighting::of(json!({ "decay": "30d" }).as_object().unwrap(), false)
             .weights(data.interactions())
             .unwrap()
     };

@@ -1,6 +1,8 @@
 //! Exports of orders, and rows that follow earlier ones.
 
-use gnn_data::{Condition, Dataset, Emphasis, IdMap, ItemOptions, ItemTable, Joining, Period, read_user_ids};
+use gnn_data::{
+    Condition, Dataset, IdMap, InteractionWeighting, ItemOptions, ItemTable, Joining, Period, read_user_ids,
+};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -157,7 +159,7 @@ proptest! {
 fn decay_has_its_worked_weights() {
     let data =
         read("user,item,date\nu,a,2024-01-01\nu,b,2024-01-11\nv,a,2024-01-01\nv,a,2024-01-21", options());
-    let weights = Emphasis::of(json!({ "decay": "10d" }).as_object().unwrap(), false)
+    let weights = InteractionWeighting::of(json!({ "decay": "10d" }).as_object().unwrap(), false)
         .weights(data.interactions())
         .unwrap();
     let expected = [0.5, 0.8, 1.0];

@@ -11,11 +11,11 @@ fn joined(relations: &[Relation]) -> Result<Vec<String>, Error> {
     let (mut users, mut items, mut rows) = read("ann,pen\nbo,ink\n", options()).into_parts();
     let SideData { graph, ids } =
         SideData::join(relations, [&mut users, &mut items], &mut rows, &mut |_| {})?;
-    let (ids, ties) = ([vec![users, items], ids].concat(), graph.side_relations().last().unwrap());
-    Ok(ties
+    let (ids, edge_type) = ([vec![users, items], ids].concat(), graph.side_relations().last().unwrap());
+    Ok(edge_type
         .pairs
         .pairs()
-        .map(|(from, to)| format!("{}>{}", ids[ties.from].id(from), ids[ties.to].id(to)))
+        .map(|(from, to)| format!("{}>{}", ids[edge_type.from].id(from), ids[edge_type.to].id(to)))
         .collect())
 }
 

@@ -2,7 +2,7 @@
 //! with the result of any order.
 
 use gnn_graph::Random;
-use gnn_kernels::{Rated, UserDay, Visit};
+use gnn_kernels::{Rated, UserDay, UserRatings};
 use gnn_recommend::ratings::{Ratings, Timeline, day_of};
 use rand::seq::SliceRandom;
 
@@ -12,7 +12,7 @@ const MOST_GROUPS: usize = 16;
 
 /// The ratings of one group of users for one group of items.
 pub(super) struct Block {
-    pub visits: Vec<Visit>,
+    pub visits: Vec<UserRatings>,
     pub ratings: Vec<Rated>,
 }
 
@@ -80,7 +80,7 @@ pub(super) fn row_of_grid(
             });
             match visits.last_mut().filter(|visit| visit.user == row) {
                 Some(visit) => visit.end += 1,
-                None => visits.push(Visit { user: row, start, end: start + 1 }),
+                None => visits.push(UserRatings { user: row, start, end: start + 1 }),
             }
         }
     }

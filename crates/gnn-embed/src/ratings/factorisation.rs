@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Pattern, Seed};
-use gnn_kernels::{Buffer, Descent, DescentTables, Pace, UserDay};
+use gnn_kernels::{Buffer, Sgd, SgdTables, StepConfig, UserDay};
 use gnn_recommend::ratings::{BINS, Drift, Factors, Ratings, Timeline};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -122,15 +122,15 @@ impl Factorisation {
     }
 
     /// The steps of an epoch, counted from 0. The more often a number is updated, or the less it explains, the slower it learns.
-    fn descent(&self, epoch: u64) -> Descent {
+    fn descent(&self, epoch: u64) -> Sgd {
         let decay = (1.0 + epoch as f32 / HALF_RATE_EPOCHS).recip();
-        let (width, lr) = (Descent::padded(self.dim), self.lr * decay);
-        let [users, items] = self.l2.map(|l2| Pace { rate: lr, l2 });
+        let (width, lr) = (Sgd::padded(self.dim), self.lr * decay);
+        let [users, items] = self.l2.map(|l2| StepConfig { rate: lr, l2 });
         let [user_bias, item_bias] = self.bias_l2.map_or_else(Default::default, |l2| {
-            l2.map(|l2| Pace { rate: lr.min(MOST_BIAS_RATE * decay), l2 })
+            l2.map(|l2| StepConfig { rate: lr.min(MOST_BIAS_RATE * decay), l2 })
         });
-        let slow = |share: f32| Pace { rate: lr * share, l2: self.time_l2 };
-        Descent {
+        let slow = |share: f32| StepConfig { rate: lr * share, l2: self.time_l2 };
+        Sgd {
             width,
             moving: if self.moving == Moving::Vectors { width } else { 0 },
             bins: if self.moving == Moving::Nothing { 0 } else { BINS },
@@ -138,7 +138,7 @@ impl Factorisation {
             items,
             user_bias,
             item_bias,
-            implicit: Pace {
+            implicit: StepConfig {
                 rate: lr.min(MOST_IMPLICIT_RATE * decay),
                 l2: self.implicit_l2.unwrap_or_default(),
             },
@@ -159,7 +159,7 @@ impl Factoriser<'_> {
             let pass = |(users, items): (&mut Users, &mut Items)| {
                 let block = &mut users.blocks[items.group];
                 block.shuffle(&mut seed.at(turn).at(items.group as u64).random());
-                let tables = DescentTables {
+                let tables = SgdTables {
                     users: &mut users.rows,
                     items: &mut items.rows,
                     implicit: &mut items.implicit,

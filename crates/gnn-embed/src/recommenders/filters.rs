@@ -7,7 +7,9 @@ use gnn_graph::algebra::{Goal, largest_eigenpairs};
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Csr, Dense, Pattern, Seed};
 use gnn_kernels::{Lanes, panel_product};
-use gnn_recommend::{Error, Estimator, FilterScorer, Hyperparameter, LowPass, Scorer, TrainingData, Values};
+use gnn_recommend::{
+    Error, Estimator, GraphFilterScorer, Hyperparameter, LowPass, Scorer, TrainingData, Values,
+};
 
 /// The residual of a singular vector, as a share of the largest squared singular value.
 const TOLERANCE: f64 = 2e-4;
@@ -154,7 +156,7 @@ impl GraphFilter {
     }
 
     /// The filter on these histories, whose `axes` may be more than it needs.
-    pub fn fit(&self, history: &Csr, axes: &ItemAxes) -> Result<FilterScorer, Error> {
+    pub fn fit(&self, history: &Csr, axes: &ItemAxes) -> Result<GraphFilterScorer, Error> {
         let (width, [_, degrees]) = (self.rank.min(axes.vectors.width()), history.sums());
         let lift =
             |item: u32, exponent: f32| degrees[item as usize].max(1e-9).powf(exponent * self.exponents[1]);
@@ -167,7 +169,7 @@ impl GraphFilter {
         let users = history.map_values(lowered).multiply(items.values(), width)?;
         let tables = super::products(history, &users, &items)?;
         let low_pass = LowPass { tables, alpha: self.alpha, exponent: self.exponents[1] };
-        FilterScorer::new(history.clone(), self.coefficients.clone(), self.exponents[0], low_pass)
+        GraphFilterScorer::new(history.clone(), self.coefficients.clone(), self.exponents[0], low_pass)
     }
 
     /// The first axes of a higher rank serve too, though they differ in their last digits.

@@ -3,7 +3,7 @@ use std::ops::Range;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::{RelationGraph, Ties};
+use super::{EdgeType, RelationGraph};
 use crate::neighbourhood::pick;
 use crate::{Csr, Seed};
 use gnn_kernels::{Block, Rows};
@@ -15,13 +15,13 @@ impl RelationGraph {
     /// At most `fanout` neighbours for each of the ascending `targets` under each relation, drawn without replacement.
     pub fn sample_block(&self, targets: &[u32], fanout: usize, dropout: f64, seed: Seed) -> Block {
         let target_spans = spans(self, targets);
-        let draw = |(at, ties): (usize, &Ties)| {
-            let [from, to] = [ties.from, ties.to].map(|of_type| self.span(of_type).start as u32);
+        let draw = |(at, edge_type): (usize, &EdgeType)| {
+            let [from, to] = [edge_type.from, edge_type.to].map(|of_type| self.span(of_type).start as u32);
             let of_chunk = |(chunk, targets): (usize, &[u32])| {
                 let (random, mut picks) = (&mut seed.at(at as u64).at(chunk as u64).random(), Vec::new());
                 let mut drawn = Drawn::default();
                 for &target in targets {
-                    let (all, start) = (ties.pairs.row((target - from) as usize), drawn.nodes.len());
+                    let (all, start) = (edge_type.pairs.row((target - from) as usize), drawn.nodes.len());
                     pick(all.len(), fanout, random, &mut picks);
                     drawn.nodes.extend(picks.iter().map(|&picked| to + all[picked]));
                     drawn.nodes[start..].sort_unstable();
@@ -34,9 +34,13 @@ impl RelationGraph {
                 drawn.factors = drawn.nodes.iter().map(factor).collect();
                 drawn
             };
-            targets[target_spans[ties.from].clone()].par_chunks(CHUNK).enumerate().map(of_chunk).collect()
+            targets[target_spans[edge_type.from].clone()]
+                .par_chunks(CHUNK)
+                .enumerate()
+                .map(of_chunk)
+                .collect()
         };
-        let drawn: Vec<Vec<Drawn>> = self.ties().par_iter().enumerate().map(draw).collect();
+        let drawn: Vec<Vec<Drawn>> = self.edge_types().par_iter().enumerate().map(draw).collect();
 
         let neighbours = drawn.iter().flatten().flat_map(|drawn| &drawn.nodes);
         let sources = Rows::collect(self.nodes(), targets.iter().chain(neighbours).copied());
@@ -52,27 +56,30 @@ impl RelationGraph {
     /// One node, numbered within its type, with all its neighbours. Its cost does not grow with the graph.
     pub fn block_around(&self, of_type: usize, node: u32) -> Block {
         let global = |of_type: usize, node: u32| self.span(of_type).start as u32 + node;
-        let neighbours = |ties: &'_ Ties| {
+        let neighbours = |edge_type: &'_ EdgeType| {
             Vec::from_iter(
-                ties.pairs
+                edge_type
+                    .pairs
                     .row(node as usize)
                     .iter()
-                    .filter(|_| ties.from == of_type)
-                    .map(|&other| global(ties.to, other)),
+                    .filter(|_| edge_type.from == of_type)
+                    .map(|&other| global(edge_type.to, other)),
             )
         };
-        let (target, lists) = (global(of_type, node), Vec::from_iter(self.ties().iter().map(neighbours)));
+        let (target, lists) =
+            (global(of_type, node), Vec::from_iter(self.edge_types().iter().map(neighbours)));
         let mut sources = [lists.concat(), vec![target]].concat();
         sources.sort_unstable();
         sources.dedup();
         let (source_spans, place) =
             (spans(self, &sources), |node: u32| sources.partition_point(|&other| other < node));
-        let edges = |(ties, list): (&Ties, &Vec<u32>)| {
-            let span = &source_spans[ties.to];
+        let edges = |(edge_type, list): (&EdgeType, &Vec<u32>)| {
+            let span = &source_spans[edge_type.to];
             let row = list.iter().map(|&node| ((place(node) - span.start) as u32, 1.0));
-            Csr::from_rows(span.len(), (ties.from == of_type).then_some(row).into_iter())
+            Csr::from_rows(span.len(), (edge_type.from == of_type).then_some(row).into_iter())
         };
-        let (own, edges) = (vec![place(target) as u32], self.ties().iter().zip(&lists).map(edges).collect());
+        let (own, edges) =
+            (vec![place(target) as u32], self.edge_types().iter().zip(&lists).map(edges).collect());
         Block { sources, own, source_spans, target_spans: spans(self, &[target]), ends: ends(self), edges }
     }
 }
@@ -87,7 +94,7 @@ fn spans(graph: &RelationGraph, nodes: &[u32]) -> Vec<Range<usize>> {
 }
 
 fn ends(graph: &RelationGraph) -> Vec<[usize; 2]> {
-    graph.ties().iter().map(|ties| [ties.from, ties.to]).collect()
+    graph.edge_types().iter().map(|edge_type| [edge_type.from, edge_type.to]).collect()
 }
 
 /// The neighbours of a run of targets.

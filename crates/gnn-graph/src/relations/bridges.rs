@@ -22,7 +22,7 @@ const NONE: u16 = u16::MAX;
 /// An instance is as strong as the sum of the inner products of its neighbouring nodes' vectors. It passes no node twice,
 /// so none between a user and an item runs along their own interaction.
 #[derive(Debug)]
-pub struct Bridges {
+pub struct PathBeamSearch {
     types: Vec<usize>,
     /// For each start, the instances that lack their last node, ordered by the node that they have reached and then the
     /// strongest first.
@@ -44,16 +44,16 @@ fn has_passed(types: &[usize], nodes: &[u32], next: u32) -> bool {
     nodes.iter().zip(types).any(|(&node, &of_type)| node == next && of_type == types[nodes.len()])
 }
 
-impl Bridges {
+impl PathBeamSearch {
     /// `vectors` has a row for each node of the graph.
     pub fn new(graph: &RelationGraph, path: &MetaPath, vectors: &[f32]) -> Self {
         let (width, types, steps) = (vectors.len() / graph.nodes(), path.types(graph), path.steps());
         let strengths = |at: usize| {
-            let ties = &graph.ties()[at];
+            let edge_type = &graph.edge_types()[at];
             let vector =
                 |of_type, node: u32| &vectors[(graph.span(of_type).start + node as usize) * width..][..width];
-            let strength = |(from, to)| inner_product(vector(ties.from, from), vector(ties.to, to));
-            Csr::on(&ties.pairs, Some(ties.pairs.pairs().map(strength).collect()))
+            let strength = |(from, to)| inner_product(vector(edge_type.from, from), vector(edge_type.to, to));
+            Csr::on(&edge_type.pairs, Some(edge_type.pairs.pairs().map(strength).collect()))
         };
         let offers =
             |(at, &step): (usize, &usize)| Cut::to(if at == 0 { BEAM } else { OFFERS }).of(&strengths(step));

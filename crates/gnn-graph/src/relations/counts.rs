@@ -155,21 +155,22 @@ pub fn strongest_product(
 impl Stage {
     /// A step's are all its edges; only a fork's are cut.
     fn counts(&self, graph: &RelationGraph, cut: Cut) -> Csr {
-        let edges = |at: usize| Csr::on(&graph.ties()[at].pairs, graph.weights(at).map(<[f32]>::to_vec));
+        let edges =
+            |at: usize| Csr::on(&graph.edge_types()[at].pairs, graph.weights(at).map(<[f32]>::to_vec));
         let branches = match self {
             &Self::Step(at) => return edges(at),
             Self::Fork(branches) => branches,
         };
         // The branch with the fewest instances proposes the pairs, and the others are counted for those alone.
         let instances = |&[first, second]: &[usize; 2]| -> usize {
-            let onward = |&middle: &u32| graph.ties()[second].pairs.row(middle as usize).len();
-            graph.ties()[first].pairs.indices().iter().map(onward).sum()
+            let onward = |&middle: &u32| graph.edge_types()[second].pairs.row(middle as usize).len();
+            graph.edge_types()[first].pairs.indices().iter().map(onward).sum()
         };
         let [first, second] =
             *branches.iter().min_by_key(|branch| instances(branch)).expect("a fork has two");
         let through = |&[first, second]: &[usize; 2], from: usize, to: u32| {
             let (near, far) =
-                (graph.ties()[first].pairs.row(from), &graph.ties()[graph.reverse(second)].pairs);
+                (graph.edge_types()[first].pairs.row(from), &graph.edge_types()[graph.reverse(second)].pairs);
             near.iter().filter(|&&middle| far.contains(to, middle)).count() as f32
         };
         let all = |from, to, _| branches.iter().map(|branch| through(branch, from, to)).product();

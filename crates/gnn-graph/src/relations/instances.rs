@@ -85,7 +85,7 @@ impl MetaPath {
         length: usize,
         keep: impl Fn(Walk) -> Option<[u32; N]> + Sync,
     ) -> Instances {
-        let steps = Vec::from_iter(self.steps.iter().map(|&at| &*graph.ties()[at].pairs));
+        let steps = Vec::from_iter(self.steps.iter().map(|&at| &*graph.edge_types()[at].pairs));
         let of_chunk = |(chunk, starts): (usize, &[u32])| {
             let (random, mut found) = (&mut seed.at(chunk as u64).random(), Vec::new());
             let mut instances = Instances::new(length);

@@ -1,6 +1,6 @@
 //! Meta-paths and meta-graphs: what they are, their text, and those that a schema suggests.
 
-use super::{ITEMS, RelationGraph, TO_ITEMS, TO_USERS, Ties, USERS};
+use super::{EdgeType, ITEMS, RelationGraph, TO_ITEMS, TO_USERS, USERS};
 use crate::Error;
 
 pub(super) const MOST_STEPS: usize = 8;
@@ -8,7 +8,7 @@ pub(super) const MOST_STEPS: usize = 8;
 /// A series of relations, each of which starts at the type that the one before reaches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MetaPath {
-    /// Positions among the graph's ties; at least one.
+    /// Positions among the graph's edge types; at least one.
     pub(super) steps: Vec<usize>,
 }
 
@@ -27,8 +27,12 @@ pub(super) enum Stage {
 
 /// The side relations that leave a type, each as the steps that lead back to it: itself, or there and back.
 fn round_trips(graph: &RelationGraph, of_type: usize) -> impl Iterator<Item = Vec<usize>> + '_ {
-    let own = graph.side_ties().filter(move |(_, ties)| ties.from == of_type);
-    own.map(|(at, ties)| if ties.from == ties.to { vec![at] } else { vec![at, graph.reverse(at)] })
+    let own = graph.side_edge_types().filter(move |(_, edge_type)| edge_type.from == of_type);
+    own.map(
+        |(at, edge_type)| {
+            if edge_type.from == edge_type.to { vec![at] } else { vec![at, graph.reverse(at)] }
+        },
+    )
 }
 
 impl MetaPath {
@@ -41,9 +45,11 @@ impl MetaPath {
 
     /// Each of those relations there and back, and for users each relation of the items too.
     pub fn symmetric(graph: &RelationGraph) -> Vec<Self> {
-        let ties = graph.ties().iter().enumerate();
-        let own = ties.filter(|(_, ties)| ties.from <= ITEMS).map(|(at, _)| vec![at, graph.reverse(at)]);
-        let of_items = graph.side_ties().filter(|(_, ties)| ties.from == ITEMS);
+        let edge_types = graph.edge_types().iter().enumerate();
+        let own = edge_types
+            .filter(|(_, edge_type)| edge_type.from <= ITEMS)
+            .map(|(at, _)| vec![at, graph.reverse(at)]);
+        let of_items = graph.side_edge_types().filter(|(_, edge_type)| edge_type.from == ITEMS);
         let through_items = of_items.map(|(at, _)| vec![TO_ITEMS, at, graph.reverse(at), TO_USERS]);
         own.chain(through_items).map(|steps| Self { steps }).collect()
     }
@@ -52,21 +58,23 @@ impl MetaPath {
     pub fn to_items(graph: &RelationGraph) -> Vec<Self> {
         let users = [vec![TO_ITEMS, TO_USERS]].into_iter().chain(round_trips(graph, USERS));
         let items = round_trips(graph, ITEMS).map(|steps| [vec![TO_ITEMS], steps].concat());
-        let side = graph.side_ties();
-        let direct = side.filter(|(_, ties)| [ties.from, ties.to] == [USERS, ITEMS]).map(|(at, _)| vec![at]);
+        let side = graph.side_edge_types();
+        let direct = side
+            .filter(|(_, edge_type)| [edge_type.from, edge_type.to] == [USERS, ITEMS])
+            .map(|(at, _)| vec![at]);
         let all = users.map(|steps| [steps, vec![TO_ITEMS]].concat()).chain(items).chain(direct);
         all.map(|steps| Self { steps }).collect()
     }
 
-    /// Its relations, as positions among the graph's ties.
+    /// Its relations, as positions among the graph's edge types.
     pub fn steps(&self) -> &[usize] {
         &self.steps
     }
 
     /// The type of each of an instance's nodes.
     pub fn types(&self, graph: &RelationGraph) -> Vec<usize> {
-        let later = self.steps.iter().map(|&at| graph.ties()[at].to);
-        [graph.ties()[self.steps[0]].from].into_iter().chain(later).collect()
+        let later = self.steps.iter().map(|&at| graph.edge_types()[at].to);
+        [graph.edge_types()[self.steps[0]].from].into_iter().chain(later).collect()
     }
 
     /// The types at its start and its end.
@@ -118,13 +126,12 @@ impl MetaGraph {
                     let next = words.next().ok_or(format!("needs a type after {word}, to join at"))?;
                     let branch = |word: &str| {
                         let first = step(graph, here, word.trim())?;
-                        Ok([first, step(graph, graph.ties()[first].to, next)?])
+                        Ok([first, step(graph, graph.edge_types()[first].to, next)?])
                     };
                     let branches = word.split('+').map(branch).collect::<Result<Vec<_>, String>>()?;
-                    if branches
-                        .iter()
-                        .any(|branch| graph.ties()[branch[1]].to != graph.ties()[branches[0][1]].to)
-                    {
+                    if branches.iter().any(|branch| {
+                        graph.edge_types()[branch[1]].to != graph.edge_types()[branches[0][1]].to
+                    }) {
                         return Err(format!("has branches, {word}, that do not reach the same type"));
                     }
                     Stage::Fork(branches)
@@ -158,7 +165,7 @@ impl Stage {
             &Self::Step(at) => [at, at],
             Self::Fork(branches) => branches[0],
         };
-        [graph.ties()[first].from, graph.ties()[last].to]
+        [graph.edge_types()[first].from, graph.edge_types()[last].to]
     }
 }
 
@@ -167,18 +174,23 @@ pub fn refusal(graph: &RelationGraph, text: &str, problem: &str) -> Error {
     Error::Setting(format!("the meta-path {text:?} {problem}; the relations are {}", graph.schema()))
 }
 
-/// The ties that a word means after the type `here`.
+/// The edge types that a word means after the type `here`.
 fn step(graph: &RelationGraph, here: usize, word: &str) -> Result<usize, String> {
-    let (types, ties) = (graph.types(), graph.ties());
-    let fitting = |fits: &dyn Fn(&Ties) -> bool| {
-        Vec::from_iter((0..ties.len()).filter(|&at| ties[at].from == here && fits(&ties[at])))
+    let (types, edge_types) = (graph.types(), graph.edge_types());
+    let fitting = |fits: &dyn Fn(&EdgeType) -> bool| {
+        Vec::from_iter(
+            (0..edge_types.len()).filter(|&at| edge_types[at].from == here && fits(&edge_types[at])),
+        )
     };
     let is_meant = |name: &str| name.replace('-', "_") == word;
-    match (&fitting(&|ties| is_meant(&ties.name))[..], &fitting(&|ties| is_meant(&types[ties.to]))[..]) {
+    match (
+        &fitting(&|edge_type| is_meant(&edge_type.name))[..],
+        &fitting(&|edge_type| is_meant(&types[edge_type.to]))[..],
+    ) {
         (&[step], _) | (_, &[step]) => Ok(step),
         (_, []) => Err(format!("has no step from {} to {word:?}", types[here])),
         (_, several) => {
-            let names = Vec::from_iter(several.iter().map(|&at| &*ties[at].name)).join(" or ");
+            let names = Vec::from_iter(several.iter().map(|&at| &*edge_types[at].name)).join(" or ");
             Err(format!("can reach {word} in several ways, so write {names} in its place"))
         }
     }

@@ -9,7 +9,7 @@ mod meta_path;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use bridges::Bridges;
+pub use bridges::PathBeamSearch;
 pub use counts::strongest_product;
 pub use gnn_kernels::Block;
 pub use instances::Instances;
@@ -22,14 +22,14 @@ pub const USERS: usize = 0;
 /// The type of the items, whose nodes follow.
 pub const ITEMS: usize = 1;
 
-/// The position among a graph's ties of the interactions, from users to their items.
+/// The position among a graph's edge types of the interactions, from users to their items.
 pub const TO_ITEMS: usize = 0;
 /// That of their reverse.
 pub const TO_USERS: usize = 1;
 
 /// The neighbours that nodes of one type have among those of another.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ties {
+pub struct EdgeType {
     /// The relation's name, after a `~` if this is its reverse.
     pub name: String,
     /// The type of the rows.
@@ -46,7 +46,7 @@ pub struct RelationGraph {
     names: Vec<String>,
     starts: Vec<usize>,
     /// The first two are the interactions.
-    ties: Vec<Ties>,
+    edge_types: Vec<EdgeType>,
     /// The interactions' in both directions, unless all are 1.
     weights: Option<Arc<[Csr; 2]>>,
 }
@@ -59,7 +59,7 @@ impl RelationGraph {
     pub fn new(seen: &Pattern) -> Self {
         let starts = vec![0, seen.rows(), seen.rows() + seen.columns()];
         let mut graph =
-            Self { names: vec!["user".into(), "item".into()], starts, ties: Vec::new(), weights: None };
+            Self { names: vec!["user".into(), "item".into()], starts, edge_types: Vec::new(), weights: None };
         graph.add_relation(Self::INTERACTIONS, USERS, ITEMS, seen.clone());
         graph
     }
@@ -74,8 +74,8 @@ impl RelationGraph {
     pub fn add_relation(&mut self, name: &str, from: usize, to: usize, pairs: Pattern) {
         assert_eq!((pairs.rows(), pairs.columns()), (self.span(from).len(), self.span(to).len()));
         let reverse = Some(pairs.transposed()).filter(|reverse| from != to || *reverse != pairs);
-        self.ties.push(Ties { name: name.into(), from, to, pairs: pairs.into() });
-        self.ties.extend(reverse.map(|pairs| Ties {
+        self.edge_types.push(EdgeType { name: name.into(), from, to, pairs: pairs.into() });
+        self.edge_types.extend(reverse.map(|pairs| EdgeType {
             name: format!("~{name}"),
             from: to,
             to: from,
@@ -87,8 +87,8 @@ impl RelationGraph {
     #[must_use]
     pub fn with_interactions(&self, seen: Pattern) -> Self {
         let mut graph = self.clone();
-        graph.ties[TO_USERS].pairs = seen.transposed().into();
-        graph.ties[TO_ITEMS].pairs = seen.into();
+        graph.edge_types[TO_USERS].pairs = seen.transposed().into();
+        graph.edge_types[TO_ITEMS].pairs = seen.into();
         graph.weights = None;
         graph
     }
@@ -101,14 +101,14 @@ impl RelationGraph {
         Self { weights: weights.map(|(back, forward)| [forward, back].into()), ..self }
     }
 
-    /// A weight for each pair of the ties at `at`, unless all are 1.
+    /// A weight for each pair of the edge type at `at`, unless all are 1.
     pub fn weights(&self, at: usize) -> Option<&[f32]> {
         Some(self.weights.as_ref()?.get(at)?.values())
     }
 
     /// Each user's items.
     pub fn interactions(&self) -> &Pattern {
-        &self.ties[TO_ITEMS].pairs
+        &self.edge_types[TO_ITEMS].pairs
     }
 
     /// The names of the types.
@@ -127,51 +127,63 @@ impl RelationGraph {
     }
 
     /// Every relation in each of its directions, the interactions first.
-    pub fn ties(&self) -> &[Ties] {
-        &self.ties
+    pub fn edge_types(&self) -> &[EdgeType] {
+        &self.edge_types
     }
 
-    /// The ties after the interactions, each with its position.
-    pub fn side_ties(&self) -> impl Iterator<Item = (usize, &Ties)> + Clone {
-        self.ties.iter().enumerate().skip(TO_USERS + 1)
+    /// The edge types after the interactions, each with its position.
+    pub fn side_edge_types(&self) -> impl Iterator<Item = (usize, &EdgeType)> + Clone {
+        self.edge_types.iter().enumerate().skip(TO_USERS + 1)
     }
 
-    /// The position of the ties that undo those at `at`, which is `at` for a symmetric relation.
+    /// The position of the edge type that undoes that at `at`, which is `at` for a symmetric relation.
     pub fn reverse(&self, at: usize) -> usize {
-        let is_reverse = |at: usize| self.ties.get(at).is_some_and(|ties| ties.name.starts_with('~'));
+        let is_reverse =
+            |at: usize| self.edge_types.get(at).is_some_and(|edge_type| edge_type.name.starts_with('~'));
         if is_reverse(at) { at - 1 } else { at + usize::from(is_reverse(at + 1)) }
     }
 
     /// The relations as they were added, without the interactions.
-    pub fn side_relations(&self) -> impl Iterator<Item = &Ties> {
-        self.side_ties().map(|(_, ties)| ties).filter(|ties| !ties.name.starts_with('~'))
+    pub fn side_relations(&self) -> impl Iterator<Item = &EdgeType> {
+        self.side_edge_types()
+            .map(|(_, edge_type)| edge_type)
+            .filter(|edge_type| !edge_type.name.starts_with('~'))
     }
 
     /// For each item, whether it has a neighbour other than its users.
     pub fn described_items(&self) -> Vec<bool> {
-        let sides = Vec::from_iter(self.side_ties().map(|(_, ties)| ties).filter(|ties| ties.from == ITEMS));
+        let sides = Vec::from_iter(
+            self.side_edge_types()
+                .map(|(_, edge_type)| edge_type)
+                .filter(|edge_type| edge_type.from == ITEMS),
+        );
         (0..self.span(ITEMS).len())
-            .map(|item| sides.iter().any(|ties| !ties.pairs.row(item).is_empty()))
+            .map(|item| sides.iter().any(|edge_type| !edge_type.pairs.row(item).is_empty()))
             .collect()
     }
 
     /// `SOURCE:NAME:TARGET`.
-    pub fn full_name(&self, ties: &Ties) -> String {
-        format!("{}:{}:{}", self.names[ties.from], ties.name, self.names[ties.to])
+    pub fn full_name(&self, edge_type: &EdgeType) -> String {
+        format!("{}:{}:{}", self.names[edge_type.from], edge_type.name, self.names[edge_type.to])
     }
 
     /// The full names of the interactions and the side relations, for messages.
     pub fn schema(&self) -> String {
-        Vec::from_iter(self.ties[..1].iter().chain(self.side_relations()).map(|ties| self.full_name(ties)))
-            .join(", ")
+        Vec::from_iter(
+            self.edge_types[..1]
+                .iter()
+                .chain(self.side_relations())
+                .map(|edge_type| self.full_name(edge_type)),
+        )
+        .join(", ")
     }
 
     /// The symmetric adjacency of all nodes: `of_interactions`, which covers the users and items, plus `weight` for
     /// each other edge.
     pub fn adjacency(&self, of_interactions: &Csr, weight: f32) -> Csr {
-        let sides = self.side_ties().flat_map(|(_, ties)| {
-            let [from, to] = [ties.from, ties.to].map(|of_type| self.starts[of_type] as u32);
-            ties.pairs.pairs().map(move |(row, column)| (from + row, to + column, weight))
+        let sides = self.side_edge_types().flat_map(|(_, edge_type)| {
+            let [from, to] = [edge_type.from, edge_type.to].map(|of_type| self.starts[of_type] as u32);
+            edge_type.pairs.pairs().map(move |(row, column)| (from + row, to + column, weight))
         });
         Csr::from_triplets((self.nodes(), self.nodes()), of_interactions.triplets().chain(sides))
             .expect("every edge joins two nodes")

@@ -2,14 +2,15 @@
 
 use gnn_graph::algebra::{random_table, truncate_product};
 use gnn_graph::{Dense, Seed};
-use gnn_kernels::{Descent, DescentTables, Pace, Rated, UserDay, Visit};
+use gnn_kernels::{Rated, Sgd, SgdTables, StepConfig, UserDay, UserRatings};
 
 const WIDTH: usize = 32;
 
 /// Koren's updates, in which each rating moves every implicit vector of its user.
-fn slow_pass(descent: &Descent, visits: &[Visit], ratings: &[Rated], tables: DescentTables) {
-    let pull =
-        |pace: Pace, value: &mut f32, gradient: f32| *value += pace.rate * (gradient - pace.l2 * *value);
+fn slow_pass(descent: &Sgd, visits: &[UserRatings], ratings: &[Rated], tables: SgdTables) {
+    let pull = |pace: StepConfig, value: &mut f32, gradient: f32| {
+        *value += pace.rate * (gradient - pace.l2 * *value)
+    };
     for visit in visits {
         let own = &ratings[visit.start as usize..visit.end as usize];
         let (user, share) =
@@ -55,8 +56,8 @@ fn slow_pass(descent: &Descent, visits: &[Visit], ratings: &[Rated], tables: Des
 #[test]
 fn a_pass_equals_the_updates_of_timesvdpp_done_one_by_one() {
     let [users, items, user_bias, item_bias, implicit, slopes, periods, day_bias, day_vectors] =
-        std::array::from_fn(|at| Pace { rate: 0.02 + 0.01 * at as f32, l2: 0.9 - 0.1 * at as f32 });
-    let descent = Descent {
+        std::array::from_fn(|at| StepConfig { rate: 0.02 + 0.01 * at as f32, l2: 0.9 - 0.1 * at as f32 });
+    let descent = Sgd {
         width: WIDTH,
         moving: WIDTH,
         bins: 3,
@@ -72,14 +73,14 @@ fn a_pass_equals_the_updates_of_timesvdpp_done_one_by_one() {
     };
     let ratings = [(2, 0, 1.0), (0, 1, -2.0), (3, 0, 0.5), (1, 2, 1.5), (2, 2, -1.0)]
         .map(|(item, day, value)| Rated { item, day, value });
-    let visits = [Visit { user: 1, start: 3, end: 5 }, Visit { user: 0, start: 0, end: 3 }];
-    let after = |pass: &dyn Fn(DescentTables)| {
+    let visits = [UserRatings { user: 1, start: 3, end: 5 }, UserRatings { user: 0, start: 0, end: 3 }];
+    let after = |pass: &dyn Fn(SgdTables)| {
         let mut tables = [2 * descent.user_row(), 4 * descent.item_row(), 4 * WIDTH, 3 * WIDTH]
             .map(|count| random_table::<f32>(count, 1, 0.3, Seed::new(count as u64)).values().to_vec());
         let mut days = [0, 1, 2].map(|bin| UserDay { bias: 0.1, distance: bin as f32 - 1.3, bin });
         for _ in 0..3 {
             let [users, items, implicit, day_vectors] = &mut tables;
-            pass(DescentTables { users, items, implicit, days: &mut days, day_vectors });
+            pass(SgdTables { users, items, implicit, days: &mut days, day_vectors });
         }
         [tables.concat(), days.map(|day| day.bias).into()].concat()
     };

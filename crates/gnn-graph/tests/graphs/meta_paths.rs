@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gnn_graph::algebra::{factorise, random_table};
-use gnn_graph::relations::{Bridges, ITEMS, MetaGraph, MetaPath, RelationGraph, USERS};
+use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, PathBeamSearch, RelationGraph, USERS};
 use gnn_graph::{Csr, Dense, Pattern, Seed};
 use rand::RngExt;
 
@@ -33,7 +33,7 @@ fn listed(graph: &RelationGraph, path: &MetaPath) -> Vec<Vec<u32>> {
     let starts = (0..graph.span(path.ends(graph)[0]).len() as u32).map(|node| vec![node]).collect();
     path.steps().iter().fold(starts, |walks: Vec<Vec<u32>>, &at| {
         let longer = |walk: &Vec<u32>| {
-            let onward = graph.ties()[at].pairs.row(walk[walk.len() - 1] as usize);
+            let onward = graph.edge_types()[at].pairs.row(walk[walk.len() - 1] as usize);
             Vec::from_iter(onward.iter().map(|&next| [&walk[..], &[next]].concat()))
         };
         walks.iter().flat_map(longer).collect()
@@ -173,7 +173,7 @@ fn bridges_are_the_strongest_instances_that_pass_no_node_twice() {
         let vectors: Dense = random_table(graph.nodes(), 4, 1.0, seed);
         for text in ["user-item", "user-follows-item", "user-item-user-item", "user-item-tag-item"] {
             let (path, pairs) = (path(&graph, text), Vec::from_iter((0..108).map(|at| [at / 12, at % 12])));
-            let found = Bridges::new(&graph, &path, vectors.values()).between(&pairs, 2);
+            let found = PathBeamSearch::new(&graph, &path, vectors.values()).between(&pairs, 2);
             let nodes = |walk: &[u32]| {
                 let node = |(&node, of_type): (&u32, usize)| graph.span(of_type).start + node as usize;
                 Vec::from_iter(walk.iter().zip(path.types(&graph)).map(node))

@@ -22,9 +22,9 @@ pub fn shop() -> RelationGraph {
 #[test]
 fn every_relation_but_a_symmetric_one_has_a_reverse() {
     let graph = shop();
-    let names = Vec::from_iter(graph.ties().iter().map(|ties| &*ties.name));
+    let names = Vec::from_iter(graph.edge_types().iter().map(|edge_type| &*edge_type.name));
     assert_eq!(names, ["interactions", "~interactions", "by", "~by", "friend"]);
-    assert_eq!(graph.ties()[3].pairs.row(0), [0, 2, 4, 6, 8]);
+    assert_eq!(graph.edge_types()[3].pairs.row(0), [0, 2, 4, 6, 8]);
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::forward::{Hearing, Round, Router};
+use super::forward::{Aggregation, Round, Router};
 use super::lanes::{Vectors, add_times, gated, gather, in_registers, inner, scatter, weigh_rows};
-use super::{Audience, Messages, Routing, add, by_type};
+use super::{Destinations, Messages, Routing, add, by_type};
 use crate::Block;
 use crate::Buffer;
 use crate::simd::{prefetch, vectorised};
@@ -33,7 +33,7 @@ impl Routing<'_> {
     ) -> [Vec<f32>; 2] {
         let (dim, mut of_own) = (self.dim(), Buffer::scratch(incoming.len()));
         let unwind_type = |(of_type, of_own): (usize, &mut [f32])| {
-            let audience = Audience::new(block, of_type, projected, messages);
+            let audience = Destinations::new(block, of_type, projected, messages);
             let incoming = &incoming[block.target_spans[of_type].start * dim..];
             let run = |start: usize, of_own: &mut [f32]| {
                 vectorised!(|simd| self.unwind(simd, &audience, start, incoming, of_own))
@@ -82,13 +82,13 @@ impl Routing<'_> {
     fn unwind<S: Simd>(
         &self,
         simd: S,
-        audience: &Audience,
+        audience: &Destinations,
         start: usize,
         incoming: &[f32],
         of_own: &mut [f32],
     ) -> Vec<Share> {
         let (dim, targets) = (self.dim(), start..start + of_own.len() / self.dim());
-        let mut unwinder = Unwinder::new(Router::new(self, audience, targets.clone(), self.iterations));
+        let mut unwinder = BackwardPass::new(Router::new(self, audience, targets.clone(), self.iterations));
         for group in audience.alike(targets).chunks(S::F32_LANES) {
             unwinder.router.route(simd, group);
             gather(
@@ -110,14 +110,14 @@ impl Routing<'_> {
 }
 
 /// By the size of the data alone: as many as leave each more to do than to clear and add its tables.
-fn shards_for(audience: &Audience) -> usize {
+fn shards_for(audience: &Destinations) -> usize {
     let [edges, sources] = audience.channels.iter().fold([0, 1], |[edges, sources], channel| {
         [edges + channel.edges.entries(), sources + channel.edges.columns()]
     });
     ((edges + 8 * audience.own.len()) / (4 * sources)).clamp(2, MOST_SHARDS)
 }
 
-/// The gradients for what a [`Hearing`] holds.
+/// The gradients for what a [`Aggregation`] holds.
 struct Slopes<S> {
     /// Of each round's sums, with a message's row for each lane.
     sums: Vec<Vectors<S>>,
@@ -131,7 +131,7 @@ struct Slopes<S> {
     probes: [Vectors<S>; 2],
 }
 
-struct Unwinder<'a, S> {
+struct BackwardPass<'a, S> {
     router: Router<'a, S>,
     slopes: Vec<Slopes<S>>,
     /// For the z that the round at hand ended with.
@@ -141,10 +141,10 @@ struct Unwinder<'a, S> {
     of_sums: Vectors<S>,
 }
 
-impl<'a, S: Simd> Unwinder<'a, S> {
+impl<'a, S: Simd> BackwardPass<'a, S> {
     fn new(router: Router<'a, S>) -> Self {
         let routing = router.routing;
-        let slopes = |hearing: &Hearing<S>| Slopes {
+        let slopes = |hearing: &Aggregation<S>| Slopes {
             sums: (0..routing.iterations).map(|_| Vectors::new(routing.row())).collect(),
             weights: Vectors::new(routing.aspects),
             queries: Vectors::new(routing.aspects),
@@ -210,7 +210,7 @@ impl<S: Simd> Slopes<S> {
     fn through_weights(
         &mut self,
         simd: S,
-        hearing: &Hearing<S>,
+        hearing: &Aggregation<S>,
         round: usize,
         of_total: &[S::f32s],
         of_sums: &mut [S::f32s],
@@ -237,7 +237,7 @@ impl<S: Simd> Slopes<S> {
 
     /// On to the gradient for α after dropout, which it leaves in `scores`.
     #[inline(always)]
-    fn through_sums(&mut self, simd: S, hearing: &Hearing<S>, round: usize) {
+    fn through_sums(&mut self, simd: S, hearing: &Aggregation<S>, round: usize) {
         let (messages, lanes) = (S::as_simd_f32s(hearing.channel.messages).0, S::F32_LANES);
         let (parts, of_messages) = (self.sums[round].len() / lanes, S::as_simd_f32s(&self.messages).0);
         self.scores[..hearing.places].fill(simd.splat_f32s(0.0));
@@ -260,7 +260,7 @@ impl<S: Simd> Slopes<S> {
 
     /// On to the gradients for the keys, the queries, and the r that the round began with.
     #[inline(always)]
-    fn through_attention(&mut self, simd: S, hearing: &Hearing<S>, round: usize) {
+    fn through_attention(&mut self, simd: S, hearing: &Aggregation<S>, round: usize) {
         let Round { queries, priors, attention, kept, .. } = &hearing.rounds[round];
         let (of_scores, aspects, zero) =
             (&mut self.scores[..hearing.places], queries.len(), simd.splat_f32s(0.0));
@@ -287,7 +287,7 @@ impl<S: Simd> Slopes<S> {
     fn through_queries(
         &mut self,
         simd: S,
-        hearing: &Hearing<S>,
+        hearing: &Aggregation<S>,
         state: &[S::f32s],
         of_state: &mut [S::f32s],
     ) {
@@ -302,7 +302,7 @@ impl<S: Simd> Slopes<S> {
 
     /// All rounds at once, so that a neighbour's row is fetched only once.
     #[inline(always)]
-    fn add_to_messages(&mut self, simd: S, routing: &Routing, hearing: &Hearing<S>) {
+    fn add_to_messages(&mut self, simd: S, routing: &Routing, hearing: &Aggregation<S>) {
         let (aspects, dim, row, lanes) = (routing.aspects, routing.dim(), routing.row(), S::F32_LANES);
         let rounds = &hearing.rounds[..if hearing.places == 1 { 1 } else { routing.iterations }];
         let rounds = Vec::from_iter(

@@ -7,7 +7,7 @@ use pulp::Simd;
 
 use super::lanes::{Vectors, add_times, gated, gather, inner, weigh_rows};
 use super::messages::Units;
-use super::{Audience, Channel, Heard, Routing};
+use super::{AttentionWeights, Channel, Destinations, Routing};
 use crate::simd::exp2;
 
 /// The score of a place that pads a list.
@@ -57,7 +57,7 @@ pub(super) struct Round<S> {
 }
 
 /// A group's dealings with one relation.
-pub(super) struct Hearing<'a, S> {
+pub(super) struct Aggregation<'a, S> {
     pub channel: &'a Channel<'a>,
     /// Those of each lane.
     pub neighbours: Vec<&'a [u32]>,
@@ -76,8 +76,8 @@ pub(super) struct Hearing<'a, S> {
 
 pub(super) struct Router<'a, S> {
     pub routing: &'a Routing<'a>,
-    audience: &'a Audience<'a>,
-    pub hearings: Vec<Hearing<'a, S>>,
+    audience: &'a Destinations<'a>,
+    pub hearings: Vec<Aggregation<'a, S>>,
     pub contents: Units<S>,
     /// The z that each round ended with.
     pub states: Vec<Units<S>>,
@@ -87,7 +87,12 @@ pub(super) struct Router<'a, S> {
 
 impl<'a, S: Simd> Router<'a, S> {
     /// For groups of these targets. It remembers `rounds` rounds; each later one overwrites the last of them.
-    pub fn new(routing: &'a Routing, audience: &'a Audience, targets: Range<usize>, rounds: usize) -> Self {
+    pub fn new(
+        routing: &'a Routing,
+        audience: &'a Destinations,
+        targets: Range<usize>,
+        rounds: usize,
+    ) -> Self {
         let (aspects, row) = (routing.aspects, routing.row());
         let hearing = |channel: &'a Channel| {
             let places = targets.clone().map(|target| channel.edges.span(target).len()).max().unwrap_or(0);
@@ -100,7 +105,7 @@ impl<'a, S: Simd> Router<'a, S> {
                 squashed: Vectors::new(routing.dim()),
                 weights: Vectors::new(aspects),
             };
-            Hearing {
+            Aggregation {
                 channel,
                 neighbours: Vec::new(),
                 places: 0,
@@ -122,12 +127,12 @@ impl<'a, S: Simd> Router<'a, S> {
     }
 
     /// What the first target heard, if one round is remembered.
-    pub fn heard(&self) -> Heard {
-        let told = |hearing: &Hearing<S>| {
+    pub fn heard(&self) -> AttentionWeights {
+        let told = |hearing: &Aggregation<S>| {
             let Round { weights, attention, .. } = &hearing.rounds[0];
             (hearing.channel.position, weights.lane(0).collect(), attention.lane(0).collect())
         };
-        Heard {
+        AttentionWeights {
             content_scales: self.contents.scales.lane(0).collect(),
             content: self.contents.columns.lane(0).collect(),
             scales: self.states[0].scales.lane(0).collect(),
@@ -138,7 +143,7 @@ impl<'a, S: Simd> Router<'a, S> {
     /// Does all rounds for some targets, numbered within their type.
     #[inline(always)]
     pub fn route(&mut self, simd: S, group: &[usize]) {
-        let (routing, Audience { own, projected, .. }) = (self.routing, self.audience);
+        let (routing, Destinations { own, projected, .. }) = (self.routing, self.audience);
         let (width, dim, last) = (routing.width, routing.dim(), self.states.len() - 1);
         for hearing in &mut self.hearings {
             hearing.open(simd, routing, group);
@@ -172,7 +177,7 @@ impl<'a, S: Simd> Router<'a, S> {
     }
 }
 
-impl<S: Simd> Hearing<'_, S> {
+impl<S: Simd> Aggregation<'_, S> {
     #[inline(always)]
     fn open(&mut self, simd: S, routing: &Routing, group: &[usize]) {
         let Channel { edges, messages, .. } = *self.channel;

@@ -121,7 +121,8 @@ impl Routing<'_> {
         for (of_type, span) in block.source_spans.iter().enumerate() {
             let sent =
                 Vec::from_iter(of_messages.iter().filter(|sent| block.ends[sent.0][1] == of_type).copied());
-            let unmixer = Unmixer { routing: self, block, projected, of_own, sent: &sent, first: span.start };
+            let unmixer =
+                MessageGradients { routing: self, block, projected, of_own, sent: &sent, first: span.start };
             let chunks =
                 of_projected[span.start * dim..span.end * dim].par_chunks_mut(CHUNK * dim).enumerate();
             let parts: Vec<_> = chunks
@@ -137,7 +138,7 @@ impl Routing<'_> {
 }
 
 /// The way back for the sources of one type.
-struct Unmixer<'a> {
+struct MessageGradients<'a> {
     routing: &'a Routing<'a>,
     block: &'a Block,
     projected: &'a [f32],
@@ -148,7 +149,7 @@ struct Unmixer<'a> {
     first: usize,
 }
 
-impl Unmixer<'_> {
+impl MessageGradients<'_> {
     /// For the sources from `start` on. Returns for each relation their part of the gradient for W, and then for a₂.
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, start: usize, of_projected: &mut [f32]) -> Vec<Vec<f32>> {

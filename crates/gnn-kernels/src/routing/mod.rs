@@ -45,7 +45,7 @@ pub struct Routing<'a> {
 
 /// How one target heard its neighbours in the last round.
 #[derive(Clone, Debug)]
-pub struct Heard {
+pub struct AttentionWeights {
     /// For each aspect, one over the length of its content.
     pub content_scales: Vec<f32>,
     /// The content c.
@@ -67,19 +67,19 @@ struct Channel<'a> {
 }
 
 /// The targets of one type.
-struct Audience<'a> {
+struct Destinations<'a> {
     /// Their rows of `projected`.
     own: &'a [u32],
     projected: &'a [f32],
     channels: Vec<Channel<'a>>,
 }
 
-impl<'a> Audience<'a> {
+impl<'a> Destinations<'a> {
     fn new(block: &'a Block, of_type: usize, projected: &'a [f32], messages: &'a Messages) -> Self {
         let channel =
             |position| Channel { position, edges: &block.edges[position], messages: &messages.0[position] };
         let own = &block.own[block.target_spans[of_type].clone()];
-        Self { own, projected, channels: block.ties_of(of_type).map(channel).collect() }
+        Self { own, projected, channels: block.edge_types_of(of_type).map(channel).collect() }
     }
 
     /// These targets, with those together that have none, one or more neighbours under the same relations, and about
@@ -136,7 +136,7 @@ impl Routing<'_> {
     pub fn forward(&self, block: &Block, projected: &[f32], out: &mut [f32]) -> Messages {
         let (messages, dim) = (self.messages(block, projected), self.dim());
         by_type(block, out, dim).for_each(|(of_type, out)| {
-            let audience = Audience::new(block, of_type, projected, &messages);
+            let audience = Destinations::new(block, of_type, projected, &messages);
             out.par_chunks_mut(CHUNK * dim).with_max_len(1).enumerate().for_each(|(chunk, out)| {
                 self.route(&audience, chunk * CHUNK, out);
             });
@@ -145,10 +145,10 @@ impl Routing<'_> {
     }
 
     /// The same for a block of one target, with the weights that it gave.
-    pub fn listen(&self, block: &Block, projected: &[f32]) -> Heard {
+    pub fn attention(&self, block: &Block, projected: &[f32]) -> AttentionWeights {
         let (of_type, _) = block.target_types().next().expect("there is a target");
         let messages = self.messages(block, projected);
-        let audience = Audience::new(block, of_type, projected, &messages);
+        let audience = Destinations::new(block, of_type, projected, &messages);
         // One lane is enough, and a node with very many neighbours needs no more memory than that.
         let mut router = Router::new(self, &audience, 0..1, 1);
         router.route(pulp::Scalar::new(), &[0]);
@@ -156,7 +156,7 @@ impl Routing<'_> {
     }
 
     /// Writes the rows of the targets from `start` on.
-    fn route(&self, audience: &Audience, start: usize, out: &mut [f32]) {
+    fn route(&self, audience: &Destinations, start: usize, out: &mut [f32]) {
         let targets = start..start + out.len() / self.dim();
         vectorised!(|simd| {
             let mut router = Router::new(self, audience, targets.clone(), 1);

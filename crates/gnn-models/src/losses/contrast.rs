@@ -33,7 +33,7 @@ pub(super) fn uniform_table(
 }
 
 /// Each row moved by `size`, in a random direction that keeps every sign.
-pub(crate) fn shaken(table: Tensor<2>, size: f32, seed: Seed) -> Tensor<2> {
+pub(crate) fn perturbed(table: Tensor<2>, size: f32, seed: Seed) -> Tensor<2> {
     uniform_table(table.dims(), Some(size), seed, &table.device()) * table.clone().detach().sign() + table
 }
 
@@ -80,7 +80,7 @@ mod tests {
     #[test]
     fn noise_has_its_size_and_keeps_the_signs() {
         let table = Tensor::<2>::from_data([[1.0, -2.0]], &Device::flex());
-        let moved = (shaken(table.clone(), 0.2, Seed::new(1)) - table).into_data();
+        let moved = (perturbed(table.clone(), 0.2, Seed::new(1)) - table).into_data();
         let &[x, y] = moved.as_slice::<f32>().unwrap() else { panic!("there is one row") };
         assert!(x > 0.0 && y < 0.0 && (x.hypot(y) - 0.2).abs() < 1e-6, "{x}, {y}");
     }

@@ -1,11 +1,11 @@
 //! Ranking losses: what each draws for a step, and how it judges the drawn rows' vectors.
 //!
-//! Users are nodes 0..users and items follow. Draws depend on the seed, the epoch, the step and the [`Outlook`] alone.
+//! Users are nodes 0..users and items follow. Draws depend on the seed, the epoch, the step and the [`SamplerState`] alone.
 
 pub(crate) mod contrast;
-mod outlook;
 mod pairwise;
 mod sampled;
+mod sampler_state;
 mod softmax;
 mod source;
 
@@ -14,15 +14,15 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 use gnn_graph::Seed;
 use gnn_kernels::Rows;
-pub(crate) use outlook::Outlook;
+pub(crate) use sampler_state::SamplerState;
 pub(crate) use softmax::group_size;
 pub(crate) use source::Source;
 
-use crate::recipe::Recipe;
+use crate::config::ResolvedConfig;
 use crate::recommenders::PairNetwork;
 
 /// From the vectors of a batch's rows, and the model's own way to score them if it has one, to the mean loss.
-type Judge = Box<dyn FnOnce(Tensor<2>, Option<&dyn PairNetwork>) -> Tensor<1>>;
+type Evaluator = Box<dyn FnOnce(Tensor<2>, Option<&dyn PairNetwork>) -> Tensor<1>>;
 
 /// One step's examples.
 pub(crate) struct Batch {
@@ -30,12 +30,12 @@ pub(crate) struct Batch {
     pub rows: Arc<Rows>,
     /// Each example's user and item, as positions among those.
     pub pairs: Vec<[u32; 2]>,
-    pub loss: Judge,
+    pub loss: Evaluator,
 }
 
 pub(crate) trait Sampler: Send {
     /// The batch at `step` within `epoch`; `None` if the data allows no example.
-    fn batch(&mut self, epoch: u64, step: usize, outlook: &Outlook) -> Option<Batch>;
+    fn batch(&mut self, epoch: u64, step: usize, sampler_state: &SamplerState) -> Option<Batch>;
 
     /// Users who have rows but yield no example.
     fn skipped_users(&self) -> usize {
@@ -43,9 +43,9 @@ pub(crate) trait Sampler: Send {
     }
 }
 
-pub(crate) fn sampler<'a>(recipe: &Recipe, source: Source<'a>, seed: Seed) -> Box<dyn Sampler + 'a> {
-    match recipe.shares_negatives() {
-        true => Box::new(softmax::Softmax::new(recipe, source, seed)),
-        false => Box::new(pairwise::Pairwise::new(recipe, source, seed)),
+pub(crate) fn sampler<'a>(config: &ResolvedConfig, source: Source<'a>, seed: Seed) -> Box<dyn Sampler + 'a> {
+    match config.shares_negatives() {
+        true => Box::new(softmax::Softmax::new(config, source, seed)),
+        false => Box::new(pairwise::Pairwise::new(config, source, seed)),
     }
 }

@@ -6,9 +6,9 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::sampled::Examples;
-use super::{Batch, Outlook, Sampler, Source};
+use super::{Batch, Sampler, SamplerState, Source};
+use crate::config::ResolvedConfig;
 use crate::ops::bpr_loss;
-use crate::recipe::Recipe;
 use crate::{HardNegatives, Loss, Sampling};
 
 /// Examples as LightGCN's authors draw them: a uniform user, one of that user's items and some unseen items. An epoch has
@@ -17,47 +17,53 @@ pub(super) struct Pairwise<'a> {
     source: Source<'a>,
     /// The users who have both a seen and an unseen item.
     users: Vec<u32>,
-    recipe: Recipe,
+    config: ResolvedConfig,
     seed: Seed,
 }
 
 impl<'a> Pairwise<'a> {
-    pub fn new(recipe: &Recipe, source: Source<'a>, seed: Seed) -> Self {
+    pub fn new(config: &ResolvedConfig, source: Source<'a>, seed: Seed) -> Self {
         let seen = source.seen;
         let has_both = |&user: &u32| (1..seen.columns()).contains(&seen.row(user as usize).len());
         Self {
             users: (0..seen.rows() as u32).filter(has_both).collect(),
-            recipe: recipe.clone(),
+            config: config.clone(),
             source,
             seed,
         }
     }
 
     /// With the indices of users and items.
-    fn draw(&self, count: usize, hard_share: f64, outlook: &Outlook, seed: Seed) -> Option<Examples> {
-        let (Self { source, recipe, .. }, mut examples, random) =
+    fn draw(
+        &self,
+        count: usize,
+        hard_share: f64,
+        sampler_state: &SamplerState,
+        seed: Seed,
+    ) -> Option<Examples> {
+        let (Self { source, config, .. }, mut examples, random) =
             (self, Examples::default(), &mut seed.random());
         let Examples { pairs, negatives, perturbed, .. } = &mut examples;
         for at in 0..count {
             let &user = self.users.choose(random)?;
             pairs.push([user, source.liked(user, random)?]);
             // Negatives from the batch have to wait for all of it.
-            let ready = match recipe.sampling {
+            let ready = match config.sampling {
                 Sampling::InBatch if at + 1 < count => 0..0,
                 Sampling::InBatch => 0..count,
                 _ => at..at + 1,
             };
-            for user in ready.flat_map(|at| std::iter::repeat_n(pairs[at][0], recipe.train_negatives)) {
+            for user in ready.flat_map(|at| std::iter::repeat_n(pairs[at][0], config.train_negatives)) {
                 negatives.push(source.unseen(user, pairs, random)?);
             }
         }
         for (at, &[user, _]) in (0..).zip(&*pairs) {
             if hard_share == 0.0 || !random.random_bool(hard_share) {
                 continue;
-            } else if recipe.hard_negatives == HardNegatives::Perturbed {
+            } else if config.hard_negatives == HardNegatives::Perturbed {
                 perturbed.push(at);
-            } else if let Some(item) = outlook.hard_negative(source.seen, user, random) {
-                negatives[at as usize * recipe.train_negatives] = item;
+            } else if let Some(item) = sampler_state.hard_negative(source.seen, user, random) {
+                negatives[at as usize * config.train_negatives] = item;
             }
         }
         Some(examples)
@@ -65,12 +71,12 @@ impl<'a> Pairwise<'a> {
 }
 
 impl Sampler for Pairwise<'_> {
-    fn batch(&mut self, epoch: u64, step: usize, outlook: &Outlook) -> Option<Batch> {
-        let (seen, recipe, seed) =
-            (self.source.seen, self.recipe.clone(), self.seed.at(epoch).at(step as u64));
-        let count = recipe.batch.min(seen.entries() - step * recipe.batch);
-        let mut examples = self.draw(count, recipe.hard_share_in(epoch), outlook, seed)?;
-        examples.sharpness = outlook.sharpness_of(examples.pairs.iter().map(|pair| pair[0]));
+    fn batch(&mut self, epoch: u64, step: usize, sampler_state: &SamplerState) -> Option<Batch> {
+        let (seen, config, seed) =
+            (self.source.seen, self.config.clone(), self.seed.at(epoch).at(step as u64));
+        let count = config.batch.min(seen.entries() - step * config.batch);
+        let mut examples = self.draw(count, config.hard_share_in(epoch), sampler_state, seed)?;
+        examples.sharpness = sampler_state.sharpness_of(examples.pairs.iter().map(|pair| pair[0]));
 
         let Examples { pairs, negatives, .. } = &mut examples;
         pairs
@@ -87,11 +93,11 @@ impl Sampler for Pairwise<'_> {
             pairs: examples.pairs.clone(),
             loss: Box::new(move |vectors, network| {
                 let vectors = examples.perturb(vectors, seed.named("perturbed"));
-                if recipe.loss == Loss::Bpr && network.is_none() {
+                if config.loss == Loss::Bpr && network.is_none() {
                     let triples = Triples::new(vectors.dims()[0], examples.triples());
                     return bpr_loss(vectors, triples);
                 }
-                examples.loss(&recipe, vectors, network)
+                examples.loss(&config, vectors, network)
             }),
         })
     }

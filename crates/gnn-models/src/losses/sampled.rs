@@ -6,9 +6,9 @@ use gnn_graph::Csr;
 
 use super::contrast::uniform_table;
 use crate::Loss;
+use crate::config::{ResolvedConfig, Similarity};
 use crate::layers::relu;
 use crate::ops::{self, SparseMatrix, edge_dots, edge_scores, segment_max, segment_sum};
-use crate::recipe::{Likeness, Recipe};
 use crate::recommenders::{PairNetwork, Pairs};
 
 /// Examples, as rows of one table of vectors.
@@ -59,7 +59,12 @@ impl Examples {
     }
 
     /// The mean loss. A negative that an example has twice counts once.
-    pub fn loss(&self, recipe: &Recipe, vectors: Tensor<2>, network: Option<&dyn PairNetwork>) -> Tensor<1> {
+    pub fn loss(
+        &self,
+        config: &ResolvedConfig,
+        vectors: Tensor<2>,
+        network: Option<&dyn PairNetwork>,
+    ) -> Tensor<1> {
         let (rows, count, device) = (vectors.dims()[0], self.pairs.len(), vectors.device());
         let distinct = |negatives: &[u32]| {
             let mut negatives = negatives.to_vec();
@@ -70,17 +75,17 @@ impl Examples {
         let others =
             SparseMatrix::new(Csr::from_rows(rows, self.negatives.chunks(self.each()).map(distinct)));
         let own = ops::selection(rows, self.pairs.iter().map(|pair| pair[1]));
-        let [liked, other] = self.scores(recipe.likeness(), network, vectors, [&own, &others]);
+        let [liked, other] = self.scores(config.similarity(), network, vectors, [&own, &others]);
 
         let spread = |of_examples| edge_scores(&others, of_examples, Tensor::zeros([rows, 1], &device));
         let gaps = || other.clone() - spread(liked.clone());
-        let terms = match recipe.loss {
+        let terms = match config.loss {
             Loss::Bpr => log_sigmoid(gaps().neg()).neg(),
-            Loss::Triplet => relu(gaps() + recipe.margin),
+            Loss::Triplet => relu(gaps() + config.margin),
             Loss::Bce => log_sigmoid(Tensor::cat(vec![liked.clone(), other.clone().neg()], 0)).neg(),
             Loss::Squared => Tensor::cat(vec![liked.clone() - 1.0, other.clone()], 0).square(),
             Loss::Softmax => {
-                let factor = |at| self.sharpness.get(at).unwrap_or(&1.0) / recipe.temperature as f32;
+                let factor = |at| self.sharpness.get(at).unwrap_or(&1.0) / config.temperature as f32;
                 let factors =
                     Tensor::from_data(TensorData::new((0..count).map(factor).collect(), [count, 1]), &device);
                 let logits = gaps() * spread(factors);
@@ -96,7 +101,7 @@ impl Examples {
     /// The score of each entry of matrices that have a row for each example.
     fn scores(
         &self,
-        likeness: Likeness,
+        similarity: Similarity,
         network: Option<&dyn PairNetwork>,
         vectors: Tensor<2>,
         of: [&SparseMatrix; 2],
@@ -105,10 +110,10 @@ impl Examples {
         if let Some(network) = network {
             return network.scores(vectors, Pairs { users: &users, items: of, nodes: &self.nodes });
         }
-        let items = if likeness == Likeness::Cosine { ops::unit_rows(vectors) } else { vectors };
+        let items = if similarity == Similarity::Cosine { ops::unit_rows(vectors) } else { vectors };
         let users = ops::select(items.clone(), users.into_iter());
         let dots = |pairs| edge_dots(pairs, 1, users.clone(), items.clone());
-        if likeness != Likeness::Distance {
+        if similarity != Similarity::Distance {
             return of.map(dots);
         }
         let [of_users, of_items] = [&users, &items].map(|table| ops::squared_lengths(table.clone()));
@@ -156,7 +161,7 @@ mod tests {
                 Tensor::from_data(VECTORS, &Device::flex()),
                 Examples { sharpness: vec![sharpness], ..examples() },
             );
-            let found: f32 = examples.loss(&settings.recipe(&seen).unwrap(), vectors, None).into_scalar();
+            let found: f32 = examples.loss(&settings.config(&seen).unwrap(), vectors, None).into_scalar();
             assert!((f64::from(found) - expected).abs() < 1e-4, "{settings:?}: {found}, not {expected}");
         }
     }

@@ -8,10 +8,10 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::sampled::Examples;
-use super::{Batch, Outlook, Sampler, Source};
+use super::{Batch, Sampler, SamplerState, Source};
 use crate::HardNegatives;
+use crate::config::ResolvedConfig;
 use crate::ops::softmax_loss;
-use crate::recipe::Recipe;
 
 const SIGNPOST: usize = 16;
 
@@ -29,17 +29,17 @@ pub(super) struct Softmax<'a> {
     /// The user of every entry whose position is a multiple of [`SIGNPOST`].
     signposts: Vec<u32>,
     shuffled_for: Option<u64>,
-    recipe: Recipe,
+    config: ResolvedConfig,
     seed: Seed,
 }
 
 impl<'a> Softmax<'a> {
-    pub fn new(recipe: &Recipe, source: Source<'a>, seed: Seed) -> Self {
+    pub fn new(config: &ResolvedConfig, source: Source<'a>, seed: Seed) -> Self {
         Self {
             order: scattered_room(source.seen.entries()),
             signposts: source.seen.pairs().step_by(SIGNPOST).map(|(user, _)| user).collect(),
             shuffled_for: None,
-            recipe: recipe.clone(),
+            config: config.clone(),
             source,
             seed,
         }
@@ -67,23 +67,29 @@ impl<'a> Softmax<'a> {
 
     /// One draw from each equal slice of the total weight, which varies less than independent draws.
     fn draw_negatives(&self, pairs: &[[u32; 2]], random: &mut Random, items: &mut Vec<u32>) {
-        let count = self.recipe.train_negatives;
+        let count = self.config.train_negatives;
         let share = |slice: usize| (slice as f64 + f64::from(random.random::<f32>())) / count as f64;
         items.extend((0..count).map(share).map(|share| self.source.item_at(share, pairs)));
     }
 
     /// The first of the pairs, each with a hard negative of its own.
-    fn draw_hard(&self, pairs: &[[u32; 2]], share: f64, outlook: &Outlook, random: &mut Random) -> Examples {
-        let is_perturbed = self.recipe.hard_negatives == HardNegatives::Perturbed;
+    fn draw_hard(
+        &self,
+        pairs: &[[u32; 2]],
+        share: f64,
+        sampler_state: &SamplerState,
+        random: &mut Random,
+    ) -> Examples {
+        let is_perturbed = self.config.hard_negatives == HardNegatives::Perturbed;
         let with_negative = |&pair: &[u32; 2]| match is_perturbed {
             true => Some((pair, self.source.unseen(pair[0], pairs, random)?)),
-            false => Some((pair, outlook.hard_negative(self.source.seen, pair[0], random)?)),
+            false => Some((pair, sampler_state.hard_negative(self.source.seen, pair[0], random)?)),
         };
         let (pairs, negatives): (Vec<_>, _) =
             pairs[..(share * pairs.len() as f64) as usize].iter().filter_map(with_negative).unzip();
         let perturbed = (0..pairs.len() as u32).filter(|_| is_perturbed).collect();
         Examples {
-            sharpness: outlook.sharpness_of(pairs.iter().map(|pair| pair[0])),
+            sharpness: sampler_state.sharpness_of(pairs.iter().map(|pair| pair[0])),
             pairs,
             negatives,
             perturbed,
@@ -93,11 +99,11 @@ impl<'a> Softmax<'a> {
 }
 
 impl Sampler for Softmax<'_> {
-    fn batch(&mut self, epoch: u64, step: usize, outlook: &Outlook) -> Option<Batch> {
+    fn batch(&mut self, epoch: u64, step: usize, sampler_state: &SamplerState) -> Option<Batch> {
         self.shuffle_for(epoch);
-        let (seen, recipe, seed) =
-            (self.source.seen, self.recipe.clone(), self.seed.at(epoch).at(step as u64));
-        let mut pairs = self.pairs_at(self.order.chunks(recipe.batch).nth(step)?);
+        let (seen, config, seed) =
+            (self.source.seen, self.config.clone(), self.seed.at(epoch).at(step as u64));
+        let mut pairs = self.pairs_at(self.order.chunks(config.batch).nth(step)?);
         let mut is_present = vec![false; seen.rows()];
         let users = pairs
             .iter()
@@ -106,7 +112,7 @@ impl Sampler for Softmax<'_> {
 
         let (group_size, mut negatives, random) = (group_size(users), Vec::new(), &mut seed.random());
         (0..users.div_ceil(group_size)).for_each(|_| self.draw_negatives(&pairs, random, &mut negatives));
-        let mut hard = self.draw_hard(&pairs, recipe.hard_share_in(epoch), outlook, random);
+        let mut hard = self.draw_hard(&pairs, config.hard_share_in(epoch), sampler_state, random);
 
         let items = pairs.iter_mut().chain(&mut hard.pairs).map(|pair| &mut pair[1]);
         items.chain(&mut negatives).chain(&mut hard.negatives).for_each(|item| *item += seen.rows() as u32);
@@ -118,19 +124,20 @@ impl Sampler for Softmax<'_> {
             rows.renumber(nodes);
         }
         let contrast = Contrast::new(rows.members().len(), users, &pairs, group_size, negatives);
-        let contrast = contrast.sharpened(outlook.sharpness_of(rows.members()[..users].iter().copied()));
+        let contrast =
+            contrast.sharpened(sampler_state.sharpness_of(rows.members()[..users].iter().copied()));
         let hard_share = hard.pairs.len() as f64 / pairs.len() as f64;
         Some(Batch {
             rows: Arc::new(rows),
             pairs,
             loss: Box::new(move |vectors, _| {
-                let temperature = recipe.temperature as f32;
+                let temperature = config.temperature as f32;
                 if hard.pairs.is_empty() {
                     return softmax_loss(vectors, contrast, temperature);
                 }
                 let with_perturbed = hard.perturb(vectors.clone(), seed.named("perturbed"));
                 softmax_loss(vectors, contrast, temperature)
-                    + hard.loss(&recipe, with_perturbed, None) * hard_share
+                    + hard.loss(&config, with_perturbed, None) * hard_share
             }),
         })
     }
@@ -147,8 +154,11 @@ mod tests {
     fn each_entry_leads_to_its_pair_past_users_without_rows() {
         let pairs = (0..90).flat_map(|user| (0..user * 7 % 40 * (user % 3)).map(move |item| (user, item)));
         let seen = Pattern::from_pairs((95, 80), pairs.clone()).unwrap();
-        let sampler =
-            Softmax::new(&Recipe::default(), Source::new(&seen, None, Sampling::Uniform), Seed::new(1));
+        let sampler = Softmax::new(
+            &ResolvedConfig::default(),
+            Source::new(&seen, None, Sampling::Uniform),
+            Seed::new(1),
+        );
         let found = sampler.pairs_at(&Vec::from_iter(0..seen.entries() as u32));
         assert_eq!(found, Vec::from_iter(pairs.map(<[u32; 2]>::from)));
     }

@@ -33,7 +33,7 @@ pub struct Facts {
 
 /// All that fixes a network's shape and training.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Blueprint {
+pub struct ResolvedNetwork {
     pub(super) task: Task,
     /// The kind of network.
     pub architecture: Architecture,
@@ -118,7 +118,7 @@ fn for_many_labels(published: NetworkSettings, labels: usize) -> NetworkSettings
     if convolution_l2 > 0.0 { settings.convolution_l2(weaker(convolution_l2)) } else { settings }
 }
 
-impl Blueprint {
+impl ResolvedNetwork {
     /// Fills in the settings that are not given, and refuses a network that cannot fit in memory.
     pub fn new(
         task: Task,

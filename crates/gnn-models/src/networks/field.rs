@@ -17,7 +17,7 @@ pub(super) struct Incoming<'a> {
 ///
 /// A round that r more will follow matters only for the nodes within r hops, so each round's adjacency has just those
 /// as its targets. With all neighbours the centres' results are those of the whole graph.
-pub(super) struct Field {
+pub(super) struct ReceptiveField {
     pub nodes: Vec<u32>,
     pub centres: usize,
     /// By the number of rounds that follow. The last serves for any more.
@@ -47,7 +47,7 @@ impl<'a> Incoming<'a> {
         rounds: usize,
         narrows: bool,
         seed: Seed,
-    ) -> Field {
+    ) -> ReceptiveField {
         let fanouts = &fanouts[..fanouts.len().min(rounds)];
         let Neighbourhood { nodes, mut within, edges } =
             Neighbourhood::sample(&self.graph, centres, fanouts, seed);
@@ -66,27 +66,27 @@ impl<'a> Incoming<'a> {
         } else {
             vec![adjacency(usize::MAX)]
         };
-        Field { centres: centres.len(), rounds, nodes }
+        ReceptiveField { centres: centres.len(), rounds, nodes }
     }
 
     /// These nodes, of which no edge may lead in from outside, as the centres.
-    pub fn closed(&self, nodes: &[u32]) -> Field {
+    pub fn closed(&self, nodes: &[u32]) -> ReceptiveField {
         self.around(nodes, &[usize::MAX], 1, false, Seed::new(0))
     }
 
     /// Every node, in every round.
-    pub fn whole(&self, centres: &[u32]) -> Field {
+    pub fn whole(&self, centres: &[u32]) -> ReceptiveField {
         let mut is_centre = vec![false; self.graph.nodes()];
         centres.iter().for_each(|&node| is_centre[node as usize] = true);
         let others = (0..self.graph.nodes() as u32).filter(|&node| !is_centre[node as usize]);
-        Field {
+        ReceptiveField {
             centres: centres.len(),
             ..self.closed(&Vec::from_iter(centres.iter().copied().chain(others)))
         }
     }
 }
 
-impl Field {
+impl ReceptiveField {
     /// The adjacency for a round that so many more will follow.
     pub fn round(&self, following: usize) -> &Adjacency {
         &self.rounds[following.min(self.rounds.len() - 1)]

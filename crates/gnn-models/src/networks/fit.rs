@@ -24,7 +24,7 @@ pub struct Run<'a> {
 
 /// How a training went.
 #[derive(Clone, Debug, Default)]
-pub struct Course {
+pub struct History {
     /// The epochs that were run.
     pub epochs: usize,
     /// Their steps.
@@ -41,7 +41,7 @@ pub struct Course {
 
 /// How a network does on validation data.
 #[derive(Clone, Copy)]
-pub(super) struct Verdict {
+pub(super) struct ValidationScore {
     /// The epoch with the lowest is kept.
     pub loss: f64,
     /// A rise in this also resets the patience.
@@ -49,7 +49,7 @@ pub(super) struct Verdict {
 }
 
 /// What a task supplies.
-pub(super) trait Lesson<M>: Sync {
+pub(super) trait TrainingTask<M>: Sync {
     type Batch: Send;
 
     /// The steps in an epoch.
@@ -63,7 +63,7 @@ pub(super) trait Lesson<M>: Sync {
     fn loss(&self, model: &M, batch: Self::Batch, noise: &mut Noise) -> Tensor<1>;
 
     /// `None` without validation data.
-    fn validate(&self, model: &M) -> Result<Option<Verdict>, Error>;
+    fn validate(&self, model: &M) -> Result<Option<ValidationScore>, Error>;
 
     /// The share of the learning rate that an epoch uses.
     fn rate(&self, _epoch: usize) -> f64 {
@@ -83,46 +83,47 @@ impl Run<'_> {
         mut model: M,
         design: &Design,
         l2: &dyn Fn(&[String]) -> f32,
-        lesson: &impl Lesson<M>,
-    ) -> Result<(M, Course), Error> {
+        task: &impl TrainingTask<M>,
+    ) -> Result<(M, History), Error> {
         // Once glibc has freed a block this large, it keeps smaller ones instead of faulting them in at every step.
         drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 24)));
-        let (_reuse, mut adam, mut course) = (BufferReuse::start(), Adam::default(), Course::default());
-        let (mut best, mut records, mut last_gain) = (None, Verdict { loss: f64::INFINITY, quality: 0.0 }, 0);
+        let (_reuse, mut adam, mut course) = (BufferReuse::start(), Adam::default(), History::default());
+        let (mut best, mut records, mut last_gain) =
+            (None, ValidationScore { loss: f64::INFINITY, quality: 0.0 }, 0);
         for epoch in 1..=design.epochs {
             let (seed, lr) =
-                (self.seed.named("epochs").at(epoch as u64), (design.lr * lesson.rate(epoch)) as f32);
-            let (order, mut losses) = (lesson.order(seed), None::<Tensor<1>>);
+                (self.seed.named("epochs").at(epoch as u64), (design.lr * task.rate(epoch)) as f32);
+            let (order, mut losses) = (task.order(seed), None::<Tensor<1>>);
             // Drawing a batch is serial work, so a few are drawn side by side.
-            for steps in Vec::from_iter(0..lesson.steps()).chunks(rayon::current_num_threads().min(4)) {
-                let draw = |&step: &usize| lesson.batch(&order, step, seed.at(step as u64));
+            for steps in Vec::from_iter(0..task.steps()).chunks(rayon::current_num_threads().min(4)) {
+                let draw = |&step: &usize| task.batch(&order, step, seed.at(step as u64));
                 for (&step, batch) in steps.iter().zip(steps.par_iter().map(draw).collect::<Vec<_>>()) {
                     let loss =
-                        lesson.loss(&model, batch?, &mut Noise::new(seed.at(step as u64).named("noise")));
+                        task.loss(&model, batch?, &mut Noise::new(seed.at(step as u64).named("noise")));
                     model = adam.step_with_l2(model, loss.backward(), lr, AdamStep::USUAL_DECAYS, l2);
                     losses = Some(losses.into_iter().fold(loss.inner(), |sum, earlier| sum + earlier));
                     course.steps += 1;
-                    (self.progress)(course.steps as f64 / (design.epochs as f64 * lesson.steps() as f64));
+                    (self.progress)(course.steps as f64 / (design.epochs as f64 * task.steps() as f64));
                 }
             }
             course.epochs = epoch;
             let loss = losses.map(to_table).transpose()?.map_or(0.0, |sum| sum.values()[0]);
             let current = model.valid();
-            let verdict = lesson.validate(&current)?;
+            let verdict = task.validate(&current)?;
             if !loss.is_finite() || verdict.is_some_and(|verdict| !verdict.loss.is_finite()) {
                 return Err(Error::Diverged { epoch: epoch as u64, loss, lr: design.lr });
             }
-            course.losses.push(f64::from(loss) / lesson.steps() as f64);
+            course.losses.push(f64::from(loss) / task.steps() as f64);
             course.verdicts.extend(verdict.map(|verdict| [verdict.loss, verdict.quality]));
             if verdict.map_or(epoch == design.epochs, |verdict| verdict.loss < records.loss) {
                 (best, course.best_epoch, course.validation) =
                     (Some(current), epoch, verdict.map(|verdict| verdict.quality));
             }
-            let Some(Verdict { loss, quality }) = verdict else { continue };
+            let Some(ValidationScore { loss, quality }) = verdict else { continue };
             if loss < records.loss || quality > records.quality {
                 last_gain = epoch;
             }
-            records = Verdict { loss: loss.min(records.loss), quality: quality.max(records.quality) };
+            records = ValidationScore { loss: loss.min(records.loss), quality: quality.max(records.quality) };
             if design.patience > 0 && epoch - last_gain >= design.patience {
                 break;
             }

@@ -4,10 +4,10 @@ use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use gnn_graph::{FeatureMatrix, Graph, Pattern, Seed};
 
-use super::field::{Field, Incoming};
-use super::fit::{Lesson, Verdict, shuffled};
+use super::field::{Incoming, ReceptiveField};
+use super::fit::{TrainingTask, ValidationScore, shuffled};
 use super::network::Network;
-use super::{Blueprint, Course, Examples, Run, Scaler, Task};
+use super::{Examples, History, ResolvedNetwork, Run, Scaler, Task};
 use crate::layers::{Init, Input, Linear, Noise, Segments};
 use crate::training::{export, import, to_table};
 use crate::{Backend, Error, Weights};
@@ -26,7 +26,7 @@ pub struct Graphs<'a> {
 }
 
 struct Batch {
-    field: Field,
+    field: ReceptiveField,
     input: Input,
     segments: Segments,
 }
@@ -59,7 +59,7 @@ struct Classifier {
 }
 
 impl Classifier {
-    fn new(blueprint: &Blueprint, init: &mut Init) -> Self {
+    fn new(blueprint: &ResolvedNetwork, init: &mut Init) -> Self {
         let (network, design) = (Network::new(blueprint, init), blueprint.settings.filled());
         let head = |level| {
             Linear::new(if level == 0 { blueprint.inputs } else { design.width() }, blueprint.outputs, init)
@@ -106,7 +106,7 @@ struct GraphLesson<'a> {
     device: Device,
 }
 
-impl Lesson<Classifier> for GraphLesson<'_> {
+impl TrainingTask<Classifier> for GraphLesson<'_> {
     type Batch = (Batch, Tensor<2>);
 
     fn steps(&self) -> usize {
@@ -131,7 +131,7 @@ impl Lesson<Classifier> for GraphLesson<'_> {
         self.examples.loss(model.forward(&batch, noise, &self.device), truth)
     }
 
-    fn validate(&self, model: &Classifier) -> Result<Option<Verdict>, Error> {
+    fn validate(&self, model: &Classifier) -> Result<Option<ValidationScore>, Error> {
         let logits = model.logits(self.valid.iter(), &self.device.clone().inner())?;
         Ok((!logits.is_empty()).then(|| self.examples.verdict(self.examples.valid, &logits)))
     }
@@ -150,11 +150,11 @@ pub struct GraphModel {
 impl GraphModel {
     /// Trains on the labels of some graphs, of which there must be one.
     pub fn fit(
-        blueprint: &Blueprint,
+        blueprint: &ResolvedNetwork,
         graphs: &Graphs,
         examples: Examples,
         run: Run,
-    ) -> Result<(Self, Course), Error> {
+    ) -> Result<(Self, History), Error> {
         let ((mut init, device), design) = (run.init()?, blueprint.settings.filled());
         let batch =
             if design.batch == 0 { examples.train.len() } else { design.batch.min(examples.train.len()) };
@@ -163,14 +163,14 @@ impl GraphModel {
             .chunks(LABELLED_TOGETHER)
             .map(|some| graphs.batch(some, &device.clone().inner()))
             .collect();
-        let lesson = GraphLesson { graphs, examples, batch, valid, device };
+        let task = GraphLesson { graphs, examples, batch, valid, device };
         let (classifier, course) =
-            run.fit(Classifier::new(blueprint, &mut init), &design, &|_| design.l2 as f32, &lesson)?;
-        Ok((Self { classifier, device: lesson.device.inner() }, course))
+            run.fit(Classifier::new(blueprint, &mut init), &design, &|_| design.l2 as f32, &task)?;
+        Ok((Self { classifier, device: task.device.inner() }, course))
     }
 
     /// The classifier of these weights.
-    pub fn restore(blueprint: &Blueprint, weights: &Weights, backend: Backend) -> Result<Self, Error> {
+    pub fn restore(blueprint: &ResolvedNetwork, weights: &Weights, backend: Backend) -> Result<Self, Error> {
         blueprint.check_stored(&[Task::Graphs])?;
         let device = backend.device()?;
         let classifier = import(Classifier::new(blueprint, &mut Init::new(Seed::new(0), &device)), weights)?;

@@ -6,7 +6,7 @@ use gnn_graph::{Dense, FeatureMatrix, Seed};
 use gnn_recommend::Table;
 
 use super::network::Network;
-use super::{Architecture, Blueprint, Nodes, Scaler, Scaling, Task};
+use super::{Architecture, Nodes, ResolvedNetwork, Scaler, Scaling, Task};
 use crate::layers::{Init, Noise, smoothness};
 use crate::training::{export, import, to_table};
 use crate::{Backend, Error, Weights};
@@ -32,7 +32,7 @@ pub struct Depth {
 
 impl NodeModel {
     /// The network of these weights.
-    pub fn restore(blueprint: &Blueprint, weights: &Weights, backend: Backend) -> Result<Self, Error> {
+    pub fn restore(blueprint: &ResolvedNetwork, weights: &Weights, backend: Backend) -> Result<Self, Error> {
         blueprint.check_stored(&[Task::Nodes, Task::Links])?;
         let device = backend.device()?;
         Ok(Self {

@@ -8,10 +8,10 @@ use gnn_kernels::Rows;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::fit::{Lesson, Verdict, share_of, shuffled};
+use super::fit::{TrainingTask, ValidationScore, share_of, shuffled};
 use super::network::Network;
 use super::nodes::{Shape, View};
-use super::{Blueprint, Course, NodeModel, Nodes, Run};
+use super::{History, NodeModel, Nodes, ResolvedNetwork, Run};
 use crate::Error;
 use crate::layers::Noise;
 use crate::ops::{SparseMatrix, edge_dots};
@@ -72,7 +72,7 @@ impl LinkLesson<'_> {
     }
 }
 
-impl Lesson<Network> for LinkLesson<'_> {
+impl TrainingTask<Network> for LinkLesson<'_> {
     type Batch = Pairs;
 
     fn steps(&self) -> usize {
@@ -114,7 +114,7 @@ impl Lesson<Network> for LinkLesson<'_> {
         (log_sigmoid(scores * column(f32::signum)) * column(f32::abs)).sum_dim(0).sum().neg()
     }
 
-    fn validate(&self, network: &Network) -> Result<Option<Verdict>, Error> {
+    fn validate(&self, network: &Network) -> Result<Option<ValidationScore>, Error> {
         let most = if self.batch == 0 { usize::MAX } else { MOST_VALIDATED };
         let count = self.valid.edges.len().min(most);
         if count == 0 {
@@ -129,7 +129,7 @@ impl Lesson<Network> for LinkLesson<'_> {
         } else {
             f64::NAN
         };
-        Ok(Some(Verdict { loss: 1.0 - quality, quality }))
+        Ok(Some(ValidationScore { loss: 1.0 - quality, quality }))
     }
 }
 
@@ -146,11 +146,11 @@ impl NodeModel {
 
 /// Trains an encoder on an undirected graph, which must have an edge and no self-loop.
 pub fn fit_links(
-    blueprint: &Blueprint,
+    blueprint: &ResolvedNetwork,
     nodes: &Nodes,
     valid: LinkExamples,
     run: Run,
-) -> Result<(NodeModel, Course), Error> {
+) -> Result<(NodeModel, History), Error> {
     let (mut init, device) = run.init()?;
     let (network, graph) = (Network::new(blueprint, &mut init), nodes.incoming.graph());
     let (design, shape, all) =
@@ -161,7 +161,7 @@ pub fn fit_links(
             .filter(|&node| valid.sides.is_none_or(|sides| sides[node as usize] == side))
             .collect()
     };
-    let lesson = LinkLesson {
+    let task = LinkLesson {
         nodes,
         valid,
         edges: graph.pattern().pairs().filter(|(one, other)| one < other).collect(),
@@ -176,6 +176,6 @@ pub fn fit_links(
         seed: run.seed.named("validation"),
     };
     let l2 = network.l2();
-    let (network, course) = run.fit(network, &design, &l2, &lesson)?;
-    Ok((NodeModel { network, device: lesson.device.inner() }, course))
+    let (network, course) = run.fit(network, &design, &l2, &task)?;
+    Ok((NodeModel { network, device: task.device.inner() }, course))
 }

@@ -16,8 +16,8 @@ mod settings;
 mod targets;
 
 pub use architecture::{Architecture, Task};
-pub use defaults::{Blueprint, Facts};
-pub use fit::{Course, Run};
+pub use defaults::{Facts, ResolvedNetwork};
+pub use fit::{History, Run};
 pub use graphs::{GraphModel, Graphs};
 pub use inference::{Depth, NodeModel};
 pub use links::{LinkExamples, fit_links};

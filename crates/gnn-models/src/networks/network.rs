@@ -5,9 +5,9 @@ use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::tensor::Tensor;
 use gnn_kernels::Pointwise;
 
-use super::field::Field;
+use super::field::ReceptiveField;
 use super::settings::Design;
-use super::{Architecture, Blueprint, Redraw, Scaling, Task};
+use super::{Architecture, Redraw, ResolvedNetwork, Scaling, Task};
 use crate::layers::{
     Adjacency, Chebyshev, Gat, Gcn, Gin, Init, Input, Linear, Noise, PageRankPropagation, Sage, first_rows,
     pair_norm, relu,
@@ -59,9 +59,9 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub fn new(blueprint: &Blueprint, init: &mut Init) -> Self {
+    pub fn new(blueprint: &ResolvedNetwork, init: &mut Init) -> Self {
         use Architecture as A;
-        let Blueprint { task, architecture, inputs, outputs, .. } = *blueprint;
+        let ResolvedNetwork { task, architecture, inputs, outputs, .. } = *blueprint;
         let mut design = blueprint.settings.filled();
         if task == Task::Graphs {
             // GIN's dropout falls on the logits instead.
@@ -153,7 +153,7 @@ impl Network {
     /// A row for each of the field's centres. `watch` sees each step's result.
     pub fn forward(
         &self,
-        field: &Field,
+        field: &ReceptiveField,
         mut input: Input,
         noise: &mut Noise,
         watch: &mut dyn FnMut(&Tensor<2>),

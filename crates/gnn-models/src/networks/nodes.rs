@@ -3,10 +3,10 @@
 use burn::tensor::{Device, Tensor};
 use gnn_graph::{FeatureMatrix, Graph, Seed};
 
-use super::field::{Field, Incoming};
-use super::fit::{Lesson, Verdict, share_of, shuffled};
+use super::field::{Incoming, ReceptiveField};
+use super::fit::{TrainingTask, ValidationScore, share_of, shuffled};
 use super::network::Network;
-use super::{Blueprint, Course, Examples, NodeModel, Run, Scaler};
+use super::{Examples, History, NodeModel, ResolvedNetwork, Run, Scaler};
 use crate::Error;
 use crate::layers::{Input, Noise};
 use crate::training::to_table;
@@ -23,7 +23,7 @@ pub struct Nodes<'a> {
 
 /// Some nodes, with all that a network needs for them.
 pub(super) struct View {
-    pub field: Field,
+    pub field: ReceptiveField,
     input: Input,
 }
 
@@ -85,7 +85,7 @@ struct NodeLesson<'a> {
     seed: Seed,
 }
 
-impl Lesson<Network> for NodeLesson<'_> {
+impl TrainingTask<Network> for NodeLesson<'_> {
     type Batch = Option<(View, Tensor<2>)>;
 
     fn steps(&self) -> usize {
@@ -108,7 +108,7 @@ impl Lesson<Network> for NodeLesson<'_> {
         self.examples.loss(view.forward(network, noise), truth.clone())
     }
 
-    fn validate(&self, network: &Network) -> Result<Option<Verdict>, Error> {
+    fn validate(&self, network: &Network) -> Result<Option<ValidationScore>, Error> {
         if self.valid.is_empty() {
             return Ok(None);
         }
@@ -136,11 +136,11 @@ impl Lesson<Network> for NodeLesson<'_> {
 
 /// Trains a network on the labels of some nodes, of which there must be one.
 pub fn fit_nodes(
-    blueprint: &Blueprint,
+    blueprint: &ResolvedNetwork,
     nodes: &Nodes,
     examples: Examples,
     run: Run,
-) -> Result<(NodeModel, Course), Error> {
+) -> Result<(NodeModel, History), Error> {
     let (mut init, device) = run.init()?;
     let (network, seed) = (Network::new(blueprint, &mut init), run.seed.named("validation"));
     let (design, shape, mut valid) =
@@ -154,8 +154,8 @@ pub fn fit_nodes(
         let training = nodes.view(&shape, examples.train, None, &device);
         ((training, examples.truth(examples.train, &device)), (!valid.is_empty()).then(validation))
     });
-    let (l2, lesson) =
+    let (l2, task) =
         (network.l2(), NodeLesson { nodes, examples, shape, device, batch: design.batch, full, valid, seed });
-    let (network, course) = run.fit(network, &design, &l2, &lesson)?;
-    Ok((NodeModel { network, device: lesson.device.inner() }, course))
+    let (network, course) = run.fit(network, &design, &l2, &task)?;
+    Ok((NodeModel { network, device: task.device.inner() }, course))
 }

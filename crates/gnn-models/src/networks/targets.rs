@@ -5,7 +5,7 @@ use burn::tensor::{Device, Tensor};
 use gnn_graph::Pattern;
 use gnn_kernels::Buffer;
 
-use super::fit::Verdict;
+use super::fit::ValidationScore;
 use crate::ops;
 
 /// Nodes or graphs with known labels.
@@ -68,7 +68,7 @@ impl Examples<'_> {
     }
 
     /// The mean cross-entropy of `members`, and the share whose likeliest label is right.
-    pub(super) fn verdict(&self, members: &[u32], logits: &[f32]) -> Verdict {
+    pub(super) fn verdict(&self, members: &[u32], logits: &[f32]) -> ValidationScore {
         let (mut loss, mut right) = (0.0, 0.0);
         for (&member, logits) in members.iter().zip(logits.chunks_exact(self.labels.columns())) {
             let labels = self.labels.row(member as usize);
@@ -79,7 +79,7 @@ impl Examples<'_> {
             loss += normaliser - labels.iter().map(|&label| f64::from(logits[label as usize])).sum::<f64>();
             right += f64::from(u8::from(labels.contains(&(likeliest(logits) as u32))));
         }
-        Verdict { loss: loss / members.len() as f64, quality: right / members.len() as f64 }
+        ValidationScore { loss: loss / members.len() as f64, quality: right / members.len() as f64 }
     }
 }
 

@@ -86,7 +86,7 @@ impl Route {
                     sums * weights.clone().reshape([count * aspects, 1])
                 }
             };
-            let mut channels = Vec::from_iter(block.ties_of(of_type).map(channel));
+            let mut channels = Vec::from_iter(block.edge_types_of(of_type).map(channel));
             let round = |state: Tensor<2>, _| {
                 unit_rows(channels.iter_mut().fold(own.clone(), |sum, hear| sum + hear(state.clone())))
             };

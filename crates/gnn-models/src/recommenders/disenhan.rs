@@ -9,8 +9,8 @@ use gnn_recommend::{AspectLayer, Aspects};
 use super::typed::{Hops, near_identities, node_table};
 use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
+use crate::config::ResolvedConfig;
 use crate::ops::Route;
-use crate::recipe::Recipe;
 use crate::training::{normal_table, to_table};
 
 /// DisenHAN (Wang et al., 2020).
@@ -37,12 +37,12 @@ pub const DISENHAN: Encoder = Encoder {
     },
     check: |given| typed::check_divisors(given, "aspects", &given.filled().aspects.0.0),
     // Each layer's inputs, projections, sampled edges and messages.
-    memory: |recipe, sizes| {
-        (4 + 5 * recipe.layers as u64) * sizes.table + (1 + recipe.layers as u64) * sizes.graph
+    memory: |config, sizes| {
+        (4 + 5 * config.layers as u64) * sizes.table + (1 + config.layers as u64) * sizes.graph
     },
     build: |build| {
         let is_fused = build.backend.adapter()?.is_none();
-        Ok(Box::new(DisenHan::new(build.recipe, build.graph(), build.seed, build.device, is_fused)))
+        Ok(Box::new(DisenHan::new(build.config, build.graph(), build.seed, build.device, is_fused)))
     },
     ..Encoder::USUAL
 };
@@ -78,27 +78,33 @@ struct Layer {
 const INITIAL_SPREAD: f32 = 0.02;
 
 impl DisenHan {
-    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device, is_fused: bool) -> Self {
-        let (dim, types) = (recipe.dim, graph.types().len());
+    pub fn new(
+        config: &ResolvedConfig,
+        graph: &RelationGraph,
+        seed: Seed,
+        device: &Device,
+        is_fused: bool,
+    ) -> Self {
+        let (dim, types) = (config.dim, graph.types().len());
         let layer = |depth: usize| {
-            let (width, seed) = (dim / recipe.aspects.0.at(depth), seed.at(depth as u64));
+            let (width, seed) = (dim / config.aspects.0.at(depth), seed.at(depth as u64));
             let squares =
                 |size, name| Param::from_tensor(near_identities(types, size, seed.named(name), device));
-            let probes = normal_table(3 * graph.ties().len(), width, 1.0, seed.named("probes"), device);
+            let probes = normal_table(3 * graph.edge_types().len(), width, 1.0, seed.named("probes"), device);
             Layer {
                 projections: squares(dim, "projections"),
                 mixers: squares(width, "mixers"),
                 probes: Param::from_tensor(probes),
             }
         };
-        let layers = (0..recipe.layers).map(layer).collect();
+        let layers = (0..config.layers).map(layer).collect();
         let table = node_table(graph, dim, INITIAL_SPREAD, seed, device);
         Self {
             table,
             layers,
-            hops: Hops::new(recipe, recipe.dropout),
-            iterations: recipe.iterations,
-            is_signed: recipe.signed,
+            hops: Hops::new(config, config.dropout),
+            iterations: config.iterations,
+            is_signed: config.signed,
             is_fused,
         }
     }

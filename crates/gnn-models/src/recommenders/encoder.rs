@@ -6,7 +6,7 @@ use gnn_graph::{Pattern, Seed};
 use gnn_recommend::{DotProduct, Table};
 
 use super::{Model, lightgcn, paths};
-use crate::recipe::{Likeness, Recipe};
+use crate::config::{ResolvedConfig, Similarity};
 use crate::training::Sizes;
 use crate::{Backend, Error, Loss, Settings};
 
@@ -55,7 +55,7 @@ pub struct Encoder {
     pub(crate) settings: &'static [&'static str],
     pub(crate) graph: GraphUse,
     /// How it compares two embeddings, if that is a part of the model.
-    pub(crate) own_score: Option<Likeness>,
+    pub(crate) own_score: Option<Similarity>,
     /// Sets what a user cannot.
     pub(crate) preset: fn(Settings) -> Settings,
     /// What differs from the loss's defaults, beside these given settings.
@@ -67,9 +67,9 @@ pub struct Encoder {
     /// What is wrong with a meta-path for it.
     pub(crate) path_fault: fn(&MetaGraph, &RelationGraph) -> Option<String>,
     /// The columns of a node's final embedding.
-    pub(crate) width: fn(&Recipe) -> usize,
+    pub(crate) width: fn(&ResolvedConfig) -> usize,
     /// The bytes that a step holds beside what every model's does.
-    pub(crate) memory: fn(&Recipe, &Sizes) -> u64,
+    pub(crate) memory: fn(&ResolvedConfig, &Sizes) -> u64,
     pub(crate) batch_memory: Option<fn(&Sizes) -> BatchMemory>,
     /// The model before training.
     pub(crate) build: fn(Build) -> Result<Box<dyn Model>, Error>,
@@ -99,7 +99,7 @@ pub(crate) enum GraphUse {
 
 /// What a model is built from.
 pub(crate) struct Build<'a> {
-    pub recipe: &'a Recipe,
+    pub config: &'a ResolvedConfig,
     pub nodes: usize,
     pub typed: Option<&'a RelationGraph>,
     pub seed: Seed,
@@ -131,7 +131,7 @@ impl Encoder {
         for_few_rows: None,
         check: |_| Ok(()),
         path_fault: paths::round_trip_fault,
-        width: |recipe| recipe.dim,
+        width: |config| config.dim,
         memory: |_, _| 0,
         batch_memory: None,
         build: |_| unreachable!("each model has its own"),

@@ -11,8 +11,8 @@ use gnn_kernels::{Buffer, inner_product};
 use gnn_recommend::Table;
 
 use super::{Encode, Encoder, GraphUse, Pass, paths, typed};
+use crate::config::{ResolvedConfig, Similarity};
 use crate::ops::{self, select, squared_lengths};
-use crate::recipe::{Likeness, Recipe};
 use crate::training::{Sizes, normal_table, to_table};
 use crate::{Error, Settings};
 
@@ -25,7 +25,7 @@ pub const FMG: Encoder = Encoder {
     summary: "a factorisation machine on the factors of meta-graphs",
     settings: &["relation", "attributes", "meta_paths", "neighbors", "rank", "group_lasso"],
     graph: GraphUse::Typed,
-    own_score: Some(Likeness::Product),
+    own_score: Some(Similarity::Product),
     keeps_sides_apart: true,
     defaults: |_, _, seen| {
         typed::small_steps(seen).dim(32).lr(0.01).rank(32).neighbors(500).group_lasso(0.05)
@@ -33,14 +33,14 @@ pub const FMG: Encoder = Encoder {
     // Factors of nearly full rank would only repeat the rows.
     for_few_rows: Some(|seen| Settings::default().rank((seen.rows().min(seen.columns()) / 10).clamp(4, 32))),
     path_fault: paths::user_to_item_fault,
-    width: |recipe| recipe.dim + 2,
+    width: |config| config.dim + 2,
     // One meta-graph's counts in a few forms, those of a fork between items, and the factors of all.
-    memory: |recipe, &Sizes { users, items, nodes, paths, .. }| {
+    memory: |config, &Sizes { users, items, nodes, paths, .. }| {
         let rows = if paths > 2 { users + items } else { users };
-        rows * 32 * items.min(recipe.neighbors.max(512) as u64)
-            + nodes * 24 * (paths + 2) * recipe.rank as u64
+        rows * 32 * items.min(config.neighbors.max(512) as u64)
+            + nodes * 24 * (paths + 2) * config.rank as u64
     },
-    build: |build| Ok(Box::new(Fmg::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    build: |build| Ok(Box::new(Fmg::new(build.config, build.graph(), build.seed, build.device)?)),
     ..Encoder::USUAL
 };
 
@@ -73,13 +73,18 @@ struct Side {
 }
 
 impl Fmg {
-    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
-        let given = Some(paths::given(recipe, graph)?).filter(|given| !given.is_empty());
-        let (meta_graphs, rank) = (given.unwrap_or_else(|| MetaGraph::to_items(graph)), recipe.rank);
+    pub fn new(
+        config: &ResolvedConfig,
+        graph: &RelationGraph,
+        seed: Seed,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let given = Some(paths::given(config, graph)?).filter(|given| !given.is_empty());
+        let (meta_graphs, rank) = (given.unwrap_or_else(|| MetaGraph::to_items(graph)), config.rank);
         let (width, spans) = (meta_graphs.len() * rank, [USERS, ITEMS].map(|of_type| graph.span(of_type)));
         let mut table = Buffer::zeros(graph.nodes() * width);
         for (at, meta_graph) in meta_graphs.iter().enumerate() {
-            let damped = damped(&meta_graph.counts(graph, recipe.neighbors));
+            let damped = damped(&meta_graph.counts(graph, config.neighbors));
             for (factors, span) in factorise(&damped, rank, ROUNDS, seed.at(at as u64))?.iter().zip(&spans) {
                 let length = usual_length(factors);
                 for (node, row) in span.clone().zip(factors.iter()) {
@@ -90,7 +95,7 @@ impl Fmg {
         }
         let side = |name: &str| Side {
             weights: Param::from_tensor(Tensor::zeros([width, 1], device)),
-            vectors: Param::from_tensor(normal_table(width, recipe.dim, 0.03, seed.named(name), device)),
+            vectors: Param::from_tensor(normal_table(width, config.dim, 0.03, seed.named(name), device)),
         };
         Ok(Self {
             table: fixed(table, [graph.nodes(), width], device),
@@ -98,8 +103,8 @@ impl Fmg {
             sides: vec![side("users"), side("items")],
             spans,
             rank,
-            l2: recipe.l2,
-            lasso: recipe.group_lasso,
+            l2: config.l2,
+            lasso: config.group_lasso,
         })
     }
 }
@@ -179,7 +184,7 @@ impl Encode for Fmg {
     }
 
     /// The factors of other rows have other axes, so they are turned to those that the machine has learnt on.
-    fn going_on_from(&self, stored: Self) -> Result<Self, Error> {
+    fn warm_start(&self, stored: Self) -> Result<Self, Error> {
         let (new, old) = (to_table(self.table.val())?, to_table(stored.table.val())?);
         let (mut table, width) = (Buffer::zeros(new.values().len()), new.width());
         for (span, first) in

@@ -9,10 +9,10 @@ use gnn_graph::{Csr, Seed};
 
 use super::typed::node_table;
 use super::{Encode, Encoder, GraphUse, Pass, typed};
+use crate::config::ResolvedConfig;
 use crate::gcmc::encode;
 use crate::layers::Init;
 use crate::ops::select;
-use crate::recipe::Recipe;
 use crate::{Error, Settings};
 
 /// GC-MC (van den Berg et al., 2017), for ranking.
@@ -25,8 +25,8 @@ pub const GCMC: Encoder = Encoder {
     defaults: |_, loss, seen| typed::defaults(loss, seen).lr(0.02).hidden(128).dropout(0.3),
     // Its dropout holds it back already.
     for_few_rows: Some(|_| Settings::default()),
-    memory: |recipe, sizes| sizes.nodes * 64 * recipe.hidden as u64 + 2 * sizes.graph,
-    build: |build| Ok(Box::new(Gcmc::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    memory: |config, sizes| sizes.nodes * 64 * config.hidden as u64 + 2 * sizes.graph,
+    build: |build| Ok(Box::new(Gcmc::new(build.config, build.graph(), build.seed, build.device)?)),
     ..Encoder::USUAL
 };
 
@@ -48,18 +48,26 @@ pub(crate) struct Gcmc {
 }
 
 impl Gcmc {
-    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
-        let features = graph.side_ties().filter(|(_, ties)| ties.from <= ITEMS).flat_map(|(_, ties)| {
-            let [from, to] = [ties.from, ties.to].map(|of_type| graph.span(of_type).start as u32);
-            let share = |row: u32| (ties.pairs.row(row as usize).len() as f32).recip();
-            ties.pairs.pairs().map(move |(row, column)| (from + row, to + column, share(row)))
-        });
+    pub fn new(
+        config: &ResolvedConfig,
+        graph: &RelationGraph,
+        seed: Seed,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let features = graph.side_edge_types().filter(|(_, edge_type)| edge_type.from <= ITEMS).flat_map(
+            |(_, edge_type)| {
+                let [from, to] =
+                    [edge_type.from, edge_type.to].map(|of_type| graph.span(of_type).start as u32);
+                let share = |row: u32| (edge_type.pairs.row(row as usize).len() as f32).recip();
+                edge_type.pairs.pairs().map(move |(row, column)| (from + row, to + column, share(row)))
+            },
+        );
         Ok(Self {
-            table: node_table(graph, recipe.hidden, 0.1, seed, device),
-            dense: Init::new(seed, device).weight(2 * recipe.hidden, recipe.dim),
-            form: Param::from_tensor(Tensor::eye(recipe.dim, device)),
+            table: node_table(graph, config.hidden, 0.1, seed, device),
+            dense: Init::new(seed, device).weight(2 * config.hidden, config.dim),
+            form: Param::from_tensor(Tensor::eye(config.dim, device)),
             features: Csr::from_triplets((graph.span(ITEMS).end, graph.nodes()), features)?.into(),
-            dropout: recipe.dropout,
+            dropout: config.dropout,
         })
     }
 }
@@ -73,7 +81,7 @@ impl Encode for Gcmc {
             let (node, is_h) = (row / 2, row.is_multiple_of(2));
             let (at, own, first) =
                 if node < users { (TO_ITEMS, node, users) } else { (TO_USERS, node - users, 0) };
-            let (pairs, weights) = (&graph.ties()[at].pairs, graph.weights(at));
+            let (pairs, weights) = (&graph.edge_types()[at].pairs, graph.weights(at));
             let met = if is_h { pairs.span(own) } else { 0..0 };
             let weight = move |entry: usize| weights.map_or(1.0, |weights| weights[entry]);
             let total = weights.map_or(met.len() as f32, |weights| weights[met.clone()].iter().sum());

@@ -10,9 +10,9 @@ use super::paths::{JUDGE_WIDTH, starting_at, weigh_for_all};
 use super::typed::node_table;
 use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
+use crate::config::ResolvedConfig;
 use crate::layers::{Adjacency, Gat, Init, Linear, Noise};
 use crate::ops::{pointwise, select};
-use crate::recipe::Recipe;
 
 /// HAN (Wang et al., 2019).
 pub const HAN: Encoder = Encoder {
@@ -30,11 +30,11 @@ pub const HAN: Encoder = Encoder {
     },
     check: |given| typed::check_divisors(given, "heads", given.heads.as_slice()),
     // For each path a dozen tables, and several numbers for each head on each edge.
-    memory: |recipe, sizes| {
-        let per_node = 12 * sizes.row_bytes + (recipe.fanouts.at(0) * (24 + 20 * recipe.heads)) as u64;
+    memory: |config, sizes| {
+        let per_node = 12 * sizes.row_bytes + (config.fanouts.at(0) * (24 + 20 * config.heads)) as u64;
         (sizes.users + sizes.items) * sizes.paths.div_ceil(2) * per_node
     },
-    build: |build| Ok(Box::new(Han::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    build: |build| Ok(Box::new(Han::new(build.config, build.graph(), build.seed, build.device)?)),
     ..Encoder::USUAL
 };
 
@@ -60,14 +60,19 @@ struct Side {
 }
 
 impl Han {
-    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
-        let (init, dim) = (&mut Init::new(seed, device), recipe.dim);
+    pub fn new(
+        config: &ResolvedConfig,
+        graph: &RelationGraph,
+        seed: Seed,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let (init, dim) = (&mut Init::new(seed, device), config.dim);
         let mut side = |of_type: usize| {
-            let paths = starting_at(of_type, recipe, graph, MetaPath::within_sides)?;
+            let paths = starting_at(of_type, config, graph, MetaPath::within_sides)?;
             let layers = paths
                 .iter()
                 .map(|_| {
-                    Gat::concatenating(dim, dim / recipe.heads, recipe.heads, init).dropout(recipe.dropout)
+                    Gat::concatenating(dim, dim / config.heads, config.heads, init).dropout(config.dropout)
                 })
                 .collect();
             Ok::<_, Error>(Side {
@@ -80,8 +85,8 @@ impl Han {
         Ok(Self {
             sides: vec![side(USERS)?, side(ITEMS)?],
             table: node_table(graph, dim, 0.02, seed, device),
-            walks: recipe.fanouts.at(0),
-            dropout: recipe.dropout,
+            walks: config.fanouts.at(0),
+            dropout: config.dropout,
         })
     }
 

@@ -6,9 +6,9 @@ use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
 
 use super::{Encode, Encoder, Layers, Pass};
-use crate::losses::contrast::shaken;
+use crate::config::ResolvedConfig;
+use crate::losses::contrast::perturbed;
 use crate::ops::{gather, propagate, sparse_product};
-use crate::recipe::Recipe;
 use crate::training::normal_table;
 use crate::{LayerWeights, Settings};
 
@@ -29,7 +29,7 @@ pub const LIGHTGCN: Encoder = Encoder {
             LayerWeights::Uniform
         })
     },
-    build: |build| Ok(Box::new(LightGcn::new(build.recipe, build.nodes, build.seed, build.device))),
+    build: |build| Ok(Box::new(LightGcn::new(build.config, build.nodes, build.seed, build.device))),
     ..Encoder::USUAL
 };
 
@@ -61,21 +61,21 @@ pub(crate) struct LightGcn {
 }
 
 impl LightGcn {
-    pub fn new(recipe: &Recipe, nodes: usize, seed: Seed, device: &Device) -> Self {
-        let levels = 1..=recipe.layers + 1;
-        let fixed_weights: Vec<f32> = match recipe.layer_weights {
+    pub fn new(config: &ResolvedConfig, nodes: usize, seed: Seed, device: &Device) -> Self {
+        let levels = 1..=config.layers + 1;
+        let fixed_weights: Vec<f32> = match config.layer_weights {
             LayerWeights::Uniform | LayerWeights::Learnt => {
-                levels.map(|_| 1.0 / (recipe.layers + 1) as f32).collect()
+                levels.map(|_| 1.0 / (config.layers + 1) as f32).collect()
             }
             LayerWeights::Propagated => {
-                levels.map(|level| f32::from(level > 1) / recipe.layers as f32).collect()
+                levels.map(|level| f32::from(level > 1) / config.layers as f32).collect()
             }
             LayerWeights::Harmonic => levels.map(|level| 1.0 / level as f32).collect(),
         };
-        let learnt = recipe.layer_weights == LayerWeights::Learnt;
+        let learnt = config.layer_weights == LayerWeights::Learnt;
         Self {
-            table: Param::from_tensor(normal_table(nodes, recipe.dim, INITIAL_SPREAD, seed, device)),
-            layer_logits: learnt.then(|| Param::from_tensor(Tensor::zeros([recipe.layers + 1], device))),
+            table: Param::from_tensor(normal_table(nodes, config.dim, INITIAL_SPREAD, seed, device)),
+            layer_logits: learnt.then(|| Param::from_tensor(Tensor::zeros([config.layers + 1], device))),
             fixed_weights,
         }
     }
@@ -116,7 +116,7 @@ impl Encode for LightGcn {
     /// XSimGCL: each layer gets noise and passes it on, and the result is contrasted with layer 1.
     fn views(&self, pass: Pass, size: f32) -> Option<[Tensor<2>; 2]> {
         let seed = pass.noise.filter(|_| self.fixed_weights.len() > 1)?;
-        let layers = self.each_layer(pass, |layer, level| shaken(layer, size, seed.at(level)));
+        let layers = self.each_layer(pass, |layer, level| perturbed(layer, size, seed.at(level)));
         let first = layers[1].clone();
         Some([self.weighted_sum(layers), first])
     }

@@ -13,11 +13,11 @@ use super::paths::{Entries, JUDGE_WIDTH, starting_at, weigh_for_all};
 use super::typed::{near_identities, node_table};
 use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
+use crate::config::ResolvedConfig;
 use crate::layers::{Init, Linear, Noise};
 use crate::ops::{
     SparseMatrix, edge_scores, edge_softmax, pointwise, runs, select, sparse_product, weighted_product,
 };
-use crate::recipe::Recipe;
 use crate::training::normal_table;
 
 const ATTENTION_LEAK: f32 = 0.01;
@@ -34,12 +34,12 @@ pub const MAGNN: Encoder = Encoder {
         _ => Err(Error::setting("dim", "must be even for magnn, whose vectors are of complex numbers")),
     },
     // For each path a few tables of every head, and the entries of several matrices for each instance.
-    memory: |recipe, sizes| {
-        let instances = recipe.fanouts.at(0) * 5 * (200 + 24 * recipe.heads);
-        let per_node = (8 + 8 * recipe.heads as u64) * sizes.row_bytes + instances as u64;
+    memory: |config, sizes| {
+        let instances = config.fanouts.at(0) * 5 * (200 + 24 * config.heads);
+        let per_node = (8 + 8 * config.heads as u64) * sizes.row_bytes + instances as u64;
         (sizes.users + sizes.items) * sizes.paths.div_ceil(2) * per_node
     },
-    build: |build| Ok(Box::new(Magnn::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    build: |build| Ok(Box::new(Magnn::new(build.config, build.graph(), build.seed, build.device)?)),
     ..Encoder::USUAL
 };
 
@@ -53,7 +53,7 @@ pub const MAGNN: Encoder = Encoder {
 pub(crate) struct Magnn {
     /// Nodes have no features, so each type's map to the common space is its rows.
     table: Param<Tensor<2>>,
-    /// A row for each of the graph's ties, of which those of reverses are not used.
+    /// A row for each of the graph's edge types, of which those of reverses are not used.
     angles: Param<Tensor<2>>,
     sides: Vec<Side>,
     walks: usize,
@@ -138,10 +138,15 @@ impl Sample {
 }
 
 impl Magnn {
-    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
-        let (init, &Recipe { dim, heads, .. }) = (&mut Init::new(seed, device), recipe);
+    pub fn new(
+        config: &ResolvedConfig,
+        graph: &RelationGraph,
+        seed: Seed,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let (init, &ResolvedConfig { dim, heads, .. }) = (&mut Init::new(seed, device), config);
         let mut side = |of_type: usize| {
-            let paths = starting_at(of_type, recipe, graph, MetaPath::within_sides)?;
+            let paths = starting_at(of_type, config, graph, MetaPath::within_sides)?;
             let mut probes = || Vec::from_iter(paths.iter().map(|_| init.weight(dim, heads)));
             let mean_head = near_identities(heads, dim, seed.at(of_type as u64), device) / heads as f32;
             Ok::<_, Error>(Side {
@@ -153,25 +158,25 @@ impl Magnn {
                 paths,
             })
         };
-        let angles = normal_table(graph.ties().len(), dim / 2, 0.1, seed.named("angles"), device);
+        let angles = normal_table(graph.edge_types().len(), dim / 2, 0.1, seed.named("angles"), device);
         Ok(Self {
             sides: vec![side(USERS)?, side(ITEMS)?],
             table: node_table(graph, dim, 0.02, seed, device),
             angles: Param::from_tensor(angles),
-            walks: recipe.fanouts.at(0),
-            dropout: recipe.dropout,
+            walks: config.fanouts.at(0),
+            dropout: config.dropout,
         })
     }
 
     /// The matrix that turns a row by the relations of these steps.
     fn rotation(&self, graph: &RelationGraph, steps: &[usize]) -> Tensor<2> {
-        let ([ties, half], device) = (self.angles.dims(), self.angles.device());
-        let mut turns = vec![0.0_f32; ties];
+        let ([edge_types, half], device) = (self.angles.dims(), self.angles.device());
+        let mut turns = vec![0.0_f32; edge_types];
         for &at in steps {
             turns[at.min(graph.reverse(at))] += if graph.reverse(at) < at { -1.0 } else { 1.0 };
         }
-        let angles =
-            Tensor::<2>::from_data(TensorData::new(turns, [1, ties]), &device).matmul(self.angles.val());
+        let angles = Tensor::<2>::from_data(TensorData::new(turns, [1, edge_types]), &device)
+            .matmul(self.angles.val());
         let [cos, sin] =
             [angles.clone().cos(), angles.sin()].map(|part| Tensor::<2>::eye(half, &device) * part);
         Tensor::cat(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use burn::module::{Module, Param};
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Device, Tensor};
-use gnn_graph::relations::{Bridges, ITEMS, MetaPath, RelationGraph, TO_ITEMS, USERS};
+use gnn_graph::relations::{ITEMS, MetaPath, PathBeamSearch, RelationGraph, TO_ITEMS, USERS};
 use gnn_graph::{Csr, Pattern, Seed, User};
 use gnn_kernels::{Buffer, normalise_rows};
 use gnn_recommend::{DotProduct, Filter, Reranked, Scorer, Table, top_k};
@@ -13,9 +13,9 @@ use rand::RngExt;
 
 use super::paths::{Entries, fork_fault, starting_at, user_to_item_fault, weigh_for_each};
 use super::{Encode, Encoder, GraphUse, PairNetwork, Pairs, Pass, typed};
+use crate::config::{ResolvedConfig, Similarity};
 use crate::layers::{Init, Linear, relu};
 use crate::ops::{self, gather, runs, segment_max, select, sparse_product};
-use crate::recipe::{Likeness, Recipe};
 use crate::training::{Sizes, normal_table, to_table};
 use crate::{Error, Settings};
 
@@ -34,7 +34,7 @@ pub const MCREC: Encoder = Encoder {
     summary: "a network on the paths between a user and an item, which re-ranks candidates",
     settings: &["relation", "attributes", "meta_paths", "fanouts", "candidates", "dropout"],
     graph: GraphUse::Typed,
-    own_score: Some(Likeness::Learnt),
+    own_score: Some(Similarity::Learnt),
     defaults: |_, _, seen| {
         typed::small_steps(seen)
             .train_negatives(1)
@@ -53,15 +53,15 @@ pub const MCREC: Encoder = Encoder {
         user_to_item_fault(path, graph).or(fork_fault(path)).or(own)
     },
     // The beams, the candidates, and each pair's windows and layers with their gradients.
-    memory: |recipe, &Sizes { users, items, rows, examples, drawn, paths, row_bytes, .. }| {
-        let (pairs, windows) = (examples * (drawn + 1), paths * recipe.fanouts.at(0) as u64);
-        let candidates = rows + users * items.min(recipe.candidates as u64);
+    memory: |config, &Sizes { users, items, rows, examples, drawn, paths, row_bytes, .. }| {
+        let (pairs, windows) = (examples * (drawn + 1), paths * config.fanouts.at(0) as u64);
+        let candidates = rows + users * items.min(config.candidates as u64);
         paths * (16 * rows).min(256 * users) * 16
             + 32 * candidates
             + pairs * (40 + 8 * paths + 2 * windows) * row_bytes
     },
     build: |build| {
-        Ok(Box::new(McRec::new(build.recipe, build.graph(), (build.pretrain)()?, build.seed, build.device)?))
+        Ok(Box::new(McRec::new(build.config, build.graph(), (build.pretrain)()?, build.seed, build.device)?))
     },
     ..Encoder::USUAL
 };
@@ -99,7 +99,7 @@ struct Joint {
 #[derive(Debug)]
 struct Fixed {
     cheap: DotProduct,
-    paths: Vec<Bridges>,
+    paths: Vec<PathBeamSearch>,
     /// Each type's first node.
     starts: Vec<u32>,
     instances: usize,
@@ -125,26 +125,26 @@ impl Joint {
 impl McRec {
     /// `vectors` has the `cheap` model's for every node.
     pub fn new(
-        recipe: &Recipe,
+        config: &ResolvedConfig,
         graph: &RelationGraph,
         (cheap, vectors): (DotProduct, Table),
         seed: Seed,
         device: &Device,
     ) -> Result<Self, Error> {
         let (dim, mut vectors, init) =
-            (recipe.dim, Buffer::from_slice(vectors.values()), &mut Init::new(seed, device));
+            (config.dim, Buffer::from_slice(vectors.values()), &mut Init::new(seed, device));
         normalise_rows(&mut vectors, dim);
-        let paths = starting_at(USERS, recipe, graph, MetaPath::to_items)?;
+        let paths = starting_at(USERS, config, graph, MetaPath::to_items)?;
         // Cosines are at most 1, so all scores are then below the network's.
         let ceiling = cheap.bias().iter().copied().fold(0.0, f32::max) + 1.001;
         let bias = cheap.bias().iter().map(|bias| bias - ceiling).collect();
         let fixed = Fixed {
             cheap: DotProduct::new(cheap.user_vectors().clone(), cheap.item_vectors().clone(), bias)?,
-            paths: paths.iter().map(|path| Bridges::new(graph, path, &vectors)).collect(),
+            paths: paths.iter().map(|path| PathBeamSearch::new(graph, path, &vectors)).collect(),
             starts: (0..graph.types().len()).map(|of_type| graph.span(of_type).start as u32).collect(),
-            instances: recipe.fanouts.at(0),
-            candidates: recipe.candidates,
-            dropout: recipe.dropout,
+            instances: config.fanouts.at(0),
+            candidates: config.candidates,
+            dropout: config.dropout,
         };
 
         let mut drawn = 0;

@@ -103,7 +103,7 @@ pub(crate) trait Encode: Module + 'static {
     }
 
     /// The model that goes on from `stored` weights, which may have learnt from other rows than this new one has.
-    fn going_on_from(&self, stored: Self) -> Result<Self, Error> {
+    fn warm_start(&self, stored: Self) -> Result<Self, Error> {
         Ok(stored)
     }
 }
@@ -163,7 +163,7 @@ impl<M: Encode> Model for M {
     }
 
     fn restored(&self, adam: &Adam, tables: &Weights) -> Result<(Box<dyn Model>, Adam), Error> {
-        let model = self.going_on_from(import(self.clone(), tables)?)?;
+        let model = self.warm_start(import(self.clone(), tables)?)?;
         let adam = adam.import(&model, tables)?;
         Ok((Box::new(model), adam))
     }

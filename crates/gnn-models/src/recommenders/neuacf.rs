@@ -10,9 +10,9 @@ use super::paths::{Entries, round_trip_fault, starting_at, weigh_for_each};
 use super::typed::node_table;
 use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
+use crate::config::ResolvedConfig;
 use crate::layers::{Init, Linear, relu};
 use crate::ops::{SparseMatrix, select, sparse_product};
-use crate::recipe::Recipe;
 use crate::training::normal_table;
 
 const JUDGE_WIDTH: usize = 16;
@@ -31,11 +31,11 @@ pub const NEUACF: Encoder = Encoder {
             .or_else(|| (!is_symmetric()).then(|| "must come back the way it went".into()))
     },
     // For each path the hidden layer's weights with their moments, its sums, and the inputs both ways.
-    memory: |recipe, sizes| {
-        let kept = sizes.users.max(sizes.items).min(recipe.neighbors as u64);
-        sizes.nodes * sizes.paths * (44 * recipe.hidden as u64 + 24 * kept)
+    memory: |config, sizes| {
+        let kept = sizes.users.max(sizes.items).min(config.neighbors as u64);
+        sizes.nodes * sizes.paths * (44 * config.hidden as u64 + 24 * kept)
     },
-    build: |build| Ok(Box::new(NeuAcf::new(build.recipe, build.graph(), build.seed, build.device)?)),
+    build: |build| Ok(Box::new(NeuAcf::new(build.config, build.graph(), build.seed, build.device)?)),
     ..Encoder::USUAL
 };
 
@@ -65,14 +65,20 @@ struct Side {
 }
 
 impl NeuAcf {
-    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Result<Self, Error> {
-        let paths = |of_type| starting_at(of_type, recipe, graph, MetaPath::symmetric);
+    pub fn new(
+        config: &ResolvedConfig,
+        graph: &RelationGraph,
+        seed: Seed,
+        device: &Device,
+    ) -> Result<Self, Error> {
+        let paths = |of_type| starting_at(of_type, config, graph, MetaPath::symmetric);
         let (paths, init) = ([paths(USERS)?, paths(ITEMS)?], &mut Init::new(seed, device));
-        let (parts, &Recipe { dim, hidden, .. }) = (paths[USERS].len().max(paths[ITEMS].len()), recipe);
+        let (parts, &ResolvedConfig { dim, hidden, .. }) =
+            (paths[USERS].len().max(paths[ITEMS].len()), config);
         let side = |(of_type, paths): (usize, &Vec<MetaPath>)| {
             let (first, mut inputs) = (graph.span(of_type).start, Entries::default());
             for (part, path) in paths.iter().enumerate() {
-                let similar = path.path_sim(graph, recipe.neighbors);
+                let similar = path.path_sim(graph, config.neighbors);
                 // A constant that W₁ could absorb, which lets all paths learn at one pace.
                 let scale = (similar.rows() as f64
                     / similar.values().iter().map(|&s| f64::from(s)).sum::<f64>())
@@ -101,7 +107,7 @@ impl NeuAcf {
         Ok(Self {
             sides: paths.iter().enumerate().map(side).collect(),
             table: node_table(graph, parts * hidden, 0.3, seed, device),
-            dropout: recipe.dropout,
+            dropout: config.dropout,
         })
     }
 }

@@ -6,9 +6,9 @@ use gnn_graph::{Pattern, Seed};
 use gnn_recommend::{DotProduct, Scorer};
 
 use super::{Encode, Encoder, PairNetwork, Pairs, Pass};
+use crate::config::{ResolvedConfig, Similarity};
 use crate::layers::{Init, Linear, relu};
 use crate::ops::{SparseMatrix, edge_dots, edge_scores, gather, select};
-use crate::recipe::{Likeness, Recipe};
 use crate::training::{Sizes, normal_table, to_table};
 use crate::{Error, Settings};
 
@@ -22,11 +22,11 @@ const FIRST_FACTOR: f32 = 4.0;
 pub const NEUMF: Encoder = Encoder {
     name: "neumf",
     summary: "embeddings, and a small network for each pair",
-    own_score: Some(Likeness::Learnt),
+    own_score: Some(Similarity::Learnt),
     keeps_sides_apart: true,
     // Its weights can undo a penalty, so it is slowed instead. Wide vectors average out their random start.
     for_few_rows: Some(|seen| Settings::default().dim(256).batch(seen.entries()).lr(0.001).l2(0.1)),
-    width: |recipe| recipe.dim + TOWER_INPUTS,
+    width: |config| config.dim + TOWER_INPUTS,
     // The network's first layer is the widest; its later ones, and all their gradients, come on top.
     batch_memory: Some(|&Sizes { examples, drawn, row_bytes, .. }| {
         (
@@ -35,7 +35,7 @@ pub const NEUMF: Encoder = Encoder {
             768 * examples * (drawn + 1) + 4 * examples * row_bytes,
         )
     }),
-    build: |build| Ok(Box::new(NeuMf::new(build.recipe, build.nodes, build.seed, build.device))),
+    build: |build| Ok(Box::new(NeuMf::new(build.config, build.nodes, build.seed, build.device))),
     ..Encoder::USUAL
 };
 
@@ -57,15 +57,15 @@ struct Tower {
 }
 
 impl NeuMf {
-    pub fn new(recipe: &Recipe, nodes: usize, seed: Seed, device: &Device) -> Self {
+    pub fn new(config: &ResolvedConfig, nodes: usize, seed: Seed, device: &Device) -> Self {
         let init = &mut Init::new(seed.named("tower"), device);
         let tower = Tower {
-            factors: Param::from_tensor(Tensor::full([1, recipe.dim], FIRST_FACTOR, device)),
+            factors: Param::from_tensor(Tensor::full([1, config.dim], FIRST_FACTOR, device)),
             of_users: Linear::new(TOWER_INPUTS, WIDTHS[0], init),
             of_items: Linear::new(TOWER_INPUTS, WIDTHS[0], init).bias(false),
             layers: WIDTHS.windows(2).map(|widths| Linear::new(widths[0], widths[1], init)).collect(),
         };
-        Self { table: Param::from_tensor(normal_table(nodes, recipe.width(), 0.01, seed, device)), tower }
+        Self { table: Param::from_tensor(normal_table(nodes, config.width(), 0.01, seed, device)), tower }
     }
 }
 
@@ -117,6 +117,6 @@ impl PairNetwork for Tower {
         let [[users, items], [left, right]] = self.sides(users, items).map(|sides| sides.map(to_table));
         let layers = self.layers.iter().map(|layer| to_table(layer.stacked())).collect::<Result<_, _>>()?;
         let products = DotProduct::new(users?, items?, bias)?;
-        Ok(gnn_recommend::Tower::new(products, [left?, right?], layers)?.into())
+        Ok(gnn_recommend::PairMlp::new(products, [left?, right?], layers)?.into())
     }
 }

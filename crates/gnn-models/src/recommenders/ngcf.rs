@@ -6,9 +6,9 @@ use gnn_graph::Seed;
 use gnn_kernels::Pointwise;
 
 use super::{Encode, Encoder, Layers, Pass};
+use crate::config::{ResolvedConfig, batch_for};
 use crate::layers::Init;
 use crate::ops::{gather, interact, pointwise, propagate, sparse_product, unit_rows};
-use crate::recipe::{Recipe, batch_for};
 use crate::{Loss, Settings};
 
 /// NGCF (Wang et al., 2019).
@@ -26,8 +26,8 @@ pub const NGCF: Encoder = Encoder {
             _ => base.lr(0.003).l2(1e-4),
         }
     },
-    width: |recipe| recipe.dim * (recipe.layers + 1),
-    build: |build| Ok(Box::new(Ngcf::new(build.recipe, build.nodes, build.seed, build.device))),
+    width: |config| config.dim * (config.layers + 1),
+    build: |build| Ok(Box::new(Ngcf::new(build.config, build.nodes, build.seed, build.device))),
     ..Encoder::USUAL
 };
 
@@ -42,13 +42,13 @@ pub(crate) struct Ngcf {
 }
 
 impl Ngcf {
-    pub fn new(recipe: &Recipe, nodes: usize, seed: Seed, device: &Device) -> Self {
-        let (mut init, dim) = (Init::new(seed, device), recipe.dim);
+    pub fn new(config: &ResolvedConfig, nodes: usize, seed: Seed, device: &Device) -> Self {
+        let (mut init, dim) = (Init::new(seed, device), config.dim);
         Self {
             // Its authors give users and items a table each.
             table: init.glorot([nodes, dim], nodes / 2 + dim),
-            layers: (0..recipe.layers).map(|_| init.glorot([2 * dim, dim], 2 * dim)).collect(),
-            dropout: recipe.dropout,
+            layers: (0..config.layers).map(|_| init.glorot([2 * dim, dim], 2 * dim)).collect(),
+            dropout: config.dropout,
         }
     }
 }

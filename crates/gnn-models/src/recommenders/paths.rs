@@ -6,9 +6,9 @@ use gnn_graph::Csr;
 use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, RelationGraph, USERS, refusal};
 
 use crate::Error;
+use crate::config::ResolvedConfig;
 use crate::layers::Linear;
 use crate::ops::{SparseMatrix, edge_scores, edge_softmax, select, weighted_product};
-use crate::recipe::Recipe;
 
 /// The width of the W of [`weigh_for_all`].
 pub(super) const JUDGE_WIDTH: usize = 128;
@@ -16,13 +16,13 @@ pub(super) const JUDGE_WIDTH: usize = 128;
 const JUDGED: usize = 256;
 
 /// The given meta-paths that suit the model, or none if none is given. One list can so serve all models of a comparison.
-pub(crate) fn given(recipe: &Recipe, graph: &RelationGraph) -> Result<Vec<MetaGraph>, Error> {
+pub(crate) fn given(config: &ResolvedConfig, graph: &RelationGraph) -> Result<Vec<MetaGraph>, Error> {
     let refused = |cause| Error::setting("meta_paths", format!("cannot be used: {cause}"));
     let (mut suited, mut first_fault) = (Vec::new(), None);
-    for text in recipe.meta_paths.split(',').filter(|text| !text.trim().is_empty()) {
+    for text in config.meta_paths.split(',').filter(|text| !text.trim().is_empty()) {
         let parsed = MetaGraph::parse(graph, text).map_err(refused)?;
         let [start, end] = parsed.ends(graph);
-        let Some(fault) = (recipe.encoder.path_fault)(&parsed, graph) else {
+        let Some(fault) = (config.encoder.path_fault)(&parsed, graph) else {
             suited.push(parsed);
             continue;
         };
@@ -53,12 +53,12 @@ pub(super) fn fork_fault(path: &MetaGraph) -> Option<String> {
 /// The paths that start at a type: the given ones, or else those of `derived`.
 pub(super) fn starting_at(
     of_type: usize,
-    recipe: &Recipe,
+    config: &ResolvedConfig,
     graph: &RelationGraph,
     derived: fn(&RelationGraph) -> Vec<MetaPath>,
 ) -> Result<Vec<MetaPath>, Error> {
     let is_own = |path: &MetaPath| path.ends(graph)[0] == of_type;
-    let own = Vec::from_iter(given(recipe, graph)?.iter().filter_map(MetaGraph::as_path).filter(is_own));
+    let own = Vec::from_iter(given(config, graph)?.iter().filter_map(MetaGraph::as_path).filter(is_own));
     Ok(if own.is_empty() { derived(graph).into_iter().filter(is_own).collect() } else { own })
 }
 

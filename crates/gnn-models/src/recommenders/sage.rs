@@ -9,9 +9,9 @@ use gnn_graph::{Csr, Seed};
 
 use super::typed::{Hops, near_identities, node_table};
 use super::{Encode, Encoder, GraphUse, Pass, typed};
+use crate::config::ResolvedConfig;
 use crate::layers::relu;
 use crate::ops::{SparseMatrix, select, sparse_product, square, unit_rows};
-use crate::recipe::Recipe;
 
 /// GraphSAGE (Hamilton et al., 2017), with weights for each relation.
 pub const SAGE: Encoder = Encoder {
@@ -23,10 +23,10 @@ pub const SAGE: Encoder = Encoder {
         typed::defaults(loss, seen).layers(typed::layers_for(given)).fanouts([20, 10].into()).dropout(0.1)
     },
     // Each layer's inputs, projections and sampled edges, and one layer's messages with their gradients.
-    memory: |recipe, sizes| {
-        (6 + 3 * recipe.layers as u64) * sizes.table + (1 + recipe.layers as u64) * sizes.graph
+    memory: |config, sizes| {
+        (6 + 3 * config.layers as u64) * sizes.table + (1 + config.layers as u64) * sizes.graph
     },
-    build: |build| Ok(Box::new(Sage::new(build.recipe, build.graph(), build.seed, build.device))),
+    build: |build| Ok(Box::new(Sage::new(build.config, build.graph(), build.seed, build.device))),
     ..Encoder::USUAL
 };
 
@@ -43,14 +43,14 @@ pub(crate) struct Sage {
 }
 
 impl Sage {
-    pub fn new(recipe: &Recipe, graph: &RelationGraph, seed: Seed, device: &Device) -> Self {
-        let (dim, squares) = (recipe.dim, graph.types().len() + graph.ties().len());
+    pub fn new(config: &ResolvedConfig, graph: &RelationGraph, seed: Seed, device: &Device) -> Self {
+        let (dim, squares) = (config.dim, graph.types().len() + graph.edge_types().len());
         let layer = |depth| Param::from_tensor(near_identities(squares, dim, seed.at(depth), device));
         Self {
             table: node_table(graph, dim, 0.02, seed, device),
-            layers: (0..recipe.layers as u64).map(layer).collect(),
-            hops: Hops::new(recipe, 0.0),
-            dropout: recipe.dropout,
+            layers: (0..config.layers as u64).map(layer).collect(),
+            hops: Hops::new(config, 0.0),
+            dropout: config.dropout,
         }
     }
 }
@@ -58,7 +58,7 @@ impl Sage {
 fn layer(block: &Block, rows: Tensor<2>, squares: Tensor<2>) -> Tensor<2> {
     let of_type = |(of_type, targets): (usize, Range<usize>)| {
         let own = select(rows.clone(), block.own[targets].iter().copied()).matmul(square(&squares, of_type));
-        block.ties_of(of_type).fold(own, |sum, at| {
+        block.edge_types_of(of_type).fold(own, |sum, at| {
             let (edges, first) = (&block.edges[at], block.source_spans[block.ends[at][1]].start as u32);
             let mean = |row: usize| {
                 edges.row(row).iter().map(move |column| (first + column, 1.0 / edges.row(row).len() as f32))

@@ -6,8 +6,8 @@ use gnn_graph::relations::{Block, ITEMS, RelationGraph, TO_USERS};
 use gnn_graph::{Csr, Pattern, Seed};
 
 use super::Pass;
+use crate::config::{ResolvedConfig, batch_for};
 use crate::ops::{SparseMatrix, sparse_product};
-use crate::recipe::{Recipe, batch_for};
 use crate::training::normal_table;
 use crate::{Error, Loss, Settings};
 
@@ -57,7 +57,7 @@ impl<'a> Pass<'a> {
         let (graph, described) = (self.relations(), self.relations().described_items());
         let is_new = |node: usize| {
             let item = node.wrapping_sub(graph.span(ITEMS).start);
-            described.get(item) == Some(&true) && graph.ties()[TO_USERS].pairs.row(item).is_empty()
+            described.get(item) == Some(&true) && graph.edge_types()[TO_USERS].pairs.row(item).is_empty()
         };
         let rows = nodes.iter().map(|&node| (!is_new(node as usize)).then_some((node, 1.0)).into_iter());
         sparse_product(&SparseMatrix::new(Csr::from_rows(graph.nodes(), rows)), self.penalised(table))
@@ -73,8 +73,8 @@ pub(super) struct Hops {
 }
 
 impl Hops {
-    pub fn new(recipe: &Recipe, dropout: f64) -> Self {
-        Self { fanouts: (0..recipe.layers).map(|hop| recipe.fanouts.at(hop)).collect(), dropout }
+    pub fn new(config: &ResolvedConfig, dropout: f64) -> Self {
+        Self { fanouts: (0..config.layers).map(|hop| config.fanouts.at(hop)).collect(), dropout }
     }
 
     /// A block for each layer, whose targets are the next one's sources, and in the end the pass's rows. Outside training

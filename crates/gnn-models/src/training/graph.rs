@@ -4,8 +4,8 @@ use gnn_graph::relations::{RelationGraph, USERS};
 use gnn_graph::{Csr, Pattern, Seed, SparseError, normalised_bipartite};
 use rand::RngExt;
 
+use crate::config::ResolvedConfig;
 use crate::ops::SparseMatrix;
-use crate::recipe::Recipe;
 use crate::recommenders::GraphUse;
 
 pub(super) struct TrainingGraph {
@@ -20,14 +20,14 @@ pub(super) struct TrainingGraph {
 
 impl TrainingGraph {
     pub fn new(
-        recipe: &Recipe,
+        config: &ResolvedConfig,
         seen: &Pattern,
         weights: Option<&[f32]>,
         side: Option<&RelationGraph>,
     ) -> Result<Self, SparseError> {
         let (typed, node_dropout) =
-            (side.map(|side| side.with_interactions(seen.clone())), recipe.node_dropout);
-        if recipe.encoder.graph != GraphUse::Matrix {
+            (side.map(|side| side.with_interactions(seen.clone())), config.node_dropout);
+        if config.encoder.graph != GraphUse::Matrix {
             let typed = typed.unwrap_or_else(|| RelationGraph::new(seen));
             let typed = typed.with_weights(weights.map(<[f32]>::to_vec));
             let empty = Csr::from_triplets((typed.nodes(), typed.nodes()), std::iter::empty())?;
@@ -40,7 +40,7 @@ impl TrainingGraph {
         }
         let raw = || {
             let own = Csr::on(seen, weights.map(<[f32]>::to_vec)).both_ways();
-            typed.iter().fold(own, |own, typed| typed.adjacency(&own, recipe.relation_weight as f32))
+            typed.iter().fold(own, |own, typed| typed.adjacency(&own, config.relation_weight as f32))
         };
         let whole = if weights.is_some() || typed.is_some() {
             raw().normalised()
@@ -111,9 +111,14 @@ mod tests {
     #[test]
     fn dropped_nodes_lose_all_edges_and_the_rest_is_renormalised() {
         let seen = Pattern::from_pairs((60, 40), (0..2400).map(|at| (at / 40, at % 40))).unwrap();
-        let graph = TrainingGraph::new(&Recipe { node_dropout: 0.3, ..Recipe::default() }, &seen, None, None)
-            .unwrap()
-            .for_step(Seed::new(1));
+        let graph = TrainingGraph::new(
+            &ResolvedConfig { node_dropout: 0.3, ..ResolvedConfig::default() },
+            &seen,
+            None,
+            None,
+        )
+        .unwrap()
+        .for_step(Seed::new(1));
         let kept =
             |nodes: std::ops::Range<usize>| nodes.filter(|&node| !graph.csr().row(node).is_empty()).count();
         let pairs = kept(0..60) * kept(60..100);
@@ -124,16 +129,18 @@ mod tests {
     #[test]
     fn a_steps_pairs_are_hidden_both_ways() {
         let seen = Pattern::from_pairs((2, 2), [(0, 0), (0, 1), (1, 1)].into_iter()).unwrap();
-        let recipe = Recipe { encoder: &crate::recommenders::disenhan::DISENHAN, ..Recipe::default() };
-        let graph = TrainingGraph::new(&recipe, &seen, None, None).unwrap();
+        let config =
+            ResolvedConfig { encoder: &crate::recommenders::disenhan::DISENHAN, ..ResolvedConfig::default() };
+        let graph = TrainingGraph::new(&config, &seen, None, None).unwrap();
         let step = graph.typed_for_step([[0, 3]].into_iter(), Seed::new(1)).unwrap();
-        assert!(step.ties().iter().all(|ties| ties.pairs.pairs().eq([(0, 0), (1, 1)])));
+        assert!(step.edge_types().iter().all(|edge_type| edge_type.pairs.pairs().eq([(0, 0), (1, 1)])));
     }
 
     #[test]
     fn weights_count_in_the_degrees() {
         let seen = Pattern::from_pairs((1, 2), [(0, 0), (0, 1)].into_iter()).unwrap();
-        let graph = TrainingGraph::new(&Recipe::default(), &seen, Some(&[1.0, 3.0]), None).unwrap().whole;
+        let graph =
+            TrainingGraph::new(&ResolvedConfig::default(), &seen, Some(&[1.0, 3.0]), None).unwrap().whole;
         let expected = [0.5, 0.75f32.sqrt(), 0.5, 0.75f32.sqrt()];
         assert!(
             graph

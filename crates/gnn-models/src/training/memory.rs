@@ -2,10 +2,10 @@
 
 use gnn_graph::Pattern;
 use gnn_graph::relations::RelationGraph;
-use gnn_kernels::GROUPS_IN_A_WAVE;
+use gnn_kernels::GROUPS_IN_A_CHUNK;
 
+use crate::config::ResolvedConfig;
 use crate::losses::group_size;
-use crate::recipe::Recipe;
 use crate::recommenders::Layers;
 use crate::{Backend, HardNegatives, LayerWeights, Loss};
 
@@ -13,9 +13,9 @@ use crate::{Backend, HardNegatives, LayerWeights, Loss};
 const LARGE_TABLE: usize = 1 << 25;
 
 /// Whether Adam keeps its moments in 16 bits each. Only the softmax's decay quickly enough for that.
-pub(super) fn packs_moments(recipe: &Recipe, seen: &Pattern, backend: Backend) -> bool {
-    let numbers = (seen.rows() + seen.columns()) * recipe.dim;
-    backend == Backend::Flex && recipe.shares_negatives() && numbers > LARGE_TABLE
+pub(super) fn packs_moments(config: &ResolvedConfig, seen: &Pattern, backend: Backend) -> bool {
+    let numbers = (seen.rows() + seen.columns()) * config.dim;
+    backend == Backend::Flex && config.shares_negatives() && numbers > LARGE_TABLE
 }
 
 /// What a model's memory follows.
@@ -51,34 +51,34 @@ pub struct Footprint {
 
 impl Footprint {
     pub(super) fn of(
-        recipe: &Recipe,
+        config: &ResolvedConfig,
         seen: &Pattern,
         side: Option<&RelationGraph>,
         backend: Backend,
     ) -> Self {
         let [users, items, rows] = [seen.rows(), seen.columns(), seen.entries()].map(|count| count as u64);
         let (examples, row_bytes) =
-            (rows.min(recipe.batch as u64), 4 * recipe.width().next_multiple_of(4) as u64);
+            (rows.min(config.batch as u64), 4 * config.width().next_multiple_of(4) as u64);
         let nodes = side.map_or(users + items, |side| side.nodes() as u64);
         let edges = rows
             + side
                 .iter()
                 .flat_map(|side| side.side_relations())
-                .map(|ties| ties.pairs.entries() as u64)
+                .map(|edge_type| edge_type.pairs.entries() as u64)
                 .sum::<u64>();
         let (table, graph, batch_users) = (nodes * row_bytes, 16 * edges, users.min(examples));
         let (drawn, relations) =
-            (recipe.train_negatives as u64, side.map_or(2, |side| side.ties().len() as u64));
-        let paths = relations.div_ceil(2).max(recipe.meta_paths.split(',').count() as u64);
+            (config.train_negatives as u64, side.map_or(2, |side| side.edge_types().len() as u64));
+        let paths = relations.div_ceil(2).max(config.meta_paths.split(',').count() as u64);
         let sizes = Sizes { users, items, rows, nodes, examples, drawn, paths, row_bytes, table, graph };
-        let (batch, negatives, sampler) = if recipe.shares_negatives() {
+        let (batch, negatives, sampler) = if config.shares_negatives() {
             let groups = batch_users.div_ceil(group_size(batch_users as usize) as u64);
             // The processor's kernel holds one wave's negatives at a time.
-            let groups = if backend.is_cpu() { groups.min(GROUPS_IN_A_WAVE as u64) } else { groups };
+            let groups = if backend.is_cpu() { groups.min(GROUPS_IN_A_CHUNK as u64) } else { groups };
             (8 * examples, groups * drawn * row_bytes, 4 * rows + batch_users * row_bytes)
-        } else if let Some(own) = recipe.encoder.batch_memory {
+        } else if let Some(own) = config.encoder.batch_memory {
             own(&sizes)
-        } else if recipe.loss == Loss::Bpr {
+        } else if config.loss == Loss::Bpr {
             (32 * examples * drawn, 0, 0)
         } else {
             (examples * row_bytes, 8 * examples * drawn, 64 * examples * drawn + 2 * examples * row_bytes)
@@ -86,16 +86,16 @@ impl Footprint {
         // Weights, two moments, the best weights, a gradient, a hidden layer, the batch's vectors, their
         // gradient, and the result.
         let mut tables = 9;
-        if recipe.layer_weights == LayerWeights::Learnt || recipe.contrast > 0.0 {
-            tables += 2 * (recipe.layers as u64 + 1);
+        if config.layer_weights == LayerWeights::Learnt || config.contrast > 0.0 {
+            tables += 2 * (config.layers as u64 + 1);
         }
-        let total = if packs_moments(recipe, seen, backend) && side.is_none() && is_one_propagation(recipe) {
+        let total = if packs_moments(config, seen, backend) && side.is_none() && is_one_propagation(config) {
             // Weights, moments, the best weights, the batch's vectors or their gradient, and a hidden layer. The next
             // layer overwrites the users' rows, if they are most of it.
             let next_layer = if users >= 3 * items { items * row_bytes } else { table };
             5 * table + next_layer + negatives + graph + 4 * rows + 4 * batch
         } else {
-            tables * table + graph + 2 * batch + negatives + sampler + (recipe.encoder.memory)(recipe, &sizes)
+            tables * table + graph + 2 * batch + negatives + sampler + (config.encoder.memory)(config, &sizes)
         };
         Self { table, graph, batch, negatives, total }
     }
@@ -118,11 +118,11 @@ impl Footprint {
 }
 
 /// Whether a step holds no table but those of one fused propagation.
-fn is_one_propagation(recipe: &Recipe) -> bool {
-    recipe.encoder.layers == Layers::Propagated
-        && recipe.layer_weights != LayerWeights::Learnt
-        && recipe.hard_negatives == HardNegatives::None
-        && (recipe.contrast, recipe.node_dropout, recipe.user_temperature) == (0.0, 0.0, false)
+fn is_one_propagation(config: &ResolvedConfig) -> bool {
+    config.encoder.layers == Layers::Propagated
+        && config.layer_weights != LayerWeights::Learnt
+        && config.hard_negatives == HardNegatives::None
+        && (config.contrast, config.node_dropout, config.user_temperature) == (0.0, 0.0, false)
         // The softmax pads other widths in a copy.
-        && recipe.dim.is_multiple_of(16)
+        && config.dim.is_multiple_of(16)
 }

@@ -21,8 +21,8 @@ pub(crate) use memory::Sizes;
 pub use weights::Weights;
 pub(crate) use weights::{export, import, normal_table, to_table};
 
-use crate::losses::{Batch, Outlook, Sampler, Source, contrast, sampler};
-use crate::recipe::Recipe;
+use crate::config::ResolvedConfig;
+use crate::losses::{Batch, Sampler, SamplerState, Source, contrast, sampler};
 use crate::recommenders::{Build, GraphUse, Model, Pass, paths};
 use crate::{Backend, Error, HardNegatives, Loss, Settings, scoring};
 
@@ -57,7 +57,7 @@ impl Snapshot {
 /// A recommender in training. Its state after a number of steps depends on the settings, the rows and the seed alone.
 pub struct Trainer<'a> {
     settings: Settings,
-    recipe: Recipe,
+    config: ResolvedConfig,
     seed: Seed,
     seen: &'a Pattern,
     graph: TrainingGraph,
@@ -65,7 +65,7 @@ pub struct Trainer<'a> {
     described: Vec<bool>,
     /// What the items' biases follow.
     demand: Vec<f32>,
-    outlook: Outlook,
+    sampler_state: SamplerState,
     sampler: Box<dyn Sampler + 'a>,
     /// Absent only during an update, which needs the weights by value to work in place.
     model: Option<Box<dyn Model>>,
@@ -109,15 +109,15 @@ impl<'a> Trainer<'a> {
         if weights.is_some_and(|weights| weights.len() != seen.entries() || !weights.iter().all(is_usable)) {
             return Err(Error::setting("weighted", "needs a weight between 1e-15 and 1e15 for each row"));
         }
-        let recipe = settings.recipe(seen)?;
-        let graph = TrainingGraph::new(&recipe, seen, weights, side)?;
-        let source = side.into_iter().fold(Source::new(seen, weights, recipe.sampling), Source::among);
+        let config = settings.config(seen)?;
+        let graph = TrainingGraph::new(&config, seen, weights, side)?;
+        let source = side.into_iter().fold(Source::new(seen, weights, config.sampling), Source::among);
         let pretrain = || {
-            let cheap = Settings::default().dim(recipe.dim).layers(2);
+            let cheap = Settings::default().dim(config.dim).layers(2);
             Self::typed(&cheap, seen, weights, side, seed.named("cheap"), backend)?.into_pretrained()
         };
-        let model = (recipe.encoder.build)(Build {
-            recipe: &recipe,
+        let model = (config.encoder.build)(Build {
+            config: &config,
             nodes: graph.nodes(),
             typed: graph.typed.as_ref(),
             seed: seed.named("weights"),
@@ -127,19 +127,19 @@ impl<'a> Trainer<'a> {
         })?;
         Ok(Self {
             settings: settings.for_rows(seen)?,
-            sampler: sampler(&recipe, source, seed.named("batches")),
+            sampler: sampler(&config, source, seed.named("batches")),
             model: Some(model),
             described: side.map(RelationGraph::described_items).unwrap_or_default(),
-            demand: scoring::demand(&recipe, seen, weights),
+            demand: scoring::demand(&config, seen, weights),
             graph,
-            outlook: Outlook::default(),
+            sampler_state: SamplerState::default(),
             seed,
-            adam: Adam::new(memory::packs_moments(&recipe, seen, backend)),
+            adam: Adam::new(memory::packs_moments(&config, seen, backend)),
             steps: 0,
             cooling: None,
             unread: None,
             loss: None,
-            recipe,
+            config,
             seen,
             reuse: BufferReuse::start(),
         })
@@ -152,15 +152,15 @@ impl<'a> Trainer<'a> {
         side: Option<&RelationGraph>,
         backend: Backend,
     ) -> Result<Footprint, Error> {
-        let recipe = settings.recipe(seen)?;
-        if !recipe.meta_paths.is_empty() {
-            paths::given(&recipe, &side.cloned().unwrap_or_else(|| RelationGraph::new(seen)))?;
+        let config = settings.config(seen)?;
+        if !config.meta_paths.is_empty() {
+            paths::given(&config, &side.cloned().unwrap_or_else(|| RelationGraph::new(seen)))?;
         }
-        let footprint = Footprint::of(&recipe, seen, side, backend);
+        let footprint = Footprint::of(&config, seen, side, backend);
         #[cfg(feature = "wgpu")]
         if backend == Backend::Wgpu {
             use crate::ops::gpu::adapter::{check_buffer, check_total, check_width};
-            check_width(recipe.width())?;
+            check_width(config.width())?;
             footprint.buffers().into_iter().try_for_each(|(what, bytes)| check_buffer(what, bytes))?;
             check_total(footprint.total)?;
         }
@@ -174,7 +174,7 @@ impl<'a> Trainer<'a> {
 
     /// The loss in use.
     pub fn objective(&self) -> Loss {
-        self.recipe.loss
+        self.config.loss
     }
 
     /// The steps taken.
@@ -184,7 +184,7 @@ impl<'a> Trainer<'a> {
 
     /// The steps in one pass over the rows.
     pub fn steps_per_epoch(&self) -> u64 {
-        self.seen.entries().div_ceil(self.recipe.batch) as u64
+        self.seen.entries().div_ceil(self.config.batch) as u64
     }
 
     /// The whole epochs done.
@@ -203,7 +203,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// Lets the learning rate fall in a straight line to zero over these steps.
-    pub fn cool_down(&mut self, steps: Range<u64>) {
+    pub fn linear_decay(&mut self, steps: Range<u64>) {
         self.cooling = Some(steps);
     }
 
@@ -211,7 +211,7 @@ impl<'a> Trainer<'a> {
     pub fn step(&mut self) -> Result<(), Error> {
         let (epoch, lr, step) = (self.epochs(), self.learning_rate(), self.steps % self.steps_per_epoch());
         self.look_ahead(epoch, step == 0)?;
-        let batch = self.sampler.batch(epoch, step as usize, &self.outlook);
+        let batch = self.sampler.batch(epoch, step as usize, &self.sampler_state);
         self.steps += 1;
         if let Some(batch) = batch {
             let loss = self.loss_of(batch);
@@ -222,7 +222,7 @@ impl<'a> Trainer<'a> {
             });
             let model = self.model.take();
             self.model =
-                model.map(|model| model.updated(&mut self.adam, gradients, lr as f32, self.recipe.decays()));
+                model.map(|model| model.updated(&mut self.adam, gradients, lr as f32, self.config.decays()));
         }
         if self.epochs() > epoch || self.steps.is_multiple_of(STEPS_BETWEEN_READS) {
             self.read_loss(epoch + 1)?;
@@ -250,16 +250,19 @@ impl<'a> Trainer<'a> {
         self.reuse.release();
         match model.network().zip(copy) {
             Some((network, vectors)) => {
-                network.scorer(vectors, self.seen, scoring::bias(&self.recipe, &self.demand, &[]))
+                network.scorer(vectors, self.seen, scoring::bias(&self.config, &self.demand, &[]))
             }
-            None => scoring::of_vectors(&self.recipe, self.seen, &self.demand, &self.described, vectors),
+            None => scoring::of_vectors(&self.config, self.seen, &self.demand, &self.described, vectors),
         }
     }
 
     /// One of this trainer's recommenders with another value of the `popularity` setting, which costs no training.
     pub fn with_popularity(&self, recommender: &DotProduct, popularity: f64) -> Result<DotProduct, Error> {
-        let bias =
-            scoring::bias(&Recipe { popularity, ..self.recipe.clone() }, &self.demand, &self.described);
+        let bias = scoring::bias(
+            &ResolvedConfig { popularity, ..self.config.clone() },
+            &self.demand,
+            &self.described,
+        );
         Ok(DotProduct::new(recommender.user_vectors().clone(), recommender.item_vectors().clone(), bias)?)
     }
 
@@ -282,7 +285,7 @@ impl<'a> Trainer<'a> {
     /// The state from which [`restore`](Self::restore) goes on.
     pub fn snapshot(&self) -> Result<Snapshot, Error> {
         let mut tables = self.weights()?;
-        tables.extend(self.adam.export()?.into_iter().chain(self.outlook.export()?));
+        tables.extend(self.adam.export()?.into_iter().chain(self.sampler_state.export()?));
         Ok(Snapshot { steps: self.steps, tables })
     }
 
@@ -290,14 +293,14 @@ impl<'a> Trainer<'a> {
     /// snapshot has only [`weights`](Self::weights), the optimiser starts afresh.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         let (model, adam) = self.model().restored(&self.adam, &snapshot.tables)?;
-        (self.adam, self.outlook) = (adam, Outlook::import(&snapshot.tables, self.seen.rows()));
+        (self.adam, self.sampler_state) = (adam, SamplerState::import(&snapshot.tables, self.seen.rows()));
         (self.model, self.steps, self.unread, self.loss) = (Some(model), snapshot.steps, None, None);
         Ok(())
     }
 
     /// The model after a short training, and its vector for every node.
     fn into_pretrained(mut self) -> Result<(DotProduct, Table), Error> {
-        self.cool_down(PRETRAINING / 2..PRETRAINING);
+        self.linear_decay(PRETRAINING / 2..PRETRAINING);
         (0..PRETRAINING).try_for_each(|_| self.step())?;
         let vectors = self.outside_training(self.graph.nodes(), |model, pass| model.vectors(pass)).1;
         Ok((self.recommender()?, weights::to_table(vectors)?))
@@ -335,12 +338,12 @@ impl<'a> Trainer<'a> {
 
     /// Brings the outlook up to date at the start of an epoch, and fills it in after a snapshot that had none.
     fn look_ahead(&mut self, epoch: u64, is_start: bool) -> Result<(), Error> {
-        if self.recipe.user_temperature && (is_start || self.outlook.sharpness.is_empty()) {
+        if self.config.user_temperature && (is_start || self.sampler_state.sharpness.is_empty()) {
             let vectors = weights::to_table(self.everyone().1)?;
-            self.outlook.sharpen(self.seen, &vectors);
+            self.sampler_state.update_temperatures(self.seen, &vectors);
         }
-        let ranker = match (self.recipe.hard_negatives, self.outlook.hard.is_empty()) {
-            _ if self.recipe.hard_share_in(epoch) == 0.0 => return Ok(()),
+        let ranker = match (self.config.hard_negatives, self.sampler_state.hard.is_empty()) {
+            _ if self.config.hard_share_in(epoch) == 0.0 => return Ok(()),
             (HardNegatives::Model, is_missing) if is_missing || is_start => self.scorer()?,
             (HardNegatives::Pagerank, is_missing)
                 if is_missing || (is_start && epoch.is_multiple_of(EPOCHS_PER_DRAW)) =>
@@ -349,32 +352,39 @@ impl<'a> Trainer<'a> {
             }
             _ => return Ok(()),
         };
-        self.outlook.harden(self.seen, ranker.recommender(), self.seed.named("hard").at(epoch))
+        self.sampler_state.mine_hard_negatives(
+            self.seen,
+            ranker.recommender(),
+            self.seed.named("hard").at(epoch),
+        )
     }
 
     fn loss_of(&self, Batch { rows, pairs, loss }: Batch) -> Tensor<1> {
-        let (Self { recipe, .. }, model, seed) =
+        let (Self { config, .. }, model, seed) =
             (self, self.model(), self.seed.named("noise").at(self.steps));
-        let (graph, l2) = (self.graph.for_step(seed.named("nodes")), (recipe.l2 / pairs.len() as f64) as f32);
+        let (graph, l2) = (self.graph.for_step(seed.named("nodes")), (config.l2 / pairs.len() as f64) as f32);
         let nodes = pairs.iter().map(|pair| pair.map(|row| rows.members()[row as usize]));
-        let typed = (recipe.encoder.graph == GraphUse::Messages)
+        let typed = (config.encoder.graph == GraphUse::Messages)
             .then(|| self.graph.typed_for_step(nodes, seed.named("nodes")))
             .flatten();
         let typed = typed.as_ref().or(self.graph.typed.as_ref());
         let pass = Pass { graph: &graph, typed, rows: &rows, l2, noise: Some(seed) };
-        if recipe.contrast == 0.0 {
+        if config.contrast == 0.0 {
             return loss(model.vectors(pass), model.network());
         }
-        let size = recipe.contrast_noise as f32;
+        let size = config.contrast_noise as f32;
         let (vectors, views) = match model.noisy_views(pass, size) {
             Some(views) => (views[0].clone(), views),
             None => {
                 let vectors = model.vectors(pass);
-                (vectors.clone(), [0, 1].map(|view| contrast::shaken(vectors.clone(), size, seed.at(view))))
+                (
+                    vectors.clone(),
+                    [0, 1].map(|view| contrast::perturbed(vectors.clone(), size, seed.at(view))),
+                )
             }
         };
         loss(vectors, model.network())
-            + contrast::loss(&views, &pairs, recipe.contrast_temperature as f32) * recipe.contrast
+            + contrast::loss(&views, &pairs, config.contrast_temperature as f32) * config.contrast
     }
 
     fn learning_rate(&self) -> f64 {
@@ -383,14 +393,14 @@ impl<'a> Trainer<'a> {
                 cooling.end.saturating_sub(self.steps) as f64
                     / cooling.end.saturating_sub(cooling.start).max(1) as f64
             });
-        share * self.recipe.lr
+        share * self.config.lr
     }
 
     fn read_loss(&mut self, epoch: u64) -> Result<(), Error> {
         let Some((sum, count)) = self.unread.take() else { return Ok(()) };
         let loss = weights::to_table(sum)?.values()[0] / count as f32;
         self.loss = Some(loss);
-        if loss.is_finite() && loss < self.recipe.hopeless_loss() {
+        if loss.is_finite() && loss < self.config.divergence_threshold() {
             Ok(())
         } else {
             Err(self.diverged(epoch, loss))
@@ -398,6 +408,6 @@ impl<'a> Trainer<'a> {
     }
 
     fn diverged(&self, epoch: u64, loss: f32) -> Error {
-        Error::Diverged { epoch, loss, lr: self.recipe.lr }
+        Error::Diverged { epoch, loss, lr: self.config.lr }
     }
 }

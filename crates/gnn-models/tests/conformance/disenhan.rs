@@ -151,7 +151,7 @@ fn a_layer_and_its_gradients_follow_the_equations() {
             (route.block.sources.len(), dim),
             (3 * dim, dim),
             (3 * width, width),
-            (3 * graph.ties().len(), width),
+            (3 * graph.edge_types().len(), width),
         ];
         let inputs = [(0, "x"), (1, "p"), (2, "w"), (3, "a")]
             .map(|(at, name)| Dense::random(shapes[at].0, shapes[at].1, name).times(0.5));
@@ -214,10 +214,19 @@ fn the_trained_model_follows_the_equations() {
                 (0..graph.nodes()).flat_map(|node| times(rows.row(node as u32), &projections, type_of(node)));
             let inputs = [Dense { width: 12, values: projected.collect() }, mixers, probes];
             let of_node = |own: usize| {
-                let ties = graph.ties().iter().enumerate().filter(|(_, ties)| ties.from == type_of(own));
-                let heard = ties.map(|(at, ties)| {
-                    let row = ties.pairs.row(own - graph.span(ties.from).start);
-                    (at, row.iter().map(|&other| (graph.span(ties.to).start + other as usize, 1.0)).collect())
+                let edge_type = graph
+                    .edge_types()
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, edge_type)| edge_type.from == type_of(own));
+                let heard = edge_type.map(|(at, edge_type)| {
+                    let row = edge_type.pairs.row(own - graph.span(edge_type.from).start);
+                    (
+                        at,
+                        row.iter()
+                            .map(|&other| (graph.span(edge_type.to).start + other as usize, 1.0))
+                            .collect(),
+                    )
                 });
                 node(own, type_of(own), &Vec::from_iter(heard), (2, false), &inputs)
             };

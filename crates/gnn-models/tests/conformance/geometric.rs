@@ -4,7 +4,7 @@ use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Device, Gradients, Tensor, TensorData};
 use gnn_graph::{Csr, EdgeList, FeatureMatrix, Graph, Parallel, Seed};
 use gnn_models::layers::*;
-use gnn_models::networks::{Architecture, Blueprint, Facts, NodeModel, Nodes, Scaler, Task};
+use gnn_models::networks::{Architecture, Facts, NodeModel, Nodes, ResolvedNetwork, Scaler, Task};
 use gnn_models::{NetworkSettings, Scaling, Weights};
 use gnn_recommend::Table;
 use serde::Deserialize;
@@ -161,7 +161,7 @@ fn a_gcnii_network_equals_pytorch_geometric() {
     let case = cases().find(|case| case.layer == "gcnii").unwrap();
     let facts = Facts { nodes: NODES, inputs: INPUTS, classes: OUTPUTS, ..Facts::default() };
     let settings = NetworkSettings::default().dim(5).layers(2);
-    let blueprint = Blueprint::new(Task::Nodes, Architecture::Gcnii, &settings, facts).unwrap();
+    let blueprint = ResolvedNetwork::new(Task::Nodes, Architecture::Gcnii, &settings, facts).unwrap();
     let names = [
         "0.layer.Linear.weight",
         "0.layer.Linear.bias",

@@ -5,7 +5,7 @@ use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::tensor::Tensor;
 use gnn_graph::{EdgeList, FeatureMatrix, Graph, Parallel, Pattern, Seed};
 use gnn_models::layers::{Adjacency, Aggregation, Gat, Gcn, Init, Noise, smoothness};
-use gnn_models::networks::{Blueprint, Examples, Facts, Nodes, Run, Scaler, Targets, Task, fit_nodes};
+use gnn_models::networks::{Examples, Facts, Nodes, ResolvedNetwork, Run, Scaler, Targets, Task, fit_nodes};
 use gnn_models::{Backend, NetworkSettings, Scaling, ops};
 use rand::RngExt;
 
@@ -134,7 +134,7 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
     for &architecture in Task::Nodes.architectures() {
         let settings = NetworkSettings::default().layers(3).epochs(3).dropout(0.0).residual(true);
         let fit = |settings: &NetworkSettings, piece| {
-            let blueprint = Blueprint::new(Task::Nodes, architecture, settings, facts).unwrap();
+            let blueprint = ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).unwrap();
             let examples =
                 Examples { labels: &labels, targets: Targets::Single, train: &all[..10], valid: &[] };
             let run = Run { seed: Seed::new(1), backend: Backend::default(), progress: &|_| {} };

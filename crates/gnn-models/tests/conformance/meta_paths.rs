@@ -120,16 +120,19 @@ fn attended(rows: &[Row], merit: impl Fn(usize) -> f64) -> Row {
     each(mix(&weights, rows), |x| x / weights.iter().sum::<f64>())
 }
 
-fn neighbours(ties: usize, node: usize) -> Vec<usize> {
-    let ties = &GRAPH.ties()[ties];
-    let row = node.checked_sub(GRAPH.span(ties.from).start).map_or(&[][..], |row| ties.pairs.row(row));
-    row.iter().map(|&other| GRAPH.span(ties.to).start + other as usize).collect()
+fn neighbours(edge_type: usize, node: usize) -> Vec<usize> {
+    let edge_type = &GRAPH.edge_types()[edge_type];
+    let row =
+        node.checked_sub(GRAPH.span(edge_type.from).start).map_or(&[][..], |row| edge_type.pairs.row(row));
+    row.iter().map(|&other| GRAPH.span(edge_type.to).start + other as usize).collect()
 }
 
 fn instances(path: &MetaPath, start: usize) -> Vec<Vec<usize>> {
-    path.steps().iter().fold(vec![vec![start]], |walks, &ties| {
+    path.steps().iter().fold(vec![vec![start]], |walks, &edge_type| {
         let longer = |walk: Vec<usize>| {
-            neighbours(ties, walk[walk.len() - 1]).into_iter().map(move |next| [&walk[..], &[next]].concat())
+            neighbours(edge_type, walk[walk.len() - 1])
+                .into_iter()
+                .map(move |next| [&walk[..], &[next]].concat())
         };
         walks.into_iter().flat_map(longer).collect()
     })
@@ -147,9 +150,9 @@ fn paths_of(side: usize, all: Vec<MetaPath>) -> Vec<MetaPath> {
 fn magnn_follows_its_equations() {
     let encoded = |model: &Reference, path: &MetaPath, walk: &[usize]| {
         let turned = |position: usize| {
-            path.steps()[..position].iter().fold(model.row("table", walk[position]), |x, &ties| {
-                let is_reverse = GRAPH.ties()[ties].name.starts_with('~');
-                let angles = each(model.row("angles", ties - usize::from(is_reverse)), |a| {
+            path.steps()[..position].iter().fold(model.row("table", walk[position]), |x, &edge_type| {
+                let is_reverse = GRAPH.edge_types()[edge_type].name.starts_with('~');
+                let angles = each(model.row("angles", edge_type - usize::from(is_reverse)), |a| {
                     if is_reverse { -a } else { a }
                 });
                 let real = (0..2).map(|k| x[k] * angles[k].cos() - x[k + 2] * angles[k].sin());
@@ -321,12 +324,13 @@ fn fmg_goes_on_with_the_axes_that_it_has_learnt_on() {
 #[test]
 fn gcmc_follows_its_equations() {
     let vector = |model: &Reference, node: usize| {
-        let heard = |ties: usize| {
-            let rows =
-                Vec::from_iter(neighbours(ties, node).into_iter().map(|other| model.row("table", other)));
+        let heard = |edge_type: usize| {
+            let rows = Vec::from_iter(
+                neighbours(edge_type, node).into_iter().map(|other| model.row("table", other)),
+            );
             if rows.is_empty() { vec![0.0; 3] } else { mean(&rows) }
         };
-        let features = sum(&Vec::from_iter((2..GRAPH.ties().len()).map(heard)));
+        let features = sum(&Vec::from_iter((2..GRAPH.edge_types().len()).map(heard)));
         model.times(&each([heard(side_of(node)), features].concat(), |x| x.max(0.1 * x)), "dense", 0)
     };
     let settings = Settings::default().encoder(&GCMC).loss(Loss::Squared).hidden(3);

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use gnn_data::{NodeData, Shares};
 use gnn_models::networks::{
-    Architecture, Blueprint, Facts, NodeModel, Nodes, Scaler, Targets, Task, fit_nodes,
+    Architecture, Facts, NodeModel, Nodes, ResolvedNetwork, Scaler, Targets, Task, fit_nodes,
 };
 use gnn_models::{NetworkSettings, Scaling};
 
@@ -13,7 +13,7 @@ use super::report::{Tested, commonest};
 use super::runs::{Meter, Progress};
 use super::splits::{Split, labelled};
 use super::stored::{Columns, Description};
-use super::{FirstTest, Guesses, NetworkJob, NetworkReport, NodeClassifier};
+use super::{FirstTest, NetworkJob, NetworkReport, NodeClassifier, Predictions};
 use crate::Error;
 use crate::error::refuse_if;
 
@@ -68,7 +68,7 @@ impl NetworkJob {
             examples: split(0).train.len(),
         };
         let draw_up = |architecture, settings: &_| {
-            Blueprint::new(Task::Nodes, architecture, settings, facts).map_err(Error::of_settings)
+            ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).map_err(Error::of_settings)
         };
         let blueprint = draw_up(architecture, &self.settings)?;
         let has_mlp = self.mlp_baseline && architecture != Architecture::Mlp && !split(0).test.is_empty();
@@ -82,13 +82,14 @@ impl NetworkJob {
             (self.runs * folds, self.refit && data.split().is_none() && split(0).train.len() < members.len());
         let meter =
             Meter::new(progress, self.backend, tests * (1 + usize::from(has_mlp)) + usize::from(refits));
-        let fit = |blueprint: &Blueprint, split: &Split, at: usize| {
+        let fit = |blueprint: &ResolvedNetwork, split: &Split, at: usize| {
             meter.train(self.seed.at(at as u64), |run| {
                 fit_nodes(blueprint, &nodes, split.examples(labels, targets), run)
             })
         };
         let judge = |model: &NodeModel, split: &Split| {
-            let guesses = Guesses::new(model.outputs(&nodes)?.values().to_vec(), labels.columns(), targets)?;
+            let guesses =
+                Predictions::new(model.outputs(&nodes)?.values().to_vec(), labels.columns(), targets)?;
             Ok::<_, Error>((
                 guesses.judge(labels, &split.test, |label| label),
                 guesses.likeliest(&split.test),

@@ -5,7 +5,7 @@ use gnn_eval::Metrics;
 use gnn_models::Backend;
 use gnn_models::networks::{GraphModel, Graphs};
 
-use super::Guesses;
+use super::Predictions;
 use super::splits::labelled;
 use super::stored::{Description, OF_GRAPHS};
 use crate::Error;
@@ -45,11 +45,11 @@ impl GraphClassifier {
     }
 
     /// A label for every graph. A node label that training never met counts as none; it is an error if all are such.
-    pub fn predict(&self, set: &GraphSet) -> Result<Guesses, Error> {
+    pub fn predict(&self, set: &GraphSet) -> Result<Predictions, Error> {
         let Description { names, scaler, classes, targets, .. } = &self.description;
         let (features, all) = (set.features(names)?, Vec::from_iter(0..set.members().rows() as u32));
         let logits = self.model.logits(&Graphs::new(set.union(), set.members(), &features, scaler), &all)?;
-        Ok(Guesses::new(logits, classes.len(), *targets)?)
+        Ok(Predictions::new(logits, classes.len(), *targets)?)
     }
 
     /// Signs that the graphs are not of the kind that it learnt from, each with their folder's name.
@@ -61,7 +61,7 @@ impl GraphClassifier {
     }
 
     /// How right its `guesses` for these graphs are; empty if they have no labels.
-    pub fn evaluate(&self, guesses: &Guesses, set: &GraphSet) -> Result<Metrics, Error> {
+    pub fn evaluate(&self, guesses: &Predictions, set: &GraphSet) -> Result<Metrics, Error> {
         let numbers = self.description.numbers_among(set.classes(), set.folder())?;
         Ok(guesses.judge(set.labels(), &labelled(set.labels()), |label| numbers[label as usize]))
     }

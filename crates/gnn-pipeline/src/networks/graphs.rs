@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use gnn_data::GraphSet;
 use gnn_models::Scaling;
-use gnn_models::networks::{Blueprint, Facts, GraphModel, Graphs, Scaler, Targets, Task};
+use gnn_models::networks::{Facts, GraphModel, Graphs, ResolvedNetwork, Scaler, Targets, Task};
 
 use super::report::{Tested, commonest};
 use super::runs::{Meter, Progress};
 use super::splits::{Split, labelled};
 use super::stored::{Columns, Description};
-use super::{GraphClassifier, Guesses, NetworkJob, NetworkReport};
+use super::{GraphClassifier, NetworkJob, NetworkReport, Predictions};
 use crate::Error;
 
 /// The share of the training folds that chooses the epoch.
@@ -47,8 +47,8 @@ impl NetworkJob {
             classes,
             examples: members.len(),
         };
-        let blueprint =
-            Blueprint::new(Task::Graphs, architecture, &self.settings, facts).map_err(Error::of_settings)?;
+        let blueprint = ResolvedNetwork::new(Task::Graphs, architecture, &self.settings, facts)
+            .map_err(Error::of_settings)?;
         let mut scaler = Scaler::fit(Scaling::Standard, &features);
         // The sum of a one-hot column is a count, which scaling would only hide.
         for column in (0..names.len()).filter(|&column| !GraphSet::is_attribute(&names[column])) {
@@ -57,7 +57,7 @@ impl NetworkJob {
         let graphs = Graphs::new(union, set.members(), &features, &scaler);
 
         let meter = Meter::new(progress, self.backend, self.runs * folds + usize::from(self.refit));
-        let fit = |blueprint: &Blueprint, split: &Split, at: usize| {
+        let fit = |blueprint: &ResolvedNetwork, split: &Split, at: usize| {
             meter.train(self.seed.at(at as u64), |run| {
                 GraphModel::fit(blueprint, &graphs, split.examples(labels, Targets::Single), run)
             })
@@ -69,7 +69,7 @@ impl NetworkJob {
             );
             let (model, course) = fit(&blueprint, &split, at)?;
             let trained = started.elapsed().as_secs_f64();
-            let guesses = Guesses::new(model.logits(&graphs, &split.test)?, classes, Targets::Single)?;
+            let guesses = Predictions::new(model.logits(&graphs, &split.test)?, classes, Targets::Single)?;
             let metrics =
                 guesses.judge(&labels.select_rows(&split.test)?, &members[..split.test.len()], |label| label);
             let baselines =
@@ -90,7 +90,7 @@ impl NetworkJob {
         {
             logits[graph as usize * classes..][..classes].copy_from_slice(row);
         }
-        report.held_out = Guesses::new(logits, classes, Targets::Single)?;
+        report.held_out = Predictions::new(logits, classes, Targets::Single)?;
         let model = match models.into_iter().flatten().next().filter(|_| !self.refit) {
             Some(model) => model,
             None => fit(&blueprint.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,

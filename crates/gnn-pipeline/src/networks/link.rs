@@ -6,7 +6,7 @@ use gnn_data::{NodeData, Shares};
 use gnn_eval::{Metrics, auc, average_precision};
 use gnn_graph::{Graph, Parallel, Seed, Similarity, SimilarityMatrix, draw_non_edges};
 use gnn_models::Scaling;
-use gnn_models::networks::{Blueprint, Facts, LinkExamples, NodeModel, Nodes, Scaler, Task, fit_links};
+use gnn_models::networks::{Facts, LinkExamples, NodeModel, Nodes, ResolvedNetwork, Scaler, Task, fit_links};
 use rand::seq::SliceRandom;
 
 use super::node_classifier::features_or_identity;
@@ -99,8 +99,8 @@ impl NetworkJob {
             classes: 0,
             examples: edges,
         };
-        let blueprint =
-            Blueprint::new(Task::Links, architecture, &self.settings, facts).map_err(Error::of_settings)?;
+        let blueprint = ResolvedNetwork::new(Task::Links, architecture, &self.settings, facts)
+            .map_err(Error::of_settings)?;
         let scaler = Scaler::fit(blueprint.scaling(), &features);
 
         let meter = Meter::new(progress, self.backend, self.runs + usize::from(self.refit));

@@ -17,7 +17,7 @@ pub use job::NetworkJob;
 pub use missing::LinkScorer;
 pub use node_classifier::NodeClassifier;
 pub(crate) use report::FirstTest;
-pub use report::{Guesses, NetworkReport};
+pub use report::{NetworkReport, Predictions};
 pub(crate) use splits::labelled;
 #[doc(hidden)]
 pub use stored::describe_classifier;

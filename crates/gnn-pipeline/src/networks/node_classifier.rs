@@ -9,7 +9,7 @@ use gnn_models::networks::{NodeModel, Nodes};
 use gnn_models::{Backend, Depth};
 use gnn_recommend::Table;
 
-use super::Guesses;
+use super::Predictions;
 use super::splits::labelled;
 use super::stored::{Columns, Description, OF_NODES};
 use crate::Error;
@@ -52,10 +52,10 @@ impl NodeClassifier {
     }
 
     /// Labels for every node. The data's own labels are not used.
-    pub fn predict(&self, data: &NodeData) -> Result<Guesses, Error> {
+    pub fn predict(&self, data: &NodeData) -> Result<Predictions, Error> {
         let Description { scaler, classes, targets, .. } = &self.description;
         let logits = self.model.outputs(&Nodes::new(data.graph(), &*self.features(data)?, scaler))?;
-        Ok(Guesses::new(logits.values().to_vec(), classes.len(), *targets)?)
+        Ok(Predictions::new(logits.values().to_vec(), classes.len(), *targets)?)
     }
 
     /// Signs that the data is not of the kind that it learnt from, each with a file's name.
@@ -78,7 +78,7 @@ impl NodeClassifier {
 
     /// How right its `guesses` for this data are, on the test nodes if there is a split and otherwise on all labelled
     /// nodes, and the number of those.
-    pub fn evaluate(&self, guesses: &Guesses, data: &NodeData) -> Result<(Metrics, usize), Error> {
+    pub fn evaluate(&self, guesses: &Predictions, data: &NodeData) -> Result<(Metrics, usize), Error> {
         let numbers = self.description.numbers_among(data.classes(), &data.sources()[2])?;
         let nodes = Self::tested_nodes(data);
         refuse_if(

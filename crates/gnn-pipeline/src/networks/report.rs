@@ -1,6 +1,6 @@
 use gnn_eval::{LabelCounts, Metrics};
 use gnn_graph::Pattern;
-use gnn_models::networks::{Blueprint, Course, Targets};
+use gnn_models::networks::{History, ResolvedNetwork, Targets};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -40,7 +40,7 @@ pub struct NetworkReport {
     pub seconds: Seconds,
     /// For whole graphs, each one's guess from the fold of the first run that held it out.
     #[serde(skip)]
-    pub held_out: Guesses,
+    pub held_out: Predictions,
     #[serde(skip)]
     pub(crate) first: FirstTest,
 }
@@ -48,7 +48,7 @@ pub struct NetworkReport {
 /// What a page shows of the first test of a classifier of nodes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FirstTest {
-    pub course: Course,
+    pub course: History,
     pub nodes: Vec<u32>,
     /// The name of the model, and of any network beside it, with its likeliest label for each of those nodes.
     pub guesses: Vec<(String, Vec<u32>)>,
@@ -56,13 +56,13 @@ pub(crate) struct FirstTest {
 
 /// Labels for each node or graph.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Guesses {
+pub struct Predictions {
     pub(super) logits: Vec<f32>,
     pub(super) classes: usize,
     pub(super) is_multiple: bool,
 }
 
-impl Guesses {
+impl Predictions {
     /// The likeliest label and, if there may be several, any other that is likelier than not, each with its probability.
     /// Empty past the last node or graph.
     pub fn of(&self, example: u32) -> Vec<(u32, f32)> {
@@ -117,7 +117,7 @@ pub(super) fn commonest(labels: &Pattern, targets: Targets, train: &[u32], test:
 pub(super) struct Tested {
     pub metrics: Metrics,
     pub baselines: Vec<(&'static str, Metrics)>,
-    pub course: Course,
+    pub course: History,
     /// For training, validation and test.
     pub sizes: [usize; 3],
     /// Spent on training and on the rest.
@@ -126,7 +126,7 @@ pub(super) struct Tested {
 
 impl NetworkReport {
     /// `seconds` is the time of all tests, which may have run side by side.
-    pub(super) fn new(blueprint: &Blueprint, tests: &[Tested], seconds: f64) -> Self {
+    pub(super) fn new(blueprint: &ResolvedNetwork, tests: &[Tested], seconds: f64) -> Self {
         let summary = |of: &dyn Fn(&Tested) -> &Metrics| {
             Metrics::mean_and_deviation(&Vec::from_iter(tests.iter().map(of)))
         };
@@ -155,7 +155,7 @@ impl NetworkReport {
             validation: Some(mean(|test| test.course.validation.unwrap_or(f64::NAN)))
                 .filter(|mean| !mean.is_nan()),
             seconds: Seconds { read: 0.0, train: training, evaluate: seconds - training },
-            held_out: Guesses::default(),
+            held_out: Predictions::default(),
             first: FirstTest::default(),
         }
     }

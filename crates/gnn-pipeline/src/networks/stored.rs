@@ -4,7 +4,7 @@ use std::path::Path;
 
 use gnn_data::IdMap;
 use gnn_models::Weights;
-use gnn_models::networks::{Blueprint, Scaler, Targets};
+use gnn_models::networks::{ResolvedNetwork, Scaler, Targets};
 use gnn_recommend::archive::{Access, Archive, Format, Writer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -30,7 +30,7 @@ pub(super) enum Columns {
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    network: Blueprint,
+    network: ResolvedNetwork,
     targets: Targets,
     columns: Columns,
     scales_rows: bool,
@@ -40,7 +40,7 @@ struct Header {
 /// All of a classifier but its weights.
 #[derive(Clone, Debug)]
 pub(super) struct Description {
-    pub blueprint: Blueprint,
+    pub blueprint: ResolvedNetwork,
     pub targets: Targets,
     pub classes: IdMap,
     pub columns: Columns,
@@ -74,7 +74,7 @@ impl Description {
     pub fn open<M>(
         path: &Path,
         format: Format,
-        restore: impl FnOnce(&Blueprint, &Weights) -> Result<M, gnn_models::Error>,
+        restore: impl FnOnce(&ResolvedNetwork, &Weights) -> Result<M, gnn_models::Error>,
     ) -> Result<(Self, M), Error> {
         let (archive, Header { network, targets, columns, scales_rows, directed }) =
             Archive::open(path, format, Access::Copy)?;

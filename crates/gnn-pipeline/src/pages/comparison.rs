@@ -8,10 +8,10 @@ use gnn_report::{Bars, Figure, Lists, Page, Table};
 use super::lists::{Line, Lister};
 use super::quality::{self, Column};
 use super::{inside, learning, maps, section};
-use crate::contender::Entry;
+use crate::comparison_row::Entry;
 use crate::details::Details;
 use crate::inputs::Loaded;
-use crate::{Comparison, Contender, Error, Inputs, Job, Observer};
+use crate::{Comparison, ComparisonRow, Error, Inputs, Job, Observer};
 
 /// Of the users' activity.
 const PERCENTILES: [usize; 2] = [30, 80];
@@ -35,7 +35,7 @@ struct Exhibit {
 }
 
 /// Higher is better.
-fn merit(model: &Contender) -> f64 {
+fn merit(model: &ComparisonRow) -> f64 {
     model
         .metrics
         .iter()
@@ -130,7 +130,7 @@ impl Job {
 }
 
 /// The best comes first.
-fn metrics(models: &[&Contender], tests: usize) -> Vec<Figure> {
+fn metrics(models: &[&ComparisonRow], tests: usize) -> Vec<Figure> {
     let columns: Vec<Column> =
         models.iter().map(|model| (&*model.model, &model.metrics, Some(&model.intervals))).collect();
     let bare: Vec<Column> = models
@@ -168,7 +168,7 @@ fn metrics(models: &[&Contender], tests: usize) -> Vec<Figure> {
     names.iter().take(2).map(chart).chain([Figure::new("The figures", table, reading).wide(true)]).collect()
 }
 
-fn lists(lister: &Lister, users: &[User], models: &[(&Contender, &Exhibit)]) -> Figure {
+fn lists(lister: &Lister, users: &[User], models: &[(&ComparisonRow, &Exhibit)]) -> Figure {
     let mut lists = Lists::new();
     for (at, &user) in users.iter().enumerate() {
         lists = models.iter().fold(lister.history(lists, user), |lists, (model, own)| {

@@ -1,7 +1,7 @@
 //! What a recommender's layers do: smoothness by depth, and DisenHAN's aspects.
 
 use crate::ModelKind;
-use gnn_data::Emphasis;
+use gnn_data::InteractionWeighting;
 use gnn_graph::{Csr, Seed};
 use gnn_models::layers::smoothness_of_rows;
 use gnn_models::recommenders::{Encoder, Layers};
@@ -81,7 +81,8 @@ fn of_lightgcn(
 ) -> Option<Vec<[f64; 2]>> {
     let table = model.weights().get(&format!("{}.table", encoder.name)).or(model.weights().get("table"))?;
     let rows = model.interactions();
-    let mut graph = Csr::on(rows.pattern(), Emphasis::of(settings, false).weights(rows)).both_ways();
+    let mut graph =
+        Csr::on(rows.pattern(), InteractionWeighting::of(settings, false).weights(rows)).both_ways();
     if let Some(side) = model.side_data().filter(|_| encoder.has("relation")) {
         let weight = settings.get("relation_weight").and_then(Value::as_f64).unwrap_or(1.0);
         graph = side.graph.adjacency(&graph, weight as f32);

@@ -99,7 +99,7 @@ pub(super) fn of_comparison(models: &[(&str, &Curves)], of_ratings: bool) -> Vec
             "Validation score",
             score(of_ratings),
             scores,
-            "Each model at its best setting, on rows held out of training. Models that are fitted in one go have no line.",
+            "Each model at its best setting, on rows held out of training. Classical models have no line.",
         ),
         figure(
             "Training loss",

@@ -108,12 +108,14 @@ pub(super) fn of_items(model: &Model, catalogue: Option<&ItemTable>, seed: Seed)
         attributes.push((column.name(), values));
     }
     if let Some(side) = model.side_data() {
-        for ties in side.graph.ties().iter().filter(|ties| ties.from == ITEMS && ties.to > ITEMS) {
-            let names = &side.ids[ties.to - ITEMS - 1];
+        for edge_type in
+            side.graph.edge_types().iter().filter(|edge_type| edge_type.from == ITEMS && edge_type.to > ITEMS)
+        {
+            let names = &side.ids[edge_type.to - ITEMS - 1];
             let of_row =
-                |&row: &u32| Vec::from_iter(ties.pairs.row(item(row)).iter().map(|&at| names.id(at)));
-            if attributes.iter().all(|known| known.0 != ties.name) {
-                attributes.push((&ties.name, plane.rows.iter().map(of_row).collect()));
+                |&row: &u32| Vec::from_iter(edge_type.pairs.row(item(row)).iter().map(|&at| names.id(at)));
+            if attributes.iter().all(|known| known.0 != edge_type.name) {
+                attributes.push((&edge_type.name, plane.rows.iter().map(of_row).collect()));
             }
         }
     }

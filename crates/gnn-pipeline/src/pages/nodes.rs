@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use gnn_data::{IdMap, NodeData, grouped};
 use gnn_graph::Graph;
-use gnn_models::networks::Course;
+use gnn_models::networks::History;
 use gnn_report::{Figure, HeatMap, Lines, Map, Page};
 
 use super::inside::{DISTANCE, SMOOTHING};
@@ -154,7 +154,7 @@ fn confusions(data: &NodeData, guesses: &[(u32, Option<u32>)]) -> Figure {
     Figure::new("Confusions", chart, reading).wide(letters > 45)
 }
 
-fn learning(Course { losses, verdicts, best_epoch, .. }: &Course) -> Vec<Drawn> {
+fn learning(History { losses, verdicts, best_epoch, .. }: &History) -> Vec<Drawn> {
     let by_epoch = |(epoch, value): (u32, f64)| [epoch.into(), value];
     let validation =
         |which: usize| (1..).zip(verdicts.iter().map(move |verdict| verdict[which])).map(by_epoch);

@@ -7,7 +7,7 @@ use gnn_report::{Figure, Lists, Page};
 use super::lists::Lister;
 use super::quality::{self, Column};
 use super::{Drawn, inside, learning, maps, section, with_settings};
-use crate::{Job, Newest, Report};
+use crate::{Job, Report, TemporalHoldout};
 
 /// Of the users' activity.
 const PERCENTILES: [usize; 3] = [20, 50, 90];
@@ -65,7 +65,10 @@ fn tested(report: &Report) -> Vec<Drawn> {
     figures.into_iter().map(Ok).collect()
 }
 
-fn of_newest(name: &str, Newest { known_metrics, baseline, held_out, .. }: &Newest) -> Figure {
+fn of_newest(
+    name: &str,
+    TemporalHoldout { known_metrics, baseline, held_out, .. }: &TemporalHoldout,
+) -> Figure {
     let columns: Vec<Column> = [(name, known_metrics, None)]
         .into_iter()
         .chain(baseline.known_metrics.as_ref().map(|metrics| (&*baseline.model, metrics, None)))

@@ -17,7 +17,7 @@ use self::plan::{Course, Plan};
 use self::validation::Validation;
 use crate::details::{Breakdown, Details};
 use crate::partition::Partition;
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::{Error, Job, Observer, Report};
 
 /// What a job's runs and folds came to.
@@ -79,7 +79,7 @@ fn stray(ratings: &[f32]) -> Option<f32> {
 
 pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
     check_data(job, &data)?;
-    let pool = Pool::new(data, job, observer)?;
+    let pool = TrainingSet::new(data, job, observer)?;
     let Outcome { report, scorer, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
     let model =
         Model::new(job.kind.name(), pool.users, pool.items, rows.unwrap_or(pool.all).without_log(), scorer)?;
@@ -90,7 +90,7 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
 /// Does each run or fold. If `on_all_rows`, the first one's model learns from its test rows in the end.
 pub(crate) fn repeat(
     job: &Job,
-    pool: &Pool,
+    pool: &TrainingSet,
     observer: &mut dyn Observer,
     on_all_rows: bool,
 ) -> Result<Outcome, Error> {
@@ -143,7 +143,7 @@ pub(crate) fn repeat(
     Ok(Outcome { report, first: first_test, scorer: first.scorer.into(), rows: first.rows })
 }
 
-fn check_times(plan: &Plan, pool: &Pool, observer: &mut dyn Observer) -> Result<(), Error> {
+fn check_times(plan: &Plan, pool: &TrainingSet, observer: &mut dyn Observer) -> Result<(), Error> {
     let Some((recipe, _)) = plan.0.iter().find(|part| part.0.needs_times()) else { return Ok(()) };
     let Some(times) = pool.all.times() else {
         let model = if recipe.name == "mf" { "--time-biases" } else { recipe.name };
@@ -162,7 +162,7 @@ fn check_times(plan: &Plan, pool: &Pool, observer: &mut dyn Observer) -> Result<
 fn round(
     course: &mut Course,
     plan: &Plan,
-    pool: &Pool,
+    pool: &TrainingSet,
     fold: usize,
     on_all_rows: bool,
 ) -> Result<Round, Error> {

@@ -5,11 +5,11 @@ use gnn_graph::Seed;
 use gnn_recommend::ratings::{Predictor, RatingScorer, Ratings};
 use serde_json::{Map, Value};
 
-use super::recipe::{Learner, Recipe, Watch};
+use super::recipe::{Learner, ResolvedConfig, Watch};
 use super::validation::Validation;
 use crate::details::Curves;
 use crate::fit::FEW_ROWS;
-use crate::{Error, Job, Observer, Progress, Trial};
+use crate::{Error, Job, Observer, Progress, ValidationCurve};
 
 /// The search walks from the default along these while the score improves.
 const PENALTIES: [f64; 11] = [0.005, 0.01, 0.02, 0.035, 0.05, 0.07, 0.1, 0.14, 0.2, 0.3, 0.5];
@@ -20,7 +20,7 @@ const LEAST_GAIN: f64 = 2e-5;
 
 /// The models to fit and their weights; one unless it is a blend.
 #[derive(Clone)]
-pub(super) struct Plan(pub Vec<(Recipe, f64)>);
+pub(super) struct Plan(pub Vec<(ResolvedConfig, f64)>);
 
 /// A job under way.
 pub(super) struct Course<'a> {
@@ -28,7 +28,7 @@ pub(super) struct Course<'a> {
     pub observer: &'a mut dyn Observer,
     pub seed: Seed,
     pub stopped: bool,
-    pub trials: Vec<Trial>,
+    pub trials: Vec<ValidationCurve>,
     pub curves: Curves,
     steps: u64,
     expected_steps: u64,
@@ -36,7 +36,7 @@ pub(super) struct Course<'a> {
 
 /// A recipe at its best on the validation rows.
 struct Candidate {
-    recipe: Recipe,
+    recipe: ResolvedConfig,
     predictor: Predictor,
     rmse: f64,
 }
@@ -51,7 +51,7 @@ impl Plan {
             }
         }
         let jobs = if jobs.is_empty() { std::slice::from_ref(job) } else { &jobs };
-        Ok(Self(jobs.iter().map(|job| (Recipe::new(job), 1.0 / jobs.len() as f64)).collect()))
+        Ok(Self(jobs.iter().map(|job| (ResolvedConfig::new(job), 1.0 / jobs.len() as f64)).collect()))
     }
 
     pub fn has_choices(&self) -> bool {
@@ -64,7 +64,7 @@ impl Plan {
 
     /// A blend's have an object for each part.
     pub fn settings(&self, is_blend: bool) -> Map<String, Value> {
-        let of_part = |(recipe, weight): &(Recipe, f64)| {
+        let of_part = |(recipe, weight): &(ResolvedConfig, f64)| {
             let own = [("weight".to_owned(), Value::from(*weight)), ("epochs".into(), recipe.epochs.into())];
             (recipe.name.to_owned(), Value::Object(own.into_iter().chain(recipe.settings()).collect()))
         };
@@ -87,8 +87,9 @@ fn scorer(mut parts: Vec<(Predictor, f64)>, ratings: &Ratings) -> Result<RatingS
 
 impl<'a> Course<'a> {
     pub fn new(job: &'a Job, observer: &'a mut dyn Observer, plan: &Plan) -> Self {
-        let choosing =
-            |(recipe, _): &(Recipe, f64)| recipe.epochs * if recipe.chooses_l2 { USUAL_TRIALS } else { 1 };
+        let choosing = |(recipe, _): &(ResolvedConfig, f64)| {
+            recipe.epochs * if recipe.chooses_l2 { USUAL_TRIALS } else { 1 }
+        };
         let choosing =
             if job.epochs.is_none() && plan.has_choices() { plan.0.iter().map(choosing).sum() } else { 0 };
         let runs = (job.runs.unwrap_or(1) * job.folds.unwrap_or(1)) as u64;
@@ -142,7 +143,7 @@ impl<'a> Course<'a> {
     /// Returns the epoch that was reached.
     fn train(
         &mut self,
-        recipe: &Recipe,
+        recipe: &ResolvedConfig,
         learner: &mut Learner,
         epochs: std::ops::Range<u64>,
         stage: &str,
@@ -167,7 +168,12 @@ impl<'a> Course<'a> {
         Ok(epochs.end)
     }
 
-    fn search(&mut self, recipe: &Recipe, train: Ratings, rows: &Validation) -> Result<Candidate, Error> {
+    fn search(
+        &mut self,
+        recipe: &ResolvedConfig,
+        train: Ratings,
+        rows: &Validation,
+    ) -> Result<Candidate, Error> {
         let mut best = self.trial(recipe.clone(), train, rows)?;
         let Some(first) = recipe.l2().filter(|_| recipe.chooses_l2) else { return Ok(best) };
         let lower = Vec::from_iter(PENALTIES.into_iter().rev().filter(|&l2| l2 < first));
@@ -189,7 +195,12 @@ impl<'a> Course<'a> {
         Ok(best)
     }
 
-    fn trial(&mut self, recipe: Recipe, train: Ratings, rows: &Validation) -> Result<Candidate, Error> {
+    fn trial(
+        &mut self,
+        recipe: ResolvedConfig,
+        train: Ratings,
+        rows: &Validation,
+    ) -> Result<Candidate, Error> {
         let whole = Watch { interval: recipe.epochs, patience: 0, most_epochs: recipe.epochs };
         let Watch { interval, patience, most_epochs } = recipe.watch().unwrap_or(whole);
         let stage = format!(
@@ -214,7 +225,7 @@ impl<'a> Course<'a> {
             };
             if let Some(best) = best.take_if(is_over) {
                 self.curves.add_validation(recipe.name, &stage, interval as f64, &scores);
-                self.trials.push(Trial { temperature: None, l2: recipe.l2(), interval, scores });
+                self.trials.push(ValidationCurve { temperature: None, l2: recipe.l2(), interval, scores });
                 return Ok(best);
             }
         }

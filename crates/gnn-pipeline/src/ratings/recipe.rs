@@ -66,7 +66,7 @@ pub(super) struct Watch {
 
 /// A model other than a blend, with every setting filled in.
 #[derive(Clone, Debug)]
-pub(super) struct Recipe {
+pub(super) struct ResolvedConfig {
     pub name: &'static str,
     rater: Rater,
     /// Those that it has, without the ones that follow `l2`.
@@ -78,7 +78,7 @@ pub(super) struct Recipe {
     pub is_settled: bool,
 }
 
-impl Recipe {
+impl ResolvedConfig {
     pub fn new(job: &Job) -> Self {
         let (rater, given, plain) =
             (job.kind.rater().expect("it predicts ratings"), job.settings.given(), Biases::default());
@@ -183,7 +183,7 @@ impl Recipe {
                     },
                     time_l2: number("time_l2") as f32,
                 };
-                Learner::Descent(model.start(ratings, seed)?.into())
+                Learner::Sgd(model.start(ratings, seed)?.into())
             }
             Rater::BayesianFm => Learner::Gibbs(Sampler::new(ratings, dim, self.epochs, seed)?.into()),
             Rater::Gcmc => Learner::Gcmc(
@@ -201,7 +201,7 @@ impl Recipe {
 /// A model in training.
 pub(super) enum Learner<'a> {
     Done(Box<Factors>),
-    Descent(Box<Factoriser<'a>>),
+    Sgd(Box<Factoriser<'a>>),
     Gibbs(Box<Sampler<'a>>),
     Gcmc(Box<GcmcTrainer>),
 }
@@ -211,7 +211,7 @@ impl Learner<'_> {
     pub fn epoch(&mut self) -> Result<Option<f32>, Error> {
         Ok(match self {
             Self::Done(_) => None,
-            Self::Descent(descent) => Some(descent.epoch()),
+            Self::Sgd(descent) => Some(descent.epoch()),
             Self::Gibbs(sampler) => Some(sampler.sweep()?),
             Self::Gcmc(network) => {
                 network.epoch();
@@ -224,7 +224,7 @@ impl Learner<'_> {
     pub fn predictor(&self) -> Result<Option<Predictor>, Error> {
         let factors = match self {
             Self::Done(factors) => (**factors).clone(),
-            Self::Descent(descent) => descent.factors(),
+            Self::Sgd(descent) => descent.factors(),
             Self::Gibbs(sampler) => sampler.factors()?,
             Self::Gcmc(network) => {
                 return Ok(network.levels()?.map(|levels| Predictor::Levels(levels.into())));

@@ -18,7 +18,7 @@ use crate::inputs::Loaded;
 use crate::journal::Identity;
 use crate::models::Method;
 use crate::partition::Partition;
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::search::{highest, with_temperature};
 use crate::session::Session;
 use crate::{Error, Inputs, Job, Observer};
@@ -56,7 +56,7 @@ pub struct Tuning {
     /// That trial's validation score: the mean of Recall@20 and NDCG@20.
     pub score: f64,
     /// Every trial. The first has what a plain run would choose.
-    pub trials: Vec<Attempt>,
+    pub trials: Vec<Trial>,
     /// Whether the observer ended the search.
     pub interrupted: bool,
     /// All that `gnn train --config` needs for that trial: the model, its settings, and the rules that say which rows count.
@@ -67,7 +67,7 @@ pub struct Tuning {
 /// One trial of a [`Tuning`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Attempt {
+pub struct Trial {
     /// The settings that the search varies.
     pub settings: Map<String, Value>,
     /// The validation scores in the course of training; none if it diverged.
@@ -78,7 +78,7 @@ pub struct Attempt {
     pub seconds: f64,
 }
 
-impl Attempt {
+impl Trial {
     /// The best of its scores, or 0.
     pub fn score(&self) -> f64 {
         highest(&self.scores).max(0.0)
@@ -88,7 +88,7 @@ impl Attempt {
 #[derive(Serialize, Deserialize)]
 struct State {
     identity: Identity,
-    trials: Vec<Attempt>,
+    trials: Vec<Trial>,
 }
 
 impl Job {
@@ -111,7 +111,7 @@ impl Job {
     fn search(&self, data: Dataset, budget: Budget, observer: &mut dyn Observer) -> Result<Tuning, Error> {
         let rules = data.rules().settings();
         let (source, job) = (data.summary().source().to_owned(), Self { checkpoint: None, ..self.clone() });
-        let pool = Pool::new(data, self, observer)?;
+        let pool = TrainingSet::new(data, self, observer)?;
         let rows = Partition::new(self, &pool, self.seed, 0)?.validation(self)?;
         let rows =
             rows.ok_or_else(|| Error::about(&source, "there are too few rows to compare settings on"))?;
@@ -134,7 +134,7 @@ impl Job {
                 let data = &mut session.training_data(&rows.train);
                 model.choose(&mut session, data, &rows)?.given()
             }
-            (None, _) => with_temperature(&mut session, self.pinned(), &rows)?.given(),
+            (None, _) => with_temperature(&mut session, self.with_preset(), &rows)?.given(),
         };
         let (space, mut lead) = (Space::of(self, &rows.train, start)?, started.elapsed().as_secs_f64());
         let mut bench = Bench::new(&rows, || started.elapsed() >= left);

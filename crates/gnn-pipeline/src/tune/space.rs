@@ -4,7 +4,7 @@ use gnn_graph::{Pattern, Seed};
 use rand::RngExt;
 use serde_json::{Map, Value, json};
 
-use super::Attempt;
+use super::Trial;
 use crate::models::Method;
 use crate::{Error, Job};
 
@@ -15,7 +15,7 @@ const DRAWS: usize = 400;
 pub(super) struct Space(Vec<(String, Vec<Value>, Value)>);
 
 /// The trial with the highest score; of equals, the first.
-pub(super) fn best(trials: &[Attempt]) -> Option<&Attempt> {
+pub(super) fn best(trials: &[Trial]) -> Option<&Trial> {
     trials.iter().rev().max_by(|one, other| one.score().total_cmp(&other.score()))
 }
 
@@ -25,7 +25,7 @@ impl Space {
         let mut defaults = match job.kind.method {
             Method::Classical(model) => model.filled(&job.settings, seen)?.given(),
             _ => {
-                let mut defaults = job.pinned().for_rows(seen)?.given();
+                let mut defaults = job.with_preset().for_rows(seen)?.given();
                 if defaults["loss"] == "softmax" {
                     defaults.insert("user_temperature".into(), false.into());
                 }
@@ -51,7 +51,7 @@ impl Space {
     }
 
     /// First the defaults, and then the best trial with a few settings moved by one step on their grids. `None` if none of those is new.
-    pub fn propose(&self, trials: &[Attempt], seed: Seed) -> Option<Map<String, Value>> {
+    pub fn propose(&self, trials: &[Trial], seed: Seed) -> Option<Map<String, Value>> {
         let Some(best) = best(trials) else {
             return Some(self.0.iter().map(|(name, _, default)| (name.clone(), default.clone())).collect());
         };

@@ -6,11 +6,11 @@ use gnn_models::Settings;
 use gnn_recommend::TrainingData;
 use serde_json::{Map, Value};
 
-use super::Attempt;
+use super::Trial;
 use crate::Error;
 use crate::fit::Plan;
 use crate::models::Method;
-use crate::search::{Pace, highest};
+use crate::search::{EarlyStopping, highest};
 use crate::session::Session;
 use crate::validation::Validation;
 
@@ -27,7 +27,7 @@ pub(super) struct Bench<'a, F> {
 }
 
 /// The median rule: whether a curve is clearly below half of the earlier ones at the same point.
-fn has_fallen_behind(scores: &[f64], earlier: &[Attempt]) -> bool {
+fn has_fallen_behind(scores: &[f64], earlier: &[Trial]) -> bool {
     let mut others =
         Vec::from_iter(earlier.iter().map(|trial| highest(trial.scores.iter().take(scores.len()))));
     others.sort_by(f64::total_cmp);
@@ -45,11 +45,11 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
         &mut self,
         session: &mut Session,
         varied: Map<String, Value>,
-        earlier: &[Attempt],
-    ) -> Result<(Attempt, bool), Error> {
+        earlier: &[Trial],
+    ) -> Result<(Trial, bool), Error> {
         let (started, mut job) = (Instant::now(), session.job.clone());
         varied.iter().try_for_each(|(name, value)| job.settings.set(name, &value.to_string()))?;
-        let mut attempt = Attempt { settings: varied, scores: Vec::new(), dropped: false, seconds: 0.0 };
+        let mut attempt = Trial { settings: varied, scores: Vec::new(), dropped: false, seconds: 0.0 };
         let result = match job.kind.method {
             Method::Classical(model) => {
                 let data = self.data.get_or_insert_with(|| session.training_data(&self.rows.train));
@@ -64,13 +64,13 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
                 })
             }
             _ => Plan::check_fits(&job, session.pool, &self.rows.train)
-                .and_then(|()| self.train(session, &job.pinned(), &mut attempt, earlier)),
+                .and_then(|()| self.train(session, &job.with_preset(), &mut attempt, earlier)),
         };
         attempt.seconds = started.elapsed().as_secs_f64();
         match result {
             // Settings of the search's own choosing may diverge, or be too large for the machine.
             Err(_) if !earlier.is_empty() => {
-                Ok((Attempt { dropped: true, scores: Vec::new(), ..attempt }, true))
+                Ok((Trial { dropped: true, scores: Vec::new(), ..attempt }, true))
             }
             result => Ok((attempt, result?)),
         }
@@ -80,12 +80,12 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
         &self,
         session: &mut Session,
         settings: &Settings,
-        attempt: &mut Attempt,
-        earlier: &[Attempt],
+        attempt: &mut Trial,
+        earlier: &[Trial],
     ) -> Result<bool, Error> {
         let stage = format!("trial {}", earlier.len() + 1);
         let mut trainer = session.trainer(&stage, settings, &self.rows.train, None)?;
-        let pace = Pace::of(&trainer);
+        let pace = EarlyStopping::of(&trainer);
         while pace.checks_left(&attempt.scores) > 0 && !attempt.dropped {
             let (done, left) = (attempt.scores.len() as u64, pace.checks_left(&attempt.scores) as u64);
             let is_due = !(self.is_late)() || (earlier.is_empty() && done == 0);
@@ -114,7 +114,7 @@ mod tests {
     fn a_trial_is_dropped_once_it_is_clearly_below_the_median() {
         let curves = [vec![0.1, 0.2, 0.5], vec![0.1, 0.3], vec![0.2, 0.4, 0.4]];
         let earlier =
-            curves.map(|scores| Attempt { settings: Map::new(), scores, dropped: false, seconds: 0.0 });
+            curves.map(|scores| Trial { settings: Map::new(), scores, dropped: false, seconds: 0.0 });
         let curves: [&[f64]; 4] = [&[0.0], &[0.1, 0.29], &[0.1, 0.299], &[0.1, 0.35, 0.38]];
         assert_eq!(curves.map(|scores| has_fallen_behind(scores, &earlier)), [false, true, false, true]);
         assert!(!has_fallen_behind(&[0.0, 0.0], &[]));

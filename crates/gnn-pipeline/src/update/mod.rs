@@ -16,7 +16,7 @@ use crate::error::{check_epochs, refuse_if};
 use crate::fit::Plan;
 use crate::job::OF_TRAINING;
 use crate::models::Method;
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::session::Session;
 use crate::{Error, Job, Observer, build_index};
 
@@ -198,7 +198,7 @@ impl Update {
         job.seed = self.seed.unwrap_or(job.seed).named("update").at(updates);
         // What there is to say of the stored relations was said in training.
         let silence = &mut ();
-        let pool = Pool::new(data, &job, if self.relations.is_empty() { silence } else { observer })?;
+        let pool = TrainingSet::new(data, &job, if self.relations.is_empty() { silence } else { observer })?;
         let mut changes = Changes { removed_users, ..Changes::between(old, &pool) };
         let has_its_graph = pool.side.as_ref().is_none_or(|side| Some(side) == old.side_data());
         if pool.users == *old.users() && pool.all == *stored.interactions() && has_its_graph {
@@ -220,7 +220,7 @@ impl Update {
                 Method::Classical(model) => Plan::Classical(model, part.settings.clone().into()),
                 _ => {
                     let weights = warm::weights(old, &prefix, &pool, &part, job.seed)?;
-                    Plan::going_on(part.pinned(), Snapshot::new(0, weights), first, epochs)
+                    Plan::warm_start(part.with_preset(), Snapshot::new(0, weights), first, epochs)
                 }
             };
             plans.push((part, plan, weight));
@@ -284,9 +284,9 @@ impl Update {
                     "{source} was already applied, so it changes nothing; --reapply counts its rows again"
                 ));
             } else {
-                parts.iter().try_for_each(|part| part.0.emphasis().check(rows))?;
+                parts.iter().try_for_each(|part| part.0.weighting().check(rows))?;
                 check_ids(&data, rows, observer)?;
-                let counts_matter = parts.iter().any(|part| part.0.emphasis().counts_rows());
+                let counts_matter = parts.iter().any(|part| part.0.weighting().counts_rows());
                 data = data.followed_by(rows, Joining { counts_matter, ..self.joining })?;
             }
         }
@@ -340,7 +340,7 @@ fn check_ids(stored: &Dataset, rows: &Dataset, observer: &mut dyn Observer) -> R
 }
 
 impl Changes {
-    fn between(old: &Model, pool: &Pool) -> Self {
+    fn between(old: &Model, pool: &TrainingSet) -> Self {
         let (before, after) = (old.interactions().pattern(), pool.all.pattern());
         let (counts, new_counts, described) =
             (before.column_counts(), after.column_counts(), pool.described());

@@ -7,7 +7,7 @@ use gnn_graph::{Dense, Seed};
 use gnn_models::Weights;
 use gnn_recommend::{Model, Table};
 
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::{Error, Job};
 
 /// The one weight with a row for each node.
@@ -19,7 +19,7 @@ const PEERS: usize = 32;
 pub(super) fn weights(
     old: &Model,
     prefix: &str,
-    pool: &Pool,
+    pool: &TrainingSet,
     job: &Job,
     seed: Seed,
 ) -> Result<Weights, Error> {
@@ -73,8 +73,10 @@ fn grown(old: &Table, sources: &[Option<usize>], graph: &RelationGraph, by_peers
         row.inspect(|&row| table.row_mut(node).copy_from_slice(old.row(row)));
     }
     let neighbours = |of_type: usize, row: u32| {
-        let ties = graph.ties().iter().filter(move |ties| ties.from == of_type);
-        ties.flat_map(move |ties| ties.pairs.row(row as usize).iter().map(|&other| (ties.to, other)))
+        let edge_type = graph.edge_types().iter().filter(move |edge_type| edge_type.from == of_type);
+        edge_type.flat_map(move |edge_type| {
+            edge_type.pairs.row(row as usize).iter().map(|&other| (edge_type.to, other))
+        })
     };
     for of_type in 0..graph.types().len() {
         for (row, node) in (0..).zip(graph.span(of_type)).filter(|&(_, node)| sources[node].is_none()) {

@@ -59,7 +59,7 @@ impl Aspects {
                         (graph.nodes(), dim),
                         (types * dim, dim),
                         (types * width, width),
-                        (3 * graph.ties().len(), width),
+                        (3 * graph.edge_types().len(), width),
                     ]
         };
         let is_usable = dim > 0 && (1..=100).contains(&self.iterations) && !self.layers.is_empty();

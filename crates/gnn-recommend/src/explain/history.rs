@@ -69,10 +69,11 @@ impl Model {
         }
         let (seen, span) = (rows.pattern(), rows.pattern().span(user.index()));
         let (mut parts, mut score, mut bias) = (vec![0.0; span.len()], 0.0, 0.0);
-        let sources = self.scorer.parts().into_iter().zip(rankers).zip(self.fold_ins()?).zip(self.emphases());
-        for ((((scorer, weight), ranker), fold_in), emphasis) in sources {
+        let sources =
+            self.scorer.parts().into_iter().zip(rankers).zip(self.fold_ins()?).zip(self.weightings());
+        for ((((scorer, weight), ranker), fold_in), weighting) in sources {
             let (floor, factor) = blend.map_or((0.0, 1.0), |blend| blend.scale_of(*ranker, seen, user));
-            let weights = emphasis.weights(rows);
+            let weights = weighting.weights(rows);
             let history = span
                 .clone()
                 .map(|entry| (seen.indices()[entry], weights.as_ref().map_or(1.0, |weights| weights[entry])));

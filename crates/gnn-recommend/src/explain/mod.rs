@@ -6,7 +6,7 @@ mod parts;
 mod weights;
 
 pub use aspects::{AspectLayer, Aspects};
-use gnn_graph::relations::{ITEMS, Ties, USERS};
+use gnn_graph::relations::{EdgeType, ITEMS, USERS};
 use gnn_graph::{Item, Seed, User};
 pub use history::{HistoryExplanation, HistoryPart};
 use parts::{Parts, Tracer};
@@ -125,27 +125,27 @@ impl Model {
     ) -> Side {
         let (graph, table) = (tracer.graph, [tables.user_vectors(), tables.item_vectors()][of_type]);
         let trace = |node: u32| tracer.parts(of_type, node, table.row(node as usize), other);
-        // The first two ties are the interactions, from the users and from the items.
-        let peers = Parts::of_sample(&graph.ties()[of_type], table, PEERS, Seed::new(0), &trace);
+        // The first two edge types are the interactions, from the users and from the items.
+        let peers = Parts::of_sample(&graph.edge_types()[of_type], table, PEERS, Seed::new(0), &trace);
         let mean =
             |part: &dyn Fn(&Parts) -> f32| peers.iter().map(part).sum::<f32>() / peers.len().max(1) as f32;
 
         let own = trace(node);
-        let relation = |(at, ties): (usize, &Ties)| {
+        let relation = |(at, edge_type): (usize, &EdgeType)| {
             let (usual, trail) = (mean(&|peer| peer.relations[at].total()), &own.relations[at]);
             let neighbours =
-                ties.pairs.row(node as usize).iter().zip(trail.parts.iter().zip(&trail.attention));
+                edge_type.pairs.row(node as usize).iter().zip(trail.parts.iter().zip(&trail.attention));
             let mut best = Vec::from_iter(
                 neighbours.map(|(&node, (part, &attention))| (node, part - attention * usual, attention)),
             );
             best.sort_by(|one, other| other.1.total_cmp(&one.1));
             let named = |&(node, part, attention): &(u32, f32, f32)| {
-                let (id, title) = self.named(ties.to, node);
+                let (id, title) = self.named(edge_type.to, node);
                 NeighborPart { id, title, part, attention }
             };
             RelationPart {
-                relation: ties.name.clone(),
-                of_type: graph.types()[ties.to].clone(),
+                relation: edge_type.name.clone(),
+                of_type: graph.types()[edge_type.to].clone(),
                 part: trail.total() - usual,
                 weights: trail.weights.clone(),
                 count: best.len(),
@@ -153,7 +153,12 @@ impl Model {
             }
         };
         let mut relations = Vec::from_iter(
-            graph.ties().iter().enumerate().filter(|(_, ties)| ties.from == of_type).map(relation),
+            graph
+                .edge_types()
+                .iter()
+                .enumerate()
+                .filter(|(_, edge_type)| edge_type.from == of_type)
+                .map(relation),
         );
         relations.sort_by(|one, other| other.part.total_cmp(&one.part));
         let (id, title) = self.named(of_type, node);

@@ -4,8 +4,8 @@
 //! node's input and its neighbours' contents. So the split is exact, and follows the node's input down the layers.
 
 use gnn_graph::Seed;
-use gnn_graph::relations::{Block, RelationGraph, Ties};
-use gnn_kernels::Heard;
+use gnn_graph::relations::{Block, EdgeType, RelationGraph};
+use gnn_kernels::AttentionWeights;
 use rayon::prelude::*;
 
 use super::{AspectLayer, Aspects};
@@ -13,7 +13,7 @@ use crate::Table;
 
 pub(super) struct Parts {
     pub own: f32,
-    /// For each of the graph's ties.
+    /// For each of the graph's edge types.
     pub relations: Vec<Trail>,
 }
 
@@ -34,15 +34,15 @@ impl Trail {
 }
 
 impl Parts {
-    /// Traces at most so many rows of `table`, drawn among those with a neighbour under `ties`.
+    /// Traces at most so many rows of `table`, drawn among those with a neighbour under `edge_type`.
     pub fn of_sample(
-        ties: &Ties,
+        edge_type: &EdgeType,
         table: &Table,
         most: usize,
         seed: Seed,
         trace: &(dyn Fn(u32) -> Self + Sync),
     ) -> Vec<Self> {
-        let tied = (0..table.rows() as u32).filter(|&node| !ties.pairs.row(node as usize).is_empty());
+        let tied = (0..table.rows() as u32).filter(|&node| !edge_type.pairs.row(node as usize).is_empty());
         let tied = Vec::from_iter(tied);
         let drawn = rand::seq::index::sample(&mut seed.random(), tied.len(), most.min(tied.len()));
         drawn.into_vec().into_par_iter().map(|at| trace(tied[at])).collect()
@@ -67,7 +67,7 @@ impl Tracer<'_> {
     pub fn parts(&self, of_type: usize, node: u32, vector: &[f32], other: &[f32]) -> Parts {
         let (graph, dim) = (self.graph, vector.len());
         let block = graph.block_around(of_type, node);
-        let mut parts = Parts { own: 0.0, relations: vec![Trail::default(); graph.ties().len()] };
+        let mut parts = Parts { own: 0.0, relations: vec![Trail::default(); graph.edge_types().len()] };
         // The table has a layer's result as it is, with each aspect at the length 1, or scaled for cosines.
         let filled = vector
             .chunks(dim / self.aspects.last().aspects)
@@ -79,19 +79,22 @@ impl Tracer<'_> {
             let least = if self.aspects.is_signed { f32::NEG_INFINITY } else { 0.0 };
             let rows = block.sources.iter().flat_map(|&source| layer.projected.row(source as usize));
             let projected = Vec::from_iter(rows.map(|value| value.max(least)));
-            let (heard, width) =
-                (self.aspects.routing(layer).listen(&block, &projected), dim / layer.aspects);
+            let (attention, width) =
+                (self.aspects.routing(layer).attention(&block, &projected), dim / layer.aspects);
             // An aspect that is all zeros has no length, and adds nothing.
             let usable = |scale: f32| if scale < 1e9 { scale } else { 0.0 };
             query
                 .iter_mut()
                 .enumerate()
-                .for_each(|(column, value)| *value *= usable(heard.scales[column / width]));
-            add_neighbours(&mut parts, layer, &block, &projected, &heard, &query);
-            parts.own = dot(&query, &heard.content);
+                .for_each(|(column, value)| *value *= usable(attention.scales[column / width]));
+            add_neighbours(&mut parts, layer, &block, &projected, &attention, &query);
+            parts.own = dot(&query, &attention.content);
             for (column, value) in query.iter_mut().enumerate() {
-                *value *=
-                    if heard.content[column] != 0.0 { heard.content_scales[column / width] } else { 0.0 };
+                *value *= if attention.content[column] != 0.0 {
+                    attention.content_scales[column / width]
+                } else {
+                    0.0
+                };
             }
             query = (0..dim).map(|input| dot(layer.projections.row(of_type * dim + input), &query)).collect();
         }
@@ -105,11 +108,11 @@ fn add_neighbours(
     layer: &AspectLayer,
     block: &Block,
     projected: &[f32],
-    heard: &Heard,
+    attention: &AttentionWeights,
     query: &[f32],
 ) {
     let (dim, width) = (query.len(), layer.mixers.width());
-    for (at, weights, attention) in &heard.relations {
+    for (at, weights, attention) in &attention.relations {
         let [from, to] = block.ends[*at];
         let of_column = |column: usize| {
             weights[column / width]

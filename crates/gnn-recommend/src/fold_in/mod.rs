@@ -2,7 +2,7 @@
 
 mod projection;
 
-use gnn_data::{Emphasis, Interactions};
+use gnn_data::{InteractionWeighting, Interactions};
 use gnn_graph::{Csr, Item, Pattern, User};
 use projection::Projection;
 use serde_json::{Map, Value};
@@ -50,7 +50,7 @@ impl Histories<'_> {
 pub struct FoldInContext<'a> {
     settings: &'a Map<String, Value>,
     rows: &'a Interactions,
-    emphasis: Emphasis,
+    weighting: InteractionWeighting,
 }
 
 impl FoldInContext<'_> {
@@ -66,7 +66,7 @@ impl FoldInContext<'_> {
         items: Vec<Table>,
         build: impl Fn(&[Table]) -> Result<Box<dyn Recommender>, Error> + Send + Sync + 'static,
     ) -> Result<Box<dyn FoldIn>, Error> {
-        let history = Csr::on(self.rows.pattern(), self.emphasis.weights(self.rows));
+        let history = Csr::on(self.rows.pattern(), self.weighting.weights(self.rows));
         let temperature = self.settings.get("temperature").and_then(Value::as_f64).map(|value| value as f32);
         Ok(Box::new(Projected(Projection::fit(users, items, &history, temperature)?, build)))
     }
@@ -97,9 +97,11 @@ pub(crate) struct FoldedIn<'a> {
 
 impl Model {
     /// How each part weighs its rows.
-    pub(crate) fn emphases(&self) -> Vec<Emphasis> {
+    pub(crate) fn weightings(&self) -> Vec<InteractionWeighting> {
         let parts = self.scorer.parts().into_iter().zip(self.parts());
-        parts.map(|((scorer, _), (_, settings))| Emphasis::of(settings, scorer.counts_events())).collect()
+        parts
+            .map(|((scorer, _), (_, settings))| InteractionWeighting::of(settings, scorer.counts_events()))
+            .collect()
     }
 
     /// That of each part, which is prepared when first needed.
@@ -107,9 +109,9 @@ impl Model {
         if let Some(all) = self.fold_ins.get() {
             return Ok(all);
         }
-        let parts = self.scorer.parts().into_iter().zip(self.parts()).zip(self.emphases());
-        let all = parts.map(|(((scorer, _), (_, settings)), emphasis)| {
-            scorer.0.clone().fold_in(&FoldInContext { settings, rows: &self.interactions, emphasis })
+        let parts = self.scorer.parts().into_iter().zip(self.parts()).zip(self.weightings());
+        let all = parts.map(|(((scorer, _), (_, settings)), weighting)| {
+            scorer.0.clone().fold_in(&FoldInContext { settings, rows: &self.interactions, weighting })
         });
         Ok(self.fold_ins.keep(all.collect::<Result<_, _>>()?))
     }
@@ -120,11 +122,11 @@ impl Model {
         rows: &Interactions,
         given: Option<&[Vec<Item>]>,
     ) -> Result<FoldedIn<'_>, Error> {
-        let parts = self.fold_ins()?.iter().zip(self.emphases()).map(|(fold_in, emphasis)| {
+        let parts = self.fold_ins()?.iter().zip(self.weightings()).map(|(fold_in, weighting)| {
             fold_in.recommender(Histories {
                 rows,
                 given,
-                weights: Csr::on(rows.pattern(), emphasis.weights(rows)),
+                weights: Csr::on(rows.pattern(), weighting.weights(rows)),
             })
         });
         let blend = self.scorer.downcast().map(|blend| (blend, rows.pattern().clone()));

@@ -166,8 +166,8 @@ impl Index {
         k: usize,
         filter: &Filter,
     ) -> Result<Vec<List>, Error> {
-        let (barred, items) = (filter.barred(tables.items()), tables.item_vectors());
-        let open = tables.items() - barred.iter().filter(|&&barred| barred).count();
+        let (excluded, items) = (filter.excluded(tables.items()), tables.item_vectors());
+        let open = tables.items() - excluded.iter().filter(|&&excluded| excluded).count();
         if (open as f64) < LEAST_SHARE * tables.items() as f64
             || k > open / 2
             || users.iter().any(|user| user.index() >= tables.users())
@@ -179,7 +179,7 @@ impl Index {
         let list = |&user: &User| {
             let is_listed = |item: u64| {
                 (item as usize) < items.rows()
-                    && barred.get(item as usize) != Some(&true)
+                    && excluded.get(item as usize) != Some(&true)
                     && (filter.include_seen || !seen.contains(user.0, item as u32))
             };
             let vector = tables.user_vectors().row(user.index());

@@ -5,9 +5,9 @@ use gnn_kernels::{BLOCK, TopK};
 use rayon::prelude::*;
 
 use super::{ScorerReader, ScorerWriter, StoredScorer};
+use crate::cached_scores::CachedScores;
 use crate::error::require;
 use crate::ranking::scan_block;
-use crate::remembered::Remembered;
 use crate::{Error, Recommender, Scorer, Scores};
 
 /// The scale comes from so many of a user's best items, since only the top of a ranking matters and the rest
@@ -39,7 +39,7 @@ struct Scaled {
 
 impl Scaled {
     fn of(part: &dyn Recommender, hidden: Option<&Pattern>, users: &[User]) -> Self {
-        let (all, mut best) = (Remembered::new(part, users), TopK::new(users.len(), TOP));
+        let (all, mut best) = (CachedScores::new(part, users), TopK::new(users.len(), TOP));
         scan_block(&all, hidden, users, &mut |tile| best.offer(tile));
         let (mut scores, lists) = (all.scores, best.finish());
         let scale = |list: &Vec<(u32, f32)>| {

@@ -12,7 +12,7 @@ use crate::{DotProduct, Error, FoldIn, FoldInContext, Histories, Recommender, Sc
 /// For a history r, r D^−β (Σ cₖ Tₖ(I − 2P)) D^β plus an inner product. D holds the items' degrees, and P = R̃ᵀR̃, for the
 /// normalised histories R̃, is never formed: each degree of the polynomial costs a user two passes over them.
 #[derive(Clone, Debug, PartialEq)]
-pub struct FilterScorer {
+pub struct GraphFilterScorer {
     history: Csr,
     coefficients: Vec<f32>,
     exponent: f32,
@@ -34,7 +34,7 @@ pub struct LowPass {
     pub exponent: f32,
 }
 
-impl FilterScorer {
+impl GraphFilterScorer {
     /// `history` is users × items, with weights above 0. `exponent` is β.
     pub fn new(
         history: Csr,
@@ -119,7 +119,7 @@ impl FilterScorer {
     }
 }
 
-impl Recommender for FilterScorer {
+impl Recommender for GraphFilterScorer {
     fn users(&self) -> usize {
         self.history.rows()
     }
@@ -133,7 +133,7 @@ impl Recommender for FilterScorer {
     }
 }
 
-impl StoredScorer for FilterScorer {
+impl StoredScorer for GraphFilterScorer {
     fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
         file.tables(&self.low_pass.tables);
         file.parameter("alpha", self.low_pass.alpha.into());
@@ -160,7 +160,7 @@ impl StoredScorer for FilterScorer {
 }
 
 struct FilterFoldIn {
-    scorer: Arc<FilterScorer>,
+    scorer: Arc<GraphFilterScorer>,
     degrees: Vec<f32>,
     /// What each item's embedding is multiplied by in a user's.
     factors: Vec<f32>,
@@ -173,7 +173,7 @@ impl FoldIn for FilterFoldIn {
         let items = tables.item_vectors();
         let users =
             Table::new(lowered.multiply(items.values(), items.width())?, history.rows(), items.width())?;
-        Ok(Box::new(NewUsers { scorer: &self.scorer, history, low_pass: tables.with_users(users)? }))
+        Ok(Box::new(ForHistories { scorer: &self.scorer, history, low_pass: tables.with_users(users)? }))
     }
 
     /// The filter is symmetric up to the degrees, so one pass back from the item gives every part.
@@ -182,7 +182,7 @@ impl FoldIn for FilterFoldIn {
         let low_pass = DotProduct::new(Table::new([], 1, 0)?, Table::new([], items, 0)?, vec![0.0; items])?;
         let own = Vec::from_iter(history.row(0).iter().copied().map(Item));
         let back =
-            NewUsers { scorer, history: super::only(item, items), low_pass }.score_items(User(0), &own);
+            ForHistories { scorer, history: super::only(item, items), low_pass }.score_items(User(0), &own);
         let vectors = scorer.low_pass.tables.item_vectors();
         let part = |((own, weight), back): ((u32, f32), f32)| {
             let own = own as usize;
@@ -196,13 +196,13 @@ impl FoldIn for FilterFoldIn {
 }
 
 /// The scorer for users with other histories.
-struct NewUsers<'a> {
-    scorer: &'a FilterScorer,
+struct ForHistories<'a> {
+    scorer: &'a GraphFilterScorer,
     history: Csr,
     low_pass: DotProduct,
 }
 
-impl Recommender for NewUsers<'_> {
+impl Recommender for ForHistories<'_> {
     fn users(&self) -> usize {
         self.history.rows()
     }

@@ -7,8 +7,8 @@ mod filter;
 mod least_squares;
 mod neighbours;
 mod page_rank;
+mod pair_mlp;
 mod reranked;
-mod tower;
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -19,13 +19,13 @@ pub use blend::{Blend, Shortlist};
 pub use dot::DistanceScorer;
 pub(crate) use file::Scoring;
 pub use file::{ReadScorer, ScorerReader, ScorerWriter};
-pub use filter::{FilterScorer, LowPass};
+pub use filter::{GraphFilterScorer, LowPass};
 use gnn_graph::{Csr, Item, Pattern};
 pub use least_squares::LeastSquaresScorer;
 pub use neighbours::NeighbourScorer;
 pub use page_rank::PageRankScorer;
+pub use pair_mlp::PairMlp;
 pub use reranked::Reranked;
-pub use tower::Tower;
 
 use crate::ratings::RatingScorer;
 use crate::{DotProduct, Error, FoldIn, FoldInContext, Recommender};
@@ -35,10 +35,10 @@ const KINDS: &[(&str, ReadScorer)] = &[
     ("dot", dot::read),
     ("distance", DistanceScorer::read),
     ("pagerank", PageRankScorer::read),
-    ("tower", Tower::read),
+    ("tower", PairMlp::read),
     ("reranked", Reranked::read),
     ("neighbours", NeighbourScorer::read),
-    ("filter", FilterScorer::read),
+    ("filter", GraphFilterScorer::read),
     ("blend", Blend::read),
     ("ratings", RatingScorer::read),
 ];

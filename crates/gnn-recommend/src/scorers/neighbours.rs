@@ -7,7 +7,7 @@ use gnn_kernels::{Tile, TopK};
 
 use super::{Scorer, ScorerReader, ScorerWriter, StoredScorer, has_pattern};
 use crate::error::require;
-use crate::kept::Kept;
+use crate::lazy_cache::LazyCache;
 use crate::reach::Neighbourhood;
 use crate::{Error, FoldIn, FoldInContext, Histories, Recommender, Scores};
 
@@ -22,7 +22,7 @@ pub struct NeighbourScorer {
     pub(crate) history: Csr,
     pub(crate) weights: Csr,
     pub(crate) bias: Vec<f32>,
-    by_bias: Kept<Vec<(u32, f32)>>,
+    by_bias: LazyCache<Vec<(u32, f32)>>,
     counts_events: bool,
 }
 
@@ -35,7 +35,7 @@ impl NeighbourScorer {
         )?;
         let bias = |count: u32| if count == 0 { f32::NEG_INFINITY } else { TIE_BREAK * count as f32 };
         let bias = history.column_counts().into_iter().map(bias).collect();
-        Ok(Self { bias, history, weights, by_bias: Kept::default(), counts_events: false })
+        Ok(Self { bias, history, weights, by_bias: LazyCache::default(), counts_events: false })
     }
 
     /// Whether its histories were [weighted by their numbers of events](StoredScorer::counts_events).
@@ -137,7 +137,7 @@ impl StoredScorer for NeighbourScorer {
 
 impl FoldIn for Arc<NeighbourScorer> {
     fn recommender(&self, histories: Histories) -> Result<Box<dyn Recommender + '_>, Error> {
-        Ok(Box::new(NewUsers { scorer: self, history: histories.into_weights() }))
+        Ok(Box::new(ForHistories { scorer: self, history: histories.into_weights() }))
     }
 
     fn contributions(&self, history: &Csr, item: Item) -> Result<Option<Vec<f32>>, Error> {
@@ -147,12 +147,12 @@ impl FoldIn for Arc<NeighbourScorer> {
 }
 
 /// The scorer for users with other histories.
-struct NewUsers<'a> {
+struct ForHistories<'a> {
     scorer: &'a NeighbourScorer,
     history: Csr,
 }
 
-impl Recommender for NewUsers<'_> {
+impl Recommender for ForHistories<'_> {
     fn users(&self) -> usize {
         self.history.rows()
     }

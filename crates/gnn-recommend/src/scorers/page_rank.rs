@@ -130,14 +130,14 @@ impl StoredScorer for PageRankScorer {
 
 impl FoldIn for Arc<PageRankScorer> {
     fn recommender(&self, histories: Histories) -> Result<Box<dyn Recommender + '_>, Error> {
-        Ok(Box::new(NewUsers { scorer: self, history: histories.into_weights() }))
+        Ok(Box::new(ForHistories { scorer: self, history: histories.into_weights() }))
     }
 
     /// Walks are symmetric up to the degrees, so one pass back from the item gives every part.
     fn contributions(&self, history: &Csr, item: Item) -> Result<Option<Vec<f32>>, Error> {
         let own = Vec::from_iter(history.row(0).iter().copied().map(Item));
-        let back =
-            NewUsers { scorer: self, history: super::only(item, self.items()) }.score_items(User(0), &own);
+        let back = ForHistories { scorer: self, history: super::only(item, self.items()) }
+            .score_items(User(0), &own);
         let degree = |item: Item| self.by_item.row(item.index()).len() as f32;
         let share = degree(item) / own.len() as f32;
         Ok(Some(
@@ -147,12 +147,12 @@ impl FoldIn for Arc<PageRankScorer> {
 }
 
 /// The scorer for users with other histories.
-struct NewUsers<'a> {
+struct ForHistories<'a> {
     scorer: &'a PageRankScorer,
     history: Csr,
 }
 
-impl Recommender for NewUsers<'_> {
+impl Recommender for ForHistories<'_> {
     fn users(&self) -> usize {
         self.history.rows()
     }

@@ -19,7 +19,7 @@ use crate::limits::URL_BYTES;
 use crate::problem::{
     INVALID, JSON, LARGE_BODY, LONG_URL, NO_ROUTE, NOT_JSON, Problem, SLOW_REQUEST, WRONG_METHOD,
 };
-use crate::question::{Question, Topic};
+use crate::question::{Endpoint, Question};
 use crate::shared::{Shared, locked};
 use crate::{metrics, openapi, workers};
 
@@ -89,9 +89,10 @@ const fn open(
 
 pub fn router(shared: &Arc<Shared>) -> Router {
     let mut router = Router::new();
-    for topic in Topic::ALL {
-        let handler = move |State(shared): State<Arc<Shared>>, request: Request| ask(shared, topic, request);
-        router = router.route(topic.path(), get(handler).post(handler));
+    for endpoint in Endpoint::ALL {
+        let handler =
+            move |State(shared): State<Arc<Shared>>, request: Request| ask(shared, endpoint, request);
+        router = router.route(endpoint.path(), get(handler).post(handler));
     }
     for route in &FIXED {
         let handler = move |State(shared): State<Arc<Shared>>, headers: HeaderMap| async move {
@@ -132,7 +133,7 @@ async fn guard(State(shared): State<Arc<Shared>>, request: Request, next: Next) 
 
 /// A path's label in the metrics, and whether it answers without the token.
 fn route_of(path: &str) -> (&'static str, bool) {
-    let asking = Topic::ALL.into_iter().map(|topic| (topic.path(), false));
+    let asking = Endpoint::ALL.into_iter().map(|endpoint| (endpoint.path(), false));
     let mut routes = asking.chain(FIXED.iter().map(|route| (route.path, route.is_open)));
     routes.find(|route| route.0 == path).unwrap_or((metrics::NO_ROUTE, false))
 }
@@ -147,7 +148,7 @@ fn admit(shared: &Shared, request: &Request, is_open: bool) -> Result<(), Proble
     if is_open { Ok(()) } else { shared.access.check_token(request.headers()) }
 }
 
-async fn ask(shared: Arc<Shared>, topic: Topic, request: Request) -> Result<Response, Problem> {
+async fn ask(shared: Arc<Shared>, endpoint: Endpoint, request: Request) -> Result<Response, Problem> {
     let ((head, body), limits) = (request.into_parts(), shared.limits);
     let query = head.uri.query().unwrap_or_default();
     let question = if head.method == Method::POST {
@@ -162,11 +163,11 @@ async fn ask(shared: Arc<Shared>, topic: Topic, request: Request) -> Result<Resp
             |_| SLOW_REQUEST.because(format_args!("the body did not arrive within {:?}", limits.timeout));
         let body =
             tokio::time::timeout(limits.timeout, read(body, limits.body_bytes)).await.map_err(late)??;
-        Question::from_json(topic, &body, &limits)?
+        Question::from_json(endpoint, &body, &limits)?
     } else {
-        Question::from_query(topic, query, &limits)?
+        Question::from_query(endpoint, query, &limits)?
     };
-    let answer = workers::ask(&shared, topic, question).await?;
+    let answer = workers::ask(&shared, endpoint, question).await?;
     Ok(([(CONTENT_TYPE, HeaderValue::from_static(JSON))], Body::from(answer)).into_response())
 }
 

@@ -17,7 +17,7 @@ use ureq::http::Uri;
 use ureq::tls::{TlsConfig, TlsProvider};
 use verify::{Fault, copy_verified};
 
-use super::{DataFolder, PublicFile, PublicSet, Supply};
+use super::{DataFolder, Distribution, PublicFile, PublicSet};
 use crate::error::quoted;
 use crate::{AtomicFile, Error};
 
@@ -81,7 +81,7 @@ impl Fetcher {
         let wanted = Vec::from_iter(set.files.iter().filter(|file| !self.folder.is_sound(set, file)));
         let Some(first) = wanted.first() else { return Ok(wanted) };
         match (&set.supply, &self.mirror) {
-            (Supply::Makers(_), _) => {
+            (Distribution::Makers(_), _) => {
                 let exists = self.folder.places(set, first).iter().any(|path| path.exists());
                 let problem = if exists { "has the wrong checksum" } else { "is missing" };
                 return Err(self.folder.lacks(set, first, problem));
@@ -90,11 +90,11 @@ impl Fetcher {
                 let address = format!("{mirror}/{}/{}", set.name, file.name);
                 self.store(set, file, &address, |out| self.download(&address, file, out, &mut progress))
             }),
-            (Supply::Folder(source), None) => wanted.iter().try_for_each(|file| {
+            (Distribution::Folder(source), None) => wanted.iter().try_for_each(|file| {
                 let address = format!("{source}/{}", file.original);
                 self.store(set, file, &address, |out| self.download(&address, file, out, &mut progress))
             }),
-            (Supply::Zip(_, archive), None) => self.unpack(set, archive, &wanted, &mut progress),
+            (Distribution::Zip(_, archive), None) => self.unpack(set, archive, &wanted, &mut progress),
         }?;
         Ok(wanted)
     }

@@ -48,7 +48,7 @@ impl Site {
     }
 
     fn fetch(&self) -> Result<Vec<&'static str>, Error> {
-        let fetched = self.fetcher().fetch(&set(Supply::Folder(self.address)), |_, _| {})?;
+        let fetched = self.fetcher().fetch(&set(Distribution::Folder(self.address)), |_, _| {})?;
         Ok(fetched.into_iter().map(PublicFile::name).collect())
     }
 
@@ -69,7 +69,7 @@ impl Site {
     }
 }
 
-fn set(supply: Supply) -> PublicSet {
+fn set(supply: Distribution) -> PublicSet {
     let [summary, licence, credit, example] = [""; 4];
     PublicSet { name: "toy", kind: Kind::Graph, summary, licence, credit, example, supply, files: FILES }
 }
@@ -107,7 +107,7 @@ fn only_missing_and_damaged_files_are_fetched() {
 #[test]
 fn a_fetched_set_is_used_until_it_is_altered() {
     let site = Site::new(honest);
-    let (folder, set) = (DataFolder::new(site.folder.path()), set(Supply::Folder(site.address)));
+    let (folder, set) = (DataFolder::new(site.folder.path()), set(Distribution::Folder(site.address)));
     site.fetch().unwrap();
     assert_eq!(folder.whole(&set).unwrap(), site.folder.path().join("toy"));
     fs::write(site.folder.path().join("toy/short"), "abd").unwrap();
@@ -158,7 +158,8 @@ fn a_silent_server_is_given_up() {
         let site =
             Site::new(move |_, out| write!(out, "{start}").and_then(|()| out.read(&mut [0]).map(drop)));
         let fetcher = site.fetcher().timeout(Duration::from_millis(200));
-        let message = fetcher.fetch(&set(Supply::Folder(site.address)), |_, _| {}).unwrap_err().to_string();
+        let message =
+            fetcher.fetch(&set(Distribution::Folder(site.address)), |_, _| {}).unwrap_err().to_string();
         assert!(message.contains("--timeout") && site.stored().is_empty(), "{message}");
     }
 }
@@ -172,7 +173,9 @@ fn a_mirror_replaces_the_source_and_may_redirect() {
     });
     let (fetcher, mut heard) =
         (mirror.fetcher().mirror(&format!("{}/data/", mirror.address)).unwrap(), vec![]);
-    fetcher.fetch(&set(Supply::Folder(source.address)), |file, done| heard.push((file.name, done))).unwrap();
+    fetcher
+        .fetch(&set(Distribution::Folder(source.address)), |file, done| heard.push((file.name, done)))
+        .unwrap();
     assert_eq!(mirror.requests(), ["/data/toy/short", "/toy/short", "/data/toy/long", "/toy/long"]);
     assert!(mirror.stored() == whole() && source.requests().is_empty());
     assert_eq!((heard[0], heard[heard.len() - 1]), (("short", 0), ("long", 56)));
@@ -188,8 +191,10 @@ fn an_archive_is_checked_and_unpacked() {
     let (bytes, sha256) = (packed.len() as u64, &*format!("{:x}", Sha256::digest(packed)).leak());
     let site = Site::new(move |_, out| send(out, packed));
     let fetch = |sha256| {
-        site.fetcher()
-            .fetch(&set(Supply::Zip(site.address, PublicFile::new("toy.zip", bytes, sha256))), |_, _| {})
+        site.fetcher().fetch(
+            &set(Distribution::Zip(site.address, PublicFile::new("toy.zip", bytes, sha256))),
+            |_, _| {},
+        )
     };
     assert!(fetch("0").unwrap_err().to_string().contains("checksum") && site.stored().is_empty());
     assert_eq!(fetch(sha256).unwrap().len(), 2);
@@ -199,7 +204,7 @@ fn an_archive_is_checked_and_unpacked() {
 
 #[test]
 fn a_set_of_its_makers_is_only_checked() {
-    let (site, set) = (Site::new(honest), set(Supply::Makers("the makers' page")));
+    let (site, set) = (Site::new(honest), set(Distribution::Makers("the makers' page")));
     let fetcher = site.fetcher().mirror(site.address).unwrap();
     let message = fetcher.fetch(&set, |_, _| {}).unwrap_err().to_string();
     assert!(message.contains("short is missing") && message.contains("the makers' page"), "{message}");

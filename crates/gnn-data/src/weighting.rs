@@ -11,20 +11,20 @@ const LASTING: f64 = 0.2;
 
 /// How a model weighs its rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Emphasis {
+pub struct InteractionWeighting {
     by_amount: bool,
-    by_occasions: bool,
+    by_events: bool,
     half_life: Option<f64>,
 }
 
-impl Emphasis {
+impl InteractionWeighting {
     /// Of a model with these settings. One that `counts_events` weighs a pair by their number, unless it is `weighted`.
     pub fn of(settings: &Map<String, Value>, counts_events: bool) -> Self {
         let decay = settings.get("decay").and_then(|text| text.as_str()?.parse::<Period>().ok());
         let by_amount = settings.get("weighted").is_some_and(|weighted| weighted == true);
         Self {
             by_amount,
-            by_occasions: counts_events && !by_amount,
+            by_events: counts_events && !by_amount,
             half_life: decay.map(|decay| decay.seconds()),
         }
     }
@@ -36,7 +36,7 @@ impl Emphasis {
 
     /// Whether a pair's weight depends on how often it occurs.
     pub fn counts_rows(self) -> bool {
-        self.by_amount || self.by_occasions
+        self.by_amount || self.by_events
     }
 
     /// Fails unless the data has what the weights come from.
@@ -65,8 +65,8 @@ impl Emphasis {
             return None;
         }
         let amount = |entry| {
-            if self.by_occasions {
-                rows.occasions(entry) as f32
+            if self.by_events {
+                rows.event_count(entry) as f32
             } else if self.by_amount {
                 rows.amount(entry).max(f32::MIN_POSITIVE)
             } else {

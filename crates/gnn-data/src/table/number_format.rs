@@ -18,7 +18,7 @@ enum Mark {
 
 /// How a file writes its numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Notation {
+pub(crate) struct NumberFormat {
     comma: Mark,
     point: Mark,
 }
@@ -31,7 +31,7 @@ struct Plain {
     proves: Option<char>,
 }
 
-impl Notation {
+impl NumberFormat {
     /// For a number on its own.
     pub const UNKNOWN: Self = Self { comma: Mark::Unclear, point: Mark::Decimal };
     /// For a number whose comma is surely decimal.
@@ -54,7 +54,7 @@ impl Notation {
         match (shown, earlier, layout.separator == Separator::SEMICOLON) {
             (Some(Self::DECIMAL_COMMA), _, true) => Self::CONTINENTAL,
             (Some(Self::UNKNOWN), _, true) => Self::EITHER,
-            (Some(notation), ..) | (None, Some(notation), _) => notation,
+            (Some(number_format), ..) | (None, Some(number_format), _) => number_format,
             (None, None, true) if has_three_decimals(layout) => Self::EITHER,
             (None, None, true) => Self::CONTINENTAL,
             (None, None, false) => Self::UNKNOWN,
@@ -176,7 +176,7 @@ fn without_currency(text: &str) -> &str {
 fn has_three_decimals(layout: &Layout) -> bool {
     (0..layout.width).any(|column| {
         let cells = layout.rows.iter().map(|row| row.fields.get(column));
-        let mut numbers = cells.filter(|cell| Notation::EITHER.number(cell).is_some()).peekable();
+        let mut numbers = cells.filter(|cell| NumberFormat::EITHER.number(cell).is_some()).peekable();
         numbers.peek().is_some() && numbers.all(|number| number.contains('.'))
     })
 }

@@ -4,7 +4,7 @@ mod choice;
 mod options;
 
 use choice::choose;
-pub(crate) use choice::{Kind, Purpose};
+pub(crate) use choice::{ColumnRole, Kind};
 pub use options::TableOptions;
 
 use super::columns::{find_named, label, summary_name};
@@ -13,12 +13,12 @@ use super::row_key_note;
 use crate::error::quoted;
 use crate::id_map::Strings;
 use crate::table::{
-    Header, Input, Layout, Notation, Records, Sample, Separator, Wanted, elements, find_header, is_square,
+    Header, Input, Layout, NumberFormat, Records, Sample, Separator, Wanted, elements, find_header, is_square,
 };
 use crate::{Error, IdMap, Source};
 
 /// A file's rows, by the purposes of their fields.
-pub(crate) struct PurposeTable {
+pub(crate) struct Schema {
     pub records: Records,
     pub format: String,
     /// The rows above the data, in lower case and with blanks between the fields.
@@ -29,13 +29,13 @@ pub(crate) struct PurposeTable {
     /// Why the nodes may be in another column than the one taken.
     pub doubt: Option<String>,
     kind: &'static Kind,
-    columns: Vec<(Purpose, usize)>,
+    columns: Vec<(ColumnRole, usize)>,
     /// The fewest fields that a row may have, and the most that it may fill.
     widths: (usize, usize),
-    notation: Notation,
+    number_format: NumberFormat,
 }
 
-impl PurposeTable {
+impl Schema {
     pub fn open(source: &Source, options: &TableOptions, kind: &'static Kind) -> Result<Self, Error> {
         Self::open_among(source, options, kind, &IdMap::new())
     }
@@ -50,8 +50,8 @@ impl PurposeTable {
         let input = Input::open(source, options.encoding, kind.encoding_remedy)?;
         let is_header = |fields: &Strings| {
             let is_named = |(_, name): &(String, String)| !find_named(fields.iter(), name).is_empty();
-            let has = |purpose: &Purpose| fields.iter().any(|field| purpose.rank(field).is_some());
-            kind.purposes[..kind.required].iter().all(has)
+            let has = |purpose: &ColumnRole| fields.iter().any(|field| purpose.rank(field).is_some());
+            kind.schema[..kind.required].iter().all(has)
                 || (!options.names.is_empty() && options.names.iter().all(is_named))
         };
         let before_attributes = separator_before_attributes(&input);
@@ -60,7 +60,7 @@ impl PurposeTable {
         if layout.rows.is_empty() {
             return Err(Error::in_file(source, "the file is empty"));
         }
-        if kind.purposes.contains(&Purpose::Target) && !options.chooses_columns() && is_square(layout.body())
+        if kind.schema.contains(&ColumnRole::Target) && !options.chooses_columns() && is_square(layout.body())
         {
             return Err(Error::in_file(source, "this is an adjacency matrix; give a row for each edge"));
         }
@@ -73,7 +73,7 @@ impl PurposeTable {
                 layout = Layout::under(&input, Separator::Nothing);
             }
         }
-        let is_known = |name: &str| kind.purposes.iter().any(|purpose| purpose.rank(name).is_some());
+        let is_known = |name: &str| kind.schema.iter().any(|purpose| purpose.rank(name).is_some());
         let mut header = find_header(&layout, options.header, &is_header, &is_known);
         if options.header.is_none() && is_data(&header, &layout) {
             header = find_header(&layout, Some(false), &is_header, &is_known);
@@ -85,7 +85,7 @@ impl PurposeTable {
         let words = |row: &Sample| row.fields.iter().collect::<Vec<_>>().join(" ").to_lowercase();
         let preamble = layout.rows[..header.first_row].iter().map(words).collect();
         let needed = columns.iter().map(|&(_, column)| column + 1).max().unwrap_or(0);
-        let node = columns.iter().find(|taken| taken.0 == Purpose::Node && !options.chooses_columns());
+        let node = columns.iter().find(|taken| taken.0 == ColumnRole::Node && !options.chooses_columns());
         let doubt = node.and_then(|&(_, node)| {
             let note = row_key_note(&header, &layout.rows[header.first_row..], node, kind.columns_flag)?;
             Some(format!("{note} and the rest in order"))
@@ -96,7 +96,7 @@ impl PurposeTable {
             .get(header.first_row)
             .zip(columns.first())
             .map(|(row, taken)| row.fields.get(taken.1));
-        let list = columns.iter().find(|taken| matches!(taken.0, Purpose::Target | Purpose::Label));
+        let list = columns.iter().find(|taken| matches!(taken.0, ColumnRole::Target | ColumnRole::Label));
         let wanted = Wanted {
             list: list
                 .filter(|_| !has_attributes && first_end.and_then(elements).is_none())
@@ -114,7 +114,7 @@ impl PurposeTable {
             header,
             columns,
             widths: (needed, if has_attributes { usize::MAX } else { width }),
-            notation: Notation::of(&layout),
+            number_format: NumberFormat::of(&layout),
         })
     }
 
@@ -134,8 +134,9 @@ impl PurposeTable {
                 let expected = if fields.len() < self.widths.0 { self.widths.0 } else { self.widths.1 };
                 return Err(self.records.wrong_width(expected, remedy));
             }
-            let ids =
-                self.kind.purposes[..self.kind.required].iter().filter(|&&purpose| purpose != Purpose::Value);
+            let ids = self.kind.schema[..self.kind.required]
+                .iter()
+                .filter(|&&purpose| purpose != ColumnRole::Value);
             if ids.clone().any(|&purpose| self.field(purpose).is_empty()) {
                 self.blank_ids += 1;
             } else if self.records.repeats(&self.header) {
@@ -148,26 +149,26 @@ impl PurposeTable {
     }
 
     #[inline]
-    pub fn column(&self, purpose: Purpose) -> Option<usize> {
+    pub fn column(&self, purpose: ColumnRole) -> Option<usize> {
         self.columns.iter().find(|&&(known, _)| known == purpose).map(|&(_, column)| column)
     }
 
     /// Empty if the file has no such column.
     #[inline]
-    pub fn field(&self, purpose: Purpose) -> &str {
+    pub fn field(&self, purpose: ColumnRole) -> &str {
         self.column(purpose).map_or("", |column| self.records.fields.get(column))
     }
 
-    pub fn number(&self, purpose: Purpose, text: &str, remedy: &str) -> Result<f64, Error> {
-        self.notation.number(text).ok_or_else(|| {
+    pub fn number(&self, purpose: ColumnRole, text: &str, remedy: &str) -> Result<f64, Error> {
+        self.number_format.number(text).ok_or_else(|| {
             let column = label(&self.header, self.column(purpose).unwrap_or(0));
-            let hint = self.notation.hint(text);
+            let hint = self.number_format.hint(text);
             self.records.error(format!("in {column}, {} is not a finite number{hint}{remedy}", quoted(text)))
         })
     }
 
     /// Each purpose and its column, as a summary shows them.
-    pub fn taken(&self) -> impl Iterator<Item = (Purpose, String)> {
+    pub fn taken(&self) -> impl Iterator<Item = (ColumnRole, String)> {
         self.columns.iter().map(|&(purpose, column)| (purpose, summary_name(&self.header, column)))
     }
 
@@ -182,14 +183,14 @@ impl PurposeTable {
         let name = |purpose| self.header.names.as_ref()?.get(self.column(purpose)?);
         let is =
             |role: Role, purpose| name(purpose).and_then(|name| role.rank(name)).is_some_and(|rank| rank < 2);
-        is(Role::User, Purpose::Source) && is(Role::Item, Purpose::Target)
+        is(Role::User, ColumnRole::Source) && is(Role::Item, ColumnRole::Target)
     }
 }
 
 /// Whether a supposed header is an edge between nodes that are called like columns, as in a graph of words.
 fn is_data(header: &Header, layout: &Layout) -> bool {
     let Some(names) = header.names.as_ref().filter(|_| layout.keys.is_none()) else { return false };
-    let is_surely_header = names.iter().skip(2).any(|name| Purpose::Weight.rank(name).is_some())
+    let is_surely_header = names.iter().skip(2).any(|name| ColumnRole::Weight.rank(name).is_some())
         || matches!(&names[..], [source, target, ..] if plain(source) == "source" && plain(target) == "target");
     if is_surely_header {
         return false;

@@ -20,17 +20,17 @@ const NAMES: [&str; 2] = ["outlook.sharpness", "outlook.hard"];
 
 /// Each part is empty until it is needed.
 #[derive(Default)]
-pub(crate) struct Outlook {
+pub(crate) struct SamplerState {
     /// What each user's temperature is divided by.
     pub sharpness: Vec<f32>,
     /// Each user's hard negatives.
     pub hard: Vec<u32>,
 }
 
-impl Outlook {
+impl SamplerState {
     /// Adap-τ (Chen et al., 2023): a user whose items fit worse than others' gets a softer softmax. At the temperature 1 a
     /// user's loss is, but for a near constant, minus the mean cosine with those items.
-    pub fn sharpen(&mut self, seen: &Pattern, vectors: &Table) {
+    pub fn update_temperatures(&mut self, seen: &Pattern, vectors: &Table) {
         let (mut units, width) = (vectors.values().to_vec(), vectors.width());
         normalise_rows(&mut units, width);
         let row = |node: usize| &units[node * width..][..width];
@@ -48,7 +48,12 @@ impl Outlook {
 
     /// Draws hard negatives from a band below the top of each user's unseen items, where most would be future positives:
     /// past the first hundredth of the items, but at most 100, to four times as far.
-    pub fn harden(&mut self, seen: &Pattern, ranker: &dyn Recommender, seed: Seed) -> Result<(), Error> {
+    pub fn mine_hard_negatives(
+        &mut self,
+        seen: &Pattern,
+        ranker: &dyn Recommender,
+        seed: Seed,
+    ) -> Result<(), Error> {
         let (top, users) =
             ((seen.columns() / 100).clamp(1, 100), Vec::from_iter((0..seen.rows() as u32).map(User)));
         self.hard.clear();
@@ -110,12 +115,19 @@ mod tests {
     #[test]
     fn a_user_who_fits_worse_gets_a_higher_temperature() {
         let seen = Pattern::from_pairs((2, 1), [(0, 0), (1, 0)].into_iter()).unwrap();
-        let mut outlook = Outlook::default();
-        outlook.sharpen(&seen, &Table::new([2.0, 0.0, -0.2, 0.96f32.sqrt(), 3.0, 0.0], 3, 2).unwrap());
+        let mut sampler_state = SamplerState::default();
+        sampler_state.update_temperatures(
+            &seen,
+            &Table::new([2.0, 0.0, -0.2, 0.96f32.sqrt(), 3.0, 0.0], 3, 2).unwrap(),
+        );
         // The cosines are 1 and −0.2, so the arguments are ∓1, and W(1) is the omega constant.
         let expected = [std::f32::consts::E, 0.567_143];
         assert!(
-            outlook.sharpness.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-4)
+            sampler_state
+                .sharpness
+                .iter()
+                .zip(expected)
+                .all(|(found, expected)| (found - expected).abs() < 1e-4)
         );
     }
 
@@ -124,8 +136,10 @@ mod tests {
         let seen = Pattern::from_pairs((1, 1000), (0..5).map(|item| (0, item))).unwrap();
         let [users, items] = [1, 1000].map(|rows| Table::new([], rows, 0).unwrap());
         let ranker = DotProduct::new(users, items, (0..1000).map(|item| -item as f32).collect()).unwrap();
-        let mut outlook = Outlook::default();
-        outlook.harden(&seen, &ranker, Seed::new(1)).unwrap();
-        assert!(outlook.hard.len() == KEPT && outlook.hard.iter().all(|item| (15..45).contains(item)));
+        let mut sampler_state = SamplerState::default();
+        sampler_state.mine_hard_negatives(&seen, &ranker, Seed::new(1)).unwrap();
+        assert!(
+            sampler_state.hard.len() == KEPT && sampler_state.hard.iter().all(|item| (15..45).contains(item))
+        );
     }
 }

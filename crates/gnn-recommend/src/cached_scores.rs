@@ -3,14 +3,14 @@ use gnn_graph::{Item, User};
 use crate::{Recommender, Scores};
 
 /// One block's scores, kept for a recommender that cannot score a few items without scoring them all.
-pub(crate) struct Remembered<'a> {
+pub(crate) struct CachedScores<'a> {
     of: &'a dyn Recommender,
     users: &'a [User],
     /// For each item, a score for each user.
     pub scores: Vec<f32>,
 }
 
-impl<'a> Remembered<'a> {
+impl<'a> CachedScores<'a> {
     /// Gives `work` a recommender that answers quickly for this block of users, and for no other.
     pub fn with<T>(
         of: &'a dyn Recommender,
@@ -34,7 +34,7 @@ impl<'a> Remembered<'a> {
     }
 }
 
-impl Recommender for Remembered<'_> {
+impl Recommender for CachedScores<'_> {
     fn users(&self) -> usize {
         self.of.users()
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::details::Details;
-use crate::pool::Pool;
+use crate::pool::TrainingSet;
 use crate::{Error, Group, Job, Observer, Report, Seconds, ratings, run};
 
 /// A mean lies within this many standard errors of the truth 19 times in 20.
@@ -16,7 +16,7 @@ const STANDARD_ERRORS: f64 = 1.96;
 /// One model of a [`Comparison`](crate::Comparison). Recall is at the protocol's first cutoff. Models of ratings have no groups.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Contender {
+pub struct ComparisonRow {
     /// Its name.
     pub model: String,
     /// Its settings, with defaults and choices filled in.
@@ -48,10 +48,10 @@ pub struct Contender {
 
 /// A tested model.
 pub(crate) struct Entry {
-    pub contender: Contender,
+    pub contender: ComparisonRow,
     pub held_out: HeldOutCounts,
     /// A figure for each user, whose mean is the recall or minus the RMSE.
-    pub merits: Vec<f64>,
+    pub user_scores: Vec<f64>,
     pub details: Details,
     /// If asked for, the model of the first test, and for a ranking the test rows.
     pub kept: Option<(Model, Vec<(User, Item)>)>,
@@ -59,14 +59,19 @@ pub(crate) struct Entry {
 
 impl Entry {
     /// Fits and tests the job's model. A stop is an [`Error::Stopped`].
-    pub fn new(job: &Job, pool: &Pool, observer: &mut dyn Observer, keep: bool) -> Result<Self, Error> {
+    pub fn new(
+        job: &Job,
+        pool: &TrainingSet,
+        observer: &mut dyn Observer,
+        keep: bool,
+    ) -> Result<Self, Error> {
         if job.kind.predicts_ratings() {
             let ratings::Outcome { report, first, scorer, rows } =
                 ratings::repeat(job, pool, observer, false)?;
             let columns =
                 by_user(&Vec::from_iter(finished(&report, first)?.per_user().iter().map(|user| user.1)));
             let mut entry = Self::of(report, &scorer, columns);
-            entry.merits.iter_mut().for_each(|error| *error = -*error);
+            entry.user_scores.iter_mut().for_each(|error| *error = -*error);
             if keep {
                 let rows = rows.unwrap_or_else(|| pool.all.clone());
                 let model =
@@ -98,7 +103,7 @@ impl Entry {
         columns.iter().for_each(|(name, column)| intervals.set(name, mean_and_interval(column).1));
         let Report { model, settings, metrics, std, epochs, steps, seconds, held_out, details, .. } = report;
         let bytes = scorer.bytes();
-        let contender = Contender {
+        let contender = ComparisonRow {
             model,
             settings,
             metrics,
@@ -108,9 +113,9 @@ impl Entry {
             steps,
             seconds,
             bytes,
-            ..Contender::default()
+            ..ComparisonRow::default()
         };
-        Self { contender, held_out, merits: columns.swap_remove(0).1, details, kept: None }
+        Self { contender, held_out, user_scores: columns.swap_remove(0).1, details, kept: None }
     }
 }
 

@@ -17,8 +17,8 @@ impl TableOptions {
     }
 
     /// Gives the columns' purposes in order, as in `source,target,_,weight`, where `_` skips one.
-    pub fn columns(self, purposes: impl Into<String>) -> Self {
-        Self { columns: Some(purposes.into()), ..self }
+    pub fn columns(self, schema: impl Into<String>) -> Self {
+        Self { columns: Some(schema.into()), ..self }
     }
 
     /// Takes the column for a purpose, such as `weight`, by its name in the header.

@@ -1,6 +1,6 @@
 //! The 8-bit screen against scoring every item.
 
-use gnn_kernels::{DotScorer, Screen, TopK};
+use gnn_kernels::{DotScorer, QuantizedPrefilter, TopK};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -38,11 +38,11 @@ fn in_full(queries: &[&[f32]], table: &[f32], bias: &[f32], k: usize) -> Lists {
 fn answers(queries: &[f32], table: &[f32], bias: &[f32], k: usize) -> bool {
     let width = table.len() / ITEMS;
     let queries: Vec<&[f32]> = queries.chunks(width).collect();
-    let Some(screen) = Screen::new(table, bias, width) else {
-        return Screen::new(&[0.0; 16 * ITEMS], &[0.0; ITEMS], 16).is_none();
+    let Some(prefilter) = QuantizedPrefilter::new(table, bias, width) else {
+        return QuantizedPrefilter::new(&[0.0; 16 * ITEMS], &[0.0; ITEMS], 16).is_none();
     };
     let barred = Vec::from_iter((0..ITEMS).map(is_barred));
-    let lists = screen.top_k((table, bias), &queries, k, &barred, hidden).map(TopK::finish);
+    let lists = prefilter.top_k((table, bias), &queries, k, &barred, hidden).map(TopK::finish);
     lists.map(|lists| assert!(lists == in_full(&queries, table, bias, k), "width {width}, k {k}")).is_some()
 }
 
@@ -94,11 +94,13 @@ fn equal_scores_go_to_the_first_item() {
 #[test]
 fn what_cannot_be_screened_is_left_to_full_scoring() {
     let (queries, mut table) = (uniform(1, 4 * 16), vec![0.5; ITEMS * 16]);
-    let screen = Screen::new(&table, &[0.0; ITEMS], 16);
-    let lists = |screen: Screen| screen.top_k((&table, &[0.0; ITEMS]), &[&queries[..16]; 16], 5, &[], hidden);
-    assert!(screen.and_then(lists).is_none());
+    let prefilter = QuantizedPrefilter::new(&table, &[0.0; ITEMS], 16);
+    let lists = |prefilter: QuantizedPrefilter| {
+        prefilter.top_k((&table, &[0.0; ITEMS]), &[&queries[..16]; 16], 5, &[], hidden)
+    };
+    assert!(prefilter.and_then(lists).is_none());
     for wild in [f32::NAN, f32::INFINITY, 1e30] {
         table[777] = wild;
-        assert!(Screen::new(&table, &[0.0; ITEMS], 16).is_none());
+        assert!(QuantizedPrefilter::new(&table, &[0.0; ITEMS], 16).is_none());
     }
 }

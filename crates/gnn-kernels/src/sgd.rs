@@ -7,7 +7,7 @@ use super::simd::{WIDEST, add_scaled, prefetch, vectorised};
 /// In standard deviations. A wilder rating pulls no harder, so a heavy tail cannot make training diverge.
 const LARGEST_ERROR: f32 = 6.0;
 
-/// One rating, among those of a [`Visit`].
+/// One rating, among those of a [`UserRatings`].
 #[derive(Clone, Copy, Debug)]
 pub struct Rated {
     /// The item's row.
@@ -20,7 +20,7 @@ pub struct Rated {
 
 /// Consecutive ratings of one user.
 #[derive(Clone, Copy, Debug)]
-pub struct Visit {
+pub struct UserRatings {
     /// The user's row.
     pub user: u32,
     /// The first rating.
@@ -42,14 +42,14 @@ pub struct UserDay {
 
 /// The step and the L2 penalty of one kind of number.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Pace {
+pub struct StepConfig {
     /// The learning rate.
     pub rate: f32,
     /// Applied at every update.
     pub l2: f32,
 }
 
-impl Pace {
+impl StepConfig {
     #[inline(always)]
     fn kept(self) -> f32 {
         (1.0 - self.rate * self.l2).max(0.0)
@@ -73,26 +73,26 @@ impl Pace {
 /// the bias, then one for each of the `bins`. Vectors and rows are padded with zeros.
 #[derive(Clone, Copy, Debug, Default)]
 #[allow(missing_docs, reason = "each pace is named for what it moves")]
-pub struct Descent {
+pub struct Sgd {
     /// The padded length of a vector.
     pub width: usize,
     /// The same if vectors move with time, and otherwise 0.
     pub moving: usize,
     /// 0 if nothing moves with time.
     pub bins: usize,
-    pub users: Pace,
-    pub items: Pace,
-    pub user_bias: Pace,
-    pub item_bias: Pace,
-    pub implicit: Pace,
-    pub slopes: Pace,
-    pub periods: Pace,
-    pub day_bias: Pace,
-    pub day_vectors: Pace,
+    pub users: StepConfig,
+    pub items: StepConfig,
+    pub user_bias: StepConfig,
+    pub item_bias: StepConfig,
+    pub implicit: StepConfig,
+    pub slopes: StepConfig,
+    pub periods: StepConfig,
+    pub day_bias: StepConfig,
+    pub day_vectors: StepConfig,
 }
 
 /// The numbers that a pass changes.
-pub struct DescentTables<'a> {
+pub struct SgdTables<'a> {
     /// The users' rows.
     pub users: &'a mut [f32],
     /// The items' rows.
@@ -105,7 +105,7 @@ pub struct DescentTables<'a> {
     pub day_vectors: &'a mut [f32],
 }
 
-impl Descent {
+impl Sgd {
     /// The padded length of a vector of `dim` numbers.
     pub fn padded(dim: usize) -> usize {
         dim.next_multiple_of(WIDEST)
@@ -122,7 +122,7 @@ impl Descent {
     }
 
     /// A step for each rating in turn. Returns the sum of the squared errors before their steps.
-    pub fn pass(&self, visits: &[Visit], ratings: &[Rated], mut tables: DescentTables) -> f64 {
+    pub fn pass(&self, visits: &[UserRatings], ratings: &[Rated], mut tables: SgdTables) -> f64 {
         let (mut scratch, mut squares) = (super::Buffer::zeros(3 * self.width), 0.0);
         vectorised!(|simd| for (at, visit) in visits.iter().enumerate() {
             if let Some(next) = visits.get(at + 1) {
@@ -143,7 +143,7 @@ impl Descent {
         simd: S,
         user: usize,
         ratings: &[Rated],
-        tables: &mut DescentTables,
+        tables: &mut SgdTables,
         scratch: &mut [f32],
     ) -> f32 {
         let (width, share) = (self.width, (ratings.len() as f32).sqrt().recip());
@@ -188,7 +188,7 @@ impl Descent {
         simd: S,
         user: usize,
         rated: &Rated,
-        tables: &mut DescentTables,
+        tables: &mut SgdTables,
         sum: &mut [f32],
         taste: &mut [f32],
     ) -> f32 {

@@ -9,7 +9,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, Command, CommandFactory};
 use gnn_data::PublicSet;
 
-use crate::{Cli, WrongCall};
+use crate::{Cli, UsageError};
 
 /// Endings that make a word a file's name even if there is no such file.
 const ENDINGS: [&str; 10] = ["csv", "tsv", "txt", "dat", "json", "jsonl", "ndjson", "parquet", "xlsx", "gz"];
@@ -59,7 +59,7 @@ pub fn give_back(mut call: Vec<OsString>) -> Result<Vec<OsString>, clap::Error> 
 }
 
 /// Where a file is optional nothing shows that a flag took it, and an id and a file of its name cannot be told apart.
-pub fn refuse_files_among_ids(call: &[OsString]) -> Result<(), WrongCall> {
+pub fn refuse_files_among_ids(call: &[OsString]) -> Result<(), UsageError> {
     let is_named_as_file = |word: &OsString| {
         Path::new(word)
             .extension()
@@ -81,7 +81,7 @@ pub fn refuse_files_among_ids(call: &[OsString]) -> Result<(), WrongCall> {
         let command = call.iter().skip(1).find_map(|word| root.find_subcommand(word));
         let has_optional = |command: &Command| command.get_positionals().any(|file| !file.is_required_set());
         if command.is_some_and(|command| has_optional(command) && takes_several(command, flag)) {
-            return Err(WrongCall(format!(
+            return Err(UsageError(format!(
                 "{0} would take {word} for an id; put a file before {0}, or write an id as {0}={word}",
                 flag.display()
             )));

@@ -4,11 +4,11 @@ use super::{TableOptions, has_attributes};
 use crate::error::{counted, listed, quoted};
 use crate::read::columns::find_named;
 use crate::read::names::{Role, among, best_ranked, first_true, plain};
-use crate::table::{Header, Layout, Notation, is_number, is_row_counter};
+use crate::table::{Header, Layout, NumberFormat, is_number, is_row_counter};
 
 /// What a column is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum ColumnRole {
     Source,
     Target,
     Weight,
@@ -19,7 +19,7 @@ pub(crate) enum Purpose {
     Part,
 }
 
-impl Purpose {
+impl ColumnRole {
     pub fn name(self) -> &'static str {
         ["source", "target", "weight", "type", "node", "label", "value", "part"][self as usize]
     }
@@ -66,7 +66,7 @@ impl Purpose {
 /// A kind of file.
 pub(crate) struct Kind {
     /// In the order of a file without a header.
-    pub purposes: &'static [Purpose],
+    pub schema: &'static [ColumnRole],
     /// How many of them, from the first, every file has.
     pub required: usize,
     /// The flag that lists the columns.
@@ -81,9 +81,9 @@ pub(super) fn choose(
     header: &Header,
     width: usize,
     options: &TableOptions,
-) -> Result<Vec<(Purpose, usize)>, String> {
-    let (required, flag) = (&kind.purposes[..kind.required], kind.columns_flag);
-    let all: Vec<&str> = kind.purposes.iter().map(|purpose| purpose.name()).collect();
+) -> Result<Vec<(ColumnRole, usize)>, String> {
+    let (required, flag) = (&kind.schema[..kind.required], kind.columns_flag);
+    let all: Vec<&str> = kind.schema.iter().map(|purpose| purpose.name()).collect();
     if width < required.len() {
         let start = layout.rows.first().map_or("", |row| row.fields.get(0));
         let remedy = if flag == "--columns" { "; name the separator with --delimiter" } else { "" };
@@ -95,7 +95,7 @@ pub(super) fn choose(
         ));
     }
     let purpose_of = |name: &str| {
-        let known = kind.purposes.iter().find(|purpose| purpose.name().eq_ignore_ascii_case(name)).copied();
+        let known = kind.schema.iter().find(|purpose| purpose.name().eq_ignore_ascii_case(name)).copied();
         known.ok_or_else(|| {
             format!(
                 "{} is not a column; {flag} lists {} or _ for each, in order",
@@ -105,7 +105,7 @@ pub(super) fn choose(
         })
     };
 
-    let mut columns: Vec<(Purpose, usize)> = Vec::new();
+    let mut columns: Vec<(ColumnRole, usize)> = Vec::new();
     for (column, name) in options.columns.iter().flat_map(|list| list.split(',').map(str::trim).enumerate()) {
         if name != "_" {
             columns.push((purpose_of(name)?, column));
@@ -145,14 +145,14 @@ pub(super) fn choose(
                 data.iter().map(|row| row.fields.filled()).max().unwrap_or(0).clamp(required.len(), width);
             // An id, many numbers and a name: features and labels in one table.
             let is_numeric = |column| data.iter().all(|row| is_number(row.fields.get(column)));
-            if kind.purposes.contains(&Purpose::Label)
+            if kind.schema.contains(&ColumnRole::Label)
                 && filled > 3
                 && (first + 1..filled - 1).all(is_numeric)
                 && data.iter().all(|row| !is_number(row.fields.get(filled - 1)))
             {
-                return Ok(vec![(Purpose::Node, first), (Purpose::Label, filled - 1)]);
+                return Ok(vec![(ColumnRole::Node, first), (ColumnRole::Label, filled - 1)]);
             }
-            if filled > first + kind.purposes.len() && !has_attributes(layout, header) {
+            if filled > first + kind.schema.len() && !has_attributes(layout, header) {
                 let lists = if flag == "--columns" {
                     ", or pass --lists if each line is a node and its neighbours"
                 } else {
@@ -164,9 +164,11 @@ pub(super) fn choose(
             }
             // A third column holds weights if it holds any number, and otherwise types. A fourth is often a time.
             let has_numbers = has_attributes(layout, header)
-                || data.iter().any(|row| Notation::EITHER.parse::<f64>(row.fields.get(first + 2)).is_some());
-            let fits = |purpose: &&Purpose| has_numbers || **purpose != Purpose::Weight;
-            columns.extend(kind.purposes.iter().filter(fits).copied().zip(first..filled.min(first + 3)));
+                || data
+                    .iter()
+                    .any(|row| NumberFormat::EITHER.parse::<f64>(row.fields.get(first + 2)).is_some());
+            let fits = |purpose: &&ColumnRole| has_numbers || **purpose != ColumnRole::Weight;
+            columns.extend(kind.schema.iter().filter(fits).copied().zip(first..filled.min(first + 3)));
         }
     }
     if let Some(missing) = required.iter().find(|&&purpose| columns.iter().all(|taken| taken.0 != purpose)) {
@@ -180,18 +182,19 @@ pub(super) fn choose(
             all[..2].join(",")
         ));
     }
-    columns.sort_by_key(|&(purpose, _)| kind.purposes.iter().position(|&known| known == purpose));
+    columns.sort_by_key(|&(purpose, _)| kind.schema.iter().position(|&known| known == purpose));
     Ok(columns)
 }
 
 fn take_known_names(
     kind: &Kind,
     names: &[String],
-    columns: &mut Vec<(Purpose, usize)>,
+    columns: &mut Vec<(ColumnRole, usize)>,
 ) -> Result<(), String> {
     let mut missing = Vec::new();
-    let is_free = |columns: &[(Purpose, usize)], column: usize| columns.iter().all(|taken| taken.1 != column);
-    for (at, &purpose) in kind.purposes.iter().enumerate() {
+    let is_free =
+        |columns: &[(ColumnRole, usize)], column: usize| columns.iter().all(|taken| taken.1 != column);
+    for (at, &purpose) in kind.schema.iter().enumerate() {
         if columns.iter().any(|taken| taken.0 == purpose) {
             continue;
         }

@@ -86,7 +86,7 @@ struct Scales {
 }
 
 /// A table of items, prepared for finding the best of them for many queries.
-pub struct Screen {
+pub struct QuantizedPrefilter {
     loops: &'static dyn Loops,
     width: usize,
     /// For each strip and each pair of columns, two codes for each item.
@@ -111,7 +111,7 @@ struct Passed {
     items: u32,
 }
 
-impl Screen {
+impl QuantizedPrefilter {
     /// So many queries repay the making of a screen, if they come in full blocks.
     pub const WORTHWHILE: usize = 256;
 

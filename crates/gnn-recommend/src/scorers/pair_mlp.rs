@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gnn_graph::User;
-use gnn_kernels::TowerScorer;
+use gnn_kernels::PairMlpKernel;
 
 use super::{Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
@@ -11,14 +11,14 @@ use crate::{DotProduct, Error, FoldIn, FoldInContext, Recommender, Scores, Table
 
 /// An inner product, plus a network on the sum of a user's and an item's row of two more tables.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Tower {
+pub struct PairMlp {
     products: DotProduct,
     /// For users and for items.
     inputs: [Table; 2],
     layers: Vec<Table>,
 }
 
-impl Tower {
+impl PairMlp {
     /// Each layer follows a ReLU, and has a row of weights for each input and a last row of biases.
     pub fn new(products: DotProduct, inputs: [Table; 2], layers: Vec<Table>) -> Result<Self, Error> {
         let [users, items] = &inputs;
@@ -38,7 +38,7 @@ impl Tower {
     }
 }
 
-impl Recommender for Tower {
+impl Recommender for PairMlp {
     fn users(&self) -> usize {
         self.products.users()
     }
@@ -51,12 +51,12 @@ impl Recommender for Tower {
         let ([of_users, of_items], layers) =
             (&self.inputs, self.layers.iter().map(|layer| (layer.width(), layer.values())));
         let queries = users.iter().map(|user| of_users.row(user.index()));
-        let mut network = TowerScorer::new(queries, of_users.width(), layers.collect());
+        let mut network = PairMlpKernel::new(queries, of_users.width(), layers.collect());
         self.products.score_block_plus(users, scores, |tile| network.add_to(tile, of_items.values()));
     }
 }
 
-impl StoredScorer for Tower {
+impl StoredScorer for PairMlp {
     fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
         file.tables(&self.products);
         file.table("user_inputs", &self.inputs[0]);

@@ -4,12 +4,12 @@ use gnn_graph::Pattern;
 use gnn_kernels::{AdamStep, Triples};
 
 use crate::recommenders::GraphUse;
-pub(crate) use crate::settings::Recipe;
+pub(crate) use crate::settings::ResolvedConfig;
 use crate::{Distance, Error, HardNegatives, Loss, Sampling, Settings};
 
 /// How a loss compares two vectors, and a list then does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Likeness {
+pub(crate) enum Similarity {
     Product,
     Cosine,
     Distance,
@@ -59,24 +59,24 @@ impl Settings {
         })
     }
 
-    pub(crate) fn recipe(&self, seen: &Pattern) -> Result<Recipe, Error> {
-        let mut recipe = self.for_rows(seen)?.filled();
-        if recipe.encoder.own_score.is_some() {
-            recipe.temperature = 1.0;
+    pub(crate) fn config(&self, seen: &Pattern) -> Result<ResolvedConfig, Error> {
+        let mut config = self.for_rows(seen)?.filled();
+        if config.encoder.own_score.is_some() {
+            config.temperature = 1.0;
         }
         // Only a given one is among a model's settings, since most have no relations.
-        if recipe.relation_weight == 0.0 {
-            recipe.relation_weight = 1.0;
+        if config.relation_weight == 0.0 {
+            config.relation_weight = 1.0;
         }
-        if !recipe.shares_negatives()
-            && recipe.batch.min(seen.entries()) * recipe.train_negatives > Triples::MOST
+        if !config.shares_negatives()
+            && config.batch.min(seen.entries()) * config.train_negatives > Triples::MOST
         {
             return Err(Error::setting("train_negatives", "times --batch must be at most 2^30"));
         }
-        if recipe.shares_negatives() && u32::try_from(seen.entries()).is_err() {
+        if config.shares_negatives() && u32::try_from(seen.entries()).is_err() {
             return Err(Error::setting("loss", "softmax takes fewer than 2^32 rows"));
         }
-        Ok(recipe)
+        Ok(config)
     }
 
     fn loss_defaults(&self, loss: Loss, seen: &Pattern) -> Self {
@@ -129,12 +129,12 @@ fn likely_temperature(seen: &Pattern) -> f64 {
     (80.0 / (cells_per_row / 2.0).ln().max(2.0)).round() / 100.0
 }
 
-impl Recipe {
-    pub fn likeness(&self) -> Likeness {
+impl ResolvedConfig {
+    pub fn similarity(&self) -> Similarity {
         self.encoder.own_score.unwrap_or(match (self.loss, self.distance) {
-            (Loss::Softmax, _) | (Loss::Triplet, Distance::Cosine) => Likeness::Cosine,
-            (Loss::Triplet, Distance::Euclidean) => Likeness::Distance,
-            (Loss::Bpr | Loss::Bce | Loss::Squared, _) => Likeness::Product,
+            (Loss::Softmax, _) | (Loss::Triplet, Distance::Cosine) => Similarity::Cosine,
+            (Loss::Triplet, Distance::Euclidean) => Similarity::Distance,
+            (Loss::Bpr | Loss::Bce | Loss::Squared, _) => Similarity::Product,
         })
     }
 
@@ -159,7 +159,7 @@ impl Recipe {
     }
 
     /// A mean loss that only a diverging run reaches: ten times that of guessing.
-    pub fn hopeless_loss(&self) -> f32 {
+    pub fn divergence_threshold(&self) -> f32 {
         let is_logistic = matches!(self.loss, Loss::Bpr | Loss::Bce) && self.contrast == 0.0;
         if is_logistic { 10.0 * std::f32::consts::LN_2 } else { f32::INFINITY }
     }
@@ -172,7 +172,7 @@ mod tests {
     #[test]
     fn the_share_of_hard_negatives_rises_and_then_stays() {
         let seen = Pattern::from_pairs((1, 2), [(0, 0)].into_iter()).unwrap();
-        let recipe = Settings::default().hard_negatives(HardNegatives::Model).recipe(&seen).unwrap();
-        assert_eq!([0, 5, 10, 50].map(|epoch| recipe.hard_share_in(epoch)), [0.0, 0.15, 0.3, 0.3]);
+        let config = Settings::default().hard_negatives(HardNegatives::Model).config(&seen).unwrap();
+        assert_eq!([0, 5, 10, 50].map(|epoch| config.hard_share_in(epoch)), [0.0, 0.15, 0.3, 0.3]);
     }
 }

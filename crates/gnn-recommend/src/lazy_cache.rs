@@ -4,9 +4,9 @@ use std::sync::{Arc, OnceLock};
 /// A value that follows from its owner, is made when needed, and is shared by the owner's clones.
 ///
 /// Nobody waits while it is made: its maker may use the thread pool, whose threads may ask for it.
-pub(crate) struct Kept<T>(Arc<(OnceLock<T>, AtomicUsize)>);
+pub(crate) struct LazyCache<T>(Arc<(OnceLock<T>, AtomicUsize)>);
 
-impl<T> Kept<T> {
+impl<T> LazyCache<T> {
     pub fn get(&self) -> Option<&T> {
         self.0.0.get()
     }
@@ -25,26 +25,26 @@ impl<T> Kept<T> {
     }
 }
 
-impl<T> Clone for Kept<T> {
+impl<T> Clone for LazyCache<T> {
     fn clone(&self) -> Self {
         Self(Arc::clone(&self.0))
     }
 }
 
-impl<T> Default for Kept<T> {
+impl<T> Default for LazyCache<T> {
     fn default() -> Self {
         Self(Arc::default())
     }
 }
 
 /// Equal owners have equal values, made or not.
-impl<T> PartialEq for Kept<T> {
+impl<T> PartialEq for LazyCache<T> {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl<T> std::fmt::Debug for Kept<T> {
+impl<T> std::fmt::Debug for LazyCache<T> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.pad("Kept")
     }
