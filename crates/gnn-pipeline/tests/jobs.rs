@@ -86,10 +86,11 @@ fn a_jobs_own_test_rows_do_not_leak() {
 }
 
 #[test]
-fn a_split_keeps_its_test_rows_from_the_model() {
+fn the_tested_model_lacks_its_test_rows_and_the_usual_one_has_all() {
     for shares in ["80,10,10", "70,30"] {
-        let (model, report) =
-            job().split(SplitMethod::Random, shares.parse::<Shares>().unwrap()).run(data(), &mut ()).unwrap();
+        let job = job().split(SplitMethod::Random, shares.parse::<Shares>().unwrap());
+        assert_eq!(job.run(data(), &mut ()).unwrap().0.interactions().len(), data().interactions().len());
+        let (model, report) = job.keep_tested(true).run(data(), &mut ()).unwrap();
         assert_eq!(model.interactions().len() + report.held_out.rows, data().interactions().len());
         assert!(!report.validation.is_empty());
     }

@@ -117,7 +117,7 @@ const WRITERS: &[(&[&str], &[&str])] = &[
     (&["tune shop.csv --model itemknn --trials 1 --checkpoint"], &["tsv"]),
     (&["tune shop.csv --model itemknn --trials 1 --out"], &["tsv"]),
     (&["classify @karate --epochs 2 --save"], &["tsv"]),
-    (&["classify @karate --epochs 2 --out", "link @karate --epochs 2 --out"], &["tsv"]),
+    (&["classify @karate --epochs 2 --all --out", "link @karate --epochs 2 --out"], &["tsv"]),
     (&["recommend m.gnn --all --out", "recommend m.gnn --history sku-0001 --titles --out"], TABLES),
     (&["similar m.gnn --item sku-0001 --out"], &["csv"]),
     (&["predict m.gnn shop.csv --out"], &["csv"]),

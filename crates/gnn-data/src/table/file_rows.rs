@@ -133,14 +133,14 @@ fn places(
                 Ok(Place::Constant(String::new()))
             }
             _ => {
-                let found = if own.is_empty() {
-                    "no header that names it".into()
+                let (wanted, found) = if own.is_empty() {
+                    (format!("the columns {}", listed(names)), "no header with those names".into())
                 } else {
-                    format!("only {}", listed(own))
+                    (format!("the column {}", quoted(name)), format!("only {}", listed(own)))
                 };
                 Err(Error::in_file(
                     &file.name,
-                    format!("the first file has the column {}, and this one has {found}", quoted(name)),
+                    format!("the first file has {wanted}, and this one has {found}"),
                 ))
             }
         }

@@ -9,6 +9,7 @@ use super::parquet::ParquetFile;
 use super::parts::{Part, parts_of};
 use super::text::{Encoding, Text};
 use super::workbook::sheet_as_text;
+use crate::read::is_column_name;
 use crate::{Error, Source};
 
 const PARQUET: &[u8] = b"PAR1\x15";
@@ -47,7 +48,7 @@ impl Input {
         let mut first =
             later.open_next()?.ok_or_else(|| Error::in_file(source, "there is no file to read"))?;
         // Spark writes a file for each partition, even for one without rows.
-        while first.content.is_empty()
+        while (first.content.is_empty() || first.content.is_only_header())
             && let Some(next) = later.open_next()?
         {
             first = next;
@@ -96,6 +97,14 @@ impl Content {
             Some(problem) => Err(Error::in_file(source, problem)),
             None => Text::new(source.to_string(), bytes, &magic, encoding, remedy).map(Self::Text),
         }
+    }
+
+    fn is_only_header(&self) -> bool {
+        let Self::Text(text) = self else { return false };
+        let line = text.rest().trim();
+        let names =
+            || line.split([',', ';', '\t', '|']).filter(|name| is_column_name(name.trim_matches('"')));
+        !line.contains(['\n', '\r']) && names().count() >= 2
     }
 
     pub fn is_empty(&self) -> bool {

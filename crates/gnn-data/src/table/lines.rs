@@ -103,7 +103,8 @@ impl Lines {
         let Separator::Character(mark) = self.scanner.separator else { return None };
         let column = fields.iter().position(|field| field.contains(['\n', '\r']))?;
         let mut lines = record.split(['\n', '\r']).filter(|line| !line.is_empty());
-        let are_rows = fields.len() > 1 && lines.all(|line| line.split(mark).count() == fields.len());
+        let is_row = |line: &str| !line.starts_with(mark) && line.split(mark).count() == fields.len();
+        let are_rows = fields.len() > 1 && lines.all(is_row);
         (are_rows && (mark == '\t' || used.contains(&column))).then_some(column)
     }
 

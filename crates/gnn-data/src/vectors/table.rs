@@ -142,20 +142,23 @@ pub(crate) fn find_start(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) 
 
 /// The id's column and those of the numbers. A data frame's own count of its rows is not among the numbers.
 ///
-/// Unless a header names it, the id is the first column. In a typed table, which may have none, it is the first that has text or
-/// distinct whole numbers.
+/// Unless a header names it, the id is the first column. In a typed table, which may have none, it is pandas' index, or else the
+/// first that has text or distinct whole numbers.
 pub(crate) fn choose_columns(layout: &Layout, header: &Header, width: usize) -> (Option<usize>, Vec<usize>) {
     let names = header.names.as_deref().unwrap_or_default();
-    let ranks =
-        names.iter().enumerate().filter_map(|(column, name)| Some((ColumnRole::Node.rank(name)?, column)));
+    let is_boolean =
+        |column| layout.is_typed() && ["true", "false"].contains(&layout.rows[0].fields.get(column));
+    let named = names.iter().enumerate().filter(|&(column, _)| !is_boolean(column));
+    let ranks = named.filter_map(|(column, name)| Some((ColumnRole::Node.rank(name)?, column)));
     let may_be_id = |&column: &usize| {
         let first = layout.rows[0].fields.get(column);
         let is_text = !is_number(first) && !["", "true", "false"].contains(&first);
         !first.starts_with('[') && (is_text || is_key(&layout.rows, column))
     };
-    let first = || if layout.is_typed() { (0..width).find(may_be_id) } else { Some(0) };
-    let id = ranks.min().map(|(_, column)| column).or_else(first);
     let counts_rows = |column: usize| names.get(column).is_some_and(|name| is_row_counter(column, name));
+    let index = (0..width).filter(|&column| counts_rows(column));
+    let first = || if layout.is_typed() { index.chain(0..width).find(may_be_id) } else { Some(0) };
+    let id = ranks.min().map(|(_, column)| column).or_else(first);
     (id, (0..width).filter(|&column| Some(column) != id && !counts_rows(column)).collect())
 }
 

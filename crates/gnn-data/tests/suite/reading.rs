@@ -161,7 +161,8 @@ fn sources_are_named() {
     assert_eq!(Source::parse("-".as_ref()).unwrap().to_string(), "standard input");
     assert_fails(Source::parse("@store".as_ref()), &["@store", "@shop"]);
     assert_fails(Dataset::read(&Source::path("no\nsuch.csv"), &options()), &["cannot read no\\nsuch.csv"]);
-    assert_fails(Dataset::read(&Source::path("."), &options()), &["folder"]);
+    let folder = tempfile::tempdir().unwrap();
+    assert_fails(Dataset::read(&Source::path(folder.path()), &options()), &["folder"]);
 }
 
 proptest! {

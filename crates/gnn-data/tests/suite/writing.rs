@@ -25,7 +25,7 @@ fn the_extension_names_the_format() {
         table.finish().unwrap();
         fs::read_to_string(path).unwrap()
     };
-    assert_eq!(written("a.tsv"), "item\tscore\n=1+1\t-0.1\n-7\t\n\"a,\"\"b\"\"\"\t3\n");
+    assert_eq!(written("a.tsv"), "item\tscore\n'=1+1\t-0.1\n-7\t\n\"a,\"\"b\"\"\"\t3\n");
     assert_eq!(written("a.CSV"), "item,score\n'=1+1,-0.1\n-7,\n\"a,\"\"b\"\"\",3\n");
     assert!(
         written("a.jsonl")
