@@ -2,8 +2,8 @@
 #![no_main]
 
 use gnn_data::{
-    Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, ColumnRequirement, Pairs, ReadOptions,
-    Relation, Source, TableOptions, Vectors, read_ids,
+    ColumnRequirement, Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, Pairs,
+    ReadOptions, Relation, Source, TableOptions, Vectors, read_ids,
 };
 
 /// libFuzzer's hook aborts at any panic, also at those of the parquet crate that the reader turns into errors.
