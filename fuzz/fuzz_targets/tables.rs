@@ -2,8 +2,8 @@
 #![no_main]
 
 use gnn_data::{
-    ColumnRequirement, Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, Pairs,
-    ReadOptions, Relation, Source, TableOptions, Vectors, read_ids,
+    Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, Need, Pairs, ReadOptions,
+    Relation, Source, TableOptions, Vectors, read_ids,
 };
 
 /// libFuzzer's hook aborts at any panic, also at those of the parquet crate that the reader turns into errors.
@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(init: let_parquet_unwind(), |bytes: &[u8]| {
     // A refusal is as good as a result.
     let _ = Dataset::read(source, &rows());
     let _ = Dataset::read(source, &rows().lists(true));
-    let _ = Dataset::read(source, &rows().ratings(ColumnRequirement::Required).times(ColumnRequirement::Required));
+    let _ = Dataset::read(source, &rows().ratings(Need::Required).times(Need::Required));
     let _ = Pairs::read(source, &rows());
     let _ = GraphData::read(source, &GraphOptions::default());
     let _ = GraphData::read(source, &GraphOptions::default().typed(true).directed(true));

@@ -65,8 +65,8 @@ pub use provenance::Provenance;
 pub use public::Fetcher;
 pub use public::{DataFolder, PublicFile, PublicSet};
 pub use read::{
-    ColumnRequirement, Columns, DateOrder, EventWeights, ItemOptions, ReadOptions, ReadRules, ReadSummary,
-    TableOptions, read_ids, read_user_ids,
+    Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadRules, ReadSummary, TableOptions,
+    read_ids, read_user_ids,
 };
 #[doc(hidden)]
 pub use relation::SideData;

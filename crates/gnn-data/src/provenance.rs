@@ -15,11 +15,18 @@ pub struct Provenance {
     pub rules: ReadRules,
     /// Each file's number of rows and their digest, which does not depend on their order or on how they were saved.
     pub files: Vec<[u64; 2]>,
+    /// The digest of the last two rows of the latest file, if that had no times.
+    pub ending: Option<u64>,
     /// By a hash of a removed user's id, the Unix time from which that user's rows count again.
     pub removed: BTreeMap<u64, i64>,
 }
 
 impl Provenance {
+    /// Whether these rows are those of one of its files.
+    pub fn has_file(&self, file: &Dataset) -> bool {
+        self.files.contains(&file.fingerprint())
+    }
+
     /// Whether the user with this id was removed.
     pub fn has_removed(&self, id: &str) -> bool {
         !self.removed.is_empty() && self.removed.contains_key(&hash_of(id))

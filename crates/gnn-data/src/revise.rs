@@ -72,7 +72,7 @@ impl Dataset {
 
     /// Whether these rows are those of a file that it has taken in.
     pub fn has_applied(&self, file: &Self) -> bool {
-        self.provenance.files.contains(&file.fingerprint())
+        self.provenance.has_file(file)
     }
 
     /// With the rows of `new` that it lacks, but not those of removed users from before their removal. Ids keep their indices.
@@ -83,7 +83,8 @@ impl Dataset {
         if fingerprint[0] == 0 || (is_known && !joining.reapply) {
             return Ok(self);
         }
-        let Provenance { files, removed, .. } = &self.provenance;
+        self.check_scale(new)?;
+        let Provenance { files, removed, ending, .. } = &self.provenance;
         let admitted_from = |user: usize| removed.get(&hash_of(new.users.id(user as u32))).copied();
         let admitted = (!removed.is_empty())
             .then(|| new.interactions.keeping(|user| admitted_from(user).unwrap_or(i64::MIN)..=i64::MAX));
@@ -99,15 +100,47 @@ impl Dataset {
             rows: &rows.renumbered(&user_at, &item_at, (self.users.len(), self.items.len())),
             overlap: joining.overlap.or(is_known.then_some(Overlap::Add)),
             counts_matter: joining.counts_matter,
-            extends_earlier: files.iter().any(begins_with),
+            extends_earlier: files.iter().any(begins_with)
+                || ending.is_some_and(|ending| new.has_in_a_row(ending)),
         };
         self.interactions = self.interactions.followed_by(later).map_err(|row| self.unclear(new, &row))?;
-        let Provenance { rules, files, .. } = &mut self.provenance;
+        let Provenance { rules, files, ending, .. } = &mut self.provenance;
+        *ending = new.provenance.ending;
         rules.follow(&new.provenance.rules);
         (rules.middle_rating, rules.has_times) =
             (self.interactions.feedback.middle, self.interactions.times.is_some());
         files.extend((!is_known).then_some(fingerprint));
         Ok(self)
+    }
+
+    fn check_scale(&self, new: &Self) -> Result<(), Error> {
+        let (stored, later) = (&self.interactions, &new.interactions);
+        let is_open = later.feedback.min_rating.is_none() && !later.feedback.every_row;
+        let top = is_open.then(|| stored.feedback.outgrown_top(stored.all_ratings(), later.all_ratings()));
+        let Some(top) = top.flatten() else { return Ok(()) };
+        let problem = format!(
+            "the model's ratings go up to {top}, and many of this file's are higher; convert them to that scale, or pass \
+             --min-rating to judge all ratings by one threshold"
+        );
+        Err(Error::in_file(new.summary.source(), problem))
+    }
+
+    /// Whether two consecutive rows of its file have this digest.
+    fn has_in_a_row(&self, digest: u64) -> bool {
+        let before = [0].iter().chain(&self.beginnings);
+        self.beginnings
+            .iter()
+            .skip(1)
+            .zip(before)
+            .any(|(after, before)| after.wrapping_sub(*before) == digest)
+    }
+
+    /// With only the rows of these users.
+    #[must_use]
+    pub fn of_users(&self, users: &IdMap) -> Self {
+        let first =
+            |user: usize| if users.index(self.users.id(user as u32)).is_some() { i64::MIN } else { i64::MAX };
+        Self { interactions: self.interactions.keeping(|user| first(user)..=i64::MAX), ..self.clone() }
     }
 
     fn unclear(&self, new: &Self, Unclear { user, row }: &Unclear) -> Error {

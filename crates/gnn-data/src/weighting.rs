@@ -88,6 +88,13 @@ impl InteractionWeighting {
     }
 }
 
+/// The time of the newest row that is no stray.
+pub(crate) fn present_of(rows: &Interactions) -> Option<i64> {
+    const MONTH: f64 = 30.0 * 86_400.0;
+    let times = Vec::from_iter((0..rows.len()).filter_map(|entry| rows.times_of(entry).last()));
+    (!times.is_empty()).then(|| present(times, 6.0 * MONTH))
+}
+
 /// The latest of these times that is no stray, such as one date in 2099. Strays are a few rows after a gap that would age all others.
 fn present(mut times: Vec<i64>, half_life: f64) -> i64 {
     const YEAR: f64 = 365.0 * 86_400.0;

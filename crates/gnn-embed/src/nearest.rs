@@ -15,12 +15,14 @@ pub fn nearest(vectors: &Dense, nodes: &[u32], k: usize) -> Result<Vec<Vec<(u32,
     let found = k.min(vectors.rows()) + 1;
     let pays = nodes.len() >= QuantizedPrefilter::WORTHWHILE
         && QuantizedPrefilter::helps(vectors.rows(), BLOCK, found);
-    let screen = pays.then(|| QuantizedPrefilter::new(units.values(), &no_bias, units.width())).flatten();
+    let prefilter = pays.then(|| QuantizedPrefilter::new(units.values(), &no_bias, units.width())).flatten();
     let of_block = |nodes: &[u32]| {
         let queries: Vec<&[f32]> = nodes.iter().map(|&node| units.row(node as usize)).collect();
-        let best = screen
+        let best = prefilter
             .as_ref()
-            .and_then(|screen| screen.top_k((units.values(), &no_bias), &queries, found, &[], |_, _| false))
+            .and_then(|prefilter| {
+                prefilter.top_k((units.values(), &no_bias), &queries, found, &[], |_, _| false)
+            })
             .unwrap_or_else(|| {
                 let mut best = TopK::new(nodes.len(), found);
                 DotScorer::new(queries.iter().copied(), units.width()).scan(

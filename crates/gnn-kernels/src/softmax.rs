@@ -121,7 +121,7 @@ pub fn softmax(
     let widened = (padded > width).then(|| pad_rows(vectors, width, padded));
     let units = widened.as_deref().unwrap_or(vectors);
 
-    // Until its gradient is known, a row holds the pushes on it, but for those of the last wave on negatives.
+    // Until its gradient is known, a row holds the pushes on it, but for those of the last chunk on negatives.
     let (of_users, of_items) = gradient.split_at_mut(batch.users * width);
     let (groups, per_group) = (batch.users.div_ceil(batch.group_size), batch.negatives_per_group());
     let mut negative_pushes = Buffer::scratch(groups.min(GROUPS_IN_A_CHUNK) * per_group * padded);
@@ -180,7 +180,7 @@ pub fn softmax(
     ((normalisers.iter().sum::<f64>() - pulled) / batch.pairs() as f64) as f32
 }
 
-/// Adds a whole wave's `pushes`, which belong to these draws, to their items. The first wave starts from zero.
+/// Adds a whole chunk's `pushes`, which belong to these draws, to their items. The first chunk starts from zero.
 fn keep_pushes(of_items: &mut [f32], width: usize, batch: &Contrast, draws: Range<usize>, pushes: &[f32]) {
     let padded = pushes.len() / draws.len();
     for_row_runs(of_items, width, &|run| run.len(), &|run, of_items| {

@@ -192,7 +192,7 @@ settings! {
         rank: usize = "N",
         /// The weight of those vectors (default: chosen)
         alpha: f64 = "X",
-        /// The power of the items' degrees around chebycf's filter (default: chosen)
+        /// The power of the items' degrees around chebycf's filter (default: chosen), and of the users' in ease (0.3)
         beta: f64 = "X",
         /// The degree of chebycf's polynomial (default: 8)
         order: usize = "N",

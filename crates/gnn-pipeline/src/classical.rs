@@ -30,6 +30,10 @@ fn values(settings: &Settings) -> Values {
     settings.given().into_iter().map(|(name, value)| (name, value.as_f64().unwrap_or(f64::NAN))).collect()
 }
 
+fn start(setting: &Hyperparameter, seen: &Pattern, settings: &Settings) -> usize {
+    (setting.start)(seen, &values(settings)).min(setting.grid.len() - 1)
+}
+
 /// The settings with one of them at this index of its grid.
 fn with_index(mut settings: Settings, setting: &Hyperparameter, index: usize) -> Result<Settings, Error> {
     settings.set(setting.name, &setting.grid[index].to_string())?;
@@ -67,7 +71,7 @@ impl Classical {
         let mut unset =
             self.hyperparameters.iter().filter(|setting| !settings.given().contains_key(setting.name));
         unset.try_fold(settings.clone(), |settings, setting| {
-            let index = (setting.start)(seen, &values(&settings));
+            let index = start(setting, seen, &settings);
             with_index(settings, setting, index)
         })
     }
@@ -126,9 +130,8 @@ impl Classical {
     ) -> Result<Settings, Error> {
         let given = &session.job.settings;
         let mut settings = self.filled(given, seen)?;
-        let mut indices = Vec::from_iter(
-            self.left_open(given).map(|setting| (setting, (setting.start)(seen, &values(&settings)))),
-        );
+        let mut indices =
+            Vec::from_iter(self.left_open(given).map(|setting| (setting, start(setting, seen, &settings))));
         if indices.is_empty() {
             return Ok(settings);
         }

@@ -11,6 +11,7 @@ use crate::error::refuse_if;
 use crate::fit::Plan;
 use crate::inputs::Loaded;
 use crate::journal::Checkpoint;
+use crate::models::Method;
 use crate::pages::Gallery;
 use crate::pool::TrainingSet;
 use crate::{ComparisonRow, Error, Inputs, Job, ModelKind, Observer, ratings};
@@ -84,14 +85,16 @@ impl Job {
                 observer.note("starting afresh, which replaces a checkpoint; --resume would go on from it");
             }
         }
-        let penalised = Vec::from_iter(jobs.iter().filter(|job| job.settings.given().contains_key("l2")));
-        if penalised.iter().any(|job| job.kind.encoder().is_some()) {
-            for name in penalised.iter().filter(|job| job.kind.encoder().is_none()).map(|job| job.kind.name())
-            {
-                observer.note(&format!(
-                    "--l2 also goes to {name}, whose usual values are far larger than the other models'"
-                ));
-            }
+        let parts = jobs.iter().flat_map(|job| job.parts().unwrap_or_default()).chain(jobs.clone());
+        let penalised = parts.filter(|job| job.kind.has("l2") && job.settings.given().contains_key("l2"));
+        let penalised = Vec::from_iter(penalised.map(|job| job.kind));
+        let classical = penalised.iter().find(|kind| matches!(kind.method, Method::Classical(_)));
+        if let Some(name) =
+            classical.map(ModelKind::name).filter(|&name| penalised.iter().any(|kind| kind.name() != name))
+        {
+            observer.note(&format!(
+                "--l2 also goes to {name}, whose usual values are far larger than the other models'"
+            ));
         }
         let mut first_failure = None;
         for (number, job) in (1..).zip(&jobs) {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use gnn_data::{
-    ColumnRequirement, Dataset, ItemOptions, ItemTable, ReadOptions, Relation, RelationName, Source,
-    SplitMethod, TableOptions,
+    Dataset, ItemOptions, ItemTable, Need, ReadOptions, Relation, RelationName, Source, SplitMethod,
+    TableOptions,
 };
 use gnn_recommend::ratings::Scale;
 
@@ -209,16 +209,12 @@ impl Inputs {
         let is_timed = models.iter().any(Job::uses_times) && data.interactions().times().is_some();
         let like_data = |times| options.clone().times(times).like(data.rules());
         if let Some(valid) = &self.valid {
-            let options = like_data(if is_timed { ColumnRequirement::Required } else { times })?;
+            let options = like_data(if is_timed { Need::Required } else { times })?;
             job = job.valid(read_source(&valid.source()?, options, observer)?);
         }
         if let Some(test) = &self.test {
             // Times also tell which of a pair's ratings is the latest.
-            let options = like_data(if is_timed && of_ratings {
-                ColumnRequirement::IfPresent
-            } else {
-                ColumnRequirement::IfClear
-            })?;
+            let options = like_data(if is_timed && of_ratings { Need::IfPresent } else { Need::IfClear })?;
             let test = read_source(&test.source()?, options, observer)?;
             if let Some(ratings) = data.interactions().ratings().filter(|_| of_ratings) {
                 let Scale { least, most, .. } = Scale::of(ratings);
@@ -257,14 +253,14 @@ impl Inputs {
     }
 }
 
-fn need_for_times(job: &Job, models: &[Job]) -> ColumnRequirement {
+fn need_for_times(job: &Job, models: &[Job]) -> Need {
     let splits_by_time = job.split.is_some_and(|(method, _)| method != SplitMethod::Random);
     if splits_by_time || models.iter().all(Job::needs_times) {
-        ColumnRequirement::Required
+        Need::Required
     } else if models.iter().any(Job::uses_times) {
-        ColumnRequirement::IfPresent
+        Need::IfPresent
     } else {
-        ColumnRequirement::IfClear
+        Need::IfClear
     }
 }
 

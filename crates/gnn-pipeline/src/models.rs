@@ -5,12 +5,32 @@ use std::sync::{PoisonError, RwLock};
 use gnn_embed::recommenders::{als, baselines, ease, filters, item_knn};
 use gnn_models::Encoder;
 use gnn_models::recommenders::{disenhan, fmg, gcmc, han, lightgcn, magnn, mcrec, neuacf, neumf, ngcf, sage};
-use gnn_recommend::{Estimator, Traits};
+use gnn_recommend::{Estimator, Hyperparameter, Traits};
 
 use crate::Error;
 use crate::classical::Classical;
 use crate::error::refuse_if;
 use crate::ratings::Rater;
+
+/// The options of a job, and the other keys among a model's settings.
+const RESERVED: [&str; 16] = [
+    "attributes",
+    "checkpoint",
+    "decay",
+    "epochs",
+    "event_weights",
+    "every_row",
+    "guest",
+    "min_rating",
+    "parts",
+    "relation",
+    "repeat",
+    "seed",
+    "steps",
+    "updates",
+    "weight",
+    "weighted",
+];
 
 static REGISTERED: RwLock<Vec<ModelKind>> = RwLock::new(Vec::new());
 
@@ -105,12 +125,16 @@ impl ModelKind {
     }
 
     /// Adds a model of your own for the rest of this process, so that jobs, comparisons, blends and updates take its name.
-    /// Fails if that is taken.
+    /// Fails if that is taken, or if a hyperparameter has no grid or the name of something that jobs store.
     pub fn register<E: Estimator>() -> Result<(), Error> {
         let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
         let is_taken =
             Self::ALL.iter().chain(&*registered).any(|kind| kind.name.eq_ignore_ascii_case(E::NAME));
         refuse_if(is_taken, format!("there already is a model {:?}", E::NAME))?;
+        for Hyperparameter { name, grid, .. } in E::HYPERPARAMETERS {
+            refuse_if(RESERVED.contains(name), format!("a hyperparameter cannot be called {name:?}"))?;
+            refuse_if(grid.is_empty(), format!("the hyperparameter {name:?} has no grid"))?;
+        }
         registered.push(Self::classical::<E>());
         Ok(())
     }

@@ -133,8 +133,18 @@ impl<'a> Partition<'a> {
     pub fn test(&self, job: &Job, learnt: &Interactions) -> Result<(HeldOut, bool), Error> {
         let Some(test) = &job.test else { return Ok(self.own_test(job, learnt)) };
         let TrainingSet { users, items, .. } = self.pool;
-        let held_out =
-            HeldOut::by_id(test, users, items, learnt.pattern(), &self.pool.described(), job.repeat);
+        let held_out = HeldOut::by_id(
+            test,
+            users,
+            items,
+            learnt.pattern(),
+            &self.pool.described(),
+            job.repeat.then_some(&self.pool.all),
+        );
+        if job.repeat && self.pool.provenance.has_file(test) {
+            let why = "the test file has just the rows of a training file; test on later rows";
+            return Err(gnn_recommend::Error::NothingHeldOut(why.into()).into());
+        }
         let held_out = held_out.hiding(learnt.disliked());
         held_out.check()?;
         Ok((held_out, false))

@@ -80,12 +80,16 @@ impl TrainingSet {
 
     /// The model that has learnt from `rows`, or else from all.
     pub fn into_model(
-        self,
+        mut self,
         name: &str,
         settings: Map<String, Value>,
         rows: Option<Interactions>,
         fitted: Fitted,
     ) -> Result<Model, Error> {
+        if rows.is_some() {
+            // It lacks some of its files' rows, so those files must count again.
+            self.provenance.files.clear();
+        }
         let model = Model::new(name, self.users, self.items, rows.unwrap_or(self.all), fitted.scorer)?;
         let model =
             model.with_weights(fitted.weights).with_settings(settings).with_provenance(self.provenance);

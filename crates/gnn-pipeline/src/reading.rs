@@ -1,8 +1,6 @@
 //! Reads a table, and tells an observer what a person should know of it.
 
-use gnn_data::{
-    ColumnRequirement, Dataset, IdMap, ItemOptions, ItemTable, Pairs, ReadOptions, Source, counted,
-};
+use gnn_data::{Dataset, IdMap, ItemOptions, ItemTable, Need, Pairs, ReadOptions, Source, counted};
 use gnn_recommend::Model;
 use gnn_recommend::ratings::Scale;
 
@@ -25,20 +23,19 @@ impl<'a> Reader<'a> {
     pub fn interactions(&self, source: &Source, observer: &mut dyn Observer) -> Result<Dataset, Error> {
         self.note_stored_rules(observer);
         let decays = self.model.parts().iter().any(|(_, settings)| settings.contains_key("decay"));
-        let times = if decays { ColumnRequirement::IfPresent } else { ColumnRequirement::IfClear };
+        let times = if decays { Need::IfPresent } else { Need::IfClear };
         read_interactions(source, self.options.clone().times(times).follows_earlier(true), observer)
     }
 
     /// Test rows for [`Model::evaluate`].
     pub fn test(&self, source: &Source, observer: &mut dyn Observer) -> Result<Dataset, Error> {
         self.note_stored_rules(observer);
-        read_interactions(source, self.options.clone().times(ColumnRequirement::IfClear), observer)
+        read_interactions(source, self.options.clone().times(Need::IfClear), observer)
     }
 
     /// Test rows for [`Model::evaluate_ratings`].
     pub fn test_ratings(&self, source: &Source, observer: &mut dyn Observer) -> Result<Dataset, Error> {
-        let times =
-            if self.model.uses_times() { ColumnRequirement::IfPresent } else { ColumnRequirement::IfClear };
+        let times = if self.model.uses_times() { Need::IfPresent } else { Need::IfClear };
         let test = read_ratings(source, self.options.clone().times(times), observer)?;
         if let Some(scale) = self.model.rating_scale() {
             check_test_ratings(&test, scale, self.model.uses_times(), observer);
@@ -48,8 +45,7 @@ impl<'a> Reader<'a> {
 
     /// Rows for [`Model::predict_pairs`], in their order.
     pub fn pairs(&self, source: &Source, observer: &mut dyn Observer) -> Result<Pairs, Error> {
-        let times =
-            if self.model.uses_times() { ColumnRequirement::IfPresent } else { ColumnRequirement::Ignore };
+        let times = if self.model.uses_times() { Need::IfPresent } else { Need::Ignore };
         let pairs = Pairs::read(source, &self.options.clone().times(times))?;
         let (file, set_aside) = (pairs.summary().source(), pairs.summary().set_aside());
         observer.note(&pairs.summary().to_string());
@@ -119,8 +115,7 @@ pub(crate) fn read_ratings(
     options: ReadOptions,
     observer: &mut dyn Observer,
 ) -> Result<Dataset, Error> {
-    let data =
-        read_interactions(source, options.ratings(ColumnRequirement::Required).latest_times(true), observer)?;
+    let data = read_interactions(source, options.ratings(Need::Required).latest_times(true), observer)?;
     let (rows, file) = (data.interactions(), data.summary().source());
     let Scale { least, most, mean, .. } = Scale::of(rows.ratings().unwrap_or_default());
     observer.note(&format!("{file}: ratings from {least} to {most}, with the mean {mean:.2}"));

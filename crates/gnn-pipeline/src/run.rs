@@ -6,7 +6,7 @@ use gnn_data::{Dataset, InteractionWeighting, Interactions, SplitMethod};
 use gnn_embed::recommenders::baselines::{Again, Popular};
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
-use gnn_recommend::{Estimator, Evaluation, HeldOut, Model, Recommender, TrainingData, evaluate};
+use gnn_recommend::{DotProduct, Estimator, Evaluation, HeldOut, Model, Recommender, TrainingData, evaluate};
 
 use crate::details::{Breakdown, Details};
 use crate::fit::{Fitted, Plan};
@@ -186,7 +186,9 @@ fn test_beside_baseline(
             job.seed,
         ))?
     } else {
-        Popular.fit(&mut TrainingData::new(seen, None, job.seed))?
+        // The same as fitting it, without a copy of the rows.
+        let users = Vec::from_iter(seen.column_counts().into_iter().map(|users| users as f32));
+        DotProduct::of_totals(seen.rows(), &users)?.into()
     };
     let model = evaluate(model, seen, test, &job.judging())?;
     let baseline = evaluate(baseline.recommender(), seen, test, &job.judging())?;

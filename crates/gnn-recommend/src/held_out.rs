@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use gnn_data::{Dataset, IdMap};
+use gnn_data::{Dataset, IdMap, Interactions};
 use gnn_graph::{Item, Pattern, Seed, User};
 use serde::Serialize;
 
@@ -42,7 +42,7 @@ pub struct HeldOutCounts {
     pub unknown_user_rows: usize,
     /// Known users' rows whose item has no training row, nor attributes that the job learns from. In a ranking they count as misses.
     pub unknown_item_rows: usize,
-    /// Rows left out because they are training rows too, which are listed only with repeats.
+    /// Rows left out because they are training rows too. With repeats, only the very same rows are.
     pub already_seen_rows: usize,
 }
 
@@ -56,33 +56,38 @@ impl HeldOut {
     /// row can be held out too.
     #[doc(hidden)]
     pub fn new_with(rows: &Pattern, seen: &Pattern, described: &[bool], repeat: bool) -> Self {
-        Self::translated(rows, seen, described, repeat, Some, Some)
+        Self::translated(rows, seen, described, Some, Some, |_, _| move |_| repeat)
     }
 
-    /// Held-out rows with ids of their own, matched by text to the ids of the training rows.
+    /// Held-out rows with ids of their own, matched by text to the ids of the training rows. With `repeats_of`, which are those
+    /// rows in full, a pair can be held out again, unless each of its rows is one of them by its time or order.
     pub fn by_id(
         data: &Dataset,
         users: &IdMap,
         items: &IdMap,
         seen: &Pattern,
         described: &[bool],
-        repeat: bool,
+        repeats_of: Option<&Interactions>,
     ) -> Self {
         let item_indices: Vec<_> =
             (0..data.items().len() as u32).map(|at| items.index(data.items().id(at))).collect();
         let user_index = |row| users.index(data.users().id(row));
-        Self::translated(data.interactions().pattern(), seen, described, repeat, user_index, |column| {
-            item_indices[column as usize]
+        let (rows, item_index) = (data.interactions(), |column: u32| item_indices[column as usize]);
+        Self::translated(rows.pattern(), seen, described, user_index, item_index, |row, user| {
+            let again =
+                repeats_of.map(|stored| rows.items_beyond(User(row), (stored, User(user)), item_index));
+            move |column| again.as_ref().is_some_and(|again| again.binary_search(&column).is_ok())
         })
     }
 
-    fn translated(
+    /// `repeats` gives, for a row and its user, whether a column is a new repeat.
+    fn translated<F: Fn(u32) -> bool>(
         rows: &Pattern,
         seen: &Pattern,
         described: &[bool],
-        repeat: bool,
         user_index: impl Fn(u32) -> Option<u32>,
         item_index: impl Fn(u32) -> Option<u32>,
+        repeats: impl Fn(u32, u32) -> F,
     ) -> Self {
         let popularity = seen.column_counts();
         let is_known_item = |item: &u32| {
@@ -93,9 +98,13 @@ impl HeldOut {
         for row in 0..rows.rows() as u32 {
             let user = user_index(row).filter(|&user| !seen.row(user as usize).is_empty());
             let mut case = Case { row, user: user.map(User), items: Vec::new(), unknown: 0 };
+            let is_repeat = user.map(|user| repeats(row, user));
+            let is_repeat = |column| is_repeat.as_ref().is_some_and(|is_repeat| is_repeat(column));
             for &column in rows.row(row as usize) {
                 match user.zip(item_index(column).filter(is_known_item)) {
-                    Some((user, item)) if !repeat && seen.contains(user, item) => held_out.already_seen += 1,
+                    Some((user, item)) if seen.contains(user, item) && !is_repeat(column) => {
+                        held_out.already_seen += 1
+                    }
                     Some((_, item)) => case.items.push(Item(item)),
                     None => case.unknown += 1,
                 }
@@ -145,7 +154,7 @@ impl HeldOut {
             (false, _) => return Ok(()),
             (true, 0) => "no rows are held out".into(),
             (true, rows) => format!(
-                "all {rows} test rows are training rows too; test on rows that the model has not seen, or pass --repeat"
+                "all {rows} test rows are training rows too; test on rows that the model has not seen (later repeats count under --repeat)"
             ),
         };
         Err(Error::NothingHeldOut(reason))

@@ -22,7 +22,7 @@ pub(crate) struct HistoryHeader {
 
 impl HistoryHeader {
     pub fn write<'a>(model: &'a Model, writer: &mut Writer<'a>) -> Self {
-        let (rows, Provenance { rules, files, removed }) = (&model.interactions, &model.provenance);
+        let (rows, Provenance { rules, files, ending, removed }) = (&model.interactions, &model.provenance);
         let seen = rows.pattern();
         writer.offsets("interactions.offsets", seen.offsets());
         writer.list("interactions.items", seen.indices());
@@ -52,6 +52,7 @@ impl HistoryHeader {
             feedback
         });
         unless_empty(writer, "files", files.as_flattened());
+        unless_empty(writer, "files.ending", ending.as_slice());
         unless_empty(writer, "removed.hashes", Vec::from_iter(removed.keys().copied()));
         unless_empty(writer, "removed.times", Vec::from_iter(removed.values().copied()));
         Self { reading: Some(rules.clone()), feedback }
@@ -69,6 +70,7 @@ impl HistoryHeader {
         Ok(Provenance {
             rules: self.reading.unwrap_or_else(|| ReadRules::from_settings(settings, rows.times().is_some())),
             files: optional(archive, "files")?.as_chunks().0.to_vec(),
+            ending: optional(archive, "files.ending")?.first().copied(),
             removed: hashes.iter().copied().zip(times.iter().copied()).collect(),
         })
     }

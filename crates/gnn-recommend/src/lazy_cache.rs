@@ -46,6 +46,6 @@ impl<T> PartialEq for LazyCache<T> {
 
 impl<T> std::fmt::Debug for LazyCache<T> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.pad("Kept")
+        formatter.pad("LazyCache")
     }
 }

@@ -38,7 +38,7 @@ pub struct Model {
     pub(crate) touched: LazyCache<Pattern>,
     /// The scores for a user without any like.
     pub(crate) popular: LazyCache<DotProduct>,
-    /// What ranks users, and items, by their likeness.
+    /// What ranks users, and items, by their similarity.
     pub(crate) alike: [LazyCache<DotProduct>; 2],
 }
 
@@ -275,13 +275,18 @@ impl Model {
     /// Its quality on `test`, whose ids are matched to its own by text.
     pub fn evaluate(&self, test: &Dataset, protocol: &Protocol) -> Result<Evaluation, Error> {
         let protocol = &protocol.for_model(self);
+        if protocol.repeats() && self.provenance.has_file(test) {
+            return Err(Error::NothingHeldOut(
+                "the model has learnt from this very file; test on later rows".into(),
+            ));
+        }
         let held_out = HeldOut::by_id(
             test,
             &self.users,
             &self.items,
             self.seen(),
             &self.known_items(),
-            protocol.repeats(),
+            protocol.repeats().then_some(&self.interactions),
         );
         evaluate(self.recommender(), self.seen(), &held_out.hiding(self.interactions.disliked()), protocol)
     }

@@ -73,8 +73,14 @@ impl NewUsers<'_> {
     pub fn evaluate(&self, users: &IdMap, test: &Dataset, protocol: &Protocol) -> Result<Evaluation, Error> {
         let (model, seen) = (self.model, self.rows.pattern());
         let protocol = &protocol.for_model(model);
-        let held_out =
-            HeldOut::by_id(test, users, &model.items, seen, &model.known_items(), protocol.repeats());
+        let held_out = HeldOut::by_id(
+            test,
+            users,
+            &model.items,
+            seen,
+            &model.known_items(),
+            protocol.repeats().then_some(&self.rows),
+        );
         crate::evaluate::among_items_of(
             self.folded.recommender(),
             seen,

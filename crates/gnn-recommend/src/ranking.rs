@@ -99,7 +99,7 @@ pub fn top_k(
     Ok(best_items(recommender, seen, users, k, &filter.excluded(recommender.items())))
 }
 
-/// The same for users in range, with the [barred](Filter::excluded) items.
+/// The same for users in range, with the [excluded](Filter::excluded) items.
 pub(crate) fn best_items(
     recommender: &dyn Recommender,
     seen: Option<&Pattern>,

@@ -120,7 +120,7 @@ impl DotProduct {
         self.items.width() > 0
     }
 
-    /// The items' screen, once this call and those before it have had enough users to repay its making.
+    /// The items' prefilter, once this call and those before it have had enough users to repay its making.
     pub(crate) fn prefilter_for(&self, users: usize) -> Option<&QuantizedPrefilter> {
         // A call for one user reads the whole table, as one for a block does.
         let demand = users.next_multiple_of(BLOCK);

@@ -136,3 +136,20 @@ fn a_stray_rating_is_refused_before_it_distorts_a_model_of_ratings() {
     folder.refuses("train rows.csv --task rating --model biases", 1, &["rows.csv", "999", "--every-row"]);
     assert_eq!(folder.json("train rows.csv --task rating --model biases --every-row")["scale"][1], 999.0);
 }
+
+#[test]
+fn a_test_of_repeats_leaves_out_the_rows_that_were_learnt_from() {
+    let folder = Folder::new();
+    for (column, [first, later]) in [("date", ["2024-01-01", "2024-02-01"]), ("order_id", ["1", "2"])] {
+        let old = format!("user,item,{column};ann,pen,{first};ann,ink,{first};bob,pad,{first}");
+        folder.write("old.csv", &old);
+        folder.write("all.csv", &format!("{old};ann,pen,{later};bob,ink,{later}"));
+        let trained =
+            folder.json("train old.csv --test all.csv --model again --repeat --no-newest --out m.gnn");
+        for report in [trained, folder.json("evaluate m.gnn all.csv")] {
+            let counts = &report["held_out"];
+            assert_eq!([&counts["rows"], &counts["already_seen_rows"]], [2, 2], "{column}");
+        }
+        folder.refuses("evaluate m.gnn old.csv", 1, &["later rows"]);
+    }
+}

@@ -128,3 +128,101 @@ fn updates_at_once_take_turns_and_all_hold() {
     let model = Model::load(folder.path("m.gnn")).unwrap();
     assert_eq!([&*gone, "new0", "new1", "new2"].map(|id| model.user(id).is_ok()), [false, true, true, true]);
 }
+
+/// Trains on the first file and updates with each of the others.
+fn after(folder: &Folder, flags: &str, files: &[String]) {
+    folder.write("first.csv", &files[0]);
+    folder.text(&format!("train first.csv --model popular --no-newest --out m.gnn {flags}"));
+    for rows in &files[1..] {
+        folder.write("next.csv", rows);
+        folder.text("update m.gnn next.csv --out m.gnn");
+    }
+}
+
+#[test]
+fn a_settled_scale_of_ratings_stays_and_another_is_refused() {
+    let folder = Folder::new();
+    let rows = |count: usize, top: usize| {
+        String::from_iter((0..count).map(|at| format!(";u{at},i{top},{}", 1 + at % top)))
+    };
+    let file = |rows: &str| format!("user,item,rating{rows}");
+    for files in [vec![file(&rows(200, 5)), file(";u1,zz,-9")], vec![file(&(rows(200, 5) + ";u1,zz,-99"))]] {
+        after(&folder, "", &files);
+        assert_eq!(folder.json("info m.gnn")["interactions"], 120);
+    }
+    folder.write("tens.csv", &file(&rows(50, 10)));
+    folder.refuses("update m.gnn tens.csv --out m.gnn", 1, &["tens.csv", "up to 5", "--min-rating"]);
+}
+
+#[test]
+fn a_value_that_returns_to_an_earlier_one_is_the_latest() {
+    let folder = Folder::new();
+    let rated = |(at, stars)| format!("user,item,rating;bob,gem,5;bob,pen,4;ann,gem,{stars};new{at},pen,5");
+    let ordered = |(at, status)| {
+        format!("order,user,item,date,status;1,ann,gem,2024-01-01,{status};2,new{at},pen,2024-01-02,paid")
+    };
+    for (files, expected) in [
+        ([(0, 1), (1, 5), (2, 1)].map(rated), None),
+        ([(0, 5), (1, 1), (2, 5)].map(rated), Some(5.0)),
+        ([(0, "failed"), (1, "paid"), (2, "refunded")].map(ordered), None),
+        ([(0, "paid"), (1, "failed"), (2, "paid")].map(ordered), Some(1.0)),
+    ] {
+        after(&folder, "", &files);
+        assert_eq!(amount(&folder, "m.gnn", "ann", "gem"), expected, "{files:?}");
+    }
+}
+
+#[test]
+fn later_rows_find_their_columns_and_orders() {
+    let (folder, orders) = (Folder::new(), "order_id,user,item,date,quantity;");
+    let base = format!("{orders}1001,ann,pen,2024-01-01,2;1002,bob,ink,2024-01-02,1");
+    for (row, expected) in [
+        ("1001.0,ann,pen,2024-01-01,2;7,cy,ink,2024-01-03,1", Some(2.0)),
+        ("1001,ann,pen,2024-01-01,0", None),
+    ] {
+        after(&folder, "--weighted", &[base.clone(), format!("{orders}{row}")]);
+        assert_eq!(amount(&folder, "m.gnn", "ann", "pen"), expected, "{row}");
+    }
+    after(
+        &folder,
+        "",
+        &["item_id,user_id,status;1,1,paid;2,1,paid;3,2,paid", "3,1,paid;1,2,cancelled"].map(String::from),
+    );
+    assert_eq!(
+        [("1", "3"), ("2", "1")].map(|(user, item)| amount(&folder, "m.gnn", user, item)),
+        [Some(1.0), None]
+    );
+}
+
+#[test]
+fn a_stray_date_does_not_reach_rows_without_times() {
+    let folder = Folder::new();
+    let rows = String::from_iter((1..9).map(|day| format!(";u{day},pen,5,2024-01-0{day}")));
+    let first = format!("user,item,rating,date{rows};zed,pen,5,2099-01-01");
+    after(
+        &folder,
+        "",
+        &[first, "user,item,rating;ann,gem,5".into(), "user,item,rating,date;ann,gem,1,2024-03-01".into()],
+    );
+    assert_eq!(amount(&folder, "m.gnn", "ann", "gem"), None);
+}
+
+#[test]
+fn a_file_without_times_that_repeats_the_end_of_the_last_is_unclear() {
+    let (folder, file) = (Folder::new(), |rows| format!("user,item,quantity;{rows}"));
+    after(&folder, "", &["ann,pen,2;bob,ink,1", "cy,ink,1;ann,pen,-1;dan,ink,1"].map(file));
+    folder.write("next.csv", &file("ann,pen,-1;dan,ink,1;eve,pen,1"));
+    folder.refuses("update m.gnn next.csv --out m.gnn", 1, &["--overlap"]);
+}
+
+#[test]
+fn a_file_counts_again_for_rows_that_the_model_lacks() {
+    let folder = Folder::with_shop();
+    let interactions = |name: &str| folder.json(&format!("info {name}"))["interactions"].clone();
+    folder.text("train shop.csv --model popular --split time --keep-tested --out m.gnn");
+    assert_ne!(interactions("m.gnn"), interactions("shop.csv"));
+    for changes in [&["shop.csv"][..], &["--remove-user ava-0001", "shop.csv --restore-user ava-0001"]] {
+        changes.iter().for_each(|change| drop(folder.text(&format!("update m.gnn --out m.gnn {change}"))));
+        assert_eq!(interactions("m.gnn"), interactions("shop.csv"), "{changes:?}");
+    }
+}

@@ -101,15 +101,41 @@ impl Feedback {
         matches!(self.column, RatingColumn::Unnamed | RatingColumn::Stars)
     }
 
-    /// This rule for stored rows, after `later` rows that were read under another. It has no scale yet.
-    pub(crate) fn followed_by(self, later: Self) -> Self {
-        Self {
+    /// This rule for the `stored` ratings, after `new` ones that were read under a `later` rule. A scale that plenty of ratings
+    /// have shown stays, so that no file judges the stored ones anew.
+    pub(crate) fn followed_by(
+        self,
+        later: Self,
+        stored: impl Iterator<Item = f32> + Clone,
+        new: impl Iterator<Item = f32> + Clone,
+    ) -> Self {
+        let both = Self {
             column: if self.column == RatingColumn::Unnamed { later.column } else { self.column },
             min_rating: later.min_rating.or(self.min_rating),
             every_row: self.every_row || later.every_row,
             ..self
-        }
+        };
+        let is_settled = both.column == self.column && has_ratings(stored.clone(), PLENTY);
+        if is_settled { both } else { both.scaled(stored.chain(new)) }
     }
+
+    /// The top of the `stored` ratings' scale, if it says what is a like and too many `new` ones lie above it to be strays.
+    pub(crate) fn outgrown_top(
+        &self,
+        stored: impl Iterator<Item = f32>,
+        new: impl Iterator<Item = f32> + Clone,
+    ) -> Option<f32> {
+        let middle =
+            self.middle.filter(|&middle| middle > 1.0 && self.min_rating.is_none() && !self.every_row)?;
+        let top = TOPS.into_iter().find(|&top| top >= 2.0 * middle - 1.0)?;
+        let above = new.clone().filter(|&rating| rating > top).count();
+        let are_many = above >= 3 && 5 * above >= new.filter(|&rating| rating > 0.0).count();
+        (are_many && has_ratings(stored, PLENTY / 5)).then_some(top)
+    }
+}
+
+fn has_ratings(ratings: impl Iterator<Item = f32>, count: usize) -> bool {
+    ratings.filter(|rating| rating.abs() > 0.0).nth(count - 1).is_some()
 }
 
 /// The middle of the scale of these numbers; `None` if they look like counts. A few strays do not move it.
@@ -123,7 +149,9 @@ fn middle_of(ratings: impl Iterator<Item = f32> + Clone, are_stars: bool) -> Opt
             within.iter_mut().zip(TOPS).for_each(|(count, top)| *count += usize::from(rating <= top));
         }
     }
-    if least < 0.0 && -2.0 * least >= most {
+    // A few numbers far below zero, such as -99, stand for "missing" and are no end of the scale.
+    let are_few_negative = || 20 * ratings.clone().filter(|&rating| rating < 0.0).count() <= positive;
+    if least < 0.0 && -2.0 * least >= most && (-least <= most || !are_few_negative()) {
         return Some(0.0);
     } else if most == 0.0 {
         // Nothing is rated yet.

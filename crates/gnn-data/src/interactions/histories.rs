@@ -43,6 +43,37 @@ impl Interactions {
         rows.iter().map(|row| (Item(row.item), row.time.is_known().then_some(row.time.seconds))).collect()
     }
 
+    /// A user's items that have a like which `stored` lacks for its user. `index` gives an item's index there. Two rows are the
+    /// same if they share a time or an order, and differ in neither.
+    pub fn items_beyond(
+        &self,
+        user: User,
+        (stored, its_user): (&Self, User),
+        index: impl Fn(u32) -> Option<u32>,
+    ) -> Vec<u32> {
+        let [mut own, mut old] = [Vec::new(), Vec::new()];
+        self.history(user.index(), &mut own);
+        stored.history(its_user.index(), &mut old);
+        old.sort_by_key(|row| row.item);
+        let is_same = |one: &Row, other: &Row| {
+            let time = (one.time.is_known() && other.time.is_known())
+                .then_some(one.time.seconds == other.time.seconds);
+            let order = (one.order != 0 && other.order != 0).then_some(one.order == other.order);
+            time.or(order).is_some() && time != Some(false) && order != Some(false)
+        };
+        let is_stored = |row: &Row| {
+            index(row.item).is_some_and(|item| {
+                let rest = &old[old.partition_point(|other| other.item < item)..];
+                rest.iter().take_while(|other| other.item == item).any(|other| is_same(row, other))
+            })
+        };
+        let mut items = Vec::from_iter(
+            own.iter().filter(|row| self.feedback.likes(row) && !is_stored(row)).map(|row| row.item),
+        );
+        items.sort_unstable();
+        items
+    }
+
     /// Shows `visit` each user's rows.
     pub(crate) fn for_each_history(&self, mut visit: impl FnMut(usize, &[Row])) {
         let mut rows = Vec::new();

@@ -6,11 +6,12 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Interactions, Kind, Moment, Row, Shape, sort_history};
 use crate::Error;
 use crate::error::quoted;
+use crate::weighting::present_of;
 
 /// What later rows are that have the user, the item and the time of stored ones, and no order. Parses from `add` or `replace`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +41,7 @@ pub(crate) struct Later<'a> {
     pub overlap: Option<Overlap>,
     /// Whether the model depends on how often a pair occurs.
     pub counts_matter: bool,
-    /// Whether the file begins with the rows of an earlier one.
+    /// Whether the file begins with the rows of an earlier one, or has the last rows of the previous one.
     pub extends_earlier: bool,
 }
 
@@ -86,6 +87,8 @@ struct Join<'a> {
     by_time: bool,
     by_order: bool,
     latest: Option<i64>,
+    /// The time of later rows, if only they lack times.
+    present: Option<Moment>,
     evidence: Evidence,
 }
 
@@ -98,6 +101,7 @@ impl Interactions {
             by_time: self.times.is_some() && rows.times.is_some(),
             by_order: self.has_orders() && rows.has_orders(),
             latest: self.latest_time(),
+            present: rows.times.is_none().then(|| present_of(self)).flatten().map(Moment::at),
             later,
             evidence: Evidence::default(),
         };
@@ -109,10 +113,7 @@ impl Interactions {
         let shape = Shape {
             earliest: ours.earliest.into_iter().chain(theirs.earliest).min(),
             is_rated: ours.is_rated || theirs.is_rated,
-            feedback: self
-                .feedback
-                .followed_by(rows.feedback)
-                .scaled(self.all_ratings().chain(rows.all_ratings())),
+            feedback: self.feedback.followed_by(rows.feedback, self.all_ratings(), rows.all_ratings()),
             ..theirs
         };
         Ok(Self::of_histories(shape, true, |user, history| {
@@ -224,20 +225,46 @@ impl Join<'_> {
         if rows.iter().any(|row| row.kind == Kind::Total) {
             self.replace_totals(rows, &mut new);
         }
-        for (&row, found) in new.iter().zip(self.matches(rows, &new)) {
+        let mut matches = self.matches(rows, &new);
+        self.unmatch_reversals(rows, &new, &mut matches);
+        for (&row, found) in new.iter().zip(matches) {
             match found.map(|found| (found, self.decide(&row, found))) {
                 Some((_, None)) => return Err(row),
                 Some((Match::Same(_), Some(Overlap::Replace))) => {}
                 Some((Match::Changed(at), Some(Overlap::Replace))) => {
                     (rows[at].amount, rows[at].rating) = (row.amount, row.rating.or(rows[at].rating))
                 }
-                _ => {
-                    let newest = self.latest.filter(|_| self.later.rows.times.is_none()).map(Moment::at);
-                    rows.push(Row { time: newest.unwrap_or(row.time), ..row });
-                }
+                _ => rows.push(Row { time: self.present.unwrap_or(row.time), ..row }),
             }
         }
         Ok(())
+    }
+
+    /// A rating or a status may go back to an earlier value. If the file lacks the stored row that had changed that value, its
+    /// own row is the latest word, and no duplicate.
+    fn unmatch_reversals(&self, stored: &[Row], new: &[Row], matches: &mut [Option<Match>]) {
+        let feedback = &self.stored.feedback;
+        let says = |row: &Row| match row.kind {
+            Kind::Like | Kind::Dislike => Some((row.kind, row.rating.filter(|_| feedback.are_opinions()))),
+            Kind::Cancelled if row.order != 0 || row.time.is_known() => Some((row.kind, None)),
+            _ => None,
+        };
+        let latest = |rows: &[Row]| {
+            let statements = rows.iter().enumerate().filter(|(_, row)| says(row).is_some());
+            HashMap::from_iter(statements.map(|(at, row)| ((row.item, row.order, row.time), at)))
+        };
+        let matched = matches.iter().flatten().map(|&(Match::Same(at) | Match::Changed(at))| at);
+        let matched = HashSet::from_iter(matched);
+        if matched.is_empty() {
+            return;
+        }
+        let stored_latest = latest(stored);
+        for (key, at) in latest(new) {
+            let is_other = |&last: &usize| !matched.contains(&last) && says(&stored[last]) != says(&new[at]);
+            matches[at].take_if(|found| {
+                matches!(found, Match::Same(_)) && stored_latest.get(&key).is_some_and(is_other)
+            });
+        }
     }
 
     /// A total cannot be matched row by row, so it gives way to the later rows of its moment if those are the same rows again.

@@ -3,7 +3,7 @@
 use super::date::{is_clock, parse_date};
 use super::events::is_known_event;
 use super::names::{Role, VAGUE_EVENT, best_ranked, plain, rating_column};
-use super::options::{ColumnRequirement, ReadOptions};
+use super::options::{Need, ReadOptions};
 use super::rules::ReadRules;
 use super::signals::Signal;
 use crate::error::{counted, listed, quoted};
@@ -102,8 +102,8 @@ impl Choice {
 
         for &role in &Role::ALL[2..] {
             match options.need(role) {
-                ColumnRequirement::Ignore => choice.columns[role as usize] = None,
-                ColumnRequirement::Required if choice.column(role).is_none() => {
+                Need::Ignore => choice.columns[role as usize] = None,
+                Need::Required if choice.column(role).is_none() => {
                     let name = role.name();
                     return Err(format!(
                         "this job needs {} {name} column and found none; name it with --{name}-column or --columns",
@@ -193,7 +193,9 @@ impl Choice {
 
     /// The columns of statuses and labels that were chosen, or else all that have such a name.
     fn take_signals(&mut self, header: &Header, rows: &[Sample], options: &ReadOptions) {
-        let (names, by_name) = (header.names.as_deref().unwrap_or_default(), !self.is_by_position(options));
+        let earlier = options.earlier.as_deref().and_then(|rules| rules.header_of_width(self.width));
+        let (names, by_name) =
+            (header.names.as_deref().or(earlier).unwrap_or_default(), !self.is_by_position(options));
         let signal_of =
             |column: usize| Signal::of(names.get(column)?, rows.iter().map(|row| row.fields.get(column)));
         let free = (0..names.len()).filter(|&column| by_name && !self.columns.contains(&Some(column)));
@@ -202,7 +204,7 @@ impl Choice {
         let has_stars = self.rating_column(header) == RatingColumn::Stars;
         let takes_labels = self.column(Role::Label).is_none() && !has_stars;
         signals.retain(|&(_, signal)| match signal {
-            Signal::Label => takes_labels,
+            Signal::Label | Signal::Vote => takes_labels,
             Signal::Status => self.column(Role::Status).is_none(),
             Signal::Cancelled | Signal::Disliked => true,
         });
@@ -211,8 +213,11 @@ impl Choice {
         signals.extend(self.column(Role::Status).map(status));
         signals.extend(self.column(Role::Label).map(|column| (column, Signal::Label)));
         let is_wanted = |signal| {
-            options.need(if signal == Signal::Label { Role::Label } else { Role::Status })
-                != ColumnRequirement::Ignore
+            options.need(if matches!(signal, Signal::Label | Signal::Vote) {
+                Role::Label
+            } else {
+                Role::Status
+            }) != Need::Ignore
         };
         self.signals = signals.into_iter().filter(|&(_, signal)| is_wanted(signal)).collect();
     }
@@ -253,7 +258,7 @@ impl Choice {
         let mut unknown = Vec::new();
         // Statuses and labels may have several columns, so they are found among the signals.
         for role in Role::ALL.into_iter().filter(|role| !matches!(role, Role::Status | Role::Label)) {
-            if self.column(role).is_some() || options.need(role) == ColumnRequirement::Ignore {
+            if self.column(role).is_some() || options.need(role) == Need::Ignore {
                 continue;
             }
             // Shopify calls an order's number its name.

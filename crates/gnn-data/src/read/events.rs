@@ -89,6 +89,22 @@ fn usual_effect(event: &str) -> Option<Effect> {
     let kind = kinds.into_iter().find(|(words, _)| among(words, &name));
     kind.map(|(_, kind)| Effect::Counts(kind, 1.0))
         .or(among(IMPRESSIONS, &name).then_some(Effect::Impression))
+        .or_else(|| kind_by_words(event).map(|kind| Effect::Counts(kind, 1.0)))
+}
+
+/// What one word of a longer name says, as in `item_returned` or `Canceled (refund)`, unless another word takes it back.
+fn kind_by_words(name: &str) -> Option<Kind> {
+    let name = name.to_lowercase();
+    let has = |words| name.split(|letter: char| !letter.is_alphabetic()).any(|word| among(words, word));
+    let kinds = [
+        ("returned refunded cancelled canceled voided", Kind::Return),
+        ("dislike disliked", Kind::Dislike),
+        ("remove removed", Kind::Undo),
+    ];
+    let mut found = kinds.into_iter().filter(|(words, _)| has(words));
+    // A dislike that is removed is neither.
+    let only = found.next().filter(|_| found.next().is_none());
+    only.filter(|_| !has("not no non never partial partially partly part undo")).map(|(_, kind)| kind)
 }
 
 pub(super) fn is_known_event(event: &str) -> bool {
@@ -128,6 +144,7 @@ pub(super) fn is_cancelled(status: &str) -> bool {
     let name = name.strip_prefix("wc").unwrap_or(&name);
     among(RETURNS, name)
         || among(FAILURES, name)
+        || kind_by_words(status) == Some(Kind::Return)
         || ["cancelledby", "canceledby"].iter().any(|by| name.starts_with(by))
 }
 

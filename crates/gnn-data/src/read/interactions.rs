@@ -3,7 +3,7 @@
 use super::collector::Collector;
 use super::columns::{Choice, is_known, names_columns};
 use super::names::Role;
-use super::options::{ColumnRequirement, ReadOptions};
+use super::options::{Need, ReadOptions};
 use super::rows::Rows;
 use super::rules::ReadRules;
 use super::summary::ReadSummary;
@@ -95,8 +95,7 @@ fn read_lists(input: Input, layout: Layout, options: &ReadOptions) -> Result<Rea
             "each row of this file holds one interaction; leave out --lists",
         ));
     }
-    if let Some(role) = Role::ALL[2..].iter().find(|&&role| options.need(role) == ColumnRequirement::Required)
-    {
+    if let Some(role) = Role::ALL[2..].iter().find(|&&role| options.need(role) == Need::Required) {
         let problem = format!("this job needs {} values, and a file read with --lists has none", role.name());
         return Err(Error::in_file(input.name(), problem));
     }

@@ -32,7 +32,7 @@ pub(crate) use interactions::{LISTS_HAVE_NO_COLUMNS, read_interactions, read_row
 pub use items::ItemOptions;
 pub(crate) use items::read_items;
 pub(crate) use names::{is_description, title_column};
-pub use options::{ColumnRequirement, Columns, DateOrder, ReadOptions};
+pub use options::{Columns, DateOrder, Need, ReadOptions};
 pub(crate) use relation::read_relation;
 pub use rules::ReadRules;
 pub use schema::TableOptions;

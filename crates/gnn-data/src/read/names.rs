@@ -65,9 +65,10 @@ impl Role {
             ],
             Self::Rating => [
                 among("rating ratings stars overall bookrating userrating starrating", name),
+                among("star ratingvalue ratingscore reviewscore", name)
+                    || joins("review reviews my your customer given num", "rating stars star", name),
                 among("score weight", name),
                 among("plays playcount count quantity qty value", name),
-                false,
             ],
             Self::Time => [
                 among("timestamp datetime ts epoch timestampms", name),
@@ -75,9 +76,12 @@ impl Role {
                 joins(EVENTS, "at on date time timestamp datetime", name),
                 name == "time",
             ],
-            Self::Order => {
-                [joins("order", "id", name), joins(ORDERS, ID_SUFFIXES, name), among(ORDERS, name), false]
-            }
+            Self::Order => [
+                joins("order", "id", name),
+                joins(ORDERS, ID_SUFFIXES, name),
+                among(ORDERS, name),
+                joins("purchase sale sales salesorder cart ticket bill booking", ID_SUFFIXES, name),
+            ],
             Self::Quantity => [
                 among("quantity qty", name),
                 joins("lineitem item product order ordered net", "quantity qty", name),
@@ -93,7 +97,12 @@ impl Role {
             Self::Status => [
                 among("status state", name)
                     || joins(ORDERS, "status state", name)
-                    || joins("financial payment fulfillment fulfilment line lineitem item", "status", name),
+                    || joins("financial payment fulfillment fulfilment line lineitem item", "status", name)
+                    || joins(
+                        "delivery shipping shipment purchase sale booking return refund",
+                        "status",
+                        name,
+                    ),
                 false,
                 false,
                 false,
@@ -117,7 +126,7 @@ pub(super) const VAGUE_EVENT: u8 = 2;
 /// What the numbers are in a column of ratings with this name.
 pub(super) fn rating_column(name: &str) -> RatingColumn {
     match Role::Rating.rank(name) {
-        Some(0) => RatingColumn::Stars,
+        Some(0 | 1) => RatingColumn::Stars,
         _ if plain(name) == "score" => RatingColumn::Unnamed,
         Some(_) => RatingColumn::Counts,
         None if ["rating", "stars"].iter().any(|word| plain(name).contains(word)) => RatingColumn::Stars,

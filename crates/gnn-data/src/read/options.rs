@@ -10,7 +10,7 @@ use crate::{Delimiter, Encoding, Error, EventWeights};
 /// How much a job needs an optional column.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum ColumnRequirement {
+pub enum Need {
     /// The column is not read.
     Ignore,
     /// A row with an unclear value lacks that value, and a column of mostly such is dropped, with a note in the summary.
@@ -22,7 +22,7 @@ pub enum ColumnRequirement {
     IfPresent,
 }
 
-impl ColumnRequirement {
+impl Need {
     pub(super) fn is_strict(self) -> bool {
         matches!(self, Self::Required | Self::IfPresent)
     }
@@ -85,9 +85,9 @@ impl FromStr for Columns {
 /// How to read an interaction file. By default everything is worked out from the file.
 ///
 /// ```
-/// use gnn_data::{ColumnRequirement, ReadOptions};
+/// use gnn_data::{Need, ReadOptions};
 ///
-/// let options = ReadOptions::default().user_column("Email").encoding("latin1".parse()?).times(ColumnRequirement::Required);
+/// let options = ReadOptions::default().user_column("Email").encoding("latin1".parse()?).times(Need::Required);
 /// # Ok::<(), gnn_data::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -101,8 +101,8 @@ pub struct ReadOptions {
     pub(super) header: Option<bool>,
     pub(super) encoding: Option<Encoding>,
     pub(super) min_rating: Option<f32>,
-    pub(super) ratings: ColumnRequirement,
-    pub(super) times: ColumnRequirement,
+    pub(super) ratings: Need,
+    pub(super) times: Need,
     pub(super) latest_times: bool,
     pub(super) date_order: Option<DateOrder>,
     pub(super) event_weights: Option<EventWeights>,
@@ -202,7 +202,7 @@ impl ReadOptions {
     pub(crate) fn without_values(self) -> Self {
         let earlier = self.earlier.as_ref().and_then(|rules| rules.min_rating);
         let min_rating = self.min_rating.filter(|&least| Some(least) != earlier);
-        Self { ignores_orders: true, ratings: ColumnRequirement::Ignore, min_rating, ..self }
+        Self { ignores_orders: true, ratings: Need::Ignore, min_rating, ..self }
     }
 
     /// Sets what separates the fields.
@@ -226,12 +226,12 @@ impl ReadOptions {
     }
 
     /// Says how much the job needs ratings.
-    pub fn ratings(self, ratings: ColumnRequirement) -> Self {
+    pub fn ratings(self, ratings: Need) -> Self {
         Self { ratings, ..self }
     }
 
     /// Says how much the job needs times.
-    pub fn times(self, times: ColumnRequirement) -> Self {
+    pub fn times(self, times: Need) -> Self {
         Self { times, ..self }
     }
 
@@ -251,23 +251,23 @@ impl ReadOptions {
         self
     }
 
-    pub(super) fn need(&self, role: Role) -> ColumnRequirement {
+    pub(super) fn need(&self, role: Role) -> Need {
         match role {
             Role::Rating if self.min_rating.is_none() => self.ratings,
             Role::Time => self.times,
-            Role::User | Role::Item | Role::Rating => ColumnRequirement::Required,
-            _ if self.ignores_orders => ColumnRequirement::Ignore,
-            Role::Status | Role::Label if self.every_row => ColumnRequirement::Ignore,
-            _ if self.names[role as usize].is_some() => ColumnRequirement::Required,
+            Role::User | Role::Item | Role::Rating => Need::Required,
+            _ if self.ignores_orders => Need::Ignore,
+            Role::Status | Role::Label if self.every_row => Need::Ignore,
+            _ if self.names[role as usize].is_some() => Need::Required,
             Role::Event
                 if (self.follows_earlier || self.earlier.is_some()) && self.event_weights.is_some() =>
             {
-                ColumnRequirement::IfPresent
+                Need::IfPresent
             }
-            Role::Event if self.event_weights.is_some() => ColumnRequirement::Required,
+            Role::Event if self.event_weights.is_some() => Need::Required,
             // Ratings may be negative, whatever their column is called.
-            _ if self.latest_times => ColumnRequirement::Ignore,
-            _ => ColumnRequirement::IfClear,
+            _ if self.latest_times => Need::Ignore,
+            _ => Need::IfClear,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::collector::Collector;
 use super::{ReadRules, id_notes, null_note};
 use crate::error::counted;
 use crate::interactions::{Feedback, Kind, Log, RowValues, Settlement, Shape, Verdict, sort_history};
-use crate::provenance::{Provenance, hashes_of};
+use crate::provenance::{Provenance, hash_of, hashes_of};
 use crate::{Baskets, Dataset, Error, IdMap, Interactions, Pairs, ReadOptions, ReadSummary};
 
 /// The rows that say anything, in the order of the file.
@@ -53,6 +53,8 @@ impl Rows {
         let beginnings =
             if options.follows_earlier && !rules.has_times { self.running_digests() } else { Vec::new() };
 
+        let ending = self.ending().filter(|_| !rules.has_times);
+
         let Self { users, items, pairs, values } = self;
         let interactions = if values.is_empty() {
             let counted = counted_pairs((users.len(), items.len()), &pairs);
@@ -79,7 +81,7 @@ impl Rows {
         };
         // A day's export may have only returns, or nothing at all.
         summary.require_rows(options.follows_earlier || !interactions.is_empty())?;
-        let provenance = Provenance { rules, ..Provenance::default() };
+        let provenance = Provenance { rules, ending, ..Provenance::default() };
         Ok(Dataset {
             users,
             items,
@@ -121,6 +123,16 @@ impl Rows {
         summary.notes.extend(id_notes(&[&self.users, &self.items]));
         summary.notes.extend(null_note(&self.users, "user", "name it with --guest"));
         summary.notes.extend(null_note(&self.items, "item", "leave its rows out"));
+    }
+
+    /// The digest of the last two rows.
+    fn ending(&self) -> Option<u64> {
+        let digest = |at: usize| {
+            let (user, item) = self.pairs[at];
+            self.values.row(at, item).digest(hash_of(self.users.id(user)), hash_of(self.items.id(item)))
+        };
+        let first = self.pairs.len().checked_sub(2)?;
+        Some(digest(first).wrapping_add(digest(first + 1)))
     }
 
     /// For each row, the digest of the file up to it.

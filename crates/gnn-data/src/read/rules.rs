@@ -70,7 +70,13 @@ impl ReadRules {
     pub(super) fn places_columns(&self, layout: &Layout, width: usize) -> bool {
         let fits =
             [Role::User, Role::Item].iter().all(|&role| self.position_of(role).is_some_and(|at| at < width));
-        self.by_position && self.format == layout.describe() && fits
+        fits && (self.header_of_width(width).is_some()
+            || (self.by_position && self.format == layout.describe()))
+    }
+
+    /// Its header, if a file that is so many columns wide may be the same export without one.
+    pub(super) fn header_of_width(&self, width: usize) -> Option<&[String]> {
+        self.header.as_deref().filter(|names| names.len() == width)
     }
 
     /// Takes from those of a later file what says which rows count, and what the first file left open.

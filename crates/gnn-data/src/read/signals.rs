@@ -22,6 +22,8 @@ pub(super) enum Signal {
     /// Yes, or a date, if the order was cancelled or came back.
     Cancelled,
     Disliked,
+    /// Up or down, where 0 says nothing.
+    Vote,
     /// Yes if the user took the item that was shown. With several such columns, one yes is enough.
     Label,
 }
@@ -44,7 +46,18 @@ impl Signal {
             cells.all(is_binary).then_some(Self::Cancelled)
         } else if among("dislike disliked hate", bare) {
             cells.all(is_binary).then_some(Self::Disliked)
-        } else if among("clicks views listens playtime", name) {
+        } else if among("feedback vote thumb thumbs", name) {
+            cells.all(is_binary).then_some(Self::Vote)
+        } else if among("recommended recommend wouldrecommend votedup", bare) {
+            // Most reviews recommend. A column that is mostly false tells which rows came from a recommender.
+            let mut lead = 0;
+            let mut tally = |cell| lead += if truth_of(cell) == Some(true) { 1 } else { -1 };
+            (cells.all(|cell| {
+                tally(cell);
+                is_binary(cell)
+            }) && lead >= 0)
+                .then_some(Self::Vote)
+        } else if among("clicks views listens playtime clickcount listencount watchcount", name) {
             cells.all(|cell| truth_of(cell).is_some()).then_some(Self::Label)
         } else {
             (Role::Label.rank(bare).is_some() && cells.all(is_binary)).then_some(Self::Label)
@@ -126,13 +139,24 @@ impl<'a> Signals<'a> {
             let columns = self.columns.iter().filter(move |column| column.1 == wanted);
             columns.filter_map(|&(column, _)| truth_of(fields.get(column)))
         };
+        let votes = || {
+            self.columns.iter().filter(|column| column.1 == Signal::Vote).map(|column| fields.get(column.0))
+        };
         let amount = (quantity * weight).abs().min(f32::MAX);
         Ok(match kind {
+            // A line of an order that was edited away.
+            Kind::Like if quantity == 0.0 && order != 0 && !self.options.every_row => {
+                Effect::Counts(Kind::Cancelled, 1.0)
+            }
             _ if amount == 0.0 => Effect::Weightless,
             _ if !kind.is_positive() => Effect::Counts(kind, amount),
             _ if quantity < 0.0 => Effect::Counts(Kind::Return, amount),
             _ if is_cancelled => Effect::Counts(Kind::Cancelled, amount),
             _ if answers(Signal::Disliked).any(|yes| yes) => Effect::Counts(Kind::Dislike, amount),
+            _ if votes().any(|vote| truth_of(vote) == Some(false) && vote.parse() != Ok(0.0)) => {
+                Effect::Counts(Kind::Dislike, amount)
+            }
+            _ if answers(Signal::Vote).max() == Some(false) => Effect::Impression,
             _ if answers(Signal::Label).max() == Some(false) => Effect::Impression,
             _ => Effect::Counts(kind, amount),
         })
@@ -176,7 +200,7 @@ impl<'a> Signals<'a> {
                 _ if is_missing(cell) => None,
                 Signal::Status => remembered(&mut self.statuses, cell, || Some(is_cancelled(cell))),
                 Signal::Cancelled => Some(truth_of(cell) != Some(false)),
-                Signal::Disliked | Signal::Label => None,
+                Signal::Disliked | Signal::Vote | Signal::Label => None,
             };
             (is_said, is_cancelled_here) =
                 (is_said || says.is_some(), is_cancelled_here || says == Some(true));

@@ -7,13 +7,14 @@ use super::events::Effect;
 use super::guests::{Owners, guest};
 use super::interactions::{Read, start_summary};
 use super::names::Role;
-use super::options::{ColumnRequirement, ReadOptions};
+use super::options::{Need, ReadOptions};
 use super::rows::Rows;
 use super::rules::ReadRules;
 use super::signals::{Signal, Signals, are_loans};
 use super::summary::{ReadSummary, TakenColumns};
 use super::values::{TimeError, Times, parse_rating};
 use crate::error::counted;
+use crate::id_map::canonical;
 use crate::interactions::{Feedback, Kind, Moment, RatingColumn, Row, RowValues};
 use crate::table::{Header, Layout, NumberFormat, Records, is_missing};
 use crate::{Baskets, Error, Source};
@@ -169,7 +170,9 @@ impl<'a> TableReader<'a> {
         let field = |role| self.choice.column(role).map_or("", |column| records.fields.get(column));
         // Database clients write these where there is no value. `NA` and `null` may be somebody's name.
         let id = |role| Some(field(role)).filter(|id| !matches!(*id, "NULL" | "\\N")).unwrap_or_default();
-        let (user, item, time, order) = (id(Role::User), id(Role::Item), field(Role::Time), id(Role::Order));
+        let (user, item, time, order) =
+            (id(Role::User), id(Role::Item), field(Role::Time), canonical(id(Role::Order)));
+        let order = &*order;
         let guest = guest(user, order, self.options);
         let (is_unnamed, user) = (user.is_empty(), guest.as_deref().unwrap_or(user));
         if user.is_empty() || item.is_empty() {
@@ -224,7 +227,7 @@ impl<'a> TableReader<'a> {
         };
         if !is_missing(cell) {
             row.rating = self.clear_value(Role::Rating, parse_rating(cell, self.number_format), records)?;
-        } else if self.options.need(Role::Rating) == ColumnRequirement::Required {
+        } else if self.options.need(Role::Rating) == Need::Required {
             aside.unrated += 1;
             return Ok(None);
         }

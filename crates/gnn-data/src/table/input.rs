@@ -12,7 +12,6 @@ use super::workbook::sheet_as_text;
 use crate::read::is_column_name;
 use crate::{Error, Source};
 
-const PARQUET: &[u8] = b"PAR1\x15";
 const ZIP: &[u8] = b"PK\x03\x04";
 
 /// A source whose first file is open, and whose rows are still to be read.
@@ -82,7 +81,7 @@ impl Content {
             return Frame::in_memory(schema, batches).map(Self::Frame).map_err(unreadable);
         }
         let Unpacked { magic, bytes, is_compressed } = source.open().and_then(unpack).map_err(unreadable)?;
-        if magic.starts_with(PARQUET) {
+        if is_parquet(&magic) {
             let path = source.as_path().filter(|path| path.is_file() && !is_compressed);
             return ParquetFile::open(path, bytes)
                 .map(Frame::of_parquet)
@@ -119,7 +118,7 @@ impl Content {
 /// their index at the end, without which they cannot be read at all.
 pub(crate) fn ends_with_whole_row(file: Box<dyn Read>) -> io::Result<bool> {
     let Unpacked { magic, mut bytes, .. } = unpack(file)?;
-    if magic.starts_with(PARQUET) || magic.starts_with(ZIP) {
+    if is_parquet(&magic) || magic.starts_with(ZIP) {
         return Ok(true);
     }
     let (mut end, mut buffer) = ([0; 2], vec![0; 1 << 16]);
@@ -132,6 +131,11 @@ pub(crate) fn ends_with_whole_row(file: Box<dyn Read>) -> io::Result<bool> {
             [.., before, last] => [before, last],
         };
     }
+}
+
+/// A Thrift field follows the mark, which no text does.
+fn is_parquet(magic: &[u8]) -> bool {
+    matches!(magic, [b'P', b'A', b'R', b'1', 0x10..=0x1f, ..])
 }
 
 struct Unpacked {

@@ -97,14 +97,18 @@ impl Lines {
     }
 
     /// The column whose quote has swallowed lines that each look like a whole row. Prose can look like that by chance, unless
-    /// the separator is a tab.
+    /// the separator is a tab. Whoever doubles a quote inside a field has quoted it on purpose.
     #[cold]
     fn stray_quote(&self, record: &str, fields: &Strings, used: &[usize]) -> Option<usize> {
         let Separator::Character(mark) = self.scanner.separator else { return None };
         let column = fields.iter().position(|field| field.contains(['\n', '\r']))?;
         let mut lines = record.split(['\n', '\r']).filter(|line| !line.is_empty());
-        let is_row = |line: &str| !line.starts_with(mark) && line.split(mark).count() == fields.len();
-        let are_rows = fields.len() > 1 && lines.all(is_row);
+        let is_filled =
+            |(at, cell): (usize, &str)| !used.contains(&at) || cell.contains(char::is_alphanumeric);
+        let is_row = |line: &str| {
+            line.split(mark).count() == fields.len() && line.split(mark).enumerate().all(is_filled)
+        };
+        let are_rows = fields.len() > 1 && !fields.get(column).contains('"') && lines.all(is_row);
         (are_rows && (mark == '\t' || used.contains(&column))).then_some(column)
     }
 

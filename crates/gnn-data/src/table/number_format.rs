@@ -39,7 +39,7 @@ impl NumberFormat {
     const DECIMAL_COMMA: Self = Self { comma: Mark::Decimal, point: Mark::Unclear };
     const CONTINENTAL: Self = Self { comma: Mark::Decimal, point: Mark::Thousands };
 
-    /// The notation that the other numbers in a file's first rows show.
+    /// The format that the other numbers in a file's first rows show.
     pub fn of(layout: &Layout) -> Self {
         Self::after(None, layout)
     }
@@ -61,7 +61,7 @@ impl NumberFormat {
         }
     }
 
-    /// The notation that some of these cells prove, if any does.
+    /// The format that some of these cells prove, if any does.
     pub fn shown_by<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
         let shows = |mark: char, other: char| {
             let may_show = |cell: &&str| cell.contains(mark) || cell.matches(other).count() == 2;
@@ -82,7 +82,7 @@ impl NumberFormat {
         self.number(without_currency(text))
     }
 
-    /// An amount such as `1.250` without its mark, if only this notation shows that the mark sets off thousands.
+    /// An amount such as `1.250` without its mark, if only this format shows that the mark sets off thousands.
     pub fn ungrouped(self, text: &str) -> Option<String> {
         (self.amount(text)? != Self::EITHER.amount(text)?).then(|| text.replace(['.', ','], ""))
     }

@@ -1,8 +1,6 @@
 //! Tables as data frames and database clients save them.
 
-use gnn_data::{
-    ColumnRequirement, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, TableOptions,
-};
+use gnn_data::{Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, Need, TableOptions};
 
 use crate::{assert_fails, assert_refused, options, pairs, read, source};
 
@@ -34,7 +32,7 @@ fn an_export_is_read_as_the_clean_table() {
         "| user | item | rating |;|:---|---|---:|;| ann | pen | 5 |;| bob | ink | 4 |",
         "user,item,rating;ann,pen,5;cy,pen,;bob,ink,4;cy,ink,NA;cy,nib,\\N",
     ] {
-        let data = read(lines(file), options().ratings(ColumnRequirement::Required));
+        let data = read(lines(file), options().ratings(Need::Required));
         assert_eq!(pairs(&data), ["ann>pen", "bob>ink"], "{file}");
         assert_eq!(data.interactions().ratings().unwrap(), [5.0, 4.0], "{file}");
         assert_eq!(data.summary().set_aside(), file.matches("cy").count(), "{file}");
@@ -112,7 +110,7 @@ fn a_time_may_be_compact_or_in_two_columns() {
         ("user,item,date,time;a,b,2024-11-18,15:00;a,b,2024-11-19,NULL", 0),
         ("user,item,date,time;a,b,2024-11-18,35", -15 * 3600),
     ] {
-        let data = read(lines(file), options().times(ColumnRequirement::Required));
+        let data = read(lines(file), options().times(Need::Required));
         assert_eq!(data.interactions().times().unwrap(), [HOUR + seconds], "{file}");
     }
 }

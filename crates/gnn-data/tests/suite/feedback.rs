@@ -1,6 +1,6 @@
 //! Which rows are likes, and which items are never to be listed.
 
-use gnn_data::{ColumnRequirement, Dataset, InteractionWeighting, ReadOptions};
+use gnn_data::{Dataset, InteractionWeighting, Need, ReadOptions};
 use serde_json::json;
 
 use crate::{assert_refused, disliked, options, pairs, read};
@@ -180,7 +180,7 @@ fn parts_of_a_second_order_rows() {
         ["2024-01-01 10:00:00.1 +0000 UTC", "2024-01-01 10:00:00.2 +0000 UTC"],
     ] {
         let file = format!("user,item,rating,timestamp\nu,a,5,{late}\nu,a,1,{early}");
-        let data = read(file, options().times(ColumnRequirement::Required).latest_times(true));
+        let data = read(file, options().times(Need::Required).latest_times(true));
         assert_eq!(data.interactions().ratings().unwrap(), [5.0], "{late}");
     }
 }
@@ -199,4 +199,27 @@ fn a_stray_date_does_not_age_the_other_rows() {
     assert!(clean[1] > 4.9 * clean[0], "{clean:?}");
     assert_eq!(weights("2099-01-01"), clean);
     assert_eq!(weights("2025-01-01"), clean);
+}
+
+#[test]
+fn feedback_is_known_by_its_usual_names_and_words() {
+    for (column, good, bad) in [
+        ("review_score", "5", "1"),
+        ("num_stars", "5", "1"),
+        ("feedback", "1", "-1"),
+        ("thumbs", "up", "down"),
+        ("recommended", "True", "False"),
+        ("click_count", "3", "0"),
+        ("delivery_status", "partially_refunded", "cancelled"),
+        ("status", "not cancelled", "Canceled (refund)"),
+        ("event", "return_visit", "item_returned"),
+        ("event", "purchase", "removed_from_wishlist"),
+    ] {
+        let data =
+            crate::read(format!("user,item,{column}\nann,pen,{good}\nann,ink,{bad}"), ReadOptions::default());
+        assert_eq!(crate::pairs(&data), ["ann>pen"], "{column}: {bad}");
+    }
+    let from_lists = crate::read("user,item,recommended\na,x,0\na,y,0\na,z,1", ReadOptions::default());
+    assert_eq!(from_lists.interactions().len(), 3);
+    assert!(crate::read("cart_id,user,item\n1,a,x", ReadOptions::default()).interactions().has_orders());
 }

@@ -1,6 +1,6 @@
 //! One table in several files.
 
-use gnn_data::{Cell, ColumnRequirement, Dataset, Error, Source, TableWriter};
+use gnn_data::{Cell, Dataset, Error, Need, Source, TableWriter};
 use tempfile::TempDir;
 
 use crate::{assert_fails, options, pairs, read};
@@ -60,7 +60,7 @@ fn several_files_are_matched_by_name_or_else_by_position() {
             .iter()
             .enumerate()
             .map(|(at, text)| Source::bytes(format!("{at}.csv"), text.as_bytes().into()));
-        Dataset::read(&Source::several(named), &options().ratings(ColumnRequirement::IfPresent))
+        Dataset::read(&Source::several(named), &options().ratings(Need::IfPresent))
     };
     for texts in [
         ["user,item\nann,pen", "", "Orders\nItem;User\nink;bob\n"],

@@ -1,8 +1,8 @@
 //! What spreadsheets and people add to a table.
 
 use gnn_data::{
-    ColumnRequirement, Features, GraphData, GraphOptions, GraphSet, IdMap, ItemOptions, ItemTable, Labels,
-    TableOptions, Vectors, read_values,
+    Features, GraphData, GraphOptions, GraphSet, IdMap, ItemOptions, ItemTable, Labels, Need, TableOptions,
+    Vectors, read_values,
 };
 
 use crate::{assert_fails, assert_refused, options, read, source};
@@ -14,7 +14,7 @@ fn rated(separator: char, cells: &[&str]) -> String {
 
 #[track_caller]
 fn numbers(separator: char, cells: &[&str]) -> Vec<f32> {
-    read(rated(separator, cells), options().ratings(ColumnRequirement::Required).every_row(true))
+    read(rated(separator, cells), options().ratings(Need::Required).every_row(true))
         .interactions()
         .ratings()
         .unwrap()
@@ -40,7 +40,7 @@ fn a_clear_number_is_read_however_it_is_written() {
         for cell in ["1,2,3", "31.01.2024", "1.2,5", "1,200,5", "1 2", "(-2)", "()", "2-3", "1,200.000,5"] {
             assert_refused(
                 rated(separator, &["1", cell]),
-                options().ratings(ColumnRequirement::Required),
+                options().ratings(Need::Required),
                 &["line 3", cell],
             );
         }
@@ -59,7 +59,7 @@ fn the_other_numbers_settle_a_mark_before_three_digits() {
     for cells in [["1,200", "3"], ["1.200", "9,5"]] {
         assert_refused(
             rated('\t', &cells),
-            options().ratings(ColumnRequirement::Required),
+            options().ratings(Need::Required),
             &["line 2", cells[0], "thousands"],
         );
     }

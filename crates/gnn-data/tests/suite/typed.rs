@@ -174,10 +174,7 @@ fn a_sheet_of_a_workbook_is_a_table() {
     assert_eq!((products.title("007"), cells(&products, 1)), (Some("Bond"), vec!["1.125", "1250"]));
 
     assert_fails(
-        Dataset::read(
-            &sheet("#Orders"),
-            &options().time_column("SKU").times(gnn_data::ColumnRequirement::Required),
-        ),
+        Dataset::read(&sheet("#Orders"), &options().time_column("SKU").times(gnn_data::Need::Required)),
         &["line 3"],
     );
     assert_fails(

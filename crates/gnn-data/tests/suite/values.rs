@@ -1,4 +1,4 @@
-use gnn_data::{ColumnRequirement, DateOrder};
+use gnn_data::{DateOrder, Need};
 
 use crate::{assert_refused, disliked, options, pairs, read};
 
@@ -11,12 +11,12 @@ fn dated(times: &[&str]) -> String {
 }
 
 fn times(text: &[&str]) -> Vec<i64> {
-    read(dated(text), options().times(ColumnRequirement::Required)).interactions().times().unwrap().to_vec()
+    read(dated(text), options().times(Need::Required)).interactions().times().unwrap().to_vec()
 }
 
 #[test]
 fn a_needed_rating_must_be_a_number() {
-    let needed = || options().ratings(ColumnRequirement::Required);
+    let needed = || options().ratings(Need::Required);
     assert_refused("u,a,4\nu,b,-\nv,a,nan\n", needed(), &["data.csv, line 2", "column 3", "\"-\""]);
     assert_refused("u,a,4\nu,b,2\nv,a,nan\n", needed(), &["data.csv, line 3", "column 3", "\"nan\""]);
     assert_refused("u,a,-\nu,b,2\nv,a,1\n", options().min_rating(2.0), &["line 1"]);
@@ -79,11 +79,7 @@ fn dates_in_many_spellings() {
         assert_eq!(times(&[text]), [JANUARY_31 + 21 * 3600 + 1800], "{text}");
     }
     assert_eq!(read("u,a,2024-01-31\n", options()).interactions().times(), Some(&[JANUARY_31][..]));
-    assert_refused(
-        dated(&["2024-02-30"]),
-        options().times(ColumnRequirement::Required),
-        &["line 2", "2024-02-30"],
-    );
+    assert_refused(dated(&["2024-02-30"]), options().times(Need::Required), &["line 2", "2024-02-30"]);
 }
 
 #[test]
@@ -92,7 +88,7 @@ fn any_date_settles_the_order_of_day_and_month() {
     assert_eq!(times(&["01/01/2024", "01/02/2024", "02/02/2024", "31/01/2024"]), expected);
     assert_eq!(times(&["01/01/2024", "02/01/2024", "02/02/2024", "01/31/2024"]), expected);
 
-    let (open, needed) = (dated(&["02/01/2024"]), || options().times(ColumnRequirement::Required));
+    let (open, needed) = (dated(&["02/01/2024"]), || options().times(Need::Required));
     assert_refused(&open, needed(), &["line 2", "02/01/2024", "--date-order"]);
     assert_eq!(read(&open, options()).interactions().times(), None);
     let settled = read(&open, needed().date_order(DateOrder::MonthFirst));

@@ -1,5 +1,8 @@
 //! EASE (Steck, 2019): the item-item matrix B that minimises ‖X − XB‖² + λ‖B‖² with a zero diagonal.
 //!
+//! A user's errors weigh by the length of their history to the power −β (Park et al., 2025), so that long histories do not
+//! decide everything.
+//!
 //! With P = (XᵀX + λI)⁻¹, B has −Pᵢⱼ / Pⱼⱼ off the diagonal. That is exact for up to 4,096 items. A larger catalogue is cut
 //! into groups of similar items, and each group's columns are solved among the 4,096 items nearest to it. Time and memory then
 //! grow in proportion to the catalogue.
@@ -21,9 +24,9 @@ const BLOCK: usize = 4096;
 const GROUP: usize = 512;
 /// The most similar items of each, which say what is near a group.
 const NEAREST: usize = 128;
-/// The systems in memory at once, of 300 MB each.
+/// The systems in memory at once, of 320 MB each.
 const AT_ONCE: usize = 4;
-const PENALTIES: &[f64] = &[1.0, 3.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1300.0, 2600.0, 5000.0];
+const PENALTIES: &[f64] = &[10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1300.0, 2600.0, 5000.0];
 
 /// A linear autoencoder on the items.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +35,8 @@ pub struct Ease {
     pub l2: f64,
     /// The weights of largest magnitude that each column of B keeps.
     pub neighbours: usize,
+    /// β. With 0, all users weigh alike.
+    pub beta: f64,
 }
 
 impl Estimator for Ease {
@@ -45,15 +50,18 @@ impl Estimator for Ease {
             &[125.0, 250.0, 500.0, 1000.0, 2000.0],
             |_, _| 2,
         ),
+        Hyperparameter::fixed("beta", 0.0..=1.0, &[0.0, 0.15, 0.3, 0.5, 0.7], |_, _| 2),
     ];
 
     fn new(values: &Values) -> Self {
-        Self { l2: values["l2"], neighbours: values["neighbors"] as usize }
+        Self { l2: values["l2"], neighbours: values["neighbors"] as usize, beta: values["beta"] }
     }
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
         let (items, width) = (data.seen.columns(), data.seen.columns().min(BLOCK));
-        let bytes = items * (24 * self.neighbours.min(items) + 16 * NEAREST) + AT_ONCE * 18 * width * width;
+        let bytes = items * (24 * self.neighbours.min(items) + 16 * NEAREST)
+            + 48 * data.seen.entries()
+            + AT_ONCE * 19 * width * width;
         check_memory(bytes as f64, "lower --neighbors")?;
         let systems = data.cached(|_| true, |data| Ok(Systems::new(&data.weights, BLOCK, GROUP)))?;
         Ok(NeighbourScorer::new(data.weights.clone(), self.weights(&systems)?)?.into())
@@ -81,7 +89,7 @@ impl Ease {
     /// The entries of each column of the block's group, by rising item.
     fn solve(&self, systems: &Systems, block: &Block) -> Result<Vec<Vec<(u32, f32)>>, Error> {
         let (mut gram, mut units) =
-            (systems.gram(&block.items), Dense::zeros(block.items.len(), block.group));
+            (systems.gram(&block.items, self.beta), Dense::zeros(block.items.len(), block.group));
         (0..gram.rows()).for_each(|at| gram.row_mut(at)[at] += self.l2);
         (0..block.group).for_each(|at| units.row_mut(at)[at] = 1.0);
         let inverse = solve_positive(&gram, &units)?;
@@ -94,8 +102,9 @@ impl Ease {
                 entries.select_nth_unstable_by(self.neighbours, |one, other| {
                     other.1.abs().total_cmp(&one.1.abs())
                 });
-                entries = entries[..self.neighbours].to_vec();
+                entries.truncate(self.neighbours);
             }
+            entries.shrink_to_fit();
             entries.sort_unstable_by_key(|entry| entry.0);
             entries
         };
@@ -105,8 +114,9 @@ impl Ease {
 
 /// What fits with different settings share.
 struct Systems {
-    by_user: Csr,
     by_item: Csr,
+    /// The length of each history over the mean length, so that λ keeps its scale.
+    relative_lengths: Vec<f64>,
     blocks: Vec<Block>,
 }
 
@@ -118,7 +128,7 @@ struct Block {
 
 impl Systems {
     fn new(history: &Csr, block: usize, group: usize) -> Self {
-        let by_user = without_outsized(history).into_owned();
+        let by_user = without_outsized(history);
         let by_item = by_user.transposed();
         let lengths = lengths(&by_item);
         let squared_cosine = |item: usize, other: u32, product: f32| {
@@ -130,23 +140,27 @@ impl Systems {
         let blocks = groups(&similar, &popular, group)
             .into_par_iter()
             .map(|group| surround(group, &similar, &popular, block));
-        Self { blocks: blocks.collect(), by_user, by_item }
+        let mean = by_user.entries() as f64 / by_user.rows() as f64;
+        let relative_lengths =
+            (0..by_user.rows()).map(|user| by_user.span(user).len() as f64 / mean).collect();
+        Self { blocks: blocks.collect(), by_item, relative_lengths }
     }
 
     /// The rows and columns of XᵀX for these items.
-    fn gram(&self, items: &[u32]) -> Dense<f64> {
+    fn gram(&self, items: &[u32], beta: f64) -> Dense<f64> {
         let entries = (0..).zip(items).flat_map(|(at, &item)| {
             self.by_item.row_entries(item as usize).map(move |(user, weight)| (user, at, weight))
         });
-        let by_user =
-            Csr::from_triplets((self.by_user.rows(), items.len()), entries).expect("the users are its own");
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_by_key(|entry| entry.0);
         let mut gram = Dense::zeros(items.len(), items.len());
-        for (at, &item) in items.iter().enumerate() {
-            let sums = gram.row_mut(at);
-            for (user, weight) in self.by_item.row_entries(item as usize) {
-                for (other, its_weight) in by_user.row_entries(user as usize) {
-                    sums[other as usize] += f64::from(weight) * f64::from(its_weight);
-                }
+        for of_user in entries.chunk_by(|one, other| one.0 == other.0) {
+            let factor = self.relative_lengths[of_user[0].0 as usize].powf(-beta);
+            for &(_, at, weight) in of_user {
+                let sums = gram.row_mut(at);
+                of_user
+                    .iter()
+                    .for_each(|other| sums[other.1] += factor * f64::from(weight) * f64::from(other.2));
             }
         }
         gram
@@ -204,7 +218,9 @@ mod tests {
         };
         let history = Csr::from_triplets((80, 40), (0..80).flat_map(row)).unwrap();
         let weights = |block, group| {
-            Ease { l2: 2.0, neighbours: 40 }.weights(&Systems::new(&history, block, group)).unwrap()
+            Ease { l2: 2.0, neighbours: 40, beta: 0.3 }
+                .weights(&Systems::new(&history, block, group))
+                .unwrap()
         };
         let (dense, sparse) = (weights(40, 40), weights(14, 10));
         assert_eq!((dense.entries(), dense.indices()), (40 * 9, sparse.indices()));

@@ -112,10 +112,10 @@ struct Passed {
 }
 
 impl QuantizedPrefilter {
-    /// So many queries repay the making of a screen, if they come in full blocks.
+    /// So many queries repay the making of a prefilter, if they come in full blocks.
     pub const WORTHWHILE: usize = 256;
 
-    /// Whether a screen that exists is faster than scoring in full, which costs as much for one query as for a tile's lanes.
+    /// Whether a prefilter that exists is faster than scoring in full, which costs as much for one query as for a tile's lanes.
     pub fn helps(items: usize, queries: usize, k: usize) -> bool {
         items / 256 * (Tile::lanes_for(queries) / queries.max(1)) >= k
     }
@@ -150,7 +150,7 @@ impl QuantizedPrefilter {
         Some(Self { loops, width, codes, strips, longest_remainder })
     }
 
-    /// Each query's best items among those that are neither `barred`, which may be empty, nor `hidden(query, item)`.
+    /// Each query's best items among those that are neither `excluded`, which may be empty, nor `hidden(query, item)`.
     /// `table` and `bias` are those that it was made from. `None` if the scores lie so close together that too few items
     /// are ruled out.
     pub fn top_k(
@@ -158,7 +158,7 @@ impl QuantizedPrefilter {
         (table, bias): (&[f32], &[f32]),
         queries: &[&[f32]],
         k: usize,
-        barred: &[bool],
+        excluded: &[bool],
         hidden: impl Fn(usize, u32) -> bool,
     ) -> Option<TopK> {
         let rounded = self.round(queries)?;
@@ -169,7 +169,7 @@ impl QuantizedPrefilter {
         let strips = self.codes.chunks_exact(self.width.div_ceil(2)).zip(&self.strips);
         for (first_item, (codes, strip)) in (0..).step_by(STRIP).zip(strips) {
             let count = self.loops.bound(codes, strip, &rounded, best.thresholds(), &mut passed);
-            let closed = if count == 0 { 0 } else { strip_bits(barred, first_item) };
+            let closed = if count == 0 { 0 } else { strip_bits(excluded, first_item) };
             for &Passed { query, items } in &passed[..count] {
                 let mut items = items & !closed;
                 while items != 0 {

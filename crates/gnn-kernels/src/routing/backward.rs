@@ -117,7 +117,7 @@ fn shards_for(audience: &Destinations) -> usize {
     ((edges + 8 * audience.own.len()) / (4 * sources)).clamp(2, MOST_SHARDS)
 }
 
-/// The gradients for what a [`Aggregation`] holds.
+/// The gradients for what an [`Aggregation`] holds.
 struct Slopes<S> {
     /// Of each round's sums, with a message's row for each lane.
     sums: Vec<Vectors<S>>,

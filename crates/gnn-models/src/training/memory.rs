@@ -73,7 +73,7 @@ impl Footprint {
         let sizes = Sizes { users, items, rows, nodes, examples, drawn, paths, row_bytes, table, graph };
         let (batch, negatives, sampler) = if config.shares_negatives() {
             let groups = batch_users.div_ceil(group_size(batch_users as usize) as u64);
-            // The processor's kernel holds one wave's negatives at a time.
+            // The processor's kernel holds one chunk's negatives at a time.
             let groups = if backend.is_cpu() { groups.min(GROUPS_IN_A_CHUNK as u64) } else { groups };
             (8 * examples, groups * drawn * row_bytes, 4 * rows + batch_users * row_bytes)
         } else if let Some(own) = config.encoder.batch_memory {

@@ -336,7 +336,7 @@ impl<'a> Trainer<'a> {
         (model, result)
     }
 
-    /// Brings the outlook up to date at the start of an epoch, and fills it in after a snapshot that had none.
+    /// Brings the sampler's state up to date at the start of an epoch, and fills it in after a snapshot that had none.
     fn look_ahead(&mut self, epoch: u64, is_start: bool) -> Result<(), Error> {
         if self.config.user_temperature && (is_start || self.sampler_state.sharpness.is_empty()) {
             let vectors = weights::to_table(self.everyone().1)?;

@@ -217,7 +217,10 @@ impl Update {
             Plan::check_fits(&part, &pool, pool.all.pattern())?;
             let prefix = if job.kind.is_blend() { format!("{}.", part.kind.name()) } else { String::new() };
             let plan = match part.kind.method {
-                Method::Classical(model) => Plan::Classical(model, part.settings.clone().into()),
+                Method::Classical(model) => {
+                    model.check(&part.settings)?;
+                    Plan::Classical(model, part.settings.clone().into())
+                }
                 _ => {
                     let weights = warm::weights(old, &prefix, &pool, &part, job.seed)?;
                     Plan::warm_start(part.with_preset(), Snapshot::new(0, weights), first, epochs)
@@ -276,10 +279,15 @@ impl Update {
         parts: &[(Job, f32)],
         observer: &mut dyn Observer,
     ) -> Result<(Dataset, usize), Error> {
-        let (removed, mut data) = (id_map(&self.removed)?, stored.restoring_users(&id_map(&self.restored)?));
+        let (removed, restored) = (id_map(&self.removed)?, id_map(&self.restored)?);
+        let mut data = stored.restoring_users(&restored);
         if let Some(rows) = &self.rows {
             let source = rows.summary().source();
-            if data.has_applied(rows) && !self.joining.reapply {
+            let is_applied = data.has_applied(rows) && !self.joining.reapply;
+            if is_applied && !restored.is_empty() {
+                let joining = Joining { overlap: Some(Overlap::Replace), reapply: true, ..self.joining };
+                data = data.followed_by(&rows.of_users(&restored), joining)?;
+            } else if is_applied {
                 observer.warn(&format!(
                     "{source} was already applied, so it changes nothing; --reapply counts its rows again"
                 ));
