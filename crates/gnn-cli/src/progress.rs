@@ -111,9 +111,11 @@ impl ShareBar {
         let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(Self::PARTS) };
         Ok(Self(bar.with_style(ProgressStyle::with_template("{bar:24} about {eta} left")?)))
     }
+}
 
-    pub fn show(&self, share: f64) {
-        self.0.set_position((share * Self::PARTS as f64) as u64);
+impl Observer for ShareBar {
+    fn progress(&mut self, progress: &Progress) {
+        self.0.set_position((progress.share() * Self::PARTS as f64) as u64);
     }
 }
 

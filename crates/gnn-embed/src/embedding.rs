@@ -1,9 +1,11 @@
+use std::cell::RefCell;
+
 use gnn_graph::memory::check_memory;
-use gnn_graph::{Graph, Seed, Walker};
+use gnn_graph::{Graph, Observer, OnShare, Seed, Walker, report_share};
 use serde_json::{Map, Value};
 
 use crate::skip_gram::SkipGram;
-use crate::{Dense, Error, Method, Progress, Walks, factorise};
+use crate::{Dense, Error, Method, Walks, factorise};
 
 /// Declares each setting once: its builder, its default and its range.
 macro_rules! settings {
@@ -123,18 +125,22 @@ impl Embedding {
     }
 
     /// Embeds a graph.
-    pub fn run(&self, graph: &Graph, progress: Progress) -> Result<Embedded, Error> {
+    pub fn run(&self, graph: &Graph, mut observer: impl Observer) -> Result<Embedded, Error> {
         if self.method.walks() {
-            return self.run_walker(Walker::new(graph), progress);
+            return self.run_walker(Walker::new(graph), observer);
         }
+        observed(&mut observer, &|progress| self.factorise(graph, progress))
+    }
+
+    fn factorise(&self, graph: &Graph, progress: OnShare) -> Result<Embedded, Error> {
         let Chosen { dim, window, rank, hops, .. } = self.prepare(graph.nodes())?;
         let mut embedded = match (self.method, self.method.similarity(Some(hops))) {
-            (_, Some(similarity)) => factorise::similarity(graph, similarity, dim, self.seed)?,
+            (_, Some(similarity)) => factorise::similarity(graph, similarity, dim, self.seed, progress)?,
             (Method::NetMf, _) => {
                 factorise::netmf(&*graph.undirected()?, dim, window, rank, self.seed, progress)?.into()
             }
             (Method::ProNe, _) => factorise::prone(&*graph.simple()?, dim, self.seed, progress)?.into(),
-            _ => factorise::spectral(&*graph.undirected()?, dim, self.seed)?,
+            _ => factorise::spectral(&*graph.undirected()?, dim, self.seed, progress)?,
         };
         if graph.is_directed() {
             embedded.notes.push(format!("{} ignores the directions of edges", self.method));
@@ -143,7 +149,7 @@ impl Embedding {
     }
 
     /// Embeds by the walks of a walker, such as one that follows a meta-path.
-    pub fn run_walker(&self, walker: Walker, progress: Progress) -> Result<Embedded, Error> {
+    pub fn run_walker(&self, walker: Walker, mut observer: impl Observer) -> Result<Embedded, Error> {
         if !self.method.walks() {
             return Err(Error::Setting(format!("{} takes no walks; choose deepwalk", self.method)));
         }
@@ -153,11 +159,11 @@ impl Embedding {
         let walker = if self.restart.is_some() { walker.restart(restart)? } else { walker };
         let walks = Walks::new(walker, walks, length, self.seed)?;
         let training = SkipGram { dim, window, negatives, exponent, lr, seed: self.seed.named("skip-gram") };
-        finished(training.train(&walks, progress).into(), "lower --lr")
+        observed(&mut observer, &|progress| finished(training.train(&walks, progress)?.into(), "lower --lr"))
     }
 
     /// One vector for a whole graph: that of a virtual node, which has an edge both ways with every other.
-    pub fn virtual_node(&self, graph: &Graph, progress: Progress) -> Result<Vec<f32>, Error> {
+    pub fn virtual_node(&self, graph: &Graph, observer: impl Observer) -> Result<Vec<f32>, Error> {
         let (mut edges, extra) = (graph.to_edge_list(), graph.nodes() as u32);
         for node in 0..extra {
             edges.push(extra, node);
@@ -165,7 +171,7 @@ impl Embedding {
                 edges.push(node, extra);
             }
         }
-        let embedded = self.run(&edges.to_graph(gnn_graph::Parallel::Once)?, progress)?;
+        let embedded = self.run(&edges.to_graph(gnn_graph::Parallel::Once)?, observer)?;
         Ok(embedded.vectors.row(graph.nodes()).to_vec())
     }
 
@@ -177,6 +183,17 @@ impl Embedding {
         check_memory(8.0 * nodes as f64 * (chosen.dim + 32) as f64, "lower --dim")?;
         Ok(chosen)
     }
+}
+
+/// Runs a job, and passes its progress on.
+fn observed(
+    observer: &mut dyn Observer,
+    job: &dyn Fn(OnShare) -> Result<Embedded, Error>,
+) -> Result<Embedded, Error> {
+    let observer = RefCell::new(observer);
+    let progress = |share| report_share(*observer.borrow_mut(), "embedding", share);
+    let embedded = job(&progress)?;
+    progress(1.0).map(|()| embedded)
 }
 
 fn finished(mut embedded: Embedded, remedy: &str) -> Result<Embedded, Error> {

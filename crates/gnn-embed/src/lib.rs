@@ -5,7 +5,7 @@
 //! use gnn_embed::{Embedding, nearest};
 //!
 //! let club = GraphData::read(&Source::parse("@karate".as_ref())?, &GraphOptions::default())?;
-//! let embedded = Embedding::new("netmf".parse()?).dim(8).run(club.graph(), &|_| {})?;
+//! let embedded = Embedding::new("netmf".parse()?).dim(8).run(club.graph(), ())?;
 //! assert_eq!(nearest(&embedded.vectors, &[0], 3)?[0].len(), 3);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -30,9 +30,6 @@ pub use gnn_graph::{Dense, Error};
 pub use method::Method;
 pub use nearest::nearest;
 pub use walks::Walks;
-
-/// Is told the share of a job that is done, from 0 to 1.
-pub type Progress<'a> = &'a dyn Fn(f64);
 
 /// The value that has this name, or an error that lists the names.
 fn named<T: Copy>(name: &str, known: &[(&str, T)]) -> Result<T, Error> {

@@ -10,26 +10,26 @@ use crate::outcome::ratio;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LabelCounts {
-    /// For each label: the right guesses, and the guesses and true uses together.
+    /// For each label: the right predictions, and the predictions and true uses together.
     labels: Vec<(u64, u64)>,
     examples: u64,
     wholly_right: u64,
 }
 
 impl LabelCounts {
-    /// Counts one example's distinct true labels and distinct guesses.
-    pub fn add(&mut self, truth: &[u32], guesses: &[u32]) {
-        for &label in truth.iter().chain(guesses) {
+    /// Counts one example's distinct true labels and distinct predictions.
+    pub fn add(&mut self, truth: &[u32], predictions: &[u32]) {
+        for &label in truth.iter().chain(predictions) {
             self.labels.resize(self.labels.len().max(label as usize + 1), (0, 0));
             self.labels[label as usize].1 += 1;
         }
-        let right = guesses.iter().filter(|guess| truth.contains(guess));
+        let right = predictions.iter().filter(|guess| truth.contains(guess));
         right.clone().for_each(|&label| self.labels[label as usize].0 += 1);
         self.examples += 1;
-        self.wholly_right += u64::from(right.count() == truth.len() && guesses.len() == truth.len());
+        self.wholly_right += u64::from(right.count() == truth.len() && predictions.len() == truth.len());
     }
 
-    /// 2 · right guesses / (guesses + true labels), over all labels together.
+    /// 2 · right predictions / (predictions + true labels), over all labels together.
     pub fn micro_f1(&self) -> f64 {
         let (right, both) = self.labels.iter().fold((0, 0), |sum, label| (sum.0 + label.0, sum.1 + label.1));
         ratio(2.0 * right as f64, both as f64)
@@ -41,7 +41,7 @@ impl LabelCounts {
         ratio(used.clone().map(|&(right, both)| 2.0 * right as f64 / both as f64).sum(), used.count() as f64)
     }
 
-    /// The share of examples whose guesses are exactly their labels.
+    /// The share of examples whose predictions are exactly their labels.
     pub fn accuracy(&self) -> f64 {
         ratio(self.wholly_right as f64, self.examples as f64)
     }

@@ -16,6 +16,9 @@ pub enum Error {
     /// The job passes a stated limit or the machine's memory, and was not started.
     #[error("{0}")]
     TooLarge(String),
+    /// The observer asked to stop.
+    #[error("stopped early, so there is no result")]
+    Stopped,
     /// A sparse matrix could not be built.
     #[error(transparent)]
     Sparse(#[from] SparseError),

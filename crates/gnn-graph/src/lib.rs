@@ -15,6 +15,7 @@ mod index;
 mod laplacian;
 pub mod memory;
 mod neighbourhood;
+mod observer;
 mod pagerank;
 mod random;
 pub mod relations;
@@ -34,6 +35,7 @@ pub use index::{Item, User};
 pub use laplacian::{Laplacian, LaplacianKind, Spectrum};
 #[doc(hidden)]
 pub use neighbourhood::Neighbourhood;
+pub use observer::{Observer, OnShare, Progress, report_share};
 pub use pagerank::PageRank;
 pub use random::{Random, Seed};
 #[doc(hidden)]

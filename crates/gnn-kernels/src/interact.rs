@@ -1,4 +1,4 @@
-//! NGCF's messages, `[heard + own | heard ⊙ own] · weights`. The bracket exists one tile at a time.
+//! NGCF's messages, `[aggregated + own | aggregated ⊙ own] · weights`. The bracket exists one tile at a time.
 
 use rayon::prelude::*;
 
@@ -14,8 +14,8 @@ const CHUNK: usize = 40 * TILE;
 /// Two tables of the same shape, and weights with two rows for each of their columns.
 #[derive(Clone, Copy, Debug)]
 pub struct Interaction<'a> {
-    /// What each node hears from its neighbours.
-    pub heard: &'a [f32],
+    /// The weighted sum of each node's neighbours.
+    pub aggregated: &'a [f32],
     /// Its own row.
     pub own: &'a [f32],
     /// W₁ above W₂, both square.
@@ -28,14 +28,15 @@ impl Interaction<'_> {
     /// Fills `mixed` with the bracket's rows from `first` on.
     fn mix(&self, first: usize, mixed: &mut [f32]) {
         let width = self.width;
-        let [heard, own] = [self.heard, self.own].map(|table| table[first * width..].chunks_exact(width));
+        let [aggregated, own] =
+            [self.aggregated, self.own].map(|table| table[first * width..].chunks_exact(width));
         with_best_instructions(
             #[inline(always)]
             || {
-                for ((mixed, heard), own) in mixed.chunks_exact_mut(2 * width).zip(heard).zip(own) {
+                for ((mixed, aggregated), own) in mixed.chunks_exact_mut(2 * width).zip(aggregated).zip(own) {
                     let (sums, products) = mixed.split_at_mut(width);
                     for at in 0..width {
-                        (sums[at], products[at]) = (heard[at] + own[at], heard[at] * own[at]);
+                        (sums[at], products[at]) = (aggregated[at] + own[at], aggregated[at] * own[at]);
                     }
                 }
             },
@@ -46,7 +47,7 @@ impl Interaction<'_> {
     pub fn forward(&self, out: &mut [f32]) {
         let (width, stride) = (self.width, self.width.next_multiple_of(WIDEST));
         assert_eq!(
-            [self.heard.len(), self.own.len(), self.weights.len()],
+            [self.aggregated.len(), self.own.len(), self.weights.len()],
             [out.len(), out.len(), 2 * width * width]
         );
         let weights = padded(2 * width, width, |row, column| self.weights[row * width + column]);
@@ -63,18 +64,18 @@ impl Interaction<'_> {
         });
     }
 
-    /// From the messages' gradient, writes those of `heard` and `own`, and returns that of the weights.
-    pub fn back(&self, gradient: &[f32], of_heard: &mut [f32], of_own: &mut [f32]) -> Vec<f32> {
+    /// From the messages' gradient, writes those of `aggregated` and `own`, and returns that of the weights.
+    pub fn back(&self, gradient: &[f32], of_aggregated: &mut [f32], of_own: &mut [f32]) -> Vec<f32> {
         let width = self.width;
         let [stride, wide] = [width, 2 * width].map(|columns| columns.next_multiple_of(WIDEST));
         let turned = padded(width, 2 * width, |row, column| self.weights[column * width + row]);
-        let chunks = of_heard.par_chunks_mut(CHUNK * width).zip(of_own.par_chunks_mut(CHUNK * width));
-        let of_chunk = |(chunk, (of_heard, of_own)): (usize, (&mut [f32], &mut [f32]))| {
+        let chunks = of_aggregated.par_chunks_mut(CHUNK * width).zip(of_own.par_chunks_mut(CHUNK * width));
+        let of_chunk = |(chunk, (of_aggregated, of_own)): (usize, (&mut [f32], &mut [f32]))| {
             let [mut mixed, mut incoming, mut of_mixed] =
                 [2 * width, stride, wide].map(|row| Buffer::zeros(TILE * row));
             let mut of_weights = Buffer::zeros(2 * width * stride);
-            let tiles = of_heard.chunks_mut(TILE * width).zip(of_own.chunks_mut(TILE * width));
-            for (first, (of_heard, of_own)) in (chunk * CHUNK..).step_by(TILE).zip(tiles) {
+            let tiles = of_aggregated.chunks_mut(TILE * width).zip(of_own.chunks_mut(TILE * width));
+            for (first, (of_aggregated, of_own)) in (chunk * CHUNK..).step_by(TILE).zip(tiles) {
                 let rows = of_own.len() / width;
                 let (mixed, incoming) = (&mut mixed[..rows * 2 * width], &mut incoming[..rows * stride]);
                 copy_rows(incoming, stride, &gradient[first * width..], width);
@@ -83,8 +84,8 @@ impl Interaction<'_> {
                 multiply(&mut of_weights, Start::Output, left, incoming, stride);
                 let left = Strided { values: incoming, row_step: stride, inner_step: 1 };
                 multiply(&mut of_mixed[..rows * wide], Start::Zero, left, &turned, wide);
-                self.unmix(first, of_mixed.chunks_exact(wide), self.own, of_heard);
-                self.unmix(first, of_mixed.chunks_exact(wide), self.heard, of_own);
+                self.unmix(first, of_mixed.chunks_exact(wide), self.own, of_aggregated);
+                self.unmix(first, of_mixed.chunks_exact(wide), self.aggregated, of_own);
             }
             of_weights
         };

@@ -48,8 +48,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         model = adam.step(0.01, model, gradients);
     }
 
-    let guesses = model.valid().forward(&graph, features.inner(), &mut Noise::off()).argmax(1).into_data();
-    let right = guesses.iter::<u32>().enumerate().filter(|&(node, side)| sides.row(node) == [side]);
+    let predictions =
+        model.valid().forward(&graph, features.inner(), &mut Noise::off()).argmax(1).into_data();
+    let right = predictions.iter::<u32>().enumerate().filter(|&(node, side)| sides.row(node) == [side]);
     println!("{} of {nodes} members are on the right side", right.count());
     Ok(())
 }

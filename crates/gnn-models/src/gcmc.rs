@@ -50,9 +50,9 @@ pub(crate) fn encode(
     users: usize,
     drop: impl FnOnce(Tensor<2>) -> Tensor<2>,
 ) -> [Tensor<2>; 3] {
-    let heard =
+    let aggregated =
         drop(pointwise(Pointwise::Rectify(LEAK), sparse_product(&SparseMatrix::new(graph), messages)));
-    let vectors = heard.reshape([-1, dense.dims()[0] as i32]).matmul(dense);
+    let vectors = aggregated.reshape([-1, dense.dims()[0] as i32]).matmul(dense);
     let (items, users) =
         (vectors.clone().narrow(0, users, vectors.dims()[0] - users), vectors.narrow(0, 0, users));
     [users.clone(), items, users.matmul(forms)]

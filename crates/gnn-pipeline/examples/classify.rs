@@ -10,9 +10,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let edges = GraphData::read(&source(1)?, &GraphOptions::default())?;
     let data = NodeData::new(edges, None, Some(&Labels::read(&source(2)?, &TableOptions::default())?))?;
     let (classifier, report) = NetworkJob::new("gcn").classify(&data, &|_| {})?;
-    let guesses = classifier.predict(&data)?;
+    let predictions = classifier.predict(&data)?;
     for (node, id) in (0..).zip(data.ids().iter()) {
-        println!("{id}\t{}", classifier.classes().id(guesses.of(node)[0].0));
+        println!("{id}\t{}", classifier.classes().id(predictions.of(node)[0].0));
     }
     report.metrics.iter().for_each(|(name, value)| eprintln!("{name}\t{value:.4}"));
     Ok(())

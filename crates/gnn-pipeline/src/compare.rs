@@ -6,14 +6,14 @@ use gnn_data::{AtomicFile, Dataset, ReadSummary};
 use gnn_recommend::HeldOutCounts;
 use serde::{Serialize, Serializer};
 
+use crate::checkpoint::Checkpoint;
 use crate::comparison_row::{Entry, mean_and_interval};
 use crate::error::refuse_if;
 use crate::fit::Plan;
 use crate::inputs::Loaded;
-use crate::journal::Checkpoint;
 use crate::models::Method;
 use crate::pages::Gallery;
-use crate::pool::TrainingSet;
+use crate::training_set::TrainingSet;
 use crate::{ComparisonRow, Error, Inputs, Job, ModelKind, Observer, ratings};
 
 /// What [`Job::compare`] measured. It serialises as the object that `gnn compare --json` prints.
@@ -40,9 +40,9 @@ fn by_name<S: Serializer>(models: &[ComparisonRow], serializer: S) -> Result<S::
 }
 
 /// Wrong meta-paths are a wrong call, not one model's failure, but only the graph can show them.
-fn check_meta_paths(job: &Job, pool: &TrainingSet) -> Result<(), Error> {
+fn check_meta_paths(job: &Job, training_set: &TrainingSet) -> Result<(), Error> {
     let has_paths = job.settings.given().contains_key("meta_paths");
-    match has_paths.then(|| Plan::check_fits(job, pool, pool.all.pattern())) {
+    match has_paths.then(|| Plan::check_fits(job, training_set, training_set.all.pattern())) {
         Some(Err(error @ Error::Options(_))) => Err(error),
         _ => Ok(()),
     }
@@ -76,10 +76,10 @@ impl Job {
             ratings::check_data(self, &data)?;
         }
         let job = self.as_checkpointed();
-        let (jobs, pool) = (job.contenders(models)?, TrainingSet::new(data, &job, observer)?);
+        let (jobs, training_set) = (job.contenders(models)?, TrainingSet::new(data, &job, observer)?);
         let mut user_scores = Vec::new();
         for job in &jobs {
-            check_meta_paths(job, &pool)?;
+            check_meta_paths(job, &training_set)?;
             job.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
             if Checkpoint::would_replace(job)? {
                 observer.note("starting afresh, which replaces a checkpoint; --resume would go on from it");
@@ -103,7 +103,7 @@ impl Job {
                 comparison.interrupted = true;
                 break;
             }
-            match Entry::new(job, &pool, observer, gallery.is_some()) {
+            match Entry::new(job, &training_set, observer, gallery.is_some()) {
                 Ok(mut entry) => {
                     gallery.iter_mut().for_each(|gallery| gallery.add(job, &mut entry));
                     comparison.held_out = entry.held_out;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::details::Details;
-use crate::pool::TrainingSet;
+use crate::training_set::TrainingSet;
 use crate::{Error, Group, Job, Observer, Report, Seconds, ratings, run};
 
 /// A mean lies within this many standard errors of the truth 19 times in 20.
@@ -61,36 +61,45 @@ impl Entry {
     /// Fits and tests the job's model. A stop is an [`Error::Stopped`].
     pub fn new(
         job: &Job,
-        pool: &TrainingSet,
+        training_set: &TrainingSet,
         observer: &mut dyn Observer,
         keep: bool,
     ) -> Result<Self, Error> {
         if job.kind.predicts_ratings() {
             let ratings::Outcome { report, first, scorer, rows } =
-                ratings::repeat(job, pool, observer, false)?;
+                ratings::repeat(job, training_set, observer, false)?;
             let columns =
                 by_user(&Vec::from_iter(finished(&report, first)?.per_user().iter().map(|user| user.1)));
             let mut entry = Self::of(report, &scorer, columns);
             entry.user_scores.iter_mut().for_each(|error| *error = -*error);
             if keep {
-                let rows = rows.unwrap_or_else(|| pool.all.clone());
-                let model =
-                    Model::new(job.kind.name(), pool.users.clone(), pool.items.clone(), rows, scorer)?;
+                let rows = rows.unwrap_or_else(|| training_set.all.clone());
+                let model = Model::new(
+                    job.kind.name(),
+                    training_set.users.clone(),
+                    training_set.items.clone(),
+                    rows,
+                    scorer,
+                )?;
                 entry.kept = Some((model, Vec::new()));
             }
             return Ok(entry);
         }
-        let run::Outcome { report, first, fitted, rows } = run::repeat(job, pool, observer, false)?;
+        let run::Outcome { report, first, fitted, rows } = run::repeat(job, training_set, observer, false)?;
         let evaluation = finished(&report, first)?;
         let users = Vec::from_iter(evaluation.per_user().map(|(_, _, metrics)| metrics));
         let column =
             |(name, _): (&str, f64)| (name.into(), users.iter().filter_map(|user| user.get(name)).collect());
         let mut entry = Self::of(report, &fitted.scorer, users[0].iter().map(column).collect());
         [entry.contender.by_activity, entry.contender.by_popularity] =
-            Group::of(&evaluation, rows.as_ref().unwrap_or(&pool.all).pattern());
+            Group::of(&evaluation, rows.as_ref().unwrap_or(&training_set.all).pattern());
         if keep {
-            let model =
-                pool.clone().into_model(job.kind.name(), entry.contender.settings.clone(), rows, fitted)?;
+            let model = training_set.clone().into_model(
+                job.kind.name(),
+                entry.contender.settings.clone(),
+                rows,
+                fitted,
+            )?;
             let tested = evaluation.found().iter().map(|&(user, item, _)| (user, item)).collect();
             entry.kept = Some((model, tested));
         }

@@ -20,8 +20,8 @@ pub enum Error {
     /// The checkpoint cannot be the start of this job.
     #[error("{0}")]
     Resume(String),
-    /// The observer asked to stop before anything was learnt.
-    #[error("stopped before the first step, so there is no model")]
+    /// The observer asked to stop before there was a model to keep.
+    #[error("stopped early, so there is no model")]
     Stopped,
     /// The observer asked an update to stop.
     #[error("interrupted, so the model stays as it was")]
@@ -37,16 +37,23 @@ pub enum Error {
     Recommend(#[from] gnn_recommend::Error),
     /// The graph, its features or its labels do not suit the job.
     #[error(transparent)]
-    Graph(#[from] gnn_graph::Error),
+    Graph(gnn_graph::Error),
     /// A sparse matrix could not be built.
     #[error(transparent)]
     Sparse(#[from] gnn_graph::SparseError),
+}
+
+impl From<gnn_graph::Error> for Error {
+    fn from(error: gnn_graph::Error) -> Self {
+        if matches!(error, gnn_graph::Error::Stopped) { Self::Stopped } else { Self::Graph(error) }
+    }
 }
 
 impl Error {
     pub(crate) fn of_settings(error: gnn_models::Error) -> Self {
         match error {
             gnn_models::Error::Setting { .. } => Self::Options(error.to_string()),
+            gnn_models::Error::Graph(gnn_graph::Error::Stopped) => Self::Stopped,
             _ => Self::Model(error),
         }
     }

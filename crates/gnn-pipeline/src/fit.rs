@@ -10,9 +10,9 @@ use crate::blend::Mixture;
 use crate::classical::Classical;
 use crate::folds::folds;
 use crate::models::Method;
-use crate::pool::TrainingSet;
 use crate::search::{refit_steps, search};
 use crate::session::Session;
+use crate::training_set::TrainingSet;
 use crate::validation::Validation;
 use crate::{Error, Job};
 
@@ -62,22 +62,30 @@ pub(crate) struct Fitted {
 
 impl Plan {
     /// Fails if fitting `rows` would pass the machine's memory or the backend's limits.
-    pub fn check_fits(job: &Job, pool: &TrainingSet, rows: &Pattern) -> Result<(), Error> {
-        Self::check_fits_beside(job, pool, rows, 0)
+    pub fn check_fits(job: &Job, training_set: &TrainingSet, rows: &Pattern) -> Result<(), Error> {
+        Self::check_fits_beside(job, training_set, rows, 0)
     }
 
     /// The same while so many more `bytes` are in use.
-    pub fn check_fits_beside(job: &Job, pool: &TrainingSet, rows: &Pattern, bytes: u64) -> Result<(), Error> {
+    pub fn check_fits_beside(
+        job: &Job,
+        training_set: &TrainingSet,
+        rows: &Pattern,
+        bytes: u64,
+    ) -> Result<(), Error> {
         let Method::Neural(_) = job.kind.method else {
-            return job.parts()?.iter().try_for_each(|part| Self::check_fits_beside(part, pool, rows, bytes));
+            return job
+                .parts()?
+                .iter()
+                .try_for_each(|part| Self::check_fits_beside(part, training_set, rows, bytes));
         };
         // The job itself holds the rows with their values, and a selection of them, which has values only if they count.
-        let (all, size) = (&pool.all, |is_there: bool, size: u64| u64::from(is_there) * size);
+        let (all, size) = (&training_set.all, |is_there: bool, size: u64| u64::from(is_there) * size);
         let values = size(all.times().is_some(), 8)
             + size(all.ratings().is_some(), 4)
             + size(all.counts().is_some(), 4);
         let of_a_row = if job.weighs_rows() || job.repeat { 32 } else { 9 + values };
-        let (settings, side) = (job.with_preset(), pool.graph_for(job));
+        let (settings, side) = (job.with_preset(), training_set.graph_for(job));
         let footprint = Trainer::footprint(&settings, rows, side, job.backend).map_err(Error::of_settings)?;
         let needed = footprint.total
             + size(job.checkpoint.is_some(), footprint.snapshot())
@@ -124,7 +132,7 @@ impl Plan {
             }
             (_, None, None) => {
                 session.observer.note("too few rows to validate on, so training follows a fixed schedule");
-                let all = session.pool.all.pattern();
+                let all = session.training_set.all.pattern();
                 // A checkpoint of format 1 goes on with the defaults that it began with.
                 let is_small = all.entries() <= FEW_ROWS && !session.job.is_format_1;
                 (

@@ -29,7 +29,8 @@ fn dealt(session: &Session, rows: &Interactions, grouping: Grouping) -> Option<V
         let mut holdout = Holdout::new(rows);
         holdout.deal_fold(FOLDS, fold, grouping, seed).ok()?;
         let [train, held] = [Part::Train, Part::Test].map(|part| holdout.select(part..=part, false));
-        let held = HeldOut::new_with(held.pattern(), train.pattern(), &session.pool.described(), job.repeat);
+        let held =
+            HeldOut::new_with(held.pattern(), train.pattern(), &session.training_set.described(), job.repeat);
         let held = held.hiding(train.disliked()).sample(MOST_USERS, seed);
         let rankable: usize = held.rankable().map(|(_, items)| items.len()).sum();
         folds.extend((rankable > 0).then(|| Validation::new(train, held, job)));

@@ -6,11 +6,10 @@ use gnn_graph::Seed;
 use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
+use crate::checkpoint::Identity;
 use crate::error::{check_epochs, check_runs_and_folds, refuse_if};
 use crate::inputs::Loaded;
-use crate::journal::Identity;
 use crate::models::Method;
-use crate::ratings::Rater;
 use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
 
 /// The options that a blend does not pass on to its parts.
@@ -23,6 +22,8 @@ const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 ///
 /// By default a random tenth of each user's rows is held out for validation and another for test. The model
 /// that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
+///
+/// It serialises with serde, unless it holds rows. A description that fails [`check`](Self::check) is refused.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Job {
@@ -213,7 +214,7 @@ impl Job {
         if parts.is_empty() {
             self.with_preset().check().map_err(|error| Error::Options(error.to_string()))?;
         }
-        self.kind.rater().map(|rater| rater.check(&self.settings.given())).transpose()?;
+        self.kind.rater().map(|rater| (rater.check)(&self.settings.given())).transpose()?;
         self.protocol.check().map_err(|error| Error::Options(error.to_string()))?;
         self.epochs.map(check_epochs).transpose()?;
         check_runs_and_folds(self.runs.unwrap_or(1), self.folds)?;
@@ -247,9 +248,10 @@ impl Job {
         // The inputs may have added rows, relations and settings.
         job.check()?;
         let summary = data.summary().clone();
-        let (mut model, mut report) = match job.kind.method {
-            Method::Rating(_) => crate::ratings::run(&job, data, observer)?,
-            _ => crate::run::run(&job.as_checkpointed(), data, observer)?,
+        let (mut model, mut report) = if job.kind.predicts_ratings() {
+            crate::ratings::run(&job, data, observer)?
+        } else {
+            crate::run::run(&job.as_checkpointed(), data, observer)?
         };
         report.data = summary;
         report.seconds.read = seconds;
@@ -311,14 +313,15 @@ impl Job {
     /// Whether the model cannot do without times.
     pub(crate) fn needs_times(&self) -> bool {
         let given = self.settings.given();
-        given.contains_key("decay") || self.kind.rater().is_some_and(|rater| rater.needs_times(&given))
+        given.contains_key("decay")
+            || self.kind.rater().is_some_and(|rater| (rater.needs_times)(&given).is_some())
     }
 
     /// Whether the model, or a part of it, learns from times if there are any.
     pub(crate) fn uses_times(&self) -> bool {
         self.needs_times()
             || self.kind.traits().reads_sequences
-            || self.kind.rater() == Some(Rater::BayesianFm)
+            || self.kind.rater().is_some_and(|rater| rater.takes_times)
             || self.parts().unwrap_or_default().iter().any(Self::uses_times)
     }
 
@@ -366,8 +369,8 @@ impl Job {
         if !self.kind.is_blend() {
             return Ok(Vec::new());
         }
-        let (given, usual) =
-            (self.settings.given(), self.kind.rater().map_or(DEFAULT_PARTS, |_| DEFAULT_RATING_PARTS));
+        let usual = if self.kind.predicts_ratings() { DEFAULT_RATING_PARTS } else { DEFAULT_PARTS };
+        let given = self.settings.given();
         let names = given.get("parts").and_then(|parts| parts.as_str()).unwrap_or(usual);
         let kinds = self.kind.siblings(names.split(','))?;
         refuse_if(kinds.iter().any(ModelKind::is_blend), "a blend cannot be one of its own --parts")?;

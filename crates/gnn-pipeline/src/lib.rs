@@ -12,10 +12,12 @@
 //! ```
 
 mod blend;
+mod checkpoint;
 mod classical;
 mod compare;
 mod comparison_row;
 mod describe;
+mod description;
 mod details;
 mod error;
 mod fit;
@@ -24,20 +26,18 @@ mod groups;
 mod indexing;
 mod inputs;
 mod job;
-mod journal;
 mod models;
 mod networks;
 mod newest;
-mod observer;
 mod pages;
 mod partition;
-mod pool;
 mod ratings;
 mod reading;
 mod report;
 mod run;
 mod search;
 mod session;
+mod training_set;
 mod tune;
 mod update;
 mod validation;
@@ -47,6 +47,7 @@ pub use comparison_row::ComparisonRow;
 #[doc(hidden)]
 pub use describe::{describe_data, describe_graph};
 pub use error::Error;
+pub use gnn_graph::{Observer, Progress};
 pub use gnn_models::layers::{Aggregation, Readout};
 #[doc(hidden)]
 pub use gnn_models::networks::Task;
@@ -63,7 +64,6 @@ pub use models::ModelKind;
 pub use networks::describe_classifier;
 pub use networks::{GraphClassifier, LinkScorer, NetworkJob, NetworkReport, NodeClassifier, Predictions};
 pub use newest::TemporalHoldout;
-pub use observer::{Observer, Progress};
 pub use pages::embedding_page;
 pub use reading::{Reader, read_items};
 pub use report::{Baseline, Report, Seconds, ValidationCurve};

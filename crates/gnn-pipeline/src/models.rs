@@ -10,7 +10,7 @@ use gnn_recommend::{Estimator, Hyperparameter, Traits};
 use crate::Error;
 use crate::classical::Classical;
 use crate::error::refuse_if;
-use crate::ratings::Rater;
+use crate::ratings::models::{self as rating, Rater};
 
 /// The options of a job, and the other keys among a model's settings.
 const RESERVED: [&str; 16] = [
@@ -51,7 +51,9 @@ pub(crate) enum Method {
     /// A weighted sum of other models.
     Blend,
     /// A model of ratings.
-    Rating(Rater),
+    Rating(&'static Rater),
+    /// A weighted mean of those.
+    RatingBlend,
 }
 
 impl ModelKind {
@@ -83,41 +85,21 @@ impl ModelKind {
 
     /// Every model that predicts ratings, with the default first.
     pub const FOR_RATINGS: &[Self] = &[
-        Self { name: "mf", summary: "biases and latent factors", method: Method::Rating(Rater::Mf) },
-        Self {
-            name: "biases",
-            summary: "the mean, plus a bias for the user and the item",
-            method: Method::Rating(Rater::Biases),
-        },
-        Self {
-            name: "svdpp",
-            summary: "mf, with what a user has rated as a part of their vector",
-            method: Method::Rating(Rater::Svdpp),
-        },
-        Self {
-            name: "timesvdpp",
-            summary: "svdpp, with biases and vectors that move with time",
-            method: Method::Rating(Rater::TimeSvdpp),
-        },
-        Self {
-            name: "bayesian-fm",
-            summary: "a factorisation machine, averaged over its posterior",
-            method: Method::Rating(Rater::BayesianFm),
-        },
-        Self {
-            name: "gcmc",
-            summary: "a graph network with a relation for each level of rating",
-            method: Method::Rating(Rater::Gcmc),
-        },
-        Self {
-            name: "blend",
-            summary: "a weighted mean of several of these",
-            method: Method::Rating(Rater::Blend),
-        },
+        Self::rating(&rating::factorisation::MF),
+        Self::rating(&rating::biases::BIASES),
+        Self::rating(&rating::factorisation::SVDPP),
+        Self::rating(&rating::factorisation::TIME_SVDPP),
+        Self::rating(&rating::bayesian_fm::BAYESIAN_FM),
+        Self::rating(&rating::gcmc::GCMC),
+        Self { name: "blend", summary: "a weighted mean of several of these", method: Method::RatingBlend },
     ];
 
     const fn neural(encoder: &'static Encoder) -> Self {
         Self { name: encoder.name, summary: encoder.summary, method: Method::Neural(encoder) }
+    }
+
+    pub(crate) const fn rating(model: &'static Rater) -> Self {
+        Self { name: model.name, summary: model.summary, method: Method::Rating(model) }
     }
 
     const fn classical<E: Estimator>() -> Self {
@@ -153,16 +135,16 @@ impl ModelKind {
         self.summary
     }
 
-    pub(crate) fn rater(&self) -> Option<Rater> {
+    pub(crate) fn rater(&self) -> Option<&'static Rater> {
         if let Method::Rating(rater) = self.method { Some(rater) } else { None }
     }
 
     pub(crate) fn is_blend(&self) -> bool {
-        matches!(self.method, Method::Blend | Method::Rating(Rater::Blend))
+        matches!(self.method, Method::Blend | Method::RatingBlend)
     }
 
     pub(crate) fn predicts_ratings(&self) -> bool {
-        self.rater().is_some()
+        matches!(self.method, Method::Rating(_) | Method::RatingBlend)
     }
 
     /// The models of the same task.
@@ -214,7 +196,7 @@ impl ModelKind {
                 model.hyperparameters.iter().any(|own| own.name == setting)
                     || (["weighted", "decay"].contains(&setting) && model.traits.takes_weights)
             }
-            Method::Blend => setting == "parts",
+            Method::Blend | Method::RatingBlend => setting == "parts",
             Method::Rating(rater) => rater.has(setting),
         }
     }
@@ -230,7 +212,7 @@ impl ModelKind {
             Method::Neural(encoder) => {
                 Traits { scores_by_vectors: encoder.scores_by_vectors(), ..Traits::USUAL }
             }
-            Method::Blend | Method::Rating(_) => Traits::USUAL,
+            Method::Blend | Method::Rating(_) | Method::RatingBlend => Traits::USUAL,
         }
     }
 }

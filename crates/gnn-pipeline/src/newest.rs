@@ -38,16 +38,18 @@ impl TemporalHoldout {
         plan: &mut Plan,
         kept: &Fitted,
     ) -> Result<Option<Self>, Error> {
-        let (job, pool) = (session.job, session.pool);
+        let (job, training_set) = (session.job, session.training_set);
         // The kept model has vectors and weights, and a plan's estimate has room for one of the two.
         let weights = kept.weights.values().map(|table| size_of_val(table.values()) as u64).sum();
-        if let Err(Error::Memory { .. }) = Plan::check_fits_beside(job, pool, pool.all.pattern(), weights) {
+        if let Err(Error::Memory { .. }) =
+            Plan::check_fits_beside(job, training_set, training_set.all.pattern(), weights)
+        {
             session.observer.warn(
                 "quality on the newest rows is not measured, since its extra fit would not fit in memory",
             );
             return Ok(None);
         }
-        let Ok(partition) = Partition::by_newest(job, pool) else {
+        let Ok(partition) = Partition::by_newest(job, training_set) else {
             session.observer.note("all rows have one time, so there are no newest ones to test on");
             return Ok(None);
         };

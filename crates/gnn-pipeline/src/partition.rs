@@ -6,7 +6,7 @@ use gnn_data::{Grouping, Holdout, Interactions, Part, Shares, SplitMethod};
 use gnn_graph::{Pattern, Seed};
 use gnn_recommend::HeldOut;
 
-use crate::pool::TrainingSet;
+use crate::training_set::TrainingSet;
 use crate::validation::Validation;
 use crate::{Error, Job};
 
@@ -18,9 +18,9 @@ const FEWEST_VALIDATION_ROWS: usize = 100;
 const MOST_TEST_SCORES: usize = 20_000_000_000;
 const FEWEST_SAMPLED_TEST_USERS: usize = 10_000;
 
-/// The part of each row of a pool, in one run or fold.
+/// The part of each row of a training set, in one run or fold.
 pub(crate) struct Partition<'a> {
-    pool: &'a TrainingSet,
+    training_set: &'a TrainingSet,
     holdout: Holdout<'a>,
     /// The rows of the validation file, which are not dealt out, apart from any that are test rows too.
     given: Option<Cow<'a, Interactions>>,
@@ -28,9 +28,10 @@ pub(crate) struct Partition<'a> {
 }
 
 impl<'a> Partition<'a> {
-    pub fn new(job: &Job, pool: &'a TrainingSet, seed: Seed, fold: usize) -> Result<Self, Error> {
+    pub fn new(job: &Job, training_set: &'a TrainingSet, seed: Seed, fold: usize) -> Result<Self, Error> {
         let ((method, shares), grouping) = (job.split.unwrap_or_default(), grouping_of(job));
-        let (own, given) = pool.files.as_ref().map_or((&pool.all, None), |[own, valid]| (own, Some(valid)));
+        let (own, given) =
+            training_set.files.as_ref().map_or((&training_set.all, None), |[own, valid]| (own, Some(valid)));
         let mut holdout = Holdout::new(own);
         if let Some(count) = job.folds {
             holdout.deal_fold(count, fold, grouping, seed.named("folds"))?;
@@ -66,14 +67,14 @@ impl<'a> Partition<'a> {
             0 => Cow::Borrowed(given),
             _ => Cow::Owned(given.without(&holdout.select(Part::Test..=Part::Test, false), job.repeat)),
         });
-        Ok(Self { pool, holdout, given, seed })
+        Ok(Self { training_set, holdout, given, seed })
     }
 
     /// With the newest tenth of all rows as the test rows, and none for validation.
-    pub fn by_newest(job: &Job, pool: &'a TrainingSet) -> Result<Self, Error> {
-        let mut holdout = Holdout::new(&pool.all);
+    pub fn by_newest(job: &Job, training_set: &'a TrainingSet) -> Result<Self, Error> {
+        let mut holdout = Holdout::new(&training_set.all);
         holdout.deal(SplitMethod::Time, Shares::new(0.9, 0.0, 0.1)?, grouping_of(job), job.seed)?;
-        Ok(Self { pool, holdout, given: None, seed: job.seed })
+        Ok(Self { training_set, holdout, given: None, seed: job.seed })
     }
 
     pub fn part(&self, wanted: Part) -> Interactions {
@@ -112,7 +113,7 @@ impl<'a> Partition<'a> {
     }
 
     fn held_out(&self, job: &Job, rows: &Pattern, learnt: &Interactions) -> HeldOut {
-        HeldOut::new_with(rows, learnt.pattern(), &self.pool.described(), job.repeat)
+        HeldOut::new_with(rows, learnt.pattern(), &self.training_set.described(), job.repeat)
             .hiding(learnt.disliked())
     }
 
@@ -132,16 +133,16 @@ impl<'a> Partition<'a> {
     /// The test rows of a model that has `learnt` from some, and whether they are those of a sample of users.
     pub fn test(&self, job: &Job, learnt: &Interactions) -> Result<(HeldOut, bool), Error> {
         let Some(test) = &job.test else { return Ok(self.own_test(job, learnt)) };
-        let TrainingSet { users, items, .. } = self.pool;
+        let TrainingSet { users, items, .. } = self.training_set;
         let held_out = HeldOut::by_id(
             test,
             users,
             items,
             learnt.pattern(),
-            &self.pool.described(),
-            job.repeat.then_some(&self.pool.all),
+            &self.training_set.described(),
+            job.repeat.then_some(&self.training_set.all),
         );
-        if job.repeat && self.pool.provenance.has_file(test) {
+        if job.repeat && self.training_set.provenance.has_file(test) {
             let why = "the test file has just the rows of a training file; test on later rows";
             return Err(gnn_recommend::Error::NothingHeldOut(why.into()).into());
         }
@@ -153,7 +154,7 @@ impl<'a> Partition<'a> {
     /// The same, whatever file the job has.
     pub fn own_test(&self, job: &Job, learnt: &Interactions) -> (HeldOut, bool) {
         let held_out = self.held_out(job, self.part(Part::Test).pattern(), learnt);
-        let most_users = (MOST_TEST_SCORES / self.pool.items.len()).max(FEWEST_SAMPLED_TEST_USERS);
+        let most_users = (MOST_TEST_SCORES / self.training_set.items.len()).max(FEWEST_SAMPLED_TEST_USERS);
         (held_out.sample(most_users, self.seed.named("test users")), held_out.counts().users > most_users)
     }
 }

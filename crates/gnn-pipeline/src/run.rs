@@ -8,12 +8,12 @@ use gnn_eval::Metrics;
 use gnn_graph::Seed;
 use gnn_recommend::{DotProduct, Estimator, Evaluation, HeldOut, Model, Recommender, TrainingData, evaluate};
 
+use crate::checkpoint::Checkpoint;
 use crate::details::{Breakdown, Details};
 use crate::fit::{Fitted, Plan};
-use crate::journal::Checkpoint;
 use crate::partition::Partition;
-use crate::pool::TrainingSet;
 use crate::session::Session;
+use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, Report, TemporalHoldout};
 
 /// A model and the baseline on the same test rows.
@@ -29,7 +29,7 @@ pub(crate) struct Outcome {
     pub report: Report,
     /// The first one's test.
     pub first: Option<Evaluation>,
-    /// Its model, and that model's rows unless they are the whole pool.
+    /// Its model, and that model's rows unless they are the whole training set.
     pub fitted: Fitted,
     pub rows: Option<Interactions>,
 }
@@ -38,27 +38,27 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
     if Checkpoint::would_replace(job)? {
         observer.note("starting afresh, which replaces the checkpoint; --resume would go on from it");
     }
-    let pool = TrainingSet::new(data, job, observer)?;
-    let Outcome { report, fitted, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
+    let training_set = TrainingSet::new(data, job, observer)?;
+    let Outcome { report, fitted, rows, .. } = repeat(job, &training_set, observer, !job.keeps_tested)?;
     let mut settings = report.model_settings(job.seed);
     settings.extend(job.repeat.then(|| ("repeat".into(), true.into())));
-    Ok((pool.into_model(job.kind.name(), settings, rows, fitted)?, report))
+    Ok((training_set.into_model(job.kind.name(), settings, rows, fitted)?, report))
 }
 
 /// Does each run or fold. If `on_all_rows`, the first one's model learns from its test rows in the end.
 pub(crate) fn repeat(
     job: &Job,
-    pool: &TrainingSet,
+    training_set: &TrainingSet,
     observer: &mut dyn Observer,
     on_all_rows: bool,
 ) -> Result<Outcome, Error> {
     let (started, runs, folds) = (Instant::now(), job.runs.unwrap_or(1), job.folds.unwrap_or(1));
-    let mut session = Session::new(job, pool, observer, runs * folds);
-    Plan::check_fits(job, pool, pool.all.pattern())?;
+    let mut session = Session::new(job, training_set, observer, runs * folds);
+    Plan::check_fits(job, training_set, training_set.all.pattern())?;
 
-    let (first, kept) = one_run(&mut session, pool, job.seed, 0, Some(on_all_rows))?;
+    let (first, kept) = one_run(&mut session, training_set, job.seed, 0, Some(on_all_rows))?;
     let Kept { fitted, rows, newest } = kept.expect("the first run keeps its model");
-    let validation = std::mem::take(&mut session.journal.trials);
+    let validation = std::mem::take(&mut session.checkpoint.trials);
     let breakdowns = first.as_ref().map(|first| first.breakdowns.clone());
     let details = Details { curves: std::mem::take(&mut session.curves), breakdowns };
     let mut tested = Vec::from_iter(first);
@@ -67,7 +67,7 @@ pub(crate) fn repeat(
             session.stopped = true;
             break;
         }
-        match one_run(&mut session, pool, job.seed_of_run(run), fold, None) {
+        match one_run(&mut session, training_set, job.seed_of_run(run), fold, None) {
             Err(Error::Stopped) => break,
             result => tested.extend(result?.0),
         }
@@ -95,7 +95,7 @@ pub(crate) fn repeat(
 /// What only the first run gives.
 struct Kept {
     fitted: Fitted,
-    /// The model's rows, unless they are the whole pool.
+    /// The model's rows, unless they are the whole training set.
     rows: Option<Interactions>,
     newest: Option<TemporalHoldout>,
 }
@@ -103,13 +103,13 @@ struct Kept {
 /// Tests one model. With `on_all_rows` it also keeps one, which if that is true has learnt from the test rows too.
 fn one_run(
     session: &mut Session,
-    pool: &TrainingSet,
+    training_set: &TrainingSet,
     seed: Seed,
     fold: usize,
     on_all_rows: Option<bool>,
 ) -> Result<(Option<Tested>, Option<Kept>), Error> {
     let (job, keep) = (session.job, on_all_rows.is_some());
-    let partition = Partition::new(job, pool, seed, fold)?;
+    let partition = Partition::new(job, training_set, seed, fold)?;
     // The rows are selected anew for each stage, since that is quick and keeping them would add to training's peak.
     let learnable = partition.learnable();
     let (seen, (test, is_sample)) = (learnable.pattern().clone(), partition.test(job, &learnable)?);
@@ -124,8 +124,9 @@ fn one_run(
     }
 
     let validation = if job.epochs.is_none() { partition.validation(job)? } else { None };
-    let stages = [pool.all.pattern(), &seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
-    session.start_run(seed, Checkpoint::start(job, &stages.collect::<Vec<_>>(), pool)?);
+    let stages =
+        [training_set.all.pattern(), &seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
+    session.start_run(seed, Checkpoint::start(job, &stages.collect::<Vec<_>>(), training_set)?);
     drop(seen);
     session.values = validation.as_ref().and_then(|rows| rows.values.clone());
     let mut plan = Plan::choose(session, validation.as_ref(), 1 + u64::from(refit_on_all), None)?;
@@ -148,15 +149,15 @@ fn one_run(
         return Ok((tested, None));
     }
 
-    let (wants_newest, mut newest) = (job.newest && pool.all.times().is_some(), None);
+    let (wants_newest, mut newest) = (job.newest && training_set.all.times().is_some(), None);
     let cut = partition.test_start().filter(|_| job.split.is_some_and(|split| split.0 == SplitMethod::Time));
     if let Some(from) = cut.filter(|_| wants_newest && tested.is_some()) {
         newest = Some(TemporalHoldout::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
     }
     let (fitted, rows) = if refit_on_all {
         drop((fitted, learnable, test, partition));
-        session.learn_from(&pool.all);
-        (plan.fit(session, "final fit on all rows", pool.all.pattern(), 0)?, None)
+        session.learn_from(&training_set.all);
+        (plan.fit(session, "final fit on all rows", training_set.all.pattern(), 0)?, None)
     } else {
         (fitted, partition.has_test_rows().then(|| partition.tested_rows()))
     };

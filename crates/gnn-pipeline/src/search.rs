@@ -2,12 +2,12 @@
 
 use gnn_models::{Loss, Settings, Snapshot, Trainer};
 
-use crate::journal::Checkpoint;
+use crate::checkpoint::Checkpoint;
 use crate::session::Session;
 use crate::validation::Validation;
 use crate::{Error, ValidationCurve};
 
-/// The journal's name for the weights with the best validation score. The optimiser's state would triple their
+/// The checkpoint's name for the weights with the best validation score. The optimiser's state would triple their
 /// memory, and comes back within a few steps.
 const BEST: &str = "best";
 /// Temperatures are compared after this many validations; only the winner goes on.
@@ -75,14 +75,14 @@ pub(crate) fn search(
 
     let Search { session, last_resort, .. } = search;
     let steps_per_epoch = (rows.train.entries() as f64 / default("batch").unwrap_or(1.0)).ceil();
-    for ValidationCurve { temperature, interval, scores, .. } in &session.journal.trials {
+    for ValidationCurve { temperature, interval, scores, .. } in &session.checkpoint.trials {
         let epochs = *interval as f64 / steps_per_epoch;
         session.curves.add_validation(session.job.kind.name(), &stage_of(*temperature), epochs, scores);
     }
     // A checkpoint has to keep the snapshot; otherwise its memory can go with the last fit.
     let best = match session.job.checkpoint {
-        Some(_) => session.journal.snapshots.get(BEST).cloned(),
-        None => session.journal.snapshots.remove(BEST),
+        Some(_) => session.checkpoint.snapshots.get(BEST).cloned(),
+        None => session.checkpoint.snapshots.remove(BEST),
     };
     let best = best.or(last_resort).ok_or(Error::Stopped)?;
     let mut chosen = temperature.into_iter().fold(settings.clone(), Settings::temperature);
@@ -105,7 +105,7 @@ pub(crate) fn with_temperature(
 ) -> Result<Settings, Error> {
     let temperature =
         Search { session, settings: &settings, rows, fits: 0, last_resort: None }.temperature()?;
-    session.journal = Checkpoint::default();
+    session.checkpoint = Checkpoint::default();
     Ok(temperature.into_iter().fold(settings, Settings::temperature))
 }
 
@@ -163,20 +163,24 @@ impl Search<'_, '_> {
     /// Extends a temperature's curve to `checks` validations, or until it stops rising, and returns the best
     /// score among that many.
     fn trial(&mut self, temperature: Option<f64>, checks: usize) -> Result<f64, Error> {
-        let known = self.session.journal.trials.iter().position(|trial| trial.temperature == temperature);
+        let known = self.session.checkpoint.trials.iter().position(|trial| trial.temperature == temperature);
         let scores = |session: &Session, at: Option<usize>| {
-            at.map(|at| session.journal.trials[at].scores.clone()).unwrap_or_default()
+            at.map(|at| session.checkpoint.trials[at].scores.clone()).unwrap_or_default()
         };
         let mut at = known;
         if !self.session.stopped && scores(self.session, at).len() < checks {
             let stage = stage_of(temperature);
             let settings = temperature.into_iter().fold(self.settings.clone(), Settings::temperature);
             // Only the winner is taken up again, and the best snapshot lies on its curve.
-            let start =
-                self.session.journal.snapshots.get(BEST).filter(|_| !scores(self.session, known).is_empty());
+            let start = self
+                .session
+                .checkpoint
+                .snapshots
+                .get(BEST)
+                .filter(|_| !scores(self.session, known).is_empty());
             let mut trainer = self.session.trainer(&stage, &settings, &self.rows.train, start)?;
             let interval = EarlyStopping::of(&trainer).interval;
-            let trials = &mut self.session.journal.trials;
+            let trials = &mut self.session.checkpoint.trials;
             let index = known.unwrap_or_else(|| {
                 trials.push(ValidationCurve { temperature, l2: None, interval, scores: Vec::new() });
                 trials.len() - 1
@@ -190,10 +194,10 @@ impl Search<'_, '_> {
     fn extend(&mut self, stage: &str, trainer: &mut Trainer, at: usize, checks: usize) -> Result<(), Error> {
         let pace = EarlyStopping::of(trainer);
         loop {
-            let ValidationCurve { interval, scores, .. } = &self.session.journal.trials[at];
+            let ValidationCurve { interval, scores, .. } = &self.session.checkpoint.trials[at];
             let (done, left) = (scores.len(), pace.checks_left(scores));
             if done >= checks || left == 0 {
-                self.session.journal.snapshots.remove(stage);
+                self.session.checkpoint.snapshots.remove(stage);
                 return Ok(());
             }
             let (until, later) =
@@ -204,19 +208,19 @@ impl Search<'_, '_> {
                 return Ok(());
             }
             let score = self.rows.score(trainer.scorer()?.recommender(), self.session.job.backend)?;
-            let journal = &mut self.session.journal;
-            if score > highest(journal.trials.iter().flat_map(|trial| &trial.scores)) {
-                journal.snapshots.remove(BEST);
-                journal.snapshots.insert(BEST.into(), Snapshot::new(trainer.steps(), trainer.weights()?));
+            let checkpoint = &mut self.session.checkpoint;
+            if score > highest(checkpoint.trials.iter().flat_map(|trial| &trial.scores)) {
+                checkpoint.snapshots.remove(BEST);
+                checkpoint.snapshots.insert(BEST.into(), Snapshot::new(trainer.steps(), trainer.weights()?));
             }
-            journal.trials[at].scores.push(score);
+            checkpoint.trials[at].scores.push(score);
         }
     }
 
     /// A guess at the validations after the next one.
     fn checks_expected(&self, pace: EarlyStopping, done: usize, left: usize, checks: usize) -> u64 {
         let expected = if checks == HORIZON {
-            let trials_left = 3_usize.saturating_sub(self.session.journal.trials.len());
+            let trials_left = 3_usize.saturating_sub(self.session.checkpoint.trials.len());
             (HORIZON - done) + trials_left * HORIZON + (pace.usual - HORIZON)
         } else {
             left.max(pace.usual.saturating_sub(done))

@@ -8,9 +8,9 @@ use gnn_graph::{Pattern, Seed};
 use gnn_models::{Settings, Snapshot, Trainer};
 use gnn_recommend::TrainingData;
 
+use crate::checkpoint::Checkpoint;
 use crate::details::Curves;
-use crate::journal::Checkpoint;
-use crate::pool::TrainingSet;
+use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, Progress};
 
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(60);
@@ -18,11 +18,11 @@ const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(60);
 /// One job's state, over all of its runs.
 pub(crate) struct Session<'a> {
     pub job: &'a Job,
-    pub pool: &'a TrainingSet,
+    pub training_set: &'a TrainingSet,
     pub observer: &'a mut dyn Observer,
     /// The seed and state of the current run.
     pub seed: Seed,
-    pub journal: Checkpoint,
+    pub checkpoint: Checkpoint,
     pub stopped: bool,
     pub curves: Curves,
     /// The rows of the current stage with their times and amounts, if the job weighs them.
@@ -34,14 +34,19 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(job: &'a Job, pool: &'a TrainingSet, observer: &'a mut dyn Observer, runs: usize) -> Self {
-        let (journal, saved, runs_left) = (Checkpoint::default(), Instant::now(), runs as u64);
+    pub fn new(
+        job: &'a Job,
+        training_set: &'a TrainingSet,
+        observer: &'a mut dyn Observer,
+        runs: usize,
+    ) -> Self {
+        let (checkpoint, saved, runs_left) = (Checkpoint::default(), Instant::now(), runs as u64);
         Self {
             job,
-            pool,
+            training_set,
             observer,
             seed: job.seed,
-            journal,
+            checkpoint,
             stopped: false,
             curves: Curves::default(),
             values: None,
@@ -52,8 +57,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn start_run(&mut self, seed: Seed, journal: Checkpoint) {
-        (self.seed, self.journal, self.steps_before_run) = (seed, journal, self.steps);
+    pub fn start_run(&mut self, seed: Seed, checkpoint: Checkpoint) {
+        (self.seed, self.checkpoint, self.steps_before_run) = (seed, checkpoint, self.steps);
         self.runs_left -= 1;
     }
 
@@ -62,7 +67,7 @@ impl<'a> Session<'a> {
         let mut part = Session {
             job,
             observer: &mut *self.observer,
-            journal: Checkpoint::default(),
+            checkpoint: Checkpoint::default(),
             curves: std::mem::take(&mut self.curves),
             values: self.values.clone(),
             ..*self
@@ -98,11 +103,11 @@ impl<'a> Session<'a> {
         start: Option<&Snapshot>,
     ) -> Result<Trainer<'r>, Error> {
         let (weights, seed) = (self.weights(), self.seed.named("training"));
-        let side = self.pool.graph_beside(self.job, rows);
+        let side = self.training_set.graph_beside(self.job, rows);
         let mut trainer =
             Trainer::typed(settings, rows, weights.as_deref(), side.as_deref(), seed, self.job.backend)
                 .map_err(Error::of_settings)?;
-        if let Some(snapshot) = self.journal.snapshots.get(stage).or(start) {
+        if let Some(snapshot) = self.checkpoint.snapshots.get(stage).or(start) {
             trainer.restore(snapshot)?;
         }
         Ok(trainer)
@@ -134,13 +139,9 @@ impl<'a> Session<'a> {
                 self.curves.add_loss(self.job.kind.name(), stage, epochs, loss);
             }
             let in_run = self.steps - self.steps_before_run + (until - trainer.steps()) + later;
-            self.observer.progress(&Progress {
-                stage,
-                steps: self.steps,
-                expected_steps: self.steps_before_run + in_run.saturating_mul(1 + self.runs_left),
-                epochs: trainer.epochs(),
-                loss: trainer.loss(),
-            });
+            let expected_steps = self.steps_before_run + in_run.saturating_mul(1 + self.runs_left);
+            let progress = Progress::new(stage, self.steps, expected_steps);
+            self.observer.progress(&progress.training(trainer.epochs(), trainer.loss()));
         }
         Ok(true)
     }
@@ -148,9 +149,9 @@ impl<'a> Session<'a> {
     /// Writes the checkpoint, if the job has one, with the trainer as the stage's snapshot.
     pub fn save(&mut self, stage: &str, trainer: &Trainer) -> Result<(), Error> {
         if let Some(path) = &self.job.checkpoint {
-            self.journal.snapshots.remove(stage);
-            self.journal.snapshots.insert(stage.into(), trainer.snapshot()?);
-            self.journal.save(path)?;
+            self.checkpoint.snapshots.remove(stage);
+            self.checkpoint.snapshots.insert(stage.into(), trainer.snapshot()?);
+            self.checkpoint.save(path)?;
         }
         self.saved = Instant::now();
         Ok(())

@@ -13,8 +13,10 @@ use crate::reach::Reach;
 use crate::{Error, HeldOut, HeldOutCounts, Model, Recommender};
 
 /// How held-out items are ranked and judged. By default: among all unseen items, at k = 20, half-life 10.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Protocol {
+    #[serde(rename = "k")]
     cutoffs: Vec<usize>,
     half_life: f64,
     negatives: Option<(usize, Seed)>,

@@ -23,7 +23,7 @@ pub use gnn_pipeline::{
 pub use gnn_recommend::{self as recommend, ListOptions, Lists, Model, Protocol, Query, RankedList, Request};
 #[cfg(feature = "serve")]
 pub use gnn_serve::{self as serve, Server};
-pub use {gnn_embed as embed, gnn_eval as eval, gnn_report as report};
+pub use {gnn_embed as embed, gnn_eval as eval, gnn_models as models, gnn_report as report};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

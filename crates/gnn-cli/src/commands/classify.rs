@@ -105,16 +105,18 @@ impl Classify {
         }
 
         let (mut trained, mut warnings) = (None, data.warnings().to_vec());
-        let (classifier, guesses, mut facts, mut text) = if let Some(classifier) = loaded {
-            let (guesses, name) = (classifier.predict(&data)?, classifier.name());
+        let (classifier, predictions, mut facts, mut text) = if let Some(classifier) = loaded {
+            let (predictions, name) = (classifier.predict(&data)?, classifier.name());
             warnings.extend(classifier.warnings(&data).into_iter().inspect(|warning| console.warn(warning)));
-            let (metrics, nodes) =
-                is_labelled.then(|| classifier.evaluate(&guesses, &data)).transpose()?.unwrap_or_default();
+            let (metrics, nodes) = is_labelled
+                .then(|| classifier.evaluate(&predictions, &data))
+                .transpose()?
+                .unwrap_or_default();
             let (facts, text) = network_report::of_loaded(&name, &metrics, nodes, "labelled node");
-            (classifier, Some(guesses), facts, Vec::from_iter(is_labelled.then_some(text)))
+            (classifier, Some(predictions), facts, Vec::from_iter(is_labelled.then_some(text)))
         } else {
-            let bar = ShareBar::start(console)?;
-            let (classifier, mut report) = job.classify(&data, &|share| bar.show(share))?;
+            let mut bar = ShareBar::start(console)?;
+            let (classifier, mut report) = job.classify(&data, &mut bar)?;
             report.seconds.read = read;
             let report = trained.insert(report);
             (classifier, None, network_report::json(report)?, vec![network_report::text(report, "node")])
@@ -150,9 +152,13 @@ impl Classify {
         } else if !common.json && !text.is_empty() && self.out.is_none() {
             console.print("")?;
         }
-        let guesses = guesses.map_or_else(|| classifier.predict(&data), Ok)?;
+        let predictions = predictions.map_or_else(|| classifier.predict(&data), Ok)?;
         let (out, json) = (self.out.as_deref(), common.json.then_some(facts));
-        Labelling { out, json, noun: "node", classes: classifier.classes() }.write(&guesses, wanted, console)
+        Labelling { out, json, noun: "node", classes: classifier.classes() }.write(
+            &predictions,
+            wanted,
+            console,
+        )
     }
 
     fn job(&self, common: &Common) -> Result<NetworkJob> {

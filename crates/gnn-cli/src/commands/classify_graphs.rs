@@ -61,16 +61,16 @@ impl ClassifyGraphs {
         console.note(&set);
         set.warnings().iter().for_each(|warning| console.warn(warning));
 
-        let (classifier, guesses, facts, text) = if let Some(path) = &self.load {
+        let (classifier, predictions, facts, text) = if let Some(path) = &self.load {
             let classifier = GraphClassifier::open(path, common.backend)?;
-            let (guesses, name) = (classifier.predict(&set)?, classifier.name());
+            let (predictions, name) = (classifier.predict(&set)?, classifier.name());
             classifier.warnings(&set).iter().for_each(|warning| console.warn(warning));
-            let (metrics, tested) = (classifier.evaluate(&guesses, &set)?, set.labels().entries());
+            let (metrics, tested) = (classifier.evaluate(&predictions, &set)?, set.labels().entries());
             let (facts, text) = network_report::of_loaded(&name, &metrics, tested, "graph");
-            (classifier, guesses, facts, (tested > 0).then_some(text))
+            (classifier, predictions, facts, (tested > 0).then_some(text))
         } else {
-            let bar = ShareBar::start(console)?;
-            let (classifier, mut report) = job.classify_graphs(&set, &|share| bar.show(share))?;
+            let mut bar = ShareBar::start(console)?;
+            let (classifier, mut report) = job.classify_graphs(&set, &mut bar)?;
             report.seconds.read = read;
             let (facts, text) = (network_report::json(&report)?, network_report::text(&report, "graph"));
             (classifier, report.held_out, facts, Some(text))
@@ -84,8 +84,11 @@ impl ClassifyGraphs {
         }
         let (out, json) = (self.out.as_deref(), common.json.then_some(facts));
         let numbered = (0..graphs as u32).map(|graph| (graph, (graph + 1).to_string()));
-        Labelling { out, json, noun: "graph", classes: classifier.classes() }
-            .write(&guesses, numbered, console)
+        Labelling { out, json, noun: "graph", classes: classifier.classes() }.write(
+            &predictions,
+            numbered,
+            console,
+        )
     }
 
     fn job(&self, common: &Common) -> Result<NetworkJob> {

@@ -111,14 +111,13 @@ impl Embed {
         common.check_report_kind()?;
         let read = started.elapsed().as_secs_f64();
 
-        let bar = ShareBar::start(console)?;
-        let progress = |share| bar.show(share);
+        let mut bar = ShareBar::start(console)?;
         let embedded: Embedded = if self.whole == Some(Whole::VirtualNode) {
-            one_row(embedding.virtual_node(data.graph(), &progress)?)?.into()
+            one_row(embedding.virtual_node(data.graph(), &mut bar)?)?.into()
         } else if self.meta_path.is_given() {
-            embedding.run_walker(self.meta_path.walker(&data)?, &progress)?
+            embedding.run_walker(self.meta_path.walker(&data)?, &mut bar)?
         } else {
-            embedding.run(data.graph(), &progress)?
+            embedding.run(data.graph(), &mut bar)?
         };
         drop(bar);
         let train = started.elapsed().as_secs_f64() - read;

@@ -61,8 +61,8 @@ impl Link {
         data.warnings().iter().for_each(|warning| console.warn(warning));
         let (nodes, read) = (find_nodes(&self.node, data.ids())?, started.elapsed().as_secs_f64());
 
-        let bar = ShareBar::start(console)?;
-        let (scorer, mut report) = job.link(&data, &|share| bar.show(share))?;
+        let mut bar = ShareBar::start(console)?;
+        let (scorer, mut report) = job.link(&data, &mut bar)?;
         drop(bar);
         report.seconds.read = read;
         let mut missing = if nodes.is_empty() { scorer.missing(self.k)? } else { Vec::new() };

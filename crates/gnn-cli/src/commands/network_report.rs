@@ -75,7 +75,7 @@ impl Labelling<'_> {
     /// A row for each guess of each (example, id).
     pub fn write(
         self,
-        guesses: &Predictions,
+        predictions: &Predictions,
         examples: impl Iterator<Item = (u32, impl AsRef<str>)>,
         console: Console,
     ) -> Result<()> {
@@ -88,7 +88,7 @@ impl Labelling<'_> {
         let mut count = 0;
         for (example, id) in examples {
             count += 1;
-            for (label, probability) in guesses.of(example) {
+            for (label, probability) in predictions.of(example) {
                 rows.row(&[
                     Cell::Text(id.as_ref()),
                     Cell::Text(self.classes.id(label)),

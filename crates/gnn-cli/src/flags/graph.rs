@@ -86,8 +86,8 @@ impl GraphFlags {
             ("weight", &self.weight_column),
             ("type", &self.type_column),
         ];
-        for (purpose, name) in named {
-            table = name.iter().fold(table, |table, name| table.column(purpose, name));
+        for (role, name) in named {
+            table = name.iter().fold(table, |table, name| table.column(role, name));
         }
         let mut options = GraphOptions::default().table(table).lists(text.lists).typed(typed);
         options = options.directed(self.directed).bipartite(self.bipartite).unweighted(self.unweighted);

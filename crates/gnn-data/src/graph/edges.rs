@@ -137,12 +137,9 @@ impl Reader<'_> {
                 .map_err(|error| table.records.error(error))?;
         }
         let is_used =
-            |&(purpose, _): &(ColumnRole, String)| purpose != ColumnRole::Weight || self.edges.is_weighted();
-        self.summary.columns = table
-            .taken()
-            .filter(is_used)
-            .map(|(purpose, column)| (purpose.name().into(), column.into()))
-            .collect();
+            |&(role, _): &(ColumnRole, String)| role != ColumnRole::Weight || self.edges.is_weighted();
+        self.summary.columns =
+            table.taken().filter(is_used).map(|(role, column)| (role.name().into(), column.into())).collect();
         (self.summary.set_aside.blank_id, self.summary.set_aside.repeated_header) =
             (table.blank_ids, table.repeated_headers);
         self.summary.notes.extend(table.header.skipped_note());

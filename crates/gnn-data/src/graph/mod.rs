@@ -36,7 +36,7 @@ pub struct GraphOptions {
 }
 
 impl GraphOptions {
-    /// How the text is read. The columns' purposes are `source`, `target`, `weight` and `type`.
+    /// How the text is read. The columns' roles are `source`, `target`, `weight` and `type`.
     pub fn table(self, table: TableOptions) -> Self {
         Self { table, ..self }
     }

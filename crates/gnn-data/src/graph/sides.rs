@@ -91,8 +91,8 @@ impl fmt::Display for Labels {
     }
 }
 
-pub(super) fn known(table: &Schema, purpose: ColumnRole, ids: &IdMap) -> Result<u32, Error> {
-    let id = table.field(purpose);
+pub(super) fn known(table: &Schema, role: ColumnRole, ids: &IdMap) -> Result<u32, Error> {
+    let id = table.field(role);
     ids.index(id).ok_or_else(|| {
         table.records.error(format!("{} is unknown; ids here look like {}", quoted(id), quoted(ids.id(0))))
     })

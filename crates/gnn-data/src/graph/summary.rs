@@ -46,9 +46,9 @@ pub(super) struct SetAside {
 impl fmt::Display for GraphSummary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({}", one_line(&self.source), self.format)?;
-        for (at, (purpose, column)) in self.columns.iter().enumerate() {
+        for (at, (role, column)) in self.columns.iter().enumerate() {
             let column = one_line(column.as_str().unwrap_or_default());
-            write!(formatter, "{} {purpose} = {column}", if at == 0 { ";" } else { "," })?;
+            write!(formatter, "{} {role} = {column}", if at == 0 { ";" } else { "," })?;
         }
         let edge = if self.directed { "directed edge" } else { "undirected edge" };
         let counts =

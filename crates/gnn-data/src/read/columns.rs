@@ -175,7 +175,7 @@ impl Choice {
             .into_iter()
             .find_map(|role| self.column(role).filter(|&column| !self.is_free(column, role)))
         {
-            Some(column) => Err(format!("column {} is named for two purposes", column + 1)),
+            Some(column) => Err(format!("column {} is named for two roles", column + 1)),
             None => Ok(()),
         }
     }

@@ -128,13 +128,13 @@ impl Probe {
             let ranked = classifier.ranked(vectors.row(node as usize));
             Vec::from_iter(ranked[..labels.row(node as usize).len()].iter().map(|&(label, _)| label))
         };
-        let guesses: Vec<Vec<u32>> = test.par_iter().map(guess).collect();
+        let predictions: Vec<Vec<u32>> = test.par_iter().map(guess).collect();
         let uses = labels.select_rows(train)?.column_counts();
         let mut commonest: Vec<u32> = (0..labels.columns() as u32).collect();
         commonest.sort_by_key(|&label| std::cmp::Reverse(uses[label as usize]));
 
         let [mut model, mut baseline] = [LabelCounts::default(), LabelCounts::default()];
-        for (&node, guess) in test.iter().zip(&guesses) {
+        for (&node, guess) in test.iter().zip(&predictions) {
             model.add(labels.row(node as usize), guess);
             baseline.add(labels.row(node as usize), &commonest[..guess.len()]);
         }

@@ -3,7 +3,7 @@
 use gnn_graph::algebra::{
     Eigenpairs, Goal, Operator, for_panels, largest_eigenpairs, project_out, random_table,
 };
-use gnn_graph::{Graph, Seed, Similarity, SimilarityMatrix};
+use gnn_graph::{Graph, OnShare, Seed, Similarity, SimilarityMatrix};
 use gnn_kernels::{Lanes, PANEL, panel_product};
 
 use super::{TOLERANCE, normalised_eigenpairs, scaled_vectors};
@@ -15,8 +15,8 @@ const SIMILARITY_TOLERANCE: f64 = 1e-6;
 const MOST_EXACT_WORK: usize = 5_000_000_000;
 const PROBES: usize = 64;
 
-pub(crate) fn spectral(graph: &Graph, dim: usize, seed: Seed) -> Result<Embedded, Error> {
-    let pairs = normalised_eigenpairs(graph, dim, seed)?;
+pub(crate) fn spectral(graph: &Graph, dim: usize, seed: Seed, progress: OnShare) -> Result<Embedded, Error> {
+    let pairs = normalised_eigenpairs(graph, dim, seed, progress)?;
     let has_edges = |node: usize| f64::from(!graph.neighbours(node as u32).is_empty());
     let mut embedded = Embedded::from(scaled_vectors(&pairs, dim, has_edges, |value| above(1e-12, value)));
     unit_rows(&mut embedded.vectors);
@@ -30,6 +30,7 @@ pub(crate) fn similarity(
     similarity: Similarity,
     dim: usize,
     seed: Seed,
+    progress: OnShare,
 ) -> Result<Embedded, Error> {
     let (matrix, nodes) = (SimilarityMatrix::new(graph, similarity)?, graph.nodes());
     let floor = match similarity {
@@ -42,7 +43,7 @@ pub(crate) fn similarity(
     let mut notes = Vec::new();
     let (pairs, whole) = match matrix.as_operator() {
         Some(mut operator) => {
-            let pairs = largest_eigenpairs(nodes, &mut operator, goal)?;
+            let pairs = largest_eigenpairs(nodes, &mut operator, goal, progress)?;
             let whole = if nodes.saturating_mul(nodes + graph.edges()) <= MOST_EXACT_WORK {
                 sum_of_squares(nodes, &mut operator)
             } else {
@@ -58,7 +59,7 @@ pub(crate) fn similarity(
                 panel_product(&stored, input, out, |_, entry, _| values[entry].into(), |_, sum, _| sum)
             };
             (
-                largest_eigenpairs(nodes, operator, goal)?,
+                largest_eigenpairs(nodes, operator, goal, progress)?,
                 values.iter().map(|&value| f64::from(value).powi(2)).sum(),
             )
         }

@@ -9,7 +9,7 @@ pub(crate) use netmf::{WIDEST_EXACT_WINDOW, netmf};
 pub(crate) use prone::prone;
 
 use gnn_graph::algebra::{Eigenpairs, Goal, largest_eigenpairs};
-use gnn_graph::{Graph, Seed};
+use gnn_graph::{Graph, OnShare, Seed};
 
 use crate::{Dense, Error};
 
@@ -22,12 +22,18 @@ fn inverse_roots(graph: &Graph) -> Vec<f64> {
 }
 
 /// The largest eigenpairs of D^-½ A D^-½.
-fn normalised_eigenpairs(graph: &Graph, count: usize, seed: Seed) -> Result<Eigenpairs, Error> {
+fn normalised_eigenpairs(
+    graph: &Graph,
+    count: usize,
+    seed: Seed,
+    progress: OnShare,
+) -> Result<Eigenpairs, Error> {
     let scales = inverse_roots(graph);
     largest_eigenpairs(
         graph.nodes(),
         &mut |input, out| graph.multiply(input, out, |node| scales[node], |node, sum, _| sum * scales[node]),
         Goal { count, tolerance: TOLERANCE, rounds: 30, floor: -1.0, seed },
+        progress,
     )
 }
 

@@ -4,12 +4,12 @@
 use std::mem::swap;
 
 use gnn_graph::algebra::{multiply_by_panels, scaled_left_vectors};
-use gnn_graph::{Graph, Seed};
+use gnn_graph::{Graph, OnShare, Seed};
 use gnn_kernels::{BLOCK, DotScorer, Lanes, PANEL, Tile, add_log_product, panel_product};
 use rayon::prelude::*;
 
 use super::{inverse_roots, normalised_eigenpairs, scaled_vectors};
-use crate::{Dense, Error, Progress};
+use crate::{Dense, Error};
 
 /// Time grows with the square of the nodes, for a window above 1.
 const MOST_NODES: usize = 100_000;
@@ -23,7 +23,7 @@ pub(crate) fn netmf(
     window: usize,
     rank: usize,
     seed: Seed,
-    progress: Progress,
+    progress: OnShare,
 ) -> Result<Dense, Error> {
     let (nodes, degrees) = (graph.nodes(), graph.degrees());
     if window > 1 && nodes > MOST_NODES {
@@ -31,13 +31,9 @@ pub(crate) fn netmf(
             "netmf works through a dense {nodes} × {nodes} matrix, and its limit is {MOST_NODES} nodes; use --window 1, prone or node2vec"
         )));
     }
-    let (volume, mut products) = (degrees.iter().sum::<f64>(), 0);
-    let mut factorise = |rounds: usize, multiply: &mut dyn FnMut(&mut Dense)| {
-        scaled_left_vectors(nodes, dim, rounds, seed, &mut |table, _| {
-            multiply(table);
-            products += 1;
-            progress(f64::from(products) / (2 * rounds + 2) as f64);
-        })
+    let volume = degrees.iter().sum::<f64>();
+    let factorise = |rounds: usize, multiply: &mut dyn FnMut(&mut Dense)| {
+        scaled_left_vectors(nodes, dim, rounds, seed, progress, &mut |table, _| multiply(table))
     };
 
     if window == 1 {
@@ -62,7 +58,7 @@ pub(crate) fn netmf(
         };
         return factorise(ROUNDS, &mut |table| log_product(table, PANEL, &columns));
     }
-    let pairs = normalised_eigenpairs(graph, rank, seed.named("eigenpairs"))?;
+    let pairs = normalised_eigenpairs(graph, rank, seed.named("eigenpairs"), &|_| progress(0.0))?;
     let mean_power =
         |value: f64| (1..=window as i32).map(|power| value.powi(power)).sum::<f64>() / window as f64;
     let factors = scaled_vectors(&pairs, pairs.values.len(), |node| scales[node] * volume.sqrt(), mean_power);

@@ -4,10 +4,10 @@
 use std::mem::swap;
 
 use gnn_graph::algebra::{for_panels, multiply_by_panels, principal_axes, scaled_left_vectors};
-use gnn_graph::{Graph, Seed};
+use gnn_graph::{Graph, OnShare, Seed};
 use gnn_kernels::{Lanes, PANEL, panel_product, update_panel};
 
-use crate::{Dense, Error, Progress, unit_rows};
+use crate::{Dense, Error, unit_rows};
 
 const ROUNDS: usize = 4;
 const ORDER: i32 = 9;
@@ -15,11 +15,11 @@ const MU: f32 = 0.2;
 const THETA: f64 = 0.5;
 
 /// The graph is undirected and has no self-loops.
-pub(crate) fn prone(graph: &Graph, dim: usize, seed: Seed, progress: Progress) -> Result<Dense, Error> {
+pub(crate) fn prone(graph: &Graph, dim: usize, seed: Seed, progress: OnShare) -> Result<Dense, Error> {
     let degrees = graph.degrees();
     let mut table = factorise(graph, &degrees, dim, seed, &|share| progress(share / 2.0))?;
     unit_rows(&mut table);
-    smooth(graph, &degrees, &mut table, &|share| progress(0.5 + share / 2.0));
+    smooth(graph, &degrees, &mut table, &|share| progress(0.5 + share / 2.0))?;
     principal_axes(&mut table, 0.5)?;
     unit_rows(&mut table);
     Ok(table)
@@ -31,7 +31,7 @@ fn factorise(
     degrees: &[f64],
     dim: usize,
     seed: Seed,
-    progress: Progress,
+    progress: OnShare,
 ) -> Result<Dense, Error> {
     let inflow = |node| {
         graph
@@ -46,8 +46,7 @@ fn factorise(
     let log_weights: Vec<f32> =
         graph.weights().unwrap_or_default().iter().map(|weight| weight.ln()).collect();
 
-    let mut products = 0;
-    scaled_left_vectors(graph.nodes(), dim, ROUNDS, seed, &mut |table, transposed| {
+    scaled_left_vectors(graph.nodes(), dim, ROUNDS, seed, progress, &mut |table, transposed| {
         let (of_row, of_column) =
             if transposed { (&log_noise, &log_degrees) } else { (&log_degrees, &log_noise) };
         let entry = |row: usize, entry: usize, column: usize| {
@@ -56,20 +55,22 @@ fn factorise(
         multiply_by_panels(table, |input, out| {
             panel_product(graph.pattern(), input, out, entry, |_, sum, _| sum)
         });
-        products += 1;
-        progress(f64::from(products) / (2 * ROUNDS + 2) as f64);
     })
 }
 
 /// X becomes B(X − Σₖ cₖTₖ), with B = A + I, M = (1 − μ)I − B with rows that sum to 1, T₀ = X,
 /// T₁ = ½M²X − X and Tₖ = M²Tₖ₋₁ − 2Tₖ₋₁ − Tₖ₋₂.
-fn smooth(graph: &Graph, degrees: &[f64], table: &mut Dense, progress: Progress) {
+fn smooth(graph: &Graph, degrees: &[f64], table: &mut Dense, progress: OnShare) -> Result<(), Error> {
     let shares: Vec<f32> = degrees.iter().map(|degree| (degree + 1.0).recip() as f32).collect();
     let times_m =
         |own: Lanes<f32>, around: Lanes<f32>, node: usize| own * (1.0 - MU) - (around + own) * shares[node];
     let [mut before, mut current, mut half] = [(); 3].map(|()| Lanes::panel(graph.nodes()));
     let (panels, mut done) = (table.width().div_ceil(PANEL), 0);
+    let mut outcome = Ok(());
     for_panels(table, |rest| {
+        if outcome.is_err() {
+            return;
+        }
         current.copy_from_slice(rest);
         let unfiltered = 1.0 - bessel(0) as f32;
         update_panel(rest, |_, rest| rest * unfiltered);
@@ -100,8 +101,9 @@ fn smooth(graph: &Graph, degrees: &[f64], table: &mut Dense, progress: Progress)
         graph.multiply(rest, &mut half, |_| 1.0, |node, around, _| around + rest[node]);
         swap(rest, &mut half);
         done += 1;
-        progress(f64::from(done) / panels as f64);
+        outcome = progress(f64::from(done) / panels as f64);
     });
+    outcome
 }
 
 /// The modified Bessel function of the first kind at θ, from its power series.

@@ -98,7 +98,7 @@ impl ItemAxes {
             panel_product(back, &between, out, |_, entry, _| home[entry].into(), |_, sum, _| sum);
         };
         let goal = Goal { count: rank, tolerance: TOLERANCE, rounds: 30, floor: 0.0, seed };
-        let pairs = largest_eigenpairs(back.rows(), &mut gram, goal)?;
+        let pairs = largest_eigenpairs(back.rows(), &mut gram, goal, &|_| Ok(()))?;
         let factor = |&square: &f64| match on_users {
             _ if square < LEAST_SQUARE => 0.0,
             true => square.sqrt().recip(),

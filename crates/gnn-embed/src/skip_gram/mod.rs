@@ -7,7 +7,7 @@
 mod copies;
 
 use gnn_graph::algebra::random_table;
-use gnn_graph::{Random, Seed};
+use gnn_graph::{OnShare, Random, Seed};
 use gnn_kernels::{TARGETS, Targets, skip_gram_step};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -15,7 +15,7 @@ use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
 use rayon::prelude::*;
 
-use crate::{Dense, Progress, Walks};
+use crate::{Dense, Error, Walks};
 use copies::{Copies, Shared};
 
 const MOST_WALKS_IN_A_ROUND: usize = 64;
@@ -33,24 +33,24 @@ pub(crate) struct SkipGram {
 
 /// One walk's work space.
 #[derive(Default)]
-struct Lesson {
+struct Workspace {
     walk: Vec<u32>,
     inputs: Copies,
     outputs: Copies,
 }
 
 impl SkipGram {
-    pub fn train(&self, walks: &Walks, progress: Progress) -> Dense {
+    pub fn train(&self, walks: &Walks, progress: OnShare) -> Result<Dense, Error> {
         let nodes = walks.walker.nodes();
         let Some(noise) = self.noise(walks.walker.degrees()) else {
-            return Dense::zeros(nodes, self.dim);
+            return Ok(Dense::zeros(nodes, self.dim));
         };
         let mut inputs =
             Shared::new(random_table(nodes, self.dim, 1.0 / self.dim as f64, self.seed.named("start")));
         let mut outputs = Shared::new(Dense::zeros(nodes, self.dim));
         // Walks in one round do not see each other's changes, so in a small graph there are few of them.
         let round = (nodes / walks.length).clamp(1, MOST_WALKS_IN_A_ROUND);
-        let mut lessons: Vec<Lesson> = (0..round).map(|_| Lesson::default()).collect();
+        let mut workspaces: Vec<Workspace> = (0..round).map(|_| Workspace::default()).collect();
 
         let (mut starts, mut done) = (walks.starts.clone(), 0);
         for pass in 0..walks.passes {
@@ -59,11 +59,11 @@ impl SkipGram {
             for starts in starts.chunks(round) {
                 let share = done as f64 / walks.count() as f64;
                 let rate = (self.lr * (1.0 - share).max(0.004)) as f32;
-                let lessons = &mut lessons[..starts.len()];
-                lessons.par_iter_mut().zip(starts).with_max_len(1).for_each(|(lesson, &start)| {
-                    walks.make_from(start, pass, &mut lesson.walk);
+                let workspaces = &mut workspaces[..starts.len()];
+                workspaces.par_iter_mut().zip(starts).with_max_len(1).for_each(|(workspace, &start)| {
+                    walks.make_from(start, pass, &mut workspace.walk);
                     self.learn(
-                        lesson,
+                        workspace,
                         [inputs.table(), outputs.table()],
                         &noise,
                         rate,
@@ -71,14 +71,14 @@ impl SkipGram {
                     );
                 });
                 rayon::join(
-                    || inputs.merge(&Vec::from_iter(lessons.iter().map(|lesson| &lesson.inputs))),
-                    || outputs.merge(&Vec::from_iter(lessons.iter().map(|lesson| &lesson.outputs))),
+                    || inputs.merge(&Vec::from_iter(workspaces.iter().map(|workspace| &workspace.inputs))),
+                    || outputs.merge(&Vec::from_iter(workspaces.iter().map(|workspace| &workspace.outputs))),
                 );
                 done += starts.len();
-                progress(share);
+                progress(share)?;
             }
         }
-        inputs.into_learnt()
+        Ok(inputs.into_learnt())
     }
 
     /// Draws nodes by a power of their degree; `None` without edges.
@@ -92,13 +92,13 @@ impl SkipGram {
 
     fn learn(
         &self,
-        lesson: &mut Lesson,
+        workspace: &mut Workspace,
         tables: [&Dense; 2],
         noise: &WeightedAliasIndex<f64>,
         rate: f32,
         mut random: Random,
     ) {
-        let Lesson { walk, inputs, outputs } = lesson;
+        let Workspace { walk, inputs, outputs } = workspace;
         if walk.len() < 2 {
             walk.clear();
         }

@@ -9,7 +9,7 @@ use super::tall::{
     decompose, for_panels, inner_products, multiply_by_panels, orthonormalise, random_table, transform,
 };
 use crate::memory::check_memory;
-use crate::{Dense, Error, Seed};
+use crate::{Dense, Error, OnShare, Seed};
 use gnn_kernels::{Lanes, PANEL, update_panel};
 
 /// The most rows of a matrix that is decomposed whole.
@@ -47,8 +47,13 @@ pub struct Eigenpairs {
     pub error: f64,
 }
 
-/// The algebraically largest eigenpairs of an operator on `size` rows.
-pub fn largest_eigenpairs(size: usize, operator: Operator, goal: Goal) -> Result<Eigenpairs, Error> {
+/// The algebraically largest eigenpairs of an operator on `size` rows. `progress` counts in shares of the most rounds.
+pub fn largest_eigenpairs(
+    size: usize,
+    operator: Operator,
+    goal: Goal,
+    progress: OnShare,
+) -> Result<Eigenpairs, Error> {
     let count = goal.count.min(size);
     if count == 0 {
         return Err(Error::Input("there are no eigenpairs to find".into()));
@@ -62,7 +67,7 @@ pub fn largest_eigenpairs(size: usize, operator: Operator, goal: Goal) -> Result
         )));
     } else {
         check_memory(8.0 * size as f64 * (2 * block + 4 * PANEL) as f64, "ask for fewer columns")?;
-        iterate(size, block, operator, Goal { count, ..goal })?
+        iterate(size, block, operator, Goal { count, ..goal }, progress)?
     };
     pairs.values.truncate(count);
     pairs.vectors.set_width(count);
@@ -94,7 +99,13 @@ fn whole(size: usize, operator: Operator) -> Result<Eigenpairs, Error> {
     Ok(Eigenpairs { values, vectors: table, error: 0.0 })
 }
 
-fn iterate(size: usize, block: usize, operator: Operator, goal: Goal) -> Result<Eigenpairs, Error> {
+fn iterate(
+    size: usize,
+    block: usize,
+    operator: Operator,
+    goal: Goal,
+    progress: OnShare,
+) -> Result<Eigenpairs, Error> {
     let (low, high) = bounds(size, operator, goal.seed.named("bounds"))?;
     let low = low.max(goal.floor);
     let mut basis = random_table(size, block, 1.0, goal.seed);
@@ -118,6 +129,7 @@ fn iterate(size: usize, block: usize, operator: Operator, goal: Goal) -> Result<
         if error <= goal.tolerance || round == goal.rounds {
             return Ok(Eigenpairs { values, vectors: basis, error });
         }
+        progress(round as f64 / goal.rounds as f64)?;
         Filter::new(low, values[block - 1], values[goal.count - 1], high).apply(&mut basis, operator);
         round += 1;
     }

@@ -1,7 +1,7 @@
 use faer::Mat;
 
 use super::tall::{decompose, inner_products, orthonormalise, random_table, transform};
-use crate::{Csr, Dense, Error, Seed};
+use crate::{Csr, Dense, Error, OnShare, Seed};
 use gnn_kernels::PANEL;
 
 /// Columns beyond those wanted, which speed up the convergence of the last of them.
@@ -11,26 +11,33 @@ const OVERSAMPLING: usize = 10;
 /// Martinsson and Tropp, 2011), in the memory of one table.
 ///
 /// `multiply(table, transposed)` replaces a table, whose width is a multiple of 16, by its product with the
-/// operator or its transpose. It is called 2 · `rounds` + 2 times.
+/// operator or its transpose.
 pub fn scaled_left_vectors(
     size: usize,
     rank: usize,
     rounds: usize,
     seed: Seed,
+    progress: OnShare,
     multiply: &mut dyn FnMut(&mut Dense, bool),
 ) -> Result<Dense, Error> {
+    let mut products = 0;
+    let mut multiply = |table: &mut Dense, transposed| {
+        multiply(table, transposed);
+        products += 1;
+        progress(f64::from(products) / (2 * rounds + 2) as f64)
+    };
     let mut table = random_table(size, (rank + OVERSAMPLING).min(size).next_multiple_of(PANEL), 1.0, seed);
     for _ in 0..rounds {
-        multiply(&mut table, true);
-        multiply(&mut table, false);
+        multiply(&mut table, true)?;
+        multiply(&mut table, false)?;
         table.set_width(table.width().min(size));
         orthonormalise(&mut table)?;
         table.set_width(table.width().next_multiple_of(PANEL));
     }
     // The table becomes VΣ, then V/√Σ, which the operator turns into U√Σ.
-    multiply(&mut table, true);
+    multiply(&mut table, true)?;
     principal_axes(&mut table, -0.5)?;
-    multiply(&mut table, false);
+    multiply(&mut table, false)?;
     table.set_width(rank);
     Ok(table)
 }

@@ -144,17 +144,17 @@ struct BackwardPass<'a, S> {
 impl<'a, S: Simd> BackwardPass<'a, S> {
     fn new(router: Router<'a, S>) -> Self {
         let routing = router.routing;
-        let slopes = |hearing: &Aggregation<S>| Slopes {
+        let slopes = |aggregation: &Aggregation<S>| Slopes {
             sums: (0..routing.iterations).map(|_| Vectors::new(routing.row())).collect(),
             weights: Vectors::new(routing.aspects),
             queries: Vectors::new(routing.aspects),
-            keys: Vectors::new(hearing.keys.len()),
-            scores: Vectors::new(hearing.keys.len() / routing.aspects),
-            messages: Buffer::zeros(hearing.channel.messages.len()),
+            keys: Vectors::new(aggregation.keys.len()),
+            scores: Vectors::new(aggregation.keys.len() / routing.aspects),
+            messages: Buffer::zeros(aggregation.channel.messages.len()),
             probes: [0; 2].map(|_| Vectors::new(routing.width)),
         };
         Self {
-            slopes: router.hearings.iter().map(slopes).collect(),
+            slopes: router.aggregations.iter().map(slopes).collect(),
             of_state: Vectors::new(routing.dim()),
             of_contents: Vectors::new(routing.dim()),
             of_sums: Vectors::new(routing.row()),
@@ -166,38 +166,41 @@ impl<'a, S: Simd> BackwardPass<'a, S> {
     #[inline(always)]
     fn unwind(&mut self, simd: S) {
         let Self {
-            router: Router { routing, hearings, contents, states, .. }, of_state, of_contents, ..
+            router: Router { routing, aggregations, contents, states, .. },
+            of_state,
+            of_contents,
+            ..
         } = self;
         let (width, zero, one) = (routing.width, simd.splat_f32s(0.0), simd.splat_f32s(1.0));
-        for (slopes, hearing) in self.slopes.iter_mut().zip(&*hearings) {
+        for (slopes, aggregation) in self.slopes.iter_mut().zip(&*aggregations) {
             slopes.weights.fill(zero);
-            slopes.keys[..hearing.places * routing.aspects].fill(zero);
+            slopes.keys[..aggregation.places * routing.aspects].fill(zero);
         }
         of_contents.fill(zero);
         for round in (0..routing.iterations).rev() {
             states[round].normalise_back(simd, width, of_state);
             add_times(simd, of_contents, one, of_state);
-            for (slopes, hearing) in self.slopes.iter_mut().zip(&*hearings) {
-                if hearing.places > 1 {
-                    slopes.through_weights(simd, hearing, round, of_state, &mut self.of_sums);
-                    slopes.through_sums(simd, hearing, round);
-                    slopes.through_attention(simd, hearing, round);
+            for (slopes, aggregation) in self.slopes.iter_mut().zip(&*aggregations) {
+                if aggregation.places > 1 {
+                    slopes.through_weights(simd, aggregation, round, of_state, &mut self.of_sums);
+                    slopes.through_sums(simd, aggregation, round);
+                    slopes.through_attention(simd, aggregation, round);
                 }
             }
             let before = round.checked_sub(1).map_or(&*contents, |before| &states[before]);
             of_state.fill(zero);
-            for (slopes, hearing) in self.slopes.iter_mut().zip(&*hearings) {
-                if hearing.places > 1 {
-                    slopes.through_queries(simd, hearing, &before.columns, of_state);
+            for (slopes, aggregation) in self.slopes.iter_mut().zip(&*aggregations) {
+                if aggregation.places > 1 {
+                    slopes.through_queries(simd, aggregation, &before.columns, of_state);
                 }
             }
         }
-        for (slopes, hearing) in self.slopes.iter_mut().zip(&*hearings) {
+        for (slopes, aggregation) in self.slopes.iter_mut().zip(&*aggregations) {
             // A single neighbour's sum and weights are the same in every round, so the rounds' gradients add up first.
-            if hearing.places == 1 {
-                slopes.through_weights(simd, hearing, 0, of_contents, &mut self.of_sums);
+            if aggregation.places == 1 {
+                slopes.through_weights(simd, aggregation, 0, of_contents, &mut self.of_sums);
             }
-            slopes.add_to_messages(simd, routing, hearing);
+            slopes.add_to_messages(simd, routing, aggregation);
         }
         // The first z is the content too.
         add_times(simd, of_contents, one, of_state);
@@ -210,12 +213,13 @@ impl<S: Simd> Slopes<S> {
     fn through_weights(
         &mut self,
         simd: S,
-        hearing: &Aggregation<S>,
+        aggregation: &Aggregation<S>,
         round: usize,
         of_total: &[S::f32s],
         of_sums: &mut [S::f32s],
     ) {
-        let (Round { sums, squashed, weights, .. }, probe) = (&hearing.rounds[round], &*hearing.probes[1]);
+        let (Round { sums, squashed, weights, .. }, probe) =
+            (&aggregation.rounds[round], &*aggregation.probes[1]);
         let (width, one) = (probe.len(), simd.splat_f32s(1.0));
         for (aspect, of_weight) in self.weights.iter_mut().enumerate() {
             let direct = inner(simd, &of_total[aspect * width..][..width], &sums[aspect * width..]);
@@ -232,17 +236,17 @@ impl<S: Simd> Slopes<S> {
                 of_probe[at] = simd.mul_add_e_f32s(of_logit, squashed[at], of_probe[at]);
             }
         }
-        scatter(simd, of_sums, self.sums[round].numbers_mut(), 0..hearing.neighbours.len());
+        scatter(simd, of_sums, self.sums[round].numbers_mut(), 0..aggregation.neighbours.len());
     }
 
     /// On to the gradient for α after dropout, which it leaves in `scores`.
     #[inline(always)]
-    fn through_sums(&mut self, simd: S, hearing: &Aggregation<S>, round: usize) {
-        let (messages, lanes) = (S::as_simd_f32s(hearing.channel.messages).0, S::F32_LANES);
+    fn through_sums(&mut self, simd: S, aggregation: &Aggregation<S>, round: usize) {
+        let (messages, lanes) = (S::as_simd_f32s(aggregation.channel.messages).0, S::F32_LANES);
         let (parts, of_messages) = (self.sums[round].len() / lanes, S::as_simd_f32s(&self.messages).0);
-        self.scores[..hearing.places].fill(simd.splat_f32s(0.0));
+        self.scores[..aggregation.places].fill(simd.splat_f32s(0.0));
         let (of_kept, lists) = (self.scores.numbers_mut(), self.sums[round].chunks_exact(parts));
-        for (lane, (of_sum, neighbours)) in lists.zip(&hearing.neighbours).enumerate() {
+        for (lane, (of_sum, neighbours)) in lists.zip(&aggregation.neighbours).enumerate() {
             in_registers!(parts, |at, COUNT| {
                 let of_sum = *of_sum[at..].first_chunk::<COUNT>().expect("so many are left");
                 for (&neighbour, of_kept) in neighbours.iter().zip(of_kept.chunks_exact_mut(lanes)) {
@@ -260,11 +264,11 @@ impl<S: Simd> Slopes<S> {
 
     /// On to the gradients for the keys, the queries, and the r that the round began with.
     #[inline(always)]
-    fn through_attention(&mut self, simd: S, hearing: &Aggregation<S>, round: usize) {
-        let Round { queries, priors, attention, kept, .. } = &hearing.rounds[round];
+    fn through_attention(&mut self, simd: S, aggregation: &Aggregation<S>, round: usize) {
+        let Round { queries, priors, attention, kept, .. } = &aggregation.rounds[round];
         let (of_scores, aspects, zero) =
-            (&mut self.scores[..hearing.places], queries.len(), simd.splat_f32s(0.0));
-        let (mean, keys, of_keys) = (inner(simd, of_scores, kept), &*hearing.keys, &mut *self.keys);
+            (&mut self.scores[..aggregation.places], queries.len(), simd.splat_f32s(0.0));
+        let (mean, keys, of_keys) = (inner(simd, of_scores, kept), &*aggregation.keys, &mut *self.keys);
         for ((of_score, &kept), &attention) in of_scores.iter_mut().zip(&**kept).zip(&**attention) {
             *of_score = simd.negate_mul_add_e_f32s(attention, mean, simd.mul_f32s(kept, *of_score));
         }
@@ -287,11 +291,11 @@ impl<S: Simd> Slopes<S> {
     fn through_queries(
         &mut self,
         simd: S,
-        hearing: &Aggregation<S>,
+        aggregation: &Aggregation<S>,
         state: &[S::f32s],
         of_state: &mut [S::f32s],
     ) {
-        let (probe, width) = (&*hearing.probes[0], hearing.probes[0].len());
+        let (probe, width) = (&*aggregation.probes[0], aggregation.probes[0].len());
         for (of_state, &of_query) in of_state.chunks_exact_mut(width).zip(&*self.queries) {
             add_times(simd, of_state, of_query, probe);
         }
@@ -302,14 +306,14 @@ impl<S: Simd> Slopes<S> {
 
     /// All rounds at once, so that a neighbour's row is fetched only once.
     #[inline(always)]
-    fn add_to_messages(&mut self, simd: S, routing: &Routing, hearing: &Aggregation<S>) {
+    fn add_to_messages(&mut self, simd: S, routing: &Routing, aggregation: &Aggregation<S>) {
         let (aspects, dim, row, lanes) = (routing.aspects, routing.dim(), routing.row(), S::F32_LANES);
-        let rounds = &hearing.rounds[..if hearing.places == 1 { 1 } else { routing.iterations }];
+        let rounds = &aggregation.rounds[..if aggregation.places == 1 { 1 } else { routing.iterations }];
         let rounds = Vec::from_iter(
             rounds.iter().zip(&self.sums).map(|(round, sums)| (round.kept.numbers(), &**sums)),
         );
         let (of_messages, of_keys) = (&mut *self.messages, self.keys.numbers());
-        for (lane, neighbours) in hearing.neighbours.iter().enumerate() {
+        for (lane, neighbours) in aggregation.neighbours.iter().enumerate() {
             for (place, &neighbour) in neighbours.iter().enumerate() {
                 let of_message = &mut of_messages[neighbour as usize * row..][..row];
                 let terms = rounds.iter().map(|(kept, of_sums)| {

@@ -77,7 +77,7 @@ pub(super) struct Aggregation<'a, S> {
 pub(super) struct Router<'a, S> {
     pub routing: &'a Routing<'a>,
     audience: &'a Destinations<'a>,
-    pub hearings: Vec<Aggregation<'a, S>>,
+    pub aggregations: Vec<Aggregation<'a, S>>,
     pub contents: Units<S>,
     /// The z that each round ended with.
     pub states: Vec<Units<S>>,
@@ -94,7 +94,7 @@ impl<'a, S: Simd> Router<'a, S> {
         rounds: usize,
     ) -> Self {
         let (aspects, row) = (routing.aspects, routing.row());
-        let hearing = |channel: &'a Channel| {
+        let aggregation = |channel: &'a Channel| {
             let places = targets.clone().map(|target| channel.edges.span(target).len()).max().unwrap_or(0);
             let round = |_| Round {
                 queries: Vectors::new(aspects),
@@ -119,24 +119,24 @@ impl<'a, S: Simd> Router<'a, S> {
         Self {
             routing,
             audience,
-            hearings: audience.channels.iter().map(hearing).collect(),
+            aggregations: audience.channels.iter().map(aggregation).collect(),
             contents: Units::new(routing),
             states: (0..rounds).map(|_| Units::new(routing)).collect(),
             rows: Vectors::new(row),
         }
     }
 
-    /// What the first target heard, if one round is remembered.
-    pub fn heard(&self) -> AttentionWeights {
-        let told = |hearing: &Aggregation<S>| {
-            let Round { weights, attention, .. } = &hearing.rounds[0];
-            (hearing.channel.position, weights.lane(0).collect(), attention.lane(0).collect())
+    /// The first target's attention, if one round is remembered.
+    pub fn attention_weights(&self) -> AttentionWeights {
+        let told = |aggregation: &Aggregation<S>| {
+            let Round { weights, attention, .. } = &aggregation.rounds[0];
+            (aggregation.channel.position, weights.lane(0).collect(), attention.lane(0).collect())
         };
         AttentionWeights {
             content_scales: self.contents.scales.lane(0).collect(),
             content: self.contents.columns.lane(0).collect(),
             scales: self.states[0].scales.lane(0).collect(),
-            relations: self.hearings.iter().map(told).collect(),
+            relations: self.aggregations.iter().map(told).collect(),
         }
     }
 
@@ -145,8 +145,8 @@ impl<'a, S: Simd> Router<'a, S> {
     pub fn route(&mut self, simd: S, group: &[usize]) {
         let (routing, Destinations { own, projected, .. }) = (self.routing, self.audience);
         let (width, dim, last) = (routing.width, routing.dim(), self.states.len() - 1);
-        for hearing in &mut self.hearings {
-            hearing.open(simd, routing, group);
+        for aggregation in &mut self.aggregations {
+            aggregation.open(simd, routing, group);
         }
         self.contents.read(
             simd,
@@ -156,18 +156,19 @@ impl<'a, S: Simd> Router<'a, S> {
         for round in 0..routing.iterations {
             let (before, now) = (round.checked_sub(1).map(|before| before.min(last)), round.min(last));
             let state = before.map_or(&self.contents, |before| &self.states[before]);
-            for hearing in &mut self.hearings {
-                if hearing.places > 1 || (hearing.places == 1 && round == 0) {
-                    hearing.attend(simd, &state.columns, before, now);
-                    hearing.sum_up(simd, &mut self.rows, now);
-                    hearing.judge(simd, now);
+            for aggregation in &mut self.aggregations {
+                if aggregation.places > 1 || (aggregation.places == 1 && round == 0) {
+                    aggregation.attend(simd, &state.columns, before, now);
+                    aggregation.sum_up(simd, &mut self.rows, now);
+                    aggregation.judge(simd, now);
                 }
             }
             let next = &mut self.states[now];
             next.columns.copy_from_slice(&self.contents.columns);
-            for hearing in self.hearings.iter().filter(|hearing| hearing.places > 0) {
+            for aggregation in self.aggregations.iter().filter(|aggregation| aggregation.places > 0) {
                 // A single neighbour has all the attention, so every round is like the first.
-                let Round { sums, weights, .. } = &hearing.rounds[if hearing.places == 1 { 0 } else { now }];
+                let Round { sums, weights, .. } =
+                    &aggregation.rounds[if aggregation.places == 1 { 0 } else { now }];
                 for (aspect, next) in next.columns.chunks_exact_mut(width).enumerate() {
                     add_times(simd, next, weights[aspect], &sums[aspect * width..]);
                 }

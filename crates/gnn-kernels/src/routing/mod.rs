@@ -43,7 +43,7 @@ pub struct Routing<'a> {
     pub probes: &'a [f32],
 }
 
-/// How one target heard its neighbours in the last round.
+/// How one target weighted its neighbours in the last round.
 #[derive(Clone, Debug)]
 pub struct AttentionWeights {
     /// For each aspect, one over the length of its content.
@@ -152,7 +152,7 @@ impl Routing<'_> {
         // One lane is enough, and a node with very many neighbours needs no more memory than that.
         let mut router = Router::new(self, &audience, 0..1, 1);
         router.route(pulp::Scalar::new(), &[0]);
-        router.heard()
+        router.attention_weights()
     }
 
     /// Writes the rows of the targets from `start` on.

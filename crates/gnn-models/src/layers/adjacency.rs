@@ -1,10 +1,11 @@
 use std::sync::{Arc, OnceLock};
 
+use burn::tensor::Tensor;
 use gnn_graph::{Csr, Graph};
 use serde::{Deserialize, Serialize};
 
-use super::Noise;
-use crate::ops::SparseMatrix;
+use super::{Noise, first_rows};
+use crate::ops::{self, SparseMatrix};
 
 /// How a node weighs the message of neighbour j, where d is a weighted count of incoming edges.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +21,7 @@ pub enum Aggregation {
     Symmetric,
 }
 
-/// Who hears whom: messages follow a graph's edges. Self-loops are left out, since each layer has its own way to count
+/// The edges along which messages go, from sources to targets. Self-loops are left out, since each layer has its own way to count
 /// a node itself. Clones share the memory, and each normalised matrix is made once, when a layer first needs it.
 #[derive(Clone, Debug)]
 pub struct Adjacency(Arc<Inner>);
@@ -77,6 +78,16 @@ impl Adjacency {
         };
         let degrees = degrees.iter().enumerate().map(|(row, degree)| degree * share(row)).collect();
         Self::of_part(kept, degrees)
+    }
+
+    /// For each target, the weighted sum of its neighbours' rows, with its own if there are `self_loops`.
+    pub fn aggregate(&self, aggregation: Aggregation, self_loops: bool, sources: Tensor<2>) -> Tensor<2> {
+        ops::sparse_product(self.matrix(aggregation, self_loops), sources)
+    }
+
+    /// The targets' own rows. In a whole graph those are all.
+    pub fn of_targets(&self, sources: Tensor<2>) -> Tensor<2> {
+        first_rows(sources, self.targets())
     }
 
     pub(crate) fn targets(&self) -> usize {

@@ -40,6 +40,11 @@ impl Input {
         })
     }
 
+    /// The product of these rows with a matrix of weights.
+    pub fn matmul(&self, weight: Tensor<2>) -> Tensor<2> {
+        self.times(weight, 1)
+    }
+
     /// The product with a table of interleaved heads.
     pub(crate) fn times(&self, weight: Tensor<2>, heads: usize) -> Tensor<2> {
         match &self.0 {

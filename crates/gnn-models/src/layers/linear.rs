@@ -20,7 +20,8 @@ impl Init {
         Self { random: seed.random(), device: device.clone() }
     }
 
-    pub(crate) fn weight(&mut self, inputs: usize, outputs: usize) -> Param<Tensor<2>> {
+    /// The weights of a linear map.
+    pub fn weight(&mut self, inputs: usize, outputs: usize) -> Param<Tensor<2>> {
         self.glorot([inputs, outputs], inputs + outputs)
     }
 
@@ -31,8 +32,13 @@ impl Init {
         Param::from_tensor(ops::tensor(values, shape, &self.device))
     }
 
+    /// Weights that start at zero, such as a row of biases.
+    pub fn zeros(&self, rows: usize, columns: usize) -> Param<Tensor<2>> {
+        Param::from_tensor(Tensor::zeros([rows, columns], &self.device))
+    }
+
     pub(crate) fn bias(&self, outputs: usize) -> Option<Param<Tensor<2>>> {
-        Some(Param::from_tensor(Tensor::zeros([1, outputs], &self.device)))
+        Some(self.zeros(1, outputs))
     }
 }
 

@@ -19,6 +19,7 @@
 
 mod adjacency;
 mod chebyshev;
+mod custom;
 mod gat;
 mod gcn;
 mod gin;
@@ -31,6 +32,8 @@ mod smoothing;
 
 pub use adjacency::{Adjacency, Aggregation};
 pub use chebyshev::Chebyshev;
+pub(crate) use custom::Custom;
+pub use custom::{GraphLayer, LayerKind};
 pub use gat::{Attention, Gat};
 pub use gcn::Gcn;
 pub use gin::Gin;

@@ -25,7 +25,7 @@ impl Sage {
     /// A row for each node.
     pub fn forward(&self, adjacency: &Adjacency, input: impl Into<Input>) -> Tensor<2> {
         let input = input.into();
-        let heard = input.between(adjacency.matrix(Aggregation::Mean, false), self.neighbours.val());
-        add_bias(input.first_times(adjacency.targets(), self.own.val()) + heard, &self.bias)
+        let aggregated = input.between(adjacency.matrix(Aggregation::Mean, false), self.neighbours.val());
+        add_bias(input.first_times(adjacency.targets(), self.own.val()) + aggregated, &self.bias)
     }
 }

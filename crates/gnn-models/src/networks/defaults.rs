@@ -60,7 +60,7 @@ impl Task {
     /// The settings that any of its networks has.
     pub fn settings(self) -> impl Iterator<Item = &'static SettingInfo> {
         let known = Vec::from_iter(
-            self.architectures().iter().map(|&architecture| self.published(architecture).given()),
+            self.architectures().into_iter().map(|architecture| self.published(architecture).given()),
         );
         NetworkSettings::ALL
             .iter()
@@ -79,7 +79,7 @@ impl Task {
             all = if architecture == Mlp { all } else { all.neighbors([25, 10].into()) };
         }
         let own = match architecture {
-            Mlp | Sage | Gin => all,
+            Mlp | Sage | Gin | Custom(_) => all,
             Gcn => all.aggregation(Aggregation::Symmetric),
             Gat if self == Self::Graphs => all.heads(4),
             Gat => all.dim(8).heads(8).output_heads(1).dropout(0.6).lr(0.005).epochs(1000),
@@ -174,13 +174,13 @@ impl ResolvedNetwork {
         }
         let settings = given.or(&defaults);
         let outputs = if task == Task::Links { settings.filled().out_dim } else { facts.classes };
-        let blueprint = Self { task, architecture, settings, inputs: facts.inputs, outputs };
+        let config = Self { task, architecture, settings, inputs: facts.inputs, outputs };
         let remedy = match task {
             Task::Graphs => "lower --dim, --layers or --batch",
             _ => "lower --dim or --layers, or train in mini-batches with a small --batch and few --neighbors",
         };
-        check_memory(blueprint.training_bytes(facts), remedy)?;
-        Ok(blueprint)
+        check_memory(config.training_bytes(facts), remedy)?;
+        Ok(config)
     }
 
     /// About how much memory a run needs, beside its data.
@@ -257,7 +257,7 @@ impl Design {
             Cheb => self.layers * self.order,
             Appnp => self.hops,
             Ppnp => (16.0 / self.alpha) as usize,
-            Gcn | Gat | Sage | Gcnii | Gin => self.layers,
+            Gcn | Gat | Sage | Gcnii | Gin | Custom(_) => self.layers,
         }
     }
 }

@@ -18,8 +18,8 @@ pub struct Run<'a> {
     pub seed: Seed,
     /// Where the tensors live.
     pub backend: Backend,
-    /// Told after each step what share of the most epochs is done.
-    pub progress: &'a (dyn Fn(f64) + Sync),
+    /// Told after each step what share of the most epochs is done. An error ends the training.
+    pub progress: &'a (dyn Fn(f64) -> Result<(), gnn_graph::Error> + Sync),
 }
 
 /// How a training went.
@@ -36,7 +36,7 @@ pub struct History {
     /// Each epoch's mean training loss.
     pub losses: Vec<f64>,
     /// Each epoch's loss on validation, and its accuracy or AUC there; empty without validation.
-    pub verdicts: Vec<[f64; 2]>,
+    pub scores: Vec<[f64; 2]>,
 }
 
 /// How a network does on validation data.
@@ -87,7 +87,7 @@ impl Run<'_> {
     ) -> Result<(M, History), Error> {
         // Once glibc has freed a block this large, it keeps smaller ones instead of faulting them in at every step.
         drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 24)));
-        let (_reuse, mut adam, mut course) = (BufferReuse::start(), Adam::default(), History::default());
+        let (_reuse, mut adam, mut history) = (BufferReuse::start(), Adam::default(), History::default());
         let (mut best, mut records, mut last_gain) =
             (None, ValidationScore { loss: f64::INFINITY, quality: 0.0 }, 0);
         for epoch in 1..=design.epochs {
@@ -102,24 +102,24 @@ impl Run<'_> {
                         task.loss(&model, batch?, &mut Noise::new(seed.at(step as u64).named("noise")));
                     model = adam.step_with_l2(model, loss.backward(), lr, AdamStep::USUAL_DECAYS, l2);
                     losses = Some(losses.into_iter().fold(loss.inner(), |sum, earlier| sum + earlier));
-                    course.steps += 1;
-                    (self.progress)(course.steps as f64 / (design.epochs as f64 * task.steps() as f64));
+                    history.steps += 1;
+                    (self.progress)(history.steps as f64 / (design.epochs as f64 * task.steps() as f64))?;
                 }
             }
-            course.epochs = epoch;
+            history.epochs = epoch;
             let loss = losses.map(to_table).transpose()?.map_or(0.0, |sum| sum.values()[0]);
             let current = model.valid();
-            let verdict = task.validate(&current)?;
-            if !loss.is_finite() || verdict.is_some_and(|verdict| !verdict.loss.is_finite()) {
+            let score = task.validate(&current)?;
+            if !loss.is_finite() || score.is_some_and(|score| !score.loss.is_finite()) {
                 return Err(Error::Diverged { epoch: epoch as u64, loss, lr: design.lr });
             }
-            course.losses.push(f64::from(loss) / task.steps() as f64);
-            course.verdicts.extend(verdict.map(|verdict| [verdict.loss, verdict.quality]));
-            if verdict.map_or(epoch == design.epochs, |verdict| verdict.loss < records.loss) {
-                (best, course.best_epoch, course.validation) =
-                    (Some(current), epoch, verdict.map(|verdict| verdict.quality));
+            history.losses.push(f64::from(loss) / task.steps() as f64);
+            history.scores.extend(score.map(|score| [score.loss, score.quality]));
+            if score.map_or(epoch == design.epochs, |score| score.loss < records.loss) {
+                (best, history.best_epoch, history.validation) =
+                    (Some(current), epoch, score.map(|score| score.quality));
             }
-            let Some(ValidationScore { loss, quality }) = verdict else { continue };
+            let Some(ValidationScore { loss, quality }) = score else { continue };
             if loss < records.loss || quality > records.quality {
                 last_gain = epoch;
             }
@@ -128,7 +128,7 @@ impl Run<'_> {
                 break;
             }
         }
-        Ok((best.expect("there is an epoch"), course))
+        Ok((best.expect("there is an epoch"), history))
     }
 }
 

@@ -59,10 +59,10 @@ struct Classifier {
 }
 
 impl Classifier {
-    fn new(blueprint: &ResolvedNetwork, init: &mut Init) -> Self {
-        let (network, design) = (Network::new(blueprint, init), blueprint.settings.filled());
+    fn new(config: &ResolvedNetwork, init: &mut Init) -> Self {
+        let (network, design) = (Network::new(config, init), config.settings.filled());
         let head = |level| {
-            Linear::new(if level == 0 { blueprint.inputs } else { design.width() }, blueprint.outputs, init)
+            Linear::new(if level == 0 { config.inputs } else { design.width() }, config.outputs, init)
         };
         Self { network, heads: (0..=design.layers).map(head).collect(), dropout: design.dropout }
     }
@@ -133,7 +133,7 @@ impl TrainingTask<Classifier> for GraphLesson<'_> {
 
     fn validate(&self, model: &Classifier) -> Result<Option<ValidationScore>, Error> {
         let logits = model.logits(self.valid.iter(), &self.device.clone().inner())?;
-        Ok((!logits.is_empty()).then(|| self.examples.verdict(self.examples.valid, &logits)))
+        Ok((!logits.is_empty()).then(|| self.examples.score(self.examples.valid, &logits)))
     }
 
     fn rate(&self, epoch: usize) -> f64 {
@@ -150,12 +150,12 @@ pub struct GraphModel {
 impl GraphModel {
     /// Trains on the labels of some graphs, of which there must be one.
     pub fn fit(
-        blueprint: &ResolvedNetwork,
+        config: &ResolvedNetwork,
         graphs: &Graphs,
         examples: Examples,
         run: Run,
     ) -> Result<(Self, History), Error> {
-        let ((mut init, device), design) = (run.init()?, blueprint.settings.filled());
+        let ((mut init, device), design) = (run.init()?, config.settings.filled());
         let batch =
             if design.batch == 0 { examples.train.len() } else { design.batch.min(examples.train.len()) };
         let valid = examples
@@ -164,16 +164,16 @@ impl GraphModel {
             .map(|some| graphs.batch(some, &device.clone().inner()))
             .collect();
         let task = GraphLesson { graphs, examples, batch, valid, device };
-        let (classifier, course) =
-            run.fit(Classifier::new(blueprint, &mut init), &design, &|_| design.l2 as f32, &task)?;
-        Ok((Self { classifier, device: task.device.inner() }, course))
+        let (classifier, history) =
+            run.fit(Classifier::new(config, &mut init), &design, &|_| design.l2 as f32, &task)?;
+        Ok((Self { classifier, device: task.device.inner() }, history))
     }
 
     /// The classifier of these weights.
-    pub fn restore(blueprint: &ResolvedNetwork, weights: &Weights, backend: Backend) -> Result<Self, Error> {
-        blueprint.check_stored(&[Task::Graphs])?;
+    pub fn restore(config: &ResolvedNetwork, weights: &Weights, backend: Backend) -> Result<Self, Error> {
+        config.check_stored(&[Task::Graphs])?;
         let device = backend.device()?;
-        let classifier = import(Classifier::new(blueprint, &mut Init::new(Seed::new(0), &device)), weights)?;
+        let classifier = import(Classifier::new(config, &mut Init::new(Seed::new(0), &device)), weights)?;
         Ok(Self { classifier, device })
     }
 

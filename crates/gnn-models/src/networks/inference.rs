@@ -32,11 +32,11 @@ pub struct Depth {
 
 impl NodeModel {
     /// The network of these weights.
-    pub fn restore(blueprint: &ResolvedNetwork, weights: &Weights, backend: Backend) -> Result<Self, Error> {
-        blueprint.check_stored(&[Task::Nodes, Task::Links])?;
+    pub fn restore(config: &ResolvedNetwork, weights: &Weights, backend: Backend) -> Result<Self, Error> {
+        config.check_stored(&[Task::Nodes, Task::Links])?;
         let device = backend.device()?;
         Ok(Self {
-            network: import(Network::new(blueprint, &mut Init::new(Seed::new(0), &device)), weights)?,
+            network: import(Network::new(config, &mut Init::new(Seed::new(0), &device)), weights)?,
             device,
         })
     }

@@ -146,13 +146,13 @@ impl NodeModel {
 
 /// Trains an encoder on an undirected graph, which must have an edge and no self-loop.
 pub fn fit_links(
-    blueprint: &ResolvedNetwork,
+    config: &ResolvedNetwork,
     nodes: &Nodes,
     valid: LinkExamples,
     run: Run,
 ) -> Result<(NodeModel, History), Error> {
     let (mut init, device) = run.init()?;
-    let (network, graph) = (Network::new(blueprint, &mut init), nodes.incoming.graph());
+    let (network, graph) = (Network::new(config, &mut init), nodes.incoming.graph());
     let (design, shape, all) =
         (network.design.clone(), Shape::of(&network, true), Vec::from_iter(0..graph.nodes() as u32));
     let on_side = |side| {
@@ -176,6 +176,6 @@ pub fn fit_links(
         seed: run.seed.named("validation"),
     };
     let l2 = network.l2();
-    let (network, course) = run.fit(network, &design, &l2, &task)?;
-    Ok((NodeModel { network, device: task.device.inner() }, course))
+    let (network, history) = run.fit(network, &design, &l2, &task)?;
+    Ok((NodeModel { network, device: task.device.inner() }, history))
 }

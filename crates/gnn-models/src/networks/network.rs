@@ -9,8 +9,8 @@ use super::field::ReceptiveField;
 use super::settings::Design;
 use super::{Architecture, Redraw, ResolvedNetwork, Scaling, Task};
 use crate::layers::{
-    Adjacency, Chebyshev, Gat, Gcn, Gin, Init, Input, Linear, Noise, PageRankPropagation, Sage, first_rows,
-    pair_norm, relu,
+    Adjacency, Chebyshev, Custom, Gat, Gcn, Gin, Init, Input, Linear, Noise, PageRankPropagation, Sage,
+    first_rows, pair_norm, relu,
 };
 use crate::ops;
 
@@ -32,6 +32,7 @@ pub(super) enum Layer {
     Sage(Sage),
     Gin(Gin),
     Gcnii(Gcnii),
+    Custom(Custom),
     /// One round of APPNP.
     Hop(PageRankPropagation),
     Limit(PageRankPropagation),
@@ -59,10 +60,10 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub fn new(blueprint: &ResolvedNetwork, init: &mut Init) -> Self {
+    pub fn new(config: &ResolvedNetwork, init: &mut Init) -> Self {
         use Architecture as A;
-        let ResolvedNetwork { task, architecture, inputs, outputs, .. } = *blueprint;
-        let mut design = blueprint.settings.filled();
+        let ResolvedNetwork { task, architecture, inputs, outputs, .. } = *config;
+        let mut design = config.settings.filled();
         if task == Task::Graphs {
             // GIN's dropout falls on the logits instead.
             design.dropout = 0.0;
@@ -98,6 +99,7 @@ impl Network {
                 A::Cheb => (Layer::Chebyshev(Chebyshev::new(from, to, order, init).bias(bias)), order),
                 A::Sage => (Layer::Sage(Sage::new(from, to, init)), 1),
                 A::Gin => (Layer::Gin(Gin::new(from, to, init)), 1),
+                A::Custom(kind) => (Layer::Custom(Custom::new(kind, from, to, init)), 1),
                 A::Gcnii if at > 0 && is_hidden => {
                     let (hop, beta) =
                         (PageRankPropagation::new(alpha, 1), (design.lambda / at as f64).ln_1p());
@@ -213,6 +215,7 @@ impl Network {
             Layer::Chebyshev(layer) => layer.forward(graph(), dropped.clone()),
             Layer::Sage(layer) => layer.forward(graph(), dropped.clone()),
             Layer::Gin(layer) => layer.forward(graph(), dropped.clone()),
+            Layer::Custom(layer) => layer.forward(graph(), dropped.clone(), noise),
             Layer::Gcnii(Gcnii { weight, hop: round, beta }) => {
                 let identity = Tensor::<2>::eye(weight.dims()[0], &weight.device());
                 hop(round, dense(&dropped), noise).matmul(identity * (1.0 - beta) + weight.val() * *beta)

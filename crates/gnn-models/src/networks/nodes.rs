@@ -130,19 +130,19 @@ impl TrainingTask<Network> for NodeLesson<'_> {
                 }
             }
         }
-        Ok(Some(self.examples.verdict(&self.valid, &logits)))
+        Ok(Some(self.examples.score(&self.valid, &logits)))
     }
 }
 
 /// Trains a network on the labels of some nodes, of which there must be one.
 pub fn fit_nodes(
-    blueprint: &ResolvedNetwork,
+    config: &ResolvedNetwork,
     nodes: &Nodes,
     examples: Examples,
     run: Run,
 ) -> Result<(NodeModel, History), Error> {
     let (mut init, device) = run.init()?;
-    let (network, seed) = (Network::new(blueprint, &mut init), run.seed.named("validation"));
+    let (network, seed) = (Network::new(config, &mut init), run.seed.named("validation"));
     let (design, shape, mut valid) =
         (network.design.clone(), Shape::of(&network, true), examples.valid.to_vec());
     if design.batch > 0 {
@@ -156,6 +156,6 @@ pub fn fit_nodes(
     });
     let (l2, task) =
         (network.l2(), NodeLesson { nodes, examples, shape, device, batch: design.batch, full, valid, seed });
-    let (network, course) = run.fit(network, &design, &l2, &task)?;
-    Ok((NodeModel { network, device: task.device.inner() }, course))
+    let (network, history) = run.fit(network, &design, &l2, &task)?;
+    Ok((NodeModel { network, device: task.device.inner() }, history))
 }

@@ -1,4 +1,4 @@
-//! Labels: their loss, and the guesses that logits stand for.
+//! Labels: their loss, and the predictions that logits stand for.
 
 use burn::tensor::activation::{log_sigmoid, log_softmax};
 use burn::tensor::{Device, Tensor};
@@ -33,16 +33,16 @@ pub enum Targets {
 
 impl Targets {
     /// The likeliest label, and among multiple ones any other that is likelier than not, each with its probability.
-    pub fn guesses(self, logits: &[f32]) -> Vec<(u32, f32)> {
+    pub fn predictions(self, logits: &[f32]) -> Vec<(u32, f32)> {
         let best = likeliest(logits);
         if self == Self::Single {
             return vec![(best as u32, (f64::from(logits[best]) - log_sum_exp(logits)).exp() as f32)];
         }
         let likely = (0..).zip(logits).filter(|&(label, &logit)| logit > 0.0 || label as usize == best);
-        let mut guesses =
+        let mut predictions =
             Vec::from_iter(likely.map(|(label, logit)| (label, (1.0 + (-logit).exp()).recip())));
-        guesses.sort_by(|one, other| logits[other.0 as usize].total_cmp(&logits[one.0 as usize]));
-        guesses
+        predictions.sort_by(|one, other| logits[other.0 as usize].total_cmp(&logits[one.0 as usize]));
+        predictions
     }
 }
 
@@ -68,7 +68,7 @@ impl Examples<'_> {
     }
 
     /// The mean cross-entropy of `members`, and the share whose likeliest label is right.
-    pub(super) fn verdict(&self, members: &[u32], logits: &[f32]) -> ValidationScore {
+    pub(super) fn score(&self, members: &[u32], logits: &[f32]) -> ValidationScore {
         let (mut loss, mut right) = (0.0, 0.0);
         for (&member, logits) in members.iter().zip(logits.chunks_exact(self.labels.columns())) {
             let labels = self.labels.row(member as usize);

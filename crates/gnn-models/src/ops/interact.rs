@@ -13,59 +13,67 @@ use super::kernels::Kernels;
 
 /// The kernels, which are burn's dense operations unless a backend has faster ones. The inputs are as for [`interact`].
 pub(crate) trait InteractKernels: Backend {
-    fn interact([heard, own, weights]: [FloatTensor<Self>; 3]) -> FloatTensor<Self> {
-        Self::float_matmul(mixed::<Self>(heard, own), weights)
+    fn interact([aggregated, own, weights]: [FloatTensor<Self>; 3]) -> FloatTensor<Self> {
+        Self::float_matmul(mixed::<Self>(aggregated, own), weights)
     }
 
     /// The gradient for each input.
     fn interact_back(
-        [heard, own, weights]: [FloatTensor<Self>; 3],
+        [aggregated, own, weights]: [FloatTensor<Self>; 3],
         incoming: FloatTensor<Self>,
     ) -> [FloatTensor<Self>; 3] {
         let (width, of_mixed) =
             (own.shape()[1], Self::float_matmul(incoming.clone(), Self::float_transpose(weights)));
         let half =
             |first: usize| Self::float_slice(of_mixed.clone(), &[(..).into(), (first..first + width).into()]);
-        let [of_heard, of_own] =
-            [&own, &heard].map(|other| Self::float_add(half(0), Self::float_mul(half(width), other.clone())));
-        [of_heard, of_own, Self::float_matmul(Self::float_transpose(mixed::<Self>(heard, own)), incoming)]
+        let [of_aggregated, of_own] = [&own, &aggregated]
+            .map(|other| Self::float_add(half(0), Self::float_mul(half(width), other.clone())));
+        [
+            of_aggregated,
+            of_own,
+            Self::float_matmul(Self::float_transpose(mixed::<Self>(aggregated, own)), incoming),
+        ]
     }
 }
 
-fn mixed<B: Backend>(heard: FloatTensor<B>, own: FloatTensor<B>) -> FloatTensor<B> {
-    B::float_cat(vec![B::float_add(heard.clone(), own.clone()), B::float_mul(heard, own)], 1)
+fn mixed<B: Backend>(aggregated: FloatTensor<B>, own: FloatTensor<B>) -> FloatTensor<B> {
+    B::float_cat(vec![B::float_add(aggregated.clone(), own.clone()), B::float_mul(aggregated, own)], 1)
 }
 
-/// (`heard` + `own`) W₁ + (`heard` ⊙ `own`) W₂, where `weights` has W₁ above W₂, both square.
-pub fn interact(heard: Tensor<2>, own: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
-    let [heard, own, weights] = [heard, own, weights].map(Tensor::into_dispatch);
-    Tensor::from_dispatch(<Dispatch as Interacting>::interacted(heard, own, weights))
+/// (`aggregated` + `own`) W₁ + (`aggregated` ⊙ `own`) W₂, where `weights` has W₁ above W₂, both square.
+pub fn interact(aggregated: Tensor<2>, own: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
+    let [aggregated, own, weights] = [aggregated, own, weights].map(Tensor::into_dispatch);
+    Tensor::from_dispatch(<Dispatch as Interacting>::interacted(aggregated, own, weights))
 }
 
 /// Routes the operation to the tensors' backend.
 #[backend_extension(Autodiff, Flex, NdArray: cfg(feature = "ndarray"), Cube: cfg(feature = "wgpu"))]
 pub(crate) trait Interacting: Backend {
     fn interacted(
-        heard: FloatTensor<Self>,
+        aggregated: FloatTensor<Self>,
         own: FloatTensor<Self>,
         weights: FloatTensor<Self>,
     ) -> FloatTensor<Self>;
 }
 
 impl<B: Kernels> Interacting for B {
-    fn interacted(heard: FloatTensor<B>, own: FloatTensor<B>, weights: FloatTensor<B>) -> FloatTensor<B> {
-        B::interact([heard, own, weights])
+    fn interacted(
+        aggregated: FloatTensor<B>,
+        own: FloatTensor<B>,
+        weights: FloatTensor<B>,
+    ) -> FloatTensor<B> {
+        B::interact([aggregated, own, weights])
     }
 }
 
 impl<B: Kernels, C: CheckpointStrategy> Interacting for Autodiff<B, C> {
     fn interacted(
-        heard: FloatTensor<Self>,
+        aggregated: FloatTensor<Self>,
         own: FloatTensor<Self>,
         weights: FloatTensor<Self>,
     ) -> FloatTensor<Self> {
-        let [heard, own, weights] = [heard, own, weights].map(|tensor| tensor.into_parts());
-        let (inputs, nodes) = ([heard.0, own.0, weights.0], [heard.1, own.1, weights.1]);
+        let [aggregated, own, weights] = [aggregated, own, weights].map(|tensor| tensor.into_parts());
+        let (inputs, nodes) = ([aggregated.0, own.0, weights.0], [aggregated.1, own.1, weights.1]);
         let output = B::interact(inputs.clone());
         match Backward::<B, 3>::prepare::<C>(InteractBackward, nodes).compute_bound().stateful() {
             OpsKind::Tracked(step) => step.finish(inputs, output),

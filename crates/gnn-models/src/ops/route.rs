@@ -19,7 +19,7 @@ use super::gradients::register_all;
 use super::{SparseMatrix, edge_scores, edge_softmax, select, square, tensor, unit_rows, weighted_product};
 use crate::layers::relu;
 
-/// Who hears whom in a layer, and for how many rounds.
+/// A layer's sources and targets, and its number of iterations.
 #[derive(Clone, Debug)]
 pub struct Route {
     /// The targets and their neighbours.

@@ -89,9 +89,10 @@ impl Encode for Gcmc {
                 met.map(move |entry| (first as u32 + pairs.indices()[entry], weight(entry) / total));
             messages.chain(self.features.row_entries(node).filter(move |_| !is_h))
         };
-        let heard = Csr::from_rows(graph.nodes(), (0..2 * graph.span(ITEMS).end).map(row));
+        let aggregated = Csr::from_rows(graph.nodes(), (0..2 * graph.span(ITEMS).end).map(row));
         let weights = [pass.penalised(self.table.val()), self.dense.val(), self.form.val()];
-        let [_, items, users] = encode(weights, heard, users, |hidden| noise.dropout(hidden, self.dropout));
+        let [_, items, users] =
+            encode(weights, aggregated, users, |hidden| noise.dropout(hidden, self.dropout));
         select(Tensor::cat(vec![users, items], 0), pass.rows.members().iter().copied())
     }
 }

@@ -213,8 +213,8 @@ impl McRec {
         let (contexts, paths) = (self.contexts(pairs, terms), self.fixed.paths.len());
         let of_pairs = self.attention.forward(&[&users, &items]);
         let of_pairs = select(of_pairs, (0..paths).flat_map(|_| 0..pairs.len() as u32));
-        let merits = self.verdict.forward(relu(of_pairs + self.attention.parts[2].forward(contexts.clone())));
-        let context = weigh_for_each(contexts, merits, paths);
+        let logits = self.verdict.forward(relu(of_pairs + self.attention.parts[2].forward(contexts.clone())));
+        let context = weigh_for_each(contexts, logits, paths);
         let gated = |side: usize, own: Tensor<2>| relu(self.gates[side].forward(&[&own, &context])) * own;
         let first = self.first.forward(&[&gated(USERS, users), &context, &gated(ITEMS, items)]);
         self.layers.iter().fold(first, |hidden, layer| layer.forward(relu(hidden)))

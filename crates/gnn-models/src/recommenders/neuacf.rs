@@ -121,8 +121,8 @@ impl Encode for NeuAcf {
             let sums = (sums.reshape([paths, -1, hidden]) + side.first_biases.val()).reshape([-1, hidden]);
             let active = noise.dropout(relu(sums), self.dropout).reshape([paths, -1, hidden]);
             let views = (active.matmul(side.weights.val()) + side.biases.val()).reshape([-1, dim]);
-            let merits = side.verdict.forward(sigmoid(side.judge.forward(views.clone())));
-            weigh_for_each(views, merits, paths as usize)
+            let logits = side.verdict.forward(sigmoid(side.judge.forward(views.clone())));
+            weigh_for_each(views, logits, paths as usize)
         };
         select(Tensor::cat(self.sides.iter().map(of_side).collect(), 0), pass.rows.members().iter().copied())
     }

@@ -56,9 +56,9 @@ impl Ngcf {
 impl Encode for Ngcf {
     fn forward(&self, pass: Pass) -> Tensor<2> {
         let (Pass { graph, rows, .. }, mut noise) = (pass, pass.masks());
-        let mut next = |heard, own, weights: &Param<Tensor<2>>| {
+        let mut next = |aggregated, own, weights: &Param<Tensor<2>>| {
             noise.dropout(
-                pointwise(Pointwise::Rectify(0.2), interact(heard, own, weights.val())),
+                pointwise(Pointwise::Rectify(0.2), interact(aggregated, own, weights.val())),
                 self.dropout,
             )
         };

@@ -79,13 +79,13 @@ pub(super) fn weigh_for_all(views: Vec<Tensor<2>>, judge: &Linear, verdict: &Lin
     views.into_iter().enumerate().map(weighted).reduce(|sum, view| sum + view).expect("there is a path")
 }
 
-/// The same with weights for each row, the softmax of its `merits`. The views of the `paths` stand one above the other.
-pub(super) fn weigh_for_each(views: Tensor<2>, merits: Tensor<2>, paths: usize) -> Tensor<2> {
+/// The same with weights for each row, the softmax of its `logits`. The views of the `paths` stand one above the other.
+pub(super) fn weigh_for_each(views: Tensor<2>, logits: Tensor<2>, paths: usize) -> Tensor<2> {
     let rows = views.dims()[0] / paths;
     let own = |row: usize| (0..paths).map(move |path| ((path * rows + row) as u32, 1.0));
     let own = SparseMatrix::new(Csr::from_rows(paths * rows, (0..rows).map(own)));
-    let merits = edge_scores(&own, Tensor::zeros([rows, 1], &views.device()), merits);
-    weighted_product(&own, edge_softmax(&own, merits), views)
+    let logits = edge_scores(&own, Tensor::zeros([rows, 1], &views.device()), logits);
+    weighted_product(&own, edge_softmax(&own, logits), views)
 }
 
 /// A sparse matrix that grows row by row, for loops that fill several at once.

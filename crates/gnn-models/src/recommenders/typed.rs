@@ -78,7 +78,7 @@ impl Hops {
     }
 
     /// A block for each layer, whose targets are the next one's sources, and in the end the pass's rows. Outside training
-    /// a node hears all its neighbours.
+    /// a node aggregates all its neighbours.
     pub fn blocks(&self, pass: Pass) -> Vec<Block> {
         let mut blocks: Vec<Block> = Vec::new();
         for (hop, &fanout) in (0..).zip(&self.fanouts) {

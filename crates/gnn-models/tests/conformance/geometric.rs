@@ -161,7 +161,7 @@ fn a_gcnii_network_equals_pytorch_geometric() {
     let case = cases().find(|case| case.layer == "gcnii").unwrap();
     let facts = Facts { nodes: NODES, inputs: INPUTS, classes: OUTPUTS, ..Facts::default() };
     let settings = NetworkSettings::default().dim(5).layers(2);
-    let blueprint = ResolvedNetwork::new(Task::Nodes, Architecture::Gcnii, &settings, facts).unwrap();
+    let config = ResolvedNetwork::new(Task::Nodes, Architecture::Gcnii, &settings, facts).unwrap();
     let names = [
         "0.layer.Linear.weight",
         "0.layer.Linear.bias",
@@ -178,7 +178,7 @@ fn a_gcnii_network_equals_pytorch_geometric() {
     let features = FeatureMatrix::Dense(gnn_graph::Dense::new(case.leaves[0].clone(), INPUTS).unwrap());
     let (graph, scaler) = (case.graph(), Scaler::fit(Scaling::None, &features));
     for (backend, _) in devices() {
-        let model = NodeModel::restore(&blueprint, &weights, backend).unwrap();
+        let model = NodeModel::restore(&config, &weights, backend).unwrap();
         let found = model.outputs(&Nodes::new(&graph, &features, &scaler)).unwrap();
         case.assert_equal(
             &[found.values().to_vec()],

@@ -131,14 +131,14 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
         classes: 3,
         examples: 10,
     };
-    for &architecture in Task::Nodes.architectures() {
+    for architecture in Task::Nodes.architectures() {
         let settings = NetworkSettings::default().layers(3).epochs(3).dropout(0.0).residual(true);
         let fit = |settings: &NetworkSettings, piece| {
-            let blueprint = ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).unwrap();
+            let config = ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).unwrap();
             let examples =
                 Examples { labels: &labels, targets: Targets::Single, train: &all[..10], valid: &[] };
-            let run = Run { seed: Seed::new(1), backend: Backend::default(), progress: &|_| {} };
-            let model = fit_nodes(&blueprint, &nodes, examples, run).unwrap().0;
+            let run = Run { seed: Seed::new(1), backend: Backend::default(), progress: &|_| Ok(()) };
+            let model = fit_nodes(&config, &nodes, examples, run).unwrap().0;
             let values = model
                 .outputs_in_pieces_of(piece, &nodes)
                 .unwrap()

@@ -10,22 +10,22 @@ use gnn_models::{NetworkSettings, Scaling};
 
 use super::node_classifier::features_or_identity;
 use super::report::{Tested, commonest};
-use super::runs::{Meter, Progress};
+use super::runs::Meter;
 use super::splits::{Split, labelled};
 use super::stored::{Columns, Description};
 use super::{FirstTest, NetworkJob, NetworkReport, NodeClassifier, Predictions};
-use crate::Error;
 use crate::error::refuse_if;
+use crate::{Error, Observer};
 
 /// The share of the training folds that chooses the epoch.
 const VALIDATED: f64 = 0.2;
 
 impl NetworkJob {
-    /// Learns the labels of nodes, and tests on held-out ones. `progress` is told the share done.
+    /// Learns the labels of nodes, and tests on held-out ones.
     pub fn classify(
         &self,
         data: &NodeData,
-        progress: Progress,
+        mut observer: impl Observer + Send,
     ) -> Result<(NodeClassifier, NetworkReport), Error> {
         let (architecture, started) = (self.check(Task::Nodes)?, Instant::now());
         let (labels, members, folds) = (data.labels(), labelled(data.labels()), self.folds.unwrap_or(1));
@@ -67,58 +67,59 @@ impl NetworkJob {
             classes: labels.columns(),
             examples: split(0).train.len(),
         };
-        let draw_up = |architecture, settings: &_| {
+        let resolve = |architecture, settings: &_| {
             ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).map_err(Error::of_settings)
         };
-        let blueprint = draw_up(architecture, &self.settings)?;
+        let config = resolve(architecture, &self.settings)?;
         let has_mlp = self.mlp_baseline && architecture != Architecture::Mlp && !split(0).test.is_empty();
         let mlp = has_mlp
-            .then(|| draw_up(Architecture::Mlp, &NetworkSettings::default().scaling(blueprint.scaling())))
+            .then(|| resolve(Architecture::Mlp, &NetworkSettings::default().scaling(config.scaling())))
             .transpose()?;
-        let scaler = Scaler::fit(blueprint.scaling(), &features);
+        let scaler = Scaler::fit(config.scaling(), &features);
         let nodes = Nodes::new(graph, &features, &scaler);
 
         let (tests, refits) =
             (self.runs * folds, self.refit && data.split().is_none() && split(0).train.len() < members.len());
         let meter =
-            Meter::new(progress, self.backend, tests * (1 + usize::from(has_mlp)) + usize::from(refits));
-        let fit = |blueprint: &ResolvedNetwork, split: &Split, at: usize| {
+            Meter::new(&mut observer, self.backend, tests * (1 + usize::from(has_mlp)) + usize::from(refits));
+        let fit = |config: &ResolvedNetwork, split: &Split, at: usize| {
             meter.train(self.seed.at(at as u64), |run| {
-                fit_nodes(blueprint, &nodes, split.examples(labels, targets), run)
+                fit_nodes(config, &nodes, split.examples(labels, targets), run)
             })
         };
         let judge = |model: &NodeModel, split: &Split| {
-            let guesses =
+            let predictions =
                 Predictions::new(model.outputs(&nodes)?.values().to_vec(), labels.columns(), targets)?;
             Ok::<_, Error>((
-                guesses.judge(labels, &split.test, |label| label),
-                guesses.likeliest(&split.test),
+                predictions.judge(labels, &split.test, |label| label),
+                predictions.likeliest(&split.test),
             ))
         };
         let test = |at| {
             let (started, split) = (Instant::now(), split(at));
-            let (model, course) = fit(&blueprint, &split, at)?;
+            let (model, history) = fit(&config, &split, at)?;
             let (trained, (metrics, likeliest)) = (started.elapsed().as_secs_f64(), judge(&model, &split)?);
-            let (mut baselines, mut guesses) = (Vec::new(), vec![(architecture.to_string(), likeliest)]);
+            let (mut baselines, mut predictions) = (Vec::new(), vec![(architecture.to_string(), likeliest)]);
             if let Some(mlp) = &mlp {
                 let (metrics, likeliest) = judge(&fit(mlp, &split, at)?.0, &split)?;
                 baselines.push(("mlp", metrics));
-                guesses.push(("mlp".into(), likeliest));
+                predictions.push(("mlp".into(), likeliest));
             }
             baselines.push(("commonest", commonest(labels, targets, &split.train, &split.test)));
             let seconds = [trained, started.elapsed().as_secs_f64() - trained];
-            let first = (at == 0)
-                .then(|| (model, FirstTest { course: course.clone(), nodes: split.test.clone(), guesses }));
-            Ok((Tested { metrics, baselines, course, sizes: split.sizes(), seconds }, first))
+            let first = (at == 0).then(|| {
+                (model, FirstTest { history: history.clone(), nodes: split.test.clone(), predictions })
+            });
+            Ok((Tested { metrics, baselines, history, sizes: split.sizes(), seconds }, first))
         };
         let (tests, models): (Vec<_>, Vec<_>) =
-            meter.each(tests, blueprint.training_bytes(facts), test)?.into_iter().unzip();
-        let mut report = NetworkReport::new(&blueprint, &tests, started.elapsed().as_secs_f64());
+            meter.each(tests, config.training_bytes(facts), test)?.into_iter().unzip();
+        let mut report = NetworkReport::new(&config, &tests, started.elapsed().as_secs_f64());
         let (model, first) = models.into_iter().flatten().next().expect("there is a first test");
         report.first = first;
         let model = match (!refits).then_some(model) {
             Some(model) => model,
-            None => fit(&blueprint.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,
+            None => fit(&config.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,
         };
         report.seconds.train = started.elapsed().as_secs_f64() - report.seconds.evaluate;
 
@@ -128,7 +129,7 @@ impl NetworkJob {
             (_, Some(names)) => (Columns::Named, names.to_vec()),
         };
         let description = Description {
-            blueprint,
+            config,
             targets,
             classes: data.classes().clone(),
             columns,

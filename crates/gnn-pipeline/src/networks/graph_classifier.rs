@@ -19,7 +19,7 @@ pub struct GraphClassifier {
 impl GraphClassifier {
     /// Reads what [`save`](Self::save) wrote, to run on a backend.
     pub fn open(path: impl AsRef<Path>, backend: Backend) -> Result<Self, Error> {
-        let restore = |blueprint: &_, weights: &_| GraphModel::restore(blueprint, weights, backend);
+        let restore = |config: &_, weights: &_| GraphModel::restore(config, weights, backend);
         Description::open(path.as_ref(), OF_GRAPHS, restore)
             .map(|(description, model)| Self { description, model })
     }
@@ -36,7 +36,7 @@ impl GraphClassifier {
 
     /// The model's name, such as `gin`.
     pub fn name(&self) -> String {
-        self.description.blueprint.architecture.to_string()
+        self.description.config.architecture.to_string()
     }
 
     /// The names of the labels that it gives.
@@ -60,9 +60,9 @@ impl GraphClassifier {
         Vec::from_iter((strangers > 0).then(warning))
     }
 
-    /// How right its `guesses` for these graphs are; empty if they have no labels.
-    pub fn evaluate(&self, guesses: &Predictions, set: &GraphSet) -> Result<Metrics, Error> {
+    /// How right its `predictions` for these graphs are; empty if they have no labels.
+    pub fn evaluate(&self, predictions: &Predictions, set: &GraphSet) -> Result<Metrics, Error> {
         let numbers = self.description.numbers_among(set.classes(), set.folder())?;
-        Ok(guesses.judge(set.labels(), &labelled(set.labels()), |label| numbers[label as usize]))
+        Ok(predictions.judge(set.labels(), &labelled(set.labels()), |label| numbers[label as usize]))
     }
 }

@@ -7,22 +7,21 @@ use gnn_models::Scaling;
 use gnn_models::networks::{Facts, GraphModel, Graphs, ResolvedNetwork, Scaler, Targets, Task};
 
 use super::report::{Tested, commonest};
-use super::runs::{Meter, Progress};
+use super::runs::Meter;
 use super::splits::{Split, labelled};
 use super::stored::{Columns, Description};
 use super::{GraphClassifier, NetworkJob, NetworkReport, Predictions};
-use crate::Error;
+use crate::{Error, Observer};
 
 /// The share of the training folds that chooses the epoch.
 const VALIDATED: f64 = 0.1;
 
 impl NetworkJob {
-    /// Learns the labels of graphs, and tests on each fold with an epoch that was chosen without it. `progress` is told
-    /// the share done.
+    /// Learns the labels of graphs, and tests on each fold with an epoch that was chosen without it.
     pub fn classify_graphs(
         &self,
         set: &GraphSet,
-        progress: Progress,
+        mut observer: impl Observer + Send,
     ) -> Result<(GraphClassifier, NetworkReport), Error> {
         let (architecture, started) = (self.check(Task::Graphs)?, Instant::now());
         let (labels, members, classes) = (set.labels(), labelled(set.labels()), set.classes().len());
@@ -47,7 +46,7 @@ impl NetworkJob {
             classes,
             examples: members.len(),
         };
-        let blueprint = ResolvedNetwork::new(Task::Graphs, architecture, &self.settings, facts)
+        let config = ResolvedNetwork::new(Task::Graphs, architecture, &self.settings, facts)
             .map_err(Error::of_settings)?;
         let mut scaler = Scaler::fit(Scaling::Standard, &features);
         // The sum of a one-hot column is a count, which scaling would only hide.
@@ -56,10 +55,10 @@ impl NetworkJob {
         }
         let graphs = Graphs::new(union, set.members(), &features, &scaler);
 
-        let meter = Meter::new(progress, self.backend, self.runs * folds + usize::from(self.refit));
-        let fit = |blueprint: &ResolvedNetwork, split: &Split, at: usize| {
+        let meter = Meter::new(&mut observer, self.backend, self.runs * folds + usize::from(self.refit));
+        let fit = |config: &ResolvedNetwork, split: &Split, at: usize| {
             meter.train(self.seed.at(at as u64), |run| {
-                GraphModel::fit(blueprint, &graphs, split.examples(labels, Targets::Single), run)
+                GraphModel::fit(config, &graphs, split.examples(labels, Targets::Single), run)
             })
         };
         let test = |at: usize| {
@@ -67,37 +66,39 @@ impl NetworkJob {
                 Instant::now(),
                 Split::fold(labels, &members, (at % folds, folds), VALIDATED, self.split_seed(at / folds)),
             );
-            let (model, course) = fit(&blueprint, &split, at)?;
+            let (model, history) = fit(&config, &split, at)?;
             let trained = started.elapsed().as_secs_f64();
-            let guesses = Predictions::new(model.logits(&graphs, &split.test)?, classes, Targets::Single)?;
+            let predictions =
+                Predictions::new(model.logits(&graphs, &split.test)?, classes, Targets::Single)?;
             let metrics =
-                guesses.judge(&labels.select_rows(&split.test)?, &members[..split.test.len()], |label| label);
+                predictions
+                    .judge(&labels.select_rows(&split.test)?, &members[..split.test.len()], |label| label);
             let baselines =
                 vec![("commonest", commonest(labels, Targets::Single, &split.train, &split.test))];
             let seconds = [trained, started.elapsed().as_secs_f64() - trained];
-            let tested = Tested { metrics, baselines, course, sizes: split.sizes(), seconds };
-            Ok((tested, ((split.test, guesses), (at == 0).then_some(model))))
+            let tested = Tested { metrics, baselines, history, sizes: split.sizes(), seconds };
+            Ok((tested, ((split.test, predictions), (at == 0).then_some(model))))
         };
-        let results = meter.each(self.runs * folds, blueprint.training_bytes(facts), test)?;
-        let (tests, (guesses, models)): (Vec<_>, (Vec<_>, Vec<_>)) = results.into_iter().unzip();
+        let results = meter.each(self.runs * folds, config.training_bytes(facts), test)?;
+        let (tests, (predictions, models)): (Vec<_>, (Vec<_>, Vec<_>)) = results.into_iter().unzip();
         let (mut report, mut logits) = (
-            NetworkReport::new(&blueprint, &tests, started.elapsed().as_secs_f64()),
+            NetworkReport::new(&config, &tests, started.elapsed().as_secs_f64()),
             vec![0.0; members.len() * classes],
         );
-        for (&graph, row) in guesses[..folds]
+        for (&graph, row) in predictions[..folds]
             .iter()
-            .flat_map(|(graphs, guesses)| graphs.iter().zip(guesses.logits.chunks_exact(classes)))
+            .flat_map(|(graphs, predictions)| graphs.iter().zip(predictions.logits.chunks_exact(classes)))
         {
             logits[graph as usize * classes..][..classes].copy_from_slice(row);
         }
         report.held_out = Predictions::new(logits, classes, Targets::Single)?;
         let model = match models.into_iter().flatten().next().filter(|_| !self.refit) {
             Some(model) => model,
-            None => fit(&blueprint.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,
+            None => fit(&config.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,
         };
         report.seconds.train = started.elapsed().as_secs_f64() - report.seconds.evaluate;
         let description = Description {
-            blueprint,
+            config,
             targets: Targets::Single,
             classes: set.classes().clone(),
             columns: Columns::Named,

@@ -1,5 +1,6 @@
 use gnn_data::Shares;
 use gnn_graph::Seed;
+use gnn_models::layers::GraphLayer;
 use gnn_models::networks::{Architecture, Task};
 use gnn_models::{Backend, NetworkSettings};
 
@@ -16,7 +17,7 @@ use crate::{Error, Job};
 /// let club = Source::parse("@karate".as_ref())?;
 /// let factions = Labels::read(&club, &TableOptions::default())?;
 /// let data = NodeData::new(GraphData::read(&club, &GraphOptions::default())?, None, Some(&factions))?;
-/// let (classifier, report) = NetworkJob::new("gcn").classify(&data, &|_| {})?;
+/// let (classifier, report) = NetworkJob::new("gcn").classify(&data, ())?;
 /// assert!(report.metrics.get("accuracy") > Some(0.7));
 /// let (label, _probability) = classifier.predict(&data)?.of(0)[0];
 /// assert_eq!(classifier.classes().id(label), "Mr. Hi");
@@ -53,6 +54,12 @@ impl NetworkJob {
             mlp_baseline: true,
             attributes: false,
         }
+    }
+
+    /// Adds a network of your own layer for the rest of this process, so that all three tasks take its name, with the defaults of
+    /// `sage`. A process that opens a saved one has to call this too. Fails if the name is taken.
+    pub fn register<L: GraphLayer>() -> Result<(), Error> {
+        Architecture::register::<L>().map_err(Error::of_settings)
     }
 
     /// Settings in place of the model's published ones.

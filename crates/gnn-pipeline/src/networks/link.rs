@@ -11,10 +11,10 @@ use rand::seq::SliceRandom;
 
 use super::node_classifier::features_or_identity;
 use super::report::Tested;
-use super::runs::{Meter, Progress};
+use super::runs::Meter;
 use super::{LinkScorer, NetworkJob, NetworkReport};
-use crate::Error;
 use crate::error::refuse_if;
+use crate::{Error, Observer};
 
 const HEURISTICS: [(&str, Similarity); 4] = [
     ("common-neighbors", Similarity::CommonNeighbours),
@@ -75,8 +75,12 @@ impl EdgeSplit {
 
 impl NetworkJob {
     /// Learns which nodes an undirected graph joins, and tests on held-out edges beside as many other pairs. If it was
-    /// read as bipartite, every pair has a node of each side. `progress` is told the share done.
-    pub fn link(&self, data: &NodeData, progress: Progress) -> Result<(LinkScorer, NetworkReport), Error> {
+    /// read as bipartite, every pair has a node of each side.
+    pub fn link(
+        &self,
+        data: &NodeData,
+        mut observer: impl Observer + Send,
+    ) -> Result<(LinkScorer, NetworkReport), Error> {
         let (architecture, started, file) = (self.check(Task::Links)?, Instant::now(), &data.sources()[0]);
         refuse_if(
             data.graph().is_directed(),
@@ -99,19 +103,19 @@ impl NetworkJob {
             classes: 0,
             examples: edges,
         };
-        let blueprint = ResolvedNetwork::new(Task::Links, architecture, &self.settings, facts)
+        let config = ResolvedNetwork::new(Task::Links, architecture, &self.settings, facts)
             .map_err(Error::of_settings)?;
-        let scaler = Scaler::fit(blueprint.scaling(), &features);
+        let scaler = Scaler::fit(config.scaling(), &features);
 
-        let meter = Meter::new(progress, self.backend, self.runs + usize::from(self.refit));
+        let meter = Meter::new(&mut observer, self.backend, self.runs + usize::from(self.refit));
         let test = |at| {
             let started = Instant::now();
             let split = EdgeSplit::new(&graph, sides.as_deref(), shares, self.split_seed(at))
                 .map_err(|cause| Error::about(file, format!("{cause}; hold out less with --shares")))?;
             let (nodes, [edges, non_edges]) = (Nodes::new(&split.train, &features, &scaler), &split.valid);
             let valid = LinkExamples { edges, non_edges, sides: sides.as_deref() };
-            let (model, course) =
-                meter.train(self.seed.at(at as u64), |run| fit_links(&blueprint, &nodes, valid, run))?;
+            let (model, history) =
+                meter.train(self.seed.at(at as u64), |run| fit_links(&config, &nodes, valid, run))?;
             let (trained, vectors) = (started.elapsed().as_secs_f64(), model.outputs(&nodes)?);
             let metrics = split.judge(|pairs| Ok(NodeModel::pair_scores(&vectors, pairs)))?;
             let heuristic = |(name, similarity)| {
@@ -129,21 +133,21 @@ impl NetworkJob {
                 [trained, started.elapsed().as_secs_f64() - trained],
             );
             Ok((
-                Tested { metrics, baselines, course, sizes, seconds },
+                Tested { metrics, baselines, history, sizes, seconds },
                 (at == 0 && !self.refit).then_some(vectors),
             ))
         };
         let (tests, vectors): (Vec<_>, Vec<_>) =
-            meter.each(self.runs, blueprint.training_bytes(facts), test)?.into_iter().unzip();
-        let mut report = NetworkReport::new(&blueprint, &tests, started.elapsed().as_secs_f64());
+            meter.each(self.runs, config.training_bytes(facts), test)?.into_iter().unzip();
+        let mut report = NetworkReport::new(&config, &tests, started.elapsed().as_secs_f64());
         let vectors = match vectors.into_iter().flatten().next() {
             Some(vectors) => vectors,
             None => {
-                let (nodes, blueprint) =
-                    (Nodes::new(&graph, &features, &scaler), blueprint.with_epochs(report.best_epoch));
+                let (nodes, config) =
+                    (Nodes::new(&graph, &features, &scaler), config.with_epochs(report.best_epoch));
                 let valid = LinkExamples { sides: sides.as_deref(), ..LinkExamples::default() };
                 meter
-                    .train(self.seed.at(0), |run| fit_links(&blueprint, &nodes, valid, run))?
+                    .train(self.seed.at(0), |run| fit_links(&config, &nodes, valid, run))?
                     .0
                     .outputs(&nodes)?
             }

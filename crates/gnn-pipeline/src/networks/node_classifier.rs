@@ -26,7 +26,7 @@ pub struct NodeClassifier {
 impl NodeClassifier {
     /// Reads what [`save`](Self::save) wrote, to run on a backend.
     pub fn open(path: impl AsRef<Path>, backend: Backend) -> Result<Self, Error> {
-        let restore = |blueprint: &_, weights: &_| NodeModel::restore(blueprint, weights, backend);
+        let restore = |config: &_, weights: &_| NodeModel::restore(config, weights, backend);
         Description::open(path.as_ref(), OF_NODES, restore)
             .map(|(description, model)| Self { description, model })
     }
@@ -43,7 +43,7 @@ impl NodeClassifier {
 
     /// The model's name, such as `gcn`.
     pub fn name(&self) -> String {
-        self.description.blueprint.architecture.to_string()
+        self.description.config.architecture.to_string()
     }
 
     /// The names of the labels that it gives.
@@ -76,16 +76,16 @@ impl NodeClassifier {
         direction.into_iter().chain(order).collect()
     }
 
-    /// How right its `guesses` for this data are, on the test nodes if there is a split and otherwise on all labelled
+    /// How right its `predictions` for this data are, on the test nodes if there is a split and otherwise on all labelled
     /// nodes, and the number of those.
-    pub fn evaluate(&self, guesses: &Predictions, data: &NodeData) -> Result<(Metrics, usize), Error> {
+    pub fn evaluate(&self, predictions: &Predictions, data: &NodeData) -> Result<(Metrics, usize), Error> {
         let numbers = self.description.numbers_among(data.classes(), &data.sources()[2])?;
         let nodes = Self::tested_nodes(data);
         refuse_if(
             nodes.is_empty(),
             "no labelled node is there to measure the model on, or none is marked test",
         )?;
-        Ok((guesses.judge(data.labels(), &nodes, |label| numbers[label as usize]), nodes.len()))
+        Ok((predictions.judge(data.labels(), &nodes, |label| numbers[label as usize]), nodes.len()))
     }
 
     pub(crate) fn tested_nodes(data: &NodeData) -> Vec<u32> {
@@ -110,10 +110,10 @@ impl NodeClassifier {
 
     /// The data's features as the columns of training.
     fn features<'a>(&self, data: &'a NodeData) -> Result<Cow<'a, FeatureMatrix>, Error> {
-        let (Description { columns, names, blueprint, .. }, [edges, file, _]) =
+        let (Description { columns, names, config, .. }, [edges, file, _]) =
             (&self.description, data.sources());
         let (width, places) =
-            (blueprint.inputs(), HashMap::<_, _>::from_iter(names.iter().map(String::as_str).zip(0u32..)));
+            (config.inputs(), HashMap::<_, _>::from_iter(names.iter().map(String::as_str).zip(0u32..)));
         let features = match (columns, data.features()) {
             (Columns::Nodes, Some(_)) => {
                 return Err(Error::about(file, "the model learnt without features; leave out --features"));

@@ -48,10 +48,10 @@ pub struct NetworkReport {
 /// What a page shows of the first test of a classifier of nodes.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FirstTest {
-    pub course: History,
+    pub history: History,
     pub nodes: Vec<u32>,
     /// The name of the model, and of any network beside it, with its likeliest label for each of those nodes.
-    pub guesses: Vec<(String, Vec<u32>)>,
+    pub predictions: Vec<(String, Vec<u32>)>,
 }
 
 /// Labels for each node or graph.
@@ -68,7 +68,7 @@ impl Predictions {
     pub fn of(&self, example: u32) -> Vec<(u32, f32)> {
         let targets = if self.is_multiple { Targets::Multiple } else { Targets::Single };
         let logits = self.logits.chunks_exact(self.classes.max(1)).nth(example as usize);
-        logits.map(|logits| targets.guesses(logits)).unwrap_or_default()
+        logits.map(|logits| targets.predictions(logits)).unwrap_or_default()
     }
 
     pub(crate) fn likeliest(&self, examples: &[u32]) -> Vec<u32> {
@@ -87,14 +87,19 @@ impl Predictions {
 
     /// `name` turns a guess into the numbering of `labels`.
     pub(super) fn judge(&self, labels: &Pattern, members: &[u32], name: impl Fn(u32) -> u32) -> Metrics {
-        let guesses = |member| self.of(member).into_iter().map(|guess| name(guess.0)).collect();
-        judge(labels, members, self.is_multiple, guesses)
+        let predictions = |member| self.of(member).into_iter().map(|guess| name(guess.0)).collect();
+        judge(labels, members, self.is_multiple, predictions)
     }
 }
 
-fn judge(labels: &Pattern, members: &[u32], is_multiple: bool, guesses: impl Fn(u32) -> Vec<u32>) -> Metrics {
+fn judge(
+    labels: &Pattern,
+    members: &[u32],
+    is_multiple: bool,
+    predictions: impl Fn(u32) -> Vec<u32>,
+) -> Metrics {
     let (mut counts, mut metrics) = (LabelCounts::default(), Metrics::default());
-    members.iter().for_each(|&member| counts.add(labels.row(member as usize), &guesses(member)));
+    members.iter().for_each(|&member| counts.add(labels.row(member as usize), &predictions(member)));
     let figures =
         [("accuracy", counts.accuracy()), ("micro_f1", counts.micro_f1()), ("macro_f1", counts.macro_f1())];
     figures
@@ -117,7 +122,7 @@ pub(super) fn commonest(labels: &Pattern, targets: Targets, train: &[u32], test:
 pub(super) struct Tested {
     pub metrics: Metrics,
     pub baselines: Vec<(&'static str, Metrics)>,
-    pub course: History,
+    pub history: History,
     /// For training, validation and test.
     pub sizes: [usize; 3],
     /// Spent on training and on the rest.
@@ -126,7 +131,7 @@ pub(super) struct Tested {
 
 impl NetworkReport {
     /// `seconds` is the time of all tests, which may have run side by side.
-    pub(super) fn new(blueprint: &ResolvedNetwork, tests: &[Tested], seconds: f64) -> Self {
+    pub(super) fn new(config: &ResolvedNetwork, tests: &[Tested], seconds: f64) -> Self {
         let summary = |of: &dyn Fn(&Tested) -> &Metrics| {
             Metrics::mean_and_deviation(&Vec::from_iter(tests.iter().map(of)))
         };
@@ -140,8 +145,8 @@ impl NetworkReport {
         let training =
             seconds * mean(|test| test.seconds[0]) / mean(|test| test.seconds[0] + test.seconds[1]);
         Self {
-            model: blueprint.architecture.to_string(),
-            settings: blueprint.settings.given(),
+            model: config.architecture.to_string(),
+            settings: config.settings.given(),
             metrics,
             std,
             baselines: tests[0].baselines.iter().enumerate().map(baseline).collect(),
@@ -149,10 +154,10 @@ impl NetworkReport {
             train,
             valid,
             test,
-            epochs: mean(|test| test.course.epochs as f64).round() as usize,
-            steps: mean(|test| test.course.steps as f64).round() as usize,
-            best_epoch: mean(|test| test.course.best_epoch as f64).round() as usize,
-            validation: Some(mean(|test| test.course.validation.unwrap_or(f64::NAN)))
+            epochs: mean(|test| test.history.epochs as f64).round() as usize,
+            steps: mean(|test| test.history.steps as f64).round() as usize,
+            best_epoch: mean(|test| test.history.best_epoch as f64).round() as usize,
+            validation: Some(mean(|test| test.history.validation.unwrap_or(f64::NAN)))
                 .filter(|mean| !mean.is_nan()),
             seconds: Seconds { read: 0.0, train: training, evaluate: seconds - training },
             held_out: Predictions::default(),

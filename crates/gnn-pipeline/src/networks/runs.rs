@@ -1,8 +1,9 @@
 //! Several trainings: side by side where that pays, under one share done.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
-use gnn_graph::Seed;
+use gnn_graph::{Observer, Seed, report_share};
 use gnn_models::Backend;
 use gnn_models::networks::Run;
 
@@ -12,19 +13,17 @@ use crate::Error;
 const SHARED_BYTES: f64 = 1e9;
 const PARTS: f64 = 1e6;
 
-pub(super) type Progress<'a> = &'a (dyn Fn(f64) + Sync);
-
 /// Adds up the progress of a job's trainings.
 pub(super) struct Meter<'a> {
-    progress: Progress<'a>,
+    /// With the parts that are done, under one lock, so that the share that it gets never falls.
+    observer: Mutex<(&'a mut (dyn Observer + Send), u64)>,
     backend: Backend,
     trainings: usize,
-    done: AtomicU64,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(progress: Progress<'a>, backend: Backend, trainings: usize) -> Self {
-        Self { progress, backend, trainings, done: AtomicU64::new(0) }
+    pub fn new(observer: &'a mut (dyn Observer + Send), backend: Backend, trainings: usize) -> Self {
+        Self { observer: Mutex::new((observer, 0)), backend, trainings }
     }
 
     /// Does one of the trainings.
@@ -36,15 +35,15 @@ impl<'a> Meter<'a> {
         let own = AtomicU64::new(0);
         let progress = |share: f64| {
             let parts = (share * PARTS) as u64;
-            let gain = parts.saturating_sub(own.swap(parts, Relaxed));
-            (self.progress)(
-                (self.done.fetch_add(gain, Relaxed) + gain) as f64 / PARTS / self.trainings as f64,
-            );
+            let (observer, done) = &mut *self.observer.lock().unwrap_or_else(PoisonError::into_inner);
+            *done += parts.saturating_sub(own.swap(parts, Relaxed));
+            report_share(observer, "training", *done as f64 / PARTS / self.trainings as f64)
         };
         // On one of the pool's own threads, a small parallel loop needs no hand-over.
         let result = rayon::scope(|_| fit(Run { seed, backend: self.backend, progress: &progress }));
-        progress(1.0);
-        result.map_err(Error::of_settings)
+        let result = result.map_err(Error::of_settings)?;
+        progress(1.0)?;
+        Ok(result)
     }
 
     /// The results of `test(0..count)`, each of which needs so many bytes.

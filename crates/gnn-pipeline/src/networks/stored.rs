@@ -40,7 +40,7 @@ struct Header {
 /// All of a classifier but its weights.
 #[derive(Clone, Debug)]
 pub(super) struct Description {
-    pub blueprint: ResolvedNetwork,
+    pub config: ResolvedNetwork,
     pub targets: Targets,
     pub classes: IdMap,
     pub columns: Columns,
@@ -61,7 +61,7 @@ impl Description {
         writer.list("factors", &self.scaler.factors[..]);
         let Self { targets, columns, directed, .. } = *self;
         let header = Header {
-            network: self.blueprint.clone(),
+            network: self.config.clone(),
             targets,
             columns,
             scales_rows: self.scaler.by_rows,
@@ -99,7 +99,7 @@ impl Description {
             gnn_models::Error::Backend(_) | gnn_models::Error::Graph(_) => Error::Model(cause),
             _ => archive.corrupt(cause).into(),
         })?;
-        Ok((Self { blueprint: network, targets, classes, columns, names, scaler, directed }, model))
+        Ok((Self { config: network, targets, classes, columns, names, scaler, directed }, model))
     }
 
     /// For each of the classes, its number among `theirs`, the labels of a file; past their last if it is not there. Fails
@@ -120,14 +120,14 @@ impl Description {
 /// Facts about the file, if it is a whole classifier of either kind.
 pub fn describe_classifier(path: &Path) -> Option<Value> {
     [OF_NODES, OF_GRAPHS].into_iter().find_map(|format| {
-        let (Description { blueprint, classes, columns, .. }, ()) =
+        let (Description { config, classes, columns, .. }, ()) =
             Description::open(path, format, |_, _| Ok(())).ok()?;
         Some(json!({
-            "model": blueprint.architecture,
+            "model": config.architecture,
             "kind": format.kind,
             "labels": Vec::from_iter(classes.iter()),
-            "features": if columns == Columns::Nodes { 0 } else { blueprint.inputs() },
-            "settings": blueprint.settings,
+            "features": if columns == Columns::Nodes { 0 } else { config.inputs() },
+            "settings": config.settings,
         }))
     })
 }

@@ -28,7 +28,7 @@ fn aspects(model: &Model, seed: Seed) -> Option<Figure> {
     let empty =
         HeatMap::new(["relation", "aspect", "mean weight"], (1..=count).map(|aspect| aspect.to_string()));
     let reading = format!(
-        "How the last layer shares what a user or item hears under each relation among the aspects, as a mean over up to {HEARD} of \
+        "How the last layer shares what a user or item aggregates under each relation among the aspects, as a mean over up to {HEARD} of \
          them. A row sums to 1, so {:.2} throughout is no preference, and a darker cell is an aspect that this relation feeds. ~ marks a \
          relation's reverse.",
         1.0 / count as f64

@@ -22,7 +22,7 @@ impl NetworkJob {
     /// A page of pictures of what [`classify`](Self::classify) gave or, without a report, of a saved classifier on this data. It
     /// shows no times, so the same results give the same bytes.
     pub fn page(&self, data: &NodeData, classifier: &NodeClassifier, report: Option<&NetworkReport>) -> Page {
-        let (name, guesses) = (classifier.name(), classifier.predict(data));
+        let (name, predictions) = (classifier.name(), classifier.predict(data));
         let mut page = Page::new(format!("{name} on {}", data.sources()[0]));
         let (quality, curves) = if let Some(report) = report {
             let [train, valid, test] = [report.train, report.valid, report.test].map(grouped);
@@ -36,20 +36,20 @@ impl NetworkJob {
             page = with_settings(page, "", &report.settings);
             (
                 tested(data, classifier.classes(), &columns, report.evaluations, &report.first),
-                learning(&report.first.course),
+                learning(&report.first.history),
             )
         } else {
             let (mut metrics, mut test) = Default::default();
-            if let Ok(guesses) = &guesses
-                && let Ok((measured, _)) = classifier.evaluate(guesses, data)
+            if let Ok(predictions) = &predictions
+                && let Ok((measured, _)) = classifier.evaluate(predictions, data)
             {
                 let nodes = NodeClassifier::tested_nodes(data);
                 page = quality::headlines(page, &measured).note(format!(
                     "A saved model, measured on {} labelled nodes. Any that it has learnt from flatter it.",
                     grouped(nodes.len())
                 ));
-                let guesses = vec![(name.clone(), guesses.likeliest(&nodes))];
-                (metrics, test) = (measured, FirstTest { nodes, guesses, ..FirstTest::default() });
+                let predictions = vec![(name.clone(), predictions.likeliest(&nodes))];
+                (metrics, test) = (measured, FirstTest { nodes, predictions, ..FirstTest::default() });
             }
             let why = "Learning curves: a saved model does not keep them.";
             (tested(data, classifier.classes(), &[(&*name, &metrics, None)], 1, &test), vec![Err(why.into())])
@@ -60,7 +60,7 @@ impl NetworkJob {
         let map = || {
             let vectors = classifier.vectors(data).map_err(|cause| format!("Map: {cause}."))?;
             let plane = Plane::of_nodes(vectors.values(), vectors.width(), self.seed)?;
-            let likeliest = guesses.iter().flat_map(|guesses| guesses.likeliest(&plane.rows));
+            let likeliest = predictions.iter().flat_map(|predictions| predictions.likeliest(&plane.rows));
             let map = plane.map(|node| data.ids().id(node).into());
             let map = map.by_label("label", plane.labels(data.labels(), data.classes()));
             let map =
@@ -82,7 +82,7 @@ pub(super) fn by_degree(map: Map, plane: &Plane, graph: &Graph) -> Map {
     map.by_count("number of neighbours", plane.rows.iter().map(|&node| graph.neighbours(node).len()))
 }
 
-/// `guessed` names the labels of the test's guesses.
+/// `guessed` names the labels of the test's predictions.
 fn tested(
     data: &NodeData,
     guessed: &IdMap,
@@ -102,29 +102,30 @@ fn tested(
 
     // In the data's numbering; `None` for a label that only the model has.
     let own = |label: u32| data.classes().index(guessed.id(label));
-    let of_model = |guesses: &[u32]| {
+    let of_model = |predictions: &[u32]| {
         let of_node = |(&node, &guess): (&u32, &u32)| {
             let is_right = own(guess).is_some_and(|label| data.labels().contains(node, label));
             (data.graph().neighbours(node).len() as u32, f64::from(u8::from(is_right)))
         };
-        groups(test.nodes.iter().zip(guesses).map(of_node).collect())
+        groups(test.nodes.iter().zip(predictions).map(of_node).collect())
     };
-    let by_model = Vec::from_iter(test.guesses.iter().map(|(name, guesses)| (&**name, of_model(guesses))));
+    let by_model =
+        Vec::from_iter(test.predictions.iter().map(|(name, predictions)| (&**name, of_model(predictions))));
     let by_model = Vec::from_iter(by_model.iter().map(|(name, groups)| (*name, &groups[..])));
     let by_degree = quality::by_group(["the node's neighbours", "share right"], "test nodes", &by_model);
     figures.extend(by_degree.map(|(bars, sizes)| {
         let reading = format!("How often a node's likeliest label is right. On the left, the graph has the least to say. {sizes}");
         Figure::new("Quality by degree", bars, reading)
     }));
-    let pairs = test.nodes.iter().zip(&test.guesses[0].1).map(|(&node, &guess)| (node, own(guess)));
+    let pairs = test.nodes.iter().zip(&test.predictions[0].1).map(|(&node, &guess)| (node, own(guess)));
     figures.push(confusions(data, &Vec::from_iter(pairs)));
     figures.into_iter().map(Ok).collect()
 }
 
-fn confusions(data: &NodeData, guesses: &[(u32, Option<u32>)]) -> Figure {
+fn confusions(data: &NodeData, predictions: &[(u32, Option<u32>)]) -> Figure {
     let (labels, names) = (data.labels(), data.classes());
     let mut uses = vec![0usize; names.len()];
-    guesses
+    predictions
         .iter()
         .flat_map(|guess| labels.row(guess.0 as usize))
         .for_each(|&label| uses[label as usize] += 1);
@@ -137,7 +138,7 @@ fn confusions(data: &NodeData, guesses: &[(u32, Option<u32>)]) -> Figure {
     );
     for &label in shown.iter().filter(|&&label| uses[label as usize] > 0) {
         let own = Vec::from_iter(
-            guesses.iter().filter(|guess| labels.contains(guess.0, label)).map(|guess| guess.1),
+            predictions.iter().filter(|guess| labels.contains(guess.0, label)).map(|guess| guess.1),
         );
         let share = |&other: &u32| {
             own.iter().filter(|&&guess| guess == Some(other)).count() as f64 / own.len() as f64
@@ -154,13 +155,12 @@ fn confusions(data: &NodeData, guesses: &[(u32, Option<u32>)]) -> Figure {
     Figure::new("Confusions", chart, reading).wide(letters > 45)
 }
 
-fn learning(History { losses, verdicts, best_epoch, .. }: &History) -> Vec<Drawn> {
+fn learning(History { losses, scores, best_epoch, .. }: &History) -> Vec<Drawn> {
     let by_epoch = |(epoch, value): (u32, f64)| [epoch.into(), value];
-    let validation =
-        |which: usize| (1..).zip(verdicts.iter().map(move |verdict| verdict[which])).map(by_epoch);
+    let validation = |which: usize| (1..).zip(scores.iter().map(move |score| score[which])).map(by_epoch);
     let lines = Lines::new("epoch", "cross-entropy")
         .line("training", (1..).zip(losses.iter().copied()).map(by_epoch));
-    if verdicts.is_empty() {
+    if scores.is_empty() {
         let why = "Validation curves: no nodes were held out for validation, so the last epoch was kept.";
         return vec![
             Ok(Figure::new("Loss", lines, "It should fall and level off. Dropout makes it jump.")),

@@ -1,7 +1,8 @@
 //! A job that predicts ratings, from start to end.
 
+mod config;
+pub(crate) mod models;
 mod plan;
-mod recipe;
 mod validation;
 
 use std::time::Instant;
@@ -11,13 +12,12 @@ use gnn_eval::Metrics;
 use gnn_graph::User;
 use gnn_recommend::ratings::{RatingScorer, Ratings, Scale, day_of};
 use gnn_recommend::{Model, RatingEvaluation, Scorer};
-pub(crate) use recipe::Rater;
 
-use self::plan::{Course, Plan};
+use self::plan::{Plan, Session};
 use self::validation::Validation;
 use crate::details::{Breakdown, Details};
 use crate::partition::Partition;
-use crate::pool::TrainingSet;
+use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, Report};
 
 /// What a job's runs and folds came to.
@@ -25,7 +25,7 @@ pub(crate) struct Outcome {
     pub report: Report,
     /// The first one's test.
     pub first: Option<RatingEvaluation>,
-    /// Its model, and that model's rows unless they are the whole pool.
+    /// Its model, and that model's rows unless they are the whole training set.
     pub scorer: Scorer,
     pub rows: Option<Interactions>,
 }
@@ -79,39 +79,44 @@ fn stray(ratings: &[f32]) -> Option<f32> {
 
 pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
     check_data(job, &data)?;
-    let pool = TrainingSet::new(data, job, observer)?;
-    let Outcome { report, scorer, rows, .. } = repeat(job, &pool, observer, !job.keeps_tested)?;
-    let model =
-        Model::new(job.kind.name(), pool.users, pool.items, rows.unwrap_or(pool.all).without_log(), scorer)?;
-    let model = model.with_settings(report.model_settings(job.seed)).with_provenance(pool.provenance);
+    let training_set = TrainingSet::new(data, job, observer)?;
+    let Outcome { report, scorer, rows, .. } = repeat(job, &training_set, observer, !job.keeps_tested)?;
+    let model = Model::new(
+        job.kind.name(),
+        training_set.users,
+        training_set.items,
+        rows.unwrap_or(training_set.all).without_log(),
+        scorer,
+    )?;
+    let model = model.with_settings(report.model_settings(job.seed)).with_provenance(training_set.provenance);
     Ok((model, report))
 }
 
 /// Does each run or fold. If `on_all_rows`, the first one's model learns from its test rows in the end.
 pub(crate) fn repeat(
     job: &Job,
-    pool: &TrainingSet,
+    training_set: &TrainingSet,
     observer: &mut dyn Observer,
     on_all_rows: bool,
 ) -> Result<Outcome, Error> {
-    let (started, plan) = (Instant::now(), Plan::new(job, pool.all.times().is_some())?);
-    check_times(&plan, pool, observer)?;
-    let (mut course, folds) = (Course::new(job, observer, &plan), job.folds.unwrap_or(1));
-    let first = round(&mut course, &plan, pool, 0, on_all_rows)?;
-    if first.tested.is_none() && !course.stopped {
-        course.observer.note("no rows could be held out for testing, so quality is not measured");
+    let (started, plan) = (Instant::now(), Plan::new(job, training_set.all.times().is_some())?);
+    check_times(&plan, training_set, observer)?;
+    let (mut session, folds) = (Session::new(job, observer, &plan), job.folds.unwrap_or(1));
+    let first = round(&mut session, &plan, training_set, 0, on_all_rows)?;
+    if first.tested.is_none() && !session.stopped {
+        session.observer.note("no rows could be held out for testing, so quality is not measured");
     }
-    let validation = std::mem::take(&mut course.trials);
-    let details = Details { curves: std::mem::take(&mut course.curves), breakdowns: first.breakdowns };
+    let validation = std::mem::take(&mut session.trials);
+    let details = Details { curves: std::mem::take(&mut session.curves), breakdowns: first.breakdowns };
     let (mut tested, mut test_seconds) = (Vec::from_iter(first.tested), first.test_seconds);
     for (run, fold) in
         (0..job.runs.unwrap_or(1)).flat_map(|run| (0..folds).map(move |fold| (run, fold))).skip(1)
     {
-        if course.stopped {
+        if session.stopped {
             break;
         }
-        course.seed = job.seed_of_run(run);
-        let next = round(&mut course, &plan, pool, fold, false)?;
+        session.seed = job.seed_of_run(run);
+        let next = round(&mut session, &plan, training_set, fold, false)?;
         tested.extend(next.tested);
         test_seconds += next.test_seconds;
     }
@@ -131,11 +136,11 @@ pub(crate) fn repeat(
         epochs: first.plan.epochs(),
         steps: first.plan.epochs(),
         validation,
-        interrupted: course.stopped,
+        interrupted: session.stopped,
         details,
         ..Report::default()
     };
-    report.baseline.model = "biases".into();
+    report.baseline.model = models::biases::BIASES.name.into();
     report.baseline.metrics = over_runs(|[_, baseline]| baseline.metrics()).0;
     report.seconds.evaluate = test_seconds;
     report.seconds.train = started.elapsed().as_secs_f64() - test_seconds;
@@ -143,10 +148,9 @@ pub(crate) fn repeat(
     Ok(Outcome { report, first: first_test, scorer: first.scorer.into(), rows: first.rows })
 }
 
-fn check_times(plan: &Plan, pool: &TrainingSet, observer: &mut dyn Observer) -> Result<(), Error> {
-    let Some((recipe, _)) = plan.0.iter().find(|part| part.0.needs_times()) else { return Ok(()) };
-    let Some(times) = pool.all.times() else {
-        let model = if recipe.name == "mf" { "--time-biases" } else { recipe.name };
+fn check_times(plan: &Plan, training_set: &TrainingSet, observer: &mut dyn Observer) -> Result<(), Error> {
+    let Some(model) = plan.0.iter().find_map(|part| part.0.needs_times()) else { return Ok(()) };
+    let Some(times) = training_set.all.times() else {
         let problem = format!(
             "{model} needs times, and the ratings have none; name their column with --time-column or --columns"
         );
@@ -160,13 +164,13 @@ fn check_times(plan: &Plan, pool: &TrainingSet, observer: &mut dyn Observer) -> 
 
 /// After a stop, the model is the last one that was finished, or else the one in training.
 fn round(
-    course: &mut Course,
+    session: &mut Session,
     plan: &Plan,
-    pool: &TrainingSet,
+    training_set: &TrainingSet,
     fold: usize,
     on_all_rows: bool,
 ) -> Result<Round, Error> {
-    let (job, untested) = (course.job, |(plan, scorer), rows| Round {
+    let (job, untested) = (session.job, |(plan, scorer), rows| Round {
         plan,
         scorer,
         rows: Some(rows),
@@ -174,7 +178,7 @@ fn round(
         breakdowns: None,
         test_seconds: 0.0,
     });
-    let partition = Partition::new(job, pool, course.seed, fold)?;
+    let partition = Partition::new(job, training_set, session.seed, fold)?;
     // Times are half of a copy's memory.
     let (lean, mut chosen) =
         (|rows: Interactions| if job.uses_times() { rows } else { rows.without_times() }, None);
@@ -182,8 +186,8 @@ fn round(
         let train = lean(partition.part(Part::Train));
         let ratings = Ratings::new(&train)?;
         match Validation::new(&partition.part(Part::Valid), &ratings) {
-            Some(rows) => chosen = Some(course.choose(plan, ratings, &rows)?),
-            None => course
+            Some(rows) => chosen = Some(session.choose(plan, ratings, &rows)?),
+            None => session
                 .observer
                 .note("there are too few validation rows to choose by, so the defaults are used"),
         }
@@ -191,33 +195,34 @@ fn round(
     let plan = chosen.as_ref().map_or(plan, |chosen| &chosen.0).clone();
     let learnable = lean(partition.learnable());
     let fitted =
-        (!course.stopped).then(|| course.fit(&plan, Ratings::new(&learnable)?, "final fit")).transpose()?;
-    let mut round = match (chosen.filter(|_| course.stopped), fitted) {
+        (!session.stopped).then(|| session.fit(&plan, Ratings::new(&learnable)?, "final fit")).transpose()?;
+    let mut round = match (chosen.filter(|_| session.stopped), fitted) {
         (Some(chosen), _) => return Ok(untested(chosen, partition.part(Part::Train))),
         (None, fitted) => untested(fitted.ok_or(Error::Stopped)?, learnable),
     };
-    let Some(learnable) = round.rows.take_if(|_| !course.stopped) else { return Ok(round) };
+    let Some(learnable) = round.rows.take_if(|_| !session.stopped) else { return Ok(round) };
 
     let (started, seen) = (Instant::now(), learnable.pattern());
     let test = |scorer: &RatingScorer| match &job.test {
-        Some(test) => scorer.evaluate_by_id(test, [&pool.users, &pool.items], seen),
+        Some(test) => scorer.evaluate_by_id(test, [&training_set.users, &training_set.items], seen),
         None => Ok(scorer.evaluate(&partition.part(Part::Test), seen)),
     };
     let tested = [test(&round.scorer)?, test(&round.scorer.baseline(seen)?)?];
     let rows_of = |User(user)| {
-        let own = job.test.as_ref().map_or(Some(user), |test| pool.users.index(test.users().id(user)));
+        let own =
+            job.test.as_ref().map_or(Some(user), |test| training_set.users.index(test.users().id(user)));
         own.map_or(0, |user| seen.row(user as usize).len() as u32)
     };
     round.breakdowns = Some(tested.each_ref().map(|tested| Breakdown::of_errors(tested, &rows_of)));
     (round.tested, round.test_seconds) =
         ((tested[0].counts().rows > 0).then_some(tested), started.elapsed().as_secs_f64());
-    let has_more = learnable.len() < pool.all.len();
+    let has_more = learnable.len() < training_set.all.len();
     drop(learnable);
     if !(on_all_rows && has_more) {
         return Ok(Round { rows: has_more.then(|| partition.learnable()), ..round });
     }
-    let (_, scorer) = course.fit(&plan, Ratings::new(&pool.all)?, "final fit on all rows")?;
-    Ok(if course.stopped {
+    let (_, scorer) = session.fit(&plan, Ratings::new(&training_set.all)?, "final fit on all rows")?;
+    Ok(if session.stopped {
         Round { rows: Some(partition.learnable()), ..round }
     } else {
         Round { scorer, ..round }

@@ -5,11 +5,12 @@ use gnn_graph::Seed;
 use gnn_recommend::ratings::{Predictor, RatingScorer, Ratings};
 use serde_json::{Map, Value};
 
-use super::recipe::{Learner, ResolvedConfig, Watch};
+use super::config::ResolvedConfig;
+use super::models::{EarlyStopping, Learner};
 use super::validation::Validation;
 use crate::details::Curves;
 use crate::fit::FEW_ROWS;
-use crate::{Error, Job, Observer, Progress, ValidationCurve};
+use crate::{Error, Job, ModelKind, Observer, Progress, ValidationCurve};
 
 /// The search walks from the default along these while the score improves.
 const PENALTIES: [f64; 11] = [0.005, 0.01, 0.02, 0.035, 0.05, 0.07, 0.1, 0.14, 0.2, 0.3, 0.5];
@@ -23,7 +24,7 @@ const LEAST_GAIN: f64 = 2e-5;
 pub(super) struct Plan(pub Vec<(ResolvedConfig, f64)>);
 
 /// A job under way.
-pub(super) struct Course<'a> {
+pub(super) struct Session<'a> {
     pub job: &'a Job,
     pub observer: &'a mut dyn Observer,
     pub seed: Seed,
@@ -34,9 +35,9 @@ pub(super) struct Course<'a> {
     expected_steps: u64,
 }
 
-/// A recipe at its best on the validation rows.
+/// A config at its best on the validation rows.
 struct Candidate {
-    recipe: ResolvedConfig,
+    config: ResolvedConfig,
     predictor: Predictor,
     rmse: f64,
 }
@@ -46,8 +47,10 @@ impl Plan {
     pub fn new(job: &Job, has_times: bool) -> Result<Self, Error> {
         let mut jobs = job.parts()?;
         if !has_times && !job.settings.given().contains_key("parts") {
-            for part in jobs.iter_mut().filter(|part| part.kind.name() == "timesvdpp") {
-                *part = part.for_model(part.kind.sibling("svdpp")?);
+            for part in &mut jobs {
+                if let Some(other) = part.kind.rater().and_then(|model| model.without_times) {
+                    *part = part.for_model(ModelKind::rating(other));
+                }
             }
         }
         let jobs = if jobs.is_empty() { std::slice::from_ref(job) } else { &jobs };
@@ -55,7 +58,7 @@ impl Plan {
     }
 
     pub fn has_choices(&self) -> bool {
-        self.0.len() > 1 || self.0[0].0.watch().is_some()
+        self.0.len() > 1 || self.0[0].0.model.early_stopping.is_some()
     }
 
     pub fn epochs(&self) -> u64 {
@@ -64,11 +67,14 @@ impl Plan {
 
     /// A blend's have an object for each part.
     pub fn settings(&self, is_blend: bool) -> Map<String, Value> {
-        let of_part = |(recipe, weight): &(ResolvedConfig, f64)| {
-            let own = [("weight".to_owned(), Value::from(*weight)), ("epochs".into(), recipe.epochs.into())];
-            (recipe.name.to_owned(), Value::Object(own.into_iter().chain(recipe.settings()).collect()))
+        let of_part = |(config, weight): &(ResolvedConfig, f64)| {
+            let own = [("weight".to_owned(), Value::from(*weight)), ("epochs".into(), config.epochs.into())];
+            (
+                config.model.name.to_owned(),
+                Value::Object(own.into_iter().chain(config.settings.clone()).collect()),
+            )
         };
-        if is_blend { self.0.iter().map(of_part).collect() } else { self.0[0].0.settings() }
+        if is_blend { self.0.iter().map(of_part).collect() } else { self.0[0].0.settings.clone() }
     }
 }
 
@@ -85,10 +91,10 @@ fn scorer(mut parts: Vec<(Predictor, f64)>, ratings: &Ratings) -> Result<RatingS
     Ok(RatingScorer::new(ratings.scale, predictor, Biases::default().fit(ratings), ratings.pattern)?)
 }
 
-impl<'a> Course<'a> {
+impl<'a> Session<'a> {
     pub fn new(job: &'a Job, observer: &'a mut dyn Observer, plan: &Plan) -> Self {
-        let choosing = |(recipe, _): &(ResolvedConfig, f64)| {
-            recipe.epochs * if recipe.chooses_l2 { USUAL_TRIALS } else { 1 }
+        let choosing = |(config, _): &(ResolvedConfig, f64)| {
+            config.epochs * if config.chooses_l2 { USUAL_TRIALS } else { 1 }
         };
         let choosing =
             if job.epochs.is_none() && plan.has_choices() { plan.0.iter().map(choosing).sum() } else { 0 };
@@ -107,35 +113,36 @@ impl<'a> Course<'a> {
         rows: &Validation,
     ) -> Result<(Plan, RatingScorer), Error> {
         let mut best = Vec::new();
-        for (recipe, _) in &plan.0 {
+        for (config, _) in &plan.0 {
             if best.is_empty() || !self.stopped {
-                best.push(self.search(recipe, train, rows)?);
+                best.push(self.search(config, train, rows)?);
             }
         }
         let weights = rows.weights(&Vec::from_iter(best.iter().map(|part| rows.predict(&part.predictor))));
-        let (recipes, predictors) = best
+        let (configs, predictors) = best
             .into_iter()
             .zip(weights)
-            .map(|(part, weight)| ((part.recipe, weight), (part.predictor, weight)))
+            .map(|(part, weight)| ((part.config, weight), (part.predictor, weight)))
             .unzip();
-        Ok((Plan(recipes), scorer(predictors, &train)?))
+        Ok((Plan(configs), scorer(predictors, &train)?))
     }
 
     /// A stop ends the part that is in training, and leaves out the later ones.
     pub fn fit(&mut self, plan: &Plan, ratings: Ratings, stage: &str) -> Result<(Plan, RatingScorer), Error> {
         let (mut fitted, mut parts) = (plan.clone(), Vec::new());
-        for (recipe, weight) in fitted.0.iter_mut().filter(|part| part.1 > 0.0) {
+        for (config, weight) in fitted.0.iter_mut().filter(|part| part.1 > 0.0) {
             if self.stopped && !parts.is_empty() {
                 *weight = 0.0;
                 continue;
             }
-            let stage = if plan.0.len() > 1 { format!("{stage}: {}", recipe.name) } else { stage.into() };
-            if !recipe.is_settled && ratings.pattern.entries() <= FEW_ROWS {
-                recipe.suit_few_rows();
+            let stage =
+                if plan.0.len() > 1 { format!("{stage}: {}", config.model.name) } else { stage.into() };
+            if !config.is_settled && ratings.pattern.entries() <= FEW_ROWS {
+                config.suit_few_rows();
             }
-            let mut learner = recipe.start(ratings, self.seed, self.job.backend)?;
-            recipe.epochs = self.train(recipe, &mut learner, 0..recipe.epochs, &stage)?;
-            parts.push((learner.predictor()?.ok_or_else(|| recipe.diverged(recipe.epochs))?, *weight));
+            let mut learner = config.start(ratings, self.seed, self.job.backend)?;
+            config.epochs = self.train(config, &mut *learner, 0..config.epochs, &stage)?;
+            parts.push((learner.predictor()?.ok_or_else(|| config.diverged(config.epochs))?, *weight));
         }
         Ok((fitted, scorer(parts, &ratings)?))
     }
@@ -143,23 +150,23 @@ impl<'a> Course<'a> {
     /// Returns the epoch that was reached.
     fn train(
         &mut self,
-        recipe: &ResolvedConfig,
-        learner: &mut Learner,
+        config: &ResolvedConfig,
+        learner: &mut dyn Learner,
         epochs: std::ops::Range<u64>,
         stage: &str,
     ) -> Result<u64, Error> {
         for epoch in epochs.start + 1..=epochs.end {
             let loss = learner.epoch()?;
             if loss.is_some_and(|loss| !loss.is_finite()) {
-                return Err(recipe.diverged(epoch));
+                return Err(config.diverged(epoch));
             }
             if let Some(loss) = loss {
-                self.curves.add_loss(recipe.name, stage, epoch as f64, loss);
+                self.curves.add_loss(config.model.name, stage, epoch as f64, loss);
             }
             self.steps += 1;
             self.expected_steps = self.expected_steps.max(self.steps + epochs.end - epoch);
-            let (steps, expected_steps) = (self.steps, self.expected_steps);
-            self.observer.progress(&Progress { stage, steps, expected_steps, epochs: epoch, loss });
+            self.observer
+                .progress(&Progress::new(stage, self.steps, self.expected_steps).training(epoch, loss));
             self.stopped |= self.observer.should_stop();
             if self.stopped {
                 return Ok(epoch);
@@ -170,25 +177,25 @@ impl<'a> Course<'a> {
 
     fn search(
         &mut self,
-        recipe: &ResolvedConfig,
+        config: &ResolvedConfig,
         train: Ratings,
         rows: &Validation,
     ) -> Result<Candidate, Error> {
-        let mut best = self.trial(recipe.clone(), train, rows)?;
-        let Some(first) = recipe.l2().filter(|_| recipe.chooses_l2) else { return Ok(best) };
+        let mut best = self.trial(config.clone(), train, rows)?;
+        let Some(first) = config.l2().filter(|_| config.chooses_l2) else { return Ok(best) };
         let lower = Vec::from_iter(PENALTIES.into_iter().rev().filter(|&l2| l2 < first));
-        for ladder in [lower, PENALTIES.into_iter().filter(|&l2| l2 > first).collect()] {
-            for l2 in ladder {
+        for grid in [lower, PENALTIES.into_iter().filter(|&l2| l2 > first).collect()] {
+            for l2 in grid {
                 if self.stopped {
                     break;
                 }
-                let next = self.trial(recipe.clone().with_l2(l2), train, rows)?;
+                let next = self.trial(config.clone().with_l2(l2), train, rows)?;
                 if next.rmse >= best.rmse * (1.0 - LEAST_GAIN) {
                     break;
                 }
                 best = next;
             }
-            if best.recipe.l2() != Some(first) {
+            if best.config.l2() != Some(first) {
                 break;
             }
         }
@@ -197,35 +204,35 @@ impl<'a> Course<'a> {
 
     fn trial(
         &mut self,
-        recipe: ResolvedConfig,
+        config: ResolvedConfig,
         train: Ratings,
         rows: &Validation,
     ) -> Result<Candidate, Error> {
-        let whole = Watch { interval: recipe.epochs, patience: 0, most_epochs: recipe.epochs };
-        let Watch { interval, patience, most_epochs } = recipe.watch().unwrap_or(whole);
+        let whole = EarlyStopping { interval: config.epochs, patience: 0, most_epochs: config.epochs };
+        let EarlyStopping { interval, patience, most_epochs } = config.model.early_stopping.unwrap_or(whole);
         let stage = format!(
             "validating {}{}",
-            recipe.name,
-            recipe.l2().map_or(String::new(), |l2| format!(" at l2 {l2}"))
+            config.model.name,
+            config.l2().map_or(String::new(), |l2| format!(" at l2 {l2}"))
         );
-        let mut learner = recipe.start(train, self.seed, self.job.backend)?;
+        let mut learner = config.start(train, self.seed, self.job.backend)?;
         let (mut best, mut scores, mut epochs) = (None::<Candidate>, Vec::new(), 0);
         loop {
-            epochs = self.train(&recipe, &mut learner, epochs..epochs + interval, &stage)?;
-            let predictor = learner.predictor()?.ok_or_else(|| recipe.diverged(epochs))?;
+            epochs = self.train(&config, &mut *learner, epochs..epochs + interval, &stage)?;
+            let predictor = learner.predictor()?.ok_or_else(|| config.diverged(epochs))?;
             let rmse = rows.rmse(rows.predict(&predictor));
             scores.push(rmse);
             if best.as_ref().is_none_or(|best| rmse < best.rmse * (1.0 - LEAST_GAIN)) {
-                let mut recipe = recipe.clone();
-                (recipe.epochs, recipe.is_settled) = (epochs, true);
-                best = Some(Candidate { recipe, predictor, rmse });
+                let mut config = config.clone();
+                (config.epochs, config.is_settled) = (epochs, true);
+                best = Some(Candidate { config, predictor, rmse });
             }
             let is_over = |best: &mut Candidate| {
-                self.stopped || epochs >= most_epochs.min(best.recipe.epochs + interval * patience as u64)
+                self.stopped || epochs >= most_epochs.min(best.config.epochs + interval * patience as u64)
             };
             if let Some(best) = best.take_if(is_over) {
-                self.curves.add_validation(recipe.name, &stage, interval as f64, &scores);
-                self.trials.push(ValidationCurve { temperature: None, l2: recipe.l2(), interval, scores });
+                self.curves.add_validation(config.model.name, &stage, interval as f64, &scores);
+                self.trials.push(ValidationCurve { temperature: None, l2: config.l2(), interval, scores });
                 return Ok(best);
             }
         }

@@ -13,14 +13,14 @@ use serde_json::{Map, Value};
 use space::Space;
 use trial::Bench;
 
+use crate::checkpoint::Identity;
 use crate::error::refuse_if;
 use crate::inputs::Loaded;
-use crate::journal::Identity;
 use crate::models::Method;
 use crate::partition::Partition;
-use crate::pool::TrainingSet;
 use crate::search::{highest, with_temperature};
 use crate::session::Session;
+use crate::training_set::TrainingSet;
 use crate::{Error, Inputs, Job, Observer};
 
 pub(crate) const FORMAT: Format = Format { kind: "tuning", version: 2, command: "tune" };
@@ -111,11 +111,11 @@ impl Job {
     fn search(&self, data: Dataset, budget: Budget, observer: &mut dyn Observer) -> Result<Tuning, Error> {
         let rules = data.rules().settings();
         let (source, job) = (data.summary().source().to_owned(), Self { checkpoint: None, ..self.clone() });
-        let pool = TrainingSet::new(data, self, observer)?;
-        let rows = Partition::new(self, &pool, self.seed, 0)?.validation(self)?;
+        let training_set = TrainingSet::new(data, self, observer)?;
+        let rows = Partition::new(self, &training_set, self.seed, 0)?.validation(self)?;
         let rows =
             rows.ok_or_else(|| Error::about(&source, "there are too few rows to compare settings on"))?;
-        let identity = Identity::of(self, &[pool.all.pattern(), &rows.train], &pool);
+        let identity = Identity::of(self, &[training_set.all.pattern(), &rows.train], &training_set);
         let mut state = self.start_tuning(identity, observer)?;
         let save = |state: &State| {
             self.checkpoint.iter().try_for_each(|path| Writer::default().save(path, FORMAT, state))
@@ -125,7 +125,7 @@ impl Job {
         let spent = Duration::try_from_secs_f64(state.trials.iter().map(|trial| trial.seconds).sum())
             .unwrap_or(Duration::MAX);
         let (started, left) = (Instant::now(), budget.time.saturating_sub(spent));
-        let mut session = Session::new(&job, &pool, observer, 0);
+        let mut session = Session::new(&job, &training_set, observer, 0);
         session.values.clone_from(&rows.values);
         // The result pins every setting, so a search that began below a plain run's choices could end below them.
         let start = match (state.trials.first(), self.kind.method) {

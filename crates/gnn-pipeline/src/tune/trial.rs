@@ -63,7 +63,7 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
                     true
                 })
             }
-            _ => Plan::check_fits(&job, session.pool, &self.rows.train)
+            _ => Plan::check_fits(&job, session.training_set, &self.rows.train)
                 .and_then(|()| self.train(session, &job.with_preset(), &mut attempt, earlier)),
         };
         attempt.seconds = started.elapsed().as_secs_f64();

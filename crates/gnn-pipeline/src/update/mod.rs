@@ -16,8 +16,8 @@ use crate::error::{check_epochs, refuse_if};
 use crate::fit::Plan;
 use crate::job::OF_TRAINING;
 use crate::models::Method;
-use crate::pool::TrainingSet;
 use crate::session::Session;
+use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, build_index};
 
 /// An update trains for at least this many epochs, and this share of the first training's.
@@ -198,23 +198,24 @@ impl Update {
         job.seed = self.seed.unwrap_or(job.seed).named("update").at(updates);
         // What there is to say of the stored relations was said in training.
         let silence = &mut ();
-        let pool = TrainingSet::new(data, &job, if self.relations.is_empty() { silence } else { observer })?;
-        let mut changes = Changes { removed_users, ..Changes::between(old, &pool) };
-        let has_its_graph = pool.side.as_ref().is_none_or(|side| Some(side) == old.side_data());
-        if pool.users == *old.users() && pool.all == *stored.interactions() && has_its_graph {
-            changes.unchanged = pool.provenance == stored.provenance();
+        let training_set =
+            TrainingSet::new(data, &job, if self.relations.is_empty() { silence } else { observer })?;
+        let mut changes = Changes { removed_users, ..Changes::between(old, &training_set) };
+        let has_its_graph = training_set.side.as_ref().is_none_or(|side| Some(side) == old.side_data());
+        if training_set.users == *old.users() && training_set.all == *stored.interactions() && has_its_graph {
+            changes.unchanged = training_set.provenance == stored.provenance();
             return Ok((old.clone().with_provenance(provenance), changes));
         }
         drop(stored);
 
         let trained = parts.iter().filter(|part| part.0.has("epochs")).count() as u64;
         let first = old.settings().get("epochs").and_then(Value::as_u64).unwrap_or(0) / trained.max(1);
-        let share = (changes.new_interactions as f64 / pool.all.len() as f64).max(LEAST_EPOCHS.1);
+        let share = (changes.new_interactions as f64 / training_set.all.len() as f64).max(LEAST_EPOCHS.1);
         let epochs = self.epochs.unwrap_or(((share * first as f64).round() as u64).max(LEAST_EPOCHS.0));
         changes.epochs = if trained > 0 { epochs } else { 0 };
         let mut plans = Vec::new();
         for (part, weight) in parts {
-            Plan::check_fits(&part, &pool, pool.all.pattern())?;
+            Plan::check_fits(&part, &training_set, training_set.all.pattern())?;
             let prefix = if job.kind.is_blend() { format!("{}.", part.kind.name()) } else { String::new() };
             let plan = match part.kind.method {
                 Method::Classical(model) => {
@@ -222,25 +223,26 @@ impl Update {
                     Plan::Classical(model, part.settings.clone().into())
                 }
                 _ => {
-                    let weights = warm::weights(old, &prefix, &pool, &part, job.seed)?;
+                    let weights = warm::weights(old, &prefix, &training_set, &part, job.seed)?;
                     Plan::warm_start(part.with_preset(), Snapshot::new(0, weights), first, epochs)
                 }
             };
             plans.push((part, plan, weight));
         }
 
-        let mut session = Session::new(&job, &pool, observer, 0);
-        session.values = plans.iter().any(|plan| plan.0.weighs_rows()).then(|| pool.all.clone().into());
+        let mut session = Session::new(&job, &training_set, observer, 0);
+        session.values =
+            plans.iter().any(|plan| plan.0.weighs_rows()).then(|| training_set.all.clone().into());
         let fitted = match &mut plans[..] {
             [(part, plan, _)] if !job.kind.is_blend() => {
-                session.as_part(part, |session| plan.fit(session, "update", pool.all.pattern(), 0))
+                session.as_part(part, |session| plan.fit(session, "update", training_set.all.pattern(), 0))
             }
-            _ => Mixture(plans).fit(&mut session, "update", pool.all.pattern(), 0),
+            _ => Mixture(plans).fit(&mut session, "update", training_set.all.pattern(), 0),
         };
         let fitted = if session.stopped { Err(Error::Interrupted) } else { fitted }?;
         let mut settings = old.settings().clone();
         settings.insert("updates".into(), (updates + 1).into());
-        let model = pool.into_model(old.name(), settings, None, fitted)?;
+        let model = training_set.into_model(old.name(), settings, None, fitted)?;
         changes.seconds = started.elapsed().as_secs_f64();
         Ok((model, changes))
     }
@@ -348,11 +350,11 @@ fn check_ids(stored: &Dataset, rows: &Dataset, observer: &mut dyn Observer) -> R
 }
 
 impl Changes {
-    fn between(old: &Model, pool: &TrainingSet) -> Self {
-        let (before, after) = (old.interactions().pattern(), pool.all.pattern());
+    fn between(old: &Model, training_set: &TrainingSet) -> Self {
+        let (before, after) = (old.interactions().pattern(), training_set.all.pattern());
         let (counts, new_counts, described) =
-            (before.column_counts(), after.column_counts(), pool.described());
-        let users = Vec::from_iter(pool.users.iter().map(|id| old.known_user(id)));
+            (before.column_counts(), after.column_counts(), training_set.described());
+        let users = Vec::from_iter(training_set.users.iter().map(|id| old.known_user(id)));
         // Items keep their indices.
         let kept = after
             .pairs()

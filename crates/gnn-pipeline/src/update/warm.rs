@@ -7,7 +7,7 @@ use gnn_graph::{Dense, Seed};
 use gnn_models::Weights;
 use gnn_recommend::{Model, Table};
 
-use crate::pool::TrainingSet;
+use crate::training_set::TrainingSet;
 use crate::{Error, Job};
 
 /// The one weight with a row for each node.
@@ -19,7 +19,7 @@ const PEERS: usize = 32;
 pub(super) fn weights(
     old: &Model,
     prefix: &str,
-    pool: &TrainingSet,
+    training_set: &TrainingSet,
     job: &Job,
     seed: Seed,
 ) -> Result<Weights, Error> {
@@ -28,8 +28,13 @@ pub(super) fn weights(
         .iter()
         .filter_map(|(name, table)| Some((name.strip_prefix(prefix)?.to_owned(), table.clone())));
     let mut weights = Weights::from_iter(own);
-    let graph = &pool.graph_for(job).cloned().unwrap_or_else(|| RelationGraph::new(pool.all.pattern()));
-    let ids = [&pool.users, &pool.items].into_iter().chain(pool.side.iter().flat_map(|side| &side.ids));
+    let graph = &training_set
+        .graph_for(job)
+        .cloned()
+        .unwrap_or_else(|| RelationGraph::new(training_set.all.pattern()));
+    let ids = [&training_set.users, &training_set.items]
+        .into_iter()
+        .chain(training_set.side.iter().flat_map(|side| &side.ids));
     let sources =
         Vec::from_iter(graph.types().iter().zip(ids).flat_map(|(name, ids)| old_rows(old, name, ids)));
     let fits = |table: &Table| table.width() > 0 && sources.iter().flatten().all(|&row| row < table.rows());

@@ -1,4 +1,4 @@
-//! Decides which column serves which purpose.
+//! Decides which column serves which role.
 
 use super::{TableOptions, has_attributes};
 use crate::error::{counted, listed, quoted};
@@ -83,7 +83,7 @@ pub(super) fn choose(
     options: &TableOptions,
 ) -> Result<Vec<(ColumnRole, usize)>, String> {
     let (required, flag) = (&kind.schema[..kind.required], kind.columns_flag);
-    let all: Vec<&str> = kind.schema.iter().map(|purpose| purpose.name()).collect();
+    let all: Vec<&str> = kind.schema.iter().map(|role| role.name()).collect();
     if width < required.len() {
         let start = layout.rows.first().map_or("", |row| row.fields.get(0));
         let remedy = if flag == "--columns" { "; name the separator with --delimiter" } else { "" };
@@ -94,8 +94,8 @@ pub(super) fn choose(
             all[1]
         ));
     }
-    let purpose_of = |name: &str| {
-        let known = kind.schema.iter().find(|purpose| purpose.name().eq_ignore_ascii_case(name)).copied();
+    let role_of = |name: &str| {
+        let known = kind.schema.iter().find(|role| role.name().eq_ignore_ascii_case(name)).copied();
         known.ok_or_else(|| {
             format!(
                 "{} is not a column; {flag} lists {} or _ for each, in order",
@@ -108,22 +108,22 @@ pub(super) fn choose(
     let mut columns: Vec<(ColumnRole, usize)> = Vec::new();
     for (column, name) in options.columns.iter().flat_map(|list| list.split(',').map(str::trim).enumerate()) {
         if name != "_" {
-            columns.push((purpose_of(name)?, column));
+            columns.push((role_of(name)?, column));
         }
         if column >= width {
             return Err(format!("{flag} lists more than the file's {}", counted(width, "column")));
         }
     }
-    for (purpose, wanted) in &options.names {
+    for (role, wanted) in &options.names {
         let names = header.names.as_deref().unwrap_or_default();
         match find_named(names.iter().map(String::as_str), wanted)[..] {
-            [column] => columns.push((purpose_of(purpose)?, column)),
+            [column] => columns.push((role_of(role)?, column)),
             _ if names.is_empty() => {
-                return Err(format!("no header has a column for --{purpose}-column; use {flag}"));
+                return Err(format!("no header has a column for --{role}-column; use {flag}"));
             }
             _ => {
                 return Err(format!(
-                    "--{purpose}-column {} is not one of the columns {}",
+                    "--{role}-column {} is not one of the columns {}",
                     quoted(wanted),
                     listed(names)
                 ));
@@ -133,7 +133,7 @@ pub(super) fn choose(
     if (0..columns.len())
         .any(|at| columns[..at].iter().any(|other| other.0 == columns[at].0 || other.1 == columns[at].1))
     {
-        return Err("a column or a purpose is named twice".into());
+        return Err("a column or a role is named twice".into());
     }
 
     match (&options.columns, &header.names) {
@@ -167,11 +167,11 @@ pub(super) fn choose(
                 || data
                     .iter()
                     .any(|row| NumberFormat::EITHER.parse::<f64>(row.fields.get(first + 2)).is_some());
-            let fits = |purpose: &&ColumnRole| has_numbers || **purpose != ColumnRole::Weight;
+            let fits = |role: &&ColumnRole| has_numbers || **role != ColumnRole::Weight;
             columns.extend(kind.schema.iter().filter(fits).copied().zip(first..filled.min(first + 3)));
         }
     }
-    if let Some(missing) = required.iter().find(|&&purpose| columns.iter().all(|taken| taken.0 != purpose)) {
+    if let Some(missing) = required.iter().find(|&&role| columns.iter().all(|taken| taken.0 != role)) {
         let among = header
             .names
             .as_ref()
@@ -182,7 +182,7 @@ pub(super) fn choose(
             all[..2].join(",")
         ));
     }
-    columns.sort_by_key(|&(purpose, _)| kind.schema.iter().position(|&known| known == purpose));
+    columns.sort_by_key(|&(role, _)| kind.schema.iter().position(|&known| known == role));
     Ok(columns)
 }
 
@@ -194,24 +194,24 @@ fn take_known_names(
     let mut missing = Vec::new();
     let is_free =
         |columns: &[(ColumnRole, usize)], column: usize| columns.iter().all(|taken| taken.1 != column);
-    for (at, &purpose) in kind.schema.iter().enumerate() {
-        if columns.iter().any(|taken| taken.0 == purpose) {
+    for (at, &role) in kind.schema.iter().enumerate() {
+        if columns.iter().any(|taken| taken.0 == role) {
             continue;
         }
         let ranks = names
             .iter()
             .enumerate()
-            .map(|(column, name)| purpose.rank(name).filter(|_| is_free(columns, column)));
+            .map(|(column, name)| role.rank(name).filter(|_| is_free(columns, column)));
         match best_ranked(ranks)[..] {
-            [] => missing.extend((at < kind.required).then_some(purpose)),
-            [column] => columns.push((purpose, column)),
+            [] => missing.extend((at < kind.required).then_some(role)),
+            [column] => columns.push((role, column)),
             // Two columns of users are the two ends of an edge.
-            [_, _] if names.len() == 2 => missing.push(purpose),
+            [_, _] if names.len() == 2 => missing.push(role),
             ref several => {
                 let several = listed(several.iter().map(|&column| &names[column]));
                 return Err(format!(
                     "any of {several} could be the {}; name them in order with {}",
-                    purpose.name(),
+                    role.name(),
                     kind.columns_flag
                 ));
             }

@@ -1,4 +1,4 @@
-//! Tables with a few columns of known purposes: edges, labels, node types and signals.
+//! Tables with a few columns of known roles: edges, labels, node types and signals.
 
 mod choice;
 mod options;
@@ -17,7 +17,7 @@ use crate::table::{
 };
 use crate::{Error, IdMap, Source};
 
-/// A file's rows, by the purposes of their fields.
+/// A file's rows, by the roles of their fields.
 pub(crate) struct Schema {
     pub records: Records,
     pub format: String,
@@ -50,7 +50,7 @@ impl Schema {
         let input = Input::open(source, options.encoding, kind.encoding_remedy)?;
         let is_header = |fields: &Strings| {
             let is_named = |(_, name): &(String, String)| !find_named(fields.iter(), name).is_empty();
-            let has = |purpose: &ColumnRole| fields.iter().any(|field| purpose.rank(field).is_some());
+            let has = |role: &ColumnRole| fields.iter().any(|field| role.rank(field).is_some());
             kind.schema[..kind.required].iter().all(has)
                 || (!options.names.is_empty() && options.names.iter().all(is_named))
         };
@@ -73,7 +73,7 @@ impl Schema {
                 layout = Layout::under(&input, Separator::Nothing);
             }
         }
-        let is_known = |name: &str| kind.schema.iter().any(|purpose| purpose.rank(name).is_some());
+        let is_known = |name: &str| kind.schema.iter().any(|role| role.rank(name).is_some());
         let mut header = find_header(&layout, options.header, &is_header, &is_known);
         if options.header.is_none() && is_data(&header, &layout) {
             header = find_header(&layout, Some(false), &is_header, &is_known);
@@ -134,10 +134,9 @@ impl Schema {
                 let expected = if fields.len() < self.widths.0 { self.widths.0 } else { self.widths.1 };
                 return Err(self.records.wrong_width(expected, remedy));
             }
-            let ids = self.kind.schema[..self.kind.required]
-                .iter()
-                .filter(|&&purpose| purpose != ColumnRole::Value);
-            if ids.clone().any(|&purpose| self.field(purpose).is_empty()) {
+            let ids =
+                self.kind.schema[..self.kind.required].iter().filter(|&&role| role != ColumnRole::Value);
+            if ids.clone().any(|&role| self.field(role).is_empty()) {
                 self.blank_ids += 1;
             } else if self.records.repeats(&self.header) {
                 self.repeated_headers += 1;
@@ -149,40 +148,39 @@ impl Schema {
     }
 
     #[inline]
-    pub fn column(&self, purpose: ColumnRole) -> Option<usize> {
-        self.columns.iter().find(|&&(known, _)| known == purpose).map(|&(_, column)| column)
+    pub fn column(&self, role: ColumnRole) -> Option<usize> {
+        self.columns.iter().find(|&&(known, _)| known == role).map(|&(_, column)| column)
     }
 
     /// Empty if the file has no such column.
     #[inline]
-    pub fn field(&self, purpose: ColumnRole) -> &str {
-        self.column(purpose).map_or("", |column| self.records.fields.get(column))
+    pub fn field(&self, role: ColumnRole) -> &str {
+        self.column(role).map_or("", |column| self.records.fields.get(column))
     }
 
-    pub fn number(&self, purpose: ColumnRole, text: &str, remedy: &str) -> Result<f64, Error> {
+    pub fn number(&self, role: ColumnRole, text: &str, remedy: &str) -> Result<f64, Error> {
         self.number_format.number(text).ok_or_else(|| {
-            let column = label(&self.header, self.column(purpose).unwrap_or(0));
+            let column = label(&self.header, self.column(role).unwrap_or(0));
             let hint = self.number_format.hint(text);
             self.records.error(format!("in {column}, {} is not a finite number{hint}{remedy}", quoted(text)))
         })
     }
 
-    /// Each purpose and its column, as a summary shows them.
+    /// Each role and its column, as a summary shows them.
     pub fn taken(&self) -> impl Iterator<Item = (ColumnRole, String)> {
-        self.columns.iter().map(|&(purpose, column)| (purpose, summary_name(&self.header, column)))
+        self.columns.iter().map(|&(role, column)| (role, summary_name(&self.header, column)))
     }
 
     /// The same on one line, as in `node = id, label = class`.
     pub fn describe_columns(&self) -> String {
-        let columns = self.taken().map(|(purpose, column)| format!("{} = {column}", purpose.name()));
+        let columns = self.taken().map(|(role, column)| format!("{} = {column}", role.name()));
         columns.collect::<Vec<_>>().join(", ")
     }
 
     /// Whether the header calls the two ends users and items.
     pub fn names_users_and_items(&self) -> bool {
-        let name = |purpose| self.header.names.as_ref()?.get(self.column(purpose)?);
-        let is =
-            |role: Role, purpose| name(purpose).and_then(|name| role.rank(name)).is_some_and(|rank| rank < 2);
+        let name = |role| self.header.names.as_ref()?.get(self.column(role)?);
+        let is = |side: Role, role| name(role).and_then(|name| side.rank(name)).is_some_and(|rank| rank < 2);
         is(Role::User, ColumnRole::Source) && is(Role::Item, ColumnRole::Target)
     }
 }

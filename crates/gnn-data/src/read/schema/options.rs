@@ -16,14 +16,14 @@ impl TableOptions {
         self.columns.is_some() || !self.names.is_empty()
     }
 
-    /// Gives the columns' purposes in order, as in `source,target,_,weight`, where `_` skips one.
+    /// Gives the columns' roles in order, as in `source,target,_,weight`, where `_` skips one.
     pub fn columns(self, schema: impl Into<String>) -> Self {
         Self { columns: Some(schema.into()), ..self }
     }
 
-    /// Takes the column for a purpose, such as `weight`, by its name in the header.
-    pub fn column(mut self, purpose: impl Into<String>, name: impl Into<String>) -> Self {
-        self.names.push((purpose.into(), name.into()));
+    /// Takes the column for a role, such as `weight`, by its name in the header.
+    pub fn column(mut self, role: impl Into<String>, name: impl Into<String>) -> Self {
+        self.names.push((role.into(), name.into()));
         self
     }
 

@@ -6,8 +6,8 @@ use super::Host;
 use crate::ops::interact::InteractKernels;
 
 fn view<B: Host>(inputs: &[FloatTensor<B>; 3]) -> Interaction<'_> {
-    let [heard, own, weights] = inputs.each_ref().map(B::values);
-    Interaction { heard, own, weights, width: inputs[0].shape()[1] }
+    let [aggregated, own, weights] = inputs.each_ref().map(B::values);
+    Interaction { aggregated, own, weights, width: inputs[0].shape()[1] }
 }
 
 impl<B: Host> InteractKernels for B {
@@ -20,10 +20,10 @@ impl<B: Host> InteractKernels for B {
 
     fn interact_back(inputs: [FloatTensor<B>; 3], incoming: FloatTensor<B>) -> [FloatTensor<B>; 3] {
         let ([rows, width], inputs) = (inputs[0].shape().dims(), inputs.map(B::row_major));
-        let [mut of_heard, mut of_own] = [0; 2].map(|_| Buffer::scratch(rows * width));
+        let [mut of_aggregated, mut of_own] = [0; 2].map(|_| Buffer::scratch(rows * width));
         let of_weights =
-            view::<B>(&inputs).back(B::values(&B::row_major(incoming)), &mut of_heard, &mut of_own);
-        let [of_heard, of_own] = [of_heard, of_own].map(|table| B::wrap(table, &[rows, width]));
-        [of_heard, of_own, B::wrap(Buffer::from_slice(&of_weights), &[2 * width, width])]
+            view::<B>(&inputs).back(B::values(&B::row_major(incoming)), &mut of_aggregated, &mut of_own);
+        let [of_aggregated, of_own] = [of_aggregated, of_own].map(|table| B::wrap(table, &[rows, width]));
+        [of_aggregated, of_own, B::wrap(Buffer::from_slice(&of_weights), &[2 * width, width])]
     }
 }

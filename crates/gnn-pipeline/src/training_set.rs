@@ -27,36 +27,42 @@ pub(crate) struct TrainingSet {
 
 impl TrainingSet {
     pub fn new(data: Dataset, job: &Job, observer: &mut dyn Observer) -> Result<Self, Error> {
-        let mut pool = Self::of_rows(data, job)?;
+        let mut training_set = Self::of_rows(data, job)?;
         if job.relations.is_empty() {
             refuse_if(
                 job.settings.given().contains_key("relation_weight"),
                 "--relation-weight needs --relation or --attributes",
             )?;
-            return Ok(pool);
+            return Ok(training_set);
         }
-        let (items, ids) = (pool.items.len(), [&mut pool.users, &mut pool.items]);
-        pool.side =
-            Some(SideData::join(&job.relations, ids, &mut pool.all, &mut |warning| observer.warn(warning))?);
-        let shape = (pool.users.len(), pool.items.len());
-        pool.files.iter_mut().flatten().for_each(|rows| rows.grow(shape));
-        if let (Some(side), Some(test)) = (&mut pool.side, job.test.as_ref().filter(|_| !job.is_format_1)) {
+        let (items, ids) = (training_set.items.len(), [&mut training_set.users, &mut training_set.items]);
+        training_set.side =
+            Some(SideData::join(&job.relations, ids, &mut training_set.all, &mut |warning| {
+                observer.warn(warning)
+            })?);
+        let shape = (training_set.users.len(), training_set.items.len());
+        training_set.files.iter_mut().flatten().for_each(|rows| rows.grow(shape));
+        if let (Some(side), Some(test)) =
+            (&mut training_set.side, job.test.as_ref().filter(|_| !job.is_format_1))
+        {
             let is_tested = |user, item| {
-                let pair =
-                    test.users().index(pool.users.id(user)).zip(test.items().index(pool.items.id(item)));
+                let pair = test
+                    .users()
+                    .index(training_set.users.id(user))
+                    .zip(test.items().index(training_set.items.id(item)));
                 let is_held =
                     pair.is_some_and(|(user, item)| test.interactions().pattern().contains(user, item));
-                is_held && !pool.all.pattern().contains(user, item)
+                is_held && !training_set.all.pattern().contains(user, item)
             };
             side.without_pairs(is_tested).into_iter().for_each(|graph| side.graph = graph);
         }
-        if pool.items.len() > items {
+        if training_set.items.len() > items {
             observer.note(&format!(
                 "items with attributes and no interaction, which a model of relations can recommend too: {}",
-                pool.items.len() - items
+                training_set.items.len() - items
             ));
         }
-        Ok(pool)
+        Ok(training_set)
     }
 
     /// The relations, if the job's model learns from them.

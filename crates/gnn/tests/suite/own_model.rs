@@ -1,7 +1,7 @@
 //! A model that knows only the public interface goes through every job.
 
 #[allow(dead_code, reason = "the example has a main")]
-#[path = "../examples/markov.rs"]
+#[path = "../../examples/markov.rs"]
 mod markov;
 
 use std::io::{Read, Write};

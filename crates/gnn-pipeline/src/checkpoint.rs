@@ -11,7 +11,7 @@ use gnn_models::Snapshot;
 use gnn_recommend::archive::{Access, Archive, Format, Writer};
 use serde::{Deserialize, Serialize};
 
-use crate::pool::TrainingSet;
+use crate::training_set::TrainingSet;
 use crate::{Error, Job, ValidationCurve};
 
 const FORMAT: Format = Format { kind: "checkpoint", version: 2, command: "train" };
@@ -46,7 +46,7 @@ struct Header {
 
 impl Identity {
     /// `rows` are all that the job learns from.
-    pub fn of(job: &Job, rows: &[&Pattern], pool: &TrainingSet) -> Self {
+    pub fn of(job: &Job, rows: &[&Pattern], training_set: &TrainingSet) -> Self {
         let mut options = job.settings.given();
         options.insert("model".into(), job.kind.name().into());
         options.insert("early_stop".into(), job.epochs.is_none().into());
@@ -54,16 +54,17 @@ impl Identity {
         options.extend(job.repeat.then(|| ("repeat".into(), true.into())));
         options.sort_keys();
         let mut checksum = crc32fast::Hasher::new();
-        let relations = pool.graph_for(job).into_iter().flat_map(|graph| graph.side_relations());
+        let relations = training_set.graph_for(job).into_iter().flat_map(|graph| graph.side_relations());
         for rows in rows.iter().copied().chain(relations.map(|edge_type| &*edge_type.pairs)) {
             checksum.update(bytemuck::cast_slice(rows.offsets()));
             checksum.update(bytemuck::cast_slice(rows.indices()));
         }
         if job.is_weighted() {
-            (0..pool.all.len()).for_each(|entry| checksum.update(&pool.all.amount(entry).to_ne_bytes()));
+            (0..training_set.all.len())
+                .for_each(|entry| checksum.update(&training_set.all.amount(entry).to_ne_bytes()));
         }
         if options.contains_key("decay") {
-            checksum.update(bytemuck::cast_slice(pool.all.times().unwrap_or_default()));
+            checksum.update(bytemuck::cast_slice(training_set.all.times().unwrap_or_default()));
         }
         Self {
             options: serde_json::Value::from(options).to_string(),
@@ -97,9 +98,9 @@ impl Identity {
 
 impl Checkpoint {
     /// The checkpoint's state if the job resumes, and otherwise an empty one.
-    pub fn start(job: &Job, rows: &[&Pattern], pool: &TrainingSet) -> Result<Self, Error> {
+    pub fn start(job: &Job, rows: &[&Pattern], training_set: &TrainingSet) -> Result<Self, Error> {
         let Some(path) = &job.checkpoint else { return Ok(Self::default()) };
-        let identity = Identity::of(job, rows, pool);
+        let identity = Identity::of(job, rows, training_set);
         if job.resume { Self::load(path, identity) } else { Ok(Self { identity, ..Self::default() }) }
     }
 

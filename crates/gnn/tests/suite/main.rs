@@ -1,0 +1,6 @@
+//! The library as another crate sees it.
+
+mod descriptions;
+mod observers;
+mod own_layer;
+mod own_model;
