@@ -7,6 +7,8 @@ pub use gnn_data::{counted, one_line};
 use gnn_pipeline::Observer;
 use serde::Serialize;
 
+use crate::spelling::with_flags;
+
 #[derive(Clone, Copy)]
 pub struct Console {
     pub quiet: bool,
@@ -16,17 +18,17 @@ impl Console {
     /// What was read or done, unless `--quiet`.
     pub fn note(self, note: impl Display) {
         if !self.quiet {
-            writeln!(stderr(), "{}", one_line(&note.to_string())).ok();
+            writeln!(stderr(), "{}", line(note)).ok();
         }
     }
 
     /// Something that may make the result other than expected; `--quiet` does not hide it.
     pub fn warn(self, warning: impl Display) {
-        writeln!(stderr(), "warning: {}", one_line(&warning.to_string())).ok();
+        writeln!(stderr(), "warning: {}", line(warning)).ok();
     }
 
     pub fn error(error: &anyhow::Error) {
-        writeln!(stderr(), "error: {}", one_line(&error.to_string())).ok();
+        writeln!(stderr(), "error: {}", line(error)).ok();
     }
 
     pub fn print(self, text: impl Display) -> std::io::Result<()> {
@@ -36,6 +38,10 @@ impl Console {
     pub fn print_json(self, object: &impl Serialize) -> anyhow::Result<()> {
         Ok(self.print(serde_json::to_string(object)?)?)
     }
+}
+
+fn line(message: impl Display) -> String {
+    one_line(&with_flags(&message.to_string()))
 }
 
 impl Observer for Console {

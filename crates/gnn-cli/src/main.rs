@@ -8,6 +8,7 @@ mod flags;
 mod output;
 mod progress;
 mod saving;
+mod spelling;
 mod tables;
 
 use std::process::ExitCode;
@@ -90,8 +91,10 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             Console::error(&error);
-            let wrong_options = matches!(error.downcast_ref(), Some(gnn_pipeline::Error::Options(_)))
-                || matches!(error.downcast_ref(), Some(gnn_graph::Error::Setting(_)));
+            let wrong_options = matches!(
+                error.downcast_ref(),
+                Some(gnn_pipeline::Error::Options(_) | gnn_pipeline::Error::Setting { .. })
+            ) || matches!(error.downcast_ref(), Some(gnn_graph::Error::Setting { .. }));
             ExitCode::from(if wrong_options || error.is::<UsageError>() { 2 } else { 1 })
         }
     }

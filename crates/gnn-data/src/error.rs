@@ -43,7 +43,15 @@ pub enum Error {
         /// The problem and its remedy.
         problem: String,
     },
-    /// A setting or an argument cannot be used.
+    /// A setting has a value that cannot work.
+    #[error("`{name}` {problem}")]
+    Setting {
+        /// Its name, in snake case.
+        name: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// An argument cannot be used.
     #[error("{0}")]
     Invalid(String),
 }
@@ -66,6 +74,10 @@ impl Error {
 
     pub(crate) fn invalid(problem: impl Display) -> Self {
         Self::Invalid(problem.to_string())
+    }
+
+    pub(crate) fn setting(name: &str, problem: impl Display) -> Self {
+        Self::Setting { name: name.into(), problem: problem.to_string() }
     }
 
     pub(crate) fn in_file(file: impl Display, problem: impl Display) -> Self {

@@ -120,7 +120,7 @@ impl Dataset {
         let Some(top) = top.flatten() else { return Ok(()) };
         let problem = format!(
             "the model's ratings go up to {top}, and many of this file's are higher; convert them to that scale, or pass \
-             --min-rating to judge all ratings by one threshold"
+             `min_rating` to judge all ratings by one threshold"
         );
         Err(Error::in_file(new.summary.source(), problem))
     }
@@ -149,7 +149,7 @@ impl Dataset {
         let when = Timestamp::from_second(row.time.seconds).map(|time| time.strftime(format).to_string());
         let problem = format!(
             "the model has a row of {user} and {item}{} already, and this file's may be the same one or a further one; pass \
-             --overlap replace or --overlap add",
+             `overlap=replace` or `overlap=add`",
             when.unwrap_or_default()
         );
         Error::in_file(new.summary.source(), problem)

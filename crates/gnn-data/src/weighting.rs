@@ -44,7 +44,7 @@ impl InteractionWeighting {
         let (rows, source) = (data.interactions(), data.summary().source());
         if self.half_life.is_some() && rows.times().is_none() && !rows.is_empty() {
             let problem =
-                "--decay needs times and there are none; name their column with --time-column or --columns";
+                "`decay` needs times and there are none; name their column with `time_column` or `columns`";
             return Err(Error::in_file(source, problem));
         }
         let mut amounts = rows.pattern().pairs().enumerate().map(|(entry, pair)| (pair, rows.amount(entry)));
@@ -54,7 +54,7 @@ impl InteractionWeighting {
         };
         let (user, item) = (data.users().id(user), data.items().id(item));
         let problem = format!(
-            "--weighted needs ratings above 0, and {user:?} gave {item:?} {amount}; set such rows aside with --min-rating"
+            "`weighted` needs ratings above 0, and {user:?} gave {item:?} {amount}; set such rows aside with `min_rating`"
         );
         Err(Error::in_file(source, problem))
     }

@@ -46,11 +46,10 @@ macro_rules! settings {
 
             fn choose(&self) -> Result<Chosen, Error> {
                 $(if let Some(value) = self.$name {
-                    let flag = format!("--{}", stringify!($name).replace('_', "-"));
                     if !self.method.has(stringify!($name)) {
-                        return Err(Error::Setting(format!("{flag} is not a setting of the method {}", self.method)));
+                        return Err(Error::setting(stringify!($name), format!("is not a setting of the method {}", self.method)));
                     }
-                    Error::check_range(&flag, value, $range)?;
+                    Error::check_range(stringify!($name), value, $range)?;
                 })*
                 Ok(Chosen { $($name: self.$name.unwrap_or($default),)* })
             }
@@ -117,8 +116,9 @@ impl Embedding {
     /// Whether the settings belong to the method and lie in their ranges. Running asks too.
     pub fn check(&self) -> Result<(), Error> {
         if self.choose()?.window <= factorise::WIDEST_EXACT_WINDOW && self.rank.is_some() {
-            return Err(Error::Setting(
-                "--rank is a setting of windows above 3, since smaller ones are exact".into(),
+            return Err(Error::setting(
+                "rank",
+                "is a setting of windows above 3, since smaller ones are exact",
             ));
         }
         Ok(())
@@ -151,7 +151,7 @@ impl Embedding {
     /// Embeds by the walks of a walker, such as one that follows a meta-path.
     pub fn run_walker(&self, walker: Walker, mut observer: impl Observer) -> Result<Embedded, Error> {
         if !self.method.walks() {
-            return Err(Error::Setting(format!("{} takes no walks; choose deepwalk", self.method)));
+            return Err(Error::setting("method", format!("{} takes no walks; choose deepwalk", self.method)));
         }
         let Chosen { dim, walks, length, window, p, q, restart, negatives, exponent, lr, .. } =
             self.prepare(walker.nodes())?;
@@ -159,7 +159,7 @@ impl Embedding {
         let walker = if self.restart.is_some() { walker.restart(restart)? } else { walker };
         let walks = Walks::new(walker, walks, length, self.seed)?;
         let training = SkipGram { dim, window, negatives, exponent, lr, seed: self.seed.named("skip-gram") };
-        observed(&mut observer, &|progress| finished(training.train(&walks, progress)?.into(), "lower --lr"))
+        observed(&mut observer, &|progress| finished(training.train(&walks, progress)?.into(), "lower `lr`"))
     }
 
     /// One vector for a whole graph: that of a virtual node, which has an edge both ways with every other.
@@ -180,7 +180,7 @@ impl Embedding {
         if nodes == 0 {
             return Err(Error::Input("the graph has no nodes".into()));
         }
-        check_memory(8.0 * nodes as f64 * (chosen.dim + 32) as f64, "lower --dim")?;
+        check_memory(8.0 * nodes as f64 * (chosen.dim + 32) as f64, "lower `dim`")?;
         Ok(chosen)
     }
 }

@@ -36,7 +36,7 @@ fn named<T: Copy>(name: &str, known: &[(&str, T)]) -> Result<T, Error> {
     known.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, value)| value).ok_or_else(
         || {
             let names: Vec<&str> = known.iter().map(|&(name, _)| name).collect();
-            Error::Setting(format!("choose among {}", names.join(", ")))
+            Error::Input(format!("choose among {}", names.join(", ")))
         },
     )
 }

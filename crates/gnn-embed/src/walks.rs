@@ -20,8 +20,8 @@ impl<'a> Walks<'a> {
 
     /// `per_node` walks of up to `length` nodes from each of the walker's starts.
     pub fn new(walker: Walker<'a>, per_node: usize, length: usize, seed: Seed) -> Result<Self, Error> {
-        Error::check_range("--walks", per_node, Self::PER_NODE)?;
-        Error::check_range("--length", length, Self::LENGTHS)?;
+        Error::check_range("walks", per_node, Self::PER_NODE)?;
+        Error::check_range("length", length, Self::LENGTHS)?;
         let starts = walker.starts();
         if starts.is_empty() {
             return Err(Error::Input("no edge fits the first step of the meta-path".into()));

@@ -19,7 +19,7 @@ impl FromStr for Parallel {
         match name {
             "once" => Ok(Self::Once),
             "sum" => Ok(Self::Sum),
-            _ => Err(Error::Setting("choose once or sum".into())),
+            _ => Err(Error::Input("choose once or sum".into())),
         }
     }
 }

@@ -8,8 +8,13 @@ use crate::SparseError;
 #[non_exhaustive]
 pub enum Error {
     /// A setting is out of range, or does not belong to the method.
-    #[error("{0}")]
-    Setting(String),
+    #[error("`{name}` {problem}")]
+    Setting {
+        /// Its name, in snake case.
+        name: String,
+        /// What is wrong with it.
+        problem: String,
+    },
     /// The data cannot serve for the job.
     #[error("{0}")]
     Input(String),
@@ -25,17 +30,21 @@ pub enum Error {
 }
 
 impl Error {
-    /// Fails unless the setting of this flag lies in the range.
-    #[doc(hidden)]
+    /// `problem` continues a sentence that starts with the setting's name.
+    pub fn setting(name: &str, problem: impl Into<String>) -> Self {
+        Self::Setting { name: name.into(), problem: problem.into() }
+    }
+
+    /// Fails unless the setting of this name lies in the range.
     pub fn check_range<T: PartialOrd + Display>(
-        flag: &str,
+        name: &str,
         value: T,
         range: RangeInclusive<T>,
     ) -> Result<(), Self> {
         if range.contains(&value) {
             return Ok(());
         }
-        Err(Self::Setting(format!("{flag} must be between {} and {}", range.start(), range.end())))
+        Err(Self::setting(name, format!("must be between {} and {}", range.start(), range.end())))
     }
 
     pub(crate) fn check_nodes(nodes: impl IntoIterator<Item = u32>, count: usize) -> Result<(), Self> {

@@ -31,7 +31,7 @@ impl FromStr for LaplacianKind {
             "plain" => Ok(Self::Plain),
             "symmetric" => Ok(Self::Symmetric),
             "random-walk" => Ok(Self::RandomWalk),
-            _ => Err(Error::Setting("choose plain, symmetric or random-walk".into())),
+            _ => Err(Error::Input("choose plain, symmetric or random-walk".into())),
         }
     }
 }
@@ -179,7 +179,7 @@ impl<'a> Laplacian<'a> {
         order: usize,
         response: impl Fn(f64) -> f64,
     ) -> Result<Vec<f64>, Error> {
-        Error::check_range("--order", order, 0..=Self::HIGHEST_ORDER)?;
+        Error::check_range("order", order, 0..=Self::HIGHEST_ORDER)?;
         let (points, half) = (order + 1, self.ceiling() / 2.0);
         let angle = |point: usize| PI * (point as f64 + 0.5) / points as f64;
         let samples: Vec<f64> =
@@ -194,7 +194,7 @@ impl<'a> Laplacian<'a> {
     /// Keeps the components whose eigenvalues lie in the band. Its edges are about 3 · ceiling / order wide, and
     /// Jackson's damping keeps the response between 0 and 1.
     pub fn band(&self, signal: &[f64], band: RangeInclusive<f64>, order: usize) -> Result<Vec<f64>, Error> {
-        Error::check_range("--order", order, 1..=Self::HIGHEST_ORDER)?;
+        Error::check_range("order", order, 1..=Self::HIGHEST_ORDER)?;
         let angle = |value: f64| (2.0 * value / self.ceiling() - 1.0).clamp(-1.0, 1.0).acos();
         let (from, to, step) = (angle(*band.start()), angle(*band.end()), PI / (order + 2) as f64);
         let coefficient = |k: f64| {
@@ -208,7 +208,7 @@ impl<'a> Laplacian<'a> {
     pub fn heat(&self, signal: &[f64], time: f64) -> Result<Vec<f64>, Error> {
         // Coefficient k is about exp(−k²/(time · ceiling)), so this order leaves out less than 1e-12.
         let longest = (Self::HIGHEST_ORDER as f64 - 20.0).powi(2) / 28.0 / self.ceiling();
-        Error::check_range("--heat, on this graph,", time, 0.0..=longest)?;
+        Error::check_range("heat", time, 0.0..=longest)?;
         let order = (28.0 * time * self.ceiling()).sqrt() as usize + 20;
         self.filter(signal, order, |value| (-time * value).exp())
     }

@@ -53,7 +53,7 @@ impl PageRank {
     }
 
     fn checked_sources(&self, graph: &Graph) -> Result<Vec<u32>, Error> {
-        Error::check_range("--damping", self.damping, 0.0..=0.999)?;
+        Error::check_range("damping", self.damping, 0.0..=0.999)?;
         let sources =
             if self.sources.is_empty() { (0..graph.nodes() as u32).collect() } else { self.sources.clone() };
         Error::check_nodes([sources.last().copied().unwrap_or(0)], graph.nodes())?;
@@ -99,7 +99,7 @@ impl PageRank {
     /// their first jump. The error falls with the square root of their number.
     pub fn by_walks(&self, graph: &Graph, walks: u64, seed: Seed) -> Result<Vec<f64>, Error> {
         const BATCH: u64 = 4096;
-        Error::check_range("--walks", walks, 1..=1_000_000_000_000)?;
+        Error::check_range("walks", walks, 1..=1_000_000_000_000)?;
         let sources = self.checked_sources(graph)?;
         let walks = walks.next_multiple_of(sources.len() as u64);
         let steps = Steps::new(Cow::Borrowed(graph));

@@ -77,7 +77,7 @@ impl<'a> SimilarityMatrix<'a> {
         let worth: fn(f64) -> f64 = match similarity {
             Similarity::Adjacency => return Self::new(graph, Similarity::Paths(1)),
             Similarity::Distance(hops) | Similarity::Paths(hops) => {
-                Error::check_range("--hops", hops, 1..=8)?;
+                Error::check_range("hops", hops, 1..=8)?;
                 return Ok(Self { graph: graph.undirected()?, similarity, worth: Vec::new() });
             }
             Similarity::CommonNeighbours | Similarity::Jaccard => |_| 1.0,

@@ -71,7 +71,7 @@ impl Settings {
         if !config.shares_negatives()
             && config.batch.min(seen.entries()) * config.train_negatives > Triples::MOST
         {
-            return Err(Error::setting("train_negatives", "times --batch must be at most 2^30"));
+            return Err(Error::setting("train_negatives", "times `batch` must be at most 2^30"));
         }
         if config.shares_negatives() && u32::try_from(seen.entries()).is_err() {
             return Err(Error::setting("loss", "softmax takes fewer than 2^32 rows"));

@@ -3,9 +3,9 @@
 #[non_exhaustive]
 pub enum Error {
     /// A setting has a value that cannot work.
-    #[error("--{name} {problem}")]
+    #[error("`{name}` {problem}")]
     Setting {
-        /// The setting's flag, without its leading hyphens.
+        /// Its name, in snake case.
         name: String,
         /// What is wrong with it.
         problem: String,
@@ -14,7 +14,7 @@ pub enum Error {
     #[error("there are no training rows")]
     NoRows,
     /// The loss or the weights ran away.
-    #[error("training diverged in epoch {epoch} (at a loss of {loss:.3e}); lower --lr, now {lr}, tenfold")]
+    #[error("training diverged in epoch {epoch} (at a loss of {loss:.3e}); lower `lr`, now {lr}, tenfold")]
     Diverged {
         /// The epoch, from 1.
         epoch: u64,
@@ -42,6 +42,6 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn setting(name: &str, problem: impl Into<String>) -> Self {
-        Self::Setting { name: name.replace('_', "-"), problem: problem.into() }
+        Self::Setting { name: name.into(), problem: problem.into() }
     }
 }

@@ -113,7 +113,7 @@ impl Gcmc {
         let (pattern, (level_at, levels)) = (ratings.pattern, levels_of(&ratings));
         let (count, users, nodes) = (levels.len(), pattern.rows(), pattern.rows() + pattern.columns());
         let numbers = nodes * (10 * HIDDEN + 12 * self.dim) + pattern.entries() * (8 * count + 20);
-        check_memory(4.0 * numbers as f64, "use fewer rows, or --model mf")?;
+        check_memory(4.0 * numbers as f64, "use fewer rows, or `model=mf`")?;
 
         let raters = pattern.column_counts();
         let edges = pattern.pairs().zip(&level_at).flat_map(|((user, item), &level)| {

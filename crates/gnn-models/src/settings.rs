@@ -271,16 +271,16 @@ impl Settings {
             OF_ONE_LOSS.iter().find(|(name, its)| given.contains_key(*name) && *its != loss)
         {
             let [its, loss] = [*its, loss].map(|loss| format!("{loss:?}").to_lowercase());
-            return Err(Error::setting(name, format!("is a setting of --loss {its}, not of {loss}")));
+            return Err(Error::setting(name, format!("is a setting of `loss={its}`, not of {loss}")));
         }
         let needs = [
-            ("hard_", "hard-negatives", self.hard_negatives.unwrap_or_default() != HardNegatives::None),
+            ("hard_", "hard_negatives", self.hard_negatives.unwrap_or_default() != HardNegatives::None),
             ("contrast_", "contrast", self.contrast > Some(0.0)),
         ];
-        for (start, flag, _) in needs.into_iter().filter(|need| !need.2) {
+        for (start, needed, _) in needs.into_iter().filter(|need| !need.2) {
             if let Some(name) = given.keys().find(|name| name.starts_with(start) && *name != "hard_negatives")
             {
-                return Err(Error::setting(name, format!("needs --{flag}")));
+                return Err(Error::setting(name, format!("needs `{needed}`")));
             }
         }
         if self.layer_weights == Some(LayerWeights::Propagated) && self.layers == Some(0) {
@@ -336,7 +336,7 @@ impl Settings {
             if !(1..=64).contains(&counts.len()) || counts.iter().any(|count| !(1..=most).contains(count)) {
                 return Err(Error::setting(name, format!("must be between 1 and {most}")));
             } else if self.layers.is_some_and(|layers| counts.len() > layers.max(1)) {
-                return Err(Error::setting(name, "has more counts than there are --layers"));
+                return Err(Error::setting(name, "has more counts than there are `layers`"));
             }
         }
         if self.encoder.graph == GraphUse::Messages && self.layers == Some(0) {

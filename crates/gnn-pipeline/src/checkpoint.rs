@@ -92,7 +92,7 @@ impl Identity {
         } else {
             return Ok(());
         };
-        Err(Error::Resume(format!("{}: {how}; repeat the first call, or drop --resume", path.display())))
+        Err(Error::Resume(format!("{}: {how}; repeat the first call, or drop `resume`", path.display())))
     }
 }
 
@@ -111,7 +111,7 @@ impl Checkpoint {
         match Archive::open::<Header>(path, FORMAT, Access::Map) {
             Ok(_) => Ok(true),
             Err(_) => Err(Error::Resume(format!(
-                "{} exists and is no checkpoint; remove it, or give --checkpoint another name",
+                "{} exists and is no checkpoint; remove it, or give `checkpoint` another name",
                 path.display()
             ))),
         }

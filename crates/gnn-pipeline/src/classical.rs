@@ -58,12 +58,7 @@ impl Classical {
         let Some(Hyperparameter { name, range, .. }) = self.hyperparameters.iter().find(is_wrong) else {
             return Ok(());
         };
-        Err(Error::Options(format!(
-            "--{} must be between {} and {}",
-            name.replace('_', "-"),
-            range.start(),
-            range.end()
-        )))
+        Err(Error::setting(name, format!("must be between {} and {}", range.start(), range.end())))
     }
 
     /// The settings with the others at their starts.

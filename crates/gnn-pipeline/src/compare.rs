@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::checkpoint::Checkpoint;
 use crate::comparison_row::{Entry, mean_and_interval};
-use crate::error::refuse_if;
+use crate::error::refuse_setting_if;
 use crate::fit::Plan;
 use crate::inputs::Loaded;
 use crate::models::Method;
@@ -43,7 +43,7 @@ fn by_name<S: Serializer>(models: &[ComparisonRow], serializer: S) -> Result<S::
 fn check_meta_paths(job: &Job, training_set: &TrainingSet) -> Result<(), Error> {
     let has_paths = job.settings.given().contains_key("meta_paths");
     match has_paths.then(|| Plan::check_fits(job, training_set, training_set.all.pattern())) {
-        Some(Err(error @ Error::Options(_))) => Err(error),
+        Some(Err(error @ Error::Setting { .. })) => Err(error),
         _ => Ok(()),
     }
 }
@@ -82,7 +82,7 @@ impl Job {
             check_meta_paths(job, &training_set)?;
             job.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
             if Checkpoint::would_replace(job)? {
-                observer.note("starting afresh, which replaces a checkpoint; --resume would go on from it");
+                observer.note("starting afresh, which replaces a checkpoint; `resume` would go on from it");
             }
         }
         let parts = jobs.iter().flat_map(|job| job.parts().unwrap_or_default()).chain(jobs.clone());
@@ -93,7 +93,7 @@ impl Job {
             classical.map(ModelKind::name).filter(|&name| penalised.iter().any(|kind| kind.name() != name))
         {
             observer.note(&format!(
-                "--l2 also goes to {name}, whose usual values are far larger than the other models'"
+                "`l2` also goes to {name}, whose usual values are far larger than the other models'"
             ));
         }
         let mut first_failure = None;
@@ -139,7 +139,7 @@ impl Job {
     /// The job that [`compare`](Self::compare) runs for each of `models`. Fails as that would for these options, before any data
     /// is read.
     pub fn contenders(&self, models: &[&str]) -> Result<Vec<Self>, Error> {
-        refuse_if(models.is_empty(), "--models needs a model")?;
+        refuse_setting_if(models.is_empty(), "models", "needs a model")?;
         self.check_resume()?;
         let contender = |kind: ModelKind| {
             let checkpoint = self
@@ -153,10 +153,7 @@ impl Job {
         let jobs = Vec::from_iter(self.kind.siblings(models.iter().copied())?.into_iter().map(contender));
         jobs.iter().try_for_each(Self::check)?;
         match self.options().find(|name| !jobs.iter().any(|job| job.has(name))) {
-            Some(name) => Err(Error::Options(format!(
-                "--{} is a setting of none of these models",
-                name.replace('_', "-")
-            ))),
+            Some(name) => Err(Error::setting(&name, "is a setting of none of these models")),
             None => Ok(jobs),
         }
     }

@@ -130,7 +130,7 @@ impl Entry {
 
 fn finished<T>(report: &Report, evaluation: Option<T>) -> Result<T, Error> {
     let nothing =
-        || gnn_recommend::Error::NothingHeldOut("no rows could be held out; give some with --test".into());
+        || gnn_recommend::Error::NothingHeldOut("no rows could be held out; give some with `test`".into());
     if report.interrupted { Err(Error::Stopped) } else { Ok(evaluation.ok_or_else(nothing)?) }
 }
 

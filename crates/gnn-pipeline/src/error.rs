@@ -2,12 +2,20 @@
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The job's options do not belong together.
+    /// A setting has a value that cannot work, or does not belong to the job.
+    #[error("`{name}` {problem}")]
+    Setting {
+        /// Its name, in snake case.
+        name: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// The job cannot be done as it is described, and no single setting is at fault.
     #[error("{0}")]
     Options(String),
     /// The job would need more memory than the machine has.
     #[error(
-        "training needs about {:.1} GB of memory and this machine has {:.1} GB; lower --dim, or use fewer rows",
+        "training needs about {:.1} GB of memory and this machine has {:.1} GB; lower `dim`, or use fewer rows",
         *needed as f64 / 1e9,
         *available as f64 / 1e9
     )]
@@ -52,10 +60,14 @@ impl From<gnn_graph::Error> for Error {
 impl Error {
     pub(crate) fn of_settings(error: gnn_models::Error) -> Self {
         match error {
-            gnn_models::Error::Setting { .. } => Self::Options(error.to_string()),
+            gnn_models::Error::Setting { name, problem } => Self::Setting { name, problem },
             gnn_models::Error::Graph(gnn_graph::Error::Stopped) => Self::Stopped,
             _ => Self::Model(error),
         }
+    }
+
+    pub(crate) fn setting(name: &str, problem: impl Into<String>) -> Self {
+        Self::Setting { name: name.into(), problem: problem.into() }
     }
 
     /// A problem with the contents of a file.
@@ -65,12 +77,20 @@ impl Error {
 }
 
 pub(crate) fn check_epochs(epochs: u64) -> Result<(), Error> {
-    refuse_if(!(1..=1 << 30).contains(&epochs), "--epochs must be between 1 and 2^30")
+    refuse_setting_if(!(1..=1 << 30).contains(&epochs), "epochs", "must be between 1 and 2^30")
 }
 
 pub(crate) fn check_runs_and_folds(runs: usize, folds: Option<usize>) -> Result<(), Error> {
-    refuse_if(!(1..=1000).contains(&runs), "--runs must be between 1 and 1000")?;
-    refuse_if(folds.is_some_and(|folds| !(2..=255).contains(&folds)), "--folds must be between 2 and 255")
+    refuse_setting_if(!(1..=1000).contains(&runs), "runs", "must be between 1 and 1000")?;
+    refuse_setting_if(
+        folds.is_some_and(|folds| !(2..=255).contains(&folds)),
+        "folds",
+        "must be between 2 and 255",
+    )
+}
+
+pub(crate) fn refuse_setting_if(wrong: bool, name: &str, problem: impl Into<String>) -> Result<(), Error> {
+    if wrong { Err(Error::setting(name, problem)) } else { Ok(()) }
 }
 
 pub(crate) fn refuse_if(wrong: bool, why: impl Into<String>) -> Result<(), Error> {

@@ -257,7 +257,7 @@ impl Training {
         if trainer.steps() > last {
             let done = trainer.epochs();
             return Err(Error::Resume(format!(
-                "the checkpoint is already past --epochs: it has done {done}"
+                "the checkpoint is already past `epochs`: it has done {done}"
             )));
         }
         match self.length {

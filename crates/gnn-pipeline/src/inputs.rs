@@ -9,7 +9,7 @@ use gnn_data::{
 };
 use gnn_recommend::ratings::Scale;
 
-use crate::error::refuse_if;
+use crate::error::refuse_setting_if;
 use crate::reading::{check_test_ratings, read_interactions, read_items, read_ratings};
 use crate::{Error, Job, ModelKind, Observer};
 
@@ -179,12 +179,10 @@ impl Inputs {
             _ => return Ok(()),
         };
         let able = ModelKind::ALL.iter().filter(|kind| kind.has("relation")).map(ModelKind::name);
-        refuse_if(
+        refuse_setting_if(
             !jobs.iter().any(|job| job.has("relation")),
-            format!(
-                "--{option} needs a model that learns from relations: {}",
-                Vec::from_iter(able).join(", ")
-            ),
+            option,
+            format!("needs a model that learns from relations: {}", Vec::from_iter(able).join(", ")),
         )
     }
 
@@ -288,7 +286,7 @@ fn implies_weights(job: &Job, data: &Dataset, models: &[Job], observer: &mut dyn
     let is_possible = models.iter().any(|model| model.has("weighted"));
     if is_implied && !is_possible {
         observer
-            .warn("this model has no weights, so --event-weights only sets rows aside; lightgcn has them");
+            .warn("this model has no weights, so `event_weights` only sets rows aside; lightgcn has them");
     }
     is_implied && is_possible
 }
@@ -299,7 +297,7 @@ fn chosen_attributes(
     observer: &mut dyn Observer,
 ) -> Result<Vec<Relation>, Error> {
     let of_column = |column: &String| {
-        let table = table.ok_or_else(|| Error::Options("--attributes needs --items FILE".into()))?;
+        let table = table.ok_or_else(|| Error::setting("attributes", "needs `items`"))?;
         let relation = Relation::of_column(table, column)?;
         if !relation.is_grouping() {
             observer.warn(&format!(
@@ -317,6 +315,6 @@ fn add_attributes(table: Option<&ItemTable>, relations: &mut Vec<Relation>, obse
     found.retain(|attribute| relations.iter().all(|given| given.name() != attribute.name()));
     relations.extend(found);
     if relations.is_empty() {
-        observer.note("there are only the interactions to learn from; --relation and --attributes add more");
+        observer.note("there are only the interactions to learn from; `relation` and `attributes` add more");
     }
 }

@@ -7,7 +7,7 @@ use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
 use crate::checkpoint::Identity;
-use crate::error::{check_epochs, check_runs_and_folds, refuse_if};
+use crate::error::{check_epochs, check_runs_and_folds, refuse_setting_if};
 use crate::inputs::Loaded;
 use crate::models::Method;
 use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
@@ -188,7 +188,7 @@ impl Job {
     }
 
     /// Whether the options belong together; [`run`](Self::run) asks too, but a caller may want to know before
-    /// reading the data. Every failure is an [`Error::Options`].
+    /// reading the data. Every failure is an [`Error::Setting`] or an [`Error::Options`].
     pub fn check(&self) -> Result<(), Error> {
         let (model, parts) = (self.kind.name(), self.parts()?);
         parts.iter().try_for_each(Self::check)?;
@@ -196,42 +196,56 @@ impl Job {
         if let Some(name) = foreign {
             let able =
                 Vec::from_iter(self.kind.family().iter().filter(|kind| kind.has(&name)).map(ModelKind::name));
-            return Err(Error::Options(format!(
-                "--{} is not a setting of the model {model}{}{}{}",
-                name.replace('_', "-"),
-                if self.kind.predicts_ratings() { " for ratings" } else { "" },
-                if parts.is_empty() || OF_TRAINING.contains(&&*name) { "" } else { " with these --parts" },
-                if able.is_empty() { String::new() } else { format!("; it is one of {}", able.join(", ")) }
-            )));
+            return Err(Error::setting(
+                &name,
+                format!(
+                    "is not a setting of the model {model}{}{}{}",
+                    if self.kind.predicts_ratings() { " for ratings" } else { "" },
+                    if parts.is_empty() || OF_TRAINING.contains(&&*name) {
+                        ""
+                    } else {
+                        " with these `parts`"
+                    },
+                    if able.is_empty() {
+                        String::new()
+                    } else {
+                        format!("; it is one of {}", able.join(", "))
+                    }
+                ),
+            ));
         }
-        refuse_if(
+        refuse_setting_if(
             self.repeat && self.kind.predicts_ratings(),
-            "--repeat is for ranking; leave out --task rating",
+            "repeat",
+            "is for ranking; leave out `task=rating`",
         )?;
         if let Method::Classical(model) = self.kind.method {
             model.check(&self.settings)?;
         }
         if parts.is_empty() {
-            self.with_preset().check().map_err(|error| Error::Options(error.to_string()))?;
+            self.with_preset().check().map_err(Error::of_settings)?;
         }
         self.kind.rater().map(|rater| (rater.check)(&self.settings.given())).transpose()?;
         self.protocol.check().map_err(|error| Error::Options(error.to_string()))?;
         self.epochs.map(check_epochs).transpose()?;
         check_runs_and_folds(self.runs.unwrap_or(1), self.folds)?;
-        refuse_if(
+        refuse_setting_if(
             self.folds.is_some() && (self.split.is_some() || self.test.is_some()),
-            "--folds chooses the test rows itself, so it cannot go with --test, --split or --shares",
+            "folds",
+            "chooses the test rows itself, so it cannot go with `test`, `split` or `shares`",
         )?;
-        refuse_if(
+        refuse_setting_if(
             self.index && !self.kind.traits().scores_by_vectors,
+            "approximate",
             format!(
-                "--approximate needs a ranking model that scores by vectors, such as lightgcn, mf or als, and not {model}"
+                "needs a ranking model that scores by vectors, such as lightgcn, mf or als, and not {model}"
             ),
         )?;
         self.check_resume()?;
-        refuse_if(
+        refuse_setting_if(
             self.checkpoint.is_some() && (self.runs.is_some_and(|runs| runs > 1) || self.folds.is_some()),
-            "--checkpoint holds one run, so it cannot go with --runs or --folds",
+            "checkpoint",
+            "holds one run, so it cannot go with `runs` or `folds`",
         )
     }
 
@@ -284,7 +298,7 @@ impl Job {
     }
 
     pub(crate) fn check_resume(&self) -> Result<(), Error> {
-        refuse_if(self.resume && self.checkpoint.is_none(), "--resume needs --checkpoint FILE")
+        refuse_setting_if(self.resume && self.checkpoint.is_none(), "resume", "needs `checkpoint`")
     }
 
     /// The seed of one of the runs, counted from 0.
@@ -373,7 +387,7 @@ impl Job {
         let given = self.settings.given();
         let names = given.get("parts").and_then(|parts| parts.as_str()).unwrap_or(usual);
         let kinds = self.kind.siblings(names.split(','))?;
-        refuse_if(kinds.iter().any(ModelKind::is_blend), "a blend cannot be one of its own --parts")?;
+        refuse_setting_if(kinds.iter().any(ModelKind::is_blend), "parts", "cannot have a blend among them")?;
         Ok(kinds)
     }
 }

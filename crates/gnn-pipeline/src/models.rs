@@ -158,11 +158,11 @@ impl ModelKind {
     }
 
     pub(crate) fn for_ranking(name: &str) -> Result<Self, Error> {
-        Self::find(name, &Self::rankers(), Self::FOR_RATINGS, "predicts ratings, so add --task rating")
+        Self::find(name, &Self::rankers(), Self::FOR_RATINGS, "predicts ratings, so add `task=rating`")
     }
 
     pub(crate) fn for_ratings(name: &str) -> Result<Self, Error> {
-        Self::find(name, Self::FOR_RATINGS, &Self::rankers(), "ranks items, so leave out --task rating")
+        Self::find(name, Self::FOR_RATINGS, &Self::rankers(), "ranks items, so leave out `task=rating`")
     }
 
     /// `hint` is for a name that only the `others` have.

@@ -124,7 +124,7 @@ impl<'a> Partition<'a> {
         let held_out = held_out.sample(VALIDATION_USERS, self.seed.named("validation users"));
         let rankable: usize = held_out.rankable().map(|(_, items)| items.len()).sum();
         if rankable == 0 && job.valid.is_some() {
-            let why = "no row of --valid can be ranked: each is a training row too, or has a user or item without one";
+            let why = "no row of `valid` can be ranked: each is a training row too, or has a user or item without one";
             return Err(gnn_recommend::Error::NothingHeldOut(why.into()).into());
         }
         Ok((rankable >= FEWEST_VALIDATION_ROWS).then(|| Validation::new(train, held_out, job)))

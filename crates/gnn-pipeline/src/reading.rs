@@ -67,12 +67,12 @@ impl<'a> Reader<'a> {
         if let Some(least) = stored.get("min_rating").and_then(|least| least.as_f64())
             && self.options.clone().min_rating(least as f32) == self.options
         {
-            observer.note(&format!("as in training, --min-rating is {least:?}"));
+            observer.note(&format!("as in training, `min_rating` is {least:?}"));
         }
         if let Some(text) = stored.get("event_weights").and_then(|weights| weights.as_str())
             && text.parse().is_ok_and(|weights| self.options.clone().event_weights(weights) == self.options)
         {
-            observer.note(&format!("as in training, --event-weights is {text}"));
+            observer.note(&format!("as in training, `event_weights` is {text}"));
         }
     }
 }
@@ -92,7 +92,7 @@ pub fn read_items(
     if let Some(first) = missing.first() {
         let lacks_all = missing.len() == expected.len();
         let hint =
-            if lacks_all { "; if another column has the ids, name it with --items-columns" } else { "" };
+            if lacks_all { "; if another column has the ids, name it with `items_columns`" } else { "" };
         let items = counted(missing.len(), "item");
         observer.warn(&format!("{source} lacks {items} of the data, such as {first:?}{hint}"));
     }

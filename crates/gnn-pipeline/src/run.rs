@@ -36,7 +36,7 @@ pub(crate) struct Outcome {
 
 pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Result<(Model, Report), Error> {
     if Checkpoint::would_replace(job)? {
-        observer.note("starting afresh, which replaces the checkpoint; --resume would go on from it");
+        observer.note("starting afresh, which replaces the checkpoint; `resume` would go on from it");
     }
     let training_set = TrainingSet::new(data, job, observer)?;
     let Outcome { report, fitted, rows, .. } = repeat(job, &training_set, observer, !job.keeps_tested)?;

@@ -8,7 +8,7 @@ use gnn_graph::relations::RelationGraph;
 use gnn_recommend::Model;
 use serde_json::{Map, Value};
 
-use crate::error::refuse_if;
+use crate::error::refuse_setting_if;
 use crate::fit::Fitted;
 use crate::{Error, Job, Observer};
 
@@ -29,9 +29,10 @@ impl TrainingSet {
     pub fn new(data: Dataset, job: &Job, observer: &mut dyn Observer) -> Result<Self, Error> {
         let mut training_set = Self::of_rows(data, job)?;
         if job.relations.is_empty() {
-            refuse_if(
+            refuse_setting_if(
                 job.settings.given().contains_key("relation_weight"),
-                "--relation-weight needs --relation or --attributes",
+                "relation_weight",
+                "needs `relation` or `attributes`",
             )?;
             return Ok(training_set);
         }
@@ -114,7 +115,7 @@ impl TrainingSet {
         [&data].into_iter().chain(job.valid.as_deref()).try_for_each(|data| job.weighting().check(data))?;
         let rows = data.interactions();
         if job.is_weighted() && (0..rows.len()).all(|entry| rows.amount(entry) == rows.amount(0)) {
-            let problem = "--weighted needs ratings or repeated rows, and all pairs weigh the same; see --rating-column";
+            let problem = "`weighted` needs ratings or repeated rows, and all pairs weigh the same; see `rating_column`";
             return Err(Error::about(data.summary().source(), problem));
         }
         let (mut provenance, (mut users, mut items, mut all)) = (data.provenance(), data.into_parts());

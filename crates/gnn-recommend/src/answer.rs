@@ -125,7 +125,7 @@ impl<'a, 'r> Resolved<'a, 'r> {
         let approximate = options.approximate.unwrap_or(false);
         if approximate && model.index.is_none() {
             model.check_index()?;
-            let problem = "the model has no index; train, update or serve it with --approximate";
+            let problem = "the model has no index; train, update or serve it with `approximate`";
             return Err(Error::Mismatch(problem.into()));
         }
         let mut notices = Notices::default();

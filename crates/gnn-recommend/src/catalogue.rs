@@ -101,7 +101,7 @@ impl Fallback {
         let Self { column, fresh_columns, .. } = self;
         Err(Error::Mismatch(format!(
             "the items file has no column {column:?}, only {fresh_columns:?}; {other:?} may be a newer {column:?}, so the \
-             model's stored values are not used: give the file a column {column:?}, or name its columns with --items-columns"
+             model's stored values are not used: give the file a column {column:?}, or name its columns with `items_columns`"
         )))
     }
 

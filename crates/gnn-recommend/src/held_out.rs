@@ -154,7 +154,7 @@ impl HeldOut {
             (false, _) => return Ok(()),
             (true, 0) => "no rows are held out".into(),
             (true, rows) => format!(
-                "all {rows} test rows are training rows too; test on rows that the model has not seen (later repeats count under --repeat)"
+                "all {rows} test rows are training rows too; test on rows that the model has not seen (later repeats count under `repeat`)"
             ),
         };
         Err(Error::NothingHeldOut(reason))

@@ -101,7 +101,7 @@ impl Model {
 
     fn test(&self, condition: &Condition) -> Result<Tested, Error> {
         let no_table =
-            || Error::Mismatch("`where` needs the items' attributes; give them with --items FILE".into());
+            || Error::Mismatch("`where` needs the items' attributes; give them with `items`".into());
         let table = self.catalogue().ok_or_else(no_table)?;
         let verdicts = condition.test(table)?;
         // What is stored of an item that a fresh table lacks is stale.

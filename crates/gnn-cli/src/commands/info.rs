@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::UsageError;
 use crate::flags::{Common, GraphFlags, Reading, sources};
+use crate::spelling::with_flags;
 use crate::tables::{aligned, plain};
 
 /// Show how a data file is understood, or what a model holds
@@ -58,11 +59,10 @@ impl Info {
         if common.json {
             return console.print_json(&facts);
         }
-        let rows = facts
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| vec![name.replace('_', " "), plain(value)]);
+        let rows = facts.as_object().into_iter().flatten().map(|(name, value)| {
+            let is_message = ["notes", "warnings"].contains(&name.as_str());
+            vec![name.replace('_', " "), if is_message { with_flags(&plain(value)) } else { plain(value) }]
+        });
         Ok(console.print(aligned(rows.filter(|row| !row[1].is_empty())))?)
     }
 }

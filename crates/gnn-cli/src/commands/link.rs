@@ -51,7 +51,7 @@ impl Link {
             (common.console(), common.network_job(&self.model, &self.settings.0.0, self.runs)?);
         let job = self.shares.into_iter().fold(job.refit(self.k > 0), NetworkJob::shares);
         job.check(Task::Links)?;
-        gnn_graph::Error::check_range("-k", self.k, 0..=1_000_000)?;
+        gnn_graph::Error::check_range("k", self.k, 0..=1_000_000)?;
         check_paths(&[Some(&self.graph.edges), self.features.features.as_ref()], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
         let started = Instant::now();

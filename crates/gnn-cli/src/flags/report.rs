@@ -7,6 +7,7 @@ use gnn_data::AtomicFile;
 use gnn_report::Page;
 
 use super::Common;
+use crate::spelling::with_flags;
 use crate::{UsageError, saving};
 
 impl Common {
@@ -52,7 +53,7 @@ impl Common {
     ) -> Result<()> {
         let Some((path, page)) = self.report().zip(page) else { return Ok(()) };
         let page = notes.iter().fold(page, |page, note| page.note(note.replace('\n', " ")));
-        let page = warnings.iter().fold(page, Page::warning);
+        let page = warnings.iter().map(|warning| with_flags(warning)).fold(page, Page::warning);
         let path = saving::save(path, interrupted, self.console(), |path| Ok(page.save(path)?))?;
         self.console().note(format_args!("wrote the report to {}", path.display()));
         Ok(())

@@ -39,7 +39,7 @@ impl Features {
                 Self { first_row: is_numbered.then_some(0), ..Self::of_vectors(source, vectors) }
             }
             None => {
-                let remedy = "name its encoding with --features-encoding (often latin1)";
+                let remedy = "name its encoding with `features_encoding` (often latin1)";
                 let input = Input::open(source, options.encoding, remedy)?;
                 match matrix_market::starts(&input) {
                     true => matrix_market::read(source, input)?,

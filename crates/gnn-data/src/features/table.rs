@@ -55,12 +55,12 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
     if let (Some(names), None) = (&header.names, &options.columns) {
         let is_label =
             |name: &String| ColumnRole::Label.rank(name) == Some(0) || name.eq_ignore_ascii_case("target");
-        leave_out("named as the labels are, which --features-columns can keep", &|column| {
+        leave_out("named as the labels are, which `features_columns` can keep", &|column| {
             is_label(&names[column])
         });
     }
     if let (Some(id_column), None) = (id_column, &options.columns) {
-        let note = row_key_note(&header, data, id_column, "--features-columns");
+        let note = row_key_note(&header, data, id_column, "`features_columns`");
         warnings.extend(note.map(|note| format!("{source}: {note}")));
     }
     if columns.is_empty() {
@@ -145,14 +145,14 @@ fn listed_columns(list: &str, width: usize) -> Result<(Option<usize>, Vec<usize>
     let names = Vec::from_iter(list.split(',').map(str::trim));
     match Vec::from_iter((0..names.len()).filter(|&column| names[column].eq_ignore_ascii_case("node")))[..] {
         _ if names.len() > width => {
-            Err(format!("--features-columns lists more than the file's {}", counted(width, "column")))
+            Err(format!("`features_columns` lists more than the file's {}", counted(width, "column")))
         }
         [id] => Ok((
             Some(id),
             (0..width).filter(|&column| column != id && names.get(column) != Some(&"_")).collect(),
         )),
         _ => Err(
-            "--features-columns must have `node` once, as in _,node; the columns after the list are features"
+            "`features_columns` must have node once, as in _,node; the columns after the list are features"
                 .into(),
         ),
     }

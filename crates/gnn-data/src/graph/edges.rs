@@ -16,14 +16,14 @@ use crate::{Error, IdMap, Source, TableOptions};
 const EDGES: Kind = Kind {
     schema: &[ColumnRole::Source, ColumnRole::Target, ColumnRole::Weight, ColumnRole::Type],
     required: 2,
-    columns_flag: "--columns",
-    encoding_remedy: "name its encoding with --encoding (often latin1)",
+    columns_setting: "`columns`",
+    encoding_remedy: "name its encoding with `encoding` (often latin1)",
 };
 const NODES: Kind = Kind {
     schema: &[ColumnRole::Node, ColumnRole::Type],
     required: 1,
-    columns_flag: "--nodes-columns",
-    encoding_remedy: "name its encoding with --nodes-encoding (often latin1)",
+    columns_setting: "`nodes_columns`",
+    encoding_remedy: "name its encoding with `nodes_encoding` (often latin1)",
 };
 pub(super) const SIDES: [&str; 2] = ["user", "item"];
 /// The type of a node or edge that was given none, which no meta-path names.
@@ -109,7 +109,7 @@ impl Reader<'_> {
                 self.edges.push_weighted(from, to, rounded).map_err(|_| {
                     let problem =
                         if weight < 0.0 { "is negative" } else { "is neither 0 nor between 1e-30 and 1e30" };
-                    Error::Invalid(format!("the weight {weight:?} {problem}; mend it, or pass --unweighted"))
+                    Error::Invalid(format!("the weight {weight:?} {problem}; mend it, or pass `unweighted`"))
                 })?;
                 self.summary.set_aside.zero_weight += usize::from(weight == 0.0);
             }
@@ -130,7 +130,7 @@ impl Reader<'_> {
             let text =
                 weight_text(table.field(ColumnRole::Weight), &table.records.fields).filter(|_| is_weighted);
             let weight = text
-                .map(|text| table.number(ColumnRole::Weight, text, "; mend it, or pass --unweighted"))
+                .map(|text| table.number(ColumnRole::Weight, text, "; mend it, or pass `unweighted`"))
                 .transpose()?;
             let ends = [table.field(ColumnRole::Source), table.field(ColumnRole::Target)];
             self.edge(ends, weight, table.field(ColumnRole::Type))
@@ -159,7 +159,7 @@ impl Reader<'_> {
             && (is_oblong || says("% bip") || table.names_users_and_items())
             && sides_overlap(&self.edges)
         {
-            let warning = "the two columns seem to hold different things, and an id in both is taken for one node; --bipartite keeps them apart";
+            let warning = "the two columns seem to hold different things, and an id in both is taken for one node; `bipartite` keeps them apart";
             self.summary.warnings.push(warning.into());
         }
         if !self.options.directed
@@ -168,7 +168,7 @@ impl Reader<'_> {
         {
             self.summary
                 .warnings
-                .push("the file calls itself directed, and is read as undirected; pass --directed".into());
+                .push("the file calls itself directed, and is read as undirected; pass `directed`".into());
         }
         if let [rows, columns, _] = sizes[..] {
             let bytes = 64.0 * (rows as f64 + columns as f64);
@@ -185,7 +185,7 @@ impl Reader<'_> {
         let input = Input::open(source, encoding, EDGES.encoding_remedy)?;
         let layout = Layout::detect(&input, delimiter.map(|delimiter| delimiter.0), &|_| false)?;
         if layout.keys.is_some() {
-            return Err(Error::in_file(source, "each row of this file holds one edge; leave out --lists"));
+            return Err(Error::in_file(source, "each row of this file holds one edge; leave out `lists`"));
         }
         let layout = layout.for_lists(&input, delimiter);
         let header = Header::of_lists(&layout, header, &|names| {

@@ -128,7 +128,7 @@ impl GraphSet {
     #[doc(hidden)]
     pub fn columns(&self, with_attributes: bool) -> Result<Vec<String>, Error> {
         if with_attributes && self.attributes.is_none() {
-            return Err(Error::in_file(&self.folder, "--attributes needs a file NAME_node_attributes.txt"));
+            return Err(Error::in_file(&self.folder, "`attributes` needs a file NAME_node_attributes.txt"));
         }
         let attributes = self.attributes.iter().filter(|_| with_attributes || self.node_labels.is_none());
         let labels =

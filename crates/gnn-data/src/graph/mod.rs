@@ -133,7 +133,8 @@ impl GraphData {
             self.typed.as_ref().filter(|_| !(self.node_types.is_empty() && self.edge_types.is_empty()))
         else {
             return Err(Error::Invalid(
-                "--metapath needs types: a column of them in the edges, --nodes FILE with one, or --bipartite".into(),
+                "`metapath` needs types: a column of them in the edges, `nodes` with one, or `bipartite`"
+                    .into(),
             ));
         };
         let along = |name: &&str| {
@@ -148,7 +149,7 @@ impl GraphData {
             match names.iter().map(|name| self.node_types.index(name)).collect::<Option<Vec<_>>>() {
                 Some(types) if types.len() < 2 || types.first() != types.last() => {
                     return Err(Error::Invalid(
-                        "--metapath must end with the node type that it starts with, so that it can repeat"
+                        "`metapath` must end with the node type that it starts with, so that it can repeat"
                             .into(),
                     ));
                 }
@@ -161,13 +162,13 @@ impl GraphData {
             let [nodes, edges] = [&self.node_types, &self.edge_types]
                 .map(|types| if types.is_empty() { "none".into() } else { listed(types.iter()) });
             Error::Invalid(format!(
-                "--metapath must list node types (here {nodes}) or edge types (here {edges})"
+                "`metapath` must list node types (here {nodes}) or edge types (here {edges})"
             ))
         })?;
         for (step, &hop) in (1..).zip(&hops) {
             if typed.relation(hop).map_err(Error::invalid)?.edges() == 0 {
                 return Err(Error::Invalid(format!(
-                    "no edge fits step {step} of --metapath {}",
+                    "no edge fits step {step} of `metapath` {}",
                     listed(&names)
                 )));
             }

@@ -9,8 +9,8 @@ use crate::{Error, Features, GraphData, IdMap, Labels, Part, Source, TableOption
 const SPLIT: Kind = Kind {
     schema: &[ColumnRole::Node, ColumnRole::Part],
     required: 2,
-    columns_flag: "--split-columns",
-    encoding_remedy: "name its encoding with --split-encoding (often latin1)",
+    columns_setting: "`split_columns`",
+    encoding_remedy: "name its encoding with `split_encoding` (often latin1)",
 };
 
 /// A graph whose nodes are all those named by its edges, features or labels.
@@ -145,7 +145,7 @@ impl NodeData {
         });
         let column = suspects.first()? + 1;
         Some(format!(
-            "{}: feature {column} equals the label, so the figures will flatter; leave it out with --features-columns",
+            "{}: feature {column} equals the label, so the figures will flatter; leave it out with `features_columns`",
             self.sources[1]
         ))
     }

@@ -13,20 +13,20 @@ use crate::{Error, IdMap, Source, TableOptions};
 const LABELS: Kind = Kind {
     schema: &[ColumnRole::Node, ColumnRole::Label],
     required: 2,
-    columns_flag: "--labels-columns",
-    encoding_remedy: "name its encoding with --labels-encoding (often latin1)",
+    columns_setting: "`labels_columns`",
+    encoding_remedy: "name its encoding with `labels_encoding` (often latin1)",
 };
 const VALUES: Kind = Kind {
     schema: &[ColumnRole::Node, ColumnRole::Value],
     required: 2,
-    columns_flag: "--signal-columns",
-    encoding_remedy: "name its encoding with --signal-encoding (often latin1)",
+    columns_setting: "`signal_columns`",
+    encoding_remedy: "name its encoding with `signal_encoding` (often latin1)",
 };
 const PAIRS: Kind = Kind {
     schema: &[ColumnRole::Source, ColumnRole::Target, ColumnRole::Weight],
     required: 2,
-    columns_flag: "--pairs-columns",
-    encoding_remedy: "name its encoding with --pairs-encoding (often latin1)",
+    columns_setting: "`pairs_columns`",
+    encoding_remedy: "name its encoding with `pairs_encoding` (often latin1)",
 };
 
 /// Labels of nodes, from a table with a row for each node and label. Displays as a line on what was read.

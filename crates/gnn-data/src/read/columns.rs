@@ -52,7 +52,7 @@ pub(super) fn find_named<'a>(names: impl Iterator<Item = &'a str>, wanted: &str)
 }
 
 impl Choice {
-    /// Fails with the problem and the flag that settles it.
+    /// Fails with the problem and the setting that settles it.
     pub fn make(layout: &Layout, header: &Header, options: &ReadOptions) -> Result<Self, String> {
         let data = &layout.rows[header.first_row..];
         let most_filled = data.iter().map(|row| row.fields.filled()).max().unwrap_or(0);
@@ -68,7 +68,7 @@ impl Choice {
         if width < 2 {
             let start = layout.rows.first().map_or("", |row| row.fields.get(0));
             return Err(format!(
-                "found one column ({}) where a user and an item are needed; name the separator with --delimiter",
+                "found one column ({}) where a user and an item are needed; name the separator with `delimiter`",
                 quoted(start)
             ));
         }
@@ -77,7 +77,7 @@ impl Choice {
             let needed = columns.0.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
             if needed > width.max(layout.width) {
                 return Err(format!(
-                    "--columns lists {} but the file has {width}",
+                    "`columns` lists {} but the file has {width}",
                     counted(needed, "column")
                 ));
             }
@@ -106,7 +106,7 @@ impl Choice {
                 Need::Required if choice.column(role).is_none() => {
                     let name = role.name();
                     return Err(format!(
-                        "this job needs {} {name} column and found none; name it with --{name}-column or --columns",
+                        "this job needs {} {name} column and found none; name it with `{name}_column` or `columns`",
                         if name.starts_with(['e', 'o']) { "an" } else { "a" }
                     ));
                 }
@@ -144,7 +144,7 @@ impl Choice {
         if self.width > widest_table && data.iter().all(|row| row.fields.iter().all(is_integer)) {
             return Err(
                 "the rows are long runs of numbers without a header; if each is a user and that user's \
-                        items pass --lists, and otherwise say which is which with --columns"
+                        items pass `lists`, and otherwise say which is which with `columns`"
                     .into(),
             );
         }
@@ -159,16 +159,20 @@ impl Choice {
     fn take_given_names(&mut self, header: &Header, options: &ReadOptions) -> Result<(), String> {
         for role in Role::ALL {
             let Some(wanted) = &options.names[role as usize] else { continue };
-            let flag = format!("--{}-column {}", role.name(), quoted(wanted));
+            let setting = format!("`{}_column` {}", role.name(), quoted(wanted));
             let Some(names) = &header.names else {
                 return Err(format!(
-                    "no header has a column for {flag}; take columns by position with --columns"
+                    "no header has a column for {setting}; take columns by position with `columns`"
                 ));
             };
             match find_named(names.iter().map(String::as_str), wanted)[..] {
-                [] => return Err(format!("{flag} is not among the columns {}", listed(names))),
+                [] => return Err(format!("{setting} is not among the columns {}", listed(names))),
                 [column] => self.columns[role as usize] = Some(column),
-                _ => return Err(format!("{flag} fits several columns; take one by position with --columns")),
+                _ => {
+                    return Err(format!(
+                        "{setting} fits several columns; take one by position with `columns`"
+                    ));
+                }
             }
         }
         match Role::ALL
@@ -286,7 +290,7 @@ impl Choice {
                 ref several => {
                     let (first, several) = (several[0], listed(several.iter().map(|&column| &names[column])));
                     let problem =
-                        format!("any of {several} could be the {name}; choose with --{name}-column");
+                        format!("any of {several} could be the {name}; choose with `{name}_column`");
                     // Without these, returns, dislikes and low ratings would pass for likes.
                     let are_stars =
                         role == Role::Rating && rating_column(&names[first]) == RatingColumn::Stars;
@@ -311,17 +315,17 @@ impl Choice {
         };
         if let Some((role, name)) = unknown.iter().find_map(|role| Some((role, earlier(role)?))) {
             return Err(format!(
-                "the model's {role}s came from the column {}, which is not among {}; name another with --{role}-column",
+                "the model's {role}s came from the column {}, which is not among {}; name another with `{role}_column`",
                 quoted(name),
                 listed(names)
             ));
         }
-        let flags: Vec<_> = unknown.iter().map(|name| format!("--{name}-column NAME")).collect();
+        let settings: Vec<_> = unknown.iter().map(|name| format!("`{name}_column`")).collect();
         Err(format!(
-            "cannot tell the {} among the columns {}; pass {}, or --no-header if this row is data",
+            "cannot tell the {} among the columns {}; pass {}, or `no_header` if this row is data",
             unknown.join(" and the "),
             listed(names),
-            flags.join(" and ")
+            settings.join(" and ")
         ))
     }
 }

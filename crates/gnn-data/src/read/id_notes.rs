@@ -29,8 +29,8 @@ pub(crate) fn null_note(ids: &IdMap, noun: &str, remedy: &str) -> Option<String>
     Some(format!("{} is taken as one {noun}; if it means unknown, {remedy}", quoted(null)))
 }
 
-/// A note if the column taken for the nodes only counts the rows, and another could hold them. `flag` lists the columns.
-pub(crate) fn row_key_note(header: &Header, rows: &[Sample], taken: usize, flag: &str) -> Option<String> {
+/// A note if the column taken for the nodes only counts the rows, and another could hold them. `setting` lists the columns.
+pub(crate) fn row_key_note(header: &Header, rows: &[Sample], taken: usize, setting: &str) -> Option<String> {
     let names = header.names.as_ref()?;
     let counts_from =
         |first: usize| rows.iter().zip(first..).all(|(row, at)| row.fields.get(taken).parse() == Ok(at));
@@ -46,7 +46,7 @@ pub(crate) fn row_key_note(header: &Header, rows: &[Sample], taken: usize, flag:
     let (from, to, skipped) = (taken + 1, rival + 1, "_,".repeat(rival));
     (counts_from(0) || counts_from(1)).then(|| {
         format!(
-            "the ids were taken from column {from}, which counts the rows; if they are in column {to}, pass {flag} {skipped}node"
+            "the ids were taken from column {from}, which counts the rows; if they are in column {to}, pass {setting} {skipped}node"
         )
     })
 }

@@ -15,7 +15,7 @@ pub fn read_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<Strin
     if let Some(catalogue) = source.catalogue() {
         return Ok(catalogue.ids().iter().map(String::from).collect());
     }
-    let input = Input::open(source, encoding, "save it as UTF-8, or name its encoding with --encoding")?;
+    let input = Input::open(source, encoding, "save it as UTF-8, or name its encoding with `encoding`")?;
     let (layout, header) = table_or_lines(&input, "item")?;
     let column = match &header.names {
         // The output of a search for similar items has the question under `id`, and the answers here.
@@ -29,7 +29,7 @@ pub fn read_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<Strin
 
 /// The user ids in a file that has one on each line, or in the column of a table whose header names the users.
 pub fn read_user_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<String>, Error> {
-    let input = Input::open(source, encoding, "save it as UTF-8, or name its encoding with --encoding")?;
+    let input = Input::open(source, encoding, "save it as UTF-8, or name its encoding with `encoding`")?;
     let rank = |name: &str| Role::User.rank(name).or(among("id", &plain(name)).then_some(u8::MAX));
     let is_header = |fields: &Strings| fields.iter().any(|name| rank(name).is_some());
     let mut table = Layout::detect(&input, None, &is_header)?;

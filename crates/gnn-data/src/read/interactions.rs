@@ -14,7 +14,7 @@ use crate::table::{Header, Input, Layout, Records, find_header};
 use crate::{Dataset, Delimiter, Error, Pairs, Source};
 
 pub(crate) const LISTS_HAVE_NO_COLUMNS: &str =
-    "lists have no columns, so the flags that choose them are ignored";
+    "lists have no columns, so the settings that choose them are ignored";
 
 /// A file's rows, and what reading them has shown.
 pub(super) struct Read {
@@ -53,9 +53,9 @@ pub(crate) fn read_rows_in_order(source: &Source, options: &ReadOptions) -> Resu
 
 fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
     if options.min_rating.is_some_and(|rating| !rating.is_finite()) {
-        return Err(Error::Invalid("--min-rating must be a finite number".into()));
+        return Err(Error::setting("min_rating", "must be a finite number"));
     }
-    let input = Input::open(source, options.encoding, "name its encoding with --encoding (often latin1)")?;
+    let input = Input::open(source, options.encoding, "name its encoding with `encoding` (often latin1)")?;
     let is_header = |fields: &Strings| names_columns(fields, options);
     let earlier = options.earlier.as_deref();
     let given =
@@ -92,11 +92,11 @@ fn read_lists(input: Input, layout: Layout, options: &ReadOptions) -> Result<Rea
     if layout.keys.is_some() {
         return Err(Error::in_file(
             input.name(),
-            "each row of this file holds one interaction; leave out --lists",
+            "each row of this file holds one interaction; leave out `lists`",
         ));
     }
     if let Some(role) = Role::ALL[2..].iter().find(|&&role| options.need(role) == Need::Required) {
-        let problem = format!("this job needs {} values, and a file read with --lists has none", role.name());
+        let problem = format!("this job needs {} values, and a file read with `lists` has none", role.name());
         return Err(Error::in_file(input.name(), problem));
     }
     let rules = ReadRules { format: layout.describe(), lists: true, ..ReadRules::of(options) };

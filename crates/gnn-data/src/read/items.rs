@@ -36,7 +36,7 @@ struct Choice {
 
 pub(crate) fn read_items(source: &Source, options: &ItemOptions) -> Result<ItemTable, Error> {
     let input =
-        Input::open(source, options.encoding, "name its encoding with --items-encoding (often latin1)")?;
+        Input::open(source, options.encoding, "name its encoding with `items_encoding` (often latin1)")?;
     let layout = Layout::detect(&input, None, &names_item_id)?;
     if layout.rows.is_empty() {
         return Err(Error::in_file(source, "the file is empty"));
@@ -99,17 +99,17 @@ pub(super) fn find_item_id(names: &[String]) -> Result<usize, String> {
 impl Choice {
     fn by_list(list: &str, width: usize) -> Result<Self, String> {
         let names: Vec<&str> = list.split(',').map(str::trim).collect();
-        let flag = format!("--items-columns {}", quoted(list));
+        let setting = format!("`items_columns` {}", quoted(list));
         let Some(id) = names.iter().position(|name| name.eq_ignore_ascii_case("item")) else {
-            return Err(format!("{flag} must call the id's column item, as in item,title,_,genre"));
+            return Err(format!("{setting} must call the id's column item, as in item,title,_,genre"));
         };
         let is_unusable =
             |(at, name): (usize, &&str)| name.is_empty() || (*name != "_" && names[..at].contains(name));
         if names.iter().enumerate().any(is_unusable) {
-            return Err(format!("{flag} has an empty or repeated name; write _ to skip a column"));
+            return Err(format!("{setting} has an empty or repeated name; write _ to skip a column"));
         }
         if names.len() > width {
-            return Err(format!("{flag} lists {} columns but the file has {width}", names.len()));
+            return Err(format!("{setting} lists {} columns but the file has {width}", names.len()));
         }
         let kept = names.into_iter().enumerate().filter(|&(column, name)| column != id && name != "_");
         Ok(Self { id, kept: kept.map(|(column, name)| (column, name.into())).collect() })
@@ -124,7 +124,7 @@ impl Choice {
             return Ok(Self { id: 0, kept: columns.map(|column| (column, name(column))).collect() });
         };
         let id = find_item_id(names).map_err(|problem| {
-            format!("{problem}; name them in order with --items-columns, as in item,title,_,genre")
+            format!("{problem}; name them in order with `items_columns`, as in item,title,_,genre")
         })?;
         let kept = names.iter().cloned().enumerate().filter(|(column, name)| {
             *column != id && !name.is_empty() && !(*column > 0 && is_row_counter(*column, name))

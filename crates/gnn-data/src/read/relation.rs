@@ -9,7 +9,7 @@ use crate::relation::{Pairs, RelationName};
 use crate::table::{Header, Input, Layout, Records, Wanted, find_header, is_number};
 use crate::{Error, Source};
 
-const FLAG: &str = "name them in order with --relation-columns, as in source,_,target";
+const REMEDY: &str = "name them in order with `relation_columns`, as in source,_,target";
 
 /// The rank of a word such as `book`, which may as well be a value.
 const DOUBTFUL: u8 = 3;
@@ -39,7 +39,7 @@ pub(crate) fn read_relation(
     pairs: &mut Pairs,
 ) -> Result<Vec<String>, Error> {
     let input =
-        Input::open(source, options.encoding, "name its encoding with --relation-encoding (often latin1)")?;
+        Input::open(source, options.encoding, "name its encoding with `relation_encoding` (often latin1)")?;
     let is_header = |fields: &Strings| {
         !fields.iter().any(is_number) && by_names(relation, fields.iter()).iter().all(Option::is_some)
     };
@@ -115,10 +115,10 @@ fn by_list(list: &str, width: usize) -> Result<[usize; 2], String> {
         ["source", "target"].map(|end| names.iter().position(|name| name.eq_ignore_ascii_case(end)));
     match source.zip(target).filter(|_| names.iter().filter(|name| **name != "_").count() == 2) {
         None => {
-            Err(format!("--relation-columns {} must list source, target and otherwise only _", quoted(list)))
+            Err(format!("`relation_columns` {} must list source, target and otherwise only _", quoted(list)))
         }
         Some((source, target)) if source.max(target) >= width => {
-            Err(format!("--relation-columns lists more than the file's {}", counted(width, "column")))
+            Err(format!("`relation_columns` lists more than the file's {}", counted(width, "column")))
         }
         Some(columns) => Ok(columns.into()),
     }
@@ -133,7 +133,7 @@ fn choose(relation: &RelationName, header: &Header, layout: &Layout) -> Result<[
             .flat_map(|row| row.fields.iter().skip(header.first_column + 2));
         return match others.all(|field| field.is_empty() || is_number(&field.replace(',', "."))) {
             true => Ok([header.first_column, header.first_column + 1]),
-            false => Err(format!("there are {} columns and no header; {FLAG}", layout.width)),
+            false => Err(format!("there are {} columns and no header; {REMEDY}", layout.width)),
         };
     };
     let found = by_names(relation, names.iter().map(String::as_str));
@@ -157,8 +157,9 @@ fn choose(relation: &RelationName, header: &Header, layout: &Layout) -> Result<[
         {
             Ok([source, target])
         }
-        _ => {
-            Err(format!("cannot tell the two ends of {relation} among the columns {}; {FLAG}", listed(names)))
-        }
+        _ => Err(format!(
+            "cannot tell the two ends of {relation} among the columns {}; {REMEDY}",
+            listed(names)
+        )),
     }
 }

@@ -121,7 +121,7 @@ impl Rows {
             summary.notes.extend((guests > 0).then_some(note));
         }
         summary.notes.extend(id_notes(&[&self.users, &self.items]));
-        summary.notes.extend(null_note(&self.users, "user", "name it with --guest"));
+        summary.notes.extend(null_note(&self.users, "user", "name it with `guest`"));
         summary.notes.extend(null_note(&self.items, "item", "leave its rows out"));
     }
 

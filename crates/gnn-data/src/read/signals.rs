@@ -186,7 +186,7 @@ impl<'a> Signals<'a> {
         let (weights, every_row) = (self.options.event_weights.as_ref(), self.options.every_row);
         remembered(&mut self.events, event, || effect_of(event, weights, every_row)).ok_or_else(|| {
             format!(
-                "{} has no weight; add it to --event-weights, or *=0 to set all others aside",
+                "{} has no weight; add it to `event_weights`, or *=0 to set all others aside",
                 quoted(event)
             )
         })
@@ -231,7 +231,7 @@ impl<'a> Signals<'a> {
         if likes.len() > 1 && self.options.event_weights.is_none() {
             summary
                 .notes
-                .push(format!("the events {} count alike, unless --event-weights is given", listed(likes)));
+                .push(format!("the events {} count alike, unless `event_weights` is given", listed(likes)));
         }
     }
 }

@@ -59,7 +59,7 @@ impl SetAside {
     fn reasons(&self) -> [(usize, &'static str); 12] {
         [
             (self.blank_id, "with a blank user or item"),
-            (self.below_min_rating, "rated below --min-rating"),
+            (self.below_min_rating, "rated below `min_rating`"),
             (self.unrated, "without a rating"),
             (self.no_items, "with a user and no items"),
             (self.repeated_header, "repeating the header"),
@@ -96,7 +96,7 @@ impl ReadSummary {
     pub(crate) fn require_rows(&self, has_rows: bool) -> Result<(), Error> {
         let SetAside { rated_low, disliked, cancelled, not_taken, .. } = self.set_aside;
         let remedy = if rated_low + disliked + cancelled + not_taken > 0 {
-            "; --every-row counts them all"
+            "; `every_row` counts them all"
         } else {
             ""
         };

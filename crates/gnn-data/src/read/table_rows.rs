@@ -157,10 +157,10 @@ impl<'a> TableReader<'a> {
         let is_long = fields.len() > width && fields.filled() > width;
         let remedy = match self.header.names {
             _ if !is_short && !is_long => return Ok(()),
-            None => "mend the row, or pass --lists if each line is a user and that user's items",
+            None => "mend the row, or pass `lists` if each line is a user and that user's items",
             Some(_) if is_short => "complete the row or remove it",
             Some(_) => {
-                "put quotes around a value that holds the separator, or pass --lists for lists of items"
+                "put quotes around a value that holds the separator, or pass `lists` for lists of items"
             }
         };
         Err(records.wrong_width(width, remedy))

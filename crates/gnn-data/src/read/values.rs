@@ -108,7 +108,7 @@ impl Times {
         let seconds = reading.ok_or_else(|| {
             let text = quoted(text);
             TimeError::Order(format!(
-                "{text} does not put the {expected} first, as --date-order or an earlier date does"
+                "{text} does not put the {expected} first, as `date_order` or an earlier date does"
             ))
         })?;
         if let (None, Some(month_first)) =
@@ -146,7 +146,7 @@ impl Times {
                 let text = quoted(&text);
                 return Err((
                     line,
-                    format!("{text} could start with the day or the month; pass --date-order dmy or mdy"),
+                    format!("{text} could start with the day or the month; pass `date_order` dmy or mdy"),
                 ));
             }
             (Some(doubt), Some(DateOrder::MonthFirst)) => {

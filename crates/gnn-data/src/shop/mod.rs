@@ -54,19 +54,17 @@ impl Shop {
     /// at least as many interactions as items.
     pub fn new(users: usize, items: usize, interactions: usize, seed: Seed) -> Result<Self, Error> {
         let pairs = users.saturating_mul(items);
-        let problem = if !(1..=MAX_USERS).contains(&users) {
-            format!("--users must be from 1 to {MAX_USERS}, not {users}")
+        let (name, problem) = if !(1..=MAX_USERS).contains(&users) {
+            ("users", format!("must be from 1 to {MAX_USERS}, not {users}"))
         } else if !(1..=MAX_ITEMS).contains(&items) {
-            format!("--items must be from 1 to {MAX_ITEMS}, not {items}")
+            ("items", format!("must be from 1 to {MAX_ITEMS}, not {items}"))
         } else if !(users..=pairs).contains(&interactions) {
-            format!(
-                "--interactions must be from {users} (one for each user) to {pairs} (every user with every \
-                 item), not {interactions}"
-            )
+            let range = format!("{users} (one for each user) to {pairs} (every user with every item)");
+            ("interactions", format!("must be from {range}, not {interactions}"))
         } else {
             return Ok(Self { users, items, interactions, seed });
         };
-        Err(Error::Invalid(problem))
+        Err(Error::setting(name, problem))
     }
 
     /// Writes every interaction, user by user, to a table that has the columns of [`HEADER`](Self::HEADER).

@@ -51,8 +51,8 @@ impl<'a> Holdout<'a> {
     ) -> Result<(), Error> {
         if method != SplitMethod::Random && self.all.times().is_none() {
             return Err(Error::Invalid(format!(
-                "--split {method} needs times and the data has none; name their column with --time-column or \
-                 --columns, or use --split random"
+                "`split={method}` needs times and the data has none; name their column with `time_column` or \
+                 `columns`, or use `split=random`"
             )));
         }
         self.is_by_time |= method != SplitMethod::Random;
@@ -123,7 +123,7 @@ impl<'a> Holdout<'a> {
             return Ok(());
         }
         Err(Error::Invalid(format!(
-            "cannot make {count} folds of {dealt} interactions or orders; --folds takes 2 to 255, and each needs a row"
+            "cannot make {count} folds of {dealt} interactions or orders; `folds` takes 2 to 255, and each needs a row"
         )))
     }
 
@@ -246,7 +246,7 @@ fn cuts_in(mut times: Vec<i64>, shares: Shares) -> Result<[i64; 2], Error> {
     });
     let cuts = before_valid.zip(before_test).map(<[usize; 2]>::from);
     let cuts = cuts.map(|cuts| cuts.map(|cut| times.get(cut).copied().unwrap_or(i64::MAX)));
-    cuts.ok_or_else(|| Error::invalid("--split time needs two or more distinct times; use --split random"))
+    cuts.ok_or_else(|| Error::invalid("`split=time` needs two or more distinct times; use `split=random`"))
 }
 
 /// The position nearest to `target` at which the time changes.

@@ -12,7 +12,7 @@ use crate::table::{
 use crate::{Encoding, Error, IdMap, Source};
 
 pub(super) fn read(source: &Source, encoding: Option<Encoding>) -> Result<Parts, Error> {
-    let remedy = "save binary word2vec as text, or name the encoding with --encoding (often latin1)";
+    let remedy = "save binary word2vec as text, or name the encoding with `encoding` (often latin1)";
     let input = Input::open(source, encoding, remedy)?;
     let words = Layout::under(&input, Separator::Words);
     let is_words =

@@ -23,13 +23,13 @@ fn gzip_may_have_several_members_but_no_damage() {
 #[test]
 fn encodings_are_stated_and_never_guessed() {
     let latin = b"u,a\r\nv,caf\xe9\r\n";
-    assert_refused(latin, options(), &["line 2", "--encoding"]);
+    assert_refused(latin, options(), &["line 2", "`encoding`"]);
     assert_eq!(pairs(&read(latin, options().encoding("latin-1".parse().unwrap()))), ["u>a", "v>café"]);
     assert_refused(b"u,a\nv,\x81\n", options().encoding("shift_jis".parse().unwrap()), &["line 2"]);
 
     let wide: Vec<u8> = "\u{feff}u,café\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(pairs(&read(&wide, options())), ["u>café"]);
-    assert_refused(&wide[2..], options(), &["UTF-16", "--encoding"]);
+    assert_refused(&wide[2..], options(), &["UTF-16", "`encoding`"]);
     assert_eq!(pairs(&read(&wide[2..], options().encoding("utf-16le".parse().unwrap()))), ["u>café"]);
 }
 

@@ -91,7 +91,7 @@ fn a_key_that_counts_the_rows_is_doubted_beside_another() {
 fn each_doubt_about_ids_has_its_note() {
     let summary =
         read(lines(r#"user,item;null,1.23457E+15;ann,NA;Ann,pen"#), options()).summary().to_string();
-    for note in ["\"null\" is taken as one user", "--guest", "one item", "rounded", "only in case"] {
+    for note in ["\"null\" is taken as one user", "`guest`", "one item", "rounded", "only in case"] {
         assert!(summary.contains(note), "{note}: {summary}");
     }
     let lists = read("ann pen ink\n", options().lists(true).user_column("buyer"));

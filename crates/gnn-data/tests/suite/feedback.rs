@@ -142,17 +142,17 @@ fn a_librarys_returned_books_are_likes() {
 fn the_papers_protocol_counts_every_row() {
     let file = "user,item,rating,event,status;u,a,-1,view,ok;u,b,5,dislike,ok;u,c,5,view,cancelled";
     assert_eq!(verdicts(file, options().every_row(true)), ["u>a u>b u>c", ""]);
-    assert_refused(file.replace(';', "\n"), options(), &["no usable rows", "--every-row"]);
+    assert_refused(file.replace(';', "\n"), options(), &["no usable rows", "`every_row`"]);
 }
 
 #[test]
 fn an_unclear_column_is_refused_where_dislikes_would_pass_for_likes() {
-    assert_refused("user,item,event_type,action_type\nu,a,return,x", options(), &["--event-column"]);
-    assert_refused("user,item,rating,stars\nu,a,1,1", options(), &["--rating-column"]);
+    assert_refused("user,item,event_type,action_type\nu,a,return,x", options(), &["`event_column`"]);
+    assert_refused("user,item,rating,stars\nu,a,1,1", options(), &["`rating_column`"]);
     assert_refused(
         "user,item,qty,date\nu,a,1,02/01/2024\nu,a,-1,01/02/2024",
         options(),
-        &["line 2", "--date-order"],
+        &["line 2", "`date_order`"],
     );
     assert_eq!(verdicts("user,item,qty;u,a,2 pcs;u,a,-2 pcs;u,b,1", options())[0], "u>b");
 }

@@ -83,7 +83,7 @@ fn bad_edges_are_refused_with_their_line() {
         ("a b -2\n", "line 1: the weight -2.0 is negative"),
         ("a b 1\nb c nan\n", "line 2: in column 3, \"nan\" is not a finite number"),
         ("a b 1\nb c 1e-60\n", "line 2: the weight 1e-60 is neither"),
-        ("1 2\n3 4\n5 6 7 8\n", "--lists"),
+        ("1 2\n3 4\n5 6 7 8\n", "`lists`"),
         ("1 2\n3\n4 5\n", "line 2"),
         ("x,y,z\n1,2,3\n", "cannot tell the source"),
         ("source,target\n", "no rows"),
@@ -189,10 +189,10 @@ fn damaged_vectors_are_errors() {
 fn what_a_file_says_about_itself_is_heeded() {
     let read = |text| GraphData::read(&source(text), &GraphOptions::default()).unwrap();
     for (text, flag) in [
-        ("userID,artistID\n1,2\n2,3\n", "--bipartite"),
-        ("% bip unweighted\n1 1\n", "--bipartite"),
-        ("# Directed graph: votes\n1\t2\n2\t3\n", "--directed"),
-        ("Source,Target,Type\na,b,Directed\n", "--directed"),
+        ("userID,artistID\n1,2\n2,3\n", "`bipartite`"),
+        ("% bip unweighted\n1 1\n", "`bipartite`"),
+        ("# Directed graph: votes\n1\t2\n2\t3\n", "`directed`"),
+        ("Source,Target,Type\na,b,Directed\n", "`directed`"),
     ] {
         assert!(read(text).summary().warnings().concat().contains(flag), "{text}");
     }

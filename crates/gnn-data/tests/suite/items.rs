@@ -27,9 +27,9 @@ fn without_a_header_the_title_is_second() {
 #[test]
 fn item_options_settle_columns_and_encoding() {
     let text = source(b"Bezeichnung;Lager;Nummer\nCaf\xe9;x;1\n");
-    assert_fails(ItemTable::read(&text, &ItemOptions::default()), &["line 2", "--items-encoding"]);
+    assert_fails(ItemTable::read(&text, &ItemOptions::default()), &["line 2", "`items_encoding`"]);
     let latin = ItemOptions::default().encoding("latin1".parse().unwrap());
-    assert_fails(ItemTable::read(&text, &latin), &["\"Nummer\"", "--items-columns"]);
+    assert_fails(ItemTable::read(&text, &latin), &["\"Nummer\"", "`items_columns`"]);
     let mut expected = ItemTable::new(vec!["title".into()]);
     expected.push("1", &["Café"]).unwrap();
     assert_eq!(ItemTable::read(&text, &latin.columns("title,_,item")).unwrap(), expected);

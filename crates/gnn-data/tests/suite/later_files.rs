@@ -66,7 +66,7 @@ fn a_file_without_times_is_known_by_its_rows() {
         [base, "ann,ink,3", "ann,ink,3;bob,ink,1"],
         [base, "ann,ink,3", "bob,ink,1;bob,pen,1;ann,ink,3;ann,ink,1"],
     ] {
-        assert_fails(after(header, &grown, Joining::default()), &["--overlap replace", "--overlap add"]);
+        assert_fails(after(header, &grown, Joining::default()), &["`overlap=replace`", "`overlap=add`"]);
         let stored =
             joined(&first(header, base, options()), &format!("{header};ann,ink,3"), Joining::default())
                 .unwrap();
@@ -82,7 +82,7 @@ fn a_further_purchase_on_a_known_date_is_added_or_refused() {
     let same = [BASE, "ann,pen,2,2024-01-05"];
     assert_fails(
         after(TIMED, &same, Joining::default()),
-        &["\"ann\" and \"pen\" on 2024-01-05", "--overlap"],
+        &["\"ann\" and \"pen\" on 2024-01-05", "`overlap`"],
     );
     assert_eq!(after(TIMED, &same, taking(Overlap::Add)).unwrap(), format!("ann>pen=4 {rest}"));
     assert_eq!(after(TIMED, &same, taking(Overlap::Replace)).unwrap(), format!("ann>pen=2 {rest}"));
@@ -105,7 +105,7 @@ fn a_later_file_is_read_as_the_first_was() {
     let stored = read(shop.replace(';', "\n"), options().item_column("variant"));
     assert_eq!(pairs(&later(&stored, "variant,customer_id,product_id;P2-s,2,P2").unwrap()), ["2>P2-s"]);
     assert_eq!(pairs(&later(&stored, "user,item;2,P2-s").unwrap()), ["2>P2-s"]);
-    assert_fails(later(&stored, "customer_id,product_id;2,P2"), &["\"variant\"", "--item-column"]);
+    assert_fails(later(&stored, "customer_id,product_id;2,P2"), &["\"variant\"", "`item_column`"]);
 
     let stored = read("pen,ann\nink,bob", options().columns("item,user".parse().unwrap()));
     assert_eq!(pairs(&later(&stored, "cup,ann").unwrap()), ["ann>cup"]);
@@ -124,7 +124,7 @@ fn a_later_file_is_read_as_the_first_was() {
     assert_eq!(today.interactions().times().unwrap(), [1_706_745_600]);
     assert_fails(
         later(&first(TIMED, BASE, options()), "user,item,date;v,a,01/02/2024"),
-        &["line 2", "--date-order"],
+        &["line 2", "`date_order`"],
     );
 }
 
@@ -238,7 +238,7 @@ proptest! {
         let files = Vec::from_iter(files.iter().map(String::as_str));
         match after("user,item,quantity", &files, Joining::default()) {
             Ok(stored) => prop_assert_eq!(stored, whole.clone()),
-            Err(refusal) => prop_assert!(refusal.to_string().contains("--overlap")),
+            Err(refusal) => prop_assert!(refusal.to_string().contains("`overlap`")),
         }
         prop_assert_eq!(after("user,item,quantity", &files, taking(Overlap::Add)).unwrap(), whole);
     }

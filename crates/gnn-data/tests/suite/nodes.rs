@@ -115,7 +115,7 @@ fn doubtful_labels_and_ids_are_pointed_out() {
     assert_warns(&with("x NA|y NA"), &["labels", "\"NA\" is learnt as a label"]);
     assert_eq!(with("n0 0").warnings().len(), 1, "only the nodes without edges");
     let counted = join("0 1", Some(",paper,age|0,1,2.5|1,0,3.5"), "0 x|1 x").unwrap();
-    assert_warns(&counted, &["features", "--features-columns _,node"]);
+    assert_warns(&counted, &["features", "`features_columns` _,node"]);
 }
 
 #[test]

@@ -111,9 +111,9 @@ fn events_weigh_what_they_are_given() {
     let weighted = |text: &str| options().event_weights(text.parse().unwrap());
     let data = read(file, weighted("view=1,purchase=5,*=0"));
     assert_eq!((pairs(&data), amounts(&data)), (vec!["u>a".into(), "u>b".into()], vec![6.0, 1.0]));
-    assert!(read(file, options()).summary().to_string().contains("--event-weights"));
-    assert_refused(file, weighted("view=1,purchase=5"), &["line 5", "\"hover\"", "--event-weights"]);
-    assert_refused("user,item\nu,a", weighted("view=1"), &["--event-column"]);
+    assert!(read(file, options()).summary().to_string().contains("`event_weights`"));
+    assert_refused(file, weighted("view=1,purchase=5"), &["line 5", "\"hover\"", "`event_weights`"]);
+    assert_refused("user,item\nu,a", weighted("view=1"), &["`event_column`"]);
     for wrong in ["view", "view=x", "view=nan", "view=1,View=2"] {
         assert_fails(wrong.parse::<gnn_data::EventWeights>(), &["iew"]);
     }

@@ -55,9 +55,9 @@ fn lists_take_any_separator() {
 
 #[test]
 fn lists_without_the_flag_are_refused() {
-    assert_refused("0 1 2\n1 2 3\n2 0\n", options(), &["line 3", "--lists"]);
-    assert_refused("0 1\n1 2\n2 0 4\n", options(), &["line 3", "--lists"]);
-    assert_refused("0 1 2 3 4 5\n1 2 3 4 5 6\n", options(), &["--lists"]);
+    assert_refused("0 1 2\n1 2 3\n2 0\n", options(), &["line 3", "`lists`"]);
+    assert_refused("0 1\n1 2\n2 0 4\n", options(), &["line 3", "`lists`"]);
+    assert_refused("0 1 2 3 4 5\n1 2 3 4 5 6\n", options(), &["`lists`"]);
 }
 
 #[test]
@@ -114,13 +114,13 @@ fn a_marked_row_shaped_like_the_rest_is_data() {
 #[test]
 fn unclear_headers_are_a_question() {
     let two = "Email,Customer ID,SKU\nu@example.com,7,a\n";
-    assert_refused(two, options(), &["line 1", "\"Email\", \"Customer ID\"", "--user-column"]);
+    assert_refused(two, options(), &["line 1", "\"Email\", \"Customer ID\"", "`user_column`"]);
     assert_eq!(pairs(&read(two, options().user_column("customer id"))), ["7>a"]);
     assert_refused(two, options().user_column("Phone"), &["\"Phone\"", "\"SKU\""]);
     assert_refused(two, options().user_column("SKU").item_column("SKU"), &["column 3"]);
 
     let unknown = "Kunde;Ware\n1;2\n3;4\n";
-    assert_refused(unknown, options(), &["\"Kunde\", \"Ware\"", "--user-column", "--item-column"]);
+    assert_refused(unknown, options(), &["\"Kunde\", \"Ware\"", "`user_column`", "`item_column`"]);
     assert_eq!(pairs(&read(unknown, options().columns("item,user".parse().unwrap()))), ["2>1", "4>3"]);
     assert_eq!(pairs(&read(unknown, options().user_column("Kunde").item_column("Ware"))), ["1>2", "3>4"]);
     assert_eq!(read(unknown, options().header(false)).interactions().len(), 3);
@@ -152,7 +152,7 @@ fn a_file_without_usable_rows_is_an_error() {
     assert_refused("", options(), &["empty"]);
     assert_refused("user,item\n", options(), &["no rows"]);
     assert_refused("user,item\nu,\n", options(), &["no usable rows", "blank"]);
-    assert_refused("u\nv\n", options(), &["one column", "--delimiter"]);
+    assert_refused("u\nv\n", options(), &["one column", "`delimiter`"]);
     assert_fails(Dataset::from_pairs([]), &["no rows"]);
 }
 

@@ -41,7 +41,7 @@ fn files_as_people_save_them_give_the_same_pairs() {
 #[test]
 fn what_is_unclear_is_named() {
     let (plain, wide) = (TableOptions::default, "pen,red,Acme\nink,blue,Bolt\n");
-    assert_fails(brands(wide, plain()), &["3 columns", "--relation-columns"]);
+    assert_fails(brands(wide, plain()), &["3 columns", "`relation_columns`"]);
     assert_eq!(joined(&[brands(wide, plain().columns("source,_,target")).unwrap()]).unwrap()[0], "pen>Acme");
     assert_fails(brands("pen\nink\n", plain()), &["one column"]);
     assert_fails(brands("pen,Acme\nink,Bolt\nnib,Acme\npad,Cole, Ltd\n", plain()), &["line 4"]);
@@ -76,7 +76,7 @@ fn columns_that_sort_items_into_groups_become_relations() {
 #[test]
 fn a_row_number_is_not_the_item_and_a_first_row_of_ids_is_no_header() {
     let doubtful = brands("id,book,brand\n1,pen,Acme\n2,ink,Bolt\n", TableOptions::default());
-    assert!(doubtful.unwrap_err().to_string().contains("--relation-columns"));
+    assert!(doubtful.unwrap_err().to_string().contains("`relation_columns`"));
     let numbered = brands("item1,brand1\nitem2,brand1\n", TableOptions::default());
     assert!(numbered.unwrap().to_string().contains("2 pairs"));
 }

@@ -21,9 +21,9 @@ fn sizes_are_exact() {
             (data.users().len(), data.items().len(), data.interactions().len(), data.summary().rows());
         assert_eq!(found, (users, items.min(rows), rows, rows));
     }
-    assert_fails(Shop::new(7, 5, 36, Seed::new(3)), &["--interactions", "35"]);
-    assert_fails(Shop::new(7, 5, 6, Seed::new(3)), &["--interactions", "7"]);
-    assert_fails(Shop::new(7, 0, 7, Seed::new(3)), &["--items"]);
+    assert_fails(Shop::new(7, 5, 36, Seed::new(3)), &["`interactions`", "35"]);
+    assert_fails(Shop::new(7, 5, 6, Seed::new(3)), &["`interactions`", "7"]);
+    assert_fails(Shop::new(7, 0, 7, Seed::new(3)), &["`items`"]);
 }
 
 #[test]

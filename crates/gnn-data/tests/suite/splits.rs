@@ -52,7 +52,7 @@ fn equal_times_do_not_straddle_the_cut() {
     assert_eq!(parts(&histories(&[vec![1, 2, 2, 2]]), SplitMethod::Time, "75,25"), [Train, Test, Test, Test]);
     let cut = |data: &Interactions| split(data, SplitMethod::Time, Shares::default(), Seed::new(1));
     assert_fails(cut(&histories(&[vec![2, 2, 2]])), &["distinct times"]);
-    assert_fails(cut(read("u,a\n", options()).interactions()), &["needs times", "--time-column"]);
+    assert_fails(cut(read("u,a\n", options()).interactions()), &["needs times", "`time_column`"]);
 }
 
 #[test]

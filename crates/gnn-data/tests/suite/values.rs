@@ -20,7 +20,7 @@ fn a_needed_rating_must_be_a_number() {
     assert_refused("u,a,4\nu,b,-\nv,a,nan\n", needed(), &["data.csv, line 2", "column 3", "\"-\""]);
     assert_refused("u,a,4\nu,b,2\nv,a,nan\n", needed(), &["data.csv, line 3", "column 3", "\"nan\""]);
     assert_refused("u,a,-\nu,b,2\nv,a,1\n", options().min_rating(2.0), &["line 1"]);
-    assert_refused("u,a\n", options().min_rating(2.0), &["--rating-column"]);
+    assert_refused("u,a\n", options().min_rating(2.0), &["`rating_column`"]);
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn any_date_settles_the_order_of_day_and_month() {
     assert_eq!(times(&["01/01/2024", "02/01/2024", "02/02/2024", "01/31/2024"]), expected);
 
     let (open, needed) = (dated(&["02/01/2024"]), || options().times(Need::Required));
-    assert_refused(&open, needed(), &["line 2", "02/01/2024", "--date-order"]);
+    assert_refused(&open, needed(), &["line 2", "02/01/2024", "`date_order`"]);
     assert_eq!(read(&open, options()).interactions().times(), None);
     let settled = read(&open, needed().date_order(DateOrder::MonthFirst));
     assert_eq!(settled.interactions().times(), Some(&[JANUARY_31 + DAY][..]));

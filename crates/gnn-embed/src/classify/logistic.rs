@@ -18,7 +18,7 @@ pub struct Classifier {
 impl Classifier {
     /// Learns from the given rows of `vectors`. `labels` has a row for each vector and a column for each label.
     pub fn fit(vectors: &Dense, labels: &Pattern, rows: &[u32], c: f64) -> Result<Self, Error> {
-        Error::check_range("--c", c, 1e-9..=1e9)?;
+        Error::check_range("c", c, 1e-9..=1e9)?;
         if labels.rows() != vectors.rows() || rows.iter().any(|&row| row as usize >= vectors.rows()) {
             return Err(Error::Input("the labels and rows are not those of these vectors".into()));
         }

@@ -73,16 +73,16 @@ impl Probe {
     /// `labels` has a row for each vector, which is empty for a node without labels.
     pub fn run(&self, vectors: &Dense, labels: &Pattern) -> Result<ProbeReport, Error> {
         if !(self.train_share > 0.0 && self.train_share < 1.0) {
-            return Err(Error::Setting("--train-share must be above 0 and below 1".into()));
+            return Err(Error::setting("train_share", "must be above 0 and below 1"));
         }
-        Error::check_range("--runs", self.runs, 1..=1000)?;
+        Error::check_range("runs", self.runs, 1..=1000)?;
         let mut nodes = Self::labelled(labels);
         if nodes.len() < 2 || labels.columns() < 2 {
             return Err(Error::Input(
                 "a probe needs at least two labelled nodes and two different labels".into(),
             ));
         }
-        Error::check_range("--folds, for these labels,", self.folds.unwrap_or(2), 2..=nodes.len().min(255))?;
+        Error::check_range("folds", self.folds.unwrap_or(2), 2..=nodes.len().min(255))?;
         let count = nodes.len();
         let tested: Vec<_> = match self.folds {
             Some(folds) => (0..folds).map(|fold| fold * count / folds..(fold + 1) * count / folds).collect(),

@@ -38,8 +38,8 @@ impl Dbscan {
     /// Clusters up to 100,000 rows.
     pub fn run(&self, points: &Dense) -> Result<Clusters, Error> {
         let rows = points.rows();
-        Error::check_range("--min-points", self.min_points, 1..=MOST_ROWS)?;
-        Error::check_range("--eps", self.eps.unwrap_or(0.0), 0.0..=1e18)?;
+        Error::check_range("min_points", self.min_points, 1..=MOST_ROWS)?;
+        Error::check_range("eps", self.eps.unwrap_or(0.0), 0.0..=1e18)?;
         if rows > MOST_ROWS {
             return Err(Error::TooLarge(format!(
                 "dbscan compares {rows} × {rows} pairs, and its limit is {MOST_ROWS} vectors; use k-means"

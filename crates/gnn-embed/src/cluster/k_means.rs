@@ -37,8 +37,8 @@ impl KMeans {
 
     /// Clusters the rows, in time rows × clusters × columns for each round.
     pub fn run(&self, vectors: &Dense) -> Result<Clusters, Error> {
-        Error::check_range("-k, for these vectors,", self.clusters, 1..=vectors.rows())?;
-        Error::check_range("--restarts", self.restarts, 1..=1000)?;
+        Error::check_range("k", self.clusters, 1..=vectors.rows())?;
+        Error::check_range("restarts", self.restarts, 1..=1000)?;
         // Distances from inner products lose their digits far from the origin.
         let (mut points, mean) = (vectors.clone(), Pooling::Mean.apply(vectors));
         points.values_mut().iter_mut().zip(mean.iter().cycle()).for_each(|(value, mean)| *value -= mean);

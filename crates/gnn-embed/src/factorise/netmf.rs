@@ -28,7 +28,7 @@ pub(crate) fn netmf(
     let (nodes, degrees) = (graph.nodes(), graph.degrees());
     if window > 1 && nodes > MOST_NODES {
         return Err(Error::TooLarge(format!(
-            "netmf works through a dense {nodes} × {nodes} matrix, and its limit is {MOST_NODES} nodes; use --window 1, prone or node2vec"
+            "netmf works through a dense {nodes} × {nodes} matrix, and its limit is {MOST_NODES} nodes; use `window=1`, prone or node2vec"
         )));
     }
     let volume = degrees.iter().sum::<f64>();

@@ -96,7 +96,7 @@ impl Factorisation {
         let numbers =
             pattern.rows() * layout.user_row() + pattern.columns() * layout.item_row() + days * layout.moving;
         // Beside the tables stand the best copy so far and the one being judged.
-        check_memory(12.0 * numbers as f64, "lower --dim")?;
+        check_memory(12.0 * numbers as f64, "lower `dim`")?;
 
         let first_rows = |count: usize, length: usize, seed: Seed| {
             let (mut rows, mut random) = (Buffer::zeros(count.div_ceil(groups) * length), seed.random());

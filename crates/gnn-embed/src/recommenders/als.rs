@@ -45,7 +45,7 @@ impl Estimator for Als {
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
         let history = &data.weights;
-        check_memory(8.0 * self.dim as f64 * (history.rows() + history.columns()) as f64, "lower --dim")?;
+        check_memory(8.0 * self.dim as f64 * (history.rows() + history.columns()) as f64, "lower `dim`")?;
         let by_user = history.map_values(|_, _, weight| (self.confidence - 1.0) as f32 * weight);
         let (by_item, mut users) = (by_user.transposed(), Dense::zeros(history.rows(), self.dim));
         let mut items = random_table(history.columns(), self.dim, 0.01, data.seed);

@@ -29,7 +29,7 @@ pub struct Again;
 
 impl Estimator for Again {
     const NAME: &str = "again";
-    const SUMMARY: &str = "for --repeat: the user's own most frequent items";
+    const SUMMARY: &str = "for repeat purchases: the user's own most frequent items";
     const TRAITS: Traits = Traits { counts_events: true, ..Traits::USUAL };
 
     fn new(_: &Values) -> Self {

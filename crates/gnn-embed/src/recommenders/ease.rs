@@ -62,7 +62,7 @@ impl Estimator for Ease {
         let bytes = items * (24 * self.neighbours.min(items) + 16 * NEAREST)
             + 48 * data.seen.entries()
             + AT_ONCE * 19 * width * width;
-        check_memory(bytes as f64, "lower --neighbors")?;
+        check_memory(bytes as f64, "lower `neighbors`")?;
         let systems = data.cached(|_| true, |data| Ok(Systems::new(&data.weights, BLOCK, GROUP)))?;
         Ok(NeighbourScorer::new(data.weights.clone(), self.weights(&systems)?)?.into())
     }

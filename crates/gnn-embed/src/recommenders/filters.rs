@@ -89,7 +89,7 @@ impl ItemAxes {
         let (forth, back) = if on_users { (&by_item, &by_user) } else { (&by_user, &by_item) };
         check_memory(
             8.0 * rank.min(back.rows()) as f64 * (forth.rows() + back.rows()) as f64,
-            "lower --rank",
+            "lower `rank`",
         )?;
         let mut between = Lanes::panel(forth.rows());
         let mut gram = |input: &[Lanes<f64>], out: &mut [Lanes<f64>]| {

@@ -47,7 +47,7 @@ impl Estimator for ItemKnn {
         let reach =
             |item| by_item.row(item).iter().map(|&user| by_user.span(user as usize).len()).sum::<usize>();
         let kept: usize = (0..items).map(|item| reach(item).min(self.neighbours).min(items)).sum();
-        check_memory(24.0 * kept as f64, "lower --neighbors")?;
+        check_memory(24.0 * kept as f64, "lower `neighbors`")?;
         let lengths = lengths(&by_item);
 
         // An item's own cosine would lead its list, so one more is kept and that one dropped.

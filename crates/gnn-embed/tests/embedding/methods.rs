@@ -73,7 +73,7 @@ fn settings_of_other_methods_or_out_of_range_are_refused() {
         new(Method::Node2Vec).q(0.0),
         new(Method::NetMf).dim(0),
     ] {
-        assert!(matches!(wrong.check(), Err(Error::Setting(_))), "{wrong:?}");
+        assert!(matches!(wrong.check(), Err(Error::Setting { .. })), "{wrong:?}");
     }
     assert!(Method::all().all(|method| method.to_string().parse::<Method>().unwrap() == method));
 }

@@ -171,7 +171,7 @@ impl Stage {
 
 /// Why the meta-path of this text cannot be used, with the schema.
 pub fn refusal(graph: &RelationGraph, text: &str, problem: &str) -> Error {
-    Error::Setting(format!("the meta-path {text:?} {problem}; the relations are {}", graph.schema()))
+    Error::Input(format!("the meta-path {text:?} {problem}; the relations are {}", graph.schema()))
 }
 
 /// The edge types that a word means after the type `here`.

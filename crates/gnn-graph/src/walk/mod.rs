@@ -45,7 +45,9 @@ impl<'a> Walker<'a> {
 
     /// Walks that take these hops in turn, over and over (Dong, Chawla and Swami, 2017).
     pub fn meta_path(graph: &TypedGraph, hops: &[Hop]) -> Result<Self, Error> {
-        Error::check_range("the number of steps in --metapath", hops.len(), 1..=32)?;
+        if !(1..=32).contains(&hops.len()) {
+            return Err(Error::setting("metapath", "must have between 1 and 32 steps"));
+        }
         let hops = hops.iter().map(|&hop| Ok(Steps::new(Cow::Owned(graph.relation(hop)?))));
         Ok(Self {
             hops: hops.collect::<Result<_, Error>>()?,
@@ -58,18 +60,18 @@ impl<'a> Walker<'a> {
     /// node2vec's walks (Grover and Leskovec, 2016). After a step from t, the weight of the edge back to t is
     /// divided by `p`, and that of an edge to a node that t has no edge to by `q`.
     pub fn second_order(self, p: f64, q: f64) -> Result<Self, Error> {
-        Error::check_range("--p", p, 1e-6..=1e6)?;
-        Error::check_range("--q", q, 1e-6..=1e6)?;
+        Error::check_range("p", p, 1e-6..=1e6)?;
+        Error::check_range("q", q, 1e-6..=1e6)?;
         let bias = ((p, q) != (1.0, 1.0)).then_some(Bias { back: p.recip(), outward: q.recip() });
         if bias.is_some() && self.follows_meta_path {
-            return Err(Error::Setting("--p and --q cannot go with --metapath".into()));
+            return Err(Error::setting("metapath", "cannot go with `p` or `q`"));
         }
         Ok(Self { bias, ..self })
     }
 
     /// Walks that jump back to their start with this chance at each step, and always from a dead end.
     pub fn restart(self, chance: f64) -> Result<Self, Error> {
-        Error::check_range("--restart", chance, 0.0..=1.0)?;
+        Error::check_range("restart", chance, 0.0..=1.0)?;
         Ok(Self { restart: chance, ..self })
     }
 

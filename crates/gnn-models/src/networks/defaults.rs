@@ -156,7 +156,7 @@ impl ResolvedNetwork {
                 (batch, _) => batch,
             };
             if is_given("neighbors") && is_given("batch") && asked.batch == 0 {
-                return Err(Error::setting("neighbors", "is for mini-batches, and --batch 0 has none"));
+                return Err(Error::setting("neighbors", "is for mini-batches, and `batch=0` has none"));
             }
             if batch > 0 {
                 // The published schedules count steps, of which an epoch now has many.
@@ -176,8 +176,8 @@ impl ResolvedNetwork {
         let outputs = if task == Task::Links { settings.filled().out_dim } else { facts.classes };
         let config = Self { task, architecture, settings, inputs: facts.inputs, outputs };
         let remedy = match task {
-            Task::Graphs => "lower --dim, --layers or --batch",
-            _ => "lower --dim or --layers, or train in mini-batches with a small --batch and few --neighbors",
+            Task::Graphs => "lower `dim`, `layers` or `batch`",
+            _ => "lower `dim` or `layers`, or train in mini-batches with a small `batch` and few `neighbors`",
         };
         check_memory(config.training_bytes(facts), remedy)?;
         Ok(config)

@@ -89,7 +89,7 @@ impl NodeModel {
         let numbers = 5 * graph.nodes() * design.width() + graph.pattern().entries() * (6 + 3 * design.heads);
         check_memory(
             4.0 * numbers as f64,
-            "lower --dim, or choose gcn, gat or sage without --pair-norm or --smoothness",
+            "lower `dim`, or choose gcn, gat or sage without `pair_norm` or `smoothness`",
         )?;
         let field = nodes.incoming.whole(&Vec::from_iter(0..graph.nodes() as u32));
         let input = nodes.scaler.rows(nodes.features, &field.nodes, &self.device);
@@ -99,7 +99,7 @@ impl NodeModel {
     /// Holds no more than one layer's input and output for all nodes.
     fn by_layers(&self, piece: usize, nodes: &Nodes) -> Result<Table, Error> {
         let (graph, width) = (nodes.incoming.graph(), self.network.design.width());
-        check_memory(8.0 * graph.nodes() as f64 * width as f64, "lower --dim")?;
+        check_memory(8.0 * graph.nodes() as f64 * width as f64, "lower `dim`")?;
         let mut hidden: Option<(FeatureMatrix, Scaler)> = None;
         let mut result = (Vec::new(), 0);
         for step in &self.network.steps {

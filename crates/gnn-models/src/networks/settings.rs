@@ -135,7 +135,7 @@ impl NetworkSettings {
         ];
         check_ranges(ranges.into_iter().chain(fanouts))?;
         if self.edge_dropout_per == Some(Redraw::Layer) && self.edge_dropout.unwrap_or(0.0) == 0.0 {
-            return Err(Error::setting("edge_dropout_per", "needs --edge-dropout"));
+            return Err(Error::setting("edge_dropout_per", "needs `edge_dropout`"));
         }
         Ok(())
     }

@@ -126,7 +126,7 @@ pub(super) fn check_divisors(given: &Settings, name: &str, counts: &[usize]) -> 
     if divide(counts, dim_for(given, 100, counts)) {
         Ok(())
     } else {
-        Err(Error::setting(name, "must divide --dim"))
+        Err(Error::setting(name, "must divide `dim`"))
     }
 }
 

@@ -111,8 +111,8 @@ impl Footprint {
         [
             ("the table of vectors", self.table),
             ("the graph", self.graph),
-            ("a batch (--batch)", self.batch),
-            ("a step's negatives (--train-negatives)", self.negatives),
+            ("a batch (`batch`)", self.batch),
+            ("a step's negatives (`train_negatives`)", self.negatives),
         ]
     }
 }

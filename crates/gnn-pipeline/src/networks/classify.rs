@@ -14,7 +14,7 @@ use super::runs::Meter;
 use super::splits::{Split, labelled};
 use super::stored::{Columns, Description};
 use super::{FirstTest, NetworkJob, NetworkReport, NodeClassifier, Predictions};
-use crate::error::refuse_if;
+use crate::error::{refuse_if, refuse_setting_if};
 use crate::{Error, Observer};
 
 /// The share of the training folds that chooses the epoch.
@@ -29,22 +29,23 @@ impl NetworkJob {
     ) -> Result<(NodeClassifier, NetworkReport), Error> {
         let (architecture, started) = (self.check(Task::Nodes)?, Instant::now());
         let (labels, members, folds) = (data.labels(), labelled(data.labels()), self.folds.unwrap_or(1));
-        refuse_if(
+        refuse_setting_if(
             data.split().is_some() && (folds > 1 || self.shares.is_some()),
-            "--split-file leaves no room for --folds or --shares",
+            "split_file",
+            "leaves no room for `folds` or `shares`",
         )?;
-        refuse_if(labels.columns() == 0, "there are no labels to learn from; give them with --labels")?;
+        refuse_if(labels.columns() == 0, "there are no labels to learn from; give them with `labels`")?;
         if labels.columns() < 2 || members.len() < folds {
             let problem = if labels.columns() < 2 {
                 "every node has the same label"
             } else {
-                "there are fewer labelled nodes than --folds"
+                "there are fewer labelled nodes than `folds`"
             };
             return Err(Error::about(&data.sources()[2], problem));
         } else if members.len() > 20 && labels.columns() >= labels.entries() {
             return Err(Error::about(
                 &data.sources()[2],
-                "no two nodes share a label; choose the column with --labels-columns",
+                "no two nodes share a label; choose the column with `labels_columns`",
             ));
         }
         let targets = if labels.entries() > members.len() { Targets::Multiple } else { Targets::Single };

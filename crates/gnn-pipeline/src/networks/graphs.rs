@@ -32,7 +32,7 @@ impl NetworkJob {
             _ if members.len() > 20 && 2 * classes > members.len() => {
                 Some("hardly any graphs share a label, so these are not classes")
             }
-            _ => (members.len() < folds).then_some("there are fewer graphs than --folds"),
+            _ => (members.len() < folds).then_some("there are fewer graphs than `folds`"),
         };
         problem.map_or(Ok(()), |problem| Err(Error::about(set.folder(), problem)))?;
 

@@ -4,7 +4,7 @@ use gnn_models::layers::GraphLayer;
 use gnn_models::networks::{Architecture, Task};
 use gnn_models::{Backend, NetworkSettings};
 
-use crate::error::{check_runs_and_folds, refuse_if};
+use crate::error::{check_runs_and_folds, refuse_setting_if};
 use crate::{Error, Job};
 
 /// Trains and tests a graph neural network: for [nodes](Self::classify), [links](Self::link) or
@@ -114,12 +114,13 @@ impl NetworkJob {
         let architecture = task.architecture(&self.model).map_err(Error::of_settings)?;
         task.check(architecture, &self.settings).map_err(Error::of_settings)?;
         check_runs_and_folds(self.runs, self.folds)?;
-        refuse_if(
+        refuse_setting_if(
             self.folds.is_some() && task == Task::Links,
-            "links are tested on shares of the edges, not on --folds",
+            "folds",
+            "is not for links, which are tested on shares of the edges",
         )?;
         let has_folds = self.folds.is_some() || task == Task::Graphs;
-        refuse_if(has_folds && self.shares.is_some(), "--shares cannot be used with folds")?;
+        refuse_setting_if(has_folds && self.shares.is_some(), "shares", "cannot be used with folds")?;
         Ok(architecture)
     }
 

@@ -84,7 +84,7 @@ impl NetworkJob {
         let (architecture, started, file) = (self.check(Task::Links)?, Instant::now(), &data.sources()[0]);
         refuse_if(
             data.graph().is_directed(),
-            "an inner product scores both directions alike; leave out --directed",
+            "an inner product scores both directions alike; leave out `directed`",
         )?;
         let (graph, features, sides) = (data.graph().simple()?, features_or_identity(data), data.sides());
         if graph.edges() == 0 {
@@ -111,7 +111,7 @@ impl NetworkJob {
         let test = |at| {
             let started = Instant::now();
             let split = EdgeSplit::new(&graph, sides.as_deref(), shares, self.split_seed(at))
-                .map_err(|cause| Error::about(file, format!("{cause}; hold out less with --shares")))?;
+                .map_err(|cause| Error::about(file, format!("{cause}; hold out less with `shares`")))?;
             let (nodes, [edges, non_edges]) = (Nodes::new(&split.train, &features, &scaler), &split.valid);
             let valid = LinkExamples { edges, non_edges, sides: sides.as_deref() };
             let (model, history) =

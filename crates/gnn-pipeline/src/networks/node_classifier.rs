@@ -64,7 +64,7 @@ impl NodeClassifier {
             (&self.description, data.sources());
         let with = if *directed { "with" } else { "without" };
         let direction = (*directed != data.graph().is_directed())
-            .then(|| format!("{edges}: the model learnt from a graph that was read {with} --directed"));
+            .then(|| format!("{edges}: the model learnt from a graph that was read {with} `directed`"));
         let is_unnamed =
             *columns == Columns::Named && data.features().is_some() && data.feature_names().is_none();
         let order = is_unnamed.then(|| {
@@ -116,7 +116,7 @@ impl NodeClassifier {
             (config.inputs(), HashMap::<_, _>::from_iter(names.iter().map(String::as_str).zip(0u32..)));
         let features = match (columns, data.features()) {
             (Columns::Nodes, Some(_)) => {
-                return Err(Error::about(file, "the model learnt without features; leave out --features"));
+                return Err(Error::about(file, "the model learnt without features; leave out `features`"));
             }
             (Columns::Nodes, None) => {
                 let own = Csr::from_rows(
@@ -134,7 +134,7 @@ impl NodeClassifier {
             (_, None) => {
                 return Err(Error::about(
                     edges,
-                    format!("the model needs {width} features for each node; give them with --features"),
+                    format!("the model needs {width} features for each node; give them with `features`"),
                 ));
             }
             (_, Some(features)) => features,

@@ -45,15 +45,15 @@ struct Round {
 pub(crate) fn check_data(job: &Job, data: &Dataset) -> Result<(), Error> {
     for data in [data].into_iter().chain(job.valid.as_deref()).chain(job.test.as_deref()) {
         if data.interactions().ratings().is_none() {
-            let problem = "there are no ratings; name their column with --rating-column or --columns";
+            let problem = "there are no ratings; name their column with `rating_column` or `columns`";
             return Err(Error::about(data.summary().source(), problem));
         }
     }
     let Scale { least, most, .. } = Ratings::new(data.interactions())?.scale;
     if least == most {
         let problem = format!(
-            "every rating is {least}, so there is nothing to predict; name another column with --rating-column, or leave out \
-             --task rating to rank items"
+            "every rating is {least}, so there is nothing to predict; name another column with `rating_column`, or leave out \
+             `task=rating` to rank items"
         );
         return Err(Error::about(data.summary().source(), problem));
     }
@@ -63,7 +63,7 @@ pub(crate) fn check_data(job: &Job, data: &Dataset) -> Result<(), Error> {
         Some(stray) => Err(Error::about(
             data.summary().source(),
             format!(
-                "the rating {stray} lies far from all others, and would distort the model; mend its row, or pass --every-row"
+                "the rating {stray} lies far from all others, and would distort the model; mend its row, or pass `every_row`"
             ),
         )),
         None => Ok(()),
@@ -152,7 +152,7 @@ fn check_times(plan: &Plan, training_set: &TrainingSet, observer: &mut dyn Obser
     let Some(model) = plan.0.iter().find_map(|part| part.0.needs_times()) else { return Ok(()) };
     let Some(times) = training_set.all.times() else {
         let problem = format!(
-            "{model} needs times, and the ratings have none; name their column with --time-column or --columns"
+            "{model} needs times, and the ratings have none; name their column with `time_column` or `columns`"
         );
         return Err(gnn_graph::Error::Input(problem).into());
     };

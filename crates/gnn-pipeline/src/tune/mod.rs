@@ -14,7 +14,7 @@ use space::Space;
 use trial::Bench;
 
 use crate::checkpoint::Identity;
-use crate::error::refuse_if;
+use crate::error::{refuse_if, refuse_setting_if};
 use crate::inputs::Loaded;
 use crate::models::Method;
 use crate::partition::Partition;
@@ -183,9 +183,10 @@ impl Job {
     /// Fails as [`tune`](Self::tune) would for these options, before any data is read.
     pub fn check_tuning(&self, budget: Budget) -> Result<(), Error> {
         Self { checkpoint: None, resume: false, ..self.clone() }.check()?;
-        refuse_if(
+        refuse_setting_if(
             self.kind.predicts_ratings(),
-            "`gnn tune` is for ranking models; `gnn train --task rating` chooses the penalty and the epochs itself",
+            "task",
+            "must be ranking for a tuning; training a model of ratings chooses the penalty and the epochs itself",
         )?;
         refuse_if(
             matches!(self.kind.method, Method::Blend),
@@ -196,10 +197,11 @@ impl Job {
         refuse_if(!has_settings, format!("{} has no setting to tune", self.kind.name()))?;
         refuse_if(
             self.epochs.is_some() || self.runs.or(self.folds).is_some(),
-            "a tuning has no --epochs, --runs or --folds",
+            "a tuning has no `epochs`, `runs` or `folds`",
         )?;
         self.check_resume()?;
-        refuse_if(budget.trials == 0 || budget.time.is_zero(), "--budget and --trials must be above 0")
+        refuse_setting_if(budget.trials == 0, "trials", "must be above 0")?;
+        refuse_setting_if(budget.time.is_zero(), "budget", "must be above 0")
     }
 
     /// The checkpoint's trials if the job resumes. Any other file in its place is an error.
@@ -212,7 +214,7 @@ impl Job {
             }
             Some(path) if path.metadata().is_ok_and(|file| file.len() > 0) => {
                 open(path)?;
-                observer.note("starting afresh, which replaces the checkpoint; --resume would go on from it");
+                observer.note("starting afresh, which replaces the checkpoint; `resume` would go on from it");
             }
             _ => {}
         }

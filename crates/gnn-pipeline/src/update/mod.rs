@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
-use crate::error::{check_epochs, refuse_if};
+use crate::error::{check_epochs, refuse_if, refuse_setting_if};
 use crate::fit::Plan;
 use crate::job::OF_TRAINING;
 use crate::models::Method;
@@ -183,7 +183,7 @@ impl Update {
         let provenance = data.provenance();
         refuse_if(
             old.relations().is_empty() && !self.relations.is_empty(),
-            "this model has no relations to add to; train anew with --relation",
+            "this model has no relations to add to; train anew with `relation`",
         )?;
         if let Some(side) = old.side_data() {
             let tables = old.catalogue().zip(catalogue).map(Into::into);
@@ -266,9 +266,10 @@ impl Update {
             old.parts().into_iter().map(|(name, settings)| part(name, settings)).collect::<Result<_, _>>()?;
         if let Some(epochs) = self.epochs {
             check_epochs(epochs)?;
-            refuse_if(
+            refuse_setting_if(
                 !parts.iter().any(|part| part.0.has("epochs")),
-                format!("--epochs is not a setting of the model {}", old.name()),
+                "epochs",
+                format!("is not a setting of the model {}", old.name()),
             )?;
         }
         Ok((Job::new(old.name())?.backend(self.backend).repeat(old.repeats()), parts))
@@ -291,7 +292,7 @@ impl Update {
                 data = data.followed_by(&rows.of_users(&restored), joining)?;
             } else if is_applied {
                 observer.warn(&format!(
-                    "{source} was already applied, so it changes nothing; --reapply counts its rows again"
+                    "{source} was already applied, so it changes nothing; `reapply` counts its rows again"
                 ));
             } else {
                 parts.iter().try_for_each(|part| part.0.weighting().check(rows))?;
@@ -337,7 +338,7 @@ fn check_ids(stored: &Dataset, rows: &Dataset, observer: &mut dyn Observer) -> R
         return Ok(());
     } else if !share_any(rows.users(), stored.users()) && !share_any(rows.items(), stored.items()) {
         if share_any(rows.users(), stored.items()) && share_any(rows.items(), stored.users()) {
-            let problem = "its users are the model's items, and its items the model's users; give their order with --columns";
+            let problem = "its users are the model's items, and its items the model's users; give their order with `columns`";
             return Err(Error::about(rows.summary().source(), problem));
         }
         observer

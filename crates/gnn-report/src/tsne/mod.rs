@@ -56,7 +56,7 @@ impl Tsne {
     /// A place for each row. Fails for a perplexity below 1, or a number that is not finite.
     pub fn run(&self, vectors: &Dense) -> Result<Vec<[f32; 2]>, Error> {
         if self.perplexity.is_nan() || self.perplexity < 1.0 {
-            return Err(Error::Setting("the perplexity must be at least 1".into()));
+            return Err(Error::setting("perplexity", "must be at least 1"));
         } else if !vectors.values().iter().all(|value| value.is_finite()) {
             return Err(Error::Input("a vector has a number that is not finite".into()));
         }

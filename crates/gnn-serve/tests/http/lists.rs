@@ -93,7 +93,7 @@ fn a_request_cannot_widen_the_filters_of_the_server() {
 fn approximate_search_needs_an_index_which_the_server_can_build() {
     let shop = Shop::new();
     let (_server, mut client) = start(shop.server());
-    client.get("/v1/recommend?user=ann&approximate").fails(422, "unsupported", "--approximate");
+    client.get("/v1/recommend?user=ann&approximate").fails(422, "unsupported", "`approximate`");
     let (_server, mut client) = start(shop.server().approximate(Seed::new(1)));
     assert_eq!(client.get("/v1/recommend?user=ann&k=2").items(), "e d");
     assert_eq!(client.get("/v1/model").ok()["index_recall"], 1.0);

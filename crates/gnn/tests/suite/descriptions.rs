@@ -58,3 +58,18 @@ fn a_wrong_description_and_a_job_that_holds_rows_are_refused() {
     let with_rows = Job::new("mf").unwrap().test(Dataset::from_pairs([("ann", "pen")]).unwrap());
     assert!(to_value(with_rows).unwrap_err().to_string().contains("Inputs"));
 }
+
+#[test]
+fn a_wrong_setting_is_named_in_a_field() {
+    let job = |model| Job::new(model).unwrap();
+    for (job, wanted) in [
+        (job("lightgcn").epochs(0), "epochs"),
+        (job("lightgcn").settings(Settings::default().dim(0)), "dim"),
+        (job("popular").settings(Settings::default().hard_share(0.5)), "hard_share"),
+        (job("als").settings(Settings::default().l2(-1.0)), "l2"),
+    ] {
+        let error = job.check().unwrap_err();
+        assert!(error.to_string().starts_with(&format!("`{wanted}` ")), "{error}");
+        assert!(matches!(error, gnn::Error::Setting { name, .. } if name == wanted));
+    }
+}

@@ -160,7 +160,7 @@ fn a_silent_server_is_given_up() {
         let fetcher = site.fetcher().timeout(Duration::from_millis(200));
         let message =
             fetcher.fetch(&set(Distribution::Folder(site.address)), |_, _| {}).unwrap_err().to_string();
-        assert!(message.contains("--timeout") && site.stored().is_empty(), "{message}");
+        assert!(message.contains("`timeout`") && site.stored().is_empty(), "{message}");
     }
 }
 

@@ -33,7 +33,7 @@ fn describe(error: ureq::Error) -> String {
     match error {
         ureq::Error::StatusCode(404) => "the server has no such file (status 404)".into(),
         ureq::Error::StatusCode(status) => format!("the server answered with status {status}"),
-        ureq::Error::Timeout(_) => "the server is silent or too slow; try again, or raise --timeout".into(),
+        ureq::Error::Timeout(_) => "the server is silent or too slow; try again, or raise `timeout`".into(),
         ureq::Error::Io(cause) => cause.to_string(),
         other => other.to_string(),
     }

@@ -69,12 +69,12 @@ pub(crate) struct Kind {
     pub schema: &'static [ColumnRole],
     /// How many of them, from the first, every file has.
     pub required: usize,
-    /// The flag that lists the columns.
-    pub columns_flag: &'static str,
+    /// The setting that lists the columns.
+    pub columns_setting: &'static str,
     pub encoding_remedy: &'static str,
 }
 
-/// Fails with the problem and the flag that settles it.
+/// Fails with the problem and the setting that settles it.
 pub(super) fn choose(
     kind: &Kind,
     layout: &Layout,
@@ -82,11 +82,11 @@ pub(super) fn choose(
     width: usize,
     options: &TableOptions,
 ) -> Result<Vec<(ColumnRole, usize)>, String> {
-    let (required, flag) = (&kind.schema[..kind.required], kind.columns_flag);
+    let (required, setting) = (&kind.schema[..kind.required], kind.columns_setting);
     let all: Vec<&str> = kind.schema.iter().map(|role| role.name()).collect();
     if width < required.len() {
         let start = layout.rows.first().map_or("", |row| row.fields.get(0));
-        let remedy = if flag == "--columns" { "; name the separator with --delimiter" } else { "" };
+        let remedy = if setting == "`columns`" { "; name the separator with `delimiter`" } else { "" };
         return Err(format!(
             "found one column ({}) where a {} and a {} are needed{remedy}",
             quoted(start),
@@ -98,7 +98,7 @@ pub(super) fn choose(
         let known = kind.schema.iter().find(|role| role.name().eq_ignore_ascii_case(name)).copied();
         known.ok_or_else(|| {
             format!(
-                "{} is not a column; {flag} lists {} or _ for each, in order",
+                "{} is not a column; {setting} lists {} or _ for each, in order",
                 quoted(name),
                 all.join(", ")
             )
@@ -111,7 +111,7 @@ pub(super) fn choose(
             columns.push((role_of(name)?, column));
         }
         if column >= width {
-            return Err(format!("{flag} lists more than the file's {}", counted(width, "column")));
+            return Err(format!("{setting} lists more than the file's {}", counted(width, "column")));
         }
     }
     for (role, wanted) in &options.names {
@@ -119,11 +119,11 @@ pub(super) fn choose(
         match find_named(names.iter().map(String::as_str), wanted)[..] {
             [column] => columns.push((role_of(role)?, column)),
             _ if names.is_empty() => {
-                return Err(format!("no header has a column for --{role}-column; use {flag}"));
+                return Err(format!("no header has a column for `{role}_column`; use {setting}"));
             }
             _ => {
                 return Err(format!(
-                    "--{role}-column {} is not one of the columns {}",
+                    "`{role}_column` {} is not one of the columns {}",
                     quoted(wanted),
                     listed(names)
                 ));
@@ -153,13 +153,13 @@ pub(super) fn choose(
                 return Ok(vec![(ColumnRole::Node, first), (ColumnRole::Label, filled - 1)]);
             }
             if filled > first + kind.schema.len() && !has_attributes(layout, header) {
-                let lists = if flag == "--columns" {
-                    ", or pass --lists if each line is a node and its neighbours"
+                let lists = if setting == "`columns`" {
+                    ", or pass `lists` if each line is a node and its neighbours"
                 } else {
                     ""
                 };
                 return Err(format!(
-                    "there are {filled} columns and no header; say which is which with {flag}{lists}"
+                    "there are {filled} columns and no header; say which is which with {setting}{lists}"
                 ));
             }
             // A third column holds weights if it holds any number, and otherwise types. A fourth is often a time.
@@ -177,7 +177,7 @@ pub(super) fn choose(
             .as_ref()
             .map_or(String::new(), |names| format!(" among the columns {}", listed(names)));
         return Err(format!(
-            "cannot tell the {}{among}; name them in order with {flag}, as in {}",
+            "cannot tell the {}{among}; name them in order with {setting}, as in {}",
             missing.name(),
             all[..2].join(",")
         ));
@@ -212,7 +212,7 @@ fn take_known_names(
                 return Err(format!(
                     "any of {several} could be the {}; name them in order with {}",
                     role.name(),
-                    kind.columns_flag
+                    kind.columns_setting
                 ));
             }
         }

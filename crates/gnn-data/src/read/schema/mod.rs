@@ -87,7 +87,7 @@ impl Schema {
         let needed = columns.iter().map(|&(_, column)| column + 1).max().unwrap_or(0);
         let node = columns.iter().find(|taken| taken.0 == ColumnRole::Node && !options.chooses_columns());
         let doubt = node.and_then(|&(_, node)| {
-            let note = row_key_note(&header, &layout.rows[header.first_row..], node, kind.columns_flag)?;
+            let note = row_key_note(&header, &layout.rows[header.first_row..], node, kind.columns_setting)?;
             Some(format!("{note} and the rest in order"))
         });
         // A node may list its neighbours or its labels. Where both ends are lists, those are the ids, such as coordinates.
@@ -125,9 +125,9 @@ impl Schema {
             if fields.len() < self.widths.0
                 || (fields.len() > self.widths.1 && fields.filled() > self.widths.1)
             {
-                let is_edges = self.kind.columns_flag == "--columns";
+                let is_edges = self.kind.columns_setting == "`columns`";
                 let remedy = if is_edges {
-                    "mend the row, with quotes around an id that holds the separator, or pass --lists if each line is a node and its neighbours"
+                    "mend the row, with quotes around an id that holds the separator, or pass `lists` if each line is a node and its neighbours"
                 } else {
                     "give one value on each row, with quotes around one that holds the separator"
                 };

@@ -56,7 +56,7 @@ impl<'a> Sampler<'a> {
         let counts = [pattern.rows(), pattern.columns(), days.len().max(1)];
         let numbers = counts.iter().sum::<usize>() * dim * (5 * CHAINS + 2 * (KEPT + KEPT_OF_DAYS))
             + pattern.entries() * (CHAINS + 2);
-        check_memory(4.0 * numbers as f64, "lower --dim")?;
+        check_memory(4.0 * numbers as f64, "lower `dim`")?;
 
         let day = |entry| {
             times.get(entry).map_or(0, |&time| days.partition_point(|&day| day < day_of(time)) as u32)

@@ -25,7 +25,7 @@ pub(crate) fn open() -> Result<&'static Opened, Error> {
     static OPENED: LazyLock<Result<Opened, String>> = LazyLock::new(|| {
         let (device, setup) = Device::wgpu_options().init_with_setup().map_err(|cause| {
             format!(
-                "wgpu found no usable adapter ({cause}); install the card's driver, or use --backend flex"
+                "wgpu found no usable adapter ({cause}); install the card's driver, or use `backend=flex`"
             )
         })?;
         let DispatchDevice::Cube(cube) = device.as_dispatch().clone() else {
@@ -34,7 +34,7 @@ pub(crate) fn open() -> Result<&'static Opened, Error> {
         let (info, hardware) = (setup.adapter.get_info(), cube.client().properties().hardware.clone());
         if hardware.max_bindings < BINDINGS || (hardware.max_units_per_cube as usize) < GROUP {
             return Err(format!(
-                "the adapter {} offers {} storage buffers and {} threads to a workgroup, and gnn needs {} and {GROUP}; use --backend flex",
+                "the adapter {} offers {} storage buffers and {} threads to a workgroup, and gnn needs {} and {GROUP}; use `backend=flex`",
                 info.name,
                 hardware.max_bindings + 1,
                 hardware.max_units_per_cube,
@@ -72,7 +72,7 @@ pub(crate) fn check_width(width: usize) -> Result<(), Error> {
         return Ok(());
     }
     Err(Error::Backend(format!(
-        "wgpu handles vectors of up to {WIDEST_ROW} columns; lower --dim, or use --backend flex"
+        "wgpu handles vectors of up to {WIDEST_ROW} columns; lower `dim`, or use `backend=flex`"
     )))
 }
 
@@ -82,6 +82,6 @@ fn within(bytes: u64, limit: u64, what: &str, of_what: &str, opened: &Opened) ->
     }
     let (needed, limit, name) = (bytes.div_ceil(1 << 20), limit >> 20, &opened.adapter.name);
     Err(Error::Backend(format!(
-        "{what} {needed} MiB, and the adapter {name} has a limit of {limit} MiB {of_what}; use fewer columns or rows, or --backend flex"
+        "{what} {needed} MiB, and the adapter {name} has a limit of {limit} MiB {of_what}; use fewer columns or rows, or `backend=flex`"
     )))
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{EarlyStopping, Given, Learner, Rater, ResolvedConfig, Started, if_finite};
 use crate::Error;
-use crate::error::refuse_if;
+use crate::error::refuse_setting_if;
 
 const OF_SGD: &[&str] = &["dim", "lr", "l2", "user_l2", "item_l2", "user_bias_l2", "item_bias_l2", "epochs"];
 
@@ -17,7 +17,7 @@ pub const MF: Rater = Rater {
     settings: &[OF_SGD, &["no_biases", "time_biases", "time_l2"]],
     defaults: || json!({ "dim": 64, "lr": 0.02, "l2": 0.07 }),
     check: check_biases,
-    needs_times: |given| is_on(given, "time_biases").then_some("--time-biases"),
+    needs_times: |given| is_on(given, "time_biases").then_some("`time_biases`"),
     takes_times: false,
     without_times: None,
     epochs: 30,
@@ -59,10 +59,17 @@ fn is_on(given: &Given, name: &str) -> bool {
 
 fn check_biases(given: &Given) -> Result<(), Error> {
     for name in ["user_bias_l2", "item_bias_l2", "time_biases"] {
-        let why = format!("--{} cannot go with --no-biases", name.replace('_', "-"));
-        refuse_if(is_on(given, name) && is_on(given, "no_biases"), why)?;
+        refuse_setting_if(
+            is_on(given, name) && is_on(given, "no_biases"),
+            name,
+            "cannot go with `no_biases`",
+        )?;
     }
-    refuse_if(is_on(given, "time_l2") && !is_on(given, "time_biases"), "--time-l2 needs --time-biases")
+    refuse_setting_if(
+        is_on(given, "time_l2") && !is_on(given, "time_biases"),
+        "time_l2",
+        "needs `time_biases`",
+    )
 }
 
 fn start<'a>(config: &ResolvedConfig, ratings: Ratings<'a>, seed: Seed, moving: Moving) -> Started<'a> {
