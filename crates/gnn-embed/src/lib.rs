@@ -10,6 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod boosting;
 mod classify;
 mod cluster;
 mod combine;

@@ -178,12 +178,20 @@ settings! {
         relation_weight: f64 = "X",
         /// The chance that a walk goes on, for ppr (default: 0.1)
         damping: f64 = "X",
-        /// The nearest items that each item keeps, for itemknn (default: chosen) and ease (500); the entries in a row of neuacf (50) and fmg (500)
+        /// The nearest items that each item keeps, for itemknn (default: chosen), ease (500) and transitions (100); the entries in a row of neuacf (50) and fmg (500)
         neighbors: usize = "N",
         /// What is added to a cosine's denominator, for itemknn (default: chosen)
         shrink: f64 = "X",
-        /// An item's cosines are divided by their sum to this power, for itemknn (default: chosen)
+        /// How strongly popular items are discounted, for itemknn and transitions (default: chosen)
         balance: f64 = "X",
+        /// The half-life of an item in a user's history, in places from its end, for transitions (default: chosen)
+        recency: f64 = "X",
+        /// The half-life of a pair of items, in places between them, for transitions (default: chosen)
+        span: f64 = "X",
+        /// The weight of a pair in the reverse order, for transitions (default: chosen)
+        backward: f64 = "X",
+        /// The newest share of the rows that recently-popular counts (default: chosen)
+        recent: f64 = "X",
         /// How many untouched pairs a touched one weighs, for als (default: chosen)
         confidence: f64 = "X",
         /// How often als or biases solves for users and items (default: 15 and 10)
@@ -214,7 +222,7 @@ settings! {
         no_biases: bool = "",
         /// For ratings, let the biases of mf move with time
         time_biases: bool = "",
-        /// The models of a blend (default: lightgcn,chebycf,itemknn; for ratings bayesian-fm,gcmc,timesvdpp)
+        /// The models of a blend (default: lightgcn,chebycf,itemknn; for ratings bayesian-fm,gcmc,timesvdpp), or of auto
         parts: String = "A,B",
     }
     with {

@@ -2,12 +2,13 @@
 
 use gnn_graph::{Item, Pattern, User};
 use gnn_kernels::TopK;
-use gnn_recommend::{Blend, Scorer, Shortlist};
+use gnn_recommend::{Blend, Ranker, Scorer, Shortlist, Trees};
 use rayon::prelude::*;
 use serde_json::{Map, json};
 
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
+use crate::ranker::fit_trees;
 use crate::session::Session;
 use crate::validation::{CUTOFF, Validation, list_score};
 use crate::{Error, Job};
@@ -18,8 +19,12 @@ const UNITS: u32 = 20;
 /// A user's shortlist and held-out items.
 type Case<'a> = (Shortlist, &'a [Item]);
 
-/// Each part's job, plan and weight.
-pub(crate) struct Mixture(pub Vec<(Job, Plan, f32)>);
+pub(crate) struct Mixture {
+    /// Each part's job, plan and weight.
+    pub parts: Vec<(Job, Plan, f32)>,
+    /// What orders their candidates, if not their weighted sum.
+    pub trees: Option<Trees>,
+}
 
 impl Mixture {
     pub fn choose(session: &mut Session, rows: &Validation, fits: u64) -> Result<Self, Error> {
@@ -37,7 +42,16 @@ impl Mixture {
             session.observer.note("blend: choosing the weights on validation rows");
             cases.extend(shortlists(&scorers, rows));
         }
-        Ok(Self::weighed(parts, &cases))
+        let shares = shares_for(session.job, parts.len(), &cases);
+        if session.job.kind.tries_ranker() && !session.stopped {
+            // A part that adds nothing to the sum may still tell the trees something.
+            let shares = Vec::from_iter(shares.iter().map(|&share| share.max(1)));
+            let blend = Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train.clone())?;
+            if let Some(trees) = fit_trees(session, blend.repeat(session.job.repeat), rows)? {
+                return Ok(Self { trees: Some(trees), ..Self::weighed(parts, &shares) });
+            }
+        }
+        Ok(Self::weighed(parts, &shares))
     }
 
     /// The same by cross-validation on `folds` of `rows`.
@@ -66,18 +80,17 @@ impl Mixture {
             let scorers: Vec<_> = parts.iter_mut().map(fit).collect::<Result<_, _>>()?;
             cases.extend(shortlists(&scorers, fold));
         }
-        Ok(Self::weighed(parts, &cases))
+        if session.job.kind.tries_ranker() {
+            session.observer.note("too few validation rows for a ranker, so this is a blend");
+        }
+        let shares = shares_for(session.job, parts.len(), &cases);
+        Ok(Self::weighed(parts, &shares))
     }
 
-    /// With the best weights for these cases, or equal ones for none.
-    fn weighed(parts: Vec<(Job, Plan)>, cases: &[Case]) -> Self {
-        let shares = match cases {
-            [] => vec![1; parts.len()],
-            _ => best_shares(parts.len(), |shares| quality(cases, shares)),
-        };
-        let total = shares.iter().sum::<u32>() as f32;
-        let used = parts.into_iter().zip(shares).filter(|&(_, share)| share > 0);
-        Self(used.map(|((job, plan), share)| (job, plan, share as f32 / total)).collect())
+    /// Without the parts that have no share.
+    fn weighed(parts: Vec<(Job, Plan)>, shares: &[u32]) -> Self {
+        let used = parts.into_iter().zip(weights(shares)).filter(|&(_, weight)| weight > 0.0);
+        Self { parts: used.map(|((job, plan), weight)| (job, plan, weight)).collect(), trees: None }
     }
 
     pub fn fit(
@@ -89,7 +102,7 @@ impl Mixture {
     ) -> Result<Fitted, Error> {
         let (mut scorers, mut described, mut weights) = (Vec::new(), Map::new(), gnn_models::Weights::new());
         let (mut epochs, mut steps, mut skipped_users) = (0, 0, 0);
-        for (job, plan, weight) in &mut self.0 {
+        for (job, plan, weight) in &mut self.parts {
             let (name, mut part) =
                 (job.kind.name(), session.as_part(job, |session| plan.fit(session, stage, rows, fits_left))?);
             part.settings.shift_insert(
@@ -104,9 +117,32 @@ impl Mixture {
             (epochs, steps) = (epochs + part.epochs, steps + part.steps);
             skipped_users = part.skipped_users.max(skipped_users);
         }
-        let scorer = Blend::new(scorers, rows.clone())?.repeat(session.job.repeat).into();
+        let blend = Blend::new(scorers, rows.clone())?.repeat(session.job.repeat);
+        let scorer = match self.trees.as_ref().zip(session.values.as_ref()) {
+            Some((trees, rows)) => {
+                described.insert("trees".into(), trees.0.len().into());
+                Ranker::new(blend, rows, trees.clone())?.into()
+            }
+            None => blend.into(),
+        };
         Ok(Fitted { scorer, weights, aspects: None, settings: described, epochs, steps, skipped_users })
     }
+}
+
+/// The best for these cases, or equal ones for none.
+fn shares_for(job: &Job, parts: usize, cases: &[Case]) -> Vec<u32> {
+    let mut shares = match cases {
+        [] => vec![1; parts],
+        _ => best_shares(parts, |shares| quality(cases, shares)),
+    };
+    // The graph model stays for its vectors, which tell what is similar.
+    shares[0] = shares[0].max(job.kind.tries_ranker().into());
+    shares
+}
+
+fn weights(shares: &[u32]) -> impl Iterator<Item = f32> {
+    let total = shares.iter().sum::<u32>() as f32;
+    shares.iter().map(move |&share| share as f32 / total)
 }
 
 fn shortlists<'a>(parts: &[Scorer], rows: &'a Validation) -> Vec<Case<'a>> {

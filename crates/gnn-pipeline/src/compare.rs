@@ -150,7 +150,11 @@ impl Job {
             let resume = self.resume && checkpoint.as_ref().is_some_and(|path| path.exists());
             Self { checkpoint, resume, newest: false, ..self.for_model(kind) }
         };
-        let jobs = Vec::from_iter(self.kind.siblings(models.iter().copied())?.into_iter().map(contender));
+        let mut jobs = Vec::from_iter(self.kind.siblings(models.iter().copied())?.into_iter().map(contender));
+        // All share one split, so a model that needs a cut in time decides it.
+        if let Some(split) = jobs.iter().map(Self::splitting).find(|split| split.0 != SplitMethod::Random) {
+            jobs.iter_mut().for_each(|job| job.split = Some(split));
+        }
         jobs.iter().try_for_each(Self::check)?;
         match self.options().find(|name| !jobs.iter().any(|job| job.has(name))) {
             Some(name) => Err(Error::setting(&name, "is a setting of none of these models")),

@@ -111,8 +111,10 @@ impl Plan {
             (Method::Classical(model), _, None) if model.left_open(&settings).next().is_none() => {
                 return Ok(Self::Classical(model, settings.into()));
             }
-            (Method::Blend | Method::Classical(_), _, None) => return Ok(Self::Open),
-            (Method::Blend, _, Some(rows)) => return Mixture::choose(session, rows, fits).map(Self::Blend),
+            (Method::Blend { .. } | Method::Classical(_), _, None) => return Ok(Self::Open),
+            (Method::Blend { .. }, _, Some(rows)) => {
+                return Mixture::choose(session, rows, fits).map(Self::Blend);
+            }
             (Method::Classical(model), _, Some(rows)) => {
                 let data = &mut session.training_data(&rows.train);
                 let settings = model.choose(session, data, rows)?;
@@ -153,7 +155,7 @@ impl Plan {
     ) -> Result<Self, Error> {
         let settings = session.job.with_preset();
         Ok(match session.job.kind.method {
-            Method::Blend => Self::Blend(Mixture::choose_by_folds(session, rows, folds)?),
+            Method::Blend { .. } => Self::Blend(Mixture::choose_by_folds(session, rows, folds)?),
             Method::Classical(model) if folds.is_empty() => {
                 if model.left_open(&settings).next().is_some() {
                     session
@@ -183,7 +185,7 @@ impl Plan {
     pub fn start_over(&mut self) {
         match self {
             Self::Classical(..) | Self::Open => {}
-            Self::Blend(mixture) => mixture.0.iter_mut().for_each(|part| part.1.start_over()),
+            Self::Blend(mixture) => mixture.parts.iter_mut().for_each(|part| part.1.start_over()),
             Self::Neural(training) => {
                 training.start = None;
                 if let (Some(Snapshot { steps, .. }), Length::Refit) =

@@ -198,7 +198,7 @@ impl Inputs {
         let of_ratings = job.kind.predicts_ratings();
         let read_source = if of_ratings { read_ratings } else { read_interactions };
         let options = if job.resumes_format_1() { self.options.as_format_1() } else { self.options };
-        let times = need_for_times(&job, models);
+        let times = need_for_times(models);
         let data = match self.data {
             Data::Unread(input) => read_source(&input.source()?, options.clone().times(times), observer)?,
             Data::Read(data) => *data,
@@ -251,8 +251,8 @@ impl Inputs {
     }
 }
 
-fn need_for_times(job: &Job, models: &[Job]) -> Need {
-    let splits_by_time = job.split.is_some_and(|(method, _)| method != SplitMethod::Random);
+fn need_for_times(models: &[Job]) -> Need {
+    let splits_by_time = models.iter().any(|model| model.splitting().0 != SplitMethod::Random);
     if splits_by_time || models.iter().all(Job::needs_times) {
         Need::Required
     } else if models.iter().any(Job::uses_times) {

@@ -15,6 +15,8 @@ use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
 /// The options that a blend does not pass on to its parts.
 pub(crate) const OF_TRAINING: [&str; 2] = ["epochs", "checkpoint"];
 const DEFAULT_PARTS: &str = "lightgcn,chebycf,itemknn";
+const AUTO_PARTS: &str = "lightgcn,transitions,recently-popular";
+const AUTO_PARTS_FOR_REPEATS: &str = "lightgcn,transitions,recently-popular,again";
 /// Without times, `svdpp` stands in for the last.
 const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 
@@ -328,7 +330,29 @@ impl Job {
     pub(crate) fn needs_times(&self) -> bool {
         let given = self.settings.given();
         given.contains_key("decay")
+            || self.follows_time()
             || self.kind.rater().is_some_and(|rater| (rater.needs_times)(&given).is_some())
+    }
+
+    /// Whether the model, or a part of it, ranks by times. A random split would mislead its choices.
+    pub(crate) fn follows_time(&self) -> bool {
+        self.part_kinds().unwrap_or_default().iter().chain([&self.kind]).any(ModelKind::needs_times)
+    }
+
+    /// The given split, or else the one that suits the model.
+    pub(crate) fn splitting(&self) -> (SplitMethod, Shares) {
+        let by_time = self.follows_time() && self.folds.is_none();
+        self.split
+            .unwrap_or((if by_time { SplitMethod::Time } else { SplitMethod::Random }, Shares::default()))
+    }
+
+    /// Whether the model, or a part of it, reads the order of its rows.
+    pub(crate) fn reads_sequences(&self) -> bool {
+        self.part_kinds()
+            .unwrap_or_default()
+            .iter()
+            .chain([&self.kind])
+            .any(|kind| kind.traits().reads_sequences)
     }
 
     /// Whether the model, or a part of it, learns from times if there are any.
@@ -383,7 +407,12 @@ impl Job {
         if !self.kind.is_blend() {
             return Ok(Vec::new());
         }
-        let usual = if self.kind.predicts_ratings() { DEFAULT_RATING_PARTS } else { DEFAULT_PARTS };
+        let usual = match self.kind.tries_ranker() {
+            true if self.repeat => AUTO_PARTS_FOR_REPEATS,
+            true => AUTO_PARTS,
+            false if self.kind.predicts_ratings() => DEFAULT_RATING_PARTS,
+            false => DEFAULT_PARTS,
+        };
         let given = self.settings.given();
         let names = given.get("parts").and_then(|parts| parts.as_str()).unwrap_or(usual);
         let kinds = self.kind.siblings(names.split(','))?;

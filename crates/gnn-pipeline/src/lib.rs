@@ -31,6 +31,7 @@ mod networks;
 mod newest;
 mod pages;
 mod partition;
+mod ranker;
 mod ratings;
 mod reading;
 mod report;

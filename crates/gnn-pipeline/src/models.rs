@@ -2,7 +2,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use gnn_embed::recommenders::{als, baselines, ease, filters, item_knn};
+use gnn_embed::recommenders::{als, baselines, ease, filters, item_knn, transitions};
 use gnn_models::Encoder;
 use gnn_models::recommenders::{disenhan, fmg, gcmc, han, lightgcn, magnn, mcrec, neuacf, neumf, ngcf, sage};
 use gnn_recommend::{Estimator, Hyperparameter, Traits};
@@ -48,8 +48,8 @@ pub(crate) enum Method {
     Neural(&'static Encoder),
     /// A closed form, or a solver of its own.
     Classical(Classical),
-    /// A weighted sum of other models.
-    Blend,
+    /// A weighted sum of other models, whose candidates a ranker may order.
+    Blend { tries_ranker: bool },
     /// A model of ratings.
     Rating(&'static Rater),
     /// A weighted mean of those.
@@ -70,7 +70,11 @@ impl ModelKind {
         Self::classical::<ease::Ease>(),
         Self::classical::<filters::GfCf>(),
         Self::classical::<filters::ChebyCf>(),
-        Self { name: "blend", summary: "a weighted sum of several of these", method: Method::Blend },
+        Self {
+            name: "blend",
+            summary: "a weighted sum of several of these",
+            method: Method::Blend { tries_ranker: false },
+        },
         Self::neural(&disenhan::DISENHAN),
         Self::neural(&han::HAN),
         Self::neural(&sage::SAGE),
@@ -81,6 +85,13 @@ impl ModelKind {
         Self::neural(&mcrec::MCREC),
         Self::neural(&fmg::FMG),
         Self::neural(&gcmc::GCMC),
+        Self::classical::<baselines::RecentlyPopular>(),
+        Self::classical::<transitions::Transitions>(),
+        Self {
+            name: "auto",
+            summary: "for data with times: a ranker over lightgcn, trends, order and repeats",
+            method: Method::Blend { tries_ranker: true },
+        },
     ];
 
     /// Every model that predicts ratings, with the default first.
@@ -140,7 +151,16 @@ impl ModelKind {
     }
 
     pub(crate) fn is_blend(&self) -> bool {
-        matches!(self.method, Method::Blend | Method::RatingBlend)
+        matches!(self.method, Method::Blend { .. } | Method::RatingBlend)
+    }
+
+    pub(crate) fn tries_ranker(&self) -> bool {
+        matches!(self.method, Method::Blend { tries_ranker: true })
+    }
+
+    /// Whether it ranks items by what only times can tell.
+    pub fn needs_times(&self) -> bool {
+        self.traits().needs_times
     }
 
     pub(crate) fn predicts_ratings(&self) -> bool {
@@ -196,7 +216,7 @@ impl ModelKind {
                 model.hyperparameters.iter().any(|own| own.name == setting)
                     || (["weighted", "decay"].contains(&setting) && model.traits.takes_weights)
             }
-            Method::Blend | Method::RatingBlend => setting == "parts",
+            Method::Blend { .. } | Method::RatingBlend => setting == "parts",
             Method::Rating(rater) => rater.has(setting),
         }
     }
@@ -205,14 +225,15 @@ impl ModelKind {
         if let Method::Neural(encoder) = self.method { Some(encoder) } else { None }
     }
 
-    /// A blend has none of its own.
+    /// A blend's do not include its parts'.
     pub(crate) fn traits(&self) -> Traits {
         match self.method {
             Method::Classical(model) => model.traits,
             Method::Neural(encoder) => {
                 Traits { scores_by_vectors: encoder.scores_by_vectors(), ..Traits::USUAL }
             }
-            Method::Blend | Method::Rating(_) | Method::RatingBlend => Traits::USUAL,
+            Method::Blend { tries_ranker: true } => Traits::OF_TIME,
+            Method::Blend { .. } | Method::Rating(_) | Method::RatingBlend => Traits::USUAL,
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Quality on the newest rows. A random split lets a model learn from the future, and flatters it.
 
 use gnn_data::Interactions;
+use gnn_embed::recommenders::baselines::RecentlyPopular;
 use gnn_eval::Metrics;
-use gnn_recommend::{DotProduct, HeldOut, HeldOutCounts, Recommender, evaluate};
+use gnn_recommend::{Estimator, HeldOut, HeldOutCounts, Recommender, evaluate};
 use serde::Serialize;
 
 use crate::fit::{Fitted, Plan};
@@ -88,48 +89,16 @@ impl TemporalHoldout {
         from: i64,
     ) -> Result<Self, Error> {
         let judged = |model| evaluate(model, past.pattern(), test, &job.judging());
-        let recent = recently_popular(past)?;
+        let recent = RecentlyPopular { recent: RECENT }.scores(past)?;
         let (model, baseline) = (judged(model)?, judged(&recent)?);
         let (metrics, known_metrics) = (baseline.metrics().clone(), Some(baseline.known_metrics().clone()));
         Ok(Self {
             from,
             metrics: model.metrics().clone(),
             known_metrics: model.known_metrics().clone(),
-            baseline: Baseline { model: "recently-popular".into(), metrics, known_metrics },
+            baseline: Baseline { model: RecentlyPopular::NAME.into(), metrics, known_metrics },
             held_out: model.counts(),
             seconds: 0.0,
         })
-    }
-}
-
-/// Equal counts go to the item with more users in all.
-fn recently_popular(rows: &Interactions) -> Result<DotProduct, Error> {
-    let (seen, mut times) =
-        (rows.pattern(), Vec::from_iter((0..rows.len()).flat_map(|entry| rows.times_of(entry))));
-    let older = ((1.0 - RECENT) * times.len() as f64) as usize;
-    let since = *times.select_nth_unstable(older).1;
-    let mut totals =
-        Vec::from_iter(seen.column_counts().into_iter().map(|users| users as f32 / (seen.rows() + 1) as f32));
-    for (entry, &item) in seen.indices().iter().enumerate() {
-        totals[item as usize] += rows.times_of(entry).filter(|&time| time >= since).count() as f32;
-    }
-    Ok(DotProduct::of_totals(seen.rows(), &totals)?)
-}
-
-#[cfg(test)]
-mod tests {
-    use gnn_graph::Pattern;
-
-    use super::*;
-
-    #[test]
-    fn the_last_tenth_outranks_all_earlier_rows() {
-        // Twelve early users have item 0, six have item 1, and the last two have item 2.
-        let pairs = (0..20).map(|user| (user, u32::from(user >= 12) + u32::from(user >= 18)));
-        let rows = Interactions::new(Pattern::from_pairs((20, 4), pairs).unwrap())
-            .with_times((0..20).collect())
-            .unwrap();
-        let expected = [12.0 / 21.0, 6.0 / 21.0, 2.0 / 21.0 + 1.0 + 1.0, f32::NEG_INFINITY];
-        assert_eq!(recently_popular(&rows).unwrap().bias(), expected);
     }
 }

@@ -25,11 +25,13 @@ pub(crate) struct Partition<'a> {
     /// The rows of the validation file, which are not dealt out, apart from any that are test rows too.
     given: Option<Cow<'a, Interactions>>,
     seed: Seed,
+    /// Whether selections keep their rows, which tell the order within one time.
+    keeps_rows: bool,
 }
 
 impl<'a> Partition<'a> {
     pub fn new(job: &Job, training_set: &'a TrainingSet, seed: Seed, fold: usize) -> Result<Self, Error> {
-        let ((method, shares), grouping) = (job.split.unwrap_or_default(), grouping_of(job));
+        let ((method, shares), grouping) = (job.splitting(), grouping_of(job));
         let (own, given) =
             training_set.files.as_ref().map_or((&training_set.all, None), |[own, valid]| (own, Some(valid)));
         let mut holdout = Holdout::new(own);
@@ -67,20 +69,20 @@ impl<'a> Partition<'a> {
             0 => Cow::Borrowed(given),
             _ => Cow::Owned(given.without(&holdout.select(Part::Test..=Part::Test, false), job.repeat)),
         });
-        Ok(Self { training_set, holdout, given, seed })
+        Ok(Self { training_set, holdout, given, seed, keeps_rows: job.reads_sequences() })
     }
 
     /// With the newest tenth of all rows as the test rows, and none for validation.
     pub fn by_newest(job: &Job, training_set: &'a TrainingSet) -> Result<Self, Error> {
         let mut holdout = Holdout::new(&training_set.all);
         holdout.deal(SplitMethod::Time, Shares::new(0.9, 0.0, 0.1)?, grouping_of(job), job.seed)?;
-        Ok(Self { training_set, holdout, given: None, seed: job.seed })
+        Ok(Self { training_set, holdout, given: None, seed: job.seed, keeps_rows: job.reads_sequences() })
     }
 
     pub fn part(&self, wanted: Part) -> Interactions {
         match self.given.as_deref() {
             Some(given) if wanted == Part::Valid => given.clone(),
-            _ => self.holdout.select(wanted..=wanted, false),
+            _ => self.holdout.select(wanted..=wanted, self.keeps_rows && wanted == Part::Train),
         }
     }
 
@@ -93,7 +95,7 @@ impl<'a> Partition<'a> {
         if self.given.is_some() {
             self.tested_rows()
         } else {
-            self.holdout.select(Part::Train..=Part::Valid, false)
+            self.holdout.select(Part::Train..=Part::Valid, self.keeps_rows)
         }
     }
 

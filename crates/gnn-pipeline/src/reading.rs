@@ -4,7 +4,7 @@ use gnn_data::{Dataset, IdMap, ItemOptions, ItemTable, Need, Pairs, ReadOptions,
 use gnn_recommend::Model;
 use gnn_recommend::ratings::Scale;
 
-use crate::{Error, Observer};
+use crate::{Error, ModelKind, Observer};
 
 /// Reads later files for a saved model as its own data was read, apart from the options that are set.
 #[derive(Clone, Debug)]
@@ -22,8 +22,13 @@ impl<'a> Reader<'a> {
     /// Rows for an [`Update`](crate::Update), or the histories of new users. Neither needs to have a like.
     pub fn interactions(&self, source: &Source, observer: &mut dyn Observer) -> Result<Dataset, Error> {
         self.note_stored_rules(observer);
-        let decays = self.model.parts().iter().any(|(_, settings)| settings.contains_key("decay"));
-        let times = if decays { Need::IfPresent } else { Need::IfClear };
+        let needs_times = |name| ModelKind::for_ranking(name).is_ok_and(|kind| kind.needs_times());
+        let uses_times = self
+            .model
+            .parts()
+            .iter()
+            .any(|&(name, settings)| settings.contains_key("decay") || needs_times(name));
+        let times = if uses_times { Need::IfPresent } else { Need::IfClear };
         read_interactions(source, self.options.clone().times(times).follows_earlier(true), observer)
     }
 

@@ -150,7 +150,7 @@ fn one_run(
     }
 
     let (wants_newest, mut newest) = (job.newest && training_set.all.times().is_some(), None);
-    let cut = partition.test_start().filter(|_| job.split.is_some_and(|split| split.0 == SplitMethod::Time));
+    let cut = partition.test_start().filter(|_| job.splitting().0 == SplitMethod::Time);
     if let Some(from) = cut.filter(|_| wants_newest && tested.is_some()) {
         newest = Some(TemporalHoldout::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
     }

@@ -47,8 +47,11 @@ fn blend(parts: &str) -> Job {
 #[test]
 fn every_model_finds_small_groups_without_validation_rows() {
     let rows = groups(15, 8, 3);
-    for model in
-        ModelKind::ALL.iter().map(ModelKind::name).filter(|name| !["popular", "again"].contains(name))
+    for model in ModelKind::ALL
+        .iter()
+        .filter(|kind| !kind.needs_times())
+        .map(ModelKind::name)
+        .filter(|name| !["popular", "again"].contains(name))
     {
         let found = recall(job(model), &rows);
         assert!(found >= 0.9, "{model}: {found}");

@@ -41,14 +41,24 @@ pub struct Traits {
     pub counts_events: bool,
     /// Whether it reads [`TrainingData::interactions`], for their times and order.
     pub reads_sequences: bool,
+    /// Whether it cannot do without times. It is then validated and tested on a cut in time, unless a job has another split.
+    pub needs_times: bool,
     /// Whether it ranks by an inner product alone, as approximate search needs.
     pub scores_by_vectors: bool,
 }
 
 impl Traits {
     /// Only `takes_weights`.
-    pub const USUAL: Self =
-        Self { takes_weights: true, counts_events: false, reads_sequences: false, scores_by_vectors: false };
+    pub const USUAL: Self = Self {
+        takes_weights: true,
+        counts_events: false,
+        reads_sequences: false,
+        needs_times: false,
+        scores_by_vectors: false,
+    };
+    /// Those of a model that learns from [times](TrainingData::timed), and not from weights.
+    pub const OF_TIME: Self =
+        Self { takes_weights: false, reads_sequences: true, needs_times: true, ..Self::USUAL };
 }
 
 /// The index in a grid that suits some interactions, and the values that are given or come before.
@@ -113,6 +123,14 @@ impl<'a> TrainingData<'a> {
     pub fn new(seen: &'a Pattern, weights: Option<Vec<f32>>, seed: Seed) -> Self {
         let weights = Csr::on(seen, weights);
         Self { seen, weights, interactions: None, seed, is_independent: false, cache: None }
+    }
+
+    /// The [`interactions`](Self::interactions). Fails unless they have times.
+    pub fn timed(&self) -> Result<Arc<Interactions>, Error> {
+        let rows = self.interactions.clone().filter(|rows| rows.times().is_some());
+        rows.ok_or_else(|| {
+            Error::Mismatch("this model needs times; name their column with `time_column`".into())
+        })
     }
 
     /// What an earlier fit computed, if it `suits` this one. Otherwise what `compute` gives, which is kept in its place.

@@ -64,8 +64,9 @@ pub use reasons::{Explained, Reasons, Subject};
 pub use recommender::{DotProduct, Recommender, Scores};
 pub use request::{ListOptions, Query, Request};
 pub use scorers::{
-    Blend, DistanceScorer, GraphFilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer, PageRankScorer,
-    PairMlp, ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter, Shortlist, StoredScorer,
+    Blend, Candidates, DistanceScorer, GraphFilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer,
+    PageRankScorer, PairMlp, Ranker, ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter, Shortlist,
+    StoredScorer, Tree, Trees, TrendScorer,
 };
 pub use selection::ItemMask;
 pub use table::Table;

@@ -5,7 +5,7 @@ use gnn_graph::{Csr, Pattern, User};
 
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
-use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, top_k};
+use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, TrendScorer, top_k};
 
 impl Model {
     /// The lists of a recommender whose users have these `rows`. `touched` keeps their liked and disliked pairs together.
@@ -45,8 +45,11 @@ impl Model {
             .collect())
     }
 
-    /// The scores of the model `popular`, with the rows weighted as this model's are.
+    /// The scores of the model `popular`, with the rows weighted as this model's are, unless it follows a trend.
     fn popular(&self) -> Result<&DotProduct, Error> {
+        if let Some(TrendScorer(trend)) = self.scorer.parts().into_iter().find_map(|part| part.0.downcast()) {
+            return Ok(trend);
+        }
         if let Some(popular) = self.popular.get() {
             return Ok(popular);
         }

@@ -11,8 +11,8 @@ use crate::index::Index;
 use crate::lazy_cache::LazyCache;
 use crate::selection::ConditionCache;
 use crate::{
-    Aspects, Blend, DotProduct, Error, Evaluation, Filter, FoldIn, HeldOut, List, Protocol, Recommender,
-    Scorer, Table, evaluate,
+    Aspects, DotProduct, Error, Evaluation, Filter, FoldIn, HeldOut, List, Protocol, Recommender, Scorer,
+    Table, evaluate,
 };
 
 /// A trained recommender with all that serving it needs: the ids, what each user touched, and item titles.
@@ -169,7 +169,7 @@ impl Model {
     #[doc(hidden)]
     pub fn parts(&self) -> Vec<(&str, &Map<String, Value>)> {
         let parts = self.settings.iter().filter_map(|(name, part)| Some((&**name, part.as_object()?)));
-        let parts = parts.filter(|_| self.scorer.downcast::<Blend>().is_some());
+        let parts = parts.filter(|_| self.scorer.blend().is_some());
         parts
             .chain(std::iter::repeat((&*self.name, &self.settings)))
             .take(self.scorer.parts().len())

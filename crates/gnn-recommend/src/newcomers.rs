@@ -66,7 +66,7 @@ impl NewUsers<'_> {
             self.has_history(user),
             "the history has no item that the model knows, so it explains nothing",
         )?;
-        self.model.split_score(&self.folded.parts(), &self.rows, user, item, most)
+        self.model.split_score(self.folded.recommender(), &self.folded.parts(), &self.rows, user, item, most)
     }
 
     /// As [`Model::evaluate`], where `users` are the ids of these. One without a history counts as unknown.

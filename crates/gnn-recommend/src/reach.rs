@@ -38,7 +38,7 @@ impl<'a> Reach<'a> {
     /// Turns to this user. The sums have the bits of those over all items.
     pub fn score(&mut self, user: User) {
         self.reached.drain(..).for_each(|item| self.sums[item as usize] = f32::NAN);
-        for (touched, strength) in self.history.row_entries(user.index()) {
+        for (touched, strength) in self.history.row_entries(user.index()).filter(|entry| entry.1 != 0.0) {
             for (item, weight) in self.scorer.weights.row_entries(touched as usize) {
                 let sum = &mut self.sums[item as usize];
                 if sum.is_nan() {

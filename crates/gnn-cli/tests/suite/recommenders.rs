@@ -15,9 +15,9 @@ pub fn is_impersonal(model: &str) -> bool {
     model.contains("popular") || model.contains("again")
 }
 
-/// Each model's flags, which keep it small.
+/// The flags of each model that can do without times, which keep it small.
 pub fn models() -> impl Iterator<Item = String> {
-    ModelKind::ALL.iter().map(|kind| match kind.name() {
+    ModelKind::ALL.iter().filter(|kind| !kind.needs_times()).map(|kind| match kind.name() {
         // These cut a vector into aspects or heads.
         name @ ("disenhan" | "han") => format!("--model {name} --dim 40"),
         name if kind.has("dim") || name == "blend" => format!("--model {name} --dim 8"),

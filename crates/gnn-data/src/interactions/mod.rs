@@ -134,7 +134,6 @@ impl Interactions {
     }
 
     /// An entry's distinct times, rising; none if there are no times.
-    #[doc(hidden)]
     pub fn times_of(&self, entry: usize) -> impl Iterator<Item = i64> + Clone + '_ {
         let later = repeats_of(&self.repeats, entry).iter().map(|repeat| repeat.1);
         self.times().map(|times| times[entry]).into_iter().chain(later)
@@ -165,6 +164,11 @@ impl Interactions {
     #[doc(hidden)]
     pub fn latest_time(&self) -> Option<i64> {
         self.times()?.iter().chain(self.repeats.iter().map(|repeat| &repeat.1)).copied().max()
+    }
+
+    /// The time of the newest row that is no stray, such as one dated 2099.
+    pub fn present(&self) -> Option<i64> {
+        crate::weighting::present_of(self)
     }
 
     /// The pairs: a row for each user and a column for each item.

@@ -11,7 +11,6 @@ use foldhash::{HashMap, HashSet};
 use super::{Interactions, Kind, Moment, Row, Shape, sort_history};
 use crate::Error;
 use crate::error::quoted;
-use crate::weighting::present_of;
 
 /// What later rows are that have the user, the item and the time of stored ones, and no order. Parses from `add` or `replace`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +100,7 @@ impl Interactions {
             by_time: self.times.is_some() && rows.times.is_some(),
             by_order: self.has_orders() && rows.has_orders(),
             latest: self.latest_time(),
-            present: rows.times.is_none().then(|| present_of(self)).flatten().map(Moment::at),
+            present: rows.times.is_none().then(|| self.present()).flatten().map(Moment::at),
             later,
             evidence: Evidence::default(),
         };

@@ -1,9 +1,10 @@
 //! What any model should beat.
 
+use gnn_data::Interactions;
 use gnn_graph::Csr;
 use gnn_recommend::{
     DotProduct, Error, Estimator, Hyperparameter, NeighbourScorer, PageRankScorer, Scorer, TrainingData,
-    Traits, Values,
+    Traits, TrendScorer, Values,
 };
 
 /// Scores an item by the sum of its weights.
@@ -20,6 +21,50 @@ impl Estimator for Popular {
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
         Ok(DotProduct::of_totals(data.seen.rows(), &data.weights.sums()[1])?.into())
+    }
+}
+
+/// Scores an item by its number of recent events. Equal counts go to the item with more users in all.
+#[derive(Clone, Copy, Debug)]
+pub struct RecentlyPopular {
+    /// The share of all events, from the last one back, that counts as recent.
+    pub recent: f64,
+}
+
+impl Estimator for RecentlyPopular {
+    const NAME: &str = "recently-popular";
+    const SUMMARY: &str = "the items with the most recent rows";
+    const HYPERPARAMETERS: &[Hyperparameter] = &[Hyperparameter::validated(
+        "recent",
+        0.0..=1.0,
+        &[0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0],
+        |_, _| 3,
+    )];
+    const TRAITS: Traits = Traits::OF_TIME;
+
+    fn new(values: &Values) -> Self {
+        Self { recent: values["recent"] }
+    }
+
+    fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
+        Ok(TrendScorer(self.scores(&*data.timed()?)?).into())
+    }
+}
+
+impl RecentlyPopular {
+    /// Its scores for these interactions.
+    pub fn scores(&self, rows: &Interactions) -> Result<DotProduct, Error> {
+        let seen = rows.pattern();
+        let mut times = Vec::from_iter((0..rows.len()).flat_map(|entry| rows.times_of(entry)));
+        let older = (((1.0 - self.recent) * times.len() as f64) as usize).min(times.len().saturating_sub(1));
+        let since = if times.is_empty() { 0 } else { *times.select_nth_unstable(older).1 };
+        let mut totals = Vec::from_iter(
+            seen.column_counts().into_iter().map(|users| users as f32 / (seen.rows() + 1) as f32),
+        );
+        for (entry, &item) in seen.indices().iter().enumerate() {
+            totals[item as usize] += rows.times_of(entry).filter(|&time| time >= since).count() as f32;
+        }
+        DotProduct::of_totals(seen.rows(), &totals)
     }
 }
 
@@ -64,5 +109,23 @@ impl Estimator for Ppr {
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
         Ok(PageRankScorer::new(data.seen.clone(), self.damping)?.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gnn_graph::Pattern;
+
+    use super::*;
+
+    #[test]
+    fn the_last_tenth_outranks_all_earlier_rows() {
+        // Twelve early users have item 0, six have item 1, and the last two have item 2.
+        let pairs = (0..20).map(|user| (user, u32::from(user >= 12) + u32::from(user >= 18)));
+        let rows = Interactions::new(Pattern::from_pairs((20, 4), pairs).unwrap())
+            .with_times((0..20).collect())
+            .unwrap();
+        let expected = [12.0 / 21.0, 6.0 / 21.0, 2.0 / 21.0 + 1.0 + 1.0, f32::NEG_INFINITY];
+        assert_eq!(RecentlyPopular { recent: 0.1 }.scores(&rows).unwrap().bias(), expected);
     }
 }

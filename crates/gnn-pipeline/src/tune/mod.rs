@@ -189,7 +189,7 @@ impl Job {
             "must be ranking for a tuning; training a model of ratings chooses the penalty and the epochs itself",
         )?;
         refuse_if(
-            matches!(self.kind.method, Method::Blend),
+            self.kind.is_blend(),
             "tune the parts of a blend one by one; it chooses their weights itself",
         )?;
         let has_settings =

@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use gnn_data::{Dataset, IdMap, ItemTable, Joining, Overlap, Relation};
 use gnn_graph::Seed;
 use gnn_models::{Backend, Settings, Snapshot};
-use gnn_recommend::Model;
+use gnn_recommend::{Model, Ranker};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -231,13 +231,16 @@ impl Update {
         }
 
         let mut session = Session::new(&job, &training_set, observer, 0);
-        session.values =
-            plans.iter().any(|plan| plan.0.weighs_rows()).then(|| training_set.all.clone().into());
+        session.values = (job.weighs_rows() || plans.iter().any(|plan| plan.0.weighs_rows()))
+            .then(|| training_set.all.clone().into());
         let fitted = match &mut plans[..] {
             [(part, plan, _)] if !job.kind.is_blend() => {
                 session.as_part(part, |session| plan.fit(session, "update", training_set.all.pattern(), 0))
             }
-            _ => Mixture(plans).fit(&mut session, "update", training_set.all.pattern(), 0),
+            _ => {
+                let trees = old.scorer().downcast().map(|ranker: &Ranker| ranker.trees().clone());
+                Mixture { parts: plans, trees }.fit(&mut session, "update", training_set.all.pattern(), 0)
+            }
         };
         let fitted = if session.stopped { Err(Error::Interrupted) } else { fitted }?;
         let mut settings = old.settings().clone();

@@ -1,12 +1,14 @@
 //! Why any ranking model gives a user and an item their score, by the items of that user's history.
 
+use std::borrow::Cow;
+
 use gnn_data::Interactions;
 use gnn_graph::relations::ITEMS;
 use gnn_graph::{Csr, Item, User};
 use serde::Serialize;
 
 use crate::error::require_id;
-use crate::{Blend, Error, Model, Recommender};
+use crate::{Error, Model, Recommender};
 
 /// A score by its sources. The parts of the whole history, `bias` and `rest` sum to it. It serialises as the object that
 /// `gnn explain --json` prints.
@@ -24,7 +26,7 @@ pub struct HistoryExplanation {
     /// What the item gets whatever the history, such as for its popularity.
     pub bias: f32,
     /// What the history does not account for: how far the user's vector is from a linear map of the history, and any
-    /// network on top.
+    /// network or trees on top.
     pub rest: f32,
 }
 
@@ -50,12 +52,13 @@ impl Model {
     ) -> Result<HistoryExplanation, Error> {
         require_id(user.index(), self.users.len())?;
         let parts = Vec::from_iter(self.scorer.parts().into_iter().map(|(part, _)| part.recommender()));
-        self.split_score(&parts, &self.interactions, user, item, most)
+        self.split_score(self.recommender(), &parts, &self.interactions, user, item, most)
     }
 
-    /// `rankers` give the scores of each part of the model for the users of `rows`.
+    /// `whole` and `rankers` give the scores of the model and of each of its parts for the users of `rows`.
     pub(crate) fn split_score(
         &self,
+        whole: &dyn Recommender,
         rankers: &[&dyn Recommender],
         rows: &Interactions,
         user: User,
@@ -63,17 +66,21 @@ impl Model {
         most: usize,
     ) -> Result<HistoryExplanation, Error> {
         require_id(item.index(), self.items.len())?;
-        let (blend, refusal) = (self.scorer.downcast::<Blend>(), || Error::NoReasons(self.name.clone()));
+        let (blend, refusal) = (self.scorer.blend(), || Error::NoReasons(self.name.clone()));
         if self.rater().is_some() {
             return Err(refusal());
         }
         let (seen, span) = (rows.pattern(), rows.pattern().span(user.index()));
-        let (mut parts, mut score, mut bias) = (vec![0.0; span.len()], 0.0, 0.0);
+        let (mut parts, mut bias) = (vec![0.0; span.len()], 0.0);
         let sources =
             self.scorer.parts().into_iter().zip(rankers).zip(self.fold_ins()?).zip(self.weightings());
         for ((((scorer, weight), ranker), fold_in), weighting) in sources {
             let (floor, factor) = blend.map_or((0.0, 1.0), |blend| blend.scale_of(*ranker, seen, user));
-            let weights = weighting.weights(rows);
+            // Neighbours carry their own weights of the history, which may depend on its order.
+            let weights = match ranker.as_neighbourhood() {
+                Some((_, history)) => Some(Cow::Borrowed(history.values())),
+                None => weighting.weights(rows).map(Cow::Owned),
+            };
             let history = span
                 .clone()
                 .map(|entry| (seen.indices()[entry], weights.as_ref().map_or(1.0, |weights| weights[entry])));
@@ -81,10 +88,10 @@ impl Model {
             // A part of a blend may have nothing to tell.
             let own = own.or(blend.map(|_| Vec::new())).ok_or_else(refusal)?;
             parts.iter_mut().zip(own).for_each(|(sum, part)| *sum += weight * factor * part);
-            score += weight * ((ranker.score_items(user, &[item])[0] - floor) * factor);
             bias +=
                 weight * factor * (scorer.tables().map_or(0.0, |tables| tables.bias()[item.index()]) - floor);
         }
+        let score = whole.score_items(user, &[item])[0];
         let rest = score - bias - parts.iter().sum::<f32>();
         let mut parts = Vec::from_iter(seen.row(user.index()).iter().zip(parts));
         parts.sort_by(|one, other| other.1.total_cmp(&one.1));

@@ -7,7 +7,8 @@ use gnn_graph::{Csr, Item, Pattern, User};
 use projection::Projection;
 use serde_json::{Map, Value};
 
-use crate::{Blend, Error, Model, Recommender, Scores, Table};
+use crate::scorers::UserSignals;
+use crate::{Blend, Error, Model, Ranker, Recommender, Scores, Table};
 
 /// What a [scorer](crate::StoredScorer::fold_in) has prepared for scoring new users.
 pub trait FoldIn: Send + Sync {
@@ -93,6 +94,7 @@ pub(crate) struct FoldedIn<'a> {
     /// One for each part of the model.
     parts: Vec<Box<dyn Recommender + 'a>>,
     blend: Option<(&'a Blend, Pattern)>,
+    ranker: Option<(&'a Ranker, UserSignals)>,
 }
 
 impl Model {
@@ -129,8 +131,12 @@ impl Model {
                 weights: Csr::on(rows.pattern(), weighting.weights(rows)),
             })
         });
-        let blend = self.scorer.downcast().map(|blend| (blend, rows.pattern().clone()));
-        Ok(FoldedIn { parts: parts.collect::<Result<_, _>>()?, blend })
+        let blend = self.scorer.blend().map(|blend| (blend, rows.pattern().clone()));
+        let ranker = match self.scorer.downcast::<Ranker>() {
+            Some(ranker) => Some((ranker, ranker.signals_of(rows)?)),
+            None => None,
+        };
+        Ok(FoldedIn { parts: parts.collect::<Result<_, _>>()?, blend, ranker })
     }
 }
 
@@ -155,9 +161,13 @@ impl Recommender for FoldedIn<'_> {
     }
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
-        match &self.blend {
-            Some((blend, seen)) => blend.score_with(self.parts().into_iter(), seen, users, scores),
-            None => self.parts[0].score_block(users, scores),
+        let parts = self.parts().into_iter();
+        match (&self.blend, &self.ranker) {
+            (Some((_, seen)), Some((ranker, signals))) => {
+                ranker.score_with(parts, (seen, signals), users, scores)
+            }
+            (Some((blend, seen)), None) => blend.score_with(parts, seen, users, scores),
+            (None, _) => self.parts[0].score_block(users, scores),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::{Error, Recommender, Scorer, Scores};
 
 /// The scale comes from so many of a user's best items, since only the top of a ranking matters and the rest
 /// differs wildly between models.
-const TOP: usize = 100;
+pub(super) const TOP: usize = 100;
 
 /// Each part's score counts 0 at the user's hundredth item, and 1 at the mean of the first hundred. Those are unseen
 /// items, unless the blend is for [repeats](Self::repeat).
@@ -27,11 +27,11 @@ pub struct Blend {
 pub type Shortlist = Vec<(Item, Vec<f32>)>;
 
 /// One part's scores for a block of users.
-struct Scaled {
+pub(super) struct Scaled {
     /// For each item, a score for each user.
-    scores: Vec<f32>,
+    pub scores: Vec<f32>,
     /// Each user's best items.
-    lists: Vec<Vec<(u32, f32)>>,
+    pub lists: Vec<Vec<(u32, f32)>>,
     /// What was taken off each user's scores, and what they were then multiplied by.
     floors: Vec<f32>,
     factors: Vec<f32>,
@@ -64,7 +64,7 @@ impl Blend {
     pub fn new(parts: Vec<(Scorer, f32)>, seen: Pattern) -> Result<Self, Error> {
         let fits = |(part, weight): &(Scorer, f32)| {
             let shape = (part.recommender().users(), part.recommender().items());
-            shape == (seen.rows(), seen.columns()) && *weight > 0.0 && part.downcast::<Self>().is_none()
+            shape == (seen.rows(), seen.columns()) && *weight > 0.0 && part.blend().is_none()
         };
         require(!parts.is_empty() && parts.iter().all(fits), "the blend's parts do not fit each other")?;
         Ok(Self { parts, seen, repeat: false })
@@ -77,11 +77,19 @@ impl Blend {
     }
 
     pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
-        let parts = file.weighted_parts(ScorerReader::scorer)?;
-        Ok(Self::new(parts, file.seen().clone())?.repeat(file.has("repeat")).into())
+        Self::read_parts(file).map(Scorer::from)
     }
 
-    fn scaled(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Scaled {
+    pub(super) fn read_parts(file: &ScorerReader) -> Result<Self, Error> {
+        let parts = file.weighted_parts(ScorerReader::scorer)?;
+        Ok(Self::new(parts, file.seen().clone())?.repeat(file.has("repeat")))
+    }
+
+    pub(super) fn recommenders(&self) -> impl Iterator<Item = &dyn Recommender> {
+        self.parts.iter().map(|part| part.0.recommender())
+    }
+
+    pub(super) fn scaled(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Scaled {
         Scaled::of(part, (!self.repeat).then_some(seen), users)
     }
 
@@ -99,13 +107,16 @@ impl Blend {
         users: &[User],
         scores: &mut Scores,
     ) {
-        let mut sums = vec![0.0; seen.columns() * users.len()];
-        for (part, (_, weight)) in parts.zip(&self.parts) {
-            sums.iter_mut()
-                .zip(self.scaled(part, seen, users).scores)
-                .for_each(|(sum, score)| *sum += weight * score);
+        scores.push(&self.sum(parts.map(|part| self.scaled(part, seen, users).scores), users.len()));
+    }
+
+    /// The weighted sum of each part's scaled scores for so many users.
+    pub(super) fn sum(&self, parts: impl Iterator<Item = impl AsRef<[f32]>>, users: usize) -> Vec<f32> {
+        let mut sums = vec![0.0; self.items() * users];
+        for (scores, (_, weight)) in parts.zip(&self.parts) {
+            sums.iter_mut().zip(scores.as_ref()).for_each(|(sum, score)| *sum += weight * score);
         }
-        scores.push(&sums);
+        sums
     }
 
     /// All that a choice of weights needs to know of these users, whose lists leave out what is `hidden`.
@@ -139,7 +150,7 @@ impl Recommender for Blend {
     }
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
-        self.score_with(self.parts.iter().map(|part| part.0.recommender()), &self.seen, users, scores);
+        self.score_with(self.recommenders(), &self.seen, users, scores);
     }
 }
 

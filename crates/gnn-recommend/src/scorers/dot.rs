@@ -77,6 +77,31 @@ impl StoredScorer for DistanceScorer {
     }
 }
 
+/// The items' recent popularity, as biases alone. A model with such a part also gives it to users without a history.
+#[derive(Clone, Debug)]
+pub struct TrendScorer(pub DotProduct);
+
+impl TrendScorer {
+    pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
+        Ok(Self(file.tables()?).into())
+    }
+}
+
+impl StoredScorer for TrendScorer {
+    fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
+        file.tables(&self.0);
+        "trend"
+    }
+
+    fn fold_in(self: Arc<Self>, context: &FoldInContext) -> Result<Box<dyn FoldIn>, Error> {
+        fold_in(&self.0, context)
+    }
+
+    fn tables(&self) -> Option<&DotProduct> {
+        Some(&self.0)
+    }
+}
+
 /// Lets a type rank exactly as the [`DotProduct`] in one of its fields does.
 macro_rules! ranks_as {
     ($scorer:ty, $field:tt) => {
@@ -105,4 +130,5 @@ macro_rules! ranks_as {
 }
 
 ranks_as!(DistanceScorer, 0);
+ranks_as!(TrendScorer, 0);
 ranks_as!(LeastSquaresScorer, tables);

@@ -8,6 +8,7 @@ mod least_squares;
 mod neighbours;
 mod page_rank;
 mod pair_mlp;
+mod ranker;
 mod reranked;
 
 use std::any::Any;
@@ -16,7 +17,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 pub use blend::{Blend, Shortlist};
-pub use dot::DistanceScorer;
+pub use dot::{DistanceScorer, TrendScorer};
 pub(crate) use file::Scoring;
 pub use file::{ReadScorer, ScorerReader, ScorerWriter};
 pub use filter::{GraphFilterScorer, LowPass};
@@ -25,6 +26,8 @@ pub use least_squares::LeastSquaresScorer;
 pub use neighbours::NeighbourScorer;
 pub use page_rank::PageRankScorer;
 pub use pair_mlp::PairMlp;
+pub(crate) use ranker::UserSignals;
+pub use ranker::{Candidates, Ranker, Tree, Trees};
 pub use reranked::Reranked;
 
 use crate::ratings::RatingScorer;
@@ -40,6 +43,8 @@ const KINDS: &[(&str, ReadScorer)] = &[
     ("neighbours", NeighbourScorer::read),
     ("filter", GraphFilterScorer::read),
     ("blend", Blend::read),
+    ("trend", TrendScorer::read),
+    ("ranker", Ranker::read),
     ("ratings", RatingScorer::read),
 ];
 
@@ -114,9 +119,14 @@ impl Scorer {
         (&*self.0 as &dyn Any).downcast_ref()
     }
 
+    /// The blend that it is, or whose candidates it orders.
+    pub(crate) fn blend(&self) -> Option<&Blend> {
+        self.downcast().or_else(|| self.downcast().map(|ranker: &Ranker| &ranker.blend))
+    }
+
     /// A blend's parts with their weights, or else itself.
     pub(crate) fn parts(&self) -> Vec<(&Self, f32)> {
-        match self.downcast::<Blend>() {
+        match self.blend() {
             Some(blend) => blend.parts.iter().map(|(part, weight)| (part, *weight)).collect(),
             None => vec![(self, 1.0)],
         }

@@ -24,6 +24,8 @@ pub struct NeighbourScorer {
     pub(crate) bias: Vec<f32>,
     by_bias: LazyCache<Vec<(u32, f32)>>,
     counts_events: bool,
+    /// The half-life of an item's weight, in places from the end of a history, if the order counts.
+    recency: Option<f32>,
 }
 
 impl NeighbourScorer {
@@ -35,7 +37,26 @@ impl NeighbourScorer {
         )?;
         let bias = |count: u32| if count == 0 { f32::NEG_INFINITY } else { TIE_BREAK * count as f32 };
         let bias = history.column_counts().into_iter().map(bias).collect();
-        Ok(Self { bias, history, weights, by_bias: LazyCache::default(), counts_events: false })
+        Ok(Self {
+            bias,
+            history,
+            weights,
+            by_bias: LazyCache::default(),
+            counts_events: false,
+            recency: None,
+        })
+    }
+
+    /// For the users of `seen`, whose `sequences` have their items from the oldest on. An item's weight halves with every `recency`
+    /// places from the end of its sequence.
+    pub fn by_recency(
+        seen: &Pattern,
+        sequences: impl Iterator<Item = impl DoubleEndedIterator<Item = u32>>,
+        recency: f32,
+        weights: Csr,
+    ) -> Result<Self, Error> {
+        let history = weighted_by_recency(seen, sequences, recency);
+        Ok(Self { recency: Some(recency), ..Self::new(history, weights)? })
     }
 
     /// Whether its histories were [weighted by their numbers of events](StoredScorer::counts_events).
@@ -46,6 +67,7 @@ impl NeighbourScorer {
 
     pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
         let scorer = Self::new(file.history()?, file.sparse(TENSORS, file.seen().columns())?)?;
+        let scorer = Self { recency: file.parameter("recency").map(|recency| recency as f32), ..scorer };
         Ok(scorer.counting_events(file.parameter("counts_events").is_some()).into())
     }
 
@@ -66,7 +88,7 @@ impl NeighbourScorer {
         for (lane, user) in users.iter().enumerate() {
             by_user.extend_from_slice(&self.bias);
             let sums = &mut by_user[lane * items..];
-            for (touched, strength) in history.row_entries(user.index()) {
+            for (touched, strength) in history.row_entries(user.index()).filter(|entry| entry.1 != 0.0) {
                 for (item, weight) in self.weights.row_entries(touched as usize) {
                     sums[item as usize] += strength * weight;
                 }
@@ -84,6 +106,23 @@ impl NeighbourScorer {
             scores.push(&by_item[..count * users.len()]);
         }
     }
+}
+
+/// An item weighs by its latest place. After ten half-lives it weighs nothing, which bounds the cost of a long history.
+fn weighted_by_recency<V>(
+    history: &Csr<V>,
+    sequences: impl Iterator<Item = impl DoubleEndedIterator<Item = u32>>,
+    recency: f32,
+) -> Csr {
+    let mut weights = vec![0.0_f32; history.entries()];
+    for (user, sequence) in (0..history.rows() as u32).zip(sequences) {
+        for (place, item) in sequence.rev().take((10.0 * recency).ceil() as usize).enumerate() {
+            if let Some(entry) = history.position(user, item) {
+                weights[entry] = weights[entry].max((-(place as f32) / recency).exp2());
+            }
+        }
+    }
+    history.with_values(weights)
 }
 
 impl Recommender for NeighbourScorer {
@@ -111,6 +150,9 @@ impl StoredScorer for NeighbourScorer {
         if self.counts_events {
             file.parameter("counts_events", 1.0);
         }
+        if let Some(recency) = self.recency {
+            file.parameter("recency", recency.into());
+        }
         "neighbours"
     }
 
@@ -137,7 +179,13 @@ impl StoredScorer for NeighbourScorer {
 
 impl FoldIn for Arc<NeighbourScorer> {
     fn recommender(&self, histories: Histories) -> Result<Box<dyn Recommender + '_>, Error> {
-        Ok(Box::new(ForHistories { scorer: self, history: histories.into_weights() }))
+        let Some(recency) = self.recency else {
+            return Ok(Box::new(ForHistories { scorer: self, history: histories.into_weights() }));
+        };
+        let sequence = |user| histories.sequence(User(user)).into_iter().map(|event| event.0.0);
+        let sequences = (0..histories.weights().rows() as u32).map(sequence);
+        let history = weighted_by_recency(histories.weights(), sequences, recency);
+        Ok(Box::new(ForHistories { scorer: self, history }))
     }
 
     fn contributions(&self, history: &Csr, item: Item) -> Result<Option<Vec<f32>>, Error> {

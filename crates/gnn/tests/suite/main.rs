@@ -1,6 +1,7 @@
 //! The library as another crate sees it.
 
 mod descriptions;
+mod future;
 mod observers;
 mod own_layer;
 mod own_model;

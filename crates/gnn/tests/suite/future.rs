@@ -1,0 +1,176 @@
+//! The models that follow time, on a synthetic shop with tastes, fashions, sequels and staples.
+
+use std::sync::LazyLock;
+
+use gnn::data::{Shares, SplitMethod};
+use gnn::embed::recommenders::baselines::RecentlyPopular;
+use gnn::recommend::{Blend, Ranker, Subject, Trees};
+use gnn::{
+    Dataset, Job, Model, Protocol, Query, ReadOptions, Report, Request, Seed, Settings, Source, Update,
+};
+
+const USERS: u64 = 1200;
+const DAYS: u64 = 200;
+const DAY: u64 = 86_400;
+const START: u64 = 1_700_000_000;
+
+/// A user, an item and a day.
+type Row = (String, String, u64);
+
+/// Each user comes every 12 to 16 days, and buys one item. Every other user buys a staple on every other visit too.
+fn shop() -> Vec<Row> {
+    let mut rows = Vec::new();
+    for user in 0..USERS {
+        let mut last = user % 200;
+        for (visit, day) in (user % 13..DAYS).step_by(12 + user as usize % 5).enumerate() {
+            let draw = |what: u64, among: u64| Seed::new(user).at(day).at(what).value() % among;
+            let item = match draw(0, 3) {
+                0 => format!("fashion{}", day / 4 + draw(1, 12)),
+                kind => {
+                    last = if kind == 1 { (last + 1) % 200 } else { user % 10 * 20 + draw(1, 20) };
+                    format!("book{last}")
+                }
+            };
+            rows.push((format!("u{user}"), item, day));
+            if user % 2 == 0 && visit % 2 == 0 {
+                rows.push((format!("u{user}"), format!("staple{}", user % 14), day));
+            }
+        }
+    }
+    rows.sort_by_key(|row| row.2);
+    rows
+}
+
+fn read(rows: &[Row]) -> Dataset {
+    let lines = rows.iter().map(|(user, item, day)| format!("{user},{item},{}\n", START + day * DAY));
+    let text = String::from_iter(["user,item,time\n".to_owned()].into_iter().chain(lines));
+    Dataset::read(&Source::bytes("shop.csv", text.into_bytes()), &ReadOptions::default()).unwrap()
+}
+
+fn job(model: &str) -> Job {
+    let settings =
+        if ["auto", "lightgcn"].contains(&model) { Settings::default().dim(16) } else { Settings::default() };
+    Job::new(model).unwrap().settings(settings).protocol(Protocol::default().cutoffs([5]))
+}
+
+fn run(job: Job, rows: &[Row]) -> (Model, Report) {
+    job.run(read(rows), &mut ()).unwrap()
+}
+
+static AUTO: LazyLock<(Model, Report)> = LazyLock::new(|| run(job("auto"), &shop()));
+
+fn ndcg(report: &Report) -> f64 {
+    report.metrics.get("ndcg@5").unwrap()
+}
+
+fn list(model: &Model, request: Request) -> Vec<(String, f32)> {
+    model.query(&request).unwrap().lists[0].items.iter().map(|&(item, score)| (item.into(), score)).collect()
+}
+
+fn ids(model: &Model, request: Request) -> Vec<String> {
+    list(model, request).into_iter().map(|listed| listed.0).collect()
+}
+
+#[test]
+fn auto_beats_each_of_its_parts_on_the_future() {
+    let (model, report) = &*AUTO;
+    assert!(model.scorer().downcast::<Ranker>().is_some());
+    for part in ["lightgcn", "transitions", "recently-popular"] {
+        let (_, of_part) = run(job(part).split(SplitMethod::Time, Shares::default()), &shop());
+        assert_eq!(of_part.held_out, report.held_out, "{part}");
+        assert!(ndcg(report) > 1.1 * ndcg(&of_part), "{part}: {} against {}", ndcg(report), ndcg(&of_part));
+    }
+}
+
+#[test]
+fn auto_beats_buying_again_on_repeats() {
+    let (model, report) = run(job("auto").repeat(true), &shop());
+    let again = report.baseline.metrics.get("ndcg@5").unwrap();
+    assert!(ndcg(&report) > 1.2 * again, "{} against {again}", ndcg(&report));
+    // A new user with the same rows has the same features, so only the folded-in vector differs.
+    let own = Vec::from_iter(shop().into_iter().filter(|row| row.0 == "u0"));
+    let as_new = ids(&model, Request::new(Query::Interactions(read(&own).into()), Default::default()).k(5));
+    let known = ids(&model, Request::users(["u0"]).k(5));
+    assert!(known.iter().filter(|item| as_new.contains(item)).count() >= 3, "{known:?} {as_new:?}");
+}
+
+#[test]
+fn auto_has_the_same_bytes_at_any_thread_count_and_after_saving() {
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let (model, _) = one_thread.install(|| run(job("auto"), &shop()));
+    assert!(model.scorer() == AUTO.0.scorer());
+    let folder = tempfile::tempdir().unwrap();
+    model.save(folder.path().join("m.gnn")).unwrap();
+    let loaded = Model::load(folder.path().join("m.gnn")).unwrap();
+    for request in [Request::all(), Request::history(["book7", "book8"])] {
+        assert_eq!(loaded.query(&request).unwrap(), model.query(&request).unwrap());
+    }
+}
+
+#[test]
+fn auto_fills_filtered_lists_and_explains_their_scores() {
+    let model = &AUTO.0;
+    let all = list(model, Request::users(["u3"]).k(1000));
+    let seen = model.interactions().pattern().row(model.user("u3").unwrap().index()).len();
+    assert_eq!(all.len() + seen, model.items().len());
+    let denied = all[..all.len() - 10].iter().map(|listed| &listed.0);
+    assert_eq!(list(model, Request::users(["u3"]).deny(denied)), all[all.len() - 10..]);
+    let reasons = serde_json::to_value(model.reasons(Subject::User("u3"), &all[0].0, None).unwrap()).unwrap();
+    assert_eq!(reasons["score"].as_f64(), Some(all[0].1.into()));
+    let similar =
+        ids(model, Request::new(Query::SimilarItems(vec!["book50".into()]), Default::default()).k(1));
+    assert!((40..60).any(|book| similar[0] == format!("book{book}")), "{similar:?}");
+}
+
+#[test]
+fn an_update_keeps_the_trees_and_moves_the_trend_on() {
+    let rows = Vec::from_iter((0..500).map(|user| (format!("u{user}"), "novelty".to_owned(), DAYS + 1)));
+    let (updated, _) = Update::default().rows(read(&rows)).run(&AUTO.0, &mut ()).unwrap();
+    let trees = |model: &Model| model.scorer().downcast::<Ranker>().unwrap().trees().clone();
+    assert_eq!(trees(&updated), trees(&AUTO.0));
+    assert_eq!(ids(&updated, Request::history(["unknown"]).k(1)), ["novelty"]);
+    assert!(ids(&updated, Request::users(["u901"]).k(20)).contains(&"novelty".into()));
+}
+
+#[test]
+fn nothing_after_the_cut_reaches_the_tested_model() {
+    let (rows, job) = (shop(), job("auto").keep_tested(true));
+    let (model, report) = run(job.clone(), &rows);
+    let cut = (report.newest.unwrap().from as u64 - START) / DAY;
+    // A few later rows get another item, which leaves the ids and the cut as they are.
+    let mut other = rows.clone();
+    let is_later_book = |row: &&mut Row| row.2 > cut && row.1.starts_with("book");
+    other.iter_mut().filter(is_later_book).take(20).for_each(|row| row.1 = "book0".into());
+    assert!(run(job, &other).0.scorer() == model.scorer());
+
+    // Features from rows that the first stage has not learnt from would know the labels.
+    let (past, all) = (model.interactions(), read(&rows));
+    let trend = RecentlyPopular { recent: 0.1 }.scores(past).unwrap();
+    let blend = || Blend::new(vec![(trend.clone().into(), 1.0)], past.pattern().clone()).unwrap();
+    assert!(Ranker::new(blend(), past, Trees::default()).is_ok());
+    assert!(Ranker::new(blend(), all.interactions(), Trees::default()).is_err());
+}
+
+#[test]
+fn transitions_follow_the_order_of_a_history() {
+    let (model, _) = run(job("transitions"), &shop());
+    for (history, next) in [(["book110", "book30"], "book31"), (["book30", "book110"], "book111")] {
+        assert_eq!(ids(&model, Request::history(history).k(1)), [next]);
+        let history = history.map(String::from);
+        let reasons =
+            serde_json::to_value(model.reasons(Subject::History(&history), next, None).unwrap()).unwrap();
+        assert_eq!(reasons["history"][0]["id"], history[1]);
+        assert!(reasons["rest"].as_f64().unwrap().abs() < 1e-6, "{reasons}");
+    }
+}
+
+#[test]
+fn each_takes_tiny_data_and_refuses_data_without_times() {
+    let rows = [("ann", "pen", 0), ("bob", "pen", 1), ("bob", "ink", 2), ("cyd", "pad", 3)];
+    let rows = rows.map(|(user, item, day)| (user.to_owned(), item.to_owned(), day));
+    for model in ["auto", "transitions", "recently-popular"] {
+        assert_eq!(ids(&run(job(model), &rows).0, Request::users(["ann"])).len(), 2, "{model}");
+        let error = job(model).run(Dataset::from_pairs([("ann", "pen")]).unwrap(), &mut ()).unwrap_err();
+        assert!(error.to_string().contains("`time_column`"), "{model}: {error}");
+    }
+}
