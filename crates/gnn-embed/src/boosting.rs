@@ -243,7 +243,7 @@ mod tests {
     fn the_scores_approach_the_true_log_odds_in_spite_of_sampled_misses() {
         // Of 130 candidates, the ten with the value 1 are the first ones, and together get half of the hits.
         let case = |user: usize| {
-            let hit = if user % 2 == 0 { user / 2 % 10 } else { 10 + user / 2 % 120 };
+            let hit = if user.is_multiple_of(2) { user / 2 % 10 } else { 10 + user / 2 % 120 };
             let features = vec![(0..130).map(|at| f32::from(at < 10)).collect()];
             Case { features, hits: (0..130).map(|at| at == hit).collect() }
         };

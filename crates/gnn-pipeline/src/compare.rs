@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gnn_data::{AtomicFile, Dataset, ReadSummary};
+use gnn_data::{AtomicFile, Dataset, ReadSummary, SplitMethod};
 use gnn_recommend::HeldOutCounts;
 use serde::{Serialize, Serializer};
 

@@ -68,15 +68,9 @@ impl Protocol {
 
     /// Whether the settings make sense; [`evaluate`] asks too, but a caller may want to know before training.
     pub fn check(&self) -> Result<(), Error> {
-        require(!self.cutoffs.is_empty() && !self.cutoffs.contains(&0), "k must be at least 1")?;
-        require(
-            self.half_life > 0.0 && self.half_life.is_finite(),
-            "the half-life must be a number above 0",
-        )?;
-        require(
-            self.negatives.is_none_or(|(count, _)| count > 0),
-            "the number of negatives must be at least 1",
-        )
+        require(!self.cutoffs.is_empty() && !self.cutoffs.contains(&0), "`k` must be at least 1")?;
+        require(self.half_life > 0.0 && self.half_life.is_finite(), "`half_life` must be a number above 0")?;
+        require(self.negatives.is_none_or(|(count, _)| count > 0), "`negatives` must be at least 1")
     }
 
     fn longest(&self) -> usize {

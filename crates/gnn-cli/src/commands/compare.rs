@@ -7,6 +7,7 @@ use gnn_pipeline::{Comparison, ComparisonRow, Group, Job};
 
 use crate::flags::{Common, EvalArgs, JobInput, Repeats, models_help};
 use crate::progress::Watcher;
+use crate::spelling::with_flags;
 use crate::{saving, tables};
 
 const QUICK: &str = "lightgcn,mf,als,itemknn,gfcf,chebycf,popular";
@@ -53,13 +54,14 @@ impl Compare {
         common.open_backend()?;
 
         let mut watcher = Watcher::start(console)?;
-        let (comparison, page) = if common.report().is_some() {
+        let (mut comparison, page) = if common.report().is_some() {
             let (comparison, page) = job.compare_with_page(&models, inputs, None, &mut watcher)?;
             (comparison, Some(page))
         } else {
             (job.compare(&models, inputs, &mut watcher)?, None)
         };
         drop(watcher);
+        comparison.failed.values_mut().for_each(|cause| *cause = with_flags(cause));
         let mut warnings = Vec::from_iter(
             comparison.interrupted.then(|| "interrupted: the later models are missing".to_owned()),
         );

@@ -4,6 +4,8 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 use gnn_pipeline::{ModelKind, NetworkSettings, SettingInfo, Settings, Task};
 
+use crate::spelling::with_flags;
+
 /// The settings that a command takes.
 pub trait Settable: Default + 'static {
     fn all() -> impl Iterator<Item = &'static SettingInfo>;
@@ -19,7 +21,7 @@ impl Settable for Settings {
     }
 
     fn set_text(&mut self, name: &str, text: &str) -> Result<(), String> {
-        self.set(name, text).map_err(|cause| cause.to_string())
+        self.set(name, text).map_err(|cause| with_flags(&cause.to_string()))
     }
 }
 
@@ -34,7 +36,7 @@ impl<const TASK: usize> Settable for OfTask<TASK> {
     }
 
     fn set_text(&mut self, name: &str, text: &str) -> Result<(), String> {
-        self.0.set(name, text).map_err(|cause| cause.to_string())
+        self.0.set(name, text).map_err(|cause| with_flags(&cause.to_string()))
     }
 }
 

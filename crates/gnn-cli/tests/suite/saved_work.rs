@@ -148,6 +148,8 @@ fn an_output_replaces_its_own_kind_and_no_other() {
         "1\t2\n2\t3\n3\t1\n",
         "1\t2\t0.5\n2\t3\t1.5\n",
         "1\t2\t3\t881250949\n2\t1\t4\t881250950\n",
+        "1\t2\t5\n2\t3\t4\n5\t1\t3\n3\t4\t2\n",
+        "pen\t3.5\nink\t4.99\n",
         "node\tlabel\na\t1\n",
         "[package]\nname = \"mine\"\n",
         "Some notes.\n",

@@ -163,7 +163,8 @@ fn a_value_that_returns_to_an_earlier_one_is_the_latest() {
     };
     for (files, expected) in [
         ([(0, 1), (1, 5), (2, 1)].map(rated), None),
-        ([(0, 5), (1, 1), (2, 5)].map(rated), Some(5.0)),
+        // As in one file, the latest rating counts for each of the pair's two likes.
+        ([(0, 5), (1, 1), (2, 5)].map(rated), Some(10.0)),
         ([(0, "failed"), (1, "paid"), (2, "refunded")].map(ordered), None),
         ([(0, "paid"), (1, "failed"), (2, "paid")].map(ordered), Some(1.0)),
     ] {

@@ -129,15 +129,17 @@ impl Join<'_> {
 
     /// For each of the `new` rows, the stored one that it may be.
     fn matches(&self, stored: &[Row], new: &[Row]) -> Vec<Option<Match>> {
-        let key = |row: &Row| {
+        // An export may date an order by its latest change, so in the end its lines match at `any_time`.
+        let key = |row: &Row, any_time: bool| {
             let order = if self.by_order { row.order } else { 0 };
-            (row.item, order, if self.by_time || order == 0 { row.time } else { Moment::NONE }, row.kind)
+            let is_timeless = order != 0 && (!self.by_time || (any_time && row.kind == Kind::Like));
+            (row.item, order, if is_timeless { Moment::NONE } else { row.time }, row.kind)
         };
         let values = |row: &Row| (row.amount.to_bits(), row.rating.map(f32::to_bits));
         let (mut matches, mut is_taken) = (vec![None; new.len()], vec![false; stored.len()]);
-        for is_exact in [true, false] {
+        for (is_exact, any_time) in [(true, false), (false, false), (true, true)] {
             let mut open = BTreeMap::<_, Vec<usize>>::new();
-            let place = |row: &Row| (key(row), is_exact.then(|| values(row)));
+            let place = |row: &Row| (key(row, any_time), is_exact.then(|| values(row)));
             for at in (0..stored.len()).rev().filter(|&at| !is_taken[at]) {
                 open.entry(place(&stored[at])).or_default().push(at);
             }
@@ -250,7 +252,9 @@ impl Join<'_> {
         };
         let latest = |rows: &[Row]| {
             let statements = rows.iter().enumerate().filter(|(_, row)| says(row).is_some());
-            HashMap::from_iter(statements.map(|(at, row)| ((row.item, row.order, row.time), at)))
+            let key =
+                |row: &Row| (row.item, row.order, if self.has_order(row) { Moment::NONE } else { row.time });
+            HashMap::from_iter(statements.map(|(at, row)| (key(row), at)))
         };
         let matched = matches.iter().flatten().map(|&(Match::Same(at) | Match::Changed(at))| at);
         let matched = HashSet::from_iter(matched);

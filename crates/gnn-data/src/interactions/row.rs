@@ -63,6 +63,10 @@ impl Moment {
         self != Self::NONE
     }
 
+    pub fn day(self) -> i64 {
+        self.seconds.div_euclid(86_400)
+    }
+
     /// Whether it is more than a date.
     pub fn has_time_of_day(self) -> bool {
         self.is_known() && (self.seconds % 86_400 != 0 || self.nanos != 0)

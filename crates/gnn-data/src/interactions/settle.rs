@@ -1,6 +1,6 @@
 //! What is left of a user's rows after their returns, cancellations and dislikes.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::feedback::{Feedback, Verdict};
 use super::row::{Kind, Moment, Row};
@@ -50,28 +50,38 @@ impl Settlement {
 
 /// Applies one pair's cancellations, undoings and returns to the rows before them.
 fn take_back(rows: &[Row], pair: impl Iterator<Item = usize> + Clone, left: &mut [f32]) {
-    let has_cancelled = pair.clone().any(|at| rows[at].kind == Kind::Cancelled);
+    let cancelled = HashSet::from_iter(
+        pair.clone().filter(|&at| rows[at].kind == Kind::Cancelled).map(|at| rows[at].order),
+    );
+    // The refund of a cancelled order has nothing more to take back.
+    let is_cancelled = |order: u32| order != 0 && cancelled.contains(&order);
     // The purchases so far, by their order or else by their time.
     let mut lines = HashMap::<Result<u32, i64>, Vec<usize>>::default();
     let (mut bought, mut intended, mut due, mut undated) = (Vec::new(), Vec::new(), 0.0, 0.0);
-    let mut now = Moment::NONE;
+    let (mut now, mut due_on) = (Moment::NONE, None);
     for at in pair {
         let row = &rows[at];
-        // A return comes after the purchases of its own moment, and without a time after all.
-        if std::mem::replace(&mut now, row.time) != row.time {
-            take_off(std::mem::take(&mut due), &mut bought, left);
+        // A return comes after the purchases of its own moment, or day if it has only that, and without a time after all.
+        if now != row.time {
+            let rest = take_off(due, &mut bought, left);
+            due = if due_on == Some(row.time.day()) { rest } else { 0.0 };
+            now = row.time;
         }
         let by_time = Err(row.time.seconds);
         match row.kind {
             Kind::Like | Kind::Total => {
                 bought.push(at);
-                if has_cancelled {
+                if !cancelled.is_empty() {
                     lines.entry(if row.order == 0 { by_time } else { Ok(row.order) }).or_default().push(at);
                 }
             }
             Kind::Intent => intended.push(at),
             Kind::Undo => intended.pop().into_iter().for_each(|earlier| left[earlier] = 0.0),
-            Kind::Return | Kind::Against if row.time.is_known() => due += row.amount,
+            Kind::Return if is_cancelled(row.order) => {}
+            Kind::Return | Kind::Against if row.time.is_known() => {
+                due += row.amount;
+                due_on = (!row.time.has_time_of_day()).then(|| row.time.day());
+            }
             Kind::Return | Kind::Against => undated += row.amount,
             Kind::Cancelled => match lines.remove(&Ok(row.order)) {
                 Some(order) => order.into_iter().for_each(|line| left[line] = 0.0),
@@ -89,14 +99,15 @@ fn take_back(rows: &[Row], pair: impl Iterator<Item = usize> + Clone, left: &mut
     take_off(due + undated, &mut bought, left);
 }
 
-/// Takes an amount off purchases, from the last one back.
-fn take_off(mut amount: f32, bought: &mut Vec<usize>, left: &mut [f32]) {
+/// Takes an amount off purchases, from the last one back, and gives what they could not take.
+fn take_off(mut amount: f32, bought: &mut Vec<usize>, left: &mut [f32]) -> f32 {
     while let Some(&last) = bought.last().filter(|_| amount > 0.0) {
         let rest = left[last] - amount;
         let is_even = rest.abs() < 1e-6 * left[last];
         (left[last], amount) = if is_even { (0.0, 0.0) } else { (rest.max(0.0), (-rest).max(0.0)) };
         bought.pop_if(|last| left[*last] == 0.0);
     }
+    amount
 }
 
 /// Whether the user's latest word on the item is against it.

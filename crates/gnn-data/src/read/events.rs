@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use heck::ToSnakeCase;
+
 use super::names::{among, plain};
 use crate::Error;
 use crate::error::quoted;
@@ -89,22 +91,30 @@ fn usual_effect(event: &str) -> Option<Effect> {
     let kind = kinds.into_iter().find(|(words, _)| among(words, &name));
     kind.map(|(_, kind)| Effect::Counts(kind, 1.0))
         .or(among(IMPRESSIONS, &name).then_some(Effect::Impression))
-        .or_else(|| kind_by_words(event).map(|kind| Effect::Counts(kind, 1.0)))
+        .or_else(|| effect_by_words(event))
 }
 
-/// What one word of a longer name says, as in `item_returned` or `Canceled (refund)`, unless another word takes it back.
-fn kind_by_words(name: &str) -> Option<Kind> {
-    let name = name.to_lowercase();
+/// What one word of a longer name says, as in `ItemReturned` or `Canceled (refund)`, unless another word takes it back.
+fn effect_by_words(name: &str) -> Option<Effect> {
+    let name = name.to_snake_case();
     let has = |words| name.split(|letter: char| !letter.is_alphabetic()).any(|word| among(words, word));
-    let kinds = [
-        ("returned refunded cancelled canceled voided", Kind::Return),
-        ("dislike disliked", Kind::Dislike),
-        ("remove removed", Kind::Undo),
+    let counts = |kind| Effect::Counts(kind, 1.0);
+    let effects = [
+        (
+            "return returned refund refunded cancel cancelled canceled cancellation voided",
+            counts(Kind::Return),
+        ),
+        ("failed declined denied rejected reversed", counts(Kind::Cancelled)),
+        ("dislike disliked hide", counts(Kind::Dislike)),
+        ("remove removed delete deleted", counts(Kind::Undo)),
+        ("impression impressions shown", Effect::Impression),
     ];
-    let mut found = kinds.into_iter().filter(|(words, _)| has(words));
-    // A dislike that is removed is neither.
+    let mut found = effects.into_iter().filter(|(words, _)| has(words));
+    // A dislike that is removed is neither, and nor is a refund that is denied.
     let only = found.next().filter(|_| found.next().is_none());
-    only.filter(|_| !has("not no non never partial partially partly part undo")).map(|(_, kind)| kind)
+    let is_qualified =
+        has("not no non never partial partially partly part undo visit view viewed click clicked");
+    only.filter(|_| !is_qualified).map(|(_, effect)| effect)
 }
 
 pub(super) fn is_known_event(event: &str) -> bool {
@@ -144,8 +154,15 @@ pub(super) fn is_cancelled(status: &str) -> bool {
     let name = name.strip_prefix("wc").unwrap_or(&name);
     among(RETURNS, name)
         || among(FAILURES, name)
-        || kind_by_words(status) == Some(Kind::Return)
+        || matches!(effect_by_words(status), Some(Effect::Counts(Kind::Return | Kind::Cancelled, _)))
         || ["cancelledby", "canceledby"].iter().any(|by| name.starts_with(by))
+}
+
+/// Whether a cell says yes or holds a date. Databases write `NaT` or a year such as 0000 where there is none.
+pub(super) fn is_marked(cell: &str) -> bool {
+    let is_placeholder =
+        ["0000", "0001", "1900-01-01", "1970-01-01", "9999"].iter().any(|start| cell.starts_with(start));
+    truth_of(cell).unwrap_or_else(|| cell.contains(|letter: char| letter.is_ascii_digit()) && !is_placeholder)
 }
 
 /// What a cell of a column of yes and no says; `None` if it is neither.

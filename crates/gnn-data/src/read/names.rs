@@ -66,6 +66,7 @@ impl Role {
             Self::Rating => [
                 among("rating ratings stars overall bookrating userrating starrating", name),
                 among("star ratingvalue ratingscore reviewscore", name)
+                    || joins("rating stars", "15 05 110 010 1to5 1to10 outof5 outof10", name)
                     || joins("review reviews my your customer given num", "rating stars star", name),
                 among("score weight", name),
                 among("plays playcount count quantity qty value", name),
@@ -80,7 +81,8 @@ impl Role {
                 joins("order", "id", name),
                 joins(ORDERS, ID_SUFFIXES, name),
                 among(ORDERS, name),
-                joins("purchase sale sales salesorder cart ticket bill booking", ID_SUFFIXES, name),
+                joins("purchase sale sales salesorder cart ticket bill booking", ID_SUFFIXES, name)
+                    || name.ends_with("orderid"),
             ],
             Self::Quantity => [
                 among("quantity qty", name),
@@ -90,14 +92,18 @@ impl Role {
             ],
             Self::Event => [
                 joins("event action behavior behaviour interaction activity feedback", "type", name),
-                among("event eventname action behavior behaviour", name),
-                among("type kind feedback interaction activity reaction vote", name),
+                among("event eventname action actionname behavior behaviour", name),
+                among("type transactiontype kind feedback interaction activity reaction vote", name),
                 false,
             ],
             Self::Status => [
                 among("status state", name)
                     || joins(ORDERS, "status state", name)
-                    || joins("financial payment fulfillment fulfilment line lineitem item", "status", name)
+                    || joins(
+                        "financial payment fulfillment fulfilment line lineitem item orderitem orderline",
+                        "status",
+                        name,
+                    )
                     || joins(
                         "delivery shipping shipment purchase sale booking return refund",
                         "status",
@@ -182,7 +188,7 @@ pub(super) fn among(words: &str, name: &str) -> bool {
     words.split(' ').any(|word| word == name)
 }
 
-fn joins(stems: &str, suffixes: &str, name: &str) -> bool {
+pub(super) fn joins(stems: &str, suffixes: &str, name: &str) -> bool {
     stems.split(' ').any(|stem| name.strip_prefix(stem).is_some_and(|suffix| among(suffixes, suffix)))
 }
 

@@ -1,8 +1,8 @@
 //! The columns that say what became of a row: its quantity, event, status and labels.
 
 use super::columns::Choice;
-use super::events::{Effect, EventWeights, effect_of, is_cancelled, truth_of};
-use super::names::{Role, among, plain};
+use super::events::{Effect, EventWeights, effect_of, is_cancelled, is_marked, truth_of};
+use super::names::{Role, among, joins, plain};
 use super::options::ReadOptions;
 use super::summary::ReadSummary;
 use super::values::parse_finite;
@@ -33,6 +33,7 @@ impl Signal {
     pub fn of<'a>(name: &str, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         let name = &plain(name);
         let bare = name.strip_prefix("is").or(name.strip_prefix("has")).unwrap_or(name);
+        let bare = bare.strip_suffix("flag").unwrap_or(bare);
         let mut cells = cells.filter(|cell| !is_missing(cell));
         let is_binary = |cell: &str| {
             truth_of(cell).is_some()
@@ -40,9 +41,10 @@ impl Signal {
         };
         if Role::Status.rank(name).is_some() {
             Some(Self::Status)
-        } else if among("cancelledat canceledat", name) {
+        } else if joins("cancelled canceled cancel cancellation refunded refund returned", "at on date", name)
+        {
             Some(Self::Cancelled)
-        } else if among("cancelled canceled voided returned refunded", bare) {
+        } else if among("cancel cancelled canceled voided return returned refund refunded", bare) {
             cells.all(is_binary).then_some(Self::Cancelled)
         } else if among("dislike disliked hate", bare) {
             cells.all(is_binary).then_some(Self::Disliked)
@@ -72,7 +74,7 @@ pub(super) fn are_loans(choice: &Choice, names: &[String], rows: &[Sample]) -> b
             let cell = row.fields.get(column);
             match signal {
                 Signal::Status => cell.eq_ignore_ascii_case("returned"),
-                _ => is_named_returned(names, column) && truth_of(cell) == Some(true),
+                _ => is_named_returned(names, column) && is_marked(cell),
             }
         })
     };
@@ -80,7 +82,7 @@ pub(super) fn are_loans(choice: &Choice, names: &[String], rows: &[Sample]) -> b
 }
 
 fn is_named_returned(names: &[String], column: usize) -> bool {
-    names.get(column).is_some_and(|name| plain(name).ends_with("returned"))
+    names.get(column).is_some_and(|name| plain(name).contains("return"))
 }
 
 /// The state of reading those columns.
@@ -199,7 +201,7 @@ impl<'a> Signals<'a> {
             let says = match signal {
                 _ if is_missing(cell) => None,
                 Signal::Status => remembered(&mut self.statuses, cell, || Some(is_cancelled(cell))),
-                Signal::Cancelled => Some(truth_of(cell) != Some(false)),
+                Signal::Cancelled => Some(is_marked(cell)),
                 Signal::Disliked | Signal::Vote | Signal::Label => None,
             };
             (is_said, is_cancelled_here) =

@@ -32,6 +32,10 @@ fn is_bare(text: &str) -> bool {
     if width == 0 || vectors.iter().any(|vector| vector.len() != width) {
         return false;
     }
+    let is_price = |row: &Vec<String>| row[1].rsplit_once('.').is_none_or(|(_, cents)| cents.len() <= 2);
+    if width == 1 && rows.iter().all(is_price) {
+        return false;
+    }
     let has_fractions = |columns: &[f32]| columns.iter().any(|value| value.fract() != 0.0);
     let are_units = width > 1 && vectors.iter().flatten().all(|value| value.abs() <= 1.0);
     let telling = if width > 3 { width } else { 1 };

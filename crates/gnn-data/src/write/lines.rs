@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -62,7 +62,12 @@ fn holds_walks(file: &Existing, new: &str) -> bool {
     if is_as_long && longest > 4 && new_lines[0][0] == first[0] {
         return true;
     }
-    (longest > 2 || is_as_long)
+    // A narrow table of numbers, such as ratings, looks much like short walks, but does not follow this graph's edges.
+    let follows_edges = || {
+        let known = HashSet::<_>::from_iter(new_lines.iter().flat_map(|line| line.windows(2)));
+        lines.iter().flat_map(|line| line.windows(2)).take(8).all(|step| known.contains(step))
+    };
+    (longest > 4 || is_as_long || (longest > 2 && follows_edges()))
         && first.iter().any(moves)
         && lines.iter().filter(|line| line.len() > 1).filter_map(|line| line.last()).any(moves)
         && !holds_vectors(file)

@@ -105,6 +105,22 @@ fn events_and_statuses_teach_no_liking_and_only_a_dislike_hides() {
             "{column}"
         );
     }
+    for event in [
+        "ItemReturned",
+        "order_cancel",
+        "refund_issued",
+        "payment_failed",
+        "product_impression",
+        "itemRemoved",
+    ] {
+        assert_eq!(
+            verdicts(&format!("user,item,action_name;u,a,return_visit;u,b,{event}"), options()),
+            ["u>a", ""],
+            "{event}"
+        );
+    }
+    assert_eq!(verdicts("user,item,event;u,a,impression_click;u,b,DislikeItem", options()), ["u>a", "u>b"]);
+    assert_eq!(verdicts("user,item,Rating (1-5);u,a,5;u,b,1", options()), ["u>a", "u>b"]);
     let weighted = |weights: &str| options().event_weights(weights.parse().unwrap());
     assert_eq!(
         verdicts("user,item,event;u,a,like;u,b,dislike", weighted("like=1,dislike=-1")),
@@ -118,6 +134,14 @@ fn events_and_statuses_teach_no_liking_and_only_a_dislike_hides() {
         ("order_status", "wc-failed", ""),
         ("is_cancelled", "1", "0"),
         ("Cancelled at", "2024-01-02", ""),
+        ("cancelled_on", "2024-01-02 10:00", "NaT"),
+        ("cancel_date", "02/01/2024", "0000-00-00 00:00:00"),
+        ("refunded_at", "1704189600", "0001-01-01T00:00:00Z"),
+        ("return_flag", "Y", "N"),
+        ("is_refund", "true", "false"),
+        ("Order Line Status", "FullyRefunded", "PartiallyRefunded"),
+        ("order_item_status", "Refund issued", "Refund denied"),
+        ("status", "Payment declined", "Payment received"),
     ] {
         assert_eq!(
             verdicts(&format!("user,item,{column};u,a,{bad};u,b,{good}"), options()),

@@ -82,7 +82,7 @@ fn a_further_purchase_on_a_known_date_is_added_or_refused() {
     let same = [BASE, "ann,pen,2,2024-01-05"];
     assert_fails(
         after(TIMED, &same, Joining::default()),
-        &["\"ann\" and \"pen\" on 2024-01-05", "`overlap`"],
+        &["\"ann\" and \"pen\" on 2024-01-05", "`overlap=add`"],
     );
     assert_eq!(after(TIMED, &same, taking(Overlap::Add)).unwrap(), format!("ann>pen=4 {rest}"));
     assert_eq!(after(TIMED, &same, taking(Overlap::Replace)).unwrap(), format!("ann>pen=2 {rest}"));
@@ -96,7 +96,34 @@ fn orders_tell_the_same_row_from_a_further_one() {
         ("order,user,item,quantity,date,status", "1,u,a,2,2024-01-05,paid;1,u,b,1,2024-01-05,paid");
     assert_gives(header, &[base, "1,u,a,2,2024-01-05,paid;2,u,a,2,2024-01-05,paid"], "u>a=4 u>b=1");
     assert_gives(header, &[base, "1,u,a,3,2024-01-05,paid"], "u>a=3 u>b=1");
-    assert_gives(header, &[base, "1,u,a,2,2024-01-05,cancelled", "1,u,a,2,2024-01-05,paid"], "u>b=1");
+    assert_gives(header, &[base, "1,u,a,2,2024-01-05,cancelled", base], "u>b=1");
+    assert_gives(header, &[base, "1,u,a,2,2024-01-05,cancelled", "1,u,a,2,2024-01-05,paid"], "u>a=2 u>b=1");
+    // An export may date an order by its latest change.
+    assert_gives(header, &[base, "1,u,a,2,2024-01-07,shipped"], "u>a=2 u>b=1");
+    assert_gives(header, &[base, "1,u,a,2,2024-01-06,failed", "1,u,a,2,2024-01-07,paid"], "u>a=2 u>b=1");
+    // The refund of a cancelled order takes nothing off another one.
+    assert_gives(header, &[base, "2,u,a,2,2024-01-06,refunded;2,u,a,-2,2024-01-07,refunded"], "u>a=2 u>b=1");
+}
+
+#[test]
+fn a_return_with_only_a_date_comes_after_that_days_purchases() {
+    let base = "ann,ink,1,2024-01-04 09:00:00;ann,pen,1,2024-01-05 10:00:00;ann,pen,1,2024-01-06 10:00:00";
+    assert_gives(TIMED, &[base, "ann,pen,-1,2024-01-05"], "ann>ink=1 ann>pen=1");
+    assert_gives(TIMED, &[base, "ann,pen,-1,2024-01-04"], "ann>ink=1 ann>pen=2");
+}
+
+#[test]
+fn stars_are_never_taken_for_amounts_nor_amounts_for_stars() {
+    let stars = first("user,item,rating", "ann,pen,5;bob,ink,4", options());
+    let orders = first("user,item,quantity", "ann,pen,1;bob,ink,2", options());
+    let join = |stored, lines| joined(stored, lines, Joining::default());
+    let bought = join(&stars, "user,item,quantity;ann,pen,1;ann,ink,1").unwrap();
+    assert_eq!([pairs(&bought).join(" "), disliked(&bought).join(" ")], ["ann>pen ann>ink bob>ink", ""]);
+    let rated = join(&orders, "user,item,rating;ann,ink,1;bob,pen,5").unwrap();
+    assert_eq!([pairs(&rated).join(" "), disliked(&rated).join(" ")], ["ann>pen bob>pen bob>ink", "ann>ink"]);
+    assert_fails(join(&stars, "user,item,plays;ann,pen,1"), &["ratings", "counts"]);
+    let plays = first("user,item,plays", "ann,pen,1;bob,ink,40", options());
+    assert_fails(join(&plays, "user,item,rating;ann,ink,1"), &["ratings", "counts"]);
 }
 
 #[test]
@@ -238,7 +265,7 @@ proptest! {
         let files = Vec::from_iter(files.iter().map(String::as_str));
         match after("user,item,quantity", &files, Joining::default()) {
             Ok(stored) => prop_assert_eq!(stored, whole.clone()),
-            Err(refusal) => prop_assert!(refusal.to_string().contains("`overlap`")),
+            Err(refusal) => prop_assert!(refusal.to_string().contains("`overlap=add`")),
         }
         prop_assert_eq!(after("user,item,quantity", &files, taking(Overlap::Add)).unwrap(), whole);
     }

@@ -183,10 +183,9 @@ impl Job {
     /// Fails as [`tune`](Self::tune) would for these options, before any data is read.
     pub fn check_tuning(&self, budget: Budget) -> Result<(), Error> {
         Self { checkpoint: None, resume: false, ..self.clone() }.check()?;
-        refuse_setting_if(
+        refuse_if(
             self.kind.predicts_ratings(),
-            "task",
-            "must be ranking for a tuning; training a model of ratings chooses the penalty and the epochs itself",
+            "tuning is for ranking models; training a model of ratings chooses the penalty and the epochs itself",
         )?;
         refuse_if(
             self.kind.is_blend(),

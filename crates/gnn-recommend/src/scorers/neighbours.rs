@@ -109,7 +109,7 @@ impl NeighbourScorer {
 }
 
 /// An item weighs by its latest place. After ten half-lives it weighs nothing, which bounds the cost of a long history.
-fn weighted_by_recency<V>(
+fn weighted_by_recency<V: Clone>(
     history: &Csr<V>,
     sequences: impl Iterator<Item = impl DoubleEndedIterator<Item = u32>>,
     recency: f32,

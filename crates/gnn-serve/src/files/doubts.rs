@@ -1,5 +1,7 @@
 //! Why a changed file that reads well is still taken for a mistake, such as an error page or a failed export.
 
+use std::collections::HashMap;
+
 use gnn_data::{Condition, ItemTable, Source};
 
 use super::{Contents, Role, Rules};
@@ -41,17 +43,39 @@ pub fn of_writing(new: &Contents, old: &Contents, role: &Role, source: &Source) 
     if ids == old_ids && new.items == old.items {
         return None;
     }
-    let lost = old_ids.len().saturating_sub(ids.len());
     let sign = if ids.is_empty() {
         "it has no ids".into()
     } else if !source.ends_with_whole_row().unwrap_or(false) {
         "its last row has no line end".into()
-    } else if lost >= LOST_ROWS.max(old_ids.len() / 10) && old_ids.starts_with(&ids) {
+    } else if stops_early(&ids, &old_ids) {
         format!("it stops after {} of its {} ids", ids.len(), old_ids.len())
+    } else if let (Role::Items(_), Some(new), Some(old)) = (role, &new.items, &old.items)
+        && let Some(column) = emptied_column(new, old)
+    {
+        format!("its column {column:?} has lost all values")
     } else {
         return None;
     };
     Some(format!(
         "{sign}, as after a failed export; if that is meant, write it beside and rename it into place"
     ))
+}
+
+/// Whether the ids are the beginning of the old ones, apart from the few that come and go each day.
+fn stops_early(ids: &[&str], old: &[&str]) -> bool {
+    let places = HashMap::<_, _>::from_iter(old.iter().zip(1..));
+    let kept: Vec<usize> = ids.iter().filter_map(|id| places.get(id).copied()).collect();
+    let end = kept.last().copied().unwrap_or(0);
+    let is_beginning = kept.is_sorted() && 2 * kept.len() >= end.max(ids.len());
+    is_beginning && old.len().saturating_sub(end.max(ids.len())) >= LOST_ROWS.max(old.len() / 10)
+}
+
+/// A column that most items had a value in and none has now, as after a failed join.
+fn emptied_column<'a>(new: &ItemTable, old: &'a ItemTable) -> Option<&'a String> {
+    let filled = |table: &ItemTable, name: &String| {
+        let column = table.columns().iter().position(|own| own == name)?;
+        Some((0..table.ids().len() as u32).filter(|&row| !table.value(row, column).is_empty()).count())
+    };
+    let was_filled = |name: &String| filled(old, name) > Some((old.ids().len() / 2).max(LOST_ROWS));
+    old.columns().iter().find(|name| filled(new, name) == Some(0) && was_filled(name))
 }

@@ -83,6 +83,21 @@ fn a_table_that_is_cut_in_any_format_keeps_its_old_rows() {
     }
 }
 
+#[test]
+fn a_table_whose_column_is_blanked_in_place_keeps_its_old_rows() {
+    let (shop, ids) = (Shop::new(), (0..20).map(|at| format!("old-{at}")).chain(["b".to_owned()]));
+    let table = |price: &str| {
+        format!(
+            "sku,price,brand\n{}",
+            String::from_iter(ids.clone().map(|id| format!("{id},{price},Acme\n")))
+        )
+    };
+    shop.write("items", table("5"));
+    let (_server, mut client) = start(cheap(&shop, "items"));
+    shop.write("items", table(""));
+    keeps(&mut client, "\"price\" has lost all values", "b");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_long_list_that_stops_early_at_a_line_end_counts_only_when_renamed() {
@@ -92,6 +107,8 @@ fn a_long_list_that_stops_early_at_a_line_end_counts_only_when_renamed() {
     let (_server, mut client) = start(shop.server().deny(shop.write("deny.txt", first(99) + "e\n"), None));
     shop.write("deny.txt", first(21));
     keeps(&mut client, "after 21 of its 100", "c b");
+    shop.write("deny.txt", format!("new\n{}", first(30).replace("old-7\n", "")));
+    keeps(&mut client, "after 30 of its 100", "c b");
     fs::rename(shop.write("next.txt", first(21)), shop.path("deny.txt")).unwrap();
     takes(&mut client, "e c b");
     // Edits are not cuts.

@@ -49,8 +49,8 @@ fn a_wrong_description_and_a_job_that_holds_rows_are_refused() {
     for (description, cause) in [
         (json!({ "epoch": 3 }), "unknown field `epoch`"),
         (json!({ "model": "svdpp" }), "predicts ratings"),
-        (json!({ "settings": { "dims": 3 } }), "dims is not a setting"),
-        (json!({ "protocol": { "k": [] } }), "k must be at least 1"),
+        (json!({ "settings": { "dims": 3 } }), "`dims` is not a setting"),
+        (json!({ "protocol": { "k": [] } }), "`k` must be at least 1"),
     ] {
         let message = from_value::<Job>(description).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
