@@ -7,75 +7,60 @@ use gnn_graph::Seed;
 use gnn_recommend::{Tree, Trees};
 use rayon::prelude::*;
 
-const MOST_TREES: usize = 400;
-/// Trees without a better held-out loss before stopping.
-const PATIENCE: usize = 30;
 const LEARNING_RATE: f64 = 0.1;
 /// The L2 penalty on a leaf's value.
 const PENALTY: f64 = 10.0;
 /// A feature's thresholds are so many quantiles of the hits, and as many of all rows.
 const QUANTILES: usize = 24;
-const BINS: usize = 2 * QUANTILES + 1;
+const BINS: usize = (2 * QUANTILES + 1).next_power_of_two();
 /// Past the first candidates, one miss in `STRIDE` stands for them all.
 const FIRST: usize = 30;
 const STRIDE: usize = 5;
 
-/// One user's candidates, the likeliest first.
+/// A sample of one user's candidates.
 pub struct Case {
-    /// Each feature's values for the candidates.
-    pub features: Vec<Vec<f32>>,
-    /// Whether the user went on to choose each. At least one is true.
-    pub hits: Vec<bool>,
+    features: Vec<Vec<f32>>,
+    hits: Vec<bool>,
+    /// The logarithm of the number of candidates that each stands for.
+    offsets: Vec<f32>,
 }
 
-/// Fits `count` trees.
-pub fn fit(cases: &[&Case], count: usize, seed: Seed) -> Trees {
-    let mut booster = Booster::new(cases, seed);
-    Trees((0..count).map(|_| booster.grow()).collect())
-}
-
-/// Fits the number of trees that gives the least loss on the `held_out` cases.
-pub fn fit_until_best(cases: &[&Case], held_out: &[&Case], seed: Seed) -> Trees {
-    let (mut booster, mut held_out) = (Booster::new(cases, seed), Rows::sampled(held_out));
-    let (mut trees, mut best) = (Trees::default(), (held_out.loss(), 0));
-    while trees.0.len() < MOST_TREES.min(best.1 + PATIENCE) {
-        let tree = Trees(vec![booster.grow()]);
-        let gains = tree.predict(&held_out.features);
-        held_out.scores.iter_mut().zip(gains).for_each(|(score, gain)| *score += gain);
-        trees.0.extend(tree.0);
-        let loss = held_out.loss();
-        if loss < best.0 {
-            best = (loss, trees.0.len());
+impl Case {
+    /// From each feature's values for the candidates, the likeliest first, and whether the user went on to choose each. There must
+    /// be a hit. The user's `number` decides which misses are sampled.
+    pub fn new(features: &[Vec<f32>], hits: &[bool], number: usize) -> Self {
+        let is_sure = |at: usize| at < FIRST || hits[at];
+        let kept =
+            Vec::from_iter((0..hits.len()).filter(|&at| is_sure(at) || (at + number).is_multiple_of(STRIDE)));
+        Self {
+            features: features.iter().map(|values| kept.iter().map(|&at| values[at]).collect()).collect(),
+            hits: kept.iter().map(|&at| hits[at]).collect(),
+            offsets: kept.iter().map(|&at| if is_sure(at) { 0.0 } else { (STRIDE as f32).ln() }).collect(),
         }
     }
-    trees.0.truncate(best.1);
-    trees
+}
+
+/// Fits `count` trees to one or more cases.
+pub fn fit(cases: &[Case], count: usize, seed: Seed) -> Trees {
+    let mut booster = Booster::new(cases, seed);
+    Trees((0..count).map(|_| booster.grow()).collect())
 }
 
 /// The candidates of several users together.
 #[derive(Default)]
 struct Rows {
-    features: Vec<Vec<f32>>,
     hits: Vec<bool>,
     users: Vec<Range<usize>>,
-    /// Each starts at the logarithm of the number of candidates that its row stands for.
     scores: Vec<f32>,
 }
 
 impl Rows {
-    fn sampled(cases: &[&Case]) -> Self {
-        let width = cases.first().map_or(0, |case| case.features.len());
-        let mut rows = Self { features: vec![Vec::new(); width], ..Self::default() };
-        for (number, Case { features, hits }) in cases.iter().enumerate() {
-            let is_sure = |at: usize| at < FIRST || hits[at];
-            let kept =
-                Vec::from_iter((0..hits.len()).filter(|&at| is_sure(at) || (at + number) % STRIDE == 0));
-            for (all, own) in rows.features.iter_mut().zip(features) {
-                all.extend(kept.iter().map(|&at| own[at]));
-            }
-            rows.users.push(rows.hits.len()..rows.hits.len() + kept.len());
-            rows.hits.extend(kept.iter().map(|&at| hits[at]));
-            rows.scores.extend(kept.iter().map(|&at| if is_sure(at) { 0.0 } else { (STRIDE as f32).ln() }));
+    fn new(cases: &[Case]) -> Self {
+        let mut rows = Self::default();
+        for Case { hits, offsets, .. } in cases {
+            rows.users.push(rows.hits.len()..rows.hits.len() + hits.len());
+            rows.hits.extend(hits);
+            rows.scores.extend(offsets);
         }
         rows
     }
@@ -90,11 +75,6 @@ impl Rows {
             .into_iter()
             .zip(hits)
             .map(move |(power, &hit)| (power / sum, f32::from(hit) / count, count.sqrt()))
-    }
-
-    fn loss(&self) -> f64 {
-        let hits = self.users.iter().flat_map(|user| self.softmax(user)).filter(|row| row.1 > 0.0);
-        hits.map(|(probability, target, weight)| f64::from(-weight * target * probability.ln())).sum()
     }
 
     /// The loss's first and second derivative by each row's score.
@@ -128,17 +108,18 @@ impl Binned {
 
     /// The gain and the threshold's number, for the best split of all `count` leaves at once.
     fn best_split(&self, derivatives: &[[f32; 2]], leaves: &[u8], count: usize) -> (f64, usize) {
-        let mut histograms = vec![[Sums::default(); BINS]; count];
+        let mut histograms = vec![[[0.0_f32; 2]; BINS]; count];
         for ((&bin, &leaf), &row) in self.bins.iter().zip(leaves).zip(derivatives) {
-            histograms[usize::from(leaf)][usize::from(bin)].add(row.map(f64::from));
+            let sums = &mut histograms[usize::from(leaf)][usize::from(bin) % BINS];
+            *sums = [sums[0] + row[0], sums[1] + row[1]];
         }
         let mut gains = vec![0.0; self.thresholds.len()];
         for histogram in &histograms {
             let (mut below, mut above) = (Sums::default(), Sums::default());
-            histogram.iter().for_each(|bin| above.add(bin.0));
+            histogram.iter().for_each(|bin| above.add(*bin));
             for (gain, bin) in gains.iter_mut().zip(histogram) {
-                below.add(bin.0);
-                above.add(bin.0.map(|sum| -sum));
+                below.add(*bin);
+                above.add(bin.map(|sum| -sum));
                 *gain += below.gain() + above.gain();
             }
         }
@@ -155,8 +136,8 @@ impl Binned {
 struct Sums([f64; 2]);
 
 impl Sums {
-    fn add(&mut self, [first, second]: [f64; 2]) {
-        self.0 = [self.0[0] + first, self.0[1] + second];
+    fn add(&mut self, [first, second]: [f32; 2]) {
+        self.0 = [self.0[0] + f64::from(first), self.0[1] + f64::from(second)];
     }
 
     /// Newton's step for a leaf with these rows.
@@ -176,14 +157,15 @@ struct Booster {
 }
 
 impl Booster {
-    fn new(cases: &[&Case], seed: Seed) -> Self {
-        let mut rows = Rows::sampled(cases);
-        let values = std::mem::take(&mut rows.features);
-        Self {
-            features: values.par_iter().map(|values| Binned::new(values, &rows.hits)).collect(),
-            rows,
-            seed,
-        }
+    fn new(cases: &[Case], seed: Seed) -> Self {
+        let rows = Rows::new(cases);
+        let binned = |feature: usize| {
+            Binned::new(
+                &Vec::from_iter(cases.iter().flat_map(|case| &case.features[feature]).copied()),
+                &rows.hits,
+            )
+        };
+        Self { features: (0..cases[0].features.len()).into_par_iter().map(binned).collect(), rows, seed }
     }
 
     fn grow(&mut self) -> Tree {
@@ -205,10 +187,7 @@ impl Booster {
             (feature, self.features[feature].thresholds[bin])
         });
         let mut sums = [Sums::default(); Tree::LEAVES];
-        leaves
-            .iter()
-            .zip(&derivatives)
-            .for_each(|(&leaf, row)| sums[usize::from(leaf)].add(row.map(f64::from)));
+        leaves.iter().zip(&derivatives).for_each(|(&leaf, row)| sums[usize::from(leaf)].add(*row));
         // A rare leaf of hits has little curvature, and an unbounded step would overshoot.
         let values = sums.map(|sums| (LEARNING_RATE * sums.step().clamp(-4.0, 4.0)) as f32);
         self.rows.scores.iter_mut().zip(leaves).for_each(|(score, leaf)| *score += values[usize::from(leaf)]);
@@ -231,8 +210,8 @@ mod tests {
     #[test]
     fn the_first_tree_takes_newtons_step() {
         // Each of 100 users has a hit with the value 1, and three misses with 0. All start at a probability of 1/4.
-        let case = Case { features: vec![vec![0.0, 1.0, 0.0, 0.0]], hits: vec![false, true, false, false] };
-        let scores = fit(&[&case; 100], 1, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
+        let case = |user| Case::new(&[vec![0.0, 1.0, 0.0, 0.0]], &[false, true, false, false], user);
+        let scores = fit(&Vec::from_iter((0..100).map(case)), 1, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
         let wanted = [-75.0 / (300.0 * 3.0 / 16.0 + PENALTY), 75.0 / (100.0 * 3.0 / 16.0 + PENALTY)];
         for (score, step) in scores.into_iter().zip(wanted) {
             assert!((f64::from(score) - LEARNING_RATE * step).abs() < 1e-6, "{score}");
@@ -244,23 +223,10 @@ mod tests {
         // Of 130 candidates, the ten with the value 1 are the first ones, and together get half of the hits.
         let case = |user: usize| {
             let hit = if user.is_multiple_of(2) { user / 2 % 10 } else { 10 + user / 2 % 120 };
-            let features = vec![(0..130).map(|at| f32::from(at < 10)).collect()];
-            Case { features, hits: (0..130).map(|at| at == hit).collect() }
+            let hits = Vec::from_iter((0..130).map(|at| at == hit));
+            Case::new(&[(0..130).map(|at| f32::from(at < 10)).collect()], &hits, user / 240)
         };
-        let cases = Vec::from_iter((0..2400).map(case));
-        let scores = fit(&Vec::from_iter(&cases), 100, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
+        let scores = fit(&Vec::from_iter((0..2400).map(case)), 100, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
         assert!((scores[1] - scores[0] - 12.0_f32.ln()).abs() < 0.05, "{scores:?}");
-    }
-
-    #[test]
-    fn noise_gets_few_trees() {
-        let case = |user: u64| {
-            let value = |feature: u64, at: u64| (Seed::new(user).at(feature).at(at).value() % 1000) as f32;
-            let features = (0..6).map(|feature| (0..20).map(|at| value(feature, at)).collect()).collect();
-            Case { features, hits: (0..20).map(|at| at == user % 20).collect() }
-        };
-        let cases = Vec::from_iter((0..1000).map(case));
-        let cases = Vec::from_iter(&cases);
-        assert!(fit_until_best(&cases[..500], &cases[500..], Seed::new(1)).0.len() < 20);
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, json};
 
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
-use crate::ranker::fit_trees;
+use crate::ranker::Boosted;
 use crate::session::Session;
 use crate::validation::{CUTOFF, Validation, list_score};
 use crate::{Error, Job};
@@ -22,8 +22,8 @@ type Case<'a> = (Shortlist, &'a [Item]);
 pub(crate) struct Mixture {
     /// Each part's job, plan and weight.
     pub parts: Vec<(Job, Plan, f32)>,
-    /// What orders their candidates, if not their weighted sum.
-    pub trees: Option<Trees>,
+    /// For `auto`, what orders their candidates.
+    pub boosted: Boosted,
 }
 
 impl Mixture {
@@ -47,8 +47,11 @@ impl Mixture {
             // A part that adds nothing to the sum may still tell the trees something.
             let shares = Vec::from_iter(shares.iter().map(|&share| share.max(1)));
             let blend = Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train.clone())?;
-            if let Some(trees) = fit_trees(session, blend.repeat(session.job.repeat), rows)? {
-                return Ok(Self { trees: Some(trees), ..Self::weighed(parts, &shares) });
+            let past = rows.values.as_ref().expect("a ranker reads times");
+            let first_stage = Ranker::new(blend.repeat(session.job.repeat), past, Trees::default())?;
+            let boosted = Boosted::fit(session, &first_stage, &rows.held_out);
+            if !boosted.trees.0.is_empty() {
+                return Ok(Self { boosted, ..Self::weighed(parts, &shares) });
             }
         }
         Ok(Self::weighed(parts, &shares))
@@ -81,7 +84,7 @@ impl Mixture {
             cases.extend(shortlists(&scorers, fold));
         }
         if session.job.kind.tries_ranker() {
-            session.observer.note("too few validation rows for a ranker, so this is a blend");
+            session.observer.note("auto: too few validation rows for a ranker, so this is a blend");
         }
         let shares = shares_for(session.job, parts.len(), &cases);
         Ok(Self::weighed(parts, &shares))
@@ -90,7 +93,10 @@ impl Mixture {
     /// Without the parts that have no share.
     fn weighed(parts: Vec<(Job, Plan)>, shares: &[u32]) -> Self {
         let used = parts.into_iter().zip(weights(shares)).filter(|&(_, weight)| weight > 0.0);
-        Self { parts: used.map(|((job, plan), weight)| (job, plan, weight)).collect(), trees: None }
+        Self {
+            parts: used.map(|((job, plan), weight)| (job, plan, weight)).collect(),
+            boosted: Boosted::default(),
+        }
     }
 
     pub fn fit(
@@ -118,10 +124,10 @@ impl Mixture {
             skipped_users = part.skipped_users.max(skipped_users);
         }
         let blend = Blend::new(scorers, rows.clone())?.repeat(session.job.repeat);
-        let scorer = match self.trees.as_ref().zip(session.values.as_ref()) {
-            Some((trees, rows)) => {
-                described.insert("trees".into(), trees.0.len().into());
-                Ranker::new(blend, rows, trees.clone())?.into()
+        let scorer = match session.values.as_ref().filter(|_| session.job.kind.tries_ranker()) {
+            Some(rows) => {
+                described.insert("trees".into(), self.boosted.trees.0.len().into());
+                Ranker::new(blend, rows, self.boosted.trees.clone())?.into()
             }
             None => blend.into(),
         };

@@ -45,7 +45,7 @@ struct Description {
 impl Description {
     fn into_job(self) -> Result<Job, Error> {
         let default = match (self.task, self.model.as_deref()) {
-            (Task::Ranking, model) => Job::new(model.unwrap_or(ModelKind::ALL[0].name()))?,
+            (Task::Ranking, model) => model.map_or(Ok(Job::default()), Job::new)?,
             (Task::Rating, model) => Job::for_ratings(model.unwrap_or(ModelKind::FOR_RATINGS[0].name()))?,
         };
         let has_split = self.split.is_some() || self.shares.is_some();
@@ -86,7 +86,7 @@ impl Serialize for Job {
         }
         let description = Description {
             task: if self.kind.predicts_ratings() { Task::Rating } else { Task::Ranking },
-            model: Some(self.kind.name().into()),
+            model: (!self.picks_model).then(|| self.kind.name().into()),
             settings: self.settings.clone(),
             epochs: self.epochs,
             seed: Some(self.seed),

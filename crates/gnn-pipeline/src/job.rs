@@ -22,14 +22,16 @@ const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 
 /// What to train and how to judge it. The defaults are those of `gnn train`.
 ///
-/// By default a random tenth of each user's rows is held out for validation and another for test. The model
-/// that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
+/// By default a tenth of the rows is held out for validation and another for test: the newest ones for a model that needs times,
+/// and otherwise random ones of each user. The model that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
 ///
 /// It serialises with serde, unless it holds rows. A description that fails [`check`](Self::check) is refused.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Job {
     pub(crate) kind: ModelKind,
+    /// Whether the data may still change the kind.
+    pub(crate) picks_model: bool,
     pub(crate) settings: Settings,
     pub(crate) epochs: Option<u64>,
     pub(crate) seed: Seed,
@@ -67,9 +69,10 @@ impl Job {
         ModelKind::for_ratings(model).map(Self::of_kind)
     }
 
-    fn of_kind(kind: ModelKind) -> Self {
+    pub(crate) fn of_kind(kind: ModelKind) -> Self {
         Self {
             kind,
+            picks_model: false,
             settings: Settings::default(),
             epochs: None,
             seed: Seed::new(Self::SEED),
@@ -259,10 +262,11 @@ impl Job {
     ) -> Result<(Model, Report), Error> {
         self.check()?;
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
-        let Loaded { job, data, catalogue, seconds } =
+        let Loaded { mut job, data, catalogue, seconds } =
             inputs.into().load(self, std::slice::from_ref(self), observer)?;
         // The inputs may have added rows, relations and settings.
         job.check()?;
+        job.picks_model &= self.options().next().is_none();
         let summary = data.summary().clone();
         let (mut model, mut report) = if job.kind.predicts_ratings() {
             crate::ratings::run(&job, data, observer)?

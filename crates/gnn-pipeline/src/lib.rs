@@ -16,6 +16,7 @@ mod checkpoint;
 mod classical;
 mod compare;
 mod comparison_row;
+mod default_model;
 mod describe;
 mod description;
 mod details;
@@ -64,7 +65,7 @@ pub use models::ModelKind;
 #[doc(hidden)]
 pub use networks::describe_classifier;
 pub use networks::{GraphClassifier, LinkScorer, NetworkJob, NetworkReport, NodeClassifier, Predictions};
-pub use newest::TemporalHoldout;
+pub use newest::{Lead, TemporalHoldout};
 pub use pages::embedding_page;
 pub use reading::{Reader, read_items};
 pub use report::{Baseline, Report, Seconds, ValidationCurve};

@@ -57,7 +57,7 @@ pub(crate) enum Method {
 }
 
 impl ModelKind {
-    /// Every model of gnn's own that ranks items, with the default first.
+    /// Every model of gnn's own that ranks items. The first is the default, unless [the data suits `auto`](crate::Job::default).
     pub const ALL: &[Self] = &[
         Self::neural(&lightgcn::LIGHTGCN),
         Self::neural(&lightgcn::MF),
@@ -232,7 +232,7 @@ impl ModelKind {
             Method::Neural(encoder) => {
                 Traits { scores_by_vectors: encoder.scores_by_vectors(), ..Traits::USUAL }
             }
-            Method::Blend { tries_ranker: true } => Traits::OF_TIME,
+            Method::Blend { tries_ranker: true } => Traits { scores_by_vectors: true, ..Traits::OF_TIME },
             Method::Blend { .. } | Method::Rating(_) | Method::RatingBlend => Traits::USUAL,
         }
     }

@@ -1,11 +1,14 @@
 //! Quality on the newest rows. A random split lets a model learn from the future, and flatters it.
 
+use std::fmt;
+
 use gnn_data::Interactions;
-use gnn_embed::recommenders::baselines::RecentlyPopular;
+use gnn_embed::recommenders::baselines::{Again, RecentlyPopular};
 use gnn_eval::Metrics;
-use gnn_recommend::{Estimator, HeldOut, HeldOutCounts, Recommender, evaluate};
+use gnn_recommend::{Estimator, Evaluation, HeldOut, HeldOutCounts, Recommender, evaluate};
 use serde::Serialize;
 
+use crate::comparison_row::mean_and_interval;
 use crate::fit::{Fitted, Plan};
 use crate::partition::Partition;
 use crate::session::Session;
@@ -26,10 +29,51 @@ pub struct TemporalHoldout {
     pub known_metrics: Metrics,
     /// `recently-popular`: the items with the most rows in the last tenth before that time.
     pub baseline: Baseline,
+    /// With repeats, the model `again`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub again: Option<Baseline>,
+    /// How the model compares with the better of those.
+    pub lead: Lead,
     /// How many rows there were of each kind.
     pub held_out: HeldOutCounts,
     /// The wall-clock time of any further fit, and its test.
     pub seconds: f64,
+}
+
+/// A model's lead over a baseline in recall, on the same users. It displays as a sentence.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Lead {
+    /// The baseline's name.
+    pub over: String,
+    /// The mean of the users' differences.
+    pub recall: f64,
+    /// Half the width of its 95% confidence interval.
+    pub interval: f64,
+}
+
+impl Lead {
+    fn new(model: &Evaluation, name: &str, baseline: &Evaluation) -> Self {
+        let recalls = |of: &Evaluation| {
+            Vec::from_iter(of.per_user().filter_map(|(.., metrics)| Some(metrics.iter().next()?.1)))
+        };
+        let gaps =
+            Vec::from_iter(recalls(model).into_iter().zip(recalls(baseline)).map(|(own, other)| own - other));
+        let (recall, interval) = mean_and_interval(&gaps);
+        Self { over: name.into(), recall, interval: if gaps.len() > 1 { interval } else { 1.0 } }
+    }
+}
+
+impl fmt::Display for Lead {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { over, recall, interval } = self;
+        if recall.abs() <= *interval {
+            write!(formatter, "In recall, the model is within the noise of {over}.")
+        } else {
+            let verb = if *recall > 0.0 { "beats" } else { "loses to" };
+            write!(formatter, "In recall, the model {verb} {over} by more than the noise.")
+        }
+    }
 }
 
 impl TemporalHoldout {
@@ -88,15 +132,28 @@ impl TemporalHoldout {
         test: &HeldOut,
         from: i64,
     ) -> Result<Self, Error> {
-        let judged = |model| evaluate(model, past.pattern(), test, &job.judging());
-        let recent = RecentlyPopular { recent: RECENT }.scores(past)?;
-        let (model, baseline) = (judged(model)?, judged(&recent)?);
-        let (metrics, known_metrics) = (baseline.metrics().clone(), Some(baseline.known_metrics().clone()));
+        let judged = |model: &dyn Recommender| evaluate(model, past.pattern(), test, &job.judging());
+        let model = judged(model)?;
+        let beside = |name: &str, baseline: &dyn Recommender| {
+            let baseline = judged(baseline)?;
+            let (metrics, known_metrics) =
+                (baseline.metrics().clone(), Some(baseline.known_metrics().clone()));
+            Ok::<_, Error>((
+                Baseline { model: name.into(), metrics, known_metrics },
+                Lead::new(&model, name, &baseline),
+            ))
+        };
+        let (baseline, lead) =
+            beside(RecentlyPopular::NAME, &RecentlyPopular { recent: RECENT }.scores(past)?)?;
+        let (again, over_again) =
+            job.repeat.then(|| beside(Again::NAME, Again::scores(past)?.recommender())).transpose()?.unzip();
         Ok(Self {
             from,
             metrics: model.metrics().clone(),
             known_metrics: model.known_metrics().clone(),
-            baseline: Baseline { model: RecentlyPopular::NAME.into(), metrics, known_metrics },
+            baseline,
+            again,
+            lead: over_again.filter(|other| other.recall < lead.recall).unwrap_or(lead),
             held_out: model.counts(),
             seconds: 0.0,
         })

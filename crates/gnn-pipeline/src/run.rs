@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use gnn_data::{Dataset, InteractionWeighting, Interactions, SplitMethod};
+use gnn_data::{Dataset, Interactions, SplitMethod};
 use gnn_embed::recommenders::baselines::{Again, Popular};
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
-use gnn_recommend::{DotProduct, Estimator, Evaluation, HeldOut, Model, Recommender, TrainingData, evaluate};
+use gnn_recommend::{DotProduct, Estimator, Evaluation, HeldOut, Model, Recommender, evaluate};
 
 use crate::checkpoint::Checkpoint;
 use crate::details::{Breakdown, Details};
@@ -39,6 +39,7 @@ pub(crate) fn run(job: &Job, data: Dataset, observer: &mut dyn Observer) -> Resu
         observer.note("starting afresh, which replaces the checkpoint; `resume` would go on from it");
     }
     let training_set = TrainingSet::new(data, job, observer)?;
+    let job = &job.with_default_model(&training_set)?;
     let Outcome { report, fitted, rows, .. } = repeat(job, &training_set, observer, !job.keeps_tested)?;
     let mut settings = report.model_settings(job.seed);
     settings.extend(job.repeat.then(|| ("repeat".into(), true.into())));
@@ -155,6 +156,11 @@ fn one_run(
         newest = Some(TemporalHoldout::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
     }
     let (fitted, rows) = if refit_on_all {
+        if let (Plan::Blend(mixture), Some(ranker), false) =
+            (&mut plan, fitted.scorer.downcast(), session.stopped)
+        {
+            mixture.boosted.add_cut(ranker, &test, seed);
+        }
         drop((fitted, learnable, test, partition));
         session.learn_from(&training_set.all);
         (plan.fit(session, "final fit on all rows", training_set.all.pattern(), 0)?, None)
@@ -181,11 +187,7 @@ fn test_beside_baseline(
 ) -> Result<Tested, Error> {
     let (started, seen) = (Instant::now(), rows.pattern());
     let baseline = if job.repeat {
-        Again.fit(&mut TrainingData::new(
-            seen,
-            InteractionWeighting::of(&Default::default(), true).weights(rows),
-            job.seed,
-        ))?
+        Again::scores(rows)?
     } else {
         // The same as fitting it, without a copy of the rows.
         let users = Vec::from_iter(seen.column_counts().into_iter().map(|users| users as f32));

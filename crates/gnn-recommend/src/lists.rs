@@ -8,10 +8,11 @@ use crate::lazy_cache::LazyCache;
 use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, TrendScorer, top_k};
 
 impl Model {
-    /// The lists of a recommender whose users have these `rows`. `touched` keeps their liked and disliked pairs together.
+    /// The lists of a recommender whose users have these `rows`. `touched` keeps their liked and disliked pairs together. An index searches
+    /// the second recommender.
     pub(crate) fn lists(
         &self,
-        recommender: &dyn Recommender,
+        [recommender, searched]: [&dyn Recommender; 2],
         (rows, touched): (&Interactions, &LazyCache<Pattern>),
         users: &[User],
         k: usize,
@@ -29,7 +30,7 @@ impl Model {
 
         let has_scores = |user: &User| !liked.row(user.index()).is_empty() || self.rater().is_some();
         let (known, others): (Vec<User>, Vec<User>) = users.iter().copied().partition(has_scores);
-        let own = match self.index.as_ref().filter(|_| filter.approximate).zip(recommender.as_dot_product()) {
+        let own = match self.index.as_ref().filter(|_| filter.approximate).zip(searched.as_dot_product()) {
             Some((index, tables)) => index.top_k(tables, hidden, &known, k, filter)?,
             None => top_k(recommender, hidden, &known, k, filter)?,
         };

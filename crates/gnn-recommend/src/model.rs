@@ -127,7 +127,8 @@ impl Model {
     /// Builds an index for [approximate search](Filter::approximate), which is saved with the model, and measures its recall.
     /// Fails unless the model ranks by an inner product or a distance alone.
     pub fn with_index(self, seed: Seed) -> Result<Self, Error> {
-        let index = Index::build(self.check_index()?, self.scorer.ranks_by_distance(), self.seen(), seed)?;
+        let index =
+            Index::build(self.check_index()?, self.scorer.searched().ranks_by_distance(), self.seen(), seed)?;
         Ok(Self { index: Some(index), ..self })
     }
 
@@ -224,9 +225,9 @@ impl Model {
         &self.scorer
     }
 
-    /// The vectors behind the scores, for a model that has them.
+    /// The vectors behind the scores, for a model that has them. Those of `auto` are its graph model's.
     pub fn vectors(&self) -> Option<&DotProduct> {
-        self.recommender().as_dot_product().filter(|tables| tables.has_vectors())
+        self.scorer.searched().as_dot_product().filter(|tables| tables.has_vectors())
     }
 
     /// The user with this id. One whose rows were all set aside for testing is unknown, but not one who has only dislikes or returns.
@@ -264,8 +265,13 @@ impl Model {
     /// The best `k` items for each of `users`. A model of ratings gives those as the scores. No list has an item that its
     /// user disliked, and a user without any like gets the popular ones.
     pub fn recommend(&self, users: &[User], k: usize, filter: &Filter) -> Result<Vec<List>, Error> {
-        let mut lists =
-            self.lists(self.recommender(), (&self.interactions, &self.touched), users, k, filter)?;
+        let mut lists = self.lists(
+            [self.recommender(), self.scorer.searched().recommender()],
+            (&self.interactions, &self.touched),
+            users,
+            k,
+            filter,
+        )?;
         if let Some(rater) = self.rater() {
             lists.iter_mut().flatten().for_each(|(_, score)| *score = rater.scale.clip(*score));
         }

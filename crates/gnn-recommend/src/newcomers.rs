@@ -57,7 +57,13 @@ impl NewUsers<'_> {
 
     /// As [`Model::recommend`]. A user without a history gets the items with the most users.
     pub fn recommend(&self, users: &[User], k: usize, filter: &Filter) -> Result<Vec<List>, Error> {
-        self.model.lists(self.folded.recommender(), (&self.rows, &self.touched), users, k, filter)
+        self.model.lists(
+            [self.folded.recommender(), self.folded.parts()[0]],
+            (&self.rows, &self.touched),
+            users,
+            k,
+            filter,
+        )
     }
 
     /// As [`Model::explain_by_history`].

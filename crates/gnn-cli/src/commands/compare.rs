@@ -41,7 +41,7 @@ impl Compare {
         if models.is_empty() {
             models.extend(if self.input.is_for_ratings() { QUICK_FOR_RATINGS } else { QUICK }.split(','));
         }
-        let job = self.repeats.apply(self.input.job(self.input.default_model(), common)?).resume(self.resume);
+        let job = self.repeats.apply(self.input.job(None, common)?).resume(self.resume);
         let job = self.input.judged(job, &self.judging, common)?;
         let job = self.checkpoint.iter().fold(job, Job::checkpoint);
         let contenders = job.contenders(&models)?;

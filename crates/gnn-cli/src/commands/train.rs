@@ -15,7 +15,7 @@ use crate::saving;
 #[command(override_usage = "gnn train DATA... [OPTIONS]")]
 #[command(after_help = "Example:  gnn train orders.csv --items products.csv --out shop.gnn")]
 pub struct Train {
-    #[arg(long, value_name = "NAME", help = format!("The first is the default: {}", models_help()))]
+    #[arg(long, value_name = "NAME", help = format!("By default auto for data with times, lightgcn for other data or with any of its settings, and mf for ratings. Among {}", models_help()))]
     model: Option<String>,
     /// Save the model here
     #[arg(long, value_name = "MODEL")]
@@ -45,8 +45,7 @@ pub struct Train {
 
 impl Train {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let (console, model) =
-            (common.console(), self.model.as_deref().unwrap_or(self.input.default_model()));
+        let (console, model) = (common.console(), self.model.as_deref());
         let job =
             self.repeats.apply(self.input.job(model, common)?).resume(self.resume).newest(!self.no_newest);
         // A split that was asked for is only there to be measured, unless the model is saved.

@@ -1,6 +1,7 @@
 //! What `gnn train` tells a person.
 
 use anyhow::Result;
+use gnn_eval::Metrics;
 use gnn_pipeline::{Report, TemporalHoldout};
 use gnn_recommend::{Model, Request};
 
@@ -16,7 +17,8 @@ pub fn warnings(report: &Report) -> Vec<String> {
     if report.interrupted {
         warnings.push("interrupted: this is the best model so far".into());
     }
-    warnings.extend(tables::mostly_unknown(report.held_out));
+    // After a cut in time, new users are no sign of a mistake.
+    warnings.extend(tables::mostly_unknown(report.held_out).filter(|_| own_cut(report).is_none()));
     if report.skipped_users > 0 {
         let users = counted(report.skipped_users, "user");
         warnings
@@ -38,9 +40,21 @@ pub fn warnings(report: &Report) -> Vec<String> {
     warnings
 }
 
+/// The test on the newest rows, if that is the only test.
+fn own_cut(report: &Report) -> Option<&TemporalHoldout> {
+    report
+        .newest
+        .as_ref()
+        .filter(|newest| newest.held_out == report.held_out && newest.metrics == report.metrics)
+}
+
 pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String> {
     let mut paragraphs = Vec::new();
-    if report.evaluations > 0 {
+    if let Some(newest) = own_cut(report) {
+        let all = tables::known_title(report.held_out).map(|_| ("with new ids", &report.metrics));
+        paragraphs.extend(of_newest(&report.model, newest, all));
+        paragraphs.push(judging.footnote(report.held_out, false, model.repeats()));
+    } else if report.evaluations > 0 {
         let mut columns = vec![(&*report.model, &report.metrics)];
         columns.extend(report.std.as_ref().map(|deviations| ("std", deviations)));
         columns.extend(tables::known_title(report.held_out).map(|title| (title, &report.known_metrics)));
@@ -55,7 +69,8 @@ pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String
         paragraphs
             .push(lead + &judging.footnote(report.held_out, model.rating_scale().is_some(), model.repeats()));
     }
-    paragraphs.extend(report.newest.iter().flat_map(|newest| of_newest(&report.model, newest)));
+    let newest = report.newest.iter().filter(|_| own_cut(report).is_none());
+    paragraphs.extend(newest.flat_map(|newest| of_newest(&report.model, newest, None)));
     if !report.settings.is_empty() {
         let (epochs, steps) =
             (counted(report.epochs as usize, "epoch"), counted(report.steps as usize, "step"));
@@ -71,18 +86,18 @@ pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String
     Ok(paragraphs.join("\n\n"))
 }
 
-/// Rows of new users and items are left out, since they are often most, and no model can rank them.
+/// Rows of new users and items are left out, since they are often most, and no model can rank them. `all` is a
+/// last column that has them.
 fn of_newest(
     model: &str,
-    TemporalHoldout { from, known_metrics, baseline, held_out, .. }: &TemporalHoldout,
+    TemporalHoldout { from, known_metrics, baseline, again, lead, held_out, .. }: &TemporalHoldout,
+    all: Option<(&str, &Metrics)>,
 ) -> [String; 2] {
     let day = jiff::Timestamp::from_second(*from)
         .map_or(from.to_string(), |time| time.strftime("%F %R").to_string());
-    let columns = Vec::from_iter(
-        [(model, known_metrics)]
-            .into_iter()
-            .chain(baseline.known_metrics.as_ref().map(|metrics| (&*baseline.model, metrics))),
-    );
+    let baselines = [baseline].into_iter().chain(again).filter(|other| other.model != model);
+    let baselines = baselines.filter_map(|other| Some((&*other.model, other.known_metrics.as_ref()?)));
+    let columns = Vec::from_iter([(model, known_metrics)].into_iter().chain(baselines).chain(all));
     let known = held_out.rows - held_out.unknown_user_rows - held_out.unknown_item_rows;
     [
         format!(
@@ -90,7 +105,7 @@ fn of_newest(
             tables::metrics(&columns)
         ),
         format!(
-            "These are the {} of {} whose user and item were known by then.",
+            "These are the {} of {} whose user and item were known by then.\n{lead}",
             indicatif::HumanCount(known as u64),
             counted(held_out.rows, "row")
         ),

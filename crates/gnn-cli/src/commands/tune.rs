@@ -48,7 +48,9 @@ impl Tune {
         let job = self
             .checkpoint
             .iter()
-            .fold(self.input.job(&self.model, common)?.resume(self.resume), |job, path| job.checkpoint(path));
+            .fold(self.input.job(Some(&self.model), common)?.resume(self.resume), |job, path| {
+                job.checkpoint(path)
+            });
         job.check_tuning(budget)?;
         let outputs = [self.out.as_ref(), self.checkpoint.as_ref()];
         let inputs = self.input.inputs(std::slice::from_ref(&job), &outputs)?;

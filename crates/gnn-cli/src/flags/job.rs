@@ -102,10 +102,6 @@ impl JobInput {
         self.task == Task::Rating
     }
 
-    pub fn default_model(&self) -> &'static str {
-        if self.is_for_ratings() { ModelKind::FOR_RATINGS[0].name() } else { ModelKind::ALL[0].name() }
-    }
-
     /// The job with the flags that say how lists are judged.
     pub fn judged(&self, job: Job, judging: &EvalArgs, common: &Common) -> Result<Job, UsageError> {
         if self.is_for_ratings() && judging.is_given() {
@@ -116,9 +112,15 @@ impl JobInput {
     }
 
     /// The job without its files, so that a wrong call can fail before anything is read.
-    pub fn job(&self, model: &str, common: &Common) -> Result<Job> {
+    pub fn job(&self, model: Option<&str>, common: &Common) -> Result<Job> {
         let HoldingOut { split, shares, .. } = self.holding_out;
-        let job = if self.is_for_ratings() { Job::for_ratings(model)? } else { Job::new(model)? };
+        let job = match model {
+            _ if self.is_for_ratings() => {
+                Job::for_ratings(model.unwrap_or(ModelKind::FOR_RATINGS[0].name()))?
+            }
+            Some(model) => Job::new(model)?,
+            None => Job::default(),
+        };
         let job = job
             .settings(self.settings.0.clone())
             .seed(common.seed())

@@ -1,7 +1,7 @@
 //! What any model should beat.
 
-use gnn_data::Interactions;
-use gnn_graph::Csr;
+use gnn_data::{InteractionWeighting, Interactions};
+use gnn_graph::{Csr, Seed};
 use gnn_recommend::{
     DotProduct, Error, Estimator, Hyperparameter, NeighbourScorer, PageRankScorer, Scorer, TrainingData,
     Traits, TrendScorer, Values,
@@ -85,6 +85,14 @@ impl Estimator for Again {
         let items = data.seen.columns();
         let identity = Csr::from_rows(items, (0..items as u32).map(|item| [(item, 1.0)].into_iter()));
         Ok(NeighbourScorer::new(data.weights.clone(), identity)?.counting_events(true).into())
+    }
+}
+
+impl Again {
+    /// Its scores for these interactions, by their numbers of events.
+    pub fn scores(rows: &Interactions) -> Result<Scorer, Error> {
+        let weights = InteractionWeighting::of(&Default::default(), true).weights(rows);
+        Self.fit(&mut TrainingData::new(rows.pattern(), weights, Seed::new(0)))
     }
 }
 

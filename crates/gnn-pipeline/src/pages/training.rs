@@ -67,15 +67,20 @@ fn tested(report: &Report) -> Vec<Drawn> {
 
 fn of_newest(
     name: &str,
-    TemporalHoldout { known_metrics, baseline, held_out, .. }: &TemporalHoldout,
+    TemporalHoldout { known_metrics, baseline, again, lead, held_out, .. }: &TemporalHoldout,
 ) -> Figure {
     let columns: Vec<Column> = [(name, known_metrics, None)]
         .into_iter()
-        .chain(baseline.known_metrics.as_ref().map(|metrics| (&*baseline.model, metrics, None)))
+        .chain(
+            [baseline]
+                .into_iter()
+                .chain(again)
+                .filter_map(|other| Some((&*other.model, other.known_metrics.as_ref()?, None))),
+        )
         .collect();
     let reading = format!(
         "The model has learnt only from earlier rows, as it would in use; the baseline lists what was popular just before. It rests on \
-         {} of the newest {} rows: those whose user and item were known by then.",
+         {} of the newest {} rows: those whose user and item were known by then. {lead}",
         grouped(held_out.rows - held_out.unknown_user_rows - held_out.unknown_item_rows),
         grouped(held_out.rows)
     );

@@ -16,6 +16,7 @@ use crate::error::{check_epochs, refuse_if, refuse_setting_if};
 use crate::fit::Plan;
 use crate::job::OF_TRAINING;
 use crate::models::Method;
+use crate::ranker::Boosted;
 use crate::session::Session;
 use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, build_index};
@@ -239,7 +240,12 @@ impl Update {
             }
             _ => {
                 let trees = old.scorer().downcast().map(|ranker: &Ranker| ranker.trees().clone());
-                Mixture { parts: plans, trees }.fit(&mut session, "update", training_set.all.pattern(), 0)
+                Mixture { parts: plans, boosted: Boosted::stored(trees.unwrap_or_default()) }.fit(
+                    &mut session,
+                    "update",
+                    training_set.all.pattern(),
+                    0,
+                )
             }
         };
         let fitted = if session.stopped { Err(Error::Interrupted) } else { fitted }?;

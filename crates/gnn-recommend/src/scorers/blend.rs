@@ -85,6 +85,13 @@ impl Blend {
         Ok(Self::new(parts, file.seen().clone())?.repeat(file.has("repeat")))
     }
 
+    pub(super) fn write_weights(&self, file: &mut ScorerWriter) {
+        file.list("weights", Vec::from_iter(self.parts.iter().map(|part| part.1)));
+        if self.repeat {
+            file.list("repeat", vec![1.0]);
+        }
+    }
+
     pub(super) fn recommenders(&self) -> impl Iterator<Item = &dyn Recommender> {
         self.parts.iter().map(|part| part.0.recommender())
     }
@@ -156,10 +163,7 @@ impl Recommender for Blend {
 
 impl StoredScorer for Blend {
     fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
-        file.list("weights", Vec::from_iter(self.parts.iter().map(|part| part.1)));
-        if self.repeat {
-            file.list("repeat", vec![1.0]);
-        }
+        self.write_weights(file);
         self.parts.iter().for_each(|(part, _)| file.part(|file| part.write(file)));
         "blend"
     }

@@ -118,7 +118,16 @@ impl<'a> ScorerWriter<'_, 'a> {
     /// Adds the next part, whose kind `write` gives.
     pub(crate) fn part(&mut self, write: impl FnOnce(&mut ScorerWriter<'_, 'a>) -> &'static str) {
         let prefix = self.scoring.name(&self.scoring.parts.len().to_string());
-        self.scoring.parts.push(Self::under(&prefix, self.writer, write));
+        self.part_under(&prefix, write);
+    }
+
+    /// The same with a prefix of its own.
+    pub(crate) fn part_under(
+        &mut self,
+        prefix: &str,
+        write: impl FnOnce(&mut ScorerWriter<'_, 'a>) -> &'static str,
+    ) {
+        self.scoring.parts.push(Self::under(prefix, self.writer, write));
     }
 }
 

@@ -124,6 +124,11 @@ impl Scorer {
         self.downcast().or_else(|| self.downcast().map(|ranker: &Ranker| &ranker.blend))
     }
 
+    /// What an index searches: a ranker's first part, or else itself.
+    pub(crate) fn searched(&self) -> &Self {
+        self.downcast().map_or(self, |ranker: &Ranker| &ranker.blend.parts[0].0)
+    }
+
     /// A blend's parts with their weights, or else itself.
     pub(crate) fn parts(&self) -> Vec<(&Self, f32)> {
         match self.blend() {

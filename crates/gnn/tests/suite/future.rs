@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use gnn::data::{Shares, SplitMethod};
 use gnn::embed::recommenders::baselines::RecentlyPopular;
-use gnn::recommend::{Blend, Ranker, Subject, Trees};
+use gnn::recommend::{Blend, Ranker, Recommender, Subject, Trees};
 use gnn::{
     Dataset, Job, Model, Protocol, Query, ReadOptions, Report, Request, Seed, Settings, Source, Update,
 };
@@ -74,11 +74,40 @@ fn ids(model: &Model, request: Request) -> Vec<String> {
 #[test]
 fn auto_beats_each_of_its_parts_on_the_future() {
     let (model, report) = &*AUTO;
-    assert!(model.scorer().downcast::<Ranker>().is_some());
+    assert!(!model.scorer().downcast::<Ranker>().unwrap().trees().0.is_empty());
+    let lead = &report.newest.as_ref().unwrap().lead;
+    assert!(lead.recall > lead.interval && lead.to_string().contains("beats recently-popular"), "{lead}");
     for part in ["lightgcn", "transitions", "recently-popular"] {
         let (_, of_part) = run(job(part).split(SplitMethod::Time, Shares::default()), &shop());
         assert_eq!(of_part.held_out, report.held_out, "{part}");
         assert!(ndcg(report) > 1.1 * ndcg(&of_part), "{part}: {} against {}", ndcg(report), ndcg(&of_part));
+    }
+}
+
+#[test]
+fn auto_is_the_default_only_for_data_that_can_be_judged_by_time() {
+    let (rows, quick) =
+        (Vec::from_iter(shop().into_iter().filter(|row| row.0.len() < 4)), Job::default().newest(false));
+    let (past, later) = rows.split_at(rows.len() * 9 / 10);
+    let sample = Vec::from_iter(later.iter().map(|row| (row.0.clone(), row.1.clone(), row.2 % 150)));
+    for (job, rows, model) in [
+        (quick.clone(), &rows[..], "auto"),
+        (quick.clone().test(read(later)), past, "auto"),
+        (quick.clone().test(read(&sample)), past, "lightgcn"),
+        (quick.clone().settings(Settings::default().dim(8)), &rows, "lightgcn"),
+        (quick.clone().split(SplitMethod::Random, Shares::default()), &rows, "lightgcn"),
+        (quick, &rows[..300], "lightgcn"),
+    ] {
+        assert_eq!(run(job.clone(), rows).1.model, model, "{job:?}");
+    }
+}
+
+#[test]
+fn an_index_searches_the_graph_models_vectors() {
+    let model = AUTO.0.clone().with_index(Seed::new(1)).unwrap();
+    let (tables, user) = (model.vectors().unwrap(), model.user("u3").unwrap());
+    for (id, score) in list(&model, Request::users(["u3"]).approximate(true)) {
+        assert!((tables.score_items(user, &[model.item(&id).unwrap()])[0] - score).abs() < 1e-4, "{id}");
     }
 }
 

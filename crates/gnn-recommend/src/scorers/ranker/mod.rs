@@ -16,7 +16,7 @@ use super::{Blend, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
 use crate::{Error, Recommender, Scores};
 
-/// Scores each part's best hundred items by trees. All other items follow in the order of the blend.
+/// Scores each part's best hundred items by trees. All other items follow in the order of the blend, as all do without trees.
 #[derive(Clone, Debug)]
 pub struct Ranker {
     pub(crate) blend: Blend,
@@ -105,6 +105,9 @@ impl Ranker {
         users: &[User],
         scores: &mut Scores,
     ) {
+        if self.trees.0.is_empty() {
+            return self.blend.score_with(parts, seen, users, scores);
+        }
         let (stage, lanes) = (self.first_stage(parts, seen, signals, users), users.len());
         let rank = |lane: usize| {
             let Candidates { items, features } = stage.candidates(lane, &self.items);
@@ -178,7 +181,12 @@ impl Recommender for Ranker {
 
 impl StoredScorer for Ranker {
     fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) -> &'static str {
-        self.blend.write(file);
+        // The first part's tensors keep the names that they have in a model of its own, for programs that read the vectors.
+        let own = file.scoring.name("ranker");
+        let outer = std::mem::replace(&mut file.scoring.prefix, own);
+        file.part_under(&outer, |file| self.blend.parts[0].0.write(file));
+        self.blend.parts[1..].iter().for_each(|(part, _)| file.part(|file| part.write(file)));
+        self.blend.write_weights(file);
         self.trees.write(file);
         self.items.write(file);
         self.users.write(file);
