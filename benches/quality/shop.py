@@ -130,7 +130,8 @@ def decay(gnn: Path, name: str) -> list[str]:
     for flags in [(), *(("--decay", half_life) for half_life in HALF_LIVES)]:
         progress(f"{name}: {' '.join(flags) or 'no decay'}")
         call = [gnn, "train", data_file(name, SETS[name][0]), "--split", "time", *flags]
-        newest = run([*map(str, call), "--every-row", "--json", "--quiet"]).report()["newest"]
+        call += ["--model", "lightgcn", "--every-row", "--json", "--quiet"]
+        newest = run([*map(str, call)]).report()["newest"]
         cells.append(newest["known_metrics"])
     counts = newest["held_out"]
     return [

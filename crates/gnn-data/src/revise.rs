@@ -83,14 +83,13 @@ impl Dataset {
         if fingerprint[0] == 0 || (is_known && !joining.reapply) {
             return Ok(self);
         }
-        let unrated = self.reconcile_ratings(new)?;
-        let given = unrated.as_ref().unwrap_or(&new.interactions);
-        self.check_scale(new.summary.source(), given)?;
+        self.check_kind_of_ratings(new)?;
+        self.check_scale(new)?;
         let Provenance { files, removed, ending, .. } = &self.provenance;
         let admitted_from = |user: usize| removed.get(&hash_of(new.users.id(user as u32))).copied();
         let admitted = (!removed.is_empty())
-            .then(|| given.keeping(|user| admitted_from(user).unwrap_or(i64::MIN)..=i64::MAX));
-        let rows = admitted.as_ref().unwrap_or(given);
+            .then(|| new.interactions.keeping(|user| admitted_from(user).unwrap_or(i64::MIN)..=i64::MAX));
+        let rows = admitted.as_ref().unwrap_or(&new.interactions);
         let user_at = interned(&new.users, &mut self.users, |user| rows.has_rows(user))?;
         let mut is_named = vec![false; new.items.len()];
         rows.for_each_history(|_, rows| rows.iter().for_each(|row| is_named[row.item as usize] = true));
@@ -115,36 +114,27 @@ impl Dataset {
         Ok(self)
     }
 
-    /// Where only one side has opinions, the other's numbers must not pass for those. Quantities are in the amounts already, so they
-    /// can go. Gives the new rows if those change.
-    fn reconcile_ratings(&mut self, new: &Self) -> Result<Option<Interactions>, Error> {
-        let sides = [&self.interactions, &new.interactions];
-        let has_opinions = |rows: &Interactions| rows.ratings.is_some() && rows.feedback.are_opinions();
-        let has_counts = |rows: &Interactions| {
-            rows.ratings.is_some()
-                && matches!(rows.feedback.column, RatingColumn::Counts | RatingColumn::Quantities)
+    /// One play must not pass for one star, nor the reverse.
+    fn check_kind_of_ratings(&self, new: &Self) -> Result<(), Error> {
+        let kind = |rows: &Interactions| match rows.feedback.column {
+            _ if rows.ratings.is_none() => None,
+            _ if rows.feedback.are_opinions() => Some("ratings"),
+            RatingColumn::Counts | RatingColumn::Quantities => Some("counts"),
+            RatingColumn::Stars | RatingColumn::Unnamed => None,
         };
-        let Some(side) = (0..2).find(|&side| has_counts(sides[side]) && has_opinions(sides[1 - side])) else {
-            return Ok(None);
-        };
-        let counts = sides[side].feedback;
-        if counts.column == RatingColumn::Counts || counts.min_rating.is_some() {
-            let [stored, later] = if side == 0 { ["counts", "ratings"] } else { ["ratings", "counts"] };
-            let problem = format!(
-                "the model has {stored} and this file has {later}, which cannot be mixed; skip their column with `columns`"
-            );
-            return Err(Error::in_file(new.summary.source(), problem));
+        match kind(&self.interactions).zip(kind(&new.interactions)) {
+            Some((stored, later)) if stored != later => Err(Error::in_file(
+                new.summary.source(),
+                format!(
+                    "the model has {stored} and this file has {later}, which cannot be mixed; skip their column with `columns`"
+                ),
+            )),
+            _ => Ok(()),
         }
-        let unrated = sides[side].without_quantities_as_ratings();
-        if side == 1 {
-            return Ok(Some(unrated));
-        }
-        self.interactions = unrated;
-        Ok(None)
     }
 
-    fn check_scale(&self, source: &str, later: &Interactions) -> Result<(), Error> {
-        let stored = &self.interactions;
+    fn check_scale(&self, new: &Self) -> Result<(), Error> {
+        let (stored, later) = (&self.interactions, &new.interactions);
         let is_open = later.feedback.min_rating.is_none() && !later.feedback.every_row;
         let top = is_open.then(|| stored.feedback.outgrown_top(stored.all_ratings(), later.all_ratings()));
         let Some(top) = top.flatten() else { return Ok(()) };
@@ -152,7 +142,7 @@ impl Dataset {
             "the model's ratings go up to {top}, and many of this file's are higher; convert them to that scale, or pass \
              `min_rating` to judge all ratings by one threshold"
         );
-        Err(Error::in_file(source, problem))
+        Err(Error::in_file(new.summary.source(), problem))
     }
 
     /// Whether two consecutive rows of its file have this digest.

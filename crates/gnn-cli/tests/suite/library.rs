@@ -31,7 +31,7 @@ fn trained_alike(folder: &Folder, call: &str, job: Job, inputs: Inputs) -> Model
 #[test]
 fn a_plain_job_gives_the_commands_model_and_report() {
     let folder = Folder::with_shop();
-    let (model, report) = job("lightgcn").run(folder.path("shop.csv"), &mut ()).unwrap();
+    let (model, report) = Job::default().run(folder.path("shop.csv"), &mut ()).unwrap();
     assert_writes(&folder, "train shop.csv", &model);
     let printed = folder.json("train shop.csv");
     let report = serde_json::to_value(report).unwrap();

@@ -50,6 +50,14 @@ fn every_stored_recommender_gives_its_scores_and_takes_an_update() {
     }
 }
 
+/// Its trees read every kind of feature by position, and a new user's are computed anew.
+#[test]
+fn a_stored_ranker_gives_its_lists() {
+    let folder = with_fixtures();
+    assert_gives(&folder, "recommend ranker.gnn --user u0 u1 u2 -k 4", "ranker");
+    assert_gives(&folder, "recommend ranker.gnn --history i3 i21 -k 4", "ranker-history");
+}
+
 #[test]
 fn a_stored_checkpoint_goes_on() {
     let folder = with_fixtures();

@@ -109,8 +109,9 @@ impl Feedback {
         stored: impl Iterator<Item = f32> + Clone,
         new: impl Iterator<Item = f32> + Clone,
     ) -> Self {
+        let is_open = self.column == RatingColumn::Unnamed || stored.clone().all(f32::is_nan);
         let both = Self {
-            column: if self.column == RatingColumn::Unnamed { later.column } else { self.column },
+            column: if is_open && !new.clone().all(f32::is_nan) { later.column } else { self.column },
             min_rating: later.min_rating.or(self.min_rating),
             every_row: self.every_row || later.every_row,
             ..self

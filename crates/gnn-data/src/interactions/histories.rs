@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use gnn_graph::{Item, Seed, User};
 
 use super::{
-    Feedback, Interactions, Kind, Later, Log, LogColumns, Overlap, RatingColumn, Row, Settlement, Shape,
-    repeats_of, sort_history,
+    Feedback, Interactions, Kind, Later, Log, LogColumns, Overlap, Row, Settlement, Shape, repeats_of,
+    sort_history,
 };
 use crate::{Baskets, Error};
 
@@ -198,15 +198,6 @@ impl Interactions {
     pub(crate) fn judged(&self, feedback: Feedback) -> Self {
         Self::of_histories(Shape { feedback, ..self.shape() }, true, |user, history| {
             self.history(user, &mut history.rows)
-        })
-    }
-
-    /// The same without a column of ratings that only repeats the rows' quantities.
-    pub(crate) fn without_quantities_as_ratings(&self) -> Self {
-        let feedback = Feedback { column: RatingColumn::Unnamed, middle: None, ..self.feedback };
-        Self::of_histories(Shape { feedback, is_rated: false, ..self.shape() }, true, |user, history| {
-            self.history(user, &mut history.rows);
-            history.rows.iter_mut().for_each(|row| row.rating = None);
         })
     }
 

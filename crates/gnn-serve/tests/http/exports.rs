@@ -95,7 +95,7 @@ fn a_table_whose_column_is_blanked_in_place_keeps_its_old_rows() {
     shop.write("items", table("5"));
     let (_server, mut client) = start(cheap(&shop, "items"));
     shop.write("items", table(""));
-    keeps(&mut client, "\"price\" has lost all values", "b");
+    keeps(&mut client, "has lost all values", "b");
 }
 
 #[cfg(unix)]

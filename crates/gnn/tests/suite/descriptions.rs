@@ -40,7 +40,7 @@ fn every_option_survives_and_an_empty_description_is_the_default_job() {
         "protocol": { "k": [3], "half_life": 5.0, "negatives": [100, 4], "repeat": false },
     });
     assert_eq!(to_value(from_value::<Job>(full.clone()).unwrap()).unwrap(), full);
-    let default = to_value(Job::new("lightgcn").unwrap()).unwrap();
+    let default = to_value(Job::default()).unwrap();
     assert_eq!(to_value(from_value::<Job>(json!({})).unwrap()).unwrap(), default);
 }
 
