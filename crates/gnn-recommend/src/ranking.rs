@@ -137,8 +137,22 @@ pub(crate) fn best_items(
         };
         Some(users.iter().map(best).collect())
     };
+    let among_leading = |users: &[User]| {
+        let best = |(user, leading): (&User, List)| {
+            let is_open = |&(item, _): &(u32, f32)| {
+                excluded.get(item as usize) != Some(&true)
+                    && !seen.is_some_and(|seen| seen.contains(user.0, item))
+            };
+            let mut list =
+                Vec::from_iter(leading.into_iter().map(|(item, score)| (item.0, score)).filter(is_open));
+            list.sort_unstable_by(TopK::best_first);
+            list.get(..k).map(<[_]>::to_vec)
+        };
+        users.iter().zip(recommender.leading_items(users)?).map(best).collect()
+    };
     let rank_block = |users: &[User]| {
         let lists: Vec<Vec<_>> = within_reach(users)
+            .or_else(|| among_leading(users))
             .unwrap_or_else(|| screened(users).unwrap_or_else(|| scored_in_full(users)).finish());
         lists.into_iter().map(|list| list.into_iter().map(|(item, score)| (Item(item), score)).collect())
     };

@@ -2,7 +2,7 @@
 //! is known, so the time follows a user's neighbours and not the catalogue.
 
 use gnn_graph::{Csr, Item, User};
-use gnn_kernels::TopK;
+use gnn_kernels::{Tile, TopK};
 
 use crate::NeighbourScorer;
 
@@ -24,10 +24,11 @@ pub(crate) struct Reach<'a> {
 impl<'a> Reach<'a> {
     /// `None` unless these users reach few items.
     pub fn new((scorer, history): Neighbourhood<'a>, users: &[User]) -> Option<Self> {
-        let touched = users.iter().flat_map(|user| history.row(user.index()));
-        let terms: usize = touched.map(|&item| scorer.weights.span(item as usize).len()).sum();
+        let touched =
+            users.iter().flat_map(|user| history.row_entries(user.index())).filter(|entry| entry.1 != 0.0);
+        let terms: usize = touched.map(|(item, _)| scorer.weights.span(item as usize).len()).sum();
         let items = scorer.bias.len();
-        (terms * SPARSE < items * users.len()).then(|| Self {
+        (terms * SPARSE < items * Tile::lanes_for(users.len())).then(|| Self {
             scorer,
             history,
             sums: vec![f32::NAN; items],

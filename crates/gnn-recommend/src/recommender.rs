@@ -6,7 +6,7 @@ use gnn_kernels::{BLOCK, DotScorer, QuantizedPrefilter, Tile};
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
 use crate::reach::Neighbourhood;
-use crate::{Error, Table};
+use crate::{Error, List, Table};
 
 /// Anything that scores items for users. Higher is better; minus infinity means "never".
 ///
@@ -35,7 +35,13 @@ pub trait Recommender: Send + Sync {
         None
     }
 
-    /// Likewise, the neighbours and the histories, if the scores are exactly theirs.
+    /// For each of a block of users, some items with their scores that outrank all others, if those are quick to find. A list that
+    /// they fill needs no other score.
+    fn leading_items(&self, _users: &[User]) -> Option<Vec<List>> {
+        None
+    }
+
+    /// The neighbours and the histories, if the scores are exactly theirs.
     #[doc(hidden)]
     fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
         None

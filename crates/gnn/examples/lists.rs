@@ -3,7 +3,7 @@
 //! `cargo run --release --example lists`
 
 fn main() -> Result<(), gnn::Error> {
-    let (model, _report) = gnn::Job::new("lightgcn")?.run("orders.csv", &mut ())?;
+    let (model, _report) = gnn::Job::default().run("orders.csv", &mut ())?;
     let lists = model.query(&gnn::Request::all().k(10))?;
     for list in lists {
         println!("{}: {:?}", list.id, list.items);

@@ -7,8 +7,8 @@ use gnn_graph::{Csr, Item, Pattern, User};
 use projection::Projection;
 use serde_json::{Map, Value};
 
-use crate::scorers::UserSignals;
-use crate::{Blend, Error, Model, Ranker, Recommender, Scores, Table};
+use crate::scorers::{Ranking, UserSignals};
+use crate::{Blend, Error, List, Model, Ranker, Recommender, Scores, Table};
 
 /// What a [scorer](crate::StoredScorer::fold_in) has prepared for scoring new users.
 pub trait FoldIn: Send + Sync {
@@ -145,6 +145,11 @@ impl FoldedIn<'_> {
         self.parts.iter().map(|part| &**part as &dyn Recommender).collect()
     }
 
+    fn ranking(&self) -> Option<Ranking<'_>> {
+        let ((ranker, signals), (_, seen)) = self.ranker.as_ref().zip(self.blend.as_ref())?;
+        Some(Ranking { ranker, parts: self.parts(), seen, signals })
+    }
+
     /// An only part is asked directly, since it may know a quicker way to its lists.
     pub fn recommender(&self) -> &dyn Recommender {
         if self.blend.is_some() { self } else { &*self.parts[0] }
@@ -161,13 +166,14 @@ impl Recommender for FoldedIn<'_> {
     }
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
-        let parts = self.parts().into_iter();
-        match (&self.blend, &self.ranker) {
-            (Some((_, seen)), Some((ranker, signals))) => {
-                ranker.score_with(parts, (seen, signals), users, scores)
-            }
-            (Some((blend, seen)), None) => blend.score_with(parts, seen, users, scores),
-            (None, _) => self.parts[0].score_block(users, scores),
+        match (self.ranking(), &self.blend) {
+            (Some(ranking), _) => ranking.score_block(users, scores),
+            (_, Some((blend, seen))) => blend.score_with(self.parts().into_iter(), seen, users, scores),
+            _ => self.parts[0].score_block(users, scores),
         }
+    }
+
+    fn leading_items(&self, users: &[User]) -> Option<Vec<List>> {
+        self.ranking()?.leading_items(users)
     }
 }

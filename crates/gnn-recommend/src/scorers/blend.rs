@@ -27,14 +27,22 @@ pub struct Blend {
 pub type Shortlist = Vec<(Item, Vec<f32>)>;
 
 /// One part's scores for a block of users.
-pub(super) struct Scaled {
+struct Scaled {
     /// For each item, a score for each user.
-    pub scores: Vec<f32>,
+    scores: Vec<f32>,
     /// Each user's best items.
-    pub lists: Vec<Vec<(u32, f32)>>,
+    lists: Vec<Vec<(u32, f32)>>,
     /// What was taken off each user's scores, and what they were then multiplied by.
     floors: Vec<f32>,
     factors: Vec<f32>,
+}
+
+/// What is taken off a part's scores for a user, and what they are then multiplied by, from the best ones in order.
+pub(super) fn scale_of(best: impl ExactSizeIterator<Item = f32> + Clone) -> (f32, f32) {
+    let (floor, count) = (best.clone().last().unwrap_or(0.0), best.len());
+    let spread = best.map(|score| score - floor).sum::<f32>() / count as f32;
+    // A part that cannot tell the items apart must not have its rounding errors magnified.
+    (floor, if spread > 1e-9 { spread.recip() } else { 1.0 })
 }
 
 impl Scaled {
@@ -42,12 +50,7 @@ impl Scaled {
         let (all, mut best) = (CachedScores::new(part, users), TopK::new(users.len(), TOP));
         scan_block(&all, hidden, users, &mut |tile| best.offer(tile));
         let (mut scores, lists) = (all.scores, best.finish());
-        let scale = |list: &Vec<(u32, f32)>| {
-            let floor = list.last().map_or(0.0, |last| last.1);
-            let spread = list.iter().map(|(_, score)| score - floor).sum::<f32>() / list.len() as f32;
-            // A part that cannot tell the items apart must not have its rounding errors magnified.
-            (floor, if spread > 1e-9 { spread.recip() } else { 1.0 })
-        };
+        let scale = |list: &Vec<(u32, f32)>| scale_of(list.iter().map(|best| best.1));
         let (floors, factors): (Vec<f32>, Vec<f32>) = lists.iter().map(scale).unzip();
         for item in scores.chunks_exact_mut(users.len()) {
             item.iter_mut()
@@ -96,7 +99,7 @@ impl Blend {
         self.parts.iter().map(|part| part.0.recommender())
     }
 
-    pub(super) fn scaled(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Scaled {
+    fn scaled(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Scaled {
         Scaled::of(part, (!self.repeat).then_some(seen), users)
     }
 
@@ -114,14 +117,21 @@ impl Blend {
         users: &[User],
         scores: &mut Scores,
     ) {
-        scores.push(&self.sum(parts.map(|part| self.scaled(part, seen, users).scores), users.len()));
+        scores.push(&self.sums(parts, seen, users));
     }
 
-    /// The weighted sum of each part's scaled scores for so many users.
-    pub(super) fn sum(&self, parts: impl Iterator<Item = impl AsRef<[f32]>>, users: usize) -> Vec<f32> {
-        let mut sums = vec![0.0; self.items() * users];
-        for (scores, (_, weight)) in parts.zip(&self.parts) {
-            sums.iter_mut().zip(scores.as_ref()).for_each(|(sum, score)| *sum += weight * score);
+    /// The same as one array: for each item, a score for each user.
+    pub(super) fn sums<'a>(
+        &self,
+        parts: impl Iterator<Item = &'a dyn Recommender>,
+        seen: &Pattern,
+        users: &[User],
+    ) -> Vec<f32> {
+        let mut sums = vec![0.0; seen.columns() * users.len()];
+        for (part, (_, weight)) in parts.zip(&self.parts) {
+            sums.iter_mut()
+                .zip(self.scaled(part, seen, users).scores)
+                .for_each(|(sum, score)| *sum += weight * score);
         }
         sums
     }

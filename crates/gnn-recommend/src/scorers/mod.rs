@@ -26,8 +26,8 @@ pub use least_squares::LeastSquaresScorer;
 pub use neighbours::NeighbourScorer;
 pub use page_rank::PageRankScorer;
 pub use pair_mlp::PairMlp;
-pub(crate) use ranker::UserSignals;
 pub use ranker::{Candidates, Ranker, Tree, Trees};
+pub(crate) use ranker::{Ranking, UserSignals};
 pub use reranked::Reranked;
 
 use crate::ratings::RatingScorer;

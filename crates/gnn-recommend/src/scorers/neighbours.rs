@@ -80,20 +80,30 @@ impl NeighbourScorer {
         })
     }
 
+    /// Appends a user's score for every item.
+    fn push_scores(&self, history: &Csr, user: User, scores: &mut Vec<f32>) {
+        let start = scores.len();
+        scores.extend_from_slice(&self.bias);
+        let sums = &mut scores[start..];
+        for (touched, strength) in history.row_entries(user.index()).filter(|entry| entry.1 != 0.0) {
+            for (item, weight) in self.weights.row_entries(touched as usize) {
+                sums[item as usize] += strength * weight;
+            }
+        }
+    }
+
+    fn score_some(&self, history: &Csr, user: User, items: &[Item]) -> Vec<f32> {
+        let mut all = Vec::new();
+        self.push_scores(history, user, &mut all);
+        items.iter().map(|item| all.get(item.index()).copied().unwrap_or(f32::NEG_INFINITY)).collect()
+    }
+
     /// The scores of users with these histories.
     fn score_histories(&self, history: &Csr, users: &[User], scores: &mut Scores) {
         // One user's sums fit the cache, and a block's do not. So they are interleaved only afterwards.
         let items = self.items();
         let mut by_user = Vec::with_capacity(items * users.len());
-        for (lane, user) in users.iter().enumerate() {
-            by_user.extend_from_slice(&self.bias);
-            let sums = &mut by_user[lane * items..];
-            for (touched, strength) in history.row_entries(user.index()).filter(|entry| entry.1 != 0.0) {
-                for (item, weight) in self.weights.row_entries(touched as usize) {
-                    sums[item as usize] += strength * weight;
-                }
-            }
-        }
+        users.iter().for_each(|&user| self.push_scores(history, user, &mut by_user));
         let mut by_item = vec![0.0; Tile::ITEMS * users.len()];
         for first in (0..items).step_by(Tile::ITEMS) {
             let count = Tile::ITEMS.min(items - first);
@@ -136,6 +146,10 @@ impl Recommender for NeighbourScorer {
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
         self.score_histories(&self.history, users, scores);
+    }
+
+    fn score_items(&self, user: User, items: &[Item]) -> Vec<f32> {
+        self.score_some(&self.history, user, items)
     }
 
     fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
@@ -211,6 +225,10 @@ impl Recommender for ForHistories<'_> {
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
         self.scorer.score_histories(&self.history, users, scores);
+    }
+
+    fn score_items(&self, user: User, items: &[Item]) -> Vec<f32> {
+        self.scorer.score_some(&self.history, user, items)
     }
 
     fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {

@@ -142,6 +142,7 @@ fn auto_fills_filtered_lists_and_explains_their_scores() {
     let all = list(model, Request::users(["u3"]).k(1000));
     let seen = model.interactions().pattern().row(model.user("u3").unwrap().index()).len();
     assert_eq!(all.len() + seen, model.items().len());
+    assert_eq!(list(model, Request::users(["u3"])), all[..10]);
     let denied = all[..all.len() - 10].iter().map(|listed| &listed.0);
     assert_eq!(list(model, Request::users(["u3"]).deny(denied)), all[all.len() - 10..]);
     let reasons = serde_json::to_value(model.reasons(Subject::User("u3"), &all[0].0, None).unwrap()).unwrap();

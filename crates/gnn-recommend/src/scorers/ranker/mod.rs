@@ -5,16 +5,17 @@ mod trees;
 
 use gnn_data::Interactions;
 use gnn_graph::{Item, Pattern, User};
-use gnn_kernels::{BLOCK, TopK};
+use gnn_kernels::BLOCK;
 use rayon::prelude::*;
 pub(crate) use signals::UserSignals;
 use signals::{ItemSignals, OF_ITEM, OF_PAIR, OF_USER};
 pub use trees::{Tree, Trees};
 
-use super::blend::{Scaled, TOP};
+use super::blend::{TOP, scale_of};
 use super::{Blend, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
-use crate::{Error, Recommender, Scores};
+use crate::ranking::best_items;
+use crate::{Error, List, Recommender, Scores};
 
 /// Scores each part's best hundred items by trees. All other items follow in the order of the blend, as all do without trees.
 #[derive(Clone, Debug)]
@@ -35,14 +36,13 @@ pub struct Candidates {
     pub features: Vec<Vec<f32>>,
 }
 
-/// The first stage's result for a block of users.
-struct FirstStage<'a> {
-    users: &'a [User],
-    seen: &'a Pattern,
-    signals: &'a UserSignals,
-    parts: Vec<Scaled>,
-    /// For each item, the blend's score for each user.
-    sums: Vec<f32>,
+/// A ranker with some users: its own, or new ones.
+pub(crate) struct Ranking<'a> {
+    pub ranker: &'a Ranker,
+    /// Each part's scores for those users.
+    pub parts: Vec<&'a dyn Recommender>,
+    pub seen: &'a Pattern,
+    pub signals: &'a UserSignals,
 }
 
 impl Ranker {
@@ -60,11 +60,16 @@ impl Ranker {
 
     /// What the trees see for each of these users.
     pub fn candidates(&self, users: &[User]) -> Vec<Candidates> {
-        let of_block = |users: &[User]| {
-            let stage = self.first_stage(self.blend.recommenders(), &self.blend.seen, &self.users, users);
-            Vec::from_iter((0..users.len()).map(|lane| stage.candidates(lane, &self.items)))
-        };
-        users.par_chunks(BLOCK).flat_map_iter(of_block).collect()
+        users.par_chunks(BLOCK).flat_map_iter(|users| self.own().candidates(users)).collect()
+    }
+
+    fn own(&self) -> Ranking<'_> {
+        Ranking {
+            ranker: self,
+            parts: self.blend.recommenders().collect(),
+            seen: &self.blend.seen,
+            signals: &self.users,
+        }
     }
 
     pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
@@ -84,84 +89,88 @@ impl Ranker {
     pub(crate) fn signals_of(&self, rows: &Interactions) -> Result<UserSignals, Error> {
         UserSignals::new(rows, &self.items, self.blend.repeat)
     }
-
-    fn first_stage<'a, 'p>(
-        &self,
-        parts: impl Iterator<Item = &'p dyn Recommender>,
-        seen: &'a Pattern,
-        signals: &'a UserSignals,
-        users: &'a [User],
-    ) -> FirstStage<'a> {
-        let parts = Vec::from_iter(parts.map(|part| self.blend.scaled(part, seen, users)));
-        let sums = self.blend.sum(parts.iter().map(|part| &part.scores), users.len());
-        FirstStage { users, seen, signals, parts, sums }
-    }
-
-    /// The scores of users of `seen`, for whom `parts` and `signals` stand in for its own.
-    pub(crate) fn score_with<'p>(
-        &self,
-        parts: impl Iterator<Item = &'p dyn Recommender>,
-        (seen, signals): (&Pattern, &UserSignals),
-        users: &[User],
-        scores: &mut Scores,
-    ) {
-        if self.trees.0.is_empty() {
-            return self.blend.score_with(parts, seen, users, scores);
-        }
-        let (stage, lanes) = (self.first_stage(parts, seen, signals, users), users.len());
-        let rank = |lane: usize| {
-            let Candidates { items, features } = stage.candidates(lane, &self.items);
-            (items, self.trees.predict(&features))
-        };
-        let ranked = Vec::from_iter((0..lanes).map(rank));
-
-        let (mut all, mut highest) = (stage.sums, vec![0.0_f32; lanes]);
-        for item in all.chunks_exact(lanes) {
-            highest.iter_mut().zip(item).for_each(|(highest, &score)| *highest = highest.max(score));
-        }
-        let below_candidates = |((_, scores), highest): (&(_, Vec<f32>), f32)| {
-            scores.iter().copied().fold(0.0, f32::min) - 1.0 - highest
-        };
-        let shifts = Vec::from_iter(ranked.iter().zip(highest).map(below_candidates));
-        for item in all.chunks_exact_mut(lanes) {
-            item.iter_mut().zip(&shifts).for_each(|(score, shift)| *score += shift);
-        }
-        for (lane, (items, scores)) in ranked.into_iter().enumerate() {
-            items.iter().zip(scores).for_each(|(item, score)| all[item.index() * lanes + lane] = score);
-        }
-        scores.push(&all);
-    }
 }
 
-impl FirstStage<'_> {
-    fn candidates(&self, lane: usize, signals: &ItemSignals) -> Candidates {
-        let (user, at) = (self.users[lane], |item: u32| item as usize * self.users.len() + lane);
-        let listed = self.parts.iter().flat_map(|part| &part.lists[lane]);
-        let mut blended = Vec::from_iter(listed.map(|&(item, _)| (item, self.sums[at(item)])));
-        blended.retain(|candidate| candidate.1.is_finite());
-        blended.sort_unstable_by(TopK::best_first);
-        blended.dedup();
-        let (items, sums): (Vec<u32>, Vec<f32>) = blended.into_iter().unzip();
+impl Ranking<'_> {
+    /// Each part finds its best items in its own quick way, and then scores only those of the others.
+    fn candidates(&self, users: &[User]) -> Vec<Candidates> {
+        let hidden = (!self.ranker.blend.repeat).then_some(self.seen);
+        let lists = Vec::from_iter(self.parts.iter().map(|&part| best_items(part, hidden, users, TOP, &[])));
+        let of_user = |(lane, &user): (usize, &User)| {
+            let mut candidates =
+                self.first_stage(user, &Vec::from_iter(lists.iter().map(|lists| &lists[lane])));
+            self.add_signals(user, &mut candidates);
+            candidates
+        };
+        users.iter().enumerate().map(of_user).collect()
+    }
 
-        let column = |value: &dyn Fn(u32) -> f32| Vec::from_iter(items.iter().map(|&item| value(item)));
-        let mut features = vec![sums, (0..items.len()).map(|rank| rank as f32).collect()];
-        for part in &self.parts {
-            let mut ranks = Vec::from_iter(part.lists[lane].iter().map(|best| best.0).zip(0_usize..));
-            ranks.sort_unstable();
-            let rank = |item| ranks.binary_search_by_key(&item, |own| own.0).map_or(TOP, |at| ranks[at].1);
-            features.extend([column(&|item| part.scores[at(item)]), column(&|item| rank(item) as f32)]);
+    /// The items of the parts' `lists`, with the score and the rank in the blend and in each part.
+    fn first_stage(&self, user: User, lists: &[&List]) -> Candidates {
+        let mut items = Vec::from_iter(lists.iter().copied().flatten().map(|best| best.0));
+        items.sort_unstable();
+        items.dedup();
+        let (mut sums, mut of_parts) = (vec![0.0; items.len()], Vec::new());
+        for ((part, list), (_, weight)) in self.parts.iter().zip(lists).zip(&self.ranker.blend.parts) {
+            let (floor, factor) = scale_of(list.iter().map(|best| best.1));
+            let mut scores = part.score_items(user, &items);
+            scores.iter_mut().for_each(|score| *score = (*score - floor) * factor);
+            sums.iter_mut().zip(&scores).for_each(|(sum, score)| *sum += weight * score);
+            let mut ranks = vec![TOP as f32; items.len()];
+            for (rank, (item, _)) in list.iter().enumerate() {
+                ranks[items.partition_point(|other| other < item)] = rank as f32;
+            }
+            of_parts.extend([scores, ranks]);
         }
-        let of_items = Vec::from_iter(items.iter().map(|&item| signals.table.row(item as usize)));
+        let mut order = Vec::from_iter((0..items.len()).filter(|&at| sums[at].is_finite()));
+        order.sort_by(|&one, &other| sums[other].total_cmp(&sums[one]));
+        let ordered = |values: &Vec<f32>| Vec::from_iter(order.iter().map(|&at| values[at]));
+        let of_blend = [ordered(&sums), (0..order.len()).map(|rank| rank as f32).collect()];
+        Candidates {
+            items: order.iter().map(|&at| items[at]).collect(),
+            features: of_blend.into_iter().chain(of_parts.iter().map(ordered)).collect(),
+        }
+    }
+
+    fn add_signals(&self, user: User, Candidates { items, features }: &mut Candidates) {
+        let of_items = Vec::from_iter(items.iter().map(|item| self.ranker.items.table.row(item.index())));
         features.extend((0..OF_ITEM).map(|feature| of_items.iter().map(|row| row[feature]).collect()));
         features.extend(self.signals.users.row(user.index()).iter().map(|&value| vec![value; items.len()]));
         if let Some(pairs) = &self.signals.pairs {
-            let of_pair = |&item: &u32| {
-                self.seen.position(user.0, item).map_or(&[0.0; OF_PAIR][..], |at| pairs.row(at))
+            let of_pair = |item: &Item| {
+                self.seen.position(user.0, item.0).map_or(&[0.0; OF_PAIR][..], |at| pairs.row(at))
             };
             let of_pairs = Vec::from_iter(items.iter().map(of_pair));
             features.extend((0..OF_PAIR).map(|feature| of_pairs.iter().map(|row| row[feature]).collect()));
         }
-        Candidates { items: items.into_iter().map(Item).collect(), features }
+    }
+
+    /// Each user's candidates with the trees' scores, if there are trees.
+    pub fn leading_items(&self, users: &[User]) -> Option<Vec<List>> {
+        let trees = Some(&self.ranker.trees).filter(|trees| !trees.0.is_empty())?;
+        let scored =
+            |Candidates { items, features }| items.into_iter().zip(trees.predict(&features)).collect();
+        Some(self.candidates(users).into_iter().map(scored).collect())
+    }
+
+    pub fn score_block(&self, users: &[User], scores: &mut Scores) {
+        let (mut all, lanes) =
+            (self.ranker.blend.sums(self.parts.iter().copied(), self.seen, users), users.len());
+        let Some(leading) = self.leading_items(users) else { return scores.push(&all) };
+        let mut highest = vec![0.0_f32; lanes];
+        for item in all.chunks_exact(lanes) {
+            highest.iter_mut().zip(item).for_each(|(highest, &score)| *highest = highest.max(score));
+        }
+        let lowest = |list: &List| list.iter().map(|scored| scored.1).fold(0.0, f32::min);
+        let shifts =
+            Vec::from_iter(leading.iter().zip(highest).map(|(list, highest)| lowest(list) - 1.0 - highest));
+        for item in all.chunks_exact_mut(lanes) {
+            item.iter_mut().zip(&shifts).for_each(|(score, shift)| *score += shift);
+        }
+        for (lane, list) in leading.into_iter().enumerate() {
+            list.into_iter().for_each(|(item, score)| all[item.index() * lanes + lane] = score);
+        }
+        scores.push(&all);
     }
 }
 
@@ -175,7 +184,11 @@ impl Recommender for Ranker {
     }
 
     fn score_block(&self, users: &[User], scores: &mut Scores) {
-        self.score_with(self.blend.recommenders(), (&self.blend.seen, &self.users), users, scores);
+        self.own().score_block(users, scores);
+    }
+
+    fn leading_items(&self, users: &[User]) -> Option<Vec<List>> {
+        self.own().leading_items(users)
     }
 }
 
