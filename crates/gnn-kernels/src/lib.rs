@@ -51,7 +51,7 @@ pub use heads::{masked_product, weighted_product};
 pub use interact::Interaction;
 pub use least_squares::improve_rows;
 pub use links::Links;
-pub use memory::{scattered_room, scattered_zeros};
+pub use memory::{release_free_memory, scattered_room, scattered_zeros};
 pub use normalise::{ColumnNorm, column_moments};
 pub use pair_mlp::PairMlpKernel;
 pub use panel::{Lanes, PANEL, Real, panel_product, update_panel};

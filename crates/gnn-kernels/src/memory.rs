@@ -14,6 +14,16 @@ pub fn scattered_zeros<T: Clone + Default>(len: usize) -> Vec<T> {
     values
 }
 
+/// Gives the allocator's free pages back to the system. Large tables are mapped anew, and would come on top of them.
+pub fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: it takes no pointer, and locks the heaps that it trims.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// For memory that has not been touched yet. Without them, each read of a large table also misses the cache of addresses.
 #[cfg(target_os = "linux")]
 pub(crate) fn ask_for_huge_pages<T>(memory: &mut [T]) {

@@ -43,18 +43,14 @@ impl Mixture {
             cases.extend(shortlists(&scorers, rows));
         }
         let shares = shares_for(session.job, parts.len(), &cases);
+        let mut mixture = Self::weighed(parts, &shares);
         if session.job.kind.tries_ranker() && !session.stopped {
-            // A part that adds nothing to the sum may still tell the trees something.
-            let shares = Vec::from_iter(shares.iter().map(|&share| share.max(1)));
             let blend = Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train.clone())?;
             let past = rows.values.as_ref().expect("a ranker reads times");
             let first_stage = Ranker::new(blend.repeat(session.job.repeat), past, Trees::default())?;
-            let boosted = Boosted::fit(session, &first_stage, &rows.held_out);
-            if !boosted.trees.0.is_empty() {
-                return Ok(Self { boosted, ..Self::weighed(parts, &shares) });
-            }
+            mixture.boosted = Boosted::fit(session, &first_stage, &rows.held_out);
         }
-        Ok(Self::weighed(parts, &shares))
+        Ok(mixture)
     }
 
     /// The same by cross-validation on `folds` of `rows`.
@@ -137,13 +133,12 @@ impl Mixture {
 
 /// The best for these cases, or equal ones for none.
 fn shares_for(job: &Job, parts: usize, cases: &[Case]) -> Vec<u32> {
-    let mut shares = match cases {
+    let shares = match cases {
         [] => vec![1; parts],
         _ => best_shares(parts, |shares| quality(cases, shares)),
     };
-    // The graph model stays for its vectors, which tell what is similar.
-    shares[0] = shares[0].max(job.kind.tries_ranker().into());
-    shares
+    // A part that adds nothing to the sum may still tell the trees something, or what is similar, or the trend.
+    shares.into_iter().map(|share| share.max(job.kind.tries_ranker().into())).collect()
 }
 
 fn weights(shares: &[u32]) -> impl Iterator<Item = f32> {

@@ -1,9 +1,11 @@
 //! From rows to a fitted model: decide how long and with what to train, then train on any superset of the rows.
 
+use gnn_data::Interactions;
 use gnn_graph::Pattern;
 use gnn_graph::memory::machine_memory;
+use gnn_models::recommenders::Layers;
 use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
-use gnn_recommend::{Aspects, Scorer};
+use gnn_recommend::{Aspects, DotProduct, Scorer};
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
@@ -196,6 +198,29 @@ impl Plan {
                 }
             }
         }
+    }
+
+    /// Does `work` without the vectors of a model that has learnt from `rows`, if one propagation gives them again. That takes a
+    /// table off the peak of another fit.
+    pub fn without_vectors<T>(
+        &mut self,
+        session: &mut Session,
+        (fitted, rows): (&mut Fitted, &Interactions),
+        work: impl FnOnce(&mut Self, &mut Session, &Fitted) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let is_propagated =
+            session.job.kind.encoder().is_some_and(|encoder| encoder.layers == Layers::Propagated);
+        let settings = match self {
+            Self::Neural(training) if is_propagated => training.settings.clone(),
+            _ => return work(self, session, fitted),
+        };
+        fitted.scorer = DotProduct::of_totals(0, &[])?.into();
+        let result = work(self, session, fitted)?;
+        self.start_over();
+        session.learn_from(rows);
+        let weights = Snapshot::new(fitted.steps, fitted.weights.clone());
+        fitted.scorer = session.trainer("vectors", &settings, rows.pattern(), Some(&weights))?.scorer()?;
+        Ok(result)
     }
 
     /// Fits `rows`, with `fits_left` more to come. A stopped session takes no steps, and gives the best model

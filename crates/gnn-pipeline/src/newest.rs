@@ -79,8 +79,8 @@ impl fmt::Display for Lead {
 impl TemporalHoldout {
     /// Fits the plan anew, as it was fitted last. `None`, with a note, if the rows allow no such test.
     pub(crate) fn measure(
-        session: &mut Session,
         plan: &mut Plan,
+        session: &mut Session,
         kept: &Fitted,
     ) -> Result<Option<Self>, Error> {
         let (job, training_set) = (session.job, session.training_set);

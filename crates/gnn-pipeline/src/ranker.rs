@@ -81,7 +81,7 @@ impl Example<'_> {
 
     /// The validation score of the trees' list, less that of the blend's.
     fn gain(&self, trees: &Trees) -> f64 {
-        let Candidates { items, features } = &self.candidates;
+        let Candidates { items, features, .. } = &self.candidates;
         let mut list = Vec::from_iter(items.iter().map(|item| item.0).zip(trees.predict(features)));
         list.sort_unstable_by(TopK::best_first);
         let of_trees = list_score(list.into_iter().take(CUTOFF).map(|best| Item(best.0)), self.held);

@@ -155,7 +155,7 @@ fn one_run(
     if let Some(from) = cut.filter(|_| wants_newest && tested.is_some()) {
         newest = Some(TemporalHoldout::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
     }
-    let (fitted, rows) = if refit_on_all {
+    let (mut fitted, rows) = if refit_on_all {
         if let (Plan::Blend(mixture), Some(ranker), false) =
             (&mut plan, fitted.scorer.downcast(), session.stopped)
         {
@@ -168,8 +168,11 @@ fn one_run(
         (fitted, partition.has_test_rows().then(|| partition.tested_rows()))
     };
     let started = Instant::now();
-    if wants_newest && cut.is_none() && !session.stopped {
-        newest = TemporalHoldout::measure(session, &mut plan, &fitted)?
+    // A ranker's trees have learnt from some of the newest rows, and another fit of its parts would keep them.
+    if wants_newest && cut.is_none() && !session.stopped && !job.kind.tries_ranker() {
+        let kept = (&mut fitted, rows.as_ref().unwrap_or(&training_set.all));
+        newest = plan
+            .without_vectors(session, kept, TemporalHoldout::measure)?
             .map(|newest| TemporalHoldout { seconds: started.elapsed().as_secs_f64(), ..newest });
         // The model was whole before this test began.
         if std::mem::take(&mut session.stopped) {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use gnn_data::Interactions;
 use gnn_graph::{Pattern, Seed};
+use gnn_kernels::release_free_memory;
 use gnn_models::{Settings, Snapshot, Trainer};
 use gnn_recommend::TrainingData;
 
@@ -110,6 +111,7 @@ impl<'a> Session<'a> {
         if let Some(snapshot) = self.checkpoint.snapshots.get(stage).or(start) {
             trainer.restore(snapshot)?;
         }
+        release_free_memory();
         Ok(trainer)
     }
 

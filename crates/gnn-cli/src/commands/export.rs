@@ -29,7 +29,7 @@ pub struct Export {
     /// Whose vectors
     #[arg(long, value_name = "SIDE", default_value = "items")]
     of: Side,
-    /// Add a last column, the bias for an item and 1 for a user, so that an inner product is the model's score
+    /// Add a last column, the bias for an item and 1 for a user, so that an inner product is the score of the model, or of auto's graph model
     #[arg(long)]
     with_bias: bool,
 }
@@ -55,7 +55,7 @@ impl Export {
             counted(rows, side),
             counted(dim, "column")
         ));
-        match model.vectors() {
+        match model.recommender().as_dot_product() {
             None => console.note("this model's scores are more than products of these vectors"),
             Some(tables) if !self.with_bias && tables.bias().iter().any(|bias| bias.is_normal()) => {
                 console.note("a score also has the item's bias, which --with-bias adds");

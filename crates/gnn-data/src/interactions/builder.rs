@@ -66,7 +66,7 @@ impl Interactions {
 }
 
 impl Block {
-    /// With a `spare` buffer, the user's rows are logged unless they follow from the entries.
+    /// With a `spare` buffer, the user's rows are logged. Those of liked items are left out if they all follow from the entries.
     fn push(
         &mut self,
         History { rows, wanted }: &History,
@@ -85,14 +85,21 @@ impl Block {
         self.disliked.extend(&settlement.disliked);
         if let Some(expanded) = spare {
             let own = (0..rows.len()).filter(|&at| is_wanted(at)).map(|at| rows[at]);
+            let entries = &self.entries[first..];
+            let unliked = own
+                .clone()
+                .filter(|row| entries.binary_search_by_key(&row.item, |entry| entry.item).is_err());
             expanded.clear();
-            if settlement.disliked.is_empty() && rows.iter().all(|row| row.order == 0) {
-                for (at, entry) in self.entries.iter().enumerate().skip(first) {
+            if rows.iter().all(|row| row.order == 0) {
+                for (at, entry) in (first..).zip(entries) {
                     entry.expand(repeats_of(&self.repeats, at), Kind::Like, &shape.feedback, expanded);
                 }
+                expanded.extend(unliked.clone());
                 sort_history(expanded, shape.earliest.is_some());
             }
-            if !own.clone().eq(expanded.iter().copied()) {
+            if own.clone().eq(expanded.iter().copied()) {
+                self.logged.extend(unliked);
+            } else {
                 self.logged.extend(own);
             }
         }

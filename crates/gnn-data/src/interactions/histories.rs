@@ -25,14 +25,23 @@ impl Interactions {
     /// Puts a user's rows in `rows`, in [their stored order](sort_history).
     pub(crate) fn history(&self, user: usize, rows: &mut Vec<Row>) {
         rows.clear();
-        rows.extend(self.log.iter().flat_map(|log| log.rows(user)));
-        if rows.is_empty() {
+        let logged = self.log.iter().flat_map(|log| log.rows(user));
+        if self.is_logged_in_full(user) {
+            rows.extend(logged);
+        } else {
             let kind = if self.log.is_some() { Kind::Like } else { Kind::Total };
             for entry in self.pattern.span(user) {
                 self.entry(entry).expand(repeats_of(&self.repeats, entry), kind, &self.feedback, rows);
             }
+            rows.extend(logged);
             sort_history(rows, self.times.is_some());
         }
+    }
+
+    /// The log has the rows of either all of a user's liked items, or none.
+    fn is_logged_in_full(&self, user: usize) -> bool {
+        let Some(log) = self.log.as_ref().filter(|log| !log.span(user).is_empty()) else { return false };
+        self.pattern.row(user).first().is_none_or(|first| log.items(user).contains(first))
     }
 
     /// A user's likes with their repeats and Unix times, the oldest first. Without times they are in the order of the items.
@@ -238,7 +247,7 @@ impl Interactions {
     /// Every rating of its rows, with NaN for some that have none.
     pub(crate) fn all_ratings(&self) -> impl Iterator<Item = f32> + Clone {
         let logged = self.log.iter().flat_map(|log| &log.values.ratings).copied();
-        let is_plain = |&user: &usize| self.log.as_ref().is_none_or(|log| log.span(user).is_empty());
+        let is_plain = |&user: &usize| !self.is_logged_in_full(user);
         let entries = (0..self.pattern.rows()).filter(is_plain).flat_map(|user| self.pattern.span(user));
         let of_entry = |at| {
             self.entry(at).rating.map(|rating| std::iter::repeat_n(rating, self.entry(at).count as usize))

@@ -120,6 +120,10 @@ impl Log {
         user.checked_sub(1).map_or(0, |before| self.ends[before])..end
     }
 
+    pub fn items(&self, user: usize) -> &[u32] {
+        &self.items[self.span(user)]
+    }
+
     pub fn rows(&self, user: usize) -> impl ExactSizeIterator<Item = Row> {
         self.span(user).map(|at| self.values.row(at, self.items[at]))
     }

@@ -1,7 +1,7 @@
 //! The likes that a history comes to, and the rows behind them.
 //!
 //! Models learn from one entry for each liked pair. Splits and updates need the rows themselves, since a return or a new rating
-//! changes what earlier ones count for. Most users' rows follow from their entries; those of the others are kept in a log.
+//! changes what earlier ones count for. Most likes follow from their entries, and all other rows are kept in a log.
 
 mod builder;
 mod entry;
@@ -55,7 +55,7 @@ pub struct Interactions {
     pub(crate) repeats: Vec<Repeat>,
     pub(crate) disliked: Option<Pattern>,
     pub(crate) feedback: Feedback,
-    /// The rows of the users whose entries do not tell them all; `None` if only the entries are known.
+    /// The rows that the entries do not tell; `None` if only the entries are known.
     pub(crate) log: Option<Arc<Log>>,
 }
 

@@ -143,6 +143,9 @@ fn auto_fills_filtered_lists_and_explains_their_scores() {
     let seen = model.interactions().pattern().row(model.user("u3").unwrap().index()).len();
     assert_eq!(all.len() + seen, model.items().len());
     assert_eq!(list(model, Request::users(["u3"])), all[..10]);
+    let with_seen = list(model, Request::users(["u3"]).include_seen(true).k(20));
+    let (new, own): (Vec<_>, Vec<_>) = with_seen.into_iter().partition(|listed| all.contains(listed));
+    assert!(!own.is_empty() && all.starts_with(&new), "{own:?}");
     let denied = all[..all.len() - 10].iter().map(|listed| &listed.0);
     assert_eq!(list(model, Request::users(["u3"]).deny(denied)), all[all.len() - 10..]);
     let reasons = serde_json::to_value(model.reasons(Subject::User("u3"), &all[0].0, None).unwrap()).unwrap();
@@ -178,6 +181,22 @@ fn nothing_after_the_cut_reaches_the_tested_model() {
     let blend = || Blend::new(vec![(trend.clone().into(), 1.0)], past.pattern().clone()).unwrap();
     assert!(Ranker::new(blend(), past, Trees::default()).is_ok());
     assert!(Ranker::new(blend(), all.interactions(), Trees::default()).is_err());
+}
+
+#[test]
+fn no_figure_beats_chance_on_items_that_are_noise() {
+    let noise =
+        |(at, row): (usize, Row)| (row.0, format!("i{}", Seed::new(at as u64).at(0).value() % 200), row.2);
+    let rows = Vec::from_iter(shop().into_iter().filter(|row| row.0.len() < 5).enumerate().map(noise));
+    let (past, later) = rows.split_at(rows.len() * 9 / 10);
+    for job in [job("auto"), job("auto").test(read(later))] {
+        let (_, report) = run(job, past);
+        for metrics in
+            [&report.metrics].into_iter().chain(report.newest.as_ref().map(|newest| &newest.metrics))
+        {
+            assert!(metrics.get("recall@5") < Some(0.05), "{metrics:?}");
+        }
+    }
 }
 
 #[test]

@@ -34,6 +34,23 @@ pub struct Candidates {
     /// Each feature's values for them: the score and rank in the blend and in each part, and what the times say about the item,
     /// the user and the pair.
     pub features: Vec<Vec<f32>>,
+    /// The user's own items with their scores in the blend, unless they are candidates.
+    own: List,
+}
+
+impl Candidates {
+    /// Trees that never saw a user's own items cannot judge them. So that lists can still hold those, each goes just above the place
+    /// that it has in the blend.
+    fn scored(self, trees: &Trees) -> List {
+        let scores = trees.predict(&self.features);
+        let (blended, mut by_place) = (&self.features[0], scores.clone());
+        by_place.sort_unstable_by(|one, other| other.total_cmp(one));
+        let placed = |(item, score): (Item, f32)| {
+            let place = blended.partition_point(|&other| other > score);
+            Some((item, by_place.get(place)? + 0.01 * (score - blended[place])))
+        };
+        self.items.into_iter().zip(scores).chain(self.own.into_iter().filter_map(placed)).collect()
+    }
 }
 
 /// A ranker with some users: its own, or new ones.
@@ -107,7 +124,8 @@ impl Ranking<'_> {
 
     /// The items of the parts' `lists`, with the score and the rank in the blend and in each part.
     fn first_stage(&self, user: User, lists: &[&List]) -> Candidates {
-        let mut items = Vec::from_iter(lists.iter().copied().flatten().map(|best| best.0));
+        let own = self.seen.row(user.index()).iter().copied().map(Item).filter(|_| !self.ranker.blend.repeat);
+        let mut items = Vec::from_iter(lists.iter().copied().flatten().map(|best| best.0).chain(own));
         items.sort_unstable();
         items.dedup();
         let (mut sums, mut of_parts) = (vec![0.0; items.len()], Vec::new());
@@ -124,15 +142,18 @@ impl Ranking<'_> {
         }
         let mut order = Vec::from_iter((0..items.len()).filter(|&at| sums[at].is_finite()));
         order.sort_by(|&one, &other| sums[other].total_cmp(&sums[one]));
+        let is_own = |at: &mut usize| !self.ranker.blend.repeat && self.seen.contains(user.0, items[*at].0);
+        let own = order.extract_if(.., is_own).map(|at| (items[at], sums[at])).collect();
         let ordered = |values: &Vec<f32>| Vec::from_iter(order.iter().map(|&at| values[at]));
         let of_blend = [ordered(&sums), (0..order.len()).map(|rank| rank as f32).collect()];
         Candidates {
             items: order.iter().map(|&at| items[at]).collect(),
             features: of_blend.into_iter().chain(of_parts.iter().map(ordered)).collect(),
+            own,
         }
     }
 
-    fn add_signals(&self, user: User, Candidates { items, features }: &mut Candidates) {
+    fn add_signals(&self, user: User, Candidates { items, features, .. }: &mut Candidates) {
         let of_items = Vec::from_iter(items.iter().map(|item| self.ranker.items.table.row(item.index())));
         features.extend((0..OF_ITEM).map(|feature| of_items.iter().map(|row| row[feature]).collect()));
         features.extend(self.signals.users.row(user.index()).iter().map(|&value| vec![value; items.len()]));
@@ -148,9 +169,7 @@ impl Ranking<'_> {
     /// Each user's candidates with the trees' scores, if there are trees.
     pub fn leading_items(&self, users: &[User]) -> Option<Vec<List>> {
         let trees = Some(&self.ranker.trees).filter(|trees| !trees.0.is_empty())?;
-        let scored =
-            |Candidates { items, features }| items.into_iter().zip(trees.predict(&features)).collect();
-        Some(self.candidates(users).into_iter().map(scored).collect())
+        Some(self.candidates(users).into_iter().map(|candidates| candidates.scored(trees)).collect())
     }
 
     pub fn score_block(&self, users: &[User], scores: &mut Scores) {
