@@ -109,10 +109,14 @@ impl TemporalHoldout {
         plan.start_over();
         session.learn_from(&past);
         let seen = past.pattern().clone();
-        drop(past);
+        // These are quick to make again, and would add to the peak.
+        drop((past, test, partition));
         match plan.fit(session, "fit without the newest rows", &seen, 0) {
             Ok(fitted) if !session.stopped => {
-                Self::judge(job, fitted.scorer.recommender(), &partition.learnable(), &test, from).map(Some)
+                let partition = Partition::by_newest(job, training_set)?;
+                let past = partition.learnable();
+                Self::judge(job, fitted.scorer.recommender(), &past, &partition.own_test(job, &past).0, from)
+                    .map(Some)
             }
             Ok(_) | Err(Error::Stopped) => Ok(None),
             // The model itself is done, and must not be lost over this.

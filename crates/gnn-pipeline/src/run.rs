@@ -6,7 +6,9 @@ use gnn_data::{Dataset, Interactions, SplitMethod};
 use gnn_embed::recommenders::baselines::{Again, Popular};
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
-use gnn_recommend::{DotProduct, Estimator, Evaluation, HeldOut, Model, Recommender, evaluate};
+use gnn_recommend::{
+    DotProduct, Estimator, Evaluation, HeldOut, HeldOutCounts, Model, Recommender, evaluate,
+};
 
 use crate::checkpoint::Checkpoint;
 use crate::details::{Breakdown, Details};
@@ -18,8 +20,12 @@ use crate::{Error, Job, Observer, Report, TemporalHoldout};
 
 /// A model and the baseline on the same test rows.
 struct Tested {
-    model: Evaluation,
-    baseline: Evaluation,
+    metrics: Metrics,
+    known_metrics: Metrics,
+    baseline: Metrics,
+    counts: HeldOutCounts,
+    /// Each user's result, unless its memory has gone to a further fit.
+    evaluation: Option<Evaluation>,
     breakdowns: [Breakdown; 2],
     seconds: f64,
 }
@@ -27,7 +33,7 @@ struct Tested {
 /// What a job's runs and folds came to.
 pub(crate) struct Outcome {
     pub report: Report,
-    /// The first one's test.
+    /// The first one's test, unless its model went on to learn from all rows.
     pub first: Option<Evaluation>,
     /// Its model, and that model's rows unless they are the whole training set.
     pub fitted: Fitted,
@@ -90,7 +96,12 @@ pub(crate) fn repeat(
     };
     let newest_seconds = report.newest.as_ref().map_or(0.0, |newest| newest.seconds);
     report.seconds.train = started.elapsed().as_secs_f64() - report.seconds.evaluate - newest_seconds;
-    Ok(Outcome { report, first: tested.into_iter().next().map(|tested| tested.model), fitted, rows })
+    Ok(Outcome {
+        report,
+        first: tested.into_iter().next().and_then(|tested| tested.evaluation),
+        fitted,
+        rows,
+    })
 }
 
 /// What only the first run gives.
@@ -143,7 +154,7 @@ fn one_run(
     let fitted = plan.fit(session, "final fit", &seen, refit_on_all.into())?;
     drop(seen);
     let learnable = partition.learnable();
-    let tested = (has_test && !session.stopped)
+    let mut tested = (has_test && !session.stopped)
         .then(|| test_beside_baseline(job, fitted.scorer.recommender(), &learnable, &test))
         .transpose()?;
     if !keep {
@@ -161,6 +172,7 @@ fn one_run(
         {
             mixture.boosted.add_cut(ranker, &test, seed);
         }
+        tested.iter_mut().for_each(|tested| tested.evaluation = None);
         drop((fitted, learnable, test, partition));
         session.learn_from(&training_set.all);
         (plan.fit(session, "final fit on all rows", training_set.all.pattern(), 0)?, None)
@@ -199,24 +211,32 @@ fn test_beside_baseline(
     let model = evaluate(model, seen, test, &job.judging())?;
     let baseline = evaluate(baseline.recommender(), seen, test, &job.judging())?;
     let breakdowns = [&model, &baseline].map(|evaluation| Breakdown::of_ranks(evaluation, seen));
-    Ok(Tested { model, baseline, breakdowns, seconds: started.elapsed().as_secs_f64() })
+    Ok(Tested {
+        metrics: model.metrics().clone(),
+        known_metrics: model.known_metrics().clone(),
+        baseline: baseline.metrics().clone(),
+        counts: model.counts(),
+        evaluation: Some(model),
+        breakdowns,
+        seconds: started.elapsed().as_secs_f64(),
+    })
 }
 
 fn summary(job: &Job, tested: &[Tested]) -> Report {
     let over_runs = |metrics: fn(&Tested) -> &Metrics| {
         Metrics::mean_and_deviation(&tested.iter().map(metrics).collect::<Vec<_>>())
     };
-    let (metrics, deviations) = over_runs(|tested| tested.model.metrics());
+    let (metrics, deviations) = over_runs(|tested| &tested.metrics);
     let mut report = Report {
         metrics,
         std: job.runs.or(job.folds).map(|_| deviations),
-        known_metrics: over_runs(|tested| tested.model.known_metrics()).0,
-        held_out: tested.first().map(|tested| tested.model.counts()).unwrap_or_default(),
+        known_metrics: over_runs(|tested| &tested.known_metrics).0,
+        held_out: tested.first().map(|tested| tested.counts).unwrap_or_default(),
         evaluations: tested.len(),
         ..Report::default()
     };
     report.baseline.model = if job.repeat { Again::NAME } else { Popular::NAME }.into();
-    report.baseline.metrics = over_runs(|tested| tested.baseline.metrics()).0;
+    report.baseline.metrics = over_runs(|tested| &tested.baseline).0;
     report.seconds.evaluate = tested.iter().fold(0.0, |sum, tested| sum + tested.seconds);
     report
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gnn_data::{Interactions, union};
+use gnn_data::Interactions;
 use gnn_eval::Outcome;
 use gnn_graph::{Item, Pattern, Seed, User};
 use gnn_models::Backend;
@@ -33,16 +33,20 @@ pub(crate) fn list_score(list: impl Iterator<Item = Item>, held: &[Item]) -> f64
 impl Validation {
     pub fn new(rows: Interactions, held_out: HeldOut, job: &Job) -> Self {
         let train = rows.pattern().clone();
-        let nothing = || Pattern::from_pairs((train.rows(), train.columns()), std::iter::empty()).ok();
-        let hidden = match rows.disliked() {
-            None if job.repeat => nothing(),
-            None => None,
-            Some(disliked) => Some(if job.repeat { disliked.clone() } else { union(&train, disliked) }),
-        };
+        // Only the judged users' pairs, since all users' would be a second copy of the training rows.
+        let hidden = (job.repeat || rows.disliked().is_some()).then(|| {
+            let sources = Vec::from_iter((!job.repeat).then_some(&train).into_iter().chain(rows.disliked()));
+            let of_user = |User(user)| {
+                sources.iter().flat_map(move |pairs| pairs.row(user as usize)).map(move |&item| (user, item))
+            };
+            let pairs = Vec::from_iter(held_out.rankable().flat_map(|case| of_user(case.0)));
+            Pattern::from_pairs((train.rows(), train.columns()), pairs.into_iter())
+                .expect("the shapes are equal")
+        });
         Self { train, values: job.weighs_rows().then(|| rows.into()), held_out, hidden }
     }
 
-    /// What lists leave out.
+    /// What the lists of the judged users leave out.
     pub fn hidden(&self) -> &Pattern {
         self.hidden.as_ref().unwrap_or(&self.train)
     }
