@@ -23,7 +23,9 @@ macro_rules! lane_by_lane {
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self(std::array::from_fn(|chain| self.0[chain].$method(other.0[chain])))
+                // Written out, since `array::from_fn` is not always inlined, and is then several times slower.
+                let (Self([a, b, c, d]), Self([e, f, g, h])) = (self, other);
+                Self([a.$method(e), b.$method(f), c.$method(g), d.$method(h)])
             }
         }
     )*};
