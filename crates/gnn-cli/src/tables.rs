@@ -1,6 +1,7 @@
 //! Results laid out for people.
 
 use gnn_eval::{Metrics, RankBin};
+use gnn_pipeline::{Standing, Standings};
 use gnn_recommend::HeldOutCounts;
 use serde_json::{Map, Value};
 
@@ -35,6 +36,26 @@ pub fn metrics(columns: &[(&str, &Metrics)]) -> String {
     aligned(
         [header].into_iter().chain(columns.iter().take(1).flat_map(|(_, metrics)| metrics.iter()).map(row)),
     )
+}
+
+/// A table for the known users and one for the new, who come first if they are `sessions`.
+pub fn standings(model: &str, standings: &Standings, sessions: bool) -> Vec<String> {
+    let [known, new] = standings.telling();
+    let mut kinds = [
+        (known, "known user", "whose rows of unknown items count as misses"),
+        (new, "new user", "given the first half of their rows"),
+    ];
+    kinds.rotate_left(sessions.into());
+    let table = |(standing, kind, how): (Option<&Standing>, &str, &str)| {
+        let Standing { users, metrics: own, interval, baselines, lead, .. } = standing?;
+        let others = baselines.iter().map(|other| (&*other.model, &other.metrics));
+        let (table, (name, recall)) =
+            (metrics(&Vec::from_iter([(model, own)].into_iter().chain(others))), own.iter().next()?);
+        let (users, lead) =
+            (counted(*users, kind), lead.as_ref().map(|lead| format!(" {lead}")).unwrap_or_default());
+        Some(format!("For {users}, {how}:\n{table}\nThe {name} is {recall:.4} ± {interval:.4} (95%).{lead}"))
+    };
+    kinds.into_iter().filter_map(table).collect()
 }
 
 /// The title of the column of figures without the rows of unknown ids, if there are such rows.

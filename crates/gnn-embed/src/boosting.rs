@@ -1,10 +1,15 @@
 //! Gradient boosting of oblivious [`Trees`] for ranking. The loss is the cross-entropy between a softmax over each user's
 //! candidates and an even share for each hit.
+//!
+//! All users of one period meet the same few hits, so trees that may split anywhere learn those items by heart. Two things prevent
+//! that: each feature is tried at only one random threshold (Geurts et al., 2006), and some may move the score in only one direction.
 
 use std::ops::Range;
 
 use gnn_graph::Seed;
 use gnn_recommend::{Tree, Trees};
+use rand::RngExt;
+use rand::seq::index::sample;
 use rayon::prelude::*;
 
 const LEARNING_RATE: f64 = 0.1;
@@ -12,7 +17,10 @@ const LEARNING_RATE: f64 = 0.1;
 const PENALTY: f64 = 10.0;
 /// A feature's thresholds are so many quantiles of the hits, and as many of all rows.
 const QUANTILES: usize = 24;
-const BINS: usize = (2 * QUANTILES + 1).next_power_of_two();
+/// A split is chosen among one feature in so many.
+const FEATURES_PER_DRAW: usize = 4;
+/// A tree chooses its splits on at most so many rows, and its leaves on all.
+const SPLIT_ROWS: usize = 100_000;
 /// Past the first candidates, one miss in `STRIDE` stands for them all.
 const FIRST: usize = 30;
 const STRIDE: usize = 5;
@@ -40,10 +48,11 @@ impl Case {
     }
 }
 
-/// Fits `count` trees to one or more cases.
-pub fn fit(cases: &[Case], count: usize, seed: Seed) -> Trees {
-    let mut booster = Booster::new(cases, seed);
-    Trees((0..count).map(|_| booster.grow()).collect())
+/// Fits `count` trees to one or more cases in random order. The score only rises with a feature whose direction is 1, and only falls
+/// with one whose direction is -1.
+pub fn fit(cases: &[Case], directions: &[i8], count: usize, seed: Seed) -> Trees {
+    let mut booster = Booster::new(cases, directions);
+    Trees((0..count as u64).map(|tree| booster.grow(seed.at(tree))).collect())
 }
 
 /// The candidates of several users together.
@@ -88,11 +97,12 @@ impl Rows {
 struct Binned {
     thresholds: Vec<f32>,
     bins: Vec<u8>,
+    direction: f64,
 }
 
 impl Binned {
     /// The quantiles of all rows alone would be coarse just where the few hits are.
-    fn new(values: &[f32], hits: &[bool]) -> Self {
+    fn new(values: &[f32], hits: &[bool], direction: i8) -> Self {
         let of_hits = values.iter().zip(hits).filter(|row| *row.1).map(|row| *row.0).collect();
         let quantiles = |mut values: Vec<f32>| {
             values.sort_unstable_by(f32::total_cmp);
@@ -101,33 +111,32 @@ impl Binned {
         let mut thresholds = Vec::from_iter(quantiles(values.into()).chain(quantiles(of_hits)));
         thresholds.sort_unstable_by(f32::total_cmp);
         thresholds.dedup();
+        let highest = values.iter().copied().fold(f32::MIN, f32::max);
+        thresholds.truncate(thresholds.partition_point(|&other| other < highest).max(1));
         let bins =
             values.iter().map(|value| thresholds.partition_point(|other| other < value) as u8).collect();
-        Self { thresholds, bins }
+        Self { thresholds, bins, direction: direction.into() }
     }
 
-    /// The gain and the threshold's number, for the best split of all `count` leaves at once.
-    fn best_split(&self, derivatives: &[[f32; 2]], leaves: &[u8], count: usize) -> (f64, usize) {
-        let mut histograms = vec![[[0.0_f32; 2]; BINS]; count];
-        for ((&bin, &leaf), &row) in self.bins.iter().zip(leaves).zip(derivatives) {
-            let sums = &mut histograms[usize::from(leaf)][usize::from(bin) % BINS];
-            *sums = [sums[0] + row[0], sums[1] + row[1]];
+    /// The gain from splitting every leaf of some rows at the threshold with this number.
+    fn gain(&self, threshold: u8, rows: Range<usize>, derivatives: &[[f32; 2]], leaves: &[u8]) -> f64 {
+        // Most rows share a few leaves, so two sets of sums let one addition start before the last has ended.
+        let mut sums = [[[0.0_f32; 2]; Tree::LEAVES]; 2];
+        let rows = self.bins[rows.clone()].iter().zip(&leaves[rows.clone()]).zip(&derivatives[rows]);
+        for (at, ((&bin, &leaf), row)) in rows.enumerate() {
+            let sum = &mut sums[at % 2][usize::from(2 * leaf + u8::from(bin > threshold)) % Tree::LEAVES];
+            *sum = [sum[0] + row[0], sum[1] + row[1]];
         }
-        let mut gains = vec![0.0; self.thresholds.len()];
-        for histogram in &histograms {
-            let (mut below, mut above) = (Sums::default(), Sums::default());
-            histogram.iter().for_each(|bin| above.add(*bin));
-            for (gain, bin) in gains.iter_mut().zip(histogram) {
-                below.add(*bin);
-                above.add(bin.map(|sum| -sum));
-                *gain += below.gain() + above.gain();
+        let of_leaf = |leaf: usize| {
+            let [below, above] =
+                [2 * leaf, 2 * leaf + 1].map(|side| Sums::default().with(sums[0][side]).with(sums[1][side]));
+            if self.direction * (above.step() - below.step()) < 0.0 {
+                below.with(above.0).gain()
+            } else {
+                below.gain() + above.gain()
             }
-        }
-        gains
-            .into_iter()
-            .zip(0..)
-            .max_by(|one, other| one.0.total_cmp(&other.0))
-            .expect("there is a threshold")
+        };
+        (0..Tree::LEAVES / 2).map(of_leaf).sum()
     }
 }
 
@@ -136,8 +145,8 @@ impl Binned {
 struct Sums([f64; 2]);
 
 impl Sums {
-    fn add(&mut self, [first, second]: [f32; 2]) {
-        self.0 = [self.0[0] + f64::from(first), self.0[1] + f64::from(second)];
+    fn with(self, [first, second]: [impl Into<f64>; 2]) -> Self {
+        Self([self.0[0] + first.into(), self.0[1] + second.into()])
     }
 
     /// Newton's step for a leaf with these rows.
@@ -153,54 +162,66 @@ impl Sums {
 struct Booster {
     rows: Rows,
     features: Vec<Binned>,
-    seed: Seed,
 }
 
 impl Booster {
-    fn new(cases: &[Case], seed: Seed) -> Self {
+    fn new(cases: &[Case], directions: &[i8]) -> Self {
         let rows = Rows::new(cases);
-        let binned = |feature: usize| {
-            Binned::new(
-                &Vec::from_iter(cases.iter().flat_map(|case| &case.features[feature]).copied()),
-                &rows.hits,
-            )
+        let binned = |(feature, &direction): (usize, &i8)| {
+            let values = Vec::from_iter(cases.iter().flat_map(|case| &case.features[feature]).copied());
+            Binned::new(&values, &rows.hits, direction)
         };
-        Self { features: (0..cases[0].features.len()).into_par_iter().map(binned).collect(), rows, seed }
+        Self { features: directions.par_iter().enumerate().map(binned).collect(), rows }
     }
 
-    fn grow(&mut self) -> Tree {
-        let derivatives = self.rows.derivatives();
-        let mut leaves = vec![0_u8; derivatives.len()];
+    fn grow(&mut self, seed: Seed) -> Tree {
+        let (derivatives, mut random) = (self.rows.derivatives(), seed.random());
+        let (count, mut leaves) = (self.features.len(), vec![0_u8; derivatives.len()]);
+        let first = random.random_range(0..=leaves.len().saturating_sub(SPLIT_ROWS));
+        let rows = first..leaves.len().min(first + SPLIT_ROWS);
         let splits = std::array::from_fn(|level| {
-            let best = |feature: usize| {
-                (self.features[feature].best_split(&derivatives, &leaves, 1 << level), feature)
+            let drawn = sample(&mut random, count, count.div_ceil(FEATURES_PER_DRAW)).into_iter();
+            let drawn = Vec::from_iter(
+                drawn.map(|at| (at, random.random_range(0..self.features[at].thresholds.len() as u8))),
+            );
+            let gain = |&(at, threshold): &(usize, u8)| {
+                self.features[at].gain(threshold, rows.clone(), &derivatives, &leaves)
             };
-            let all: Vec<_> = self.draw_features().into_par_iter().map(best).collect();
-            self.seed = self.seed.at(0);
-            let ((_, bin), feature) = all
-                .into_iter()
-                .max_by(|one, other| one.0.0.total_cmp(&other.0.0))
-                .expect("there is a feature");
-            for (leaf, &own) in leaves.iter_mut().zip(&self.features[feature].bins) {
-                *leaf |= u8::from(usize::from(own) > bin) << level;
+            let gains: Vec<f64> = drawn.par_iter().map(gain).collect();
+            let best = drawn.into_iter().zip(gains).max_by(|one, other| one.1.total_cmp(&other.1));
+            let (feature, threshold) = best.expect("there is a feature").0;
+            for (leaf, &bin) in leaves.iter_mut().zip(&self.features[feature].bins) {
+                *leaf |= u8::from(bin > threshold) << level;
             }
-            (feature, self.features[feature].thresholds[bin])
+            (feature, self.features[feature].thresholds[usize::from(threshold)])
         });
         let mut sums = [Sums::default(); Tree::LEAVES];
-        leaves.iter().zip(&derivatives).for_each(|(&leaf, row)| sums[usize::from(leaf)].add(*row));
-        // A rare leaf of hits has little curvature, and an unbounded step would overshoot.
-        let values = sums.map(|sums| (LEARNING_RATE * sums.step().clamp(-4.0, 4.0)) as f32);
+        for (&leaf, &row) in leaves.iter().zip(&derivatives) {
+            sums[usize::from(leaf)] = sums[usize::from(leaf)].with(row);
+        }
+        let values = steps(&sums, splits.map(|split| self.features[split.0].direction))
+            .map(|step| (LEARNING_RATE * step) as f32);
         self.rows.scores.iter_mut().zip(leaves).for_each(|(score, leaf)| *score += values[usize::from(leaf)]);
         Tree { splits, leaves: values }
     }
+}
 
-    /// A random half, which halves the work and makes the trees less alike.
-    fn draw_features(&self) -> Vec<usize> {
-        let mut features = Vec::from_iter(0..self.features.len());
-        features.sort_by_key(|&feature| self.seed.at(1 + feature as u64).value());
-        features.truncate(features.len().div_ceil(2));
-        features
+/// Each leaf's step. Two leaves that differ in one level, against its direction, get their weighted mean, until none do.
+fn steps(sums: &[Sums; Tree::LEAVES], directions: [f64; Tree::DEPTH]) -> [f64; Tree::LEAVES] {
+    const SWEEPS: usize = 20;
+    // A rare leaf of hits has little curvature, and an unbounded step would overshoot.
+    let (mut steps, weights) =
+        (sums.map(|sums| sums.step().clamp(-4.0, 4.0)), sums.map(|sums| sums.0[1] + PENALTY));
+    for (level, direction) in directions.into_iter().enumerate().cycle().take(SWEEPS * Tree::DEPTH) {
+        for (low, high) in (0..Tree::LEAVES).map(|low| (low, low | 1 << level)) {
+            if direction * (steps[high] - steps[low]) < 0.0 {
+                let mean = (steps[low] * weights[low] + steps[high] * weights[high])
+                    / (weights[low] + weights[high]);
+                (steps[low], steps[high]) = (mean, mean);
+            }
+        }
     }
+    steps
 }
 
 #[cfg(test)]
@@ -211,11 +232,29 @@ mod tests {
     fn the_first_tree_takes_newtons_step() {
         // Each of 100 users has a hit with the value 1, and three misses with 0. All start at a probability of 1/4.
         let case = |user| Case::new(&[vec![0.0, 1.0, 0.0, 0.0]], &[false, true, false, false], user);
-        let scores = fit(&Vec::from_iter((0..100).map(case)), 1, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
+        let scores =
+            fit(&Vec::from_iter((0..100).map(case)), &[0], 1, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
         let wanted = [-75.0 / (300.0 * 3.0 / 16.0 + PENALTY), 75.0 / (100.0 * 3.0 / 16.0 + PENALTY)];
         for (score, step) in scores.into_iter().zip(wanted) {
             assert!((f64::from(score) - LEARNING_RATE * step).abs() < 1e-6, "{score}");
         }
+    }
+
+    #[test]
+    fn a_score_never_moves_against_its_direction() {
+        // Hits are likeliest at the middle one of three values.
+        let values = [vec![0.0, 1.0, 2.0]];
+        let case = |user: usize| {
+            Case::new(&values, &[0, 1, 2].map(|at| at == [0, 1, 1, 1, 1, 2, 2][user % 7]), user)
+        };
+        let cases = Vec::from_iter((0..700).map(case));
+        let [free, rising] =
+            [0, 1].map(|direction| fit(&cases, &[direction], 100, Seed::new(1)).predict(&values));
+        assert!((free[1] - free[2] - 2.0_f32.ln()).abs() < 0.02, "{free:?}");
+        assert!(
+            rising[1] - rising[2] < 0.02 && (rising[1] - rising[0] - 3.0_f32.ln()).abs() < 0.1,
+            "{rising:?}"
+        );
     }
 
     #[test]
@@ -226,7 +265,8 @@ mod tests {
             let hits = Vec::from_iter((0..130).map(|at| at == hit));
             Case::new(&[(0..130).map(|at| f32::from(at < 10)).collect()], &hits, user / 240)
         };
-        let scores = fit(&Vec::from_iter((0..2400).map(case)), 100, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
+        let scores =
+            fit(&Vec::from_iter((0..2400).map(case)), &[0], 100, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
         assert!((scores[1] - scores[0] - 12.0_f32.ln()).abs() < 0.05, "{scores:?}");
     }
 }

@@ -188,8 +188,10 @@ settings! {
         recency: f64 = "X",
         /// The half-life of a pair of items, in places between them, for transitions (default: chosen)
         span: f64 = "X",
-        /// The half-life of a row, as a share of all rows, for transitions (default: chosen)
+        /// The half-life of a row, as a share of all rows, for transitions and again (default: chosen)
         fade: f64 = "X",
+        /// How far again holds back an item that was just bought, from 0 to 1 (default: chosen)
+        wait: f64 = "X",
         /// The weight of a pair in the reverse order, for transitions (default: chosen)
         backward: f64 = "X",
         /// The newest share of the rows that recently-popular counts (default: chosen)

@@ -2,13 +2,13 @@
 
 use gnn_graph::{Item, Pattern, User};
 use gnn_kernels::TopK;
-use gnn_recommend::{Blend, Ranker, Scorer, Shortlist, Trees};
+use gnn_recommend::{Blend, CohortScores, Scorer, Shortlist, Trees};
 use rayon::prelude::*;
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
-use crate::ranker::Boosted;
+use crate::ranker::{Boosted, ranker};
 use crate::session::Session;
 use crate::validation::{CUTOFF, Validation, list_score};
 use crate::{Error, Job};
@@ -40,15 +40,16 @@ impl Mixture {
         let mut cases = Vec::new();
         if !session.stopped {
             session.observer.note("blend: choosing the weights on validation rows");
-            cases.extend(shortlists(&scorers, rows));
+            cases = shortlists(&scorers, &parts, rows)?;
         }
         let shares = shares_for(session.job, parts.len(), &cases);
+        let settings = settings_of(&parts);
         let mut mixture = Self::weighed(parts, &shares);
         if session.job.kind.tries_ranker() && !session.stopped {
-            let blend = Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train.clone())?;
-            let past = rows.values.as_ref().expect("a ranker reads times");
-            let first_stage = Ranker::new(blend.repeat(session.job.repeat), past, Trees::default())?;
-            mixture.boosted = Boosted::fit(session, &first_stage, &rows.held_out);
+            let blend =
+                Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train().clone())?;
+            let first_stage = ranker(session, blend.repeat(session.job.repeat), Trees::default())?;
+            mixture.boosted = Boosted::fit(session, rows.trained(&first_stage, &settings), &rows.cohorts)?;
         }
         Ok(mixture)
     }
@@ -70,14 +71,16 @@ impl Mixture {
         let mut cases = Vec::new();
         for (left, fold) in (1..=folds.len() as u64).rev().zip(folds) {
             let fit = |(job, plan): &mut (Job, Plan)| {
+                // All folds have one name for their stage, so a checkpoint could not tell them apart.
+                let job = &Job { checkpoint: None, ..job.clone() };
                 let fitted = on_fold(session, fold, |session| {
-                    session.as_part(job, |session| plan.fit(session, "cross-validation", &fold.train, left))
+                    session.as_part(job, |session| plan.fit(session, "cross-validation", fold.train(), left))
                 });
                 plan.start_over();
                 fitted.map(|fitted| fitted.scorer)
             };
             let scorers: Vec<_> = parts.iter_mut().map(fit).collect::<Result<_, _>>()?;
-            cases.extend(shortlists(&scorers, fold));
+            cases.extend(shortlists(&scorers, &parts, fold)?);
         }
         if session.job.kind.tries_ranker() {
             session.observer.note("auto: too few validation rows for a ranker, so this is a blend");
@@ -120,12 +123,14 @@ impl Mixture {
             skipped_users = part.skipped_users.max(skipped_users);
         }
         let blend = Blend::new(scorers, rows.clone())?.repeat(session.job.repeat);
-        let scorer = match session.values.as_ref().filter(|_| session.job.kind.tries_ranker()) {
-            Some(rows) => {
-                described.insert("trees".into(), self.boosted.trees.0.len().into());
-                Ranker::new(blend, rows, self.boosted.trees.clone())?.into()
-            }
-            None => blend.into(),
+        let scorer = if session.job.kind.tries_ranker() {
+            described.insert("trees".into(), self.boosted.trees.0.len().into());
+            described.extend(
+                session.job.attributes.iter().map(|own| ("attributes".into(), own.columns.clone().into())),
+            );
+            ranker(session, blend, self.boosted.trees.clone())?
+        } else {
+            blend.into()
         };
         Ok(Fitted { scorer, weights, aspects: None, settings: described, epochs, steps, skipped_users })
     }
@@ -146,9 +151,22 @@ fn weights(shares: &[u32]) -> impl Iterator<Item = f32> {
     shares.iter().map(move |&share| share as f32 / total)
 }
 
-fn shortlists<'a>(parts: &[Scorer], rows: &'a Validation) -> Vec<Case<'a>> {
+/// As a blend's settings have them.
+fn settings_of(parts: &[(Job, Plan)]) -> Map<String, Value> {
+    parts.iter().map(|(job, plan)| (job.kind.name().into(), plan.settings().into())).collect()
+}
+
+fn shortlists<'a>(
+    scorers: &[Scorer],
+    parts: &[(Job, Plan)],
+    rows: &'a Validation,
+) -> Result<Vec<Case<'a>>, Error> {
     let (users, held): (Vec<User>, Vec<&[Item]>) = rows.cases().unzip();
-    Blend::shortlists(parts, rows.hidden(), &users).into_iter().zip(held).collect()
+    let even =
+        Blend::new(scorers.iter().map(|part| (part.clone(), 1.0)).collect(), rows.train().clone())?.into();
+    let of_users = |scores: CohortScores| Blend::shortlists(&scores.parts, rows.hidden(), &users);
+    let shortlists = rows.trained(&even, &settings_of(parts)).for_cohort(&rows.cohorts[0], of_users)?;
+    Ok(shortlists.into_iter().zip(held).collect())
 }
 
 /// The validation score of the lists that these shares give.

@@ -52,6 +52,12 @@ impl Identity {
         options.insert("early_stop".into(), job.epochs.is_none().into());
         options.insert("seed".into(), job.seed.value().into());
         options.extend(job.repeat.then(|| ("repeat".into(), true.into())));
+        options.extend(
+            job.attributes
+                .iter()
+                .filter(|_| job.kind.tries_ranker())
+                .map(|own| ("attributes".into(), own.columns.clone().into())),
+        );
         options.sort_keys();
         let mut checksum = crc32fast::Hasher::new();
         let relations = training_set.graph_for(job).into_iter().flat_map(|graph| graph.side_relations());
@@ -63,7 +69,7 @@ impl Identity {
             (0..training_set.all.len())
                 .for_each(|entry| checksum.update(&training_set.all.amount(entry).to_ne_bytes()));
         }
-        if options.contains_key("decay") {
+        if options.contains_key("decay") || job.reads_sequences() {
             checksum.update(bytemuck::cast_slice(training_set.all.times().unwrap_or_default()));
         }
         Self {

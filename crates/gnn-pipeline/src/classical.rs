@@ -91,8 +91,8 @@ impl Classical {
         rows: &Validation,
     ) -> Result<Settings, Error> {
         let (sample, backend) = (rows.sample(VALIDATION_USERS, session.seed), session.job.backend);
-        self.climb(session, &rows.train, "on validation rows", |settings| {
-            sample.score(self.fit(data, settings)?.recommender(), backend)
+        self.climb(session, rows.train(), "on validation rows", |settings| {
+            sample.score(&self.fit(data, settings)?, settings, backend)
         })
     }
 
@@ -105,11 +105,11 @@ impl Classical {
     ) -> Result<Settings, Error> {
         let backend = session.job.backend;
         let mut data = Vec::from_iter(
-            folds.iter().map(|fold| on_fold(session, fold, |session| session.training_data(&fold.train))),
+            folds.iter().map(|fold| on_fold(session, fold, |session| session.training_data(fold.train()))),
         );
         self.climb(session, rows, "by cross-validation", |settings| {
             let score = |(fold, data): (&Validation, &mut TrainingData)| {
-                fold.score(self.fit(data, settings)?.recommender(), backend)
+                fold.score(&self.fit(data, settings)?, settings, backend)
             };
             folds.iter().zip(&mut data).map(score).sum()
         })

@@ -8,13 +8,17 @@ use serde::{Serialize, Serializer};
 
 use crate::checkpoint::Checkpoint;
 use crate::comparison_row::{Entry, mean_and_interval};
-use crate::error::refuse_setting_if;
 use crate::fit::Plan;
 use crate::inputs::Loaded;
 use crate::models::Method;
 use crate::pages::Gallery;
 use crate::training_set::TrainingSet;
 use crate::{ComparisonRow, Error, Inputs, Job, ModelKind, Observer, ratings};
+
+const QUICK: &[&str] = &["lightgcn", "mf", "als", "itemknn", "gfcf", "chebycf", "popular"];
+const QUICK_FOR_RATINGS: &[&str] = &["biases", "mf", "svdpp", "timesvdpp", "bayesian-fm"];
+/// The last is for repeats.
+const OF_TIME: &[&str] = &["auto", "transitions", "recently-popular", "again"];
 
 /// What [`Job::compare`] measured. It serialises as the object that `gnn compare --json` prints.
 ///
@@ -27,6 +31,8 @@ pub struct Comparison {
     pub models: Vec<ComparisonRow>,
     /// Why each of the others could not be fitted, by its name.
     pub failed: BTreeMap<String, String>,
+    /// How rows were held out.
+    pub split: SplitMethod,
     /// How many test rows there were of each kind.
     pub held_out: HeldOutCounts,
     /// Whether it was stopped before the last model's test.
@@ -51,6 +57,9 @@ fn check_meta_paths(job: &Job, training_set: &TrainingSet) -> Result<(), Error> 
 impl Job {
     /// Runs this job, whatever its own model, for each of `models` on the same split. A setting goes to those that have it.
     /// Each model with a checkpoint keeps its own, at that path with a dot and its name added.
+    ///
+    /// Without any `models`, it takes some quick ones. The [default](Self::default) job adds those that follow time if the data suits
+    /// `auto`.
     pub fn compare(
         &self,
         models: &[&str],
@@ -76,7 +85,13 @@ impl Job {
             ratings::check_data(self, &data)?;
         }
         let job = self.as_checkpointed();
-        let (jobs, training_set) = (job.contenders(models)?, TrainingSet::new(data, &job, observer)?);
+        let training_set = TrainingSet::new(data, &job, observer)?;
+        let jobs = if models.is_empty() && job.with_default_model(&training_set)?.kind.tries_ranker() {
+            job.contenders(&[&OF_TIME[..OF_TIME.len() - usize::from(!job.repeat)], QUICK].concat())?
+        } else {
+            job.contenders(models)?
+        };
+        comparison.split = jobs[0].splitting().0;
         let mut user_scores = Vec::new();
         for job in &jobs {
             check_meta_paths(job, &training_set)?;
@@ -139,22 +154,23 @@ impl Job {
     /// The job that [`compare`](Self::compare) runs for each of `models`. Fails as that would for these options, before any data
     /// is read.
     pub fn contenders(&self, models: &[&str]) -> Result<Vec<Self>, Error> {
-        refuse_setting_if(models.is_empty(), "models", "needs a model")?;
+        let usual = if self.kind.predicts_ratings() { QUICK_FOR_RATINGS } else { QUICK };
+        let models = if models.is_empty() { usual } else { models };
         self.check_resume()?;
         let contender = |kind: ModelKind| {
+            let job = self.for_model(kind);
             let checkpoint = self
                 .checkpoint
                 .as_ref()
-                .filter(|_| kind.has("checkpoint"))
+                .filter(|_| job.has("checkpoint"))
                 .map(|path| path.with_added_extension(kind.name()));
             let resume = self.resume && checkpoint.as_ref().is_some_and(|path| path.exists());
-            Self { checkpoint, resume, newest: false, ..self.for_model(kind) }
+            Self { checkpoint, resume, newest: false, ..job }
         };
         let mut jobs = Vec::from_iter(self.kind.siblings(models.iter().copied())?.into_iter().map(contender));
         // All share one split, so a model that needs a cut in time decides it.
-        if let Some(split) = jobs.iter().map(Self::splitting).find(|split| split.0 != SplitMethod::Random) {
-            jobs.iter_mut().for_each(|job| job.split = Some(split));
-        }
+        let is_beside_timed = jobs.iter().any(Self::follows_time);
+        jobs.iter_mut().for_each(|job| job.is_beside_timed = is_beside_timed);
         jobs.iter().try_for_each(Self::check)?;
         match self.options().find(|name| !jobs.iter().any(|job| job.has(name))) {
             Some(name) => Err(Error::setting(&name, "is a setting of none of these models")),

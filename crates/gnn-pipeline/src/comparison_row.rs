@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::details::Details;
 use crate::training_set::TrainingSet;
-use crate::{Error, Group, Job, Observer, Report, Seconds, ratings, run};
+use crate::{Error, Group, Job, Observer, Report, Seconds, Standings, ratings, run};
 
 /// A mean lies within this many standard errors of the truth 19 times in 20.
 const STANDARD_ERRORS: f64 = 1.96;
@@ -32,6 +32,9 @@ pub struct ComparisonRow {
     pub behind: f64,
     /// Half the width of that difference's interval, which is narrower, since the users are the same.
     pub behind_interval: f64,
+    /// Its quality for known and for new users apart, beside the baselines.
+    #[serde(flatten)]
+    pub standings: Standings,
     /// The mean recall of users, by their numbers of training rows.
     pub by_activity: Vec<Group>,
     /// The share of test rows that were found, by their item's number of training rows.
@@ -86,7 +89,7 @@ impl Entry {
             return Ok(entry);
         }
         let run::Outcome { report, first, fitted, rows } = run::repeat(job, training_set, observer, false)?;
-        let evaluation = finished(&report, first)?;
+        let (evaluation, sessions) = (finished(&report, first)?, report.sessions);
         let users = Vec::from_iter(evaluation.per_user().map(|(_, _, metrics)| metrics));
         let column =
             |(name, _): (&str, f64)| (name.into(), users.iter().filter_map(|user| user.get(name)).collect());
@@ -100,7 +103,12 @@ impl Entry {
                 rows,
                 fitted,
             )?;
-            let tested = evaluation.found().iter().map(|&(user, item, _)| (user, item)).collect();
+            let tested = evaluation
+                .found()
+                .iter()
+                .filter(|_| !sessions)
+                .map(|&(user, item, _)| (user, item))
+                .collect();
             entry.kept = Some((model, tested));
         }
         Ok(entry)
@@ -110,7 +118,19 @@ impl Entry {
     fn of(report: Report, scorer: &Scorer, mut columns: Vec<(String, Vec<f64>)>) -> Self {
         let mut intervals = Metrics::default();
         columns.iter().for_each(|(name, column)| intervals.set(name, mean_and_interval(column).1));
-        let Report { model, settings, metrics, std, epochs, steps, seconds, held_out, details, .. } = report;
+        let Report {
+            model,
+            settings,
+            metrics,
+            std,
+            epochs,
+            steps,
+            seconds,
+            held_out,
+            standings,
+            details,
+            ..
+        } = report;
         let bytes = scorer.bytes();
         let contender = ComparisonRow {
             model,
@@ -118,6 +138,7 @@ impl Entry {
             metrics,
             std,
             intervals,
+            standings,
             epochs,
             steps,
             seconds,

@@ -11,7 +11,7 @@ const FEWEST_USERS: usize = 20;
 /// Past so many interactions, the default is the model that needs less memory.
 const MOST_ROWS: usize = 5_000_000;
 
-/// The job of `gnn train` without `--model`: `auto` where the data can be judged on a cut in time, and otherwise `lightgcn`. Any
+/// The job of `gnn train` without `--model`: `auto` where the data can be judged on its latest rows, and otherwise `lightgcn`. Any
 /// setting, a number of epochs, a checkpoint or a relation also selects `lightgcn`.
 impl Default for Job {
     fn default() -> Self {
@@ -29,7 +29,7 @@ impl Job {
         let may_suit = self.picks_model
             && self.relations.is_empty()
             && !is_random
-            && all.times().is_some()
+            && all.is_sequential()
             && all.len() <= MOST_ROWS
             && self.valid.iter().chain(&self.test).all(|file| is_later(file, training_set));
         let validation = || Partition::new(&auto, training_set, self.seed, 0).ok()?.validation(&auto).ok()?;

@@ -5,7 +5,7 @@ use gnn_graph::Pattern;
 use gnn_graph::memory::machine_memory;
 use gnn_models::recommenders::Layers;
 use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
-use gnn_recommend::{Aspects, DotProduct, Scorer};
+use gnn_recommend::{Aspects, DotProduct, Scorer, Trained};
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
@@ -118,7 +118,7 @@ impl Plan {
                 return Mixture::choose(session, rows, fits).map(Self::Blend);
             }
             (Method::Classical(model), _, Some(rows)) => {
-                let data = &mut session.training_data(&rows.train);
+                let data = &mut session.training_data(rows.train());
                 let settings = model.choose(session, data, rows)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
                     validated.push(model.fit(data, &settings)?);
@@ -130,7 +130,7 @@ impl Plan {
                 let (settings, best) = search(session, settings, rows, fits)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
                     validated
-                        .push(session.trainer("validated", &settings, &rows.train, Some(&best))?.scorer()?);
+                        .push(session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?);
                 }
                 (settings, Some(best), Length::Refit)
             }
@@ -171,6 +171,15 @@ impl Plan {
             }
             _ => Self::choose(session, None, 0, None)?,
         })
+    }
+
+    /// Those of one model, as far as they are given or chosen.
+    pub fn settings(&self) -> Map<String, Value> {
+        match self {
+            Self::Classical(_, settings) => settings.given(),
+            Self::Neural(training) => training.settings.given(),
+            Self::Blend(_) | Self::Open => Map::new(),
+        }
     }
 
     /// Goes on from the weights of a model that has done so many epochs.
@@ -246,6 +255,13 @@ impl Plan {
                 Ok(Fitted { scorer, weights, aspects: None, settings, epochs: 0, steps: 0, skipped_users: 0 })
             }
         }
+    }
+}
+
+impl Fitted {
+    /// `rows` are those that it has learnt from.
+    pub fn trained<'a>(&'a self, rows: &'a Interactions) -> Trained<'a> {
+        Trained { scorer: &self.scorer, settings: &self.settings, rows }
     }
 }
 

@@ -28,12 +28,13 @@ fn dealt(session: &Session, rows: &Interactions, grouping: Grouping) -> Option<V
     for fold in 0..FOLDS {
         let mut holdout = Holdout::new(rows);
         holdout.deal_fold(FOLDS, fold, grouping, seed).ok()?;
-        let [train, held] = [Part::Train, Part::Test].map(|part| holdout.select(part..=part, false));
+        let [train, held] =
+            [Part::Train, Part::Test].map(|part| holdout.select(part..=part, job.reads_sequences()));
         let held =
             HeldOut::new_with(held.pattern(), train.pattern(), &session.training_set.described(), job.repeat);
         let held = held.hiding(train.disliked()).sample(MOST_USERS, seed);
         let rankable: usize = held.rankable().map(|(_, items)| items.len()).sum();
-        folds.extend((rankable > 0).then(|| Validation::new(train, held, job)));
+        folds.extend((rankable > 0).then(|| Validation::new(train, vec![held.into()], job)));
         count += rankable;
         if count >= ENOUGH_ROWS {
             break;
@@ -48,7 +49,7 @@ pub(crate) fn on_fold<T>(
     fold: &Validation,
     work: impl FnOnce(&mut Session) -> T,
 ) -> T {
-    let whole = std::mem::replace(&mut session.values, fold.values.clone());
+    let whole = std::mem::replace(&mut session.values, fold.values());
     let result = work(session);
     session.values = whole;
     result

@@ -30,7 +30,7 @@ impl Group {
             evaluation.found().iter().partition(|row| popularity[row.1.index()] == 0);
         let of_users = known.chunk_by(|one, other| one.0 == other.0).map(|rows| {
             (
-                seen.row(rows[0].0.index()).len() as u32,
+                evaluation.history_length(rows[0].0),
                 rows.iter().filter(|row| row.2).count() as f64 / rows.len() as f64,
             )
         });

@@ -10,6 +10,7 @@ use gnn_data::{
 use gnn_recommend::ratings::Scale;
 
 use crate::error::refuse_setting_if;
+use crate::ranker::Attributes;
 use crate::reading::{check_test_ratings, read_interactions, read_items, read_ratings};
 use crate::{Error, Job, ModelKind, Observer};
 
@@ -154,8 +155,8 @@ impl Inputs {
         Self { item_options, ..self }
     }
 
-    /// The columns of that table to learn from. By default a model of typed graphs takes all that sort items into groups, and
-    /// any other model takes none.
+    /// The columns of that table to learn from. By default `auto` and the models of typed graphs take all that sort items into
+    /// groups, and any other model takes none.
     pub fn attributes(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { attributes: Some(columns.into_iter().map(Into::into).collect()), ..self }
     }
@@ -204,7 +205,12 @@ impl Inputs {
             Data::Read(data) => *data,
         };
 
-        let is_timed = models.iter().any(Job::uses_times) && data.interactions().times().is_some();
+        job.is_ordered = data.interactions().is_ordered();
+        // What the inputs add from here on is no choice of a model.
+        job.picks_model = job.picks_model && job.options().next().is_none();
+
+        let is_timed = models.iter().any(|model| model.uses_times() || model.reads_sequences())
+            && data.interactions().times().is_some();
         let like_data = |times| options.clone().times(times).like(data.rules());
         if let Some(valid) = &self.valid {
             let options = like_data(if is_timed { Need::Required } else { times })?;
@@ -230,6 +236,11 @@ impl Inputs {
             }
             None => data.catalogue().cloned(),
         };
+        let may_rank = job.picks_model || models.iter().any(|model| model.kind.tries_ranker());
+        if let Some(table) = catalogue.as_ref().filter(|_| may_rank && data.interactions().is_sequential()) {
+            job.attributes =
+                Attributes::new(table, self.attributes.clone().unwrap_or_else(|| table.grouping_columns()));
+        }
         let mut relations = job.relations.to_vec();
         for (name, pairs) in self.relations {
             relations.push(Relation::read(name, &pairs.source()?, &self.relation_options)?);

@@ -10,9 +10,10 @@ use crate::checkpoint::Identity;
 use crate::error::{check_epochs, check_runs_and_folds, refuse_setting_if};
 use crate::inputs::Loaded;
 use crate::models::Method;
+use crate::ranker::Attributes;
 use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
 
-/// The options that a blend does not pass on to its parts.
+/// The options that are no settings of a model.
 pub(crate) const OF_TRAINING: [&str; 2] = ["epochs", "checkpoint"];
 const DEFAULT_PARTS: &str = "lightgcn,chebycf,itemknn";
 const AUTO_PARTS: &str = "lightgcn,transitions,recently-popular";
@@ -23,7 +24,7 @@ const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 /// What to train and how to judge it. The defaults are those of `gnn train`.
 ///
 /// By default a tenth of the rows is held out for validation and another for test: the newest ones for a model that needs times,
-/// and otherwise random ones of each user. The model that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
+/// or each user's last ones if there is only an order, and otherwise random ones of each user. The model that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
 ///
 /// It serialises with serde, unless it holds rows. A description that fails [`check`](Self::check) is refused.
 #[derive(Clone, Debug)]
@@ -51,6 +52,13 @@ pub struct Job {
     pub(crate) checkpoint: Option<PathBuf>,
     pub(crate) resume: bool,
     pub(crate) is_format_1: bool,
+    /// Whether the data has an order in place of times.
+    pub(crate) is_ordered: bool,
+    /// Whether it is compared with a model that follows time, and so shares that one's split.
+    pub(crate) is_beside_timed: bool,
+    /// Whether it is a part of `auto`, whose items' biases follow recent popularity.
+    pub(crate) follows_trend: bool,
+    pub(crate) attributes: Option<Attributes>,
 }
 
 impl Job {
@@ -92,6 +100,10 @@ impl Job {
             checkpoint: None,
             resume: false,
             is_format_1: false,
+            is_ordered: false,
+            is_beside_timed: false,
+            follows_trend: false,
+            attributes: None,
         }
     }
 
@@ -262,11 +274,10 @@ impl Job {
     ) -> Result<(Model, Report), Error> {
         self.check()?;
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
-        let Loaded { mut job, data, catalogue, seconds } =
+        let Loaded { job, data, catalogue, seconds } =
             inputs.into().load(self, std::slice::from_ref(self), observer)?;
         // The inputs may have added rows, relations and settings.
         job.check()?;
-        job.picks_model &= self.options().next().is_none();
         let summary = data.summary().clone();
         let (mut model, mut report) = if job.kind.predicts_ratings() {
             crate::ratings::run(&job, data, observer)?
@@ -325,9 +336,9 @@ impl Job {
 
     /// Whether the model, or a part of it, has this setting or option.
     pub(crate) fn has(&self, option: &str) -> bool {
-        let is_setting = !OF_TRAINING.contains(&option);
+        let is_passed_on = option != "epochs" && (option != "checkpoint" || !self.kind.predicts_ratings());
         self.kind.has(option)
-            || (is_setting && self.part_kinds().unwrap_or_default().iter().any(|part| part.has(option)))
+            || (is_passed_on && self.part_kinds().unwrap_or_default().iter().any(|part| part.has(option)))
     }
 
     /// Whether the model cannot do without times.
@@ -345,9 +356,12 @@ impl Job {
 
     /// The given split, or else the one that suits the model.
     pub(crate) fn splitting(&self) -> (SplitMethod, Shares) {
-        let by_time = self.follows_time() && self.folds.is_none();
-        self.split
-            .unwrap_or((if by_time { SplitMethod::Time } else { SplitMethod::Random }, Shares::default()))
+        let method = match (self.follows_time() || self.is_beside_timed) && self.folds.is_none() {
+            true if self.is_ordered => SplitMethod::LeaveLast,
+            true => SplitMethod::Time,
+            false => SplitMethod::Random,
+        };
+        self.split.unwrap_or((method, Shares::default()))
     }
 
     /// Whether the model, or a part of it, reads the order of its rows.
@@ -359,10 +373,9 @@ impl Job {
             .any(|kind| kind.traits().reads_sequences)
     }
 
-    /// Whether the model, or a part of it, learns from times if there are any.
+    /// Whether the model, or a part of it, would be wrong if the data's times were lost.
     pub(crate) fn uses_times(&self) -> bool {
         self.needs_times()
-            || self.kind.traits().reads_sequences
             || self.kind.rater().is_some_and(|rater| rater.takes_times)
             || self.parts().unwrap_or_default().iter().any(Self::uses_times)
     }
@@ -378,7 +391,7 @@ impl Job {
     /// Whether the model, or a part of it, needs more of its rows than their pairs.
     pub(crate) fn weighs_rows(&self) -> bool {
         !self.weighting().is_even()
-            || self.kind.traits().reads_sequences
+            || self.reads_sequences()
             || self.parts().unwrap_or_default().iter().any(Self::weighs_rows)
     }
 
@@ -402,9 +415,15 @@ impl Job {
         Self { settings, epochs, relations, index: false, checkpoint: None, resume: false, ..job }
     }
 
-    /// The jobs of a blend's parts; none for any other model.
+    /// The jobs of a blend's parts; none for any other model. The first that can keep a checkpoint gets the blend's. The others
+    /// are fitted again when it resumes.
     pub(crate) fn parts(&self) -> Result<Vec<Self>, Error> {
-        Ok(self.part_kinds()?.into_iter().map(|kind| self.for_model(kind)).collect())
+        let (mut checkpoint, follows_trend) = (self.checkpoint.clone(), self.kind.tries_ranker());
+        let part = |kind: ModelKind| {
+            let checkpoint = checkpoint.take_if(|_| kind.has("checkpoint") && !kind.predicts_ratings());
+            Self { checkpoint, follows_trend, ..self.for_model(kind) }
+        };
+        Ok(self.part_kinds()?.into_iter().map(part).collect())
     }
 
     fn part_kinds(&self) -> Result<Vec<ModelKind>, Error> {

@@ -13,7 +13,7 @@ use crate::error::refuse_if;
 use crate::ratings::models::{self as rating, Rater};
 
 /// The options of a job, and the other keys among a model's settings.
-const RESERVED: [&str; 16] = [
+const RESERVED: [&str; 17] = [
     "attributes",
     "checkpoint",
     "decay",
@@ -22,6 +22,7 @@ const RESERVED: [&str; 16] = [
     "every_row",
     "guest",
     "min_rating",
+    "ordered",
     "parts",
     "relation",
     "repeat",
@@ -89,7 +90,7 @@ impl ModelKind {
         Self::classical::<transitions::Transitions>(),
         Self {
             name: "auto",
-            summary: "for data with times: a ranker over lightgcn, trends, order and repeats",
+            summary: "for data with times or an order: a ranker over lightgcn, trends, order and repeats",
             method: Method::Blend { tries_ranker: true },
         },
     ];
@@ -158,7 +159,7 @@ impl ModelKind {
         matches!(self.method, Method::Blend { tries_ranker: true })
     }
 
-    /// Whether it ranks items by what only times can tell.
+    /// Whether it ranks items by what only times or an order can tell.
     pub fn needs_times(&self) -> bool {
         self.traits().needs_times
     }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use gnn_data::{Grouping, Holdout, Interactions, Part, Shares, SplitMethod};
-use gnn_graph::{Pattern, Seed};
-use gnn_recommend::HeldOut;
+use gnn_graph::Seed;
+use gnn_recommend::{Cohort, HeldOut};
 
 use crate::training_set::TrainingSet;
 use crate::validation::Validation;
@@ -17,6 +17,8 @@ const FEWEST_VALIDATION_ROWS: usize = 100;
 /// Past this many scores, a job's own test split is ranked for a sample of its users.
 const MOST_TEST_SCORES: usize = 20_000_000_000;
 const FEWEST_SAMPLED_TEST_USERS: usize = 10_000;
+/// With so many times as many new users as known ones after a cut, the users are sessions.
+const SESSIONS: usize = 4;
 
 /// The part of each row of a training set, in one run or fold.
 pub(crate) struct Partition<'a> {
@@ -27,6 +29,8 @@ pub(crate) struct Partition<'a> {
     seed: Seed,
     /// Whether selections keep their rows, which tell the order within one time.
     keeps_rows: bool,
+    /// Whether it is one cut in time, after which there may be new users.
+    is_cut: bool,
 }
 
 impl<'a> Partition<'a> {
@@ -69,20 +73,30 @@ impl<'a> Partition<'a> {
             0 => Cow::Borrowed(given),
             _ => Cow::Owned(given.without(&holdout.select(Part::Test..=Part::Test, false), job.repeat)),
         });
-        Ok(Self { training_set, holdout, given, seed, keeps_rows: job.reads_sequences() })
+        let keeps_rows = job.reads_sequences() || job.is_ordered;
+        Ok(Self { training_set, holdout, given, seed, keeps_rows, is_cut: method == SplitMethod::Time })
     }
 
     /// With the newest tenth of all rows as the test rows, and none for validation.
     pub fn by_newest(job: &Job, training_set: &'a TrainingSet) -> Result<Self, Error> {
         let mut holdout = Holdout::new(&training_set.all);
         holdout.deal(SplitMethod::Time, Shares::new(0.9, 0.0, 0.1)?, grouping_of(job), job.seed)?;
-        Ok(Self { training_set, holdout, given: None, seed: job.seed, keeps_rows: job.reads_sequences() })
+        Ok(Self {
+            training_set,
+            holdout,
+            given: None,
+            seed: job.seed,
+            keeps_rows: job.reads_sequences(),
+            is_cut: true,
+        })
     }
 
     pub fn part(&self, wanted: Part) -> Interactions {
         match self.given.as_deref() {
             Some(given) if wanted == Part::Valid => given.clone(),
-            _ => self.holdout.select(wanted..=wanted, self.keeps_rows && wanted == Part::Train),
+            _ => self
+                .holdout
+                .select(wanted..=wanted, if wanted == Part::Train { self.keeps_rows } else { self.is_cut }),
         }
     }
 
@@ -114,26 +128,37 @@ impl<'a> Partition<'a> {
         self.holdout.test_start()
     }
 
-    fn held_out(&self, job: &Job, rows: &Pattern, learnt: &Interactions) -> HeldOut {
-        HeldOut::new_with(rows, learnt.pattern(), &self.training_set.described(), job.repeat)
-            .hiding(learnt.disliked())
+    /// The users of a part, for a model that has `learnt` from earlier ones. The first cohort counts most.
+    fn cohorts(&self, job: &Job, part: Part, learnt: &Interactions) -> Vec<Cohort> {
+        let (rows, seen) = (self.part(part), learnt.pattern());
+        let known = HeldOut::new_with(rows.pattern(), seen, &self.training_set.described(), job.repeat);
+        let known = known.hiding(learnt.disliked());
+        // New users have figures of their own, but a split that was asked for also counts them as misses.
+        let is_own_cut = job.split.is_none() && job.splitting().0 == SplitMethod::Time;
+        let known = if is_own_cut && part == Part::Test { known.of_known_users() } else { known };
+        by_weight(known, self.is_cut.then(|| Cohort::of_new_users(&rows, seen, grouping_of(job))).flatten())
     }
 
     /// `None` if there are too few rows to choose by.
     pub fn validation(&self, job: &Job) -> Result<Option<Validation>, Error> {
-        let train = self.part(Part::Train);
-        let held_out = self.held_out(job, self.part(Part::Valid).pattern(), &train);
-        let held_out = held_out.sample(VALIDATION_USERS, self.seed.named("validation users"));
-        let rankable: usize = held_out.rankable().map(|(_, items)| items.len()).sum();
+        let (train, seed) = (self.part(Part::Train), self.seed.named("validation users"));
+        let mut cohorts = self.cohorts(job, Part::Valid, &train);
+        for cohort in &mut cohorts {
+            if self.is_cut {
+                cohort.held_out = cohort.held_out.clone().of_known_users();
+            }
+            *cohort = cohort.sample(VALIDATION_USERS, seed);
+        }
+        let rankable: usize = cohorts[0].held_out.rankable().map(|(_, items)| items.len()).sum();
         if rankable == 0 && job.valid.is_some() {
             let why = "no row of `valid` can be ranked: each is a training row too, or has a user or item without one";
             return Err(gnn_recommend::Error::NothingHeldOut(why.into()).into());
         }
-        Ok((rankable >= FEWEST_VALIDATION_ROWS).then(|| Validation::new(train, held_out, job)))
+        Ok((rankable >= FEWEST_VALIDATION_ROWS).then(|| Validation::new(train, cohorts, job)))
     }
 
     /// The test rows of a model that has `learnt` from some, and whether they are those of a sample of users.
-    pub fn test(&self, job: &Job, learnt: &Interactions) -> Result<(HeldOut, bool), Error> {
+    pub fn test(&self, job: &Job, learnt: &Interactions) -> Result<(Vec<Cohort>, bool), Error> {
         let Some(test) = &job.test else { return Ok(self.own_test(job, learnt)) };
         let TrainingSet { users, items, .. } = self.training_set;
         let held_out = HeldOut::by_id(
@@ -150,15 +175,28 @@ impl<'a> Partition<'a> {
         }
         let held_out = held_out.hiding(learnt.disliked());
         held_out.check()?;
-        Ok((held_out, false))
+        let is_later = job.splitting().0 != SplitMethod::Random;
+        let new =
+            is_later.then(|| Cohort::of_new_ids(test, [users, items], learnt.pattern(), grouping_of(job)));
+        Ok((by_weight(held_out, new.flatten()), false))
     }
 
     /// The same, whatever file the job has.
-    pub fn own_test(&self, job: &Job, learnt: &Interactions) -> (HeldOut, bool) {
-        let held_out = self.held_out(job, self.part(Part::Test).pattern(), learnt);
+    pub fn own_test(&self, job: &Job, learnt: &Interactions) -> (Vec<Cohort>, bool) {
+        let cohorts = self.cohorts(job, Part::Test, learnt);
         let most_users = (MOST_TEST_SCORES / self.training_set.items.len()).max(FEWEST_SAMPLED_TEST_USERS);
-        (held_out.sample(most_users, self.seed.named("test users")), held_out.counts().users > most_users)
+        let sample = |cohort: &Cohort| cohort.sample(most_users, self.seed.named("test users"));
+        (cohorts.iter().map(sample).collect(), cohorts[0].held_out.counts().users > most_users)
     }
+}
+
+/// The known users first, unless hardly any come back.
+fn by_weight(known: HeldOut, new: Option<Cohort>) -> Vec<Cohort> {
+    let mut cohorts = Vec::from_iter([known.into()].into_iter().chain(new));
+    if cohorts.get(1).is_some_and(|new: &Cohort| new.size > SESSIONS * cohorts[0].size) {
+        cohorts.reverse();
+    }
+    cohorts
 }
 
 fn grouping_of(job: &Job) -> Grouping {

@@ -1,22 +1,51 @@
 //! The trees of `auto`. Their features come from before a cut in time, and their labels from after it.
 
+use std::sync::Arc;
+
+use gnn_data::ItemTable;
 use gnn_embed::boosting::{self, Case};
 use gnn_graph::{Item, Seed, User};
 use gnn_kernels::TopK;
-use gnn_recommend::{Candidates, HeldOut, Ranker, Trees};
+use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
 
+use crate::Error;
 use crate::comparison_row::mean_and_interval;
 use crate::session::Session;
 use crate::validation::{CUTOFF, list_score};
 
-/// On a later cut of four public sets, 100 to 400 trees ranked about alike.
-const TREES: usize = 150;
+/// On a later cut of four public sets, twice as many ranked no better.
+const TREES: usize = 300;
 /// With fewer users who have a hit among their candidates, trees learn mostly noise.
 const FEWEST_USERS: usize = 50;
-/// No further users are taken from a cut after so many, which bounds the work.
-const ENOUGH_USERS: usize = 3000;
+/// No further users are taken from a cut's first and second cohort after so many, which bounds the work.
+const ENOUGH_USERS: [usize; 2] = [3000, 1000];
 /// One user in so many is held out, to compare the trees with the blend.
 const FOLDS: usize = 4;
+
+/// The columns of an item table that the trees see.
+#[derive(Clone, Debug)]
+pub(crate) struct Attributes {
+    table: Arc<ItemTable>,
+    pub columns: Vec<String>,
+}
+
+impl Attributes {
+    /// `None` without any column.
+    pub fn new(table: &ItemTable, columns: Vec<String>) -> Option<Self> {
+        (!columns.is_empty()).then(|| Self { table: table.clone().into(), columns })
+    }
+}
+
+/// The trees on top of a blend that has learnt from the session's rows.
+pub(crate) fn ranker(session: &Session, blend: Blend, trees: Trees) -> Result<Scorer, Error> {
+    let (rows, items) = (session.values.as_ref().expect("a ranker reads times"), &session.training_set.items);
+    let columns = session
+        .job
+        .attributes
+        .iter()
+        .flat_map(|own| own.columns.iter().map(|name| own.table.groups(name, items)));
+    Ok(Ranker::new(blend, rows, &Vec::from_iter(columns), trees)?.into())
+}
 
 /// Trees, and the cases that they were fitted to, unless they come from a saved model.
 #[derive(Default)]
@@ -39,16 +68,17 @@ impl Boosted {
 
     /// For a first stage that has learnt from the rows before `later`. It has no trees if the blend alone is better, and a note says
     /// which.
-    pub fn fit(session: &mut Session, first_stage: &Ranker, later: &HeldOut) -> Self {
+    pub fn fit(session: &mut Session, first_stage: Trained, later: &[Cohort]) -> Result<Self, Error> {
         let seed = session.seed.named("ranker");
-        let examples = Vec::from_iter(examples(first_stage, later, seed));
+        let examples = examples(first_stage, later, seed)?;
         if examples.len() < FEWEST_USERS {
             session.observer.note("auto: too few users come back to fit a ranker, so this is a blend");
-            return Self::default();
+            return Ok(Self::default());
         }
         let cases = Vec::from_iter(examples.iter().map(Example::case));
         let held_out = examples.len() / FOLDS;
-        let trial = boosting::fit(&cases[held_out..], TREES, seed);
+        let fit = |cases: &[Case]| boosting::fit(cases, &directions(first_stage), TREES, seed);
+        let trial = fit(&cases[held_out..]);
         let (gain, interval) = mean_and_interval(&Vec::from_iter(
             examples[..held_out].iter().map(|example| example.gain(&trial)),
         ));
@@ -57,23 +87,29 @@ impl Boosted {
             session
                 .observer
                 .note("auto: a ranker does worse than the blend on held-out users, so this is a blend");
-            return Self::default();
+            return Ok(Self::default());
         }
         session.observer.note(&format!("auto: a ranker has learnt from {} users", cases.len()));
-        Self { trees: boosting::fit(&cases, TREES, seed), cases }
+        Ok(Self { trees: fit(&cases), cases })
     }
 
     /// Learns from one more cut too. What makes a hit drifts, so the latest cut tells most about the next.
-    pub fn add_cut(&mut self, first_stage: &Ranker, later: &HeldOut, seed: Seed) {
+    pub fn add_cut(&mut self, first_stage: Trained, later: &[Cohort], seed: Seed) -> Result<(), Error> {
         if !self.cases.is_empty() {
             let seed = seed.named("ranker");
-            self.cases.extend(examples(first_stage, later, seed).map(|example| example.case()));
-            self.trees = boosting::fit(&std::mem::take(&mut self.cases), TREES, seed);
+            self.cases.extend(examples(first_stage, later, seed)?.iter().map(Example::case));
+            self.trees =
+                boosting::fit(&std::mem::take(&mut self.cases), &directions(first_stage), TREES, seed);
         }
+        Ok(())
     }
 }
 
 impl Example<'_> {
+    fn has_hit(&self) -> bool {
+        self.candidates.items.iter().any(|item| self.held.contains(item))
+    }
+
     fn case(&self) -> Case {
         let hits = Vec::from_iter(self.candidates.items.iter().map(|item| self.held.contains(item)));
         Case::new(&self.candidates.features, &hits, self.user.index())
@@ -89,18 +125,30 @@ impl Example<'_> {
     }
 }
 
+fn directions(first_stage: Trained) -> Vec<i8> {
+    first_stage.scorer.downcast().map(Ranker::directions).unwrap_or_default()
+}
+
 /// In random order.
-fn examples<'a>(ranker: &Ranker, later: &'a HeldOut, seed: Seed) -> impl Iterator<Item = Example<'a>> {
-    const AT_ONCE: usize = 1024;
-    let mut users = Vec::from_iter(later.rankable());
-    users.sort_by_key(|(user, _)| seed.at(user.0.into()).value());
-    users.truncate(4 * ENOUGH_USERS);
-    let starts = (0..users.len()).step_by(AT_ONCE);
-    let from = move |start: usize| {
-        let (chunk, held): (Vec<User>, Vec<&[Item]>) = users[start..].iter().take(AT_ONCE).copied().unzip();
-        let all = ranker.candidates(&chunk).into_iter().zip(chunk).zip(held);
-        all.map(|((candidates, user), held)| Example { user, candidates, held })
-    };
-    let has_hit = |example: &Example| example.candidates.items.iter().any(|item| example.held.contains(item));
-    starts.flat_map(from).filter(has_hit).take(ENOUGH_USERS)
+fn examples<'a>(first_stage: Trained, later: &'a [Cohort], seed: Seed) -> Result<Vec<Example<'a>>, Error> {
+    const AT_ONCE: usize = 512;
+    let (mut all, draw) = (Vec::new(), |user: User| seed.at(user.0.into()).value());
+    for (cohort, enough) in later.iter().zip(ENOUGH_USERS) {
+        let mut users = Vec::from_iter(cohort.held_out.rankable());
+        users.sort_by_key(|case| draw(case.0));
+        users.truncate(4 * enough);
+        first_stage.for_cohort(cohort, |scores: CohortScores| {
+            let of_chunk = |chunk: &[(User, &'a [Item])]| {
+                let candidates = scores.candidates(&Vec::from_iter(chunk.iter().map(|case| case.0)));
+                Vec::from_iter(chunk.iter().zip(candidates).map(|(&(user, held), candidates)| Example {
+                    user,
+                    candidates,
+                    held,
+                }))
+            };
+            all.extend(users.chunks(AT_ONCE).flat_map(of_chunk).filter(Example::has_hit).take(enough));
+        })?;
+    }
+    all.sort_by_key(|example| seed.at(1).at(example.user.0.into()).value());
+    Ok(all)
 }

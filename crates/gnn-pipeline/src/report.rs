@@ -1,12 +1,12 @@
-use gnn_data::ReadSummary;
+use gnn_data::{ReadSummary, SplitMethod};
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
 use gnn_recommend::HeldOutCounts;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::TemporalHoldout;
 use crate::details::Details;
+use crate::{Standings, TemporalHoldout};
 
 /// What a job did and measured. It serialises as the object that `gnn train --json` prints.
 ///
@@ -19,7 +19,10 @@ pub struct Report {
     pub model: String,
     /// Its settings, with defaults and choices filled in.
     pub settings: Map<String, Value>,
-    /// Quality on the test rows. Empty if there were none, or the job was stopped.
+    /// How rows were held out.
+    pub split: SplitMethod,
+    /// Quality on the test rows. Empty if there were none, or the job was stopped. Rows of unknown items count as misses. So do those
+    /// of unknown users, unless the job has chosen a cut in time by itself, or they are [`sessions`](Self::sessions).
     pub metrics: Metrics,
     /// The sample standard deviations, if runs or folds were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,6 +33,12 @@ pub struct Report {
     pub baseline: Baseline,
     /// How many test rows there were of each kind.
     pub held_out: HeldOutCounts,
+    /// Whether hardly any user comes back, so that the figures above are those of [new users](Standings::new_users).
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sessions: bool,
+    /// A ranking's quality for known and for new users apart, beside all baselines.
+    #[serde(flatten)]
+    pub standings: Standings,
     /// Quality on the newest rows, if the job asks for it and the data allows it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub newest: Option<TemporalHoldout>,

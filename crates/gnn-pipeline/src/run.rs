@@ -6,17 +6,17 @@ use gnn_data::{Dataset, Interactions, SplitMethod};
 use gnn_embed::recommenders::baselines::{Again, Popular};
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
-use gnn_recommend::{
-    DotProduct, Estimator, Evaluation, HeldOut, HeldOutCounts, Model, Recommender, evaluate,
-};
+use gnn_recommend::{Estimator, Evaluation, HeldOutCounts, Model};
 
 use crate::checkpoint::Checkpoint;
 use crate::details::{Breakdown, Details};
 use crate::fit::{Fitted, Plan};
 use crate::partition::Partition;
 use crate::session::Session;
+use crate::standing::{Judge, Judged};
 use crate::training_set::TrainingSet;
-use crate::{Error, Job, Observer, Report, TemporalHoldout};
+use crate::validation::Validation;
+use crate::{Error, Job, Observer, Report, Standings, TemporalHoldout};
 
 /// A model and the baseline on the same test rows.
 struct Tested {
@@ -24,6 +24,8 @@ struct Tested {
     known_metrics: Metrics,
     baseline: Metrics,
     counts: HeldOutCounts,
+    standings: Standings,
+    sessions: bool,
     /// Each user's result, unless its memory has gone to a further fit.
     evaluation: Option<Evaluation>,
     breakdowns: [Breakdown; 2],
@@ -65,7 +67,9 @@ pub(crate) fn repeat(
 
     let (first, kept) = one_run(&mut session, training_set, job.seed, 0, Some(on_all_rows))?;
     let Kept { fitted, rows, newest } = kept.expect("the first run keeps its model");
-    let validation = std::mem::take(&mut session.checkpoint.trials);
+    // A blend's checkpoint has the curves of only one part.
+    let validation =
+        if job.kind.is_blend() { Vec::new() } else { std::mem::take(&mut session.checkpoint.trials) };
     let breakdowns = first.as_ref().map(|first| first.breakdowns.clone());
     let details = Details { curves: std::mem::take(&mut session.curves), breakdowns };
     let mut tested = Vec::from_iter(first);
@@ -127,20 +131,20 @@ fn one_run(
     let (seen, (test, is_sample)) = (learnable.pattern().clone(), partition.test(job, &learnable)?);
     drop(learnable);
     let refit_on_all = on_all_rows == Some(true) && partition.has_test_rows();
-    let has_test = test.check().is_ok();
+    let has_test = test[0].held_out.check().is_ok();
     if keep && !has_test {
         session.observer.note("no rows could be held out for testing, so quality is not measured");
     } else if keep && is_sample {
-        let users = test.counts().users;
+        let users = test[0].held_out.counts().users;
         session.observer.note(&format!("quality is measured on a random sample of {users} users"));
     }
 
     let validation = if job.epochs.is_none() { partition.validation(job)? } else { None };
     let stages =
-        [training_set.all.pattern(), &seen].into_iter().chain(validation.as_ref().map(|rows| &rows.train));
+        [training_set.all.pattern(), &seen].into_iter().chain(validation.as_ref().map(Validation::train));
     session.start_run(seed, Checkpoint::start(job, &stages.collect::<Vec<_>>(), training_set)?);
     drop(seen);
-    session.values = validation.as_ref().and_then(|rows| rows.values.clone());
+    session.values = validation.as_ref().and_then(Validation::values);
     let mut plan = Plan::choose(session, validation.as_ref(), 1 + u64::from(refit_on_all), None)?;
     drop(validation);
 
@@ -154,23 +158,26 @@ fn one_run(
     let fitted = plan.fit(session, "final fit", &seen, refit_on_all.into())?;
     drop(seen);
     let learnable = partition.learnable();
-    let mut tested = (has_test && !session.stopped)
-        .then(|| test_beside_baseline(job, fitted.scorer.recommender(), &learnable, &test))
-        .transpose()?;
+    let (started, method) = (Instant::now(), job.splitting().0);
+    let cut = partition.test_start().filter(|_| method == SplitMethod::Time);
+    let (wants_newest, mut tested, mut newest) =
+        (job.newest && training_set.all.times().is_some(), None, None);
+    if has_test && !session.stopped {
+        let judge = Judge::new(&learnable, job.judging(), method != SplitMethod::Random)?;
+        let cohorts = if keep { &test } else { &test[..1] };
+        let (judged, standings) = judge.standings(job.kind.name(), fitted.trained(&learnable), cohorts)?;
+        newest =
+            cut.filter(|_| wants_newest).map(|from| TemporalHoldout::of(&judged, standings.clone(), from));
+        let (first, sessions) = (Tested::new(judged, standings, &learnable), test[0].histories.is_some());
+        tested = Some(Tested { sessions, seconds: started.elapsed().as_secs_f64(), ..first });
+    }
     if !keep {
         return Ok((tested, None));
     }
 
-    let (wants_newest, mut newest) = (job.newest && training_set.all.times().is_some(), None);
-    let cut = partition.test_start().filter(|_| job.splitting().0 == SplitMethod::Time);
-    if let Some(from) = cut.filter(|_| wants_newest && tested.is_some()) {
-        newest = Some(TemporalHoldout::judge(job, fitted.scorer.recommender(), &learnable, &test, from)?);
-    }
     let (mut fitted, rows) = if refit_on_all {
-        if let (Plan::Blend(mixture), Some(ranker), false) =
-            (&mut plan, fitted.scorer.downcast(), session.stopped)
-        {
-            mixture.boosted.add_cut(ranker, &test, seed);
+        if let (Plan::Blend(mixture), false) = (&mut plan, session.stopped) {
+            mixture.boosted.add_cut(fitted.trained(&learnable), &test, seed)?;
         }
         tested.iter_mut().for_each(|tested| tested.evaluation = None);
         drop((fitted, learnable, test, partition));
@@ -194,32 +201,21 @@ fn one_run(
     Ok((tested, Some(Kept { fitted, rows, newest })))
 }
 
-fn test_beside_baseline(
-    job: &Job,
-    model: &dyn Recommender,
-    rows: &Interactions,
-    test: &HeldOut,
-) -> Result<Tested, Error> {
-    let (started, seen) = (Instant::now(), rows.pattern());
-    let baseline = if job.repeat {
-        Again::scores(rows)?
-    } else {
-        // The same as fitting it, without a copy of the rows.
-        let users = Vec::from_iter(seen.column_counts().into_iter().map(|users| users as f32));
-        DotProduct::of_totals(seen.rows(), &users)?.into()
-    };
-    let model = evaluate(model, seen, test, &job.judging())?;
-    let baseline = evaluate(baseline.recommender(), seen, test, &job.judging())?;
-    let breakdowns = [&model, &baseline].map(|evaluation| Breakdown::of_ranks(evaluation, seen));
-    Ok(Tested {
-        metrics: model.metrics().clone(),
-        known_metrics: model.known_metrics().clone(),
-        baseline: baseline.metrics().clone(),
-        counts: model.counts(),
-        evaluation: Some(model),
-        breakdowns,
-        seconds: started.elapsed().as_secs_f64(),
-    })
+impl Tested {
+    fn new(Judged { model, baselines }: Judged, standings: Standings, rows: &Interactions) -> Self {
+        let baseline = &baselines[0].1;
+        Self {
+            metrics: model.metrics().clone(),
+            known_metrics: model.known_metrics().clone(),
+            baseline: baseline.metrics().clone(),
+            counts: model.counts(),
+            standings,
+            sessions: false,
+            breakdowns: [&model, baseline].map(|evaluation| Breakdown::of_ranks(evaluation, rows.pattern())),
+            evaluation: Some(model),
+            seconds: 0.0,
+        }
+    }
 }
 
 fn summary(job: &Job, tested: &[Tested]) -> Report {
@@ -232,6 +228,9 @@ fn summary(job: &Job, tested: &[Tested]) -> Report {
         std: job.runs.or(job.folds).map(|_| deviations),
         known_metrics: over_runs(|tested| &tested.known_metrics).0,
         held_out: tested.first().map(|tested| tested.counts).unwrap_or_default(),
+        split: job.splitting().0,
+        sessions: tested.first().is_some_and(|tested| tested.sessions),
+        standings: tested.first().map(|tested| tested.standings.clone()).unwrap_or_default(),
         evaluations: tested.len(),
         ..Report::default()
     };

@@ -65,7 +65,7 @@ pub(crate) fn search(
     rows: &Validation,
     fits: u64,
 ) -> Result<(Settings, Snapshot), Error> {
-    let defaults = settings.for_rows(&rows.train)?.given();
+    let defaults = settings.for_rows(rows.train())?.given();
     let is_open = |name: &str| !settings.given().contains_key(name);
     let default = |name: &str| defaults.get(name).and_then(|value| value.as_f64());
     let mut search = Search { session, settings: &settings, rows, fits, last_resort: None };
@@ -74,7 +74,7 @@ pub(crate) fn search(
     search.trial(temperature, usize::MAX)?;
 
     let Search { session, last_resort, .. } = search;
-    let steps_per_epoch = (rows.train.entries() as f64 / default("batch").unwrap_or(1.0)).ceil();
+    let steps_per_epoch = (rows.train().entries() as f64 / default("batch").unwrap_or(1.0)).ceil();
     for ValidationCurve { temperature, interval, scores, .. } in &session.checkpoint.trials {
         let epochs = *interval as f64 / steps_per_epoch;
         session.curves.add_validation(session.job.kind.name(), &stage_of(*temperature), epochs, scores);
@@ -87,12 +87,13 @@ pub(crate) fn search(
     let best = best.or(last_resort).ok_or(Error::Stopped)?;
     let mut chosen = temperature.into_iter().fold(settings.clone(), Settings::temperature);
     if let Some(start) = default("popularity").filter(|_| is_open("popularity") && !session.stopped) {
-        let trainer = session.trainer(BEST, &chosen, &rows.train, Some(&best))?;
+        let trainer = session.trainer(BEST, &chosen, rows.train(), Some(&best))?;
         let recommender = trainer.recommender()?;
         let at = |step: i32| (100.0 * (start + POPULARITY_STEP * f64::from(step))).round() / 100.0;
-        chosen = chosen.popularity(at(climb(|step| {
-            rows.score(&trainer.with_popularity(&recommender, at(step))?, session.job.backend)
-        })?));
+        let step = climb(|step| {
+            rows.score(&trainer.with_popularity(&recommender, at(step))?.into(), &chosen, session.job.backend)
+        })?;
+        chosen = chosen.popularity(at(step));
     }
     Ok((chosen, best))
 }
@@ -149,7 +150,7 @@ impl Search<'_, '_> {
     fn temperature(&mut self) -> Result<Option<f64>, Error> {
         let start = self
             .settings
-            .for_rows(&self.rows.train)?
+            .for_rows(self.rows.train())?
             .given()
             .get("temperature")
             .and_then(|start| start.as_f64());
@@ -178,7 +179,7 @@ impl Search<'_, '_> {
                 .snapshots
                 .get(BEST)
                 .filter(|_| !scores(self.session, known).is_empty());
-            let mut trainer = self.session.trainer(&stage, &settings, &self.rows.train, start)?;
+            let mut trainer = self.session.trainer(&stage, &settings, self.rows.train(), start)?;
             let interval = EarlyStopping::of(&trainer).interval;
             let trials = &mut self.session.checkpoint.trials;
             let index = known.unwrap_or_else(|| {
@@ -207,7 +208,7 @@ impl Search<'_, '_> {
                 self.last_resort = Some(Snapshot::new(trainer.steps(), trainer.weights()?));
                 return Ok(());
             }
-            let score = self.rows.score(trainer.scorer()?.recommender(), self.session.job.backend)?;
+            let score = self.rows.score(&trainer.scorer()?, &trainer.settings(), self.session.job.backend)?;
             let checkpoint = &mut self.session.checkpoint;
             if score > highest(checkpoint.trials.iter().flat_map(|trial| &trial.scores)) {
                 checkpoint.snapshots.remove(BEST);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gnn_data::Interactions;
+use gnn_data::{InteractionWeighting, Interactions};
 use gnn_graph::{Pattern, Seed};
 use gnn_kernels::release_free_memory;
 use gnn_models::{Settings, Snapshot, Trainer};
-use gnn_recommend::TrainingData;
+use gnn_recommend::{Clock, TrainingData};
 
 use crate::checkpoint::Checkpoint;
 use crate::details::Curves;
@@ -15,6 +15,8 @@ use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, Progress};
 
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(60);
+/// The half-life of the popularity in the score of `auto`'s graph model, as a share of all events.
+const TREND: f32 = 0.1;
 
 /// One job's state, over all of its runs.
 pub(crate) struct Session<'a> {
@@ -65,16 +67,24 @@ impl<'a> Session<'a> {
 
     /// Lets `work` see this run as that of a blend's part.
     pub fn as_part<T>(&mut self, job: &Job, work: impl FnOnce(&mut Session) -> T) -> T {
+        let has_checkpoint = job.checkpoint.is_some();
         let mut part = Session {
             job,
             observer: &mut *self.observer,
-            checkpoint: Checkpoint::default(),
+            checkpoint: if has_checkpoint {
+                std::mem::take(&mut self.checkpoint)
+            } else {
+                Checkpoint::default()
+            },
             curves: std::mem::take(&mut self.curves),
             values: self.values.clone(),
             ..*self
         };
         let result = work(&mut part);
         (self.stopped, self.steps, self.curves) = (part.stopped, part.steps, part.curves);
+        if has_checkpoint {
+            self.checkpoint = part.checkpoint;
+        }
         result
     }
 
@@ -91,7 +101,10 @@ impl<'a> Session<'a> {
     /// Those rows, as a classical model takes them.
     pub fn training_data<'r>(&self, rows: &'r Pattern) -> TrainingData<'r> {
         let mut data = TrainingData::new(rows, self.weights(), self.seed.named("training"));
-        data.interactions = self.values.clone().filter(|_| self.job.kind.traits().reads_sequences);
+        data.is_weighted = !InteractionWeighting::of(&self.job.settings.given(), false).is_even();
+        let values = self.values.clone().filter(|_| self.job.kind.traits().reads_sequences);
+        data.interactions =
+            values.map(|rows| if rows.is_ordered() { rows.timed().into_owned().into() } else { rows });
         data
     }
 
@@ -108,6 +121,10 @@ impl<'a> Session<'a> {
         let mut trainer =
             Trainer::typed(settings, rows, weights.as_deref(), side.as_deref(), seed, self.job.backend)
                 .map_err(Error::of_settings)?;
+        if let Some(values) = self.values.as_ref().filter(|_| self.job.follows_trend) {
+            let values = &*values.timed();
+            trainer.follow_demand(Clock::new(values).demand(values, TREND));
+        }
         if let Some(snapshot) = self.checkpoint.snapshots.get(stage).or(start) {
             trainer.restore(snapshot)?;
         }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use gnn_data::Interactions;
 use gnn_eval::Outcome;
 use gnn_graph::{Item, Pattern, Seed, User};
-use gnn_models::Backend;
-use gnn_recommend::{Filter, HeldOut, List, Recommender, top_k};
+use gnn_models::{Backend, Settings};
+use gnn_recommend::{Cohort, CohortScores, Filter, List, Scorer, Trained, top_k};
+use serde_json::{Map, Value};
 
 use crate::{Error, Job};
 
@@ -16,11 +17,12 @@ pub(crate) const CUTOFF: usize = 20;
 /// Rows to learn from, and rows to judge the result by.
 #[derive(Clone)]
 pub(crate) struct Validation {
-    pub train: Pattern,
-    /// Those rows with their times and amounts, for a job that weighs them.
-    pub values: Option<Arc<Interactions>>,
-    pub held_out: HeldOut,
-    /// What lists leave out, unless that is `train`.
+    /// They have their times and amounts only if the job weighs them.
+    rows: Arc<Interactions>,
+    has_values: bool,
+    /// Settings are chosen on the first.
+    pub cohorts: Vec<Cohort>,
+    /// What its lists leave out, unless that is just the training rows.
     hidden: Option<Pattern>,
 }
 
@@ -31,46 +33,67 @@ pub(crate) fn list_score(list: impl Iterator<Item = Item>, held: &[Item]) -> f64
 }
 
 impl Validation {
-    pub fn new(rows: Interactions, held_out: HeldOut, job: &Job) -> Self {
-        let train = rows.pattern().clone();
+    pub fn new(rows: Interactions, cohorts: Vec<Cohort>, job: &Job) -> Self {
+        let Cohort { held_out, histories, .. } = &cohorts[0];
+        let own = histories.as_deref().unwrap_or(&rows);
         // Only the judged users' pairs, since all users' would be a second copy of the training rows.
-        let hidden = (job.repeat || rows.disliked().is_some()).then(|| {
-            let sources = Vec::from_iter((!job.repeat).then_some(&train).into_iter().chain(rows.disliked()));
+        let hidden = (job.repeat || own.disliked().is_some() || histories.is_some()).then(|| {
+            let seen = own.pattern();
+            let sources = Vec::from_iter((!job.repeat).then_some(seen).into_iter().chain(own.disliked()));
             let of_user = |User(user)| {
                 sources.iter().flat_map(move |pairs| pairs.row(user as usize)).map(move |&item| (user, item))
             };
             let pairs = Vec::from_iter(held_out.rankable().flat_map(|case| of_user(case.0)));
-            Pattern::from_pairs((train.rows(), train.columns()), pairs.into_iter())
+            Pattern::from_pairs((seen.rows(), seen.columns()), pairs.into_iter())
                 .expect("the shapes are equal")
         });
-        Self { train, values: job.weighs_rows().then(|| rows.into()), held_out, hidden }
+        let has_values = job.weighs_rows();
+        let rows = if has_values { rows } else { Interactions::new(rows.pattern().clone()) };
+        Self { rows: rows.into(), has_values, cohorts, hidden }
+    }
+
+    pub fn train(&self) -> &Pattern {
+        self.rows.pattern()
+    }
+
+    /// Those rows with their times and amounts, for a job that weighs them.
+    pub fn values(&self) -> Option<Arc<Interactions>> {
+        self.has_values.then(|| self.rows.clone())
+    }
+
+    /// A scorer that has learnt from them.
+    pub fn trained<'a>(&'a self, scorer: &'a Scorer, settings: &'a Map<String, Value>) -> Trained<'a> {
+        Trained { scorer, settings, rows: &self.rows }
     }
 
     /// What the lists of the judged users leave out.
     pub fn hidden(&self) -> &Pattern {
-        self.hidden.as_ref().unwrap_or(&self.train)
+        self.hidden.as_ref().unwrap_or(self.train())
     }
 
     /// Each user with the held-out items that can be ranked.
     pub fn cases(&self) -> impl Iterator<Item = (User, &[Item])> {
-        self.held_out.rankable()
+        self.cohorts[0].held_out.rankable()
     }
 
     /// The same with at most so many users.
     pub fn sample(&self, users: usize, seed: Seed) -> Self {
-        Self { held_out: self.held_out.sample(users, seed.named("fewer users")), ..self.clone() }
+        Self { cohorts: vec![self.cohorts[0].sample(users, seed.named("fewer users"))], ..self.clone() }
     }
 
     /// The mean [`list_score`] of the users.
-    pub fn score(&self, model: &dyn Recommender, backend: Backend) -> Result<f64, Error> {
+    pub fn score(&self, scorer: &Scorer, settings: &Settings, backend: Backend) -> Result<f64, Error> {
         let users: Vec<User> = self.cases().map(|(user, _)| user).collect();
         let judge = |(list, (_, held)): (List, (User, &[Item]))| {
             list_score(list.into_iter().map(|(item, _)| item), held)
         };
-        let lists = match model.as_dot_product() {
-            Some(tables) => backend.top_k(tables, self.hidden(), &users, CUTOFF)?,
-            None => top_k(model, self.hidden(), &users, CUTOFF, &Filter::new())?,
+        let best = |CohortScores { model, .. }: CohortScores| {
+            Ok::<_, Error>(match model.as_dot_product() {
+                Some(tables) => backend.top_k(tables, self.hidden(), &users, CUTOFF)?,
+                None => top_k(model, self.hidden(), &users, CUTOFF, &Filter::new())?,
+            })
         };
+        let lists = self.trained(scorer, &settings.given()).for_cohort(&self.cohorts[0], best)??;
         Ok(lists.into_iter().zip(self.cases()).map(judge).sum::<f64>() / users.len().max(1) as f64)
     }
 }

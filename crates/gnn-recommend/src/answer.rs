@@ -162,6 +162,16 @@ impl<'a, 'r> Resolved<'a, 'r> {
             (Query::BoughtTogether(_), _) => {
                 items.map(|item| model.bought_together(item, k, filter)).collect()
             }
+            (Query::UsersWithHistories(given), Some(continued)) => {
+                // Without a further item, the vector that the user was trained to is the better one.
+                let list = |&user: &User| match &given[user.index()] {
+                    (id, items) if items.iter().all(|item| model.item(item.trim()).is_err()) => {
+                        model.recommend(&[model.user(id.trim())?], k, filter)
+                    }
+                    _ => continued.recommend(&[user], k, filter),
+                };
+                users.iter().map(|user| Ok(list(user)?.remove(0))).collect()
+            }
             (_, Some(newcomers)) => newcomers.recommend(&users, k, filter),
             (_, None) => model.recommend(&users, k, filter),
         };
@@ -177,6 +187,7 @@ impl<'a, 'r> Resolved<'a, 'r> {
         match self.query {
             Query::Users(_) | Query::All => self.model.users.id(subject).into(),
             Query::Histories(_) => subject.to_string(),
+            Query::UsersWithHistories(users) => users[subject as usize].0.trim().into(),
             Query::Interactions(data) => data.users().id(subject).into(),
             Query::SimilarItems(_) | Query::BoughtTogether(_) => self.model.items.id(subject).into(),
         }
@@ -196,6 +207,7 @@ fn subjects(model: &Model, query: &Query) -> Result<Vec<u32>, Error> {
         Query::Users(ids) => ids.iter().map(|id| Ok(model.user(id.trim())?.0)).collect(),
         Query::All => Ok(model.customers().map(|user| user.0).collect()),
         Query::Histories(histories) => Ok((0..histories.len() as u32).collect()),
+        Query::UsersWithHistories(users) => Ok((0..users.len() as u32).collect()),
         Query::Interactions(data) => Ok((0..data.users().len() as u32).collect()),
         Query::SimilarItems(ids) | Query::BoughtTogether(ids) => {
             ids.iter().map(|id| Ok(model.item(id.trim())?.0)).collect()
@@ -215,6 +227,15 @@ fn new_users<'a>(
             (known, *unknown_in_histories) =
                 histories.iter().map(|ids| model.find_items("the history", ids, warnings)).unzip();
             model.newcomers(&known).map(Some)
+        }
+        Query::UsersWithHistories(users) => {
+            let mut continued = Vec::new();
+            for (user, ids) in users {
+                let (known, unknown) = model.find_items("the history", ids, warnings);
+                unknown_in_histories.push(unknown);
+                continued.push((model.user(user.trim())?, known));
+            }
+            model.continued(&continued).map(Some)
         }
         Query::Interactions(data) => {
             let (_, unknown) = model.find_items(data.summary().source(), data.items().iter(), warnings);

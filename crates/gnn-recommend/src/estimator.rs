@@ -41,7 +41,7 @@ pub struct Traits {
     pub counts_events: bool,
     /// Whether it reads [`TrainingData::interactions`], for their times and order.
     pub reads_sequences: bool,
-    /// Whether it cannot do without times. It is then validated and tested on a cut in time, unless a job has another split.
+    /// Whether it cannot do without times or an order. It is then validated and tested on the latest rows, unless a job has another split.
     pub needs_times: bool,
     /// Whether it ranks by an inner product alone, as approximate search needs.
     pub scores_by_vectors: bool,
@@ -109,7 +109,9 @@ pub struct TrainingData<'a> {
     pub seen: &'a Pattern,
     /// The same with weights above 0.
     pub weights: Csr,
-    /// The same with their times, for a model that [asks for them](Traits::reads_sequences).
+    /// Whether those come from the settings `weighted` or `decay`.
+    pub is_weighted: bool,
+    /// The same with their times, or [stand-ins](Interactions::timed), for a model that [asks for them](Traits::reads_sequences).
     pub interactions: Option<Arc<Interactions>>,
     /// The source of every random choice.
     pub seed: Seed,
@@ -122,14 +124,24 @@ impl<'a> TrainingData<'a> {
     /// `weights` has one for each entry of `seen`, unless all are 1.
     pub fn new(seen: &'a Pattern, weights: Option<Vec<f32>>, seed: Seed) -> Self {
         let weights = Csr::on(seen, weights);
-        Self { seen, weights, interactions: None, seed, is_independent: false, cache: None }
+        Self {
+            seen,
+            weights,
+            is_weighted: false,
+            interactions: None,
+            seed,
+            is_independent: false,
+            cache: None,
+        }
     }
 
     /// The [`interactions`](Self::interactions). Fails unless they have times.
     pub fn timed(&self) -> Result<Arc<Interactions>, Error> {
         let rows = self.interactions.clone().filter(|rows| rows.times().is_some());
         rows.ok_or_else(|| {
-            Error::Mismatch("this model needs times; name their column with `time_column`".into())
+            Error::Mismatch(
+                "this model needs times; name their column with `time_column`, or pass `ordered`".into(),
+            )
         })
     }
 

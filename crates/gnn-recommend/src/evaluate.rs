@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::cached_scores::CachedScores;
 use crate::error::require;
-use crate::ranking::scan_block;
+use crate::ranking::{best_of, scan_block};
 use crate::reach::Reach;
 use crate::{Error, HeldOut, HeldOutCounts, Model, Recommender};
 
@@ -84,9 +84,11 @@ pub struct Evaluation {
     metrics: Metrics,
     known_metrics: Metrics,
     counts: HeldOutCounts,
-    rows: Vec<u32>,
+    /// Each user's index among the held-out rows, and whether the user is known.
+    rows: Vec<(u32, bool)>,
     outcomes: Vec<Outcome>,
     found: Vec<(User, Item, bool)>,
+    history_lengths: Vec<u32>,
     protocol: Protocol,
 }
 
@@ -95,6 +97,24 @@ impl Evaluation {
     #[doc(hidden)]
     pub fn found(&self) -> &[(User, Item, bool)] {
         &self.found
+    }
+
+    /// The number of items that a user of [`found`](Self::found) had before.
+    #[doc(hidden)]
+    pub fn history_length(&self, user: User) -> u32 {
+        self.history_lengths[user.index()]
+    }
+
+    /// The means over the known users, with rows of unknown items as misses, and each one's recall at the first cutoff.
+    pub fn of_known_users(&self) -> (Metrics, Vec<f64>) {
+        let Protocol { cutoffs, half_life, .. } = &self.protocol;
+        let known = self.outcomes.iter().zip(&self.rows).filter(|user| user.1.1).map(|user| user.0);
+        let (known, mut metrics) = (Vec::from_iter(known), self.metrics.clone());
+        // The coverage is that of the known users already.
+        Metrics::mean_over(known.iter().copied(), cutoffs, *half_life)
+            .iter()
+            .for_each(|(name, value)| metrics.set(name, value));
+        (metrics, known.iter().map(|outcome| outcome.recall(cutoffs[0])).collect())
     }
 
     /// Means over users, with rows of unknown users and items as misses.
@@ -121,7 +141,7 @@ impl Evaluation {
     pub fn per_user(&self) -> impl Iterator<Item = (User, &Outcome, Metrics)> {
         let Protocol { cutoffs, half_life, .. } = &self.protocol;
         let users = self.rows.iter().zip(&self.outcomes);
-        users.map(|(&row, outcome)| (User(row), outcome, outcome.metrics(cutoffs, *half_life)))
+        users.map(|(&(row, _), outcome)| (User(row), outcome, outcome.metrics(cutoffs, *half_life)))
     }
 }
 
@@ -161,9 +181,11 @@ pub(crate) fn among_items_of(
     let (liked, disliked) = ((!protocol.repeats()).then_some(seen), held_out.disliked.as_deref());
     let both = liked.zip(disliked).map(|(liked, disliked)| union(liked, disliked));
     let hidden = both.as_ref().or(liked).or(disliked);
-    let ranked = match protocol.negatives {
-        None => among_all(recommender, hidden, &cases, protocol.longest()),
-        Some((count, seed)) => {
+    let biases = recommender.as_dot_product().filter(|tables| !tables.has_vectors());
+    let ranked = match (protocol.negatives, biases) {
+        (None, Some(tables)) => in_one_order(tables.bias(), hidden, &cases, protocol.longest()),
+        (None, None) => among_all(recommender, hidden, &cases, protocol.longest()),
+        (Some((count, seed)), _) => {
             among_sampled(recommender, hidden, learnt, &cases, protocol.longest(), count, seed)
         }
     };
@@ -189,7 +211,7 @@ pub(crate) fn among_items_of(
         }
         metrics
     });
-    let rows = held_out.cases.iter().map(|case| case.row).collect();
+    let rows = held_out.cases.iter().map(|case| (case.row, case.user.is_some())).collect();
     let mut found = Vec::new();
     for (Ranked { mut list, .. }, &(user, items)) in ranked.into_iter().zip(&cases) {
         list.truncate(protocol.cutoffs[0]);
@@ -198,6 +220,7 @@ pub(crate) fn among_items_of(
     }
     Ok(Evaluation {
         found,
+        history_lengths: (0..seen.rows()).map(|user| seen.span(user).len() as u32).collect(),
         metrics,
         known_metrics,
         counts: held_out.counts(),
@@ -210,6 +233,31 @@ pub(crate) fn among_items_of(
 fn scored(recommender: &dyn Recommender, user: User, items: &[Item]) -> Vec<(u32, f32)> {
     let scores = items.iter().map(|item| item.0).zip(recommender.score_items(user, items));
     scores.filter(|&(_, score)| score > f32::NEG_INFINITY).collect()
+}
+
+/// For scores that are the same for every user, which need sorting only once.
+fn in_one_order(
+    scores: &[f32],
+    hidden: Option<&Pattern>,
+    cases: &[(User, &[Item])],
+    k: usize,
+) -> Vec<Ranked> {
+    let order =
+        best_of((0..).zip(scores.iter().copied()).filter(|item| item.1 > f32::NEG_INFINITY), usize::MAX);
+    let mut places = vec![None; scores.len()];
+    (0..).zip(&order).for_each(|(place, (item, _))| places[item.index()] = Some(place));
+    let rank_user = |&(user, held): &(User, &[Item])| {
+        let hidden = hidden.map_or(&[][..], |hidden| hidden.row(user.index()));
+        let mut skipped = Vec::from_iter(hidden.iter().filter_map(|&item| places[item as usize]));
+        skipped.sort_unstable();
+        let rank = |place: u32| 1 + place - skipped.partition_point(|&other| other < place) as u32;
+        let open = order.iter().map(|best| best.0.0).filter(|item| hidden.binary_search(item).is_err());
+        Ranked {
+            ranks: held.iter().filter_map(|item| places[item.index()]).map(rank).collect(),
+            list: open.take(k).collect(),
+        }
+    };
+    cases.par_iter().with_min_len(BLOCK).map(rank_user).collect()
 }
 
 fn among_all(

@@ -129,6 +129,13 @@ impl HeldOut {
         Self { disliked: Some(disliked.clone().into()), ..self }
     }
 
+    /// Without the rows of unknown users.
+    #[must_use]
+    pub fn of_known_users(mut self) -> Self {
+        self.cases.retain(|case| case.user.is_some());
+        self
+    }
+
     /// The rows of at most `users` users, drawn uniformly.
     #[must_use]
     pub fn sample(&self, users: usize, seed: Seed) -> Self {

@@ -18,6 +18,8 @@ mod answer;
 pub mod archive;
 mod cached_scores;
 mod catalogue;
+mod clock;
+mod cohort;
 mod error;
 mod estimator;
 mod evaluate;
@@ -38,14 +40,18 @@ pub mod ratings;
 mod reach;
 mod reasons;
 mod recommender;
+mod repeats;
 mod request;
 mod scorers;
 mod selection;
 mod side_file;
 mod similar;
 mod table;
+mod trained;
 
 pub use answer::{Lists, Notices, RankedList};
+pub use clock::Clock;
+pub use cohort::Cohort;
 pub use error::Error;
 pub use estimator::{Estimator, Hyperparameter, Start, TrainingData, Traits, Values};
 pub use evaluate::{Evaluation, Protocol, evaluate};
@@ -62,6 +68,7 @@ pub use ranking::{Filter, List, top_k};
 pub use ratings::RatingEvaluation;
 pub use reasons::{Explained, Reasons, Subject};
 pub use recommender::{DotProduct, Recommender, Scores};
+pub use repeats::{Intervals, Repeats};
 pub use request::{ListOptions, Query, Request};
 pub use scorers::{
     Blend, Candidates, DistanceScorer, GraphFilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer,
@@ -70,3 +77,4 @@ pub use scorers::{
 };
 pub use selection::ItemMask;
 pub use table::Table;
+pub use trained::{CohortScores, Trained};

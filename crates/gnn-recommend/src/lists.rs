@@ -54,7 +54,8 @@ impl Model {
         if let Some(popular) = self.popular.get() {
             return Ok(popular);
         }
-        let [_, totals] = Csr::on(self.seen(), self.weightings()[0].weights(&self.interactions)).sums();
+        let [_, totals] =
+            Csr::on(self.seen(), self.trained().weightings()[0].weights(&self.interactions)).sums();
         Ok(self.popular.keep(DotProduct::of_totals(0, &totals)?))
     }
 }

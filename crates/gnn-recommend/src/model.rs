@@ -34,6 +34,8 @@ pub struct Model {
     pub(crate) provenance: Provenance,
     pub(crate) index: Option<Index>,
     pub(crate) fold_ins: LazyCache<Vec<Box<dyn FoldIn>>>,
+    /// The time of its newest row.
+    pub(crate) present: LazyCache<Option<i64>>,
     /// The liked and the disliked pairs together.
     pub(crate) touched: LazyCache<Pattern>,
     /// The scores for a user without any like.
@@ -75,6 +77,7 @@ impl Model {
             aspects: None,
             baskets: None,
             provenance: Provenance::default(),
+            present: LazyCache::default(),
             touched: LazyCache::default(),
             popular: LazyCache::default(),
             index: None,
@@ -169,12 +172,7 @@ impl Model {
     /// The name and the settings of each part of a blend, or else its own.
     #[doc(hidden)]
     pub fn parts(&self) -> Vec<(&str, &Map<String, Value>)> {
-        let parts = self.settings.iter().filter_map(|(name, part)| Some((&**name, part.as_object()?)));
-        let parts = parts.filter(|_| self.scorer.blend().is_some());
-        parts
-            .chain(std::iter::repeat((&*self.name, &self.settings)))
-            .take(self.scorer.parts().len())
-            .collect()
+        self.trained().parts(&self.name)
     }
 
     /// Each relation that it has learnt from beside the interactions, as `SOURCE:NAME:TARGET`.
@@ -281,20 +279,19 @@ impl Model {
     /// Its quality on `test`, whose ids are matched to its own by text.
     pub fn evaluate(&self, test: &Dataset, protocol: &Protocol) -> Result<Evaluation, Error> {
         let protocol = &protocol.for_model(self);
-        if protocol.repeats() && self.provenance.has_file(test) {
+        evaluate(self.recommender(), self.seen(), &self.held_out(test, protocol.repeats())?, protocol)
+    }
+
+    /// Those test rows in its own indices. With `repeat`, a pair that it has learnt from can be one again.
+    pub fn held_out(&self, test: &Dataset, repeat: bool) -> Result<HeldOut, Error> {
+        if repeat && self.provenance.has_file(test) {
             return Err(Error::NothingHeldOut(
                 "the model has learnt from this very file; test on later rows".into(),
             ));
         }
-        let held_out = HeldOut::by_id(
-            test,
-            &self.users,
-            &self.items,
-            self.seen(),
-            &self.known_items(),
-            protocol.repeats().then_some(&self.interactions),
-        );
-        evaluate(self.recommender(), self.seen(), &held_out.hiding(self.interactions.disliked()), protocol)
+        let (known, stored) = (self.known_items(), repeat.then_some(&self.interactions));
+        let held_out = HeldOut::by_id(test, &self.users, &self.items, self.seen(), &known, stored);
+        Ok(held_out.hiding(self.interactions.disliked()))
     }
 
     pub(crate) fn known_items(&self) -> Vec<bool> {

@@ -3,7 +3,7 @@
 use gnn_data::{Dataset, IdMap, Interactions};
 use gnn_graph::{Item, Pattern, User};
 
-use crate::error::require;
+use crate::error::{require, require_id};
 use crate::fold_in::FoldedIn;
 use crate::lazy_cache::LazyCache;
 use crate::{Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model, Protocol};
@@ -29,23 +29,41 @@ pub struct NewUsers<'a> {
 impl Model {
     /// Users who have touched these items. Fails for a model of ratings.
     pub fn newcomers(&self, histories: &[Vec<Item>]) -> Result<NewUsers<'_>, Error> {
-        let pairs =
-            (0..).zip(histories).flat_map(|(user, items)| items.iter().map(move |item| (user, item.0)));
-        let seen = Pattern::from_pairs((histories.len(), self.items.len()), pairs)?;
-        self.newcomers_with(Interactions::new(seen), Some(histories))
+        histories.iter().flatten().try_for_each(|item| require_id(item.index(), self.items.len()))?;
+        let known = |items: &Vec<Item>| items.iter().copied().filter(|&item| self.knows_item(item)).collect();
+        let timeline =
+            Interactions::of_sequences(&Vec::from_iter(histories.iter().map(known)), self.items.len());
+        // An item that is given twice weighs as one that is given once.
+        self.newcomers_with(Interactions::new(timeline.pattern().clone()), Some(&timeline))
     }
 
     /// The users of `data`, with the items that the model knows. Their rows are weighted as its own were, by amount and by age.
     pub fn newcomers_of(&self, data: &Dataset) -> Result<NewUsers<'_>, Error> {
         let users = Vec::from_iter((0..data.users().len() as u32).map(Some));
-        let items = Vec::from_iter(data.items().iter().map(|id| self.items.index(id)));
-        let rows = data.interactions().renumbered(&users, &items, (users.len(), self.items.len()));
-        self.newcomers_with(rows, None)
+        let items = Vec::from_iter(data.items().iter().map(|id| Some(self.item(id).ok()?.0)));
+        self.newcomers_with(
+            data.interactions().renumbered(&users, &items, (users.len(), self.items.len())),
+            None,
+        )
     }
 
-    fn newcomers_with(&self, rows: Interactions, given: Option<&[Vec<Item>]>) -> Result<NewUsers<'_>, Error> {
-        let rows = rows.select(|entry| self.knows_item(Item(rows.pattern().indices()[entry])));
-        Ok(NewUsers { model: self, folded: self.fold_in(&rows, given)?, rows, touched: LazyCache::default() })
+    /// Some of its own users, who have just touched these further items, such as those in a cart.
+    pub fn continued(&self, users: &[(User, Vec<Item>)]) -> Result<NewUsers<'_>, Error> {
+        for (user, items) in users {
+            require_id(user.index(), self.users.len())?;
+            items.iter().try_for_each(|item| require_id(item.index(), self.items.len()))?;
+        }
+        let now = self.present.get().unwrap_or_else(|| self.present.keep(self.interactions.present()));
+        self.newcomers_with(self.interactions.continued(users, *now), None)
+    }
+
+    fn newcomers_with(
+        &self,
+        rows: Interactions,
+        timeline: Option<&Interactions>,
+    ) -> Result<NewUsers<'_>, Error> {
+        let folded = FoldedIn::new(self.trained(), self.fold_ins()?, &rows, timeline.unwrap_or(&rows))?;
+        Ok(NewUsers { model: self, folded, rows, touched: LazyCache::default() })
     }
 }
 

@@ -143,10 +143,8 @@ pub(crate) fn best_items(
                 excluded.get(item as usize) != Some(&true)
                     && !seen.is_some_and(|seen| seen.contains(user.0, item))
             };
-            let mut list =
-                Vec::from_iter(leading.into_iter().map(|(item, score)| (item.0, score)).filter(is_open));
-            list.sort_unstable_by(TopK::best_first);
-            list.get(..k).map(<[_]>::to_vec)
+            let list = best_of(leading.into_iter().map(|(item, score)| (item.0, score)).filter(is_open), k);
+            (list.len() == k).then(|| list.into_iter().map(|(item, score)| (item.0, score)).collect())
         };
         users.iter().zip(recommender.leading_items(users)?).map(best).collect()
     };

@@ -14,6 +14,19 @@ pub enum Subject<'a> {
     User(&'a str),
     /// The items of a new user.
     History(&'a [String]),
+    /// One of the model's users, with further items that they have just touched.
+    UserWithHistory(&'a str, &'a [String]),
+}
+
+impl<'a> Subject<'a> {
+    /// From whichever of the two are given.
+    pub fn new(user: Option<&'a str>, history: Option<&'a [String]>) -> Self {
+        match (user, history) {
+            (Some(user), Some(history)) => Self::UserWithHistory(user, history),
+            (Some(user), None) => Self::User(user),
+            (None, history) => Self::History(history.unwrap_or_default()),
+        }
+    }
 }
 
 /// What [`Model::reasons`] found. It serialises as the object that `gnn explain --json` prints.
@@ -72,6 +85,16 @@ impl Model {
                     by_history(self.users.id(user.0), self.explain_by_history(user, item, most.unwrap_or(5))?)
                 };
                 Ok(Explained { reasons, unknown_items: None, warnings })
+            }
+            Subject::UserWithHistory(id, ids) => {
+                let (known, unknown) = self.find_items("the history", ids, &mut warnings);
+                let reasons = if known.is_empty() {
+                    self.reasons(Subject::User(id), self.items.id(item.0), most)?.reasons
+                } else {
+                    let continued = self.continued(&[(self.user(id.trim())?, known)])?;
+                    by_history(id.trim(), continued.explain(User(0), item, most.unwrap_or(5))?)
+                };
+                Ok(Explained { reasons, unknown_items: Some(unknown), warnings })
             }
             Subject::History(ids) => {
                 let (known, unknown) = self.find_items("the history", ids, &mut warnings);

@@ -41,6 +41,9 @@ pub enum Query {
     All,
     /// New users, each given by the ids of their items. Unknown items are skipped.
     Histories(Vec<Vec<String>>),
+    /// Known users, each with the ids of further items that they have just touched, such as those in a cart. An unknown user is an
+    /// error, and unknown items are skipped.
+    UsersWithHistories(Vec<(String, Vec<String>)>),
     /// The items that are [most similar](crate::Model::similar_items) to each of these. An unknown one is an error.
     SimilarItems(Vec<String>),
     /// Likewise, the items that are [bought together](crate::Model::bought_together) with each of these.
@@ -98,6 +101,14 @@ impl Request {
     /// A list for one new user, who has these items.
     pub fn history(items: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self::new(Query::Histories(vec![owned(items)]), ListOptions::default())
+    }
+
+    /// A list for one known user, who has just touched these further items.
+    pub fn user_with_history(
+        user: impl Into<String>,
+        items: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self::new(Query::UsersWithHistories(vec![(user.into(), owned(items))]), ListOptions::default())
     }
 
     /// Sets the length of a list.

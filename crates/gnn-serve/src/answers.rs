@@ -67,6 +67,7 @@ fn to_json(answer: &impl Serialize) -> Answer {
 /// Whether [`answer`] takes both in one pass over the model, which costs little more than a pass for one.
 pub fn go_together(one: (Endpoint, &Question), other: (Endpoint, &Question)) -> bool {
     (one.0, other.0) == (Endpoint::Recommend, Endpoint::Recommend)
+        && [one.1, other.1].iter().all(|question| question.user.is_none() || question.history.is_none())
         && one.1.user.is_some() == other.1.user.is_some()
         && one.1.list == other.1.list
 }
@@ -76,7 +77,7 @@ pub fn answer(snapshot: &Snapshot, endpoint: Endpoint, questions: &[&Question]) 
     let (model, question) = (snapshot.model(), questions[0]);
     vec![match endpoint {
         Endpoint::Recommend => {
-            let lists = if question.user.is_some() { for_users } else { for_histories };
+            let lists = if question.history.is_some() { for_histories } else { for_users };
             return lists(snapshot, questions).unwrap_or_else(|problem| vec![Err(problem); questions.len()]);
         }
         Endpoint::Similar if question.user.is_some() => similar_users(model, question),
@@ -109,7 +110,11 @@ fn for_users(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>
 
 fn for_histories(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>, Problem> {
     let histories = questions.iter().map(|question| question.history.clone().unwrap_or_default());
-    let found = snapshot.query(Query::Histories(histories.collect()), &questions[0].list)?;
+    let query = match &questions[0].user {
+        Some(user) => Query::UsersWithHistories(histories.map(|items| (user.clone(), items)).collect()),
+        None => Query::Histories(histories.collect()),
+    };
+    let found = snapshot.query(query, &questions[0].list)?;
     let answer = |(list, unknown): (&RankedList, &Vec<String>)| {
         let unknown = [&unknown[..], &found.notices.unknown_in_filters].concat();
         to_json(&ItemList {
@@ -134,8 +139,7 @@ fn similar_users(model: &Model, question: &Question) -> Answer {
 }
 
 fn explain(model: &Model, question: &Question) -> Answer {
-    let history = Subject::History(question.history.as_deref().unwrap_or_default());
-    let subject = question.user.as_deref().map_or(history, Subject::User);
+    let subject = Subject::new(question.user.as_deref(), question.history.as_deref());
     to_json(&model.reasons(subject, question.item.as_deref().unwrap_or_default(), question.list.k)?)
 }
 

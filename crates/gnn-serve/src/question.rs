@@ -38,7 +38,11 @@ const fn parameter(name: &'static str, kind: Kind, about: &'static str) -> Param
 
 const USER: Parameter = parameter("user", Kind::Text, "The id of a user that the model has learnt about");
 const ITEM: Parameter = parameter("item", Kind::Text, "The id of an item");
-const HISTORY: Parameter = parameter("history", Kind::Texts, "The items of a new user, in place of `user`");
+const HISTORY: Parameter = parameter(
+    "history",
+    Kind::Texts,
+    "The items of a new user, or with `user` the further items of a known one, such as a cart",
+);
 const K: Parameter = parameter("k", Kind::Count, "The length of the list; 10 by default");
 const ALLOW: Parameter = parameter("allow", Kind::Texts, "List only these items");
 const DENY: Parameter = parameter("deny", Kind::Texts, "Never list these items");
@@ -194,8 +198,8 @@ impl Question {
         let is_for_items =
             by.is_some() || list.allow.is_some() || !list.deny.is_empty() || !list.conditions.is_empty();
         Some(match endpoint {
-            Endpoint::Recommend | Endpoint::Explain if user.is_some() == history.is_some() => {
-                "give either `user` or `history`"
+            Endpoint::Recommend | Endpoint::Explain if user.is_none() && history.is_none() => {
+                "give `user` or `history`, or both"
             }
             Endpoint::Explain if item.is_none() => "give `item`",
             Endpoint::History if user.is_none() => "give `user`",

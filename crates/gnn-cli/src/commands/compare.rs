@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use gnn_data::SplitMethod;
 use gnn_pipeline::{Comparison, ComparisonRow, Group, Job};
 
 use crate::flags::{Common, EvalArgs, JobInput, Repeats, models_help};
@@ -10,15 +11,12 @@ use crate::progress::Watcher;
 use crate::spelling::with_flags;
 use crate::{saving, tables};
 
-const QUICK: &str = "lightgcn,mf,als,itemknn,gfcf,chebycf,popular";
-const QUICK_FOR_RATINGS: &str = "biases,mf,svdpp,timesvdpp,bayesian-fm";
-
 /// Test several recommenders on one split, to see which suits the data
 #[derive(Args)]
 #[command(override_usage = "gnn compare DATA... [--models A,B,C] [OPTIONS]")]
 #[command(after_help = "Example:  gnn compare orders.csv --models lightgcn,als,popular")]
 pub struct Compare {
-    #[arg(long, alias = "model", value_name = "A,B,C", value_delimiter = ',', help = format!("By default {QUICK}, or for ratings {QUICK_FOR_RATINGS}. Among {}", models_help()))]
+    #[arg(long, alias = "model", value_name = "A,B,C", value_delimiter = ',', help = format!("By default some quick ones that suit the data. Among {}", models_help()))]
     models: Vec<String>,
     /// Keep the state of each model's training in FILE.MODEL
     #[arg(long, value_name = "FILE")]
@@ -36,11 +34,7 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let (console, mut models) =
-            (common.console(), Vec::from_iter(self.models.iter().map(String::as_str)));
-        if models.is_empty() {
-            models.extend(if self.input.is_for_ratings() { QUICK_FOR_RATINGS } else { QUICK }.split(','));
-        }
+        let (console, models) = (common.console(), Vec::from_iter(self.models.iter().map(String::as_str)));
         let job = self.repeats.apply(self.input.job(None, common)?).resume(self.resume);
         let job = self.input.judged(job, &self.judging, common)?;
         let job = self.checkpoint.iter().fold(job, Job::checkpoint);
@@ -67,7 +61,9 @@ impl Compare {
         );
         warnings
             .extend(comparison.failed.iter().map(|(model, cause)| format!("{model} is left out: {cause}")));
-        warnings.extend(tables::mostly_unknown(comparison.held_out));
+        warnings.extend(
+            tables::mostly_unknown(comparison.held_out).filter(|_| comparison.split != SplitMethod::Time),
+        );
         warnings.iter().for_each(|warning| console.warn(warning));
         let footnote =
             self.judging.footnote(comparison.held_out, self.input.is_for_ratings(), self.input.repeat);
@@ -78,7 +74,7 @@ impl Compare {
         Ok(console.print(self.text(comparison))?)
     }
 
-    fn text(&self, Comparison { mut models, held_out, .. }: Comparison) -> String {
+    fn text(&self, Comparison { mut models, held_out, split, .. }: Comparison) -> String {
         let of_ratings = self.input.is_for_ratings();
         let is_shown = |name: &&str| of_ratings || name.starts_with("recall@") || name.starts_with("ndcg@");
         let shown =
@@ -136,6 +132,18 @@ impl Compare {
                 self.judging.footnote(held_out, of_ratings, self.input.repeat)
             ),
         ];
+        if split != SplitMethod::Random && !of_ratings {
+            paragraphs.push(format!(
+                "The test rows are later ones (--split {split}). This is the best model beside the baselines."
+            ));
+            paragraphs.extend(tables::standings(&models[0].model, &models[0].standings, false));
+        } else {
+            paragraphs.extend(
+                models[0].standings.main().and_then(|main| {
+                    Some(format!("The best is {}. {}", models[0].model, main.lead.as_ref()?))
+                }),
+            );
+        }
         if !of_ratings {
             paragraphs.extend([
                 by_group(&format!("{} by the user's rows", shown[0]), &models, |model| &model.by_activity),

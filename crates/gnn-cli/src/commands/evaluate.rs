@@ -5,7 +5,7 @@ use clap::Args;
 use gnn_data::{Cell, Dataset, TableWriter};
 use gnn_eval::Metrics;
 use gnn_graph::User;
-use gnn_pipeline::Group;
+use gnn_pipeline::{Group, Standings};
 use gnn_recommend::Model;
 use serde_json::json;
 
@@ -64,9 +64,11 @@ impl Evaluate {
             Some(path) => Some(reader.interactions(&source(path)?, &mut console)?),
             None => None,
         };
-        let evaluation = match &histories {
-            Some(data) => model.newcomers_of(data)?.evaluate(data.users(), &test, &protocol)?,
-            None => model.evaluate(&test, &protocol)?,
+        let (evaluation, standings) = match &histories {
+            Some(data) => {
+                (model.newcomers_of(data)?.evaluate(data.users(), &test, &protocol)?, Standings::default())
+            }
+            None => Standings::of(&model, &test, &protocol)?,
         };
         if let Some(path) = &self.per_user {
             let users =
@@ -75,7 +77,8 @@ impl Evaluate {
         }
 
         let counts = evaluation.counts();
-        tables::mostly_unknown(counts).inspect(|warning| console.warn(warning));
+        let warning = tables::mostly_unknown(counts).filter(|_| standings.new_users.is_none());
+        warning.inspect(|warning| console.warn(warning));
         if common.json {
             // The groups go by the model's own users.
             let groups = histories.is_none().then(|| Group::of(&evaluation, model.interactions().pattern()));
@@ -85,16 +88,22 @@ impl Evaluate {
                 "metrics": evaluation.metrics(),
                 "known_metrics": evaluation.known_metrics(),
                 "held_out": counts,
+                "known_users": standings.known_users,
+                "new_users": standings.new_users,
                 "rank_histogram": evaluation.histogram(),
                 "by_activity": by_activity,
                 "by_popularity": by_popularity,
             }));
         }
-        let mut columns = vec![(model.name(), evaluation.metrics())];
-        columns.extend(tables::known_title(counts).map(|title| (title, evaluation.known_metrics())));
-        let (metrics, histogram) = (tables::metrics(&columns), tables::histogram(&evaluation.histogram()));
-        let footnote = self.judging.footnote(counts, false, protocol.repeats());
-        Ok(console.print(format_args!("{metrics}\n\n{footnote}\n\n{histogram}"))?)
+        let mut paragraphs = tables::standings(model.name(), &standings, false);
+        if paragraphs.is_empty() || tables::known_title(counts).is_some() {
+            let mut columns = vec![(model.name(), evaluation.metrics())];
+            columns.extend(tables::known_title(counts).map(|title| (title, evaluation.known_metrics())));
+            paragraphs.push(format!("For all users:\n{}", tables::metrics(&columns)));
+        }
+        paragraphs.push(self.judging.footnote(counts, false, protocol.repeats()));
+        paragraphs.push(tables::histogram(&evaluation.histogram()));
+        Ok(console.print(paragraphs.join("\n\n"))?)
     }
 
     fn of_ratings(&self, model: &Model, common: &Common) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::tables::aligned;
 
 /// Show why a model gives a user and an item their score: by the user's history, or for disenhan by aspect and relation
 #[derive(Args)]
-#[command(group(ArgGroup::new("who").required(true)))]
+#[command(group(ArgGroup::new("who").required(true).multiple(true)))]
 #[command(override_usage = "gnn explain MODEL (--user ID | --history ID...) --item ID [OPTIONS]")]
 #[command(after_help = "Example:  gnn explain shop.gnn --user 17 --item sku-13")]
 pub struct Explain {
@@ -19,7 +19,7 @@ pub struct Explain {
     /// The user
     #[arg(long, group = "who", value_name = "ID", allow_negative_numbers = true)]
     user: Option<String>,
-    /// The items of a new user
+    /// The items of a new user, or with --user the further items of a known one
     #[arg(long, group = "who", value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
     history: Vec<String>,
     /// The item
@@ -36,7 +36,8 @@ impl Explain {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
         let model = self.items.lay_over(Model::map(&self.model)?, console)?;
-        let subject = self.user.as_deref().map_or(Subject::History(&self.history), Subject::User);
+        let subject =
+            Subject::new(self.user.as_deref(), Some(&self.history[..]).filter(|items| !items.is_empty()));
         let explained = model.reasons(subject, &self.item, self.k)?;
         explained.warnings.iter().for_each(|warning| console.warn(warning));
         let user = self.user.as_ref().map(|id| model.user(id.trim())).transpose()?;
@@ -58,7 +59,8 @@ impl Explain {
             user.map_or("this history", |user| model.users().id(user.0)),
             explanation.score
         );
-        Ok(console.print(format_args!("{}\n\n{}", one_line(&lead), by_history(explanation)))?)
+        let remarks = String::from_iter(explanation.remarks.iter().map(|remark| format!("\n- {remark}")));
+        Ok(console.print(format_args!("{}{remarks}\n\n{}", one_line(&lead), by_history(explanation)))?)
     }
 }
 

@@ -14,7 +14,7 @@ const HEADER: [&str; 4] = ["user", "rank", "item", "score"];
 
 /// List the best items for users, known or new
 #[derive(Args)]
-#[command(group(ArgGroup::new("who").required(true)))]
+#[command(group(ArgGroup::new("who").required(true).multiple(true)))]
 #[command(
     override_usage = "gnn recommend MODEL (--user ID... | --all | --history ID... | --histories FILE) [OPTIONS]"
 )]
@@ -26,13 +26,13 @@ pub struct Recommend {
     #[arg(long, group = "who", value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
     user: Vec<String>,
     /// List items for every user but guests
-    #[arg(long, group = "who")]
+    #[arg(long, group = "who", conflicts_with_all = ["user", "history", "histories"])]
     all: bool,
-    /// The items of a new user; without any that the model knows, the list has popular items
+    /// The items of a new user, the oldest first, or with --user the further items of a known one, such as a cart
     #[arg(long, group = "who", value_name = "ID", num_args = 0.., allow_negative_numbers = true)]
     history: Option<Vec<String>>,
     /// A file of interactions, whose users are all taken as new
-    #[arg(long, group = "who", value_name = "FILE")]
+    #[arg(long, group = "who", value_name = "FILE", conflicts_with_all = ["user", "history"])]
     histories: Option<PathBuf>,
     #[command(flatten)]
     output: ListOutput,
@@ -82,7 +82,10 @@ impl Recommend {
 
     fn query(&self, model: &Model, mut console: Console) -> Result<Query> {
         Ok(match (&self.history, &self.histories) {
-            (Some(items), _) => Query::Histories(vec![items.clone()]),
+            (Some(items), _) if self.user.is_empty() => Query::Histories(vec![items.clone()]),
+            (Some(items), _) => {
+                Query::UsersWithHistories(self.user.iter().map(|id| (id.clone(), items.clone())).collect())
+            }
             (_, Some(path)) => Query::Interactions(
                 self.reading.reader(model)?.interactions(&source(path)?, &mut console)?.into(),
             ),
@@ -93,7 +96,7 @@ impl Recommend {
 
     fn write(&self, model: &Model, request: &Request, common: &Common) -> Result<()> {
         let (batches, notices) = model.query_batches(request).map_err(|error| match error {
-            Error::UnknownUser(_) => anyhow!("{error}; --history describes a new user"),
+            Error::UnknownUser(_) => anyhow!("{error}; --history alone describes a new user"),
             _ => error.into(),
         })?;
         notices.warnings.iter().for_each(|warning| common.console().warn(warning));
@@ -102,7 +105,7 @@ impl Recommend {
         if self.history.is_some() {
             facts["popular"] = matches!(batches.peek(), Some(Ok(lists)) if lists[0].is_popular).into();
         }
-        if let [unknown] = &notices.unknown_in_histories[..] {
+        if let Some(unknown) = notices.unknown_in_histories.first() {
             facts["unknown_items"] = json!(unknown);
         }
 
@@ -111,7 +114,8 @@ impl Recommend {
         for batch in batches {
             for list in batch? {
                 let or_popular = |name| if list.is_popular { "popular" } else { name };
-                let user = if self.history.is_some() { or_popular("new") } else { &list.id };
+                let user =
+                    if self.history.is_some() && self.user.is_empty() { or_popular("new") } else { &list.id };
                 writer.marked_list(user, mark.map(|_| or_popular("history")), list.items.iter().copied())?;
             }
         }

@@ -15,7 +15,7 @@ use crate::saving;
 #[command(override_usage = "gnn train DATA... [OPTIONS]")]
 #[command(after_help = "Example:  gnn train orders.csv --items products.csv --out shop.gnn")]
 pub struct Train {
-    #[arg(long, value_name = "NAME", help = format!("By default auto for data with times, lightgcn for other data or with any of its settings, and mf for ratings. Among {}", models_help()))]
+    #[arg(long, value_name = "NAME", help = format!("By default auto for data with times or --ordered, lightgcn for other data or with any of its settings, and mf for ratings. Among {}", models_help()))]
     model: Option<String>,
     /// Save the model here
     #[arg(long, value_name = "MODEL")]

@@ -1,8 +1,8 @@
 //! What `gnn train` tells a person.
 
 use anyhow::Result;
-use gnn_eval::Metrics;
-use gnn_pipeline::{Report, TemporalHoldout};
+use gnn_data::SplitMethod;
+use gnn_pipeline::{Report, Standings, TemporalHoldout};
 use gnn_recommend::{Model, Request};
 
 use crate::console::counted;
@@ -18,7 +18,10 @@ pub fn warnings(report: &Report) -> Vec<String> {
         warnings.push("interrupted: this is the best model so far".into());
     }
     // After a cut in time, new users are no sign of a mistake.
-    warnings.extend(tables::mostly_unknown(report.held_out).filter(|_| own_cut(report).is_none()));
+    warnings.extend(
+        tables::mostly_unknown(report.held_out)
+            .filter(|_| report.newest.is_none() || report.split != SplitMethod::Time),
+    );
     if report.skipped_users > 0 {
         let users = counted(report.skipped_users, "user");
         warnings
@@ -40,20 +43,19 @@ pub fn warnings(report: &Report) -> Vec<String> {
     warnings
 }
 
-/// The test on the newest rows, if that is the only test.
-fn own_cut(report: &Report) -> Option<&TemporalHoldout> {
-    report
-        .newest
-        .as_ref()
-        .filter(|newest| newest.held_out == report.held_out && newest.metrics == report.metrics)
-}
-
 pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String> {
-    let mut paragraphs = Vec::new();
-    if let Some(newest) = own_cut(report) {
-        let all = tables::known_title(report.held_out).map(|_| ("with new ids", &report.metrics));
-        paragraphs.extend(of_newest(&report.model, newest, all));
-        paragraphs.push(judging.footnote(report.held_out, false, model.repeats()));
+    let (mut paragraphs, is_later) = (Vec::new(), report.split != SplitMethod::Random);
+    let is_by_standings = is_later && report.evaluations == 1 && report.standings.main().is_some();
+    // With one cut in time, that is the only test.
+    let is_own = report.newest.as_ref().is_some_and(|newest| newest.metrics == report.metrics);
+    let (own_cut, newest) = match report.newest.as_ref().map(of_newest) {
+        Some((title, _)) if is_by_standings && is_own => (Some(title), None),
+        newest => (None, newest),
+    };
+    if is_by_standings {
+        paragraphs.extend(own_cut);
+        paragraphs.extend(tables::standings(&report.model, &report.standings, report.sessions));
+        paragraphs.push(judging.describe(model.repeats()));
     } else if report.evaluations > 0 {
         let mut columns = vec![(&*report.model, &report.metrics)];
         columns.extend(report.std.as_ref().map(|deviations| ("std", deviations)));
@@ -61,16 +63,17 @@ pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String
         if report.baseline.model != report.model {
             columns.push((&report.baseline.model, &report.baseline.metrics));
         }
-        let lead = match report.evaluations {
-            1 => String::new(),
-            count => format!("Figures are means of {count} evaluations; the rest describes the first.\n"),
-        };
-        paragraphs.push(tables::metrics(&columns));
-        paragraphs
-            .push(lead + &judging.footnote(report.held_out, model.rating_scale().is_some(), model.repeats()));
+        let mut lines = Vec::from_iter((report.evaluations > 1).then(|| {
+            format!("Figures are means of {} evaluations; the rest describes the first.", report.evaluations)
+        }));
+        lines.push(judging.footnote(report.held_out, model.rating_scale().is_some(), model.repeats()));
+        lines.extend(report.standings.main().and_then(|main| Some(main.lead.as_ref()?.to_string())));
+        paragraphs.extend([tables::metrics(&columns), lines.join("\n")]);
     }
-    let newest = report.newest.iter().filter(|_| own_cut(report).is_none());
-    paragraphs.extend(newest.flat_map(|newest| of_newest(&report.model, newest, None)));
+    if let Some((title, standings)) = newest {
+        paragraphs.push(title);
+        paragraphs.extend(tables::standings(&report.model, standings, false));
+    }
     if !report.settings.is_empty() {
         let (epochs, steps) =
             (counted(report.epochs as usize, "epoch"), counted(report.steps as usize, "step"));
@@ -86,30 +89,10 @@ pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String
     Ok(paragraphs.join("\n\n"))
 }
 
-/// Rows of new users and items are left out, since they are often most, and no model can rank them. `all` is a
-/// last column that has them.
-fn of_newest(
-    model: &str,
-    TemporalHoldout { from, known_metrics, baseline, again, lead, held_out, .. }: &TemporalHoldout,
-    all: Option<(&str, &Metrics)>,
-) -> [String; 2] {
+fn of_newest(TemporalHoldout { from, standings, .. }: &TemporalHoldout) -> (String, &Standings) {
     let day = jiff::Timestamp::from_second(*from)
         .map_or(from.to_string(), |time| time.strftime("%F %R").to_string());
-    let baselines = [baseline].into_iter().chain(again).filter(|other| other.model != model);
-    let baselines = baselines.filter_map(|other| Some((&*other.model, other.known_metrics.as_ref()?)));
-    let columns = Vec::from_iter([(model, known_metrics)].into_iter().chain(baselines).chain(all));
-    let known = held_out.rows - held_out.unknown_user_rows - held_out.unknown_item_rows;
-    [
-        format!(
-            "On the newest rows, from {day} on, after learning only from earlier ones:\n{}",
-            tables::metrics(&columns)
-        ),
-        format!(
-            "These are the {} of {} whose user and item were known by then.\n{lead}",
-            indicatif::HumanCount(known as u64),
-            counted(held_out.rows, "row")
-        ),
-    ]
+    (format!("On the newest rows, from {day} on, after learning only from earlier ones:"), standings)
 }
 
 fn sample_lists(model: &Model) -> Result<String> {

@@ -45,7 +45,7 @@ impl EvalArgs {
     }
 
     /// What the test items were ranked among.
-    fn describe(&self, repeat: bool) -> String {
+    pub fn describe(&self, repeat: bool) -> String {
         match self.negatives {
             Some(count) => {
                 format!("Ranked among {count} sampled items, which gives higher figures than among all.")

@@ -84,6 +84,9 @@ struct InteractionFlags {
     /// Count every row as a like, whatever its rating, label, status or event, as most papers do
     #[arg(long, conflicts_with = "min_rating")]
     every_row: bool,
+    /// Each user's rows are in order, the oldest first; this stands in for times
+    #[arg(long)]
+    ordered: bool,
 }
 
 impl TextFlags {
@@ -115,7 +118,10 @@ impl Reading {
     }
 
     pub fn options(&self) -> Result<ReadOptions> {
-        let mut options = ReadOptions::default().lists(self.text.lists).every_row(self.own.every_row);
+        let mut options = ReadOptions::default()
+            .lists(self.text.lists)
+            .every_row(self.own.every_row)
+            .ordered(self.own.ordered);
         macro_rules! pass_on {
             ($group:ident: $($flag:ident),*) => {
                 $(options = self.$group.$flag.clone().into_iter().fold(options, ReadOptions::$flag);)*

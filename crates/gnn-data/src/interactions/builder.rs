@@ -16,7 +16,7 @@ const BLOCKS: usize = 32;
 /// One user's rows, for [`Interactions::of_histories`].
 #[derive(Default)]
 pub(crate) struct History {
-    /// In [their stored order](sort_history).
+    /// In [their stored order](Shape::sort).
     pub rows: Vec<Row>,
     /// For each row, whether it may become an interaction. The others only act on those. Empty if all may.
     pub wanted: Vec<bool>,

@@ -2,7 +2,7 @@
 
 use super::Repeat;
 use super::feedback::{Feedback, Verdict};
-use super::row::{Kind, Moment, Row};
+use super::row::{Kind, Moment, Row, sort_history};
 
 /// Which values entries have, and how they come from rows.
 #[derive(Clone, Copy)]
@@ -13,6 +13,15 @@ pub(crate) struct Shape {
     pub earliest: Option<i64>,
     pub is_rated: bool,
     pub feedback: Feedback,
+}
+
+impl Shape {
+    /// Puts a user's rows in the order in which they are stored.
+    pub fn sort(&self, rows: &mut [Row]) {
+        if self.earliest.is_some() || !self.feedback.is_ordered {
+            sort_history(rows, self.earliest.is_some());
+        }
+    }
 }
 
 /// All that is known of one pair but its later occasions.

@@ -47,6 +47,8 @@ pub struct Feedback {
     pub(crate) latest_times: bool,
     /// Whether one column holds the orders and the users, so that a split has to cut orders.
     pub(crate) orders_are_users: bool,
+    /// Whether each user's rows keep their order where there are no times.
+    pub(crate) is_ordered: bool,
 }
 
 impl Feedback {

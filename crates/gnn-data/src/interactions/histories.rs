@@ -22,7 +22,7 @@ impl Interactions {
         }
     }
 
-    /// Puts a user's rows in `rows`, in [their stored order](sort_history).
+    /// Puts a user's rows in `rows`, in [their stored order](Shape::sort).
     pub(crate) fn history(&self, user: usize, rows: &mut Vec<Row>) {
         rows.clear();
         let logged = self.log.iter().flat_map(|log| log.rows(user));
@@ -44,7 +44,8 @@ impl Interactions {
         self.pattern.row(user).first().is_none_or(|first| log.items(user).contains(first))
     }
 
-    /// A user's likes with their repeats and Unix times, the oldest first. Without times they are in the order of the items.
+    /// A user's likes with their repeats and Unix times, the oldest first. Rows that are neither timed nor
+    /// [ordered](Self::is_ordered) are in the order of the items.
     pub fn sequence(&self, user: User) -> Vec<(Item, Option<i64>)> {
         let mut rows = Vec::new();
         self.history(user.index(), &mut rows);
@@ -199,7 +200,7 @@ impl Interactions {
                     rows.iter().filter_map(|row| Some(Row { item: items[row.item as usize]?, ..*row })),
                 );
             }
-            sort_history(&mut history.rows, self.times.is_some());
+            shape.sort(&mut history.rows);
         })
     }
 

@@ -8,6 +8,7 @@ mod entry;
 mod feedback;
 mod histories;
 mod log;
+mod order;
 mod overlap;
 mod row;
 mod settle;

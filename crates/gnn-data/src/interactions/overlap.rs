@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Interactions, Kind, Moment, Row, Shape, sort_history};
+use super::{Interactions, Kind, Moment, Row, Shape};
 use crate::Error;
 use crate::error::quoted;
 
@@ -117,7 +117,7 @@ impl Interactions {
         };
         Ok(Self::of_histories(shape, true, |user, history| {
             join.merge(user, &mut history.rows).expect("each user was tried above");
-            sort_history(&mut history.rows, shape.earliest.is_some());
+            shape.sort(&mut history.rows);
         }))
     }
 }

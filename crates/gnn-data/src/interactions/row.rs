@@ -92,7 +92,7 @@ impl Row {
     }
 }
 
-/// Puts a user's rows in the order in which they are stored: by time or, if the data has no times, by item. Ties keep their order.
+/// Sorts a user's rows by time or, if the data has no times, by item. Ties keep their order.
 pub(crate) fn sort_history(rows: &mut [Row], is_timed: bool) {
     if is_timed {
         rows.sort_by_key(|row| row.time);

@@ -17,7 +17,7 @@ pub(crate) struct Settlement {
 }
 
 impl Settlement {
-    /// `rows` are in [their stored order](super::row::sort_history).
+    /// `rows` are in [their stored order](super::Shape::sort).
     pub fn settle(&mut self, rows: &[Row], feedback: &Feedback) {
         self.by_item.clear();
         self.by_item.extend(rows.iter().zip(0..).map(|(row, at)| (row.item, at)));

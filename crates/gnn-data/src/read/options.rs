@@ -109,6 +109,7 @@ pub struct ReadOptions {
     pub(super) guests: Vec<String>,
     pub(super) ignores_orders: bool,
     pub(super) every_row: bool,
+    pub(super) ordered: bool,
     pub(super) follows_earlier: bool,
     pub(super) as_format_1: bool,
     pub(super) earlier: Option<Box<ReadRules>>,
@@ -174,6 +175,11 @@ impl ReadOptions {
     /// Counts every row but a return as a like, whatever its rating, label, status or event, as most papers do.
     pub fn every_row(self, every_row: bool) -> Self {
         Self { every_row, ..self }
+    }
+
+    /// Says that each user's rows are in order, the oldest first. That stands in for times if the file has none.
+    pub fn ordered(self, ordered: bool) -> Self {
+        Self { ordered, ..self }
     }
 
     /// Reads the rows that a checkpoint of format 1 has learnt from.
@@ -254,6 +260,7 @@ impl ReadOptions {
     pub(super) fn need(&self, role: Role) -> Need {
         match role {
             Role::Rating if self.min_rating.is_none() => self.ratings,
+            Role::Time if self.ordered && self.times == Need::Required => Need::IfPresent,
             Role::Time => self.times,
             Role::User | Role::Item | Role::Rating => Need::Required,
             _ if self.ignores_orders => Need::Ignore,

@@ -5,7 +5,7 @@ use gnn_graph::{Pattern, SparseError};
 use super::collector::Collector;
 use super::{ReadRules, id_notes, null_note};
 use crate::error::counted;
-use crate::interactions::{Feedback, Kind, Log, RowValues, Settlement, Shape, Verdict, sort_history};
+use crate::interactions::{Feedback, Kind, Log, RowValues, Settlement, Shape, Verdict};
 use crate::provenance::{Provenance, hash_of, hashes_of};
 use crate::{Baskets, Dataset, Error, IdMap, Interactions, Pairs, ReadOptions, ReadSummary};
 
@@ -41,7 +41,8 @@ impl Rows {
         mut summary: ReadSummary,
     ) -> Result<Dataset, Error> {
         summary.rows = self.pairs.len() + summary.set_aside();
-        let own = feedback.scaled(self.values.ratings.iter().copied());
+        let own =
+            Feedback { is_ordered: options.ordered, ..feedback }.scaled(self.values.ratings.iter().copied());
         let earlier = options.earlier.as_ref().and_then(|rules| rules.middle_rating);
         let feedback = Feedback { middle: earlier.filter(|_| own.may_have_scale()).or(own.middle), ..own };
         let likes = self.count_kinds(&feedback, &mut summary);
@@ -56,7 +57,7 @@ impl Rows {
         let ending = self.ending().filter(|_| !rules.has_times);
 
         let Self { users, items, pairs, values } = self;
-        let interactions = if values.is_empty() {
+        let interactions = if values.is_empty() && !options.ordered {
             let counted = counted_pairs((users.len(), items.len()), &pairs);
             Interactions { feedback, ..counted.map_err(|error| Error::in_file(&summary.source, error))? }
         } else {
@@ -66,7 +67,7 @@ impl Rows {
             let log = Log::grouped(users.len(), pairs, values);
             Interactions::of_histories(shape, true, |user, history| {
                 history.rows.extend(log.rows(user));
-                sort_history(&mut history.rows, earliest.is_some());
+                shape.sort(&mut history.rows);
             })
         };
 

@@ -33,6 +33,7 @@ pub struct ReadRules {
     pub(super) guests: Vec<String>,
     pub(super) min_rating: Option<f32>,
     pub(super) every_row: bool,
+    pub(super) ordered: bool,
     /// The middle of the ratings' scale, if they have one.
     pub(crate) middle_rating: Option<f32>,
     pub(crate) has_times: bool,
@@ -49,6 +50,7 @@ impl ReadRules {
             guests: options.guests.clone(),
             min_rating: options.min_rating,
             every_row: options.every_row,
+            ordered: options.ordered,
             ..Self::default()
         }
     }
@@ -106,6 +108,7 @@ impl ReadRules {
             ("event_weights", self.event_weights.clone().map(Value::from)),
             ("guest", (!self.guests.is_empty()).then(|| self.guests.clone().into())),
             ("every_row", self.every_row.then_some(true.into())),
+            ("ordered", self.ordered.then_some(true.into())),
         ];
         flags.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
     }
@@ -138,6 +141,7 @@ impl ReadOptions {
             self.guests.clone_from(&rules.guests);
         }
         self.every_row |= rules.every_row;
+        self.ordered |= rules.ordered;
         self.earlier = Some(rules.clone().into());
         Ok(self)
     }

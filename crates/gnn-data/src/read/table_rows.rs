@@ -136,11 +136,11 @@ impl<'a> TableReader<'a> {
         }
         let feedback = Feedback {
             column: self.choice.rating_column(self.header),
-            middle: None,
             min_rating: self.options.min_rating,
             every_row: self.options.every_row,
             latest_times: self.options.latest_times,
             orders_are_users: self.choice.column(Role::Order) == self.choice.column(Role::User),
+            ..Feedback::default()
         };
         Ok(Read {
             rows,

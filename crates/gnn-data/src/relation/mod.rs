@@ -1,6 +1,7 @@
 //! What is known of users and items beside their interactions.
 
 mod attributes;
+mod groups;
 mod join;
 mod stored;
 

@@ -3,6 +3,7 @@
 //! Items are numbered internally by falling popularity and dealt in turn to niches, each a style within a
 //! category with a few brands. A user favours up to three niches and buys mostly from them.
 
+mod habits;
 mod words;
 
 use std::convert::Infallible;
@@ -14,6 +15,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
+use self::habits::follow_habits;
 use self::words::{BRANDS, CATEGORIES, FIRST_NAMES};
 use crate::{Cell, Error, ItemTable, TableWriter};
 
@@ -21,7 +23,8 @@ const MAX_USERS: usize = 1_000_000_000;
 const MAX_ITEMS: usize = 100_000_000;
 /// 2023-01-01 at midnight, UTC.
 const OPENING_TIME: i64 = 1_672_531_200;
-const OPEN_SECONDS: f64 = 731.0 * 86_400.0;
+const DAY: f64 = 86_400.0;
+const OPEN_SECONDS: f64 = 731.0 * DAY;
 /// The chance that a purchase comes from one of the user's niches.
 const LOYALTY: f64 = 0.8;
 /// Draws by taste that may hit an item already bought before any other item is taken.
@@ -37,6 +40,16 @@ pub struct Shop {
     items: usize,
     interactions: usize,
     seed: Seed,
+    /// Whether it has seasons, series and repeats. Otherwise the times are random.
+    has_habits: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Bought {
+    item: usize,
+    rating: i64,
+    /// Since the opening.
+    seconds: f64,
 }
 
 struct Purchase<'a> {
@@ -62,7 +75,7 @@ impl Shop {
             let range = format!("{users} (one for each user) to {pairs} (every user with every item)");
             ("interactions", format!("must be from {range}, not {interactions}"))
         } else {
-            return Ok(Self { users, items, interactions, seed });
+            return Ok(Self { users, items, interactions, seed, has_habits: false });
         };
         Err(Error::setting(name, problem))
     }
@@ -101,7 +114,7 @@ impl Shop {
 
     /// The shop behind `@shop`.
     pub(crate) fn embedded() -> Self {
-        Self { users: 2_000, items: 800, interactions: 40_000, seed: Seed::new(1) }
+        Self { users: 2_000, items: 800, interactions: 40_000, seed: Seed::new(1), has_habits: true }
     }
 
     /// The interactions as a CSV file.
@@ -148,7 +161,7 @@ impl Shop {
         let (numbers, niches, seed) = (self.item_numbers(), self.niches(), self.seed.named("purchases"));
         let mut last_buyer = vec![u32::MAX; self.items];
         let (mut user_id, mut item_id, mut time) = (String::new(), String::new(), String::new());
-        let (mut rows, mut introduced) = (0, 0);
+        let (mut rows, mut introduced, mut bought) = (0, 0, Vec::new());
         for (user, purchases) in self.activity().enumerate() {
             let random = &mut seed.at(user as u64).random();
             let favourites: [usize; 3] = std::array::from_fn(|_| long_tailed(niches, niches as f64, random));
@@ -175,12 +188,17 @@ impl Shop {
 
                 let ratings =
                     if favourites.contains(&(item % niches)) { [3, 4, 4, 5, 5] } else { [1, 2, 3, 3, 4] };
-                let elapsed = (joined + (1.0 - joined) * random.random::<f64>()) * OPEN_SECONDS;
-                let moment = Timestamp::from_second(OPENING_TIME + elapsed as i64).unwrap_or_default();
+                let seconds = (joined + (1.0 - joined) * random.random::<f64>()) * OPEN_SECONDS;
+                bought.push(Bought { item, rating: ratings[random.random_range(0..ratings.len())], seconds });
+            }
+            if self.has_habits {
+                follow_habits(&mut bought, niches, random);
+            }
+            for Bought { item, rating, seconds } in bought.drain(..) {
+                let moment = Timestamp::from_second(OPENING_TIME + seconds as i64).unwrap_or_default();
                 time.clear();
                 let _ = write!(time, "{moment}");
                 set_id(&mut item_id, "sku", numbers[item] as usize);
-                let rating = ratings[random.random_range(0..ratings.len())];
                 visit(Purchase { user: &user_id, item: &item_id, rating, time: &time })?;
             }
         }

@@ -49,10 +49,16 @@ impl<'a> Holdout<'a> {
         grouping: Grouping,
         seed: Seed,
     ) -> Result<(), Error> {
-        if method != SplitMethod::Random && self.all.times().is_none() {
+        let is_ordered = self.all.is_ordered();
+        if method == SplitMethod::Time && is_ordered {
+            return Err(Error::invalid(
+                "`split=time` needs times, and `ordered` only orders each user's own rows; use `split=leave-last` or \
+                 `split=time-per-user`",
+            ));
+        } else if method != SplitMethod::Random && !self.all.is_sequential() {
             return Err(Error::Invalid(format!(
                 "`split={method}` needs times and the data has none; name their column with `time_column` or \
-                 `columns`, or use `split=random`"
+                 `columns`, pass `ordered` if each user's rows are in order, or use `split=random`"
             )));
         }
         self.is_by_time |= method != SplitMethod::Random;
@@ -60,7 +66,8 @@ impl<'a> Holdout<'a> {
             return self.cut_in_time(shares, grouping);
         }
         // Without a log, the file's order is unknown, and that of the items would leak their popularity.
-        let (draws_ties, seed) = (grouping.cuts_orders || self.all.log.is_none(), seed.named("split"));
+        let draws_ties = !is_ordered && (grouping.cuts_orders || self.all.log.is_none());
+        let seed = seed.named("split");
         self.for_each_hand(grouping, |mut hand| {
             let mut random = hand.shuffle(seed);
             let (rows, count) = (hand.rows, hand.units.list.len());

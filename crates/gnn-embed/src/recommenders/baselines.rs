@@ -1,10 +1,10 @@
 //! What any model should beat.
 
 use gnn_data::{InteractionWeighting, Interactions};
-use gnn_graph::{Csr, Seed};
+use gnn_graph::{Csr, Pattern};
 use gnn_recommend::{
-    DotProduct, Error, Estimator, Hyperparameter, NeighbourScorer, PageRankScorer, Scorer, TrainingData,
-    Traits, TrendScorer, Values,
+    DotProduct, Error, Estimator, Hyperparameter, Intervals, NeighbourScorer, PageRankScorer, Repeats,
+    Scorer, TrainingData, Traits, TrendScorer, Values,
 };
 
 /// Scores an item by the sum of its weights.
@@ -68,32 +68,53 @@ impl RecentlyPopular {
     }
 }
 
-/// Scores a user's own items by their weights, and the rest far lower, by their numbers of users.
+/// Scores a user's own items by their weights, and the rest far lower, by their numbers of users. With times, and unless the job
+/// has weights of its own, those are the weights of [`Repeats`].
 #[derive(Clone, Copy, Debug)]
-pub struct Again;
+pub struct Again(pub Repeats);
 
 impl Estimator for Again {
     const NAME: &str = "again";
-    const SUMMARY: &str = "for repeat purchases: the user's own most frequent items";
-    const TRAITS: Traits = Traits { counts_events: true, ..Traits::USUAL };
+    const SUMMARY: &str = "for repeat purchases: the user's own frequent and recent items";
+    const HYPERPARAMETERS: &[Hyperparameter] = &[
+        Hyperparameter::validated("fade", 1e-4..=1e6, &[0.02, 0.05, 0.1, 0.3, 1.0, 100.0], |_, _| 3),
+        Hyperparameter::validated("wait", 0.0..=1.0, &[0.0, 0.25, 0.5, 0.75, 1.0], |_, _| 0),
+    ];
+    const TRAITS: Traits = Traits { counts_events: true, reads_sequences: true, ..Traits::USUAL };
 
-    fn new(_: &Values) -> Self {
-        Self
+    fn new(values: &Values) -> Self {
+        Self(Repeats { fade: values["fade"] as f32, wait: values["wait"] as f32 })
     }
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
-        let items = data.seen.columns();
-        let identity = Csr::from_rows(items, (0..items as u32).map(|item| [(item, 1.0)].into_iter()));
-        Ok(NeighbourScorer::new(data.weights.clone(), identity)?.counting_events(true).into())
+        let scorer = match data.timed().ok().filter(|_| !data.is_weighted) {
+            Some(rows) => {
+                let intervals = data.cached(|_| true, |_| Ok(Intervals::new(&rows)))?;
+                NeighbourScorer::by_repeats(&rows, self.0, &intervals, identity(data.seen))
+            }
+            None => NeighbourScorer::new(data.weights.clone(), identity(data.seen)),
+        };
+        Ok(scorer?.counting_events(true).into())
     }
 }
 
 impl Again {
-    /// Its scores for these interactions, by their numbers of events.
+    /// Its scores for these interactions, with its hyperparameters at their starts.
     pub fn scores(rows: &Interactions) -> Result<Scorer, Error> {
-        let weights = InteractionWeighting::of(&Default::default(), true).weights(rows);
-        Self.fit(&mut TrainingData::new(rows.pattern(), weights, Seed::new(0)))
+        let (rows, repeats) = (&*rows.timed(), Repeats { fade: 0.3, wait: 0.0 });
+        let scorer = if rows.times().is_some() {
+            NeighbourScorer::by_repeats(rows, repeats, &Intervals::new(rows), identity(rows.pattern()))
+        } else {
+            let weights = InteractionWeighting::of(&Default::default(), true).weights(rows);
+            NeighbourScorer::new(Csr::on(rows.pattern(), weights), identity(rows.pattern()))
+        };
+        Ok(scorer?.counting_events(true).into())
     }
+}
+
+/// Each item as its own only neighbour.
+fn identity(seen: &Pattern) -> Csr {
+    Csr::from_rows(seen.columns(), (0..seen.columns() as u32).map(|item| [(item, 1.0)].into_iter()))
 }
 
 /// Personalised PageRank on the user-item graph.
@@ -122,8 +143,6 @@ impl Estimator for Ppr {
 
 #[cfg(test)]
 mod tests {
-    use gnn_graph::Pattern;
-
     use super::*;
 
     #[test]

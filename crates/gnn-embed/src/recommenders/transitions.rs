@@ -9,7 +9,7 @@ use gnn_graph::memory::check_memory;
 use gnn_graph::{Csr, User};
 use gnn_kernels::TopK;
 use gnn_recommend::{
-    Error, Estimator, Hyperparameter, NeighbourScorer, Scorer, TrainingData, Traits, Values,
+    Clock, Error, Estimator, Hyperparameter, NeighbourScorer, Scorer, TrainingData, Traits, Values,
 };
 use rayon::prelude::*;
 
@@ -62,9 +62,11 @@ impl Estimator for Transitions {
         let events = data.cached(
             |_| true,
             |data| {
+                let clock = Clock::new(&rows);
+                let age = |time: Option<i64>| time.map_or(1.0, |time| clock.age(clock.days_since(time)));
                 let sequence = |user| {
                     let events = rows.sequence(User(user)).into_iter();
-                    events.map(|(item, time)| (item.0, time.unwrap_or(i64::MIN))).chain([(END, i64::MIN)])
+                    events.map(|(item, time)| (item.0, age(time))).chain([(END, 1.0)])
                 };
                 Ok(Events::new((0..data.seen.rows() as u32).flat_map(sequence).collect(), items))
             },
@@ -82,14 +84,11 @@ struct Events {
 }
 
 impl Events {
-    /// From each event's item and time.
-    fn new(events: Vec<(u32, i64)>, items: usize) -> Self {
-        let mut times = Vec::from_iter(events.iter().filter(|event| event.0 != END).map(|event| event.1));
-        times.sort_unstable();
-        let age = |time: i64| 1.0 - times.partition_point(|&other| other <= time) as f32 / times.len() as f32;
+    /// From each event's item and age.
+    fn new(events: Vec<(u32, f32)>, items: usize) -> Self {
         let mut places = vec![Vec::new(); items];
-        for (place, &(item, time)) in events.iter().enumerate().filter(|event| event.1.0 != END) {
-            places[item as usize].push((place, age(time)));
+        for (place, &(item, age)) in events.iter().enumerate().filter(|event| event.1.0 != END) {
+            places[item as usize].push((place, age));
         }
         Self { items: events.iter().map(|event| event.0).collect(), places }
     }
@@ -150,8 +149,8 @@ mod tests {
     fn the_weights_are_those_of_the_formula() {
         let model =
             Transitions { span: 1.0, backward: 0.5, balance: 1.0, fade: 1.0, neighbours: 9, recency: 1.0 };
-        let weights =
-            model.weights(&Events::new([0, 1, 2, END, 1, 0, END, 0, 0, END].map(|item| (item, 0)).into(), 3));
+        let weights = model
+            .weights(&Events::new([0, 1, 2, END, 1, 0, END, 0, 0, END].map(|item| (item, 0.0)).into(), 3));
         // Item 0 has four events. Item 1, with two, follows it once and precedes it once. Item 2, with one, comes two places later.
         let wanted = [(1, (1.0 + 0.5) / 2.0 / 24.0), (2, 0.5 / 24.0)];
         assert_eq!(Vec::from_iter(weights.row_entries(0)), wanted);

@@ -207,6 +207,12 @@ impl<'a> Trainer<'a> {
         self.cooling = Some(steps);
     }
 
+    /// Lets the items' biases follow these numbers of users, in place of those in its rows.
+    pub fn follow_demand(&mut self, demand: Vec<f32>) {
+        assert_eq!(demand.len(), self.demand.len(), "each item needs a number");
+        self.demand = demand;
+    }
+
     /// Learns from the next batch.
     pub fn step(&mut self) -> Result<(), Error> {
         let (epoch, lr, step) = (self.epochs(), self.learning_rate(), self.steps % self.steps_per_epoch());

@@ -4,8 +4,8 @@ use gnn_data::grouped;
 use gnn_eval::{Metrics, RankBin};
 use gnn_report::{Bars, Figure, Page, Table};
 
-use crate::Group;
 use crate::details::Breakdown;
+use crate::{Group, Standing, Standings};
 
 /// A model's name and metrics, and how far those may be off.
 pub(super) type Column<'a> = (&'a str, &'a Metrics, Option<&'a Metrics>);
@@ -34,6 +34,42 @@ pub(super) fn note_means(page: Page, tests: usize) -> Page {
     } else {
         page
     }
+}
+
+/// Says whether the model beats the baselines, for the users that its metrics are about.
+pub(super) fn note_lead(
+    page: Page,
+    Standings { known_users, new_users }: &Standings,
+    sessions: bool,
+) -> Page {
+    let main = known_users.as_ref().filter(|_| !sessions).or(new_users.as_ref());
+    main.and_then(|standing| standing.lead.as_ref())
+        .into_iter()
+        .fold(page, |page, lead| page.note(lead.to_string()))
+}
+
+/// A chart for the known users, and one for the new.
+pub(super) fn standings(title: &str, name: &str, standings: &Standings) -> Vec<Figure> {
+    let [known_users, new_users] = standings.telling();
+    let kinds = [
+        (known_users, title.into(), "users whom it knew by then. Items that were new count as misses"),
+        (
+            new_users,
+            format!("{title}, for new users"),
+            "users who came later. It is shown the first half of their rows",
+        ),
+    ];
+    let figure = |(standing, title, who): (Option<&Standing>, String, &str)| {
+        let Standing { users, metrics, baselines, lead, .. } = standing?;
+        let others = baselines.iter().map(|other| (&*other.model, &other.metrics, None));
+        let columns = Vec::from_iter([(name, metrics, None)].into_iter().chain(others));
+        let (users, lead) = (grouped(*users), lead.as_ref().map(ToString::to_string).unwrap_or_default());
+        let reading = format!(
+            "The model has learnt only from earlier rows, as it would in use. These are {users} {who}. {lead}"
+        );
+        Some(Figure::new(title, bars(&Vec::from_iter(names(metrics).into_iter().take(6)), &columns), reading))
+    };
+    kinds.into_iter().filter_map(figure).collect()
 }
 
 pub(super) fn bars(metrics: &[&str], columns: &[Column]) -> Bars {

@@ -1,13 +1,13 @@
 //! The page of one recommender.
 
-use gnn_data::grouped;
+use gnn_data::{SplitMethod, grouped};
 use gnn_recommend::Model;
 use gnn_report::{Figure, Lists, Page};
 
 use super::lists::Lister;
-use super::quality::{self, Column};
+use super::quality;
 use super::{Drawn, inside, learning, maps, section, with_settings};
-use crate::{Job, Report, TemporalHoldout};
+use crate::{Job, Report};
 
 /// Of the users' activity.
 const PERCENTILES: [usize; 3] = [20, 50, 90];
@@ -25,6 +25,7 @@ impl Job {
         if report.steps > 0 {
             page = page.fact("epochs", grouped(report.epochs as usize));
         }
+        page = quality::note_lead(page, &report.standings, report.sessions);
         page = quality::note_means(page, report.evaluations);
         page = section(page, "Quality", tested(report));
         page = section(
@@ -55,37 +56,18 @@ fn tested(report: &Report) -> Vec<Drawn> {
     let baseline = match names[1] {
         _ if shown == 1 => "This model is itself the baseline.",
         "popular" => "The baseline gives everyone the most popular items; a model earns its keep by the gap.",
-        "again" => "The baseline lists what each user has touched most often.",
+        "again" => "The baseline lists what each user has touched most often and most recently.",
         _ => "The baseline adds a user's and an item's bias to the mean rating.",
     };
     let mut figures = Vec::from(quality::beside(&columns[..shown], report.evaluations, baseline));
     let breakdowns = names.into_iter().zip(report.details.breakdowns.iter().flatten()).take(shown);
     figures.extend(quality::breakdowns(metric, &Vec::from_iter(breakdowns)));
-    figures.extend(report.newest.as_ref().map(|newest| of_newest(names[0], newest)));
+    match &report.newest {
+        Some(newest) => figures.extend(quality::standings("On the newest rows", names[0], &newest.standings)),
+        None if report.split == SplitMethod::Random => {}
+        None => figures.extend(quality::standings("On later rows", names[0], &report.standings)),
+    }
     figures.into_iter().map(Ok).collect()
-}
-
-fn of_newest(
-    name: &str,
-    TemporalHoldout { known_metrics, baseline, again, lead, held_out, .. }: &TemporalHoldout,
-) -> Figure {
-    let columns: Vec<Column> = [(name, known_metrics, None)]
-        .into_iter()
-        .chain(
-            [baseline]
-                .into_iter()
-                .chain(again)
-                .filter_map(|other| Some((&*other.model, other.known_metrics.as_ref()?, None))),
-        )
-        .collect();
-    let reading = format!(
-        "The model has learnt only from earlier rows, as it would in use; the baseline lists what was popular just before. It rests on \
-         {} of the newest {} rows: those whose user and item were known by then. {lead}",
-        grouped(held_out.rows - held_out.unknown_user_rows - held_out.unknown_item_rows),
-        grouped(held_out.rows)
-    );
-    let metrics = Vec::from_iter(quality::names(known_metrics).into_iter().take(6));
-    Figure::new("On the newest rows", quality::bars(&metrics, &columns), reading)
 }
 
 fn lists(model: &Model) -> Figure {

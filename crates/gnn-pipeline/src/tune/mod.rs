@@ -115,7 +115,7 @@ impl Job {
         let rows = Partition::new(self, &training_set, self.seed, 0)?.validation(self)?;
         let rows =
             rows.ok_or_else(|| Error::about(&source, "there are too few rows to compare settings on"))?;
-        let identity = Identity::of(self, &[training_set.all.pattern(), &rows.train], &training_set);
+        let identity = Identity::of(self, &[training_set.all.pattern(), rows.train()], &training_set);
         let mut state = self.start_tuning(identity, observer)?;
         let save = |state: &State| {
             self.checkpoint.iter().try_for_each(|path| Writer::default().save(path, FORMAT, state))
@@ -126,17 +126,17 @@ impl Job {
             .unwrap_or(Duration::MAX);
         let (started, left) = (Instant::now(), budget.time.saturating_sub(spent));
         let mut session = Session::new(&job, &training_set, observer, 0);
-        session.values.clone_from(&rows.values);
+        session.values = rows.values();
         // The result pins every setting, so a search that began below a plain run's choices could end below them.
         let start = match (state.trials.first(), self.kind.method) {
             (Some(first), _) => first.settings.clone(),
             (None, Method::Classical(model)) => {
-                let data = &mut session.training_data(&rows.train);
+                let data = &mut session.training_data(rows.train());
                 model.choose(&mut session, data, &rows)?.given()
             }
             (None, _) => with_temperature(&mut session, self.with_preset(), &rows)?.given(),
         };
-        let (space, mut lead) = (Space::of(self, &rows.train, start)?, started.elapsed().as_secs_f64());
+        let (space, mut lead) = (Space::of(self, rows.train(), start)?, started.elapsed().as_secs_f64());
         let mut bench = Bench::new(&rows, || started.elapsed() >= left);
         while state.trials.is_empty()
             || (state.trials.len() < budget.trials && started.elapsed() < left && !session.stopped)

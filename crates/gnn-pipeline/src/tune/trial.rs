@@ -52,18 +52,18 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
         let mut attempt = Trial { settings: varied, scores: Vec::new(), dropped: false, seconds: 0.0 };
         let result = match job.kind.method {
             Method::Classical(model) => {
-                let data = self.data.get_or_insert_with(|| session.training_data(&self.rows.train));
-                let settings = model.filled(&job.settings, &self.rows.train)?;
+                let data = self.data.get_or_insert_with(|| session.training_data(self.rows.train()));
+                let settings = model.filled(&job.settings, self.rows.train())?;
                 // A resumed search has not made the earlier fits.
                 data.is_independent = true;
                 let scorer = model.fit(data, &settings);
                 session.stopped = session.observer.should_stop();
-                scorer.and_then(|scorer| self.rows.score(scorer.recommender(), job.backend)).map(|score| {
+                scorer.and_then(|scorer| self.rows.score(&scorer, &settings, job.backend)).map(|score| {
                     attempt.scores.push(score);
                     true
                 })
             }
-            _ => Plan::check_fits(&job, session.training_set, &self.rows.train)
+            _ => Plan::check_fits(&job, session.training_set, self.rows.train())
                 .and_then(|()| self.train(session, &job.with_preset(), &mut attempt, earlier)),
         };
         attempt.seconds = started.elapsed().as_secs_f64();
@@ -84,7 +84,7 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
         earlier: &[Trial],
     ) -> Result<bool, Error> {
         let stage = format!("trial {}", earlier.len() + 1);
-        let mut trainer = session.trainer(&stage, settings, &self.rows.train, None)?;
+        let mut trainer = session.trainer(&stage, settings, self.rows.train(), None)?;
         let pace = EarlyStopping::of(&trainer);
         while pace.checks_left(&attempt.scores) > 0 && !attempt.dropped {
             let (done, left) = (attempt.scores.len() as u64, pace.checks_left(&attempt.scores) as u64);
@@ -99,7 +99,11 @@ impl<'a, F: Fn() -> bool> Bench<'a, F> {
             {
                 return Ok(false);
             }
-            attempt.scores.push(self.rows.score(trainer.scorer()?.recommender(), session.job.backend)?);
+            attempt.scores.push(self.rows.score(
+                &trainer.scorer()?,
+                &trainer.settings(),
+                session.job.backend,
+            )?);
             attempt.dropped = has_fallen_behind(&attempt.scores, earlier);
         }
         Ok(true)

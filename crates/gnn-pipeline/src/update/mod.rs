@@ -16,7 +16,7 @@ use crate::error::{check_epochs, refuse_if, refuse_setting_if};
 use crate::fit::Plan;
 use crate::job::OF_TRAINING;
 use crate::models::Method;
-use crate::ranker::Boosted;
+use crate::ranker::{Attributes, Boosted};
 use crate::session::Session;
 use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, build_index};
@@ -196,6 +196,9 @@ impl Update {
                 tables,
             )?);
         }
+        let columns =
+            old.settings().get("attributes").and_then(|names| serde_json::from_value(names.clone()).ok());
+        job.attributes = catalogue.zip(columns).and_then(|(table, columns)| Attributes::new(table, columns));
         job.seed = self.seed.unwrap_or(job.seed).named("update").at(updates);
         // What there is to say of the stored relations was said in training.
         let silence = &mut ();
@@ -261,8 +264,10 @@ impl Update {
         let of_ratings =
             "a model of ratings cannot be updated; train it anew, or use a ranking model such as lightgcn";
         refuse_if(old.rating_scale().is_some(), of_ratings)?;
+        let whole = Job::new(old.name())?.backend(self.backend).repeat(old.repeats());
         let part = |name: &str, stored: &Map<String, Value>| {
-            let job = Job::new(name)?.backend(self.backend);
+            let job =
+                Job { follows_trend: whole.kind.tries_ranker(), ..Job::new(name)?.backend(self.backend) };
             let settings =
                 Settings::stored(stored, |name| job.kind.has(name) && !OF_TRAINING.contains(&name))
                     .map_err(|cause| Error::about("the model's settings", cause))?;
@@ -281,7 +286,7 @@ impl Update {
                 format!("is not a setting of the model {}", old.name()),
             )?;
         }
-        Ok((Job::new(old.name())?.backend(self.backend).repeat(old.repeats()), parts))
+        Ok((whole, parts))
     }
 
     /// All rows from now on, and the number of users that were removed.

@@ -7,8 +7,9 @@ use gnn_graph::relations::ITEMS;
 use gnn_graph::{Csr, Item, User};
 use serde::Serialize;
 
+use super::remarks::remarks;
 use crate::error::require_id;
-use crate::{Error, Model, Recommender};
+use crate::{Error, Model, Ranker, Recommender};
 
 /// A score by its sources. The parts of the whole history, `bias` and `rest` sum to it. It serialises as the object that
 /// `gnn explain --json` prints.
@@ -28,6 +29,9 @@ pub struct HistoryExplanation {
     /// What the history does not account for: how far the user's vector is from a linear map of the history, and any
     /// network or trees on top.
     pub rest: f32,
+    /// For `auto`, what the times say, such as that the item is rising or that the user buys it every 3 weeks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
 }
 
 /// What one item of a history adds to a score.
@@ -72,8 +76,13 @@ impl Model {
         }
         let (seen, span) = (rows.pattern(), rows.pattern().span(user.index()));
         let (mut parts, mut bias) = (vec![0.0; span.len()], 0.0);
-        let sources =
-            self.scorer.parts().into_iter().zip(rankers).zip(self.fold_ins()?).zip(self.weightings());
+        let sources = self
+            .scorer
+            .parts()
+            .into_iter()
+            .zip(rankers)
+            .zip(self.fold_ins()?)
+            .zip(self.trained().weightings());
         for ((((scorer, weight), ranker), fold_in), weighting) in sources {
             let (floor, factor) = blend.map_or((0.0, 1.0), |blend| blend.scale_of(*ranker, seen, user));
             // Neighbours carry their own weights of the history, which may depend on its order.
@@ -101,6 +110,7 @@ impl Model {
             HistoryPart { id, title, part }
         };
         let of_others = others.iter().fold(0.0, |sum, other| sum + other.1);
+        let clock = self.scorer.downcast().map(Ranker::clock).filter(|_| self.interactions.times().is_some());
         Ok(HistoryExplanation {
             score,
             history: parts.into_iter().map(named).collect(),
@@ -108,6 +118,9 @@ impl Model {
             of_others,
             bias,
             rest,
+            remarks: clock
+                .map(|clock| remarks(clock, &self.interactions, rows, user, item))
+                .unwrap_or_default(),
         })
     }
 }

@@ -3,6 +3,7 @@
 mod aspects;
 mod history;
 mod parts;
+mod remarks;
 mod weights;
 
 pub use aspects::{AspectLayer, Aspects};

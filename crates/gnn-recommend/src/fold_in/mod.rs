@@ -2,13 +2,15 @@
 
 mod projection;
 
+use std::borrow::Cow;
+
 use gnn_data::{InteractionWeighting, Interactions};
 use gnn_graph::{Csr, Item, Pattern, User};
 use projection::Projection;
 use serde_json::{Map, Value};
 
 use crate::scorers::{Ranking, UserSignals};
-use crate::{Blend, Error, List, Model, Ranker, Recommender, Scores, Table};
+use crate::{Blend, Error, List, Model, Ranker, Recommender, Scores, Table, Trained};
 
 /// What a [scorer](crate::StoredScorer::fold_in) has prepared for scoring new users.
 pub trait FoldIn: Send + Sync {
@@ -23,8 +25,7 @@ pub trait FoldIn: Send + Sync {
 
 /// The histories of some new users, with only the items that the model knows.
 pub struct Histories<'a> {
-    rows: &'a Interactions,
-    given: Option<&'a [Vec<Item>]>,
+    pub(crate) timeline: &'a Interactions,
     weights: Csr,
 }
 
@@ -41,17 +42,15 @@ impl Histories<'_> {
 
     /// A user's items with their repeats: in the order in which they were given, or else [by time](Interactions::sequence).
     pub fn sequence(&self, user: User) -> Vec<(Item, Option<i64>)> {
-        let Some(given) = self.given else { return self.rows.sequence(user) };
-        let known = given[user.index()].iter().filter(|item| self.weights.contains(user.0, item.0));
-        known.map(|&item| (item, None)).collect()
+        self.timeline.sequence(user)
     }
 }
 
 /// How a scorer was trained.
 pub struct FoldInContext<'a> {
-    settings: &'a Map<String, Value>,
-    rows: &'a Interactions,
-    weighting: InteractionWeighting,
+    pub(crate) settings: &'a Map<String, Value>,
+    pub(crate) rows: &'a Interactions,
+    pub(crate) weighting: InteractionWeighting,
 }
 
 impl FoldInContext<'_> {
@@ -98,54 +97,44 @@ pub(crate) struct FoldedIn<'a> {
 }
 
 impl Model {
-    /// How each part weighs its rows.
-    pub(crate) fn weightings(&self) -> Vec<InteractionWeighting> {
-        let parts = self.scorer.parts().into_iter().zip(self.parts());
-        parts
-            .map(|((scorer, _), (_, settings))| InteractionWeighting::of(settings, scorer.counts_events()))
-            .collect()
-    }
-
     /// That of each part, which is prepared when first needed.
     pub(crate) fn fold_ins(&self) -> Result<&[Box<dyn FoldIn>], Error> {
-        if let Some(all) = self.fold_ins.get() {
-            return Ok(all);
+        match self.fold_ins.get() {
+            Some(all) => Ok(all),
+            None => Ok(self.fold_ins.keep(self.trained().fold_ins()?)),
         }
-        let parts = self.scorer.parts().into_iter().zip(self.parts()).zip(self.weightings());
-        let all = parts.map(|(((scorer, _), (_, settings)), weighting)| {
-            scorer.0.clone().fold_in(&FoldInContext { settings, rows: &self.interactions, weighting })
-        });
-        Ok(self.fold_ins.keep(all.collect::<Result<_, _>>()?))
-    }
-
-    /// `rows` has only items that the model knows. `given` are the lists that they were made from, if any.
-    pub(crate) fn fold_in(
-        &self,
-        rows: &Interactions,
-        given: Option<&[Vec<Item>]>,
-    ) -> Result<FoldedIn<'_>, Error> {
-        let parts = self.fold_ins()?.iter().zip(self.weightings()).map(|(fold_in, weighting)| {
-            fold_in.recommender(Histories {
-                rows,
-                given,
-                weights: Csr::on(rows.pattern(), weighting.weights(rows)),
-            })
-        });
-        let blend = self.scorer.blend().map(|blend| (blend, rows.pattern().clone()));
-        let ranker = match self.scorer.downcast::<Ranker>() {
-            Some(ranker) => Some((ranker, ranker.signals_of(rows)?)),
-            None => None,
-        };
-        Ok(FoldedIn { parts: parts.collect::<Result<_, _>>()?, blend, ranker })
     }
 }
 
-impl FoldedIn<'_> {
+impl<'a> FoldedIn<'a> {
+    /// `rows` has only items that the model knows, and gives their weights. `timeline` has the same pairs, and gives their order.
+    pub fn new(
+        model: Trained<'a>,
+        fold_ins: &'a [Box<dyn FoldIn>],
+        rows: &Interactions,
+        timeline: &Interactions,
+    ) -> Result<Self, Error> {
+        // Stand-ins for times mean nothing beside real ones.
+        let timeline = &*if model.rows.is_ordered() { timeline.timed() } else { Cow::Borrowed(timeline) };
+        let parts = fold_ins.iter().zip(model.weightings()).map(|(fold_in, weighting)| {
+            fold_in.recommender(Histories {
+                timeline,
+                weights: Csr::on(rows.pattern(), weighting.weights(rows)),
+            })
+        });
+        let blend = model.scorer.blend().map(|blend| (blend, rows.pattern().clone()));
+        let ranker = match model.scorer.downcast::<Ranker>() {
+            Some(ranker) => Some((ranker, ranker.signals_of(timeline)?)),
+            None => None,
+        };
+        Ok(Self { parts: parts.collect::<Result<_, _>>()?, blend, ranker })
+    }
+
     pub fn parts(&self) -> Vec<&dyn Recommender> {
         self.parts.iter().map(|part| &**part as &dyn Recommender).collect()
     }
 
-    fn ranking(&self) -> Option<Ranking<'_>> {
+    pub fn ranking(&self) -> Option<Ranking<'_>> {
         let ((ranker, signals), (_, seen)) = self.ranker.as_ref().zip(self.blend.as_ref())?;
         Some(Ranking { ranker, parts: self.parts(), seen, signals })
     }

@@ -137,10 +137,9 @@ impl Blend {
     }
 
     /// All that a choice of weights needs to know of these users, whose lists leave out what is `hidden`.
-    pub fn shortlists(parts: &[Scorer], hidden: &Pattern, users: &[User]) -> Vec<Shortlist> {
+    pub fn shortlists(parts: &[&dyn Recommender], hidden: &Pattern, users: &[User]) -> Vec<Shortlist> {
         let of_block = |users: &[User]| {
-            let scaled =
-                Vec::from_iter(parts.iter().map(|part| Scaled::of(part.recommender(), Some(hidden), users)));
+            let scaled = Vec::from_iter(parts.iter().map(|&part| Scaled::of(part, Some(hidden), users)));
             let of_user = |lane: usize| {
                 let mut items =
                     Vec::from_iter(scaled.iter().flat_map(|part| &part.lists[lane]).map(|best| best.0));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use gnn_data::Interactions;
 use gnn_graph::{Csr, Item, Pattern, User};
 use gnn_kernels::{Tile, TopK};
 
@@ -9,7 +10,7 @@ use super::{Scorer, ScorerReader, ScorerWriter, StoredScorer, has_pattern};
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
 use crate::reach::Neighbourhood;
-use crate::{Error, FoldIn, FoldInContext, Histories, Recommender, Scores};
+use crate::{Error, FoldIn, FoldInContext, Histories, Intervals, Recommender, Repeats, Scores};
 
 /// Each of an item's users adds this, so that popular items fill a list that the neighbours leave short.
 const TIE_BREAK: f32 = 1e-15;
@@ -26,6 +27,8 @@ pub struct NeighbourScorer {
     counts_events: bool,
     /// The half-life of an item's weight, in places from the end of a history, if the order counts.
     recency: Option<f32>,
+    /// What weighs a history by its times, if they count.
+    repeats: Option<Repeats>,
 }
 
 impl NeighbourScorer {
@@ -44,6 +47,7 @@ impl NeighbourScorer {
             by_bias: LazyCache::default(),
             counts_events: false,
             recency: None,
+            repeats: None,
         })
     }
 
@@ -59,6 +63,16 @@ impl NeighbourScorer {
         Ok(Self { recency: Some(recency), ..Self::new(history, weights)? })
     }
 
+    /// For the users of `rows`, whose items weigh by how likely they are to be taken again.
+    pub fn by_repeats(
+        rows: &Interactions,
+        repeats: Repeats,
+        intervals: &Intervals,
+        weights: Csr,
+    ) -> Result<Self, Error> {
+        Ok(Self { repeats: Some(repeats), ..Self::new(repeats.weights(rows, intervals), weights)? })
+    }
+
     /// Whether its histories were [weighted by their numbers of events](StoredScorer::counts_events).
     #[must_use]
     pub fn counting_events(self, counts_events: bool) -> Self {
@@ -67,7 +81,10 @@ impl NeighbourScorer {
 
     pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
         let scorer = Self::new(file.history()?, file.sparse(TENSORS, file.seen().columns())?)?;
-        let scorer = Self { recency: file.parameter("recency").map(|recency| recency as f32), ..scorer };
+        let [recency, fade, wait] =
+            ["recency", "fade", "wait"].map(|name| Some(file.parameter(name)? as f32));
+        let scorer =
+            Self { recency, repeats: fade.zip(wait).map(|(fade, wait)| Repeats { fade, wait }), ..scorer };
         Ok(scorer.counting_events(file.parameter("counts_events").is_some()).into())
     }
 
@@ -167,11 +184,16 @@ impl StoredScorer for NeighbourScorer {
         if let Some(recency) = self.recency {
             file.parameter("recency", recency.into());
         }
+        if let Some(Repeats { fade, wait }) = self.repeats {
+            file.parameter("fade", fade.into());
+            file.parameter("wait", wait.into());
+        }
         "neighbours"
     }
 
-    fn fold_in(self: Arc<Self>, _: &FoldInContext) -> Result<Box<dyn FoldIn>, Error> {
-        Ok(Box::new(self))
+    fn fold_in(self: Arc<Self>, context: &FoldInContext) -> Result<Box<dyn FoldIn>, Error> {
+        let repeats = self.repeats.map(|repeats| (repeats, Intervals::new(&context.interactions().timed())));
+        Ok(Box::new(Prepared { scorer: self, repeats }))
     }
 
     fn neighbours(&self) -> Option<&Csr> {
@@ -191,19 +213,28 @@ impl StoredScorer for NeighbourScorer {
     }
 }
 
-impl FoldIn for Arc<NeighbourScorer> {
+struct Prepared {
+    scorer: Arc<NeighbourScorer>,
+    repeats: Option<(Repeats, Intervals)>,
+}
+
+impl FoldIn for Prepared {
     fn recommender(&self, histories: Histories) -> Result<Box<dyn Recommender + '_>, Error> {
-        let Some(recency) = self.recency else {
-            return Ok(Box::new(ForHistories { scorer: self, history: histories.into_weights() }));
-        };
         let sequence = |user| histories.sequence(User(user)).into_iter().map(|event| event.0.0);
-        let sequences = (0..histories.weights().rows() as u32).map(sequence);
-        let history = weighted_by_recency(histories.weights(), sequences, recency);
-        Ok(Box::new(ForHistories { scorer: self, history }))
+        let history = match (self.scorer.recency, &self.repeats) {
+            (Some(recency), _) => {
+                let sequences = (0..histories.weights().rows() as u32).map(sequence);
+                weighted_by_recency(histories.weights(), sequences, recency)
+            }
+            (_, Some((repeats, intervals))) => repeats.weights(histories.timeline, intervals),
+            _ => histories.into_weights(),
+        };
+        Ok(Box::new(ForHistories { scorer: &self.scorer, history }))
     }
 
     fn contributions(&self, history: &Csr, item: Item) -> Result<Option<Vec<f32>>, Error> {
-        let weight = |own| self.weights.position(own, item.0).map_or(0.0, |at| self.weights.values()[at]);
+        let weights = &self.scorer.weights;
+        let weight = |own| weights.position(own, item.0).map_or(0.0, |at| weights.values()[at]);
         Ok(Some(history.row_entries(0).map(|(own, strength)| strength * weight(own)).collect()))
     }
 }

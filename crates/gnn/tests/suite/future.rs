@@ -75,7 +75,7 @@ fn ids(model: &Model, request: Request) -> Vec<String> {
 fn auto_beats_each_of_its_parts_on_the_future() {
     let (model, report) = &*AUTO;
     assert!(!model.scorer().downcast::<Ranker>().unwrap().trees().0.is_empty());
-    let lead = &report.newest.as_ref().unwrap().lead;
+    let lead = report.standings.known_users.as_ref().unwrap().lead.as_ref().unwrap();
     assert!(lead.recall > lead.interval && lead.to_string().contains("beats recently-popular"), "{lead}");
     for part in ["lightgcn", "transitions", "recently-popular"] {
         let (_, of_part) = run(job(part).split(SplitMethod::Time, Shares::default()), &shop());
@@ -179,8 +179,8 @@ fn nothing_after_the_cut_reaches_the_tested_model() {
     let (past, all) = (model.interactions(), read(&rows));
     let trend = RecentlyPopular { recent: 0.1 }.scores(past).unwrap();
     let blend = || Blend::new(vec![(trend.clone().into(), 1.0)], past.pattern().clone()).unwrap();
-    assert!(Ranker::new(blend(), past, Trees::default()).is_ok());
-    assert!(Ranker::new(blend(), all.interactions(), Trees::default()).is_err());
+    assert!(Ranker::new(blend(), past, &[], Trees::default()).is_ok());
+    assert!(Ranker::new(blend(), all.interactions(), &[], Trees::default()).is_err());
 }
 
 #[test]

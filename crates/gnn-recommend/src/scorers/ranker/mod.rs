@@ -1,21 +1,21 @@
 //! A second stage: boosted trees order the candidates of a blend's parts.
 
+mod attributes;
 mod signals;
 mod trees;
 
+use attributes::Attributes;
 use gnn_data::Interactions;
 use gnn_graph::{Item, Pattern, User};
-use gnn_kernels::BLOCK;
-use rayon::prelude::*;
 pub(crate) use signals::UserSignals;
-use signals::{ItemSignals, OF_ITEM, OF_PAIR, OF_USER};
+use signals::{ITEM_DIRECTIONS, ItemSignals, OF_ITEM, OF_PAIR, OF_USER};
 pub use trees::{Tree, Trees};
 
 use super::blend::{TOP, scale_of};
 use super::{Blend, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
 use crate::ranking::best_items;
-use crate::{Error, List, Recommender, Scores};
+use crate::{Clock, Error, List, Recommender, Scores};
 
 /// Scores each part's best hundred items by trees. All other items follow in the order of the blend, as all do without trees.
 #[derive(Clone, Debug)]
@@ -24,6 +24,7 @@ pub struct Ranker {
     trees: Trees,
     items: ItemSignals,
     users: UserSignals,
+    attributes: Attributes,
 }
 
 /// The items that the trees order for one user, in the order of the blend.
@@ -32,7 +33,7 @@ pub struct Candidates {
     /// The items.
     pub items: Vec<Item>,
     /// Each feature's values for them: the score and rank in the blend and in each part, and what the times say about the item,
-    /// the user and the pair.
+    /// the user and the pair, and how the item's attributes suit the user.
     pub features: Vec<Vec<f32>>,
     /// The user's own items with their scores in the blend, unless they are candidates.
     own: List,
@@ -63,11 +64,18 @@ pub(crate) struct Ranking<'a> {
 }
 
 impl Ranker {
-    /// `blend` has learnt from `rows`, and every feature comes from those alone.
-    pub fn new(blend: Blend, rows: &Interactions, trees: Trees) -> Result<Self, Error> {
+    /// `blend` has learnt from `rows`, and every feature comes from those alone. Each of the `attributes` is items × values.
+    pub fn new(
+        blend: Blend,
+        rows: &Interactions,
+        attributes: &[Pattern],
+        trees: Trees,
+    ) -> Result<Self, Error> {
         require(blend.seen == *rows.pattern(), "the blend has learnt from other interactions")?;
+        let (rows, attributes) = (&*rows.timed(), Attributes::new(attributes, &blend.seen)?);
         let items = ItemSignals::new(rows, blend.repeat)?;
-        Self { users: UserSignals::new(rows, &items, blend.repeat)?, items, blend, trees }.checked()
+        let users = UserSignals::new(rows, &items, blend.repeat, attributes.feature_count() > 0)?;
+        Self { blend, trees, items, users, attributes }.checked()
     }
 
     /// The trees, which suit any later fit of the same parts.
@@ -75,12 +83,18 @@ impl Ranker {
         &self.trees
     }
 
-    /// What the trees see for each of these users.
-    pub fn candidates(&self, users: &[User]) -> Vec<Candidates> {
-        users.par_chunks(BLOCK).flat_map_iter(|users| self.own().candidates(users)).collect()
+    /// For each of the [features](Candidates::features), whether a score should only rise with it (1), only fall (-1), or is free (0).
+    pub fn directions(&self) -> Vec<i8> {
+        let free = OF_USER + if self.blend.repeat { OF_PAIR } else { 0 };
+        let of_scores = [1, -1].repeat(1 + self.blend.parts.len());
+        [of_scores, ITEM_DIRECTIONS.into(), vec![0; free], vec![1; self.attributes.feature_count()]].concat()
     }
 
-    fn own(&self) -> Ranking<'_> {
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.items.clock
+    }
+
+    pub(crate) fn own(&self) -> Ranking<'_> {
         Ranking {
             ranker: self,
             parts: self.blend.recommenders().collect(),
@@ -91,26 +105,25 @@ impl Ranker {
 
     pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
         let blend = Blend::read_parts(file)?;
-        let (items, users) = (ItemSignals::read(file)?, UserSignals::read(file, blend.repeat)?);
-        Ok(Self { blend, trees: Trees::read(file)?, items, users }.checked()?.into())
+        let (items, attributes) = (ItemSignals::read(file)?, Attributes::read(file)?);
+        let users = UserSignals::read(file, blend.repeat, attributes.feature_count() > 0)?;
+        Ok(Self { blend, trees: Trees::read(file)?, items, users, attributes }.checked()?.into())
     }
 
     fn checked(self) -> Result<Self, Error> {
-        let of_pair = if self.blend.repeat { OF_PAIR } else { 0 };
-        let features = 2 + 2 * self.blend.parts.len() + OF_ITEM + OF_USER + of_pair;
-        require(self.trees.reads_only(features), "the trees were fitted to other parts")?;
+        require(self.trees.reads_only(self.directions().len()), "the trees were fitted to other parts")?;
         Ok(self)
     }
 
     /// The features of new users with these histories.
     pub(crate) fn signals_of(&self, rows: &Interactions) -> Result<UserSignals, Error> {
-        UserSignals::new(rows, &self.items, self.blend.repeat)
+        UserSignals::new(rows, &self.items, self.blend.repeat, self.attributes.feature_count() > 0)
     }
 }
 
 impl Ranking<'_> {
     /// Each part finds its best items in its own quick way, and then scores only those of the others.
-    fn candidates(&self, users: &[User]) -> Vec<Candidates> {
+    pub fn candidates(&self, users: &[User]) -> Vec<Candidates> {
         let hidden = (!self.ranker.blend.repeat).then_some(self.seen);
         let lists = Vec::from_iter(self.parts.iter().map(|&part| best_items(part, hidden, users, TOP, &[])));
         let of_user = |(lane, &user): (usize, &User)| {
@@ -163,6 +176,11 @@ impl Ranking<'_> {
             };
             let of_pairs = Vec::from_iter(items.iter().map(of_pair));
             features.extend((0..OF_PAIR).map(|feature| of_pairs.iter().map(|row| row[feature]).collect()));
+        }
+        if let Some(recency) = &self.signals.recency {
+            let history =
+                self.seen.span(user.index()).map(|entry| (self.seen.indices()[entry], recency.row(entry)[0]));
+            features.extend(self.ranker.attributes.features(history, items));
         }
     }
 
@@ -222,6 +240,7 @@ impl StoredScorer for Ranker {
         self.trees.write(file);
         self.items.write(file);
         self.users.write(file);
+        self.attributes.write(file);
         "ranker"
     }
 

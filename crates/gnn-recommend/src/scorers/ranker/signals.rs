@@ -3,56 +3,24 @@
 
 use gnn_data::Interactions;
 
+use crate::clock::extent;
 use crate::error::require;
-use crate::{Error, ScorerReader, ScorerWriter, Table};
+use crate::{Clock, Error, ScorerReader, ScorerWriter, Table};
 
-pub(super) const OF_ITEM: usize = 14;
+/// Whether a score may only rise (1) or only fall (-1) with each feature of an item.
+pub(super) const ITEM_DIRECTIONS: [i8; OF_ITEM] = [1, 1, 1, 1, 0, 1, 1, 1, -1, -1, 0, 0, 1, 1, 1, 1, 1, 1, 0];
+pub(super) const OF_ITEM: usize = 19;
 pub(super) const OF_USER: usize = 7;
 pub(super) const OF_PAIR: usize = 9;
 
-const QUANTILES: usize = 1024;
 /// The half-lives of an item's trends, as [ages](Clock::age).
 const TRENDS: [f32; 4] = [0.005, 0.02, 0.08, 0.3];
+/// Events within so many days of a user's first belong to that visit.
+const SAME_VISIT: f32 = 0.25;
 const YEAR: f32 = 365.0;
 const MONTH: f32 = 30.0;
 /// The position of an item's usual interval among its features.
 const INTERVAL: usize = 11;
-
-/// Tells how long ago something was.
-#[derive(Clone, Debug)]
-struct Clock {
-    now: i64,
-    /// Quantiles of the days since each event, rising.
-    days: Vec<f32>,
-}
-
-impl Clock {
-    fn new(rows: &Interactions) -> Self {
-        let clock = Self { now: rows.present().unwrap_or_default(), days: Vec::new() };
-        let mut all = Vec::from_iter((0..rows.len()).flat_map(|entry| clock.events(rows, entry)));
-        all.sort_unstable_by(f32::total_cmp);
-        let days = (0..QUANTILES).filter_map(|at| all.get(at * all.len() / QUANTILES).copied()).collect();
-        Self { days, ..clock }
-    }
-
-    /// The days since each event of a pair, the oldest first. A history without times is from just now.
-    fn events(&self, rows: &Interactions, entry: usize) -> impl Iterator<Item = f32> + Clone {
-        let times = rows.times_of(entry).chain(rows.times().is_none().then_some(self.now));
-        times.map(|time| self.now.saturating_sub(time).max(0) as f32 / 86_400.0)
-    }
-
-    /// The share of all events that are newer. It means the same for a week of clicks as for ten years of orders.
-    fn age(&self, days: f32) -> f32 {
-        self.days.partition_point(|&other| other < days) as f32 / QUANTILES as f32
-    }
-}
-
-/// The first and the last of a pair's events, and their number.
-fn extent(events: impl Iterator<Item = f32>) -> (f32, f32, f32) {
-    events.fold((0.0, f32::MAX, 0.0), |(first, last, count), days| {
-        (days.max(first), days.min(last), count + 1.0)
-    })
-}
 
 /// The sums over one item's events.
 #[derive(Clone, Copy, Default)]
@@ -66,11 +34,23 @@ struct ItemSums {
     last: Option<f32>,
     /// A year ago, the events of the month to come and of the month before.
     last_year: [f32; 2],
+    /// The second and third trend among users who had been there before, and who may want other things than first-time visitors.
+    returning: [f32; 2],
+    /// The second trend by the events that the others do not count: all of them, or with repeats only a user's first.
+    other_trend: f32,
+    /// The logarithms of its users' numbers of items, weighted as for the third trend.
+    activity: f32,
 }
 
 impl ItemSums {
-    fn add_event(&mut self, days: f32, age: f32) {
-        self.trends.iter_mut().zip(TRENDS).for_each(|(sum, half_life)| *sum += (-age / half_life).exp2());
+    /// `first_visit` and `activity` are those of the event's user.
+    fn add_event(&mut self, days: f32, age: f32, first_visit: f32, activity: f32) {
+        let weights = TRENDS.map(|half_life| (-age / half_life).exp2());
+        self.trends.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
+        if days < first_visit - SAME_VISIT {
+            self.returning = [self.returning[0] + weights[1], self.returning[1] + weights[2]];
+        }
+        self.activity += weights[2] * activity;
         if (days - YEAR).abs() < MONTH {
             self.last_year[usize::from(days > YEAR)] += 1.0;
         }
@@ -98,6 +78,11 @@ impl ItemSums {
             self.intervals / self.repeats.max(1.0),
             share(self.last_year[0], all.last_year[0]),
             (self.last_year[0] + 1.0) / (self.last_year[1] + 1.0),
+            share(self.returning[0], all.returning[0]),
+            share(self.returning[1], all.returning[1]),
+            (self.returning[1] + 0.5) / (self.trends[2] + 1.0),
+            share(self.other_trend, all.other_trend),
+            self.activity / self.trends[2].max(1e-6),
         ]
     }
 }
@@ -105,7 +90,7 @@ impl ItemSums {
 /// The features of each item, and the clock of the data that they come from.
 #[derive(Clone, Debug)]
 pub(super) struct ItemSignals {
-    clock: Clock,
+    pub clock: Clock,
     pub table: Table,
 }
 
@@ -114,23 +99,31 @@ impl ItemSignals {
     pub fn new(rows: &Interactions, repeat: bool) -> Result<Self, Error> {
         let clock = Clock::new(rows);
         let mut sums = vec![ItemSums::default(); rows.pattern().columns()];
-        for (entry, &item) in rows.pattern().indices().iter().enumerate() {
-            let (own, events) = (&mut sums[item as usize], clock.events(rows, entry));
-            let (first, last, count) = extent(events.clone());
-            events
-                .take(if repeat { usize::MAX } else { 1 })
-                .for_each(|days| own.add_event(days, clock.age(days)));
-            own.users += 1.0;
-            own.repeats += count - 1.0;
-            own.intervals += first - last;
-            own.first = own.first.max(first);
-            own.last = Some(own.last.map_or(last, |other| other.min(last)));
+        for entries in (0..rows.pattern().rows()).map(|user| rows.pattern().span(user)) {
+            let first_visit = extent(entries.clone().flat_map(|entry| clock.events(rows, entry))).0;
+            let activity = (entries.len() as f32).ln();
+            for entry in entries {
+                let (own, events) =
+                    (&mut sums[rows.pattern().indices()[entry] as usize], clock.events(rows, entry));
+                let [counted, others] =
+                    [repeat, !repeat].map(|all| events.clone().take(if all { usize::MAX } else { 1 }));
+                counted.for_each(|days| own.add_event(days, clock.age(days), first_visit, activity));
+                own.other_trend += others.map(|days| clock.freshness(days, TRENDS[1])).sum::<f32>();
+                let (first, last, count) = extent(events);
+                own.users += 1.0;
+                own.repeats += count - 1.0;
+                own.intervals += first - last;
+                own.first = own.first.max(first);
+                own.last = Some(own.last.map_or(last, |other| other.min(last)));
+            }
         }
         let total =
             |of: &dyn Fn(&ItemSums) -> f32| sums.iter().map(|own| f64::from(of(own))).sum::<f64>() as f32;
         let all = ItemSums {
             trends: std::array::from_fn(|at| total(&|own| own.trends[at])),
             users: total(&|own| own.users),
+            returning: std::array::from_fn(|at| total(&|own| own.returning[at])),
+            other_trend: total(&|own| own.other_trend),
             last_year: [total(&|own| own.last_year[0]), 0.0],
             ..ItemSums::default()
         };
@@ -139,16 +132,12 @@ impl ItemSignals {
     }
 
     pub fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) {
-        file.parameter("now", self.clock.now as f64);
-        file.list("features.days", &self.clock.days[..]);
+        self.clock.write(file);
         file.table("features.items", &self.table);
     }
 
     pub fn read(file: &ScorerReader) -> Result<Self, Error> {
-        let clock = Clock {
-            now: file.parameter("now").unwrap_or_default() as i64,
-            days: file.list("features.days")?,
-        };
+        let clock = Clock::read(file)?;
         Ok(Self { clock, table: read_table(file, "features.items", file.seen().columns(), OF_ITEM)? })
     }
 }
@@ -164,12 +153,20 @@ fn read_table(file: &ScorerReader, name: &str, rows: usize, width: usize) -> Res
 pub(crate) struct UserSignals {
     pub(super) users: Table,
     pub(super) pairs: Option<Table>,
+    /// For attributes, each pair's weight, which halves with every later visit of its user.
+    pub(super) recency: Option<Table>,
 }
 
 impl UserSignals {
-    pub(super) fn new(rows: &Interactions, items: &ItemSignals, repeat: bool) -> Result<Self, Error> {
+    pub(super) fn new(
+        rows: &Interactions,
+        items: &ItemSignals,
+        repeat: bool,
+        has_attributes: bool,
+    ) -> Result<Self, Error> {
         let (seen, clock) = (rows.pattern(), &items.clock);
-        let (mut users, mut pairs) = (Vec::with_capacity(seen.rows() * OF_USER), Vec::new());
+        let (mut users, mut pairs, mut recency) =
+            (Vec::with_capacity(seen.rows() * OF_USER), Vec::new(), Vec::new());
         for user in 0..seen.rows() {
             let mut visits = Vec::from_iter(seen.span(user).flat_map(|entry| clock.events(rows, entry)));
             let events = visits.len() as f32;
@@ -194,9 +191,14 @@ impl UserSignals {
             for entry in seen.span(user).filter(|_| repeat) {
                 pairs.extend(of_pair(clock.events(rows, entry), &visits, of_item(entry)[INTERVAL], clock));
             }
+            for entry in seen.span(user).filter(|_| has_attributes) {
+                let last = extent(clock.events(rows, entry)).1;
+                recency.push((-(visits.partition_point(|&other| other < last) as f32)).exp2());
+            }
         }
+        let recency = has_attributes.then(|| Table::new(recency, rows.len(), 1)).transpose()?;
         let pairs = repeat.then(|| Table::new(pairs, rows.len(), OF_PAIR)).transpose()?;
-        Ok(Self { users: Table::new(users, seen.rows(), OF_USER)?, pairs })
+        Ok(Self { users: Table::new(users, seen.rows(), OF_USER)?, pairs, recency })
     }
 
     pub(super) fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) {
@@ -204,13 +206,18 @@ impl UserSignals {
         if let Some(pairs) = &self.pairs {
             file.table("features.pairs", pairs);
         }
+        if let Some(recency) = &self.recency {
+            file.table("features.recency", recency);
+        }
     }
 
-    pub(super) fn read(file: &ScorerReader, repeat: bool) -> Result<Self, Error> {
+    pub(super) fn read(file: &ScorerReader, repeat: bool, has_attributes: bool) -> Result<Self, Error> {
         let seen = file.seen();
         let pairs =
             repeat.then(|| read_table(file, "features.pairs", seen.entries(), OF_PAIR)).transpose()?;
-        Ok(Self { users: read_table(file, "features.users", seen.rows(), OF_USER)?, pairs })
+        let recency =
+            has_attributes.then(|| read_table(file, "features.recency", seen.entries(), 1)).transpose()?;
+        Ok(Self { users: read_table(file, "features.users", seen.rows(), OF_USER)?, pairs, recency })
     }
 }
 
@@ -223,8 +230,7 @@ fn of_pair(
 ) -> [f32; OF_PAIR] {
     let (first, last, count) = extent(events.clone());
     let visits_since = |days: f32| visits.partition_point(|&other| other < days) as f32;
-    let by_age =
-        |half_life: f32| events.clone().map(|days| (-clock.age(days) / half_life).exp2()).sum::<f32>();
+    let by_age = |half_life: f32| events.clone().map(|days| clock.freshness(days, half_life)).sum::<f32>();
     let by_visits =
         |half_life: f32| events.clone().map(|days| (-visits_since(days) / half_life).exp2()).sum::<f32>();
     let overdue = |interval: f32| if interval > 0.0 { (last + 1.0) / (interval + 1.0) } else { -1.0 };
@@ -255,7 +261,7 @@ mod tests {
             Dataset::read(&Source::bytes("rows.csv", text.as_bytes().to_vec()), &ReadOptions::default())
                 .unwrap();
         let items = ItemSignals::new(data.interactions(), true).unwrap();
-        let users = UserSignals::new(data.interactions(), &items, true).unwrap();
+        let users = UserSignals::new(data.interactions(), &items, true, false).unwrap();
         let assert_near = |found: &[f32], wanted: &[f32]| {
             let is_near = found.iter().zip(wanted).all(|(one, other)| (one - other).abs() < 0.005);
             assert!(is_near, "{found:?} is not {wanted:?}");
