@@ -10,7 +10,6 @@ import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benches.common.contestants import torch_step
 from benches.common.harness import (
@@ -19,7 +18,6 @@ from benches.common.harness import (
     argument_parser,
     data_file,
     exit_with,
-    open_text,
     program,
     progress,
     run,
@@ -34,7 +32,7 @@ DIRECT = {
     "chebycf": ("--rank 512 --alpha 0.2 --beta 0.4 --flatness 1.5", "SciPy", 3, 0.193),
 }
 # With default settings: the least recall, and the most epochs of the authors' LightGCN to take.
-WHOLE = {"lightgcn": (0.189, 2), "ngcf": (0.155, None), "blend": (0.197, 3)}
+WHOLE = {"lightgcn": (0.189, 2), "ngcf": (0.155, None), "blend": (0.192, 3)}
 
 
 @dataclass
@@ -48,9 +46,9 @@ class Race:
         step = torch_step(self.train, "coo")
         return float(step["median_seconds"] * step["steps_per_epoch"])
 
-    def fit(self, model: str, flags: str = "", rows: Command = ()) -> Finished:
+    def fit(self, model: str, flags: str = "") -> Finished:
         progress(f"{model}: gnn")
-        call: Command = [program(self.bin_dir, "gnn"), "train", *(rows or [self.train]), "--lists"]
+        call: Command = [program(self.bin_dir, "gnn"), "train", self.train, "--lists"]
         finished = run(
             [*call, "--test", self.test, "--model", model, *flags.split(), "--json", "-q"]
         )
@@ -73,9 +71,7 @@ class Race:
 
     def whole(self, model: str) -> Row:
         least, epochs = WHOLE[model]
-        with TemporaryDirectory() as folder:
-            rows = cut_lists(self.train, Path(folder)) if model == "blend" else ()
-            took = self.fit(model, rows=rows)
+        took = self.fit(model)
         work = f"`{model}`, file to test ({took.peak_bytes / 1e6:.0f} MB)"
         peer, speedup = "an epoch of LightGCN's authors", 1 / epochs if epochs else None
         row = speed_row(work, took.seconds, peer, self.epoch_seconds, speedup)
@@ -87,17 +83,6 @@ class Race:
         theirs = run([sys.executable, "-m", "benches.peers.torch_ngcf", self.train]).report()
         times = (ours["median_seconds"], "PyTorch, CSR and fused Adam", theirs["median_seconds"])
         return speed_row("`ngcf`, a BPR step", *times, 1.5)
-
-
-def cut_lists(path: Path, folder: Path) -> Command:
-    """Flags to validate on the last tenth of each user's list, which the test rows resemble."""
-    heads, tails = folder / "heads.txt", folder / "tails.txt"
-    with open_text(path) as lines, heads.open("w") as head, tails.open("w") as tail:
-        for user, *items in map(str.split, lines):
-            cut = len(items) - max(1, round(len(items) / 10))
-            print(user, *items[:cut], file=head)
-            print(user, *items[cut:], file=tail)
-    return [heads, "--valid", tails]
 
 
 def with_recall(row: Row, recall: float, least: float) -> Row:

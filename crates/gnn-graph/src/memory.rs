@@ -1,13 +1,18 @@
 //! Refusing a job that cannot fit in memory.
 
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
+
 use crate::Error;
 
-/// The bytes of this machine or container, where the system tells.
+/// The bytes that this process may use, where the system tells: those of the machine, or the lower limit of a container, a systemd
+/// unit or a batch job.
 pub fn machine_memory() -> Option<u64> {
-    let mut system = sysinfo::System::new().ok()?;
+    let (mut system, own) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
     system.refresh_memory();
-    Some(system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory))
-        .filter(|&bytes| bytes > 0)
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
+    let limits = [system.cgroup_limits(), system.process(own).and_then(Process::cgroup_limits)];
+    let limits = limits.into_iter().flatten().map(|limits| limits.total_memory);
+    limits.chain([system.total_memory()]).filter(|&bytes| bytes > 0).min()
 }
 
 /// Fails if the machine has fewer than `bytes`.

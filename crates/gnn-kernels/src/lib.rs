@@ -14,6 +14,7 @@ mod dense;
 mod edges;
 mod expectation;
 mod grouped;
+mod half_propagate;
 mod heads;
 mod interact;
 mod least_squares;

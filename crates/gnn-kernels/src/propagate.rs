@@ -1,15 +1,27 @@
 //! Several layers of linear propagation, Σ wₖ Aᵏ X, for the rows of one batch.
 
+use super::half_propagate::{suits, sum_of_powers};
 use super::product::{CACHED, Entries, entries_and_rows, for_row_runs, sum_rows};
 use super::simd::{add_scaled, prefetch, vectorised};
 use super::{Buffer, Rows};
 use crate::Csr;
 
 /// `out` = the given rows of Σ `weights[k]` · `graph`ᵏ · `table`. The last layer is computed for those rows only.
+/// For most rows of a large table, the layers in between are kept in 16 bits.
 pub fn propagate(graph: &Csr, weights: &[f32], table: &[f32], width: usize, rows: &Rows, out: &mut [f32]) {
     let members = rows.members();
     assert_eq!((graph.rows(), graph.columns()), (rows.slots().len(), rows.slots().len()));
     assert_eq!((table.len(), out.len()), (graph.rows() * width, members.len() * width));
+    if suits(graph.rows(), width, weights, members.len()) {
+        return sum_of_powers(
+            graph,
+            weights,
+            width,
+            |row| &table[row * width..][..width],
+            Some(members),
+            out,
+        );
+    }
     let (&last_weight, earlier_weights) = weights.split_last().expect("layer 0 has a weight");
     let entries = Entries::of(graph);
     // The mean degree of a run's range of rows stands in for that of its members.
@@ -61,6 +73,15 @@ pub fn propagate_back(graph: &Csr, weights: &[f32], gradient: &[f32], width: usi
     let slots = rows.slots();
     assert_eq!((graph.rows(), graph.columns()), (slots.len(), slots.len()));
     assert_eq!(gradient.len(), rows.members().len() * width);
+    if suits(graph.rows(), width, weights, rows.members().len()) {
+        let source = |row: usize| match slots[row] {
+            Rows::ABSENT => &[][..],
+            slot => &gradient[slot as usize * width..][..width],
+        };
+        let mut result = Buffer::scratch(graph.rows() * width);
+        sum_of_powers(graph, weights, width, source, None, &mut result);
+        return result;
+    }
     let (&last_weight, earlier_weights) = weights.split_last().expect("layer 0 has a weight");
     let (product, batch) = (Layer::of(graph, width), |weight| Batch { weight, gradient, slots });
     let layer = |weight| Layer { added: Some(batch(weight)), ..product };

@@ -3,9 +3,12 @@
 use gnn_graph::Pattern;
 use gnn_kernels::{AdamStep, Triples};
 
-use crate::recommenders::GraphUse;
+use crate::recommenders::{GraphUse, Layers};
 pub(crate) use crate::settings::ResolvedConfig;
 use crate::{Distance, Error, HardNegatives, Loss, Sampling, Settings};
+
+/// So many users and items, or more.
+const LARGE_GRAPH: usize = 20_000;
 
 /// How a loss compares two vectors, and a list then does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +60,24 @@ impl Settings {
             (_, Loss::Bce | Loss::Squared) => none.lr(0.02).l2(0.03),
             (_, Loss::Triplet) => none.lr(0.02).l2(0.02),
         })
+    }
+
+    /// Whether [`for_large_graph`](Self::for_large_graph) suits these settings. It follows the shape alone, so that it is the same for
+    /// any selection of the rows.
+    pub fn suit_large_batches(&self, seen: &Pattern) -> bool {
+        self.batch.is_none()
+            && self.encoder.layers == Layers::Propagated
+            && self.loss_in_use() == Loss::Softmax
+            && seen.rows() + seen.columns() >= LARGE_GRAPH
+    }
+
+    /// These settings with the defaults of a validated run on a large graph. A step costs about the same whatever its batch, so
+    /// a batch of half the rows reaches the same quality in under half the steps.
+    #[must_use]
+    pub fn for_large_graph(&self, seen: &Pattern) -> Self {
+        // An epoch of equal batches, which for memory's sake are no larger than usual in the largest graphs.
+        let steps = seen.entries().div_ceil(500_000).clamp(2, 8);
+        self.or(&Self::default().batch(batch_for(seen, steps, 256)).lr(0.05))
     }
 
     pub(crate) fn config(&self, seen: &Pattern) -> Result<ResolvedConfig, Error> {

@@ -12,7 +12,7 @@ use crate::blend::Mixture;
 use crate::classical::Classical;
 use crate::folds::folds;
 use crate::models::Method;
-use crate::search::{refit_steps, search};
+use crate::search::{is_brief, refit_steps, search};
 use crate::session::Session;
 use crate::training_set::TrainingSet;
 use crate::validation::Validation;
@@ -20,6 +20,9 @@ use crate::{Error, Job};
 
 /// Up to so many rows, a model that cannot be validated is held back from learning them by heart.
 pub(crate) const FEW_ROWS: usize = 5000;
+
+/// An update leaves a batch of up to so many rows as it is.
+const LEAST_CUT_BATCH: usize = 4096;
 
 /// How a run's final models are made.
 pub(crate) enum Plan {
@@ -34,6 +37,8 @@ pub(crate) struct Training {
     settings: Settings,
     start: Option<Snapshot>,
     length: Length,
+    /// Whether it has the batches of a brief search.
+    is_brief: bool,
     /// The weights that the previous fit ended with, in case the next is stopped before it gets as far.
     previous: Option<Snapshot>,
 }
@@ -146,7 +151,8 @@ impl Plan {
                 )
             }
         };
-        Ok(Self::Neural(Box::new(Training { settings, start, length, previous: None })))
+        let is_brief = start.is_some() && is_brief(session);
+        Ok(Self::Neural(Box::new(Training { settings, start, length, is_brief, previous: None })))
     }
 
     /// Makes those choices by cross-validation on `folds` of `rows`, if there are any.
@@ -188,6 +194,7 @@ impl Plan {
             settings,
             start: Some(start),
             length: Length::Further { done, epochs },
+            is_brief: false,
             previous: None,
         }))
     }
@@ -275,9 +282,14 @@ impl Training {
     ) -> Result<Fitted, Error> {
         if let (Some(start), Length::Further { done, .. }) = (&mut self.start, self.length) {
             let batch = self.settings.for_rows(rows)?.given()["batch"].as_u64().unwrap_or(1);
+            // An update is a few epochs long, and needs more than a step or two in each.
+            let batch = batch.min(rows.entries().div_ceil(8).max(LEAST_CUT_BATCH) as u64);
+            self.settings = self.settings.clone().batch(batch as usize);
             start.steps = done.saturating_mul((rows.entries() as u64).div_ceil(batch));
         }
-        let mut trainer = session.trainer(stage, &self.settings, rows, self.start.as_ref())?;
+        let settings =
+            if self.is_brief { self.settings.for_large_graph(rows) } else { self.settings.clone() };
+        let mut trainer = session.trainer(stage, &settings, rows, self.start.as_ref())?;
         let first = self.start.as_ref().map_or(0, |start| start.steps);
         // Its memory is of more use to the last fit.
         self.start.take_if(|_| fits_left == 0);

@@ -10,14 +10,12 @@ use crate::{Error, ValidationCurve};
 /// The checkpoint's name for the weights with the best validation score. The optimiser's state would triple their
 /// memory, and comes back within a few steps.
 const BEST: &str = "best";
-/// Temperatures are compared after this many validations; only the winner goes on.
-const HORIZON: usize = 2;
+/// A brief search validates on so many users.
+const BRIEF_USERS: usize = 4000;
 const TEMPERATURE_FACTOR: f64 = 1.3;
 const POPULARITY_STEP: f64 = 0.15;
 /// A line search moves at most this many steps from its start.
 const FARTHEST: i32 = 5;
-/// A smaller relative gain is no progress.
-const LEAST_GAIN: f64 = 0.005;
 
 /// How often a loss is validated, and how long it is given.
 #[derive(Clone, Copy)]
@@ -29,6 +27,8 @@ pub(crate) struct EarlyStopping {
     /// Validations that a run usually takes, for the estimate of time left.
     usual: usize,
     most: usize,
+    /// A smaller relative gain is no progress.
+    least_gain: f64,
 }
 
 impl EarlyStopping {
@@ -38,7 +38,19 @@ impl EarlyStopping {
             Loss::Softmax if trainer.settings().given().contains_key("temperature") => (16, 2, 10, 40),
             _ => (48, 3, 12, 100),
         };
-        Self { interval: least.next_multiple_of(trainer.steps_per_epoch()), patience, usual, most }
+        Self {
+            interval: least.next_multiple_of(trainer.steps_per_epoch()),
+            patience,
+            usual,
+            most,
+            least_gain: 0.005,
+        }
+    }
+
+    /// For large batches, whose curve has little noise.
+    fn brief(trainer: &Trainer) -> Self {
+        let interval = 12_u64.next_multiple_of(trainer.steps_per_epoch());
+        Self { interval, patience: 1, usual: 5, most: 40, least_gain: 0.01 }
     }
 
     /// The validations left before the end, unless one of them shows progress.
@@ -46,7 +58,7 @@ impl EarlyStopping {
         let (mut bar, mut last_progress) = (f64::NEG_INFINITY, 0);
         for (checks, &score) in (1..).zip(scores) {
             if score > bar {
-                (bar, last_progress) = (score * (1.0 + LEAST_GAIN), checks);
+                (bar, last_progress) = (score * (1.0 + self.least_gain), checks);
             }
         }
         (last_progress + self.patience).min(self.most).saturating_sub(scores.len())
@@ -58,6 +70,12 @@ pub(crate) fn refit_steps(best_steps: u64, steps_per_epoch: u64) -> u64 {
     (best_steps * 2 / 3).next_multiple_of(steps_per_epoch).max(2 * steps_per_epoch)
 }
 
+/// Whether a validated run has large batches and a short search. A checkpoint of format 1 goes on as it began.
+pub(crate) fn is_brief(session: &Session) -> bool {
+    let job = session.job;
+    !job.is_format_1 && job.with_preset().suit_large_batches(session.training_set.all.pattern())
+}
+
 /// The settings with the choices made, and the best state reached. `fits` refits will follow.
 pub(crate) fn search(
     session: &mut Session,
@@ -65,10 +83,14 @@ pub(crate) fn search(
     rows: &Validation,
     fits: u64,
 ) -> Result<(Settings, Snapshot), Error> {
-    let defaults = settings.for_rows(rows.train())?.given();
+    let is_brief = is_brief(session);
+    let sample = is_brief.then(|| rows.sample(BRIEF_USERS, session.seed));
+    let rows = sample.as_ref().unwrap_or(rows);
+    let own = if is_brief { settings.for_large_graph(rows.train()) } else { settings.clone() };
+    let defaults = own.for_rows(rows.train())?.given();
     let is_open = |name: &str| !settings.given().contains_key(name);
     let default = |name: &str| defaults.get(name).and_then(|value| value.as_f64());
-    let mut search = Search { session, settings: &settings, rows, fits, last_resort: None };
+    let mut search = Search { session, settings: &own, rows, fits, is_brief, last_resort: None };
 
     let temperature = search.temperature()?;
     search.trial(temperature, usize::MAX)?;
@@ -85,6 +107,7 @@ pub(crate) fn search(
         None => session.checkpoint.snapshots.remove(BEST),
     };
     let best = best.or(last_resort).ok_or(Error::Stopped)?;
+    let temperature = summit(&session.checkpoint.trials, temperature).filter(|_| is_brief).or(temperature);
     let mut chosen = temperature.into_iter().fold(settings.clone(), Settings::temperature);
     if let Some(start) = default("popularity").filter(|_| is_open("popularity") && !session.stopped) {
         let trainer = session.trainer(BEST, &chosen, rows.train(), Some(&best))?;
@@ -98,6 +121,19 @@ pub(crate) fn search(
     Ok((chosen, best))
 }
 
+/// Where the parabola through the first scores of the `best` temperature and of the two beside it is highest.
+fn summit(trials: &[ValidationCurve], best: Option<f64>) -> Option<f64> {
+    let best = best?;
+    let at = |factor: f64| {
+        let is_there = |own: f64| (own / (factor * best)).ln().abs() < 0.1;
+        trials.iter().find(|trial| trial.temperature.is_some_and(is_there))?.scores.first().copied()
+    };
+    let (lower, middle, higher) = (at(TEMPERATURE_FACTOR.recip())?, at(1.0)?, at(TEMPERATURE_FACTOR)?);
+    let steps = Some((higher - lower) / (2.0 * (2.0 * middle - lower - higher)))
+        .filter(|steps| steps.abs() <= 0.5)?;
+    Some((1000.0 * best * TEMPERATURE_FACTOR.powf(steps)).round() / 1000.0)
+}
+
 /// The settings with only the temperature chosen, which is the quick part of a [`search`].
 pub(crate) fn with_temperature(
     session: &mut Session,
@@ -105,7 +141,8 @@ pub(crate) fn with_temperature(
     rows: &Validation,
 ) -> Result<Settings, Error> {
     let temperature =
-        Search { session, settings: &settings, rows, fits: 0, last_resort: None }.temperature()?;
+        Search { session, settings: &settings, rows, fits: 0, is_brief: false, last_resort: None }
+            .temperature()?;
     session.checkpoint = Checkpoint::default();
     Ok(temperature.into_iter().fold(settings, Settings::temperature))
 }
@@ -141,11 +178,21 @@ struct Search<'a, 'b> {
     settings: &'a Settings,
     rows: &'a Validation,
     fits: u64,
+    is_brief: bool,
     /// The weights of a job that was stopped before its first validation.
     last_resort: Option<Snapshot>,
 }
 
 impl Search<'_, '_> {
+    /// Temperatures are compared after this many validations; only the winner goes on.
+    fn horizon(&self) -> usize {
+        if self.is_brief { 1 } else { 2 }
+    }
+
+    fn pace(&self, trainer: &Trainer) -> EarlyStopping {
+        if self.is_brief { EarlyStopping::brief(trainer) } else { EarlyStopping::of(trainer) }
+    }
+
     /// The given one, or the best after a short training; none if the loss has none.
     fn temperature(&mut self) -> Result<Option<f64>, Error> {
         let start = self
@@ -158,7 +205,7 @@ impl Search<'_, '_> {
             return Ok(start);
         };
         let at = |step: i32| (1000.0 * start * TEMPERATURE_FACTOR.powi(step)).round() / 1000.0;
-        Ok(Some(at(climb(|step| self.trial(Some(at(step)), HORIZON))?)))
+        Ok(Some(at(climb(|step| self.trial(Some(at(step)), self.horizon()))?)))
     }
 
     /// Extends a temperature's curve to `checks` validations, or until it stops rising, and returns the best
@@ -180,7 +227,7 @@ impl Search<'_, '_> {
                 .get(BEST)
                 .filter(|_| !scores(self.session, known).is_empty());
             let mut trainer = self.session.trainer(&stage, &settings, self.rows.train(), start)?;
-            let interval = EarlyStopping::of(&trainer).interval;
+            let interval = self.pace(&trainer).interval;
             let trials = &mut self.session.checkpoint.trials;
             let index = known.unwrap_or_else(|| {
                 trials.push(ValidationCurve { temperature, l2: None, interval, scores: Vec::new() });
@@ -193,7 +240,7 @@ impl Search<'_, '_> {
     }
 
     fn extend(&mut self, stage: &str, trainer: &mut Trainer, at: usize, checks: usize) -> Result<(), Error> {
-        let pace = EarlyStopping::of(trainer);
+        let pace = self.pace(trainer);
         loop {
             let ValidationCurve { interval, scores, .. } = &self.session.checkpoint.trials[at];
             let (done, left) = (scores.len(), pace.checks_left(scores));
@@ -220,12 +267,28 @@ impl Search<'_, '_> {
 
     /// A guess at the validations after the next one.
     fn checks_expected(&self, pace: EarlyStopping, done: usize, left: usize, checks: usize) -> u64 {
-        let expected = if checks == HORIZON {
+        let horizon = self.horizon();
+        let expected = if checks == horizon {
             let trials_left = 3_usize.saturating_sub(self.session.checkpoint.trials.len());
-            (HORIZON - done) + trials_left * HORIZON + (pace.usual - HORIZON)
+            (horizon - done) + trials_left * horizon + (pace.usual - horizon)
         } else {
             left.max(pace.usual.saturating_sub(done))
         };
         expected as u64 - 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_summit_is_that_of_a_parabola_in_the_logarithm() {
+        let curve = |temperature: f64| {
+            let scores = vec![1.0 - (temperature / 0.21).ln().powi(2), 0.0];
+            ValidationCurve { temperature: Some(temperature), l2: None, interval: 1, scores }
+        };
+        let trials = [0.2, 0.26, 0.154].map(curve);
+        assert_eq!([0.2, 0.26].map(|best| summit(&trials, Some(best))), [Some(0.21), None]);
     }
 }

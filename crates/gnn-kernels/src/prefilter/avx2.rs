@@ -88,7 +88,7 @@ fn columns(V3 { avx, .. }: V3, rows: &[&[f32]; CHAINS], four: usize) -> [__m256;
 
 /// The products of a strip's codes with those of a group of queries.
 #[inline(always)]
-fn sums(
+pub(crate) fn sums(
     V3 { avx, avx2, .. }: V3,
     items: &[[u8; 2 * STRIP]],
     queries: &[[i32; GROUP]],

@@ -4,7 +4,7 @@
 //! a query's running threshold is scored in full, with the bits that [`DotScorer`](super::DotScorer) gives.
 
 #[cfg(target_arch = "x86_64")]
-mod avx2;
+pub(crate) mod avx2;
 
 use rayon::prelude::*;
 
@@ -38,9 +38,9 @@ fn loops() -> Option<&'static dyn Loops> {
 }
 
 /// Items that are bounded together: two vectors of 16-bit sums.
-const STRIP: usize = 32;
+pub(crate) const STRIP: usize = 32;
 /// Queries whose sums for a strip stay in registers.
-const GROUP: usize = 4;
+pub(crate) const GROUP: usize = 4;
 /// Full scores taken together, since each is a chain of dependent steps.
 const CHAINS: usize = 8;
 /// Item codes are stored unsigned, with this added.

@@ -49,6 +49,20 @@ fn a_history_skips_unknown_items_and_falls_back_on_popular_ones() {
 }
 
 #[test]
+fn a_known_user_may_come_with_a_cart() {
+    let (_server, mut client) = start(Shop::new().server());
+    let with_cart = client.get("/v1/recommend?user=ann&history=e&history=zz");
+    assert_eq!(with_cart.items(), client.get("/v1/recommend?history=a&history=e").items());
+    assert_eq!(with_cart.ok()["unknown_items"], json!(["zz"]));
+    assert_eq!(client.post("/v1/recommend", json!({ "user": "ann", "history": [] })).items(), "e d c b");
+    assert_eq!(
+        client.get("/v1/explain?user=ann&history=e&item=b").ok()["history"].as_array().unwrap().len(),
+        2
+    );
+    client.get("/v1/recommend?user=zz&history=e").fails(404, "unknown_user", "zz");
+}
+
+#[test]
 fn an_explanation_names_the_unknown_ids_of_a_history() {
     let (_server, mut client) = start(Shop::new().server());
     let mut known = client.get("/v1/explain?history=b&item=a").ok();

@@ -6,7 +6,8 @@ use gnn::data::{Shares, SplitMethod};
 use gnn::embed::recommenders::baselines::RecentlyPopular;
 use gnn::recommend::{Blend, Ranker, Recommender, Subject, Trees};
 use gnn::{
-    Dataset, Job, Model, Protocol, Query, ReadOptions, Report, Request, Seed, Settings, Source, Update,
+    Dataset, Inputs, Job, Model, Observer, Progress, Protocol, Query, ReadOptions, Report, Request, Seed,
+    Settings, Source, Update,
 };
 
 const USERS: u64 = 1200;
@@ -60,14 +61,14 @@ fn run(job: Job, rows: &[Row]) -> (Model, Report) {
 static AUTO: LazyLock<(Model, Report)> = LazyLock::new(|| run(job("auto"), &shop()));
 
 fn ndcg(report: &Report) -> f64 {
-    report.metrics.get("ndcg@5").unwrap()
+    report.standings.known_users.as_ref().unwrap().metrics.get("ndcg@5").unwrap()
 }
 
 fn list(model: &Model, request: Request) -> Vec<(String, f32)> {
     model.query(&request).unwrap().lists[0].items.iter().map(|&(item, score)| (item.into(), score)).collect()
 }
 
-fn ids(model: &Model, request: Request) -> Vec<String> {
+pub fn ids(model: &Model, request: Request) -> Vec<String> {
     list(model, request).into_iter().map(|listed| listed.0).collect()
 }
 
@@ -79,7 +80,8 @@ fn auto_beats_each_of_its_parts_on_the_future() {
     assert!(lead.recall > lead.interval && lead.to_string().contains("beats recently-popular"), "{lead}");
     for part in ["lightgcn", "transitions", "recently-popular"] {
         let (_, of_part) = run(job(part).split(SplitMethod::Time, Shares::default()), &shop());
-        assert_eq!(of_part.held_out, report.held_out, "{part}");
+        let users = [&of_part, report].map(|report| report.standings.known_users.as_ref().unwrap().users);
+        assert_eq!(users[0], users[1], "{part}");
         assert!(ndcg(report) > ndcg(&of_part), "{part}: {} against {}", ndcg(report), ndcg(&of_part));
     }
 }
@@ -162,6 +164,105 @@ fn an_update_keeps_the_trees_and_moves_the_trend_on() {
     let trees = |model: &Model| model.scorer().downcast::<Ranker>().unwrap().trees().clone();
     assert_eq!(trees(&updated), trees(&AUTO.0));
     assert_eq!(ids(&updated, Request::history(["unknown"]).k(1)), ["novelty"]);
+}
+
+#[test]
+fn a_known_user_may_come_with_a_fresh_history() {
+    let model = &AUTO.0;
+    let own = model.interactions().pattern().row(model.user("u3").unwrap().index());
+    let is_own = |id: &String| own.contains(&model.item(id).unwrap().0);
+    for (cart, next) in [("book150", "book151"), ("book120", "book121")] {
+        let listed = ids(model, Request::user_with_history("u3", [cart, "unknown"]).k(1000));
+        assert!(listed[..3].contains(&next.into()), "{:?}", &listed[..5]);
+        assert!(!listed.iter().any(is_own) && listed.len() + own.len() + 1 == model.items().len());
+    }
+    assert_eq!(
+        list(model, Request::user_with_history("u3", ["unknown"])),
+        list(model, Request::users(["u3"]))
+    );
+    assert!(model.query(&Request::user_with_history("nobody", ["book150"])).is_err());
+}
+
+#[test]
+fn an_explanation_tells_of_habits_and_trends() {
+    let remarks = |item: &str| {
+        let reasons = AUTO.0.reasons(Subject::User("u2"), item, None).unwrap();
+        serde_json::to_value(reasons).unwrap()["remarks"].to_string()
+    };
+    // This user comes every 14 days from day 2 on, and buys the staple on every other visit.
+    assert!(remarks("staple2").contains("bought every 4 weeks, 8 times in all"), "{}", remarks("staple2"));
+    assert!(remarks("fashion50").contains("rising") && remarks("fashion33").contains("falling"));
+    assert_eq!(remarks("staple4"), "null");
+}
+
+#[test]
+fn the_graph_models_bias_follows_the_trend() {
+    let bias = |item: &str| AUTO.0.vectors().unwrap().bias()[AUTO.0.item(item).unwrap().index()];
+    let users =
+        |item: &str| AUTO.0.interactions().pattern().column_counts()[AUTO.0.item(item).unwrap().index()];
+    assert!(users("fashion20") > users("fashion56") && bias("fashion20") < bias("fashion56"));
+}
+
+#[test]
+fn the_ranker_learns_from_attributes_and_keeps_them_in_an_update() {
+    // A user keeps to one brand, which has too many items for their few rows to tell.
+    let row = |at: u64| {
+        let (user, item) = (at % 1000, Seed::new(at).at(0).value() % 40);
+        (format!("u{user}"), format!("i{}", item * 50 + user % 50), at / 20)
+    };
+    let rows = Vec::from_iter((0..4000).map(row));
+    let text = String::from_iter(
+        ["item,brand\n".into()].into_iter().chain((0..2000).map(|item| format!("i{item},b{}\n", item % 50))),
+    );
+    let job = job("auto").protocol(Protocol::default().cutoffs([20]));
+    let inputs = Inputs::from(read(&rows)).items(Source::bytes("items.csv", text.into_bytes()));
+    let ((model, with), (_, without)) = (job.run(inputs, &mut ()).unwrap(), run(job, &rows));
+    let [with, without] = [with, without].map(|report| report.metrics.get("recall@20").unwrap());
+    assert!(with > 1.05 * without, "{with} against {without}");
+
+    let (updated, _) =
+        Update::default().rows(read(&[("u7".into(), "i8".into(), 300)])).run(&model, &mut ()).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    updated.save(folder.path().join("m.gnn")).unwrap();
+    let loaded = Model::load(folder.path().join("m.gnn")).unwrap();
+    assert_eq!(loaded.settings()["attributes"][0], "brand");
+    assert_eq!(list(&loaded, Request::users(["u3"])), list(&updated, Request::users(["u3"])));
+}
+
+#[test]
+fn auto_resumes_to_the_same_model_from_any_stage() {
+    struct StopIn(&'static str, bool);
+    impl Observer for StopIn {
+        fn progress(&mut self, progress: &Progress) {
+            self.1 |= progress.stage == self.0;
+        }
+
+        fn should_stop(&mut self) -> bool {
+            self.1
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let job = job("auto").checkpoint(folder.path().join("state.gnn"));
+    for (resume, stage) in [(false, "final fit"), (true, "final fit on all rows")] {
+        let (_, report) = job.clone().resume(resume).run(read(&shop()), &mut StopIn(stage, false)).unwrap();
+        assert!(report.interrupted, "{stage}");
+    }
+    assert!(run(job.resume(true), &shop()).0.scorer() == AUTO.0.scorer());
+}
+
+#[test]
+fn a_comparison_of_data_with_times_is_by_time() {
+    let rows = Vec::from_iter(shop().into_iter().filter(|row| row.0.len() < 4));
+    let comparison = Job::default().compare(&[], read(&rows), &mut ()).unwrap();
+    assert_eq!((comparison.split, &*comparison.models[0].model), (SplitMethod::Time, "auto"));
+    assert_eq!(comparison.models[0].metrics, run(Job::default(), &rows).1.metrics);
+    for model in &comparison.models {
+        let baselines = &model.standings.known_users.as_ref().unwrap().baselines;
+        assert!(
+            model.model == "recently-popular"
+                || baselines.iter().any(|other| other.model == "recently-popular")
+        );
+    }
 }
 
 #[test]

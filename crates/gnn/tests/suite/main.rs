@@ -5,3 +5,4 @@ mod future;
 mod observers;
 mod own_layer;
 mod own_model;
+mod sessions;

@@ -14,7 +14,7 @@ use flate2::read::DeflateDecoder;
 use rawzip::ZipArchive;
 use ureq::Agent;
 use ureq::http::Uri;
-use ureq::tls::{TlsConfig, TlsProvider};
+use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use verify::{Fault, copy_verified};
 
 use super::{DataFolder, Distribution, PublicFile, PublicSet};
@@ -26,7 +26,8 @@ const SLOWEST_RATE: u64 = 2_000;
 
 type Progress<'a> = &'a mut dyn FnMut(&PublicFile, u64);
 
-/// Downloads public sets into a [`DataFolder`]. It needs the feature `fetch`, and heeds `HTTPS_PROXY` and its like.
+/// Downloads public sets into a [`DataFolder`]. It needs the feature `fetch`. It heeds `HTTPS_PROXY` and its like, and
+/// trusts the system's certificates.
 ///
 /// ```no_run
 /// use gnn_data::{DataFolder, Fetcher, PublicSet};
@@ -148,7 +149,7 @@ impl Fetcher {
         let tls =
             TlsConfig::builder().provider(TlsProvider::Rustls).unversioned_rustls_crypto_provider(provider);
         let mut config = Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
             .user_agent(concat!("gnn/", env!("CARGO_PKG_VERSION")))
             .timeout_resolve(Some(self.timeout))
             .timeout_connect(Some(self.timeout))

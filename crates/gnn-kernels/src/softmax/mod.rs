@@ -3,16 +3,19 @@
 //! The normaliser depends on the user alone, so it is computed once for each distinct user of a batch and
 //! weighted by that user's number of pairs. Logits exist one tile at a time.
 
+mod logits;
+mod resampled;
+
 use std::f32::consts::{LN_2, LOG2_E};
 use std::ops::Range;
 
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::dense::{Start, Strided, multiply, normalise_rows};
-use super::product::{entries_and_rows, for_row_runs, sum_over_row_runs, sum_rows};
-use super::simd::{WIDEST, add_scaled, dot, exp2, load, store, vectorised};
-use super::{BLOCK, Buffer, Links};
+use crate::dense::{Start, Strided, multiply, normalise_rows};
+use crate::product::{entries_and_rows, for_row_runs, sum_over_row_runs, sum_rows};
+use crate::simd::{WIDEST, add_scaled, dot, exp2, load, prefetch, store, vectorised};
+use crate::{BLOCK, Buffer, Links};
 
 /// The pushes on all groups' negatives would be as large as the users' table, so only so many exist at a time.
 pub const GROUPS_IN_A_CHUNK: usize = 256;
@@ -99,10 +102,21 @@ impl Contrast {
     pub fn draws(&self) -> &Links {
         &self.draws
     }
+
+    /// A copy of the rows of a group's negatives.
+    fn negatives_of(&self, group: usize, table: &[f32], width: usize) -> Buffer {
+        let count = self.negatives_per_group();
+        let mut negatives = Buffer::scratch(count * width);
+        for (&row, copy) in self.negatives[group * count..].iter().zip(negatives.chunks_exact_mut(width)) {
+            copy.copy_from_slice(&table[row as usize * width..][..width]);
+        }
+        negatives
+    }
 }
 
 /// Returns the mean over pairs (u, i) of ln Σⱼ exp(cos(u, j)/τ) − cos(u, i)/τ, where j runs over the negatives
 /// of u's group, and writes its gradient. `vectors` is used as scratch space, which saves a table of memory.
+/// For thousands of users, the gradient is a random estimate that depends on the batch alone.
 pub fn softmax(
     vectors: &mut [f32],
     width: usize,
@@ -121,6 +135,8 @@ pub fn softmax(
     let widened = (padded > width).then(|| pad_rows(vectors, width, padded));
     let units = widened.as_deref().unwrap_or(vectors);
 
+    let push_apart: PushApart =
+        if resampled::suits(batch, width) { resampled::push_apart } else { push_apart };
     // Until its gradient is known, a row holds the pushes on it, but for those of the last chunk on negatives.
     let (of_users, of_items) = gradient.split_at_mut(batch.users * width);
     let (groups, per_group) = (batch.users.div_ceil(batch.group_size), batch.negatives_per_group());
@@ -148,6 +164,9 @@ pub fn softmax(
             let mut cosines = 0.0;
             vectorised!(|simd| for (row, gradient) in run.zip(gradient.chunks_exact_mut(width)) {
                 let unit = &units[row * padded..][..padded];
+                for &partner in batch.partners.of((row + 2).min(rows - 1)).iter().take(8) {
+                    prefetch(&units[partner as usize * padded..][..padded]);
+                }
                 sum_rows(
                     simd,
                     &mut slope,
@@ -207,6 +226,8 @@ fn pad_rows(table: &[f32], width: usize, padded: usize) -> Buffer {
     widened
 }
 
+type PushApart = fn(&[f32], usize, &Contrast, usize, f32, (&mut [f32], &mut [f32])) -> f64;
+
 /// One group's users against its negatives. Returns the weighted sum of their log-normalisers, and writes
 /// τ times its gradient for the users' and the negatives' unit vectors. Only the users' pushes are not padded.
 fn push_apart(
@@ -218,10 +239,7 @@ fn push_apart(
     (user_pushes, negative_pushes): (&mut [f32], &mut [f32]),
 ) -> f64 {
     let (count, width) = (batch.negatives_per_group(), unpadded.next_multiple_of(WIDEST));
-    let mut negatives = Buffer::scratch(count * width);
-    for (&row, copy) in batch.negatives[group * count..].iter().zip(negatives.chunks_exact_mut(width)) {
-        copy.copy_from_slice(&units[row as usize * width..][..width]);
-    }
+    let negatives = batch.negatives_of(group, units, width);
     let mut transposed = Buffer::zeros(width * BLOCK);
     let mut weighted = Buffer::scratch(BLOCK * width);
     let mut tile = Buffer::scratch(count * BLOCK);

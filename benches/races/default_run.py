@@ -1,0 +1,73 @@
+"""Races the default run on Gowalla against the same recipe in tuned PyTorch.
+
+    pip install -r benches/requirements.txt
+    GNN_DATA=DIR python -m benches.races.default_run [--seeds N]
+
+Exits with status 1 if a target is missed.
+"""
+
+import os
+import sys
+from dataclasses import replace
+from statistics import mean
+
+from benches.common.harness import (
+    Command,
+    argument_parser,
+    data_file,
+    exit_with,
+    program,
+    progress,
+    run,
+)
+from benches.common.tables import processor, race_table, speed_row, versions
+
+RECALL = 0.190
+PEER = "PyTorch, given the hyperparameters"
+# The difference between two such runs leaves out the time to start and to test.
+EPOCHS = (2, 10)
+
+
+def main() -> int:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=3, metavar="N")
+    parser.add_argument("--peer-epochs", type=int, default=12, metavar="N", help="the first to try")
+    args, software = parser.parse_args(), versions(("torch", "scipy"))
+    train, test = data_file("gowalla", "train.txt"), data_file("gowalla", "test.txt")
+    gnn: Command = [program(args.bin_dir, "gnn"), "train", train, "--lists", "--test", test]
+    seeds = [("--seed", str(seed)) for seed in range(1, args.seeds + 1)]
+
+    progress("gnn")
+    ours = [run([*gnn, *seed, "--json", "-q"]) for seed in seeds]
+    short, long = (run([*gnn, "--epochs", str(count), "--json", "-q"]).report() for count in EPOCHS)
+    epoch = (long["seconds"]["train"] - short["seconds"]["train"]) / (EPOCHS[1] - EPOCHS[0])
+
+    # Otherwise glibc gives each large tensor back to the system, which doubles the peer's time.
+    os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(1 << 33))
+    peer: Command = [sys.executable, "-m", "benches.peers.torch_softmax", train, test]
+    for epochs in range(args.peer_epochs, 2 * args.peer_epochs):
+        progress(f"PyTorch, {epochs} epochs")
+        theirs = [run([*peer, *seed, "--epochs", str(epochs)]) for seed in seeds]
+        their_recall = mean(each.report()["recall"] for each in theirs)
+        if their_recall >= RECALL:
+            break
+
+    recall = mean(each.report()["metrics"]["recall@20"] for each in ours)
+    whole = speed_row(
+        f"file to evaluated model (Recall@20 {recall:.4f}, {ours[0].peak_bytes / 1e6:.0f} MB)",
+        mean(each.seconds for each in ours),
+        f"{PEER}, {epochs} epochs (Recall@20 {their_recall:.4f})",
+        mean(each.seconds for each in theirs),
+        least=3,
+    )
+    their_epoch = mean(each.report()["epoch_seconds"] for each in theirs)
+    rows = [
+        replace(whole, met=whole.met and recall >= RECALL),
+        speed_row("an epoch of eight batches", epoch, PEER, their_epoch, least=3.5),
+    ]
+    print(f"{race_table(rows)}\n\n{processor()}; {', '.join(software)}.")
+    return int(not all(row.met for row in rows))
+
+
+if __name__ == "__main__":
+    exit_with(main)

@@ -1,0 +1,114 @@
+//! Data whose users never return, and data that has an order in place of times.
+
+use gnn::data::{Shares, SplitMethod};
+use gnn::pipeline::Standings;
+use gnn::{Dataset, Job, Model, Protocol, ReadOptions, Request, Seed, Settings, Source, Update};
+
+use crate::future::ids;
+
+const PAGES: u64 = 150;
+
+/// Each session starts at a random page, and mostly goes on to the page after it.
+fn clicks(sessions: std::ops::Range<u64>) -> Vec<(u64, u64, u64)> {
+    let of_session = |session: u64| {
+        let draw = move |step: u64, among: u64| Seed::new(session).at(step).value() % among;
+        (0..3 + draw(100, 4)).scan(draw(101, PAGES), move |page, step| {
+            *page = if draw(step, 5) == 0 { draw(50 + step, PAGES) } else { (*page + 1) % PAGES };
+            Some((session, *page, 1_700_000_000 + 600 * session + step))
+        })
+    };
+    sessions.flat_map(of_session).collect()
+}
+
+fn read(header: &str, rows: impl Iterator<Item = String>, options: ReadOptions) -> Dataset {
+    let text = String::from_iter([header.to_owned()].into_iter().chain(rows).map(|line| line + "\n"));
+    Dataset::read(&Source::bytes("clicks.csv", text.into_bytes()), &options).unwrap()
+}
+
+fn timed(rows: &[(u64, u64, u64)]) -> Dataset {
+    let lines = rows.iter().map(|(session, page, time)| format!("s{session},p{page},{time}"));
+    read("user,item,time", lines, ReadOptions::default())
+}
+
+fn ordered(rows: &[(u64, u64, u64)]) -> Dataset {
+    let lines = rows.iter().map(|(session, page, _)| format!("s{session},p{page}"));
+    read("user,item", lines, ReadOptions::default().ordered(true))
+}
+
+fn history(model: &Model, user: &str) -> Vec<String> {
+    let sequence = model.interactions().sequence(model.user(user).unwrap());
+    sequence.into_iter().map(|(item, _)| model.items().id(item.0).into()).collect()
+}
+
+fn at_3() -> Protocol {
+    Protocol::default().cutoffs([3])
+}
+
+#[test]
+fn sessions_are_judged_from_their_first_clicks() {
+    let (model, report) = Job::default().protocol(at_3()).run(timed(&clicks(0..1500)), &mut ()).unwrap();
+    let new = report.standings.new_users.unwrap();
+    assert!(report.model == "auto" && report.sessions && report.metrics == new.metrics);
+    let (recall, lead) = (new.metrics.get("recall@3").unwrap(), new.lead.unwrap());
+    assert!(recall > 0.45 && lead.recall > 0.4 && (130..170).contains(&new.users), "{recall}, {lead:?}");
+
+    let (all, later) = Standings::of(&model, &timed(&clicks(1500..1900)), &at_3()).unwrap();
+    assert!(all.metrics().get("recall@3") == Some(0.0) && later.known_users.is_none());
+    let later = later.new_users.unwrap();
+    assert!((later.metrics.get("recall@3").unwrap() - recall).abs() < new.interval + later.interval);
+}
+
+#[test]
+fn a_new_user_is_shown_the_first_half_and_never_part_of_an_order() {
+    let header = "user,item,time,order";
+    let rows = |text: &str| read(header, text.split(';').map(String::from), ReadOptions::default());
+    let past = rows("a,pen,1,1;a,ink,2,2;b,pen,3,3;b,ink,4,4;c,cup,5,5;c,tea,6,6");
+    let (model, _) = Job::new("itemknn").unwrap().newest(false).run(past, &mut ()).unwrap();
+    // x goes from pen to ink, y from cup to ink, and z has one order.
+    let later = rows("x,pen,7,7;x,ink,8,8;y,cup,7,9;y,ink,8,10;z,pen,9,11;z,ink,9,11");
+    let (_, standings) = Standings::of(&model, &later, &Protocol::default().cutoffs([1])).unwrap();
+    let new = standings.new_users.unwrap();
+    assert_eq!((new.users, new.metrics.get("recall@1")), (2, Some(0.5)));
+}
+
+#[test]
+fn an_order_stands_in_for_times() {
+    let rows = clicks(0..800);
+    let (model, report) = Job::default().protocol(at_3()).run(ordered(&rows), &mut ()).unwrap();
+    assert_eq!(
+        (&*report.model, report.split, report.newest.is_none()),
+        ("auto", SplitMethod::LeaveLast, true)
+    );
+    assert!(report.metrics.get("recall@3") > Some(0.7), "{:?}", report.metrics);
+    assert_eq!(ids(&model, Request::history(["p90", "p20", "p21"]).k(1)), ["p22"]);
+    assert_eq!(ids(&model, Request::history(["p20", "p90", "p91"]).k(1)), ["p92"]);
+
+    // The last item of each user is the same, whether times or the order tell it.
+    let job = Job::new("transitions").unwrap().split(SplitMethod::LeaveLast, Shares::default());
+    let job = job.settings(Settings::default().fade(1e6).recency(1.0).span(1.0).backward(0.0).balance(0.0));
+    let [by_order, by_time] =
+        [ordered, timed].map(|read| job.clone().newest(false).run(read(&rows), &mut ()).unwrap().1);
+    assert_eq!(
+        (by_order.held_out, by_order.metrics.get("hit@20")),
+        (by_time.held_out, by_time.metrics.get("hit@20"))
+    );
+    let error = job.split(SplitMethod::Time, Shares::default()).run(ordered(&rows), &mut ()).unwrap_err();
+    assert!(error.to_string().contains("`split=leave-last`"), "{error}");
+}
+
+#[test]
+fn the_order_survives_saving_and_later_rows_come_after_it() {
+    let rows = [(0, 9, 0), (1, 3, 0), (0, 3, 0), (0, 9, 0), (1, 5, 0), (0, 5, 0)];
+    let (model, _) = Job::new("transitions").unwrap().run(ordered(&rows), &mut ()).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    model.save(folder.path().join("m.gnn")).unwrap();
+    let model = Model::load(folder.path().join("m.gnn")).unwrap();
+    assert_eq!(history(&model, "s0"), ["p9", "p3", "p9", "p5"]);
+
+    let options = ReadOptions::default().like(model.read_rules()).unwrap().follows_earlier(true);
+    let update =
+        Update::default().rows(read("user,item", ["s1,p7", "s1,p9"].map(String::from).into_iter(), options));
+    let (model, _) = update.run(&model, &mut ()).unwrap();
+    assert_eq!(history(&model, "s1"), ["p3", "p5", "p7", "p9"]);
+    assert!(update.run(&model, &mut ()).unwrap().1.unchanged);
+}
