@@ -206,18 +206,20 @@ impl Booster {
     }
 }
 
-/// Each leaf's step. Two leaves that differ in one level, against its direction, get their weighted mean, until none do.
+/// Each leaf's step. Two leaves that differ in one level, against its direction, get their weighted mean. A last sweep
+/// mends what is left of that.
 fn steps(sums: &[Sums; Tree::LEAVES], directions: [f64; Tree::DEPTH]) -> [f64; Tree::LEAVES] {
-    const SWEEPS: usize = 20;
+    const SWEEPS: usize = 200;
     // A rare leaf of hits has little curvature, and an unbounded step would overshoot.
     let (mut steps, weights) =
         (sums.map(|sums| sums.step().clamp(-4.0, 4.0)), sums.map(|sums| sums.0[1] + PENALTY));
-    for (level, direction) in directions.into_iter().enumerate().cycle().take(SWEEPS * Tree::DEPTH) {
+    for (sweep, level) in (0..=SWEEPS).flat_map(|sweep| (0..Tree::DEPTH).map(move |level| (sweep, level))) {
         for (low, high) in (0..Tree::LEAVES).map(|low| (low, low | 1 << level)) {
-            if direction * (steps[high] - steps[low]) < 0.0 {
+            if directions[level] * (steps[high] - steps[low]) < 0.0 {
                 let mean = (steps[low] * weights[low] + steps[high] * weights[high])
                     / (weights[low] + weights[high]);
-                (steps[low], steps[high]) = (mean, mean);
+                let both = if sweep < SWEEPS { mean } else { steps[low].max(steps[high]) };
+                (steps[low], steps[high]) = (both, both);
             }
         }
     }
@@ -251,10 +253,7 @@ mod tests {
         let [free, rising] =
             [0, 1].map(|direction| fit(&cases, &[direction], 100, Seed::new(1)).predict(&values));
         assert!((free[1] - free[2] - 2.0_f32.ln()).abs() < 0.02, "{free:?}");
-        assert!(
-            rising[1] - rising[2] < 0.02 && (rising[1] - rising[0] - 3.0_f32.ln()).abs() < 0.1,
-            "{rising:?}"
-        );
+        assert!(rising[1] <= rising[2] && (rising[1] - rising[0] - 3.0_f32.ln()).abs() < 0.1, "{rising:?}");
     }
 
     #[test]

@@ -57,7 +57,7 @@ proptest! {
 /// Tables this wide outgrow the caches, which changes how they are read. Each of their columns is the narrow table.
 #[test]
 fn a_very_large_table_is_propagated_as_a_small_one() {
-    let (users, items, wide, mut random) = (4000, 500, 4096, Seed::new(1).random());
+    let (users, items, mut random) = (4000, 500, Seed::new(1).random());
     let pairs =
         Vec::from_iter((0..9000).map(|_| (random.random_range(0..users), random.random_range(0..items))));
     let seen = Pattern::from_pairs((users as usize, items as usize), pairs.into_iter()).unwrap();
@@ -70,8 +70,12 @@ fn a_very_large_table_is_propagated_as_a_small_one() {
         propagate(&graph, &[0.25; 4], &table, width, &rows, &mut vectors);
         propagate_back(&graph, &[0.25; 4], &vectors, width, &rows)
     };
-    for (row, expected) in there_and_back(wide).chunks(wide).zip(there_and_back(1).iter()) {
+    for (row, expected) in there_and_back(4080).chunks(4080).zip(there_and_back(1).iter()) {
         assert!(row.iter().all(|found| (found - expected).abs() < 1e-5));
+    }
+    // With a multiple of 32 columns, the layers in between have 16 bits.
+    for (row, expected) in there_and_back(512).chunks(512).zip(there_and_back(1).iter()) {
+        assert!(row.iter().all(|found| (found - expected).abs() <= 0.01 * expected));
     }
 }
 

@@ -184,7 +184,7 @@ settings! {
         shrink: f64 = "X",
         /// How strongly popular items are discounted, for itemknn and transitions (default: chosen)
         balance: f64 = "X",
-        /// The half-life of an item in a user's history, in places from its end, for transitions (default: chosen)
+        /// The half-life of an item in a user's history, in places from its end, for transitions and recent-ease (default: chosen)
         recency: f64 = "X",
         /// The half-life of a pair of items, in places between them, for transitions (default: chosen)
         span: f64 = "X",

@@ -295,7 +295,7 @@ impl Training {
         self.start.take_if(|_| fits_left == 0);
         let last = match self.length {
             Length::Epochs(epochs) => epochs.saturating_mul(trainer.steps_per_epoch()),
-            Length::Refit => first + refit_steps(first, trainer.steps_per_epoch()),
+            Length::Refit => first + refit_steps(first, trainer.steps_per_epoch(), self.is_brief),
             Length::Again { steps, .. } => steps,
             Length::Further { epochs, .. } => {
                 first.saturating_add(epochs.saturating_mul(trainer.steps_per_epoch()))
@@ -322,6 +322,7 @@ impl Training {
             Length::Further { .. } => {
                 trainer.linear_decay(last.saturating_sub((last - first).saturating_mul(3))..last)
             }
+            Length::Refit if self.is_brief => trainer.linear_decay(first..last),
             Length::Refit | Length::Fixed { .. } => trainer.linear_decay(first.midpoint(last)..last),
         }
 

@@ -16,8 +16,8 @@ use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
 /// The options that are no settings of a model.
 pub(crate) const OF_TRAINING: [&str; 2] = ["epochs", "checkpoint"];
 const DEFAULT_PARTS: &str = "lightgcn,chebycf,itemknn";
-const AUTO_PARTS: &str = "lightgcn,transitions,recently-popular";
-const AUTO_PARTS_FOR_REPEATS: &str = "lightgcn,transitions,recently-popular,again";
+const AUTO_PARTS: &str = "lightgcn,transitions,recent-ease,recently-popular";
+const AUTO_PARTS_FOR_REPEATS: &str = "lightgcn,transitions,recent-ease,recently-popular,again";
 /// Without times, `svdpp` stands in for the last.
 const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 

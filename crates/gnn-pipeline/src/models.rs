@@ -2,7 +2,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use gnn_embed::recommenders::{als, baselines, ease, filters, item_knn, transitions};
+use gnn_embed::recommenders::{als, baselines, ease, filters, item_knn, recent_ease, transitions};
 use gnn_models::Encoder;
 use gnn_models::recommenders::{disenhan, fmg, gcmc, han, lightgcn, magnn, mcrec, neuacf, neumf, ngcf, sage};
 use gnn_recommend::{Estimator, Hyperparameter, Traits};
@@ -88,6 +88,7 @@ impl ModelKind {
         Self::neural(&gcmc::GCMC),
         Self::classical::<baselines::RecentlyPopular>(),
         Self::classical::<transitions::Transitions>(),
+        Self::classical::<recent_ease::RecentEase>(),
         Self {
             name: "auto",
             summary: "for data with times or an order: a ranker over lightgcn, trends, order and repeats",

@@ -82,8 +82,8 @@ impl Boosted {
         let (gain, interval) = mean_and_interval(&Vec::from_iter(
             examples[..held_out].iter().map(|example| example.gain(&trial)),
         ));
-        // The blend's weights were chosen on these very users, so a tie speaks for the trees.
-        if gain + interval / 2.0 < 0.0 {
+        // The blend's weights were chosen on these very users, so only a clear loss speaks against the trees.
+        if gain + interval < 0.0 {
             session
                 .observer
                 .note("auto: a ranker does worse than the blend on held-out users, so this is a blend");

@@ -12,6 +12,8 @@ use crate::{Error, ValidationCurve};
 const BEST: &str = "best";
 /// A brief search validates on so many users.
 const BRIEF_USERS: usize = 4000;
+/// The fewest steps of the refit after it, which are what averages out the noise of a high learning rate.
+const BRIEF_REFIT: u64 = 40;
 const TEMPERATURE_FACTOR: f64 = 1.3;
 const POPULARITY_STEP: f64 = 0.15;
 /// A line search moves at most this many steps from its start.
@@ -66,8 +68,9 @@ impl EarlyStopping {
 }
 
 /// How long the best model goes on with the held-out rows added.
-pub(crate) fn refit_steps(best_steps: u64, steps_per_epoch: u64) -> u64 {
-    (best_steps * 2 / 3).next_multiple_of(steps_per_epoch).max(2 * steps_per_epoch)
+pub(crate) fn refit_steps(best_steps: u64, steps_per_epoch: u64, is_brief: bool) -> u64 {
+    let least = if is_brief { BRIEF_REFIT } else { 2 * steps_per_epoch };
+    (best_steps * 2 / 3).max(least).next_multiple_of(steps_per_epoch)
 }
 
 /// Whether a validated run has large batches and a short search. A checkpoint of format 1 goes on as it began.
@@ -250,7 +253,11 @@ impl Search<'_, '_> {
             }
             let (until, later) =
                 ((done as u64 + 1) * interval, self.checks_expected(pace, done, left, checks) * interval);
-            let refit = refit_steps(until.max(pace.usual as u64 * interval), trainer.steps_per_epoch());
+            let refit = refit_steps(
+                until.max(pace.usual as u64 * interval),
+                trainer.steps_per_epoch(),
+                self.is_brief,
+            );
             if !self.session.advance(stage, trainer, until, later + self.fits * refit)? {
                 self.last_resort = Some(Snapshot::new(trainer.steps(), trainer.weights()?));
                 return Ok(());

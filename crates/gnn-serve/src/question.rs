@@ -199,7 +199,7 @@ impl Question {
             by.is_some() || list.allow.is_some() || !list.deny.is_empty() || !list.conditions.is_empty();
         Some(match endpoint {
             Endpoint::Recommend | Endpoint::Explain if user.is_none() && history.is_none() => {
-                "give `user` or `history`, or both"
+                "give either `user` or `history`, or both"
             }
             Endpoint::Explain if item.is_none() => "give `item`",
             Endpoint::History if user.is_none() => "give `user`",

@@ -111,7 +111,7 @@ fn the_last_fit_has_the_repeats_and_orders_of_the_validation_file() {
     folder.write("a.csv", "order,user,item,time;1,ann,pen,1;2,ann,ink,2;3,ann,ink,3;4,bob,pad,2");
     folder.write("b.csv", "order,user,item,time;5,ann,pen,11;6,ann,pen,12;7,ann,pen,13;7,ann,pad,13");
     folder.write("t.csv", "user,item,time;ann,pen,21");
-    folder.text("train a.csv --valid b.csv --test t.csv --model again --repeat --out m.gnn");
+    folder.text("train a.csv --valid b.csv --test t.csv --model again --repeat --fade 1000000 --out m.gnn");
     assert_eq!(folder.column("recommend m.gnn --user ann", 2), ["pen", "ink", "pad"]);
     assert_eq!(folder.column("similar m.gnn --item pen --by basket", 2), ["pad"]);
 }

@@ -35,6 +35,7 @@ fn the_embedded_shop_has_titles_times_and_a_long_tail() {
     assert!(
         data.interactions().times().unwrap().iter().all(|time| (1_672_531_200..1_735_689_600).contains(time))
     );
+    assert!(data.summary().duplicates() > 5000, "staples are bought again");
     let mut sales = data.interactions().pattern().column_counts();
     sales.sort_unstable();
     assert!(sales[799] > 10 * sales[400], "{} against {}", sales[799], sales[400]);
@@ -43,7 +44,7 @@ fn the_embedded_shop_has_titles_times_and_a_long_tail() {
 #[test]
 fn tastes_beat_popularity() {
     let (_, items, all) = embedded().into_parts();
-    let parts = split(&all, SplitMethod::LeaveLast, "90,10".parse().unwrap(), Seed::new(1)).unwrap();
+    let parts = split(&all, SplitMethod::Random, "95,5".parse().unwrap(), Seed::new(1)).unwrap();
     let [train, test] = [Part::Train, Part::Test].map(|part| all.select(|entry| parts[entry] == part));
     let (train, sales) = (train.pattern(), train.pattern().column_counts());
     let mut together = vec![vec![0.0; items.len()]; items.len()];

@@ -29,7 +29,7 @@ const AT_ONCE: usize = 4;
 const PENALTIES: &[f64] = &[10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1300.0, 2600.0, 5000.0];
 
 /// A linear autoencoder on the items.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ease {
     /// λ, above 0.
     pub l2: f64,
@@ -75,6 +75,22 @@ fn start_of_penalty(seen: &Pattern, _: &Values) -> usize {
 }
 
 impl Ease {
+    /// The weights among some items alone, in a matrix for all.
+    pub(super) fn weights_among(&self, history: &Csr, items: &[u32]) -> Result<Csr, Error> {
+        // Two systems, so that two threads share the work.
+        let half = items.len().div_ceil(2);
+        let blocks = vec![
+            Block { items: items.into(), group: half },
+            Block { items: items.iter().rev().copied().collect(), group: items.len() - half },
+        ];
+        let by_user = without_outsized(history);
+        self.weights(&Systems {
+            by_item: by_user.transposed(),
+            relative_lengths: relative_lengths(&by_user),
+            blocks,
+        })
+    }
+
     fn weights(&self, systems: &Systems) -> Result<Csr, Error> {
         let mut columns = vec![Vec::new(); systems.by_item.rows()];
         for blocks in systems.blocks.chunks(AT_ONCE) {
@@ -88,6 +104,9 @@ impl Ease {
 
     /// The entries of each column of the block's group, by rising item.
     fn solve(&self, systems: &Systems, block: &Block) -> Result<Vec<Vec<(u32, f32)>>, Error> {
+        if block.group == 0 {
+            return Ok(Vec::new());
+        }
         let (mut gram, mut units) =
             (systems.gram(&block.items, self.beta), Dense::zeros(block.items.len(), block.group));
         (0..gram.rows()).for_each(|at| gram.row_mut(at)[at] += self.l2);
@@ -140,10 +159,7 @@ impl Systems {
         let blocks = groups(&similar, &popular, group)
             .into_par_iter()
             .map(|group| surround(group, &similar, &popular, block));
-        let mean = by_user.entries() as f64 / by_user.rows() as f64;
-        let relative_lengths =
-            (0..by_user.rows()).map(|user| by_user.span(user).len() as f64 / mean).collect();
-        Self { blocks: blocks.collect(), by_item, relative_lengths }
+        Self { blocks: blocks.collect(), by_item, relative_lengths: relative_lengths(&by_user) }
     }
 
     /// The rows and columns of XᵀX for these items.
@@ -165,6 +181,11 @@ impl Systems {
         }
         gram
     }
+}
+
+fn relative_lengths(by_user: &Csr) -> Vec<f64> {
+    let mean = by_user.entries() as f64 / by_user.rows() as f64;
+    (0..by_user.rows()).map(|user| by_user.span(user).len() as f64 / mean).collect()
 }
 
 /// Each group grows by the free item that is most similar to its members in sum, or else by the most popular free one.
@@ -224,6 +245,9 @@ mod tests {
         };
         let (dense, sparse) = (weights(40, 40), weights(14, 10));
         assert_eq!((dense.entries(), dense.indices()), (40 * 9, sparse.indices()));
+        let all = Vec::from_iter((0..40).rev());
+        let among_all = Ease { l2: 2.0, neighbours: 40, beta: 0.3 }.weights_among(&history, &all).unwrap();
+        assert!(dense.values().iter().zip(among_all.values()).all(|(one, other)| (one - other).abs() < 1e-6));
         assert!(dense.values().iter().zip(sparse.values()).all(|(one, other)| (one - other).abs() < 1e-6));
     }
 }

@@ -5,6 +5,7 @@ pub mod baselines;
 pub mod ease;
 pub mod filters;
 pub mod item_knn;
+pub mod recent_ease;
 pub mod transitions;
 
 use std::borrow::Cow;

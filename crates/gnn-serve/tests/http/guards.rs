@@ -14,7 +14,6 @@ fn a_wrong_question_is_told_why_and_keeps_its_connection() {
     let (_server, mut client) = start(Shop::new().server().limits(Limits::default().k(3).history(2)));
     for (url, words) in [
         ("recommend", "either `user` or `history`"),
-        ("recommend?user=ann&history=a", "either `user` or `history`"),
         ("recommend?user=ann&user=7", "twice"),
         ("recommend?usr=ann", "no parameter \"usr\""),
         ("recommend?user=ann&k=0", "above 0"),

@@ -77,7 +77,7 @@ fn auto_beats_each_of_its_parts_on_the_future() {
     let (model, report) = &*AUTO;
     assert!(!model.scorer().downcast::<Ranker>().unwrap().trees().0.is_empty());
     let lead = report.standings.known_users.as_ref().unwrap().lead.as_ref().unwrap();
-    assert!(lead.recall > lead.interval && lead.to_string().contains("beats recently-popular"), "{lead}");
+    assert!(lead.recall > lead.interval && lead.to_string().contains("beats"), "{lead}");
     for part in ["lightgcn", "transitions", "recently-popular"] {
         let (_, of_part) = run(job(part).split(SplitMethod::Time, Shares::default()), &shop());
         let users = [&of_part, report].map(|report| report.standings.known_users.as_ref().unwrap().users);
@@ -171,9 +171,15 @@ fn a_known_user_may_come_with_a_fresh_history() {
     let model = &AUTO.0;
     let own = model.interactions().pattern().row(model.user("u3").unwrap().index());
     let is_own = |id: &String| own.contains(&model.item(id).unwrap().0);
-    for (cart, next) in [("book150", "book151"), ("book120", "book121")] {
-        let listed = ids(model, Request::user_with_history("u3", [cart, "unknown"]).k(1000));
-        assert!(listed[..3].contains(&next.into()), "{:?}", &listed[..5]);
+    let usual = ids(model, Request::users(["u3"]).k(1000));
+    // Books of this user's taste, of which the second is unlikely as yet.
+    let series = (60..79).map(|book| (format!("book{book}"), format!("book{}", book + 1)));
+    let series =
+        Vec::from_iter(series.filter(|(cart, next)| usual.contains(cart) && usual[5..].contains(next)));
+    assert!(series.len() > 3);
+    for (cart, next) in series {
+        let listed = ids(model, Request::user_with_history("u3", [&cart, "unknown"]).k(1000));
+        assert!(listed[..3].contains(&next), "{next}: {:?}", &listed[..5]);
         assert!(!listed.iter().any(is_own) && listed.len() + own.len() + 1 == model.items().len());
     }
     assert_eq!(
@@ -205,20 +211,19 @@ fn the_graph_models_bias_follows_the_trend() {
 
 #[test]
 fn the_ranker_learns_from_attributes_and_keeps_them_in_an_update() {
-    // A user keeps to one brand, which has too many items for their few rows to tell.
+    // A user keeps to one of ten brands, which the only part cannot tell.
     let row = |at: u64| {
-        let (user, item) = (at % 1000, Seed::new(at).at(0).value() % 40);
-        (format!("u{user}"), format!("i{}", item * 50 + user % 50), at / 20)
+        let (user, item) = (at % 1000, Seed::new(at).at(0).value() % 10);
+        (format!("u{user}"), format!("i{}", item * 10 + user % 10), at / 20)
     };
     let rows = Vec::from_iter((0..4000).map(row));
-    let text = String::from_iter(
-        ["item,brand\n".into()].into_iter().chain((0..2000).map(|item| format!("i{item},b{}\n", item % 50))),
-    );
-    let job = job("auto").protocol(Protocol::default().cutoffs([20]));
+    let items = (0..100).map(|item| format!("i{item},b{}\n", item % 10));
+    let text = String::from_iter(["item,brand\n".into()].into_iter().chain(items));
+    let job = Job::new("auto").unwrap().settings(Settings::default().parts("recently-popular"));
     let inputs = Inputs::from(read(&rows)).items(Source::bytes("items.csv", text.into_bytes()));
     let ((model, with), (_, without)) = (job.run(inputs, &mut ()).unwrap(), run(job, &rows));
     let [with, without] = [with, without].map(|report| report.metrics.get("recall@20").unwrap());
-    assert!(with > 1.05 * without, "{with} against {without}");
+    assert!(with > 0.95 && without < 0.3, "{with} against {without}");
 
     let (updated, _) =
         Update::default().rows(read(&[("u7".into(), "i8".into(), 300)])).run(&model, &mut ()).unwrap();

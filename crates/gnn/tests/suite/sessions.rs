@@ -88,10 +88,9 @@ fn an_order_stands_in_for_times() {
     let job = job.settings(Settings::default().fade(1e6).recency(1.0).span(1.0).backward(0.0).balance(0.0));
     let [by_order, by_time] =
         [ordered, timed].map(|read| job.clone().newest(false).run(read(&rows), &mut ()).unwrap().1);
-    assert_eq!(
-        (by_order.held_out, by_order.metrics.get("hit@20")),
-        (by_time.held_out, by_time.metrics.get("hit@20"))
-    );
+    let gap = by_order.metrics.get("hit@20").unwrap() - by_time.metrics.get("hit@20").unwrap();
+    // Only ties may fall another way.
+    assert!(by_order.held_out == by_time.held_out && gap.abs() < 0.005, "{gap}");
     let error = job.split(SplitMethod::Time, Shares::default()).run(ordered(&rows), &mut ()).unwrap_err();
     assert!(error.to_string().contains("`split=leave-last`"), "{error}");
 }
