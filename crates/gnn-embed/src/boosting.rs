@@ -31,12 +31,13 @@ pub struct Case {
     hits: Vec<bool>,
     /// The logarithm of the number of candidates that each stands for.
     offsets: Vec<f32>,
+    weight: f32,
 }
 
 impl Case {
     /// From each feature's values for the candidates, the likeliest first, and whether the user went on to choose each. There must
-    /// be a hit. The user's `number` decides which misses are sampled.
-    pub fn new(features: &[Vec<f32>], hits: &[bool], number: usize) -> Self {
+    /// be a hit. The user's `number` decides which misses are sampled, and their loss is multiplied by `weight`.
+    pub fn new(features: &[Vec<f32>], hits: &[bool], number: usize, weight: f32) -> Self {
         let is_sure = |at: usize| at < FIRST || hits[at];
         let kept =
             Vec::from_iter((0..hits.len()).filter(|&at| is_sure(at) || (at + number).is_multiple_of(STRIDE)));
@@ -44,6 +45,7 @@ impl Case {
             features: features.iter().map(|values| kept.iter().map(|&at| values[at]).collect()).collect(),
             hits: kept.iter().map(|&at| hits[at]).collect(),
             offsets: kept.iter().map(|&at| if is_sure(at) { 0.0 } else { (STRIDE as f32).ln() }).collect(),
+            weight,
         }
     }
 }
@@ -59,31 +61,29 @@ pub fn fit(cases: &[Case], directions: &[i8], count: usize, seed: Seed) -> Trees
 #[derive(Default)]
 struct Rows {
     hits: Vec<bool>,
-    users: Vec<Range<usize>>,
+    /// Each user's rows and weight.
+    users: Vec<(Range<usize>, f32)>,
     scores: Vec<f32>,
 }
 
 impl Rows {
     fn new(cases: &[Case]) -> Self {
         let mut rows = Self::default();
-        for Case { hits, offsets, .. } in cases {
-            rows.users.push(rows.hits.len()..rows.hits.len() + hits.len());
+        for Case { hits, offsets, weight, .. } in cases {
+            rows.users.push((rows.hits.len()..rows.hits.len() + hits.len(), *weight));
             rows.hits.extend(hits);
             rows.scores.extend(offsets);
         }
         rows
     }
 
-    /// For each row of a user: its probability, its target, and the user's weight, which grows with the evidence.
-    fn softmax(&self, user: &Range<usize>) -> impl Iterator<Item = (f32, f32, f32)> {
+    /// For each row of a user: its probability, its target, and the user's weight.
+    fn softmax(&self, &(ref user, weight): &(Range<usize>, f32)) -> impl Iterator<Item = (f32, f32, f32)> {
         let (scores, hits) = (&self.scores[user.clone()], &self.hits[user.clone()]);
         let highest = scores.iter().copied().fold(f32::MIN, f32::max);
         let powers = Vec::from_iter(scores.iter().map(|score| (score - highest).exp()));
         let (sum, count) = (powers.iter().sum::<f32>(), hits.iter().filter(|&&hit| hit).count() as f32);
-        powers
-            .into_iter()
-            .zip(hits)
-            .map(move |(power, &hit)| (power / sum, f32::from(hit) / count, count.sqrt()))
+        powers.into_iter().zip(hits).map(move |(power, &hit)| (power / sum, f32::from(hit) / count, weight))
     }
 
     /// The loss's first and second derivative by each row's score.
@@ -233,7 +233,7 @@ mod tests {
     #[test]
     fn the_first_tree_takes_newtons_step() {
         // Each of 100 users has a hit with the value 1, and three misses with 0. All start at a probability of 1/4.
-        let case = |user| Case::new(&[vec![0.0, 1.0, 0.0, 0.0]], &[false, true, false, false], user);
+        let case = |user| Case::new(&[vec![0.0, 1.0, 0.0, 0.0]], &[false, true, false, false], user, 1.0);
         let scores =
             fit(&Vec::from_iter((0..100).map(case)), &[0], 1, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
         let wanted = [-75.0 / (300.0 * 3.0 / 16.0 + PENALTY), 75.0 / (100.0 * 3.0 / 16.0 + PENALTY)];
@@ -247,7 +247,7 @@ mod tests {
         // Hits are likeliest at the middle one of three values.
         let values = [vec![0.0, 1.0, 2.0]];
         let case = |user: usize| {
-            Case::new(&values, &[0, 1, 2].map(|at| at == [0, 1, 1, 1, 1, 2, 2][user % 7]), user)
+            Case::new(&values, &[0, 1, 2].map(|at| at == [0, 1, 1, 1, 1, 2, 2][user % 7]), user, 1.0)
         };
         let cases = Vec::from_iter((0..700).map(case));
         let [free, rising] =
@@ -262,7 +262,7 @@ mod tests {
         let case = |user: usize| {
             let hit = if user.is_multiple_of(2) { user / 2 % 10 } else { 10 + user / 2 % 120 };
             let hits = Vec::from_iter((0..130).map(|at| at == hit));
-            Case::new(&[(0..130).map(|at| f32::from(at < 10)).collect()], &hits, user / 240)
+            Case::new(&[(0..130).map(|at| f32::from(at < 10)).collect()], &hits, user / 240, 1.0)
         };
         let scores =
             fit(&Vec::from_iter((0..2400).map(case)), &[0], 100, Seed::new(1)).predict(&[vec![0.0, 1.0]]);

@@ -112,13 +112,17 @@ impl Example<'_> {
 
     fn case(&self) -> Case {
         let hits = Vec::from_iter(self.candidates.items.iter().map(|item| self.held.contains(item)));
-        Case::new(&self.candidates.features, &hits, self.user.index())
+        // Each hit counts as it does in the user's NDCG.
+        let ideal: f32 =
+            (2..2 + self.held.len().min(CUTOFF)).map(|place| (place as f32).log2().recip()).sum();
+        let weight = hits.iter().filter(|&&hit| hit).count() as f32 / ideal;
+        Case::new(&self.candidates.features, &hits, self.user.index(), weight)
     }
 
     /// The validation score of the trees' list, less that of the blend's.
     fn gain(&self, trees: &Trees) -> f64 {
-        let Candidates { items, features, .. } = &self.candidates;
-        let mut list = Vec::from_iter(items.iter().map(|item| item.0).zip(trees.predict(features)));
+        let items = &self.candidates.items;
+        let mut list = Vec::from_iter(items.iter().map(|item| item.0).zip(self.candidates.scores(trees)));
         list.sort_unstable_by(TopK::best_first);
         let of_trees = list_score(list.into_iter().take(CUTOFF).map(|best| Item(best.0)), self.held);
         of_trees - list_score(items.iter().copied().take(CUTOFF), self.held)

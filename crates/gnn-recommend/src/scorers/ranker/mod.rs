@@ -40,10 +40,16 @@ pub struct Candidates {
 }
 
 impl Candidates {
+    /// The trees' scores, plus a little of the blend's. That is smooth where theirs have steps, and owes less to one period.
+    pub fn scores(&self, trees: &Trees) -> Vec<f32> {
+        let blended = self.features[0].iter().map(|score| 0.3 * score.asinh());
+        trees.predict(&self.features).into_iter().zip(blended).map(|(own, blended)| own + blended).collect()
+    }
+
     /// Trees that never saw a user's own items cannot judge them. So that lists can still hold those, each goes just above the place
     /// that it has in the blend.
     fn scored(self, trees: &Trees) -> List {
-        let scores = trees.predict(&self.features);
+        let scores = self.scores(trees);
         let (blended, mut by_place) = (&self.features[0], scores.clone());
         by_place.sort_unstable_by(|one, other| other.total_cmp(one));
         let placed = |(item, score): (Item, f32)| {
