@@ -39,13 +39,13 @@ pub fn metrics(columns: &[(&str, &Metrics)]) -> String {
 }
 
 /// A table for the known users and one for the new, who come first if they are `sessions`.
-pub fn standings(model: &str, standings: &Standings, sessions: bool) -> Vec<String> {
+pub fn standings(model: &str, standings: &Standings) -> Vec<String> {
     let [known, new] = standings.telling();
     let mut kinds = [
         (known, "known user", "whose rows of unknown items count as misses"),
         (new, "new user", "given the first half of their rows"),
     ];
-    kinds.rotate_left(sessions.into());
+    kinds.rotate_left(standings.sessions.into());
     let table = |(standing, kind, how): (Option<&Standing>, &str, &str)| {
         let Standing { users, metrics: own, interval, baselines, lead, .. } = standing?;
         let others = baselines.iter().map(|other| (&*other.model, &other.metrics));

@@ -206,23 +206,30 @@ impl Booster {
     }
 }
 
-/// Each leaf's step. Two leaves that differ in one level, against its direction, get their weighted mean. A last sweep
-/// mends what is left of that.
+/// The steps nearest to Newton's that keep to each level's direction, by Hildreth's method: two leaves that differ in one level
+/// push each other as hard as that needs.
 fn steps(sums: &[Sums; Tree::LEAVES], directions: [f64; Tree::DEPTH]) -> [f64; Tree::LEAVES] {
-    const SWEEPS: usize = 200;
+    const SWEEPS: usize = 500;
     // A rare leaf of hits has little curvature, and an unbounded step would overshoot.
-    let (mut steps, weights) =
-        (sums.map(|sums| sums.step().clamp(-4.0, 4.0)), sums.map(|sums| sums.0[1] + PENALTY));
-    for (sweep, level) in (0..=SWEEPS).flat_map(|sweep| (0..Tree::DEPTH).map(move |level| (sweep, level))) {
-        for (low, high) in (0..Tree::LEAVES).map(|low| (low, low | 1 << level)) {
-            if directions[level] * (steps[high] - steps[low]) < 0.0 {
-                let mean = (steps[low] * weights[low] + steps[high] * weights[high])
-                    / (weights[low] + weights[high]);
-                let both = if sweep < SWEEPS { mean } else { steps[low].max(steps[high]) };
-                (steps[low], steps[high]) = (both, both);
-            }
+    let (mut steps, ease) =
+        (sums.map(|sums| sums.step().clamp(-4.0, 4.0)), sums.map(|sums| 1.0 / (sums.0[1] + PENALTY)));
+    let levels = (0..Tree::DEPTH).filter(|&level| directions[level] != 0.0);
+    let pairs = levels.flat_map(|level| {
+        (0..Tree::LEAVES).filter(move |low| low >> level & 1 == 0).map(move |low| (low, low | 1 << level, level))
+    });
+    let mut pairs = Vec::from_iter(pairs.map(|(low, high, level)| {
+        if directions[level] > 0.0 { (low, high, 0.0) } else { (high, low, 0.0) }
+    }));
+    for _ in 0..SWEEPS {
+        for (less, more, push) in &mut pairs {
+            let change = ((steps[*less] - steps[*more]) / (ease[*less] + ease[*more])).max(-*push);
+            *push += change;
+            steps[*less] -= change * ease[*less];
+            steps[*more] += change * ease[*more];
         }
     }
+    // The method only approaches the bounds.
+    pairs.iter().for_each(|&(less, more, _)| steps[more] = steps[more].max(steps[less]));
     steps
 }
 

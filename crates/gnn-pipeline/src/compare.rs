@@ -18,7 +18,7 @@ use crate::{ComparisonRow, Error, Inputs, Job, ModelKind, Observer, ratings};
 const QUICK: &[&str] = &["lightgcn", "mf", "als", "itemknn", "gfcf", "chebycf", "popular"];
 const QUICK_FOR_RATINGS: &[&str] = &["biases", "mf", "svdpp", "timesvdpp", "bayesian-fm"];
 /// The last is for repeats.
-const OF_TIME: &[&str] = &["auto", "transitions", "recently-popular", "again"];
+const OF_TIME: &[&str] = &["auto", "transitions", "recent-ease", "recently-popular", "again"];
 
 /// What [`Job::compare`] measured. It serialises as the object that `gnn compare --json` prints.
 ///
@@ -169,8 +169,8 @@ impl Job {
         };
         let mut jobs = Vec::from_iter(self.kind.siblings(models.iter().copied())?.into_iter().map(contender));
         // All share one split, so a model that needs a cut in time decides it.
-        let is_beside_timed = jobs.iter().any(Self::follows_time);
-        jobs.iter_mut().for_each(|job| job.is_beside_timed = is_beside_timed);
+        let prefers_time = jobs.iter().any(Self::follows_time);
+        jobs.iter_mut().for_each(|job| job.prefers_time = prefers_time);
         jobs.iter().try_for_each(Self::check)?;
         match self.options().find(|name| !jobs.iter().any(|job| job.has(name))) {
             Some(name) => Err(Error::setting(&name, "is a setting of none of these models")),

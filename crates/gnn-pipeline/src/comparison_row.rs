@@ -89,7 +89,7 @@ impl Entry {
             return Ok(entry);
         }
         let run::Outcome { report, first, fitted, rows } = run::repeat(job, training_set, observer, false)?;
-        let (evaluation, sessions) = (finished(&report, first)?, report.sessions);
+        let (evaluation, sessions) = (finished(&report, first)?, report.standings.sessions);
         let users = Vec::from_iter(evaluation.per_user().map(|(_, _, metrics)| metrics));
         let column =
             |(name, _): (&str, f64)| (name.into(), users.iter().filter_map(|user| user.get(name)).collect());

@@ -54,8 +54,9 @@ pub struct Job {
     pub(crate) is_format_1: bool,
     /// Whether the data has an order in place of times.
     pub(crate) is_ordered: bool,
-    /// Whether it is compared with a model that follows time, and so shares that one's split.
-    pub(crate) is_beside_timed: bool,
+    /// Whether it is judged by time although it could do without: it uses times that suit this, or is compared with a model
+    /// that needs them.
+    pub(crate) prefers_time: bool,
     /// Whether it is a part of `auto`, whose items' biases follow recent popularity.
     pub(crate) follows_trend: bool,
     pub(crate) attributes: Option<Attributes>,
@@ -101,7 +102,7 @@ impl Job {
             resume: false,
             is_format_1: false,
             is_ordered: false,
-            is_beside_timed: false,
+            prefers_time: false,
             follows_trend: false,
             attributes: None,
         }
@@ -356,10 +357,10 @@ impl Job {
 
     /// The given split, or else the one that suits the model.
     pub(crate) fn splitting(&self) -> (SplitMethod, Shares) {
-        let method = match (self.follows_time() || self.is_beside_timed) && self.folds.is_none() {
-            true if self.is_ordered => SplitMethod::LeaveLast,
-            true => SplitMethod::Time,
-            false => SplitMethod::Random,
+        let method = match self.folds {
+            None if self.is_ordered => SplitMethod::LeaveLast,
+            None if self.follows_time() || self.prefers_time => SplitMethod::Time,
+            _ => SplitMethod::Random,
         };
         self.split.unwrap_or((method, Shares::default()))
     }

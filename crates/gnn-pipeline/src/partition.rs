@@ -193,10 +193,15 @@ impl<'a> Partition<'a> {
 /// The known users first, unless hardly any come back.
 fn by_weight(known: HeldOut, new: Option<Cohort>) -> Vec<Cohort> {
     let mut cohorts = Vec::from_iter([known.into()].into_iter().chain(new));
-    if cohorts.get(1).is_some_and(|new: &Cohort| new.size > SESSIONS * cohorts[0].size) {
+    if are_sessions(&cohorts) {
         cohorts.reverse();
     }
     cohorts
+}
+
+/// `cohorts` are the known users, and then any new ones.
+pub(crate) fn are_sessions(cohorts: &[Cohort]) -> bool {
+    cohorts.get(1).is_some_and(|new| new.size > SESSIONS * cohorts[0].size)
 }
 
 fn grouping_of(job: &Job) -> Grouping {

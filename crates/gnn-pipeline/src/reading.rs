@@ -29,7 +29,9 @@ impl<'a> Reader<'a> {
             .iter()
             .any(|&(name, settings)| settings.contains_key("decay") || needs_times(name));
         let times = if uses_times { Need::IfPresent } else { Need::IfClear };
-        read_interactions(source, self.options.clone().times(times).follows_earlier(true), observer)
+        let options = self.options.clone().times(times).follows_earlier(true);
+        // Where the file has no times, its order is all that tells which rows are the latest.
+        read_interactions(source, if uses_times { options.ordered(true) } else { options }, observer)
     }
 
     /// Test rows for [`Model::evaluate`].

@@ -22,7 +22,7 @@ pub struct Report {
     /// How rows were held out.
     pub split: SplitMethod,
     /// Quality on the test rows. Empty if there were none, or the job was stopped. Rows of unknown items count as misses. So do those
-    /// of unknown users, unless the job has chosen a cut in time by itself, or they are [`sessions`](Self::sessions).
+    /// of unknown users, unless the job has chosen a cut in time by itself, or they are [`sessions`](Standings::sessions).
     pub metrics: Metrics,
     /// The sample standard deviations, if runs or folds were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,9 +33,6 @@ pub struct Report {
     pub baseline: Baseline,
     /// How many test rows there were of each kind.
     pub held_out: HeldOutCounts,
-    /// Whether hardly any user comes back, so that the figures above are those of [new users](Standings::new_users).
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub sessions: bool,
     /// A ranking's quality for known and for new users apart, beside all baselines.
     #[serde(flatten)]
     pub standings: Standings,

@@ -25,7 +25,6 @@ struct Tested {
     baseline: Metrics,
     counts: HeldOutCounts,
     standings: Standings,
-    sessions: bool,
     /// Each user's result, unless its memory has gone to a further fit.
     evaluation: Option<Evaluation>,
     breakdowns: [Breakdown; 2],
@@ -168,8 +167,8 @@ fn one_run(
         let (judged, standings) = judge.standings(job.kind.name(), fitted.trained(&learnable), cohorts)?;
         newest =
             cut.filter(|_| wants_newest).map(|from| TemporalHoldout::of(&judged, standings.clone(), from));
-        let (first, sessions) = (Tested::new(judged, standings, &learnable), test[0].histories.is_some());
-        tested = Some(Tested { sessions, seconds: started.elapsed().as_secs_f64(), ..first });
+        let first = Tested::new(judged, standings, &learnable);
+        tested = Some(Tested { seconds: started.elapsed().as_secs_f64(), ..first });
     }
     if !keep {
         return Ok((tested, None));
@@ -210,7 +209,6 @@ impl Tested {
             baseline: baseline.metrics().clone(),
             counts: model.counts(),
             standings,
-            sessions: false,
             breakdowns: [&model, baseline].map(|evaluation| Breakdown::of_ranks(evaluation, rows.pattern())),
             evaluation: Some(model),
             seconds: 0.0,
@@ -229,7 +227,6 @@ fn summary(job: &Job, tested: &[Tested]) -> Report {
         known_metrics: over_runs(|tested| &tested.known_metrics).0,
         held_out: tested.first().map(|tested| tested.counts).unwrap_or_default(),
         split: job.splitting().0,
-        sessions: tested.first().is_some_and(|tested| tested.sessions),
         standings: tested.first().map(|tested| tested.standings.clone()).unwrap_or_default(),
         evaluations: tested.len(),
         ..Report::default()

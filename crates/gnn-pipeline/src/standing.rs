@@ -9,6 +9,8 @@ use gnn_recommend::{Cohort, DotProduct, Estimator, Evaluation, Model, Protocol, 
 use serde::Serialize;
 
 use crate::comparison_row::mean_and_interval;
+use crate::default_model::is_later;
+use crate::partition::are_sessions;
 use crate::{Baseline, Error};
 
 /// The share of the rows, from the last one back, that the baseline `recently-popular` counts.
@@ -26,6 +28,9 @@ pub struct Standings {
     /// find the rest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new_users: Option<Standing>,
+    /// Whether hardly any user comes back, so that the new users count most.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sessions: bool,
 }
 
 /// The quality of a model and of the baselines for the same users.
@@ -69,9 +74,9 @@ impl fmt::Display for Lead {
 }
 
 impl Standings {
-    /// That of the known users, or else that of the new.
+    /// That of the users who count most.
     pub fn main(&self) -> Option<&Standing> {
-        self.known_users.as_ref().or(self.new_users.as_ref())
+        self.known_users.as_ref().filter(|_| !self.sessions).or(self.new_users.as_ref())
     }
 
     /// Those of the known and of the new users, without one of too few users to say anything beside the other.
@@ -85,11 +90,13 @@ impl Standings {
     pub fn of(model: &Model, test: &Dataset, protocol: &Protocol) -> Result<(Evaluation, Self), Error> {
         let (protocol, rows) = (protocol.for_model(model), model.interactions());
         let (ids, repeat) = ([model.users(), model.items()], protocol.repeats());
+        let is_later = test.interactions().times().is_none() || is_later(test.interactions(), rows);
         let new = Cohort::of_new_ids(test, ids, rows.pattern(), Grouping { repeat, cuts_orders: false });
-        let cohorts = Vec::from_iter([model.held_out(test, repeat)?.into()].into_iter().chain(new));
+        let cohorts = [Some(model.held_out(test, repeat)?.into()), new.filter(|_| is_later)];
+        let cohorts = Vec::from_iter(cohorts.into_iter().flatten());
         let (first, standings) =
-            Judge::new(rows, protocol, true)?.standings(model.name(), model.trained(), &cohorts)?;
-        Ok((first.model, standings))
+            Judge::new(rows, protocol, is_later)?.standings(model.name(), model.trained(), &cohorts)?;
+        Ok((first.model, Self { sessions: are_sessions(&cohorts), ..standings }))
     }
 }
 
@@ -134,11 +141,11 @@ impl<'a> Judge<'a> {
     ) -> Result<(Judged, Standings), Error> {
         let first = self.judge(model, &cohorts[0])?;
         let others = Vec::from_iter(cohorts[1..].iter().map(|cohort| self.judge(model, cohort).ok()));
-        let mut standings = Standings::default();
+        let mut standings = Standings { sessions: cohorts[0].histories.is_some(), ..Standings::default() };
         for (cohort, judged) in
             cohorts.iter().zip([Some(&first)].into_iter().chain(others.iter().map(Option::as_ref)))
         {
-            let Standings { known_users, new_users } = &mut standings;
+            let Standings { known_users, new_users, .. } = &mut standings;
             *if cohort.histories.is_some() { new_users } else { known_users } =
                 judged.and_then(|judged| judged.standing(name));
         }

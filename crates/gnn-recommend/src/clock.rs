@@ -35,6 +35,11 @@ impl Clock {
         self.days.partition_point(|&other| other < days) as f32 / QUANTILES as f32
     }
 
+    /// The share of all events that are younger than `age`. That is more than `age` where many share a time.
+    pub(crate) fn share_below(&self, age: f32) -> f32 {
+        self.days.partition_point(|&days| self.age(days) < age) as f32 / QUANTILES as f32
+    }
+
     /// The weight of an event so many days ago, which halves with every `half_life` of its age.
     pub fn freshness(&self, days: f32, half_life: f32) -> f32 {
         (-self.age(days) / half_life).exp2()

@@ -143,12 +143,15 @@ fn explain(model: &Model, question: &Question) -> Answer {
     to_json(&model.reasons(subject, question.item.as_deref().unwrap_or_default(), question.list.k)?)
 }
 
-/// The newest first, if there are times.
+/// The newest first, if there are times or an order.
 fn history(model: &Model, question: &Question) -> Answer {
     let (rows, user) = (model.interactions(), user(model, question)?);
-    let mut entries = Vec::from_iter(rows.pattern().span(user.index()));
-    entries.sort_by_key(|&entry| std::cmp::Reverse(rows.times_of(entry).last()));
-    let items = Vec::from_iter(entries.into_iter().map(|entry| Item(rows.pattern().indices()[entry])));
+    let mut items = Vec::from_iter(rows.sequence(user).into_iter().map(|event| event.0));
+    if rows.is_sequential() {
+        items.reverse();
+    }
+    let mut listed = std::collections::HashSet::new();
+    items.retain(|item| listed.insert(item.0));
     to_json(&ItemList::first(model, &items, question.k()))
 }
 

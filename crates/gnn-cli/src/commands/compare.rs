@@ -136,7 +136,7 @@ impl Compare {
             paragraphs.push(format!(
                 "The test rows are later ones (--split {split}). This is the best model beside the baselines."
             ));
-            paragraphs.extend(tables::standings(&models[0].model, &models[0].standings, false));
+            paragraphs.extend(tables::standings(&models[0].model, &models[0].standings));
         } else {
             paragraphs.extend(
                 models[0].standings.main().and_then(|main| {

@@ -79,23 +79,29 @@ impl Evaluate {
         let counts = evaluation.counts();
         let warning = tables::mostly_unknown(counts).filter(|_| standings.new_users.is_none());
         warning.inspect(|warning| console.warn(warning));
+        let of_sessions = standings.main().filter(|_| standings.sessions).map(|new| &new.metrics);
         if common.json {
             // The groups go by the model's own users.
             let groups = histories.is_none().then(|| Group::of(&evaluation, model.interactions().pattern()));
             let [by_activity, by_popularity] = groups.unwrap_or_default();
             return console.print_json(&json!({
                 "model": model.name(),
-                "metrics": evaluation.metrics(),
-                "known_metrics": evaluation.known_metrics(),
+                "metrics": of_sessions.unwrap_or(evaluation.metrics()),
+                "known_metrics": of_sessions.unwrap_or(evaluation.known_metrics()),
                 "held_out": counts,
                 "known_users": standings.known_users,
                 "new_users": standings.new_users,
+                "sessions": standings.sessions,
                 "rank_histogram": evaluation.histogram(),
                 "by_activity": by_activity,
                 "by_popularity": by_popularity,
             }));
         }
-        let mut paragraphs = tables::standings(model.name(), &standings, false);
+        let mut paragraphs = tables::standings(model.name(), &standings);
+        if of_sessions.is_some() {
+            paragraphs.push(self.judging.describe(protocol.repeats()));
+            return Ok(console.print(paragraphs.join("\n\n"))?);
+        }
         if paragraphs.is_empty() || tables::known_title(counts).is_some() {
             let mut columns = vec![(model.name(), evaluation.metrics())];
             columns.extend(tables::known_title(counts).map(|title| (title, evaluation.known_metrics())));

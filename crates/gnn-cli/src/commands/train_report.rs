@@ -27,18 +27,14 @@ pub fn warnings(report: &Report) -> Vec<String> {
         warnings
             .push(format!("skipped {users} who touched every item, which leaves no negative to learn from"));
     }
-    if let Some((name, value)) = report.metrics.iter().next()
-        && report
-            .baseline
-            .metrics
-            .get(name)
-            .is_some_and(|baseline| if name == "rmse" { baseline < value } else { baseline > value })
-        && report.baseline.model != report.model
-    {
-        warnings.push(format!(
-            "on the test rows, `{}` has a better {name} than this model",
-            report.baseline.model
-        ));
+    if let Some((name, value)) = report.metrics.iter().next() {
+        let is_better = |other| if name == "rmse" { other < value } else { other > value };
+        let better = match report.standings.main().and_then(|main| main.lead.as_ref()) {
+            Some(lead) => (lead.recall < 0.0).then_some(&lead.over),
+            None => report.baseline.metrics.get(name).is_some_and(is_better).then_some(&report.baseline.model),
+        };
+        let warning = |other| format!("on the test rows, `{other}` has a better {name} than this model");
+        warnings.extend(better.filter(|&other| *other != report.model).map(warning));
     }
     warnings
 }
@@ -54,7 +50,7 @@ pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String
     };
     if is_by_standings {
         paragraphs.extend(own_cut);
-        paragraphs.extend(tables::standings(&report.model, &report.standings, report.sessions));
+        paragraphs.extend(tables::standings(&report.model, &report.standings));
         paragraphs.push(judging.describe(model.repeats()));
     } else if report.evaluations > 0 {
         let mut columns = vec![(&*report.model, &report.metrics)];
@@ -72,7 +68,7 @@ pub fn text(report: &Report, model: &Model, judging: &EvalArgs) -> Result<String
     }
     if let Some((title, standings)) = newest {
         paragraphs.push(title);
-        paragraphs.extend(tables::standings(&report.model, standings, false));
+        paragraphs.extend(tables::standings(&report.model, standings));
     }
     if !report.settings.is_empty() {
         let (epochs, steps) =

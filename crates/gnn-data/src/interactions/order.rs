@@ -50,6 +50,16 @@ impl Interactions {
         self.times.is_some() || self.is_ordered()
     }
 
+    /// The same rows in the same order, without their times.
+    #[must_use]
+    pub fn in_order_only(&self) -> Self {
+        let feedback = Feedback { is_ordered: true, ..self.feedback };
+        Self::of_histories(Shape { earliest: None, feedback, ..self.shape() }, true, |user, history| {
+            self.history(user, &mut history.rows);
+            history.rows.iter_mut().for_each(|row| row.time = Moment::NONE);
+        })
+    }
+
     /// The same, where [ordered](Self::is_ordered) rows have stand-ins for times: each user's last order, or else row, is at 0, and
     /// each earlier one a day before the next. They depend on no row that is held out.
     pub fn timed(&self) -> Cow<'_, Self> {

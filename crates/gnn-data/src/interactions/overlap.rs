@@ -92,8 +92,12 @@ struct Join<'a> {
 }
 
 impl Interactions {
-    /// With the later rows that it does not have yet. If only they lack times, they get that of its newest row.
+    /// With the later rows that it does not have yet. If only they lack times, they get that of its newest row. If it has
+    /// an order in place of times, theirs only put them in order.
     pub(crate) fn followed_by(&self, later: Later) -> Result<Self, Unclear> {
+        if self.is_ordered() && later.rows.times.is_some() {
+            return self.followed_by(Later { rows: &later.rows.in_order_only(), ..later });
+        }
         let (rows, ours, theirs) = (later.rows, self.shape(), later.rows.shape());
         let mut join = Join {
             stored: self,

@@ -106,8 +106,9 @@ impl Choice {
                 Need::Required if choice.column(role).is_none() => {
                     let name = role.name();
                     return Err(format!(
-                        "this job needs {} {name} column and found none; name it with `{name}_column` or `columns`",
-                        if name.starts_with(['e', 'o']) { "an" } else { "a" }
+                        "this job needs {} {name} column and found none; name it with `{name}_column` or `columns`{}",
+                        if name.starts_with(['e', 'o']) { "an" } else { "a" },
+                        if role == Role::Time { ", or pass `ordered` if each user's rows are in order" } else { "" }
                     ));
                 }
                 _ => {}

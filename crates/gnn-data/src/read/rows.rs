@@ -50,6 +50,10 @@ impl Rows {
             self = self.surviving(&feedback)?;
         }
         self.note_ids(&mut summary);
+        // One time on all rows, such as that of the export, says less than their order.
+        if options.ordered && options.earlier.is_none() && self.values.seconds.is_sorted_by(i64::eq) {
+            (self.values.seconds, self.values.nanos) = Default::default();
+        }
         (rules.middle_rating, rules.has_times) = (feedback.middle, !self.values.seconds.is_empty());
         let beginnings =
             if options.follows_earlier && !rules.has_times { self.running_digests() } else { Vec::new() };

@@ -94,7 +94,7 @@ impl Job {
             Page::new(title).series(ranked.iter().map(|model| &model.0.model)).fact("best", &winner.model);
         page = quality::headlines(page, &winner.metrics);
         page = sizes.into_iter().fold(page, |page, (name, count)| page.fact(name, grouped(count)));
-        page = quality::note_lead(page, &winner.standings, false);
+        page = quality::note_lead(page, &winner.standings);
         let tests = self.runs.unwrap_or(1) * self.folds.unwrap_or(1);
         if tests > 1 {
             page = page.note(format!(

@@ -37,15 +37,9 @@ pub(super) fn note_means(page: Page, tests: usize) -> Page {
 }
 
 /// Says whether the model beats the baselines, for the users that its metrics are about.
-pub(super) fn note_lead(
-    page: Page,
-    Standings { known_users, new_users }: &Standings,
-    sessions: bool,
-) -> Page {
-    let main = known_users.as_ref().filter(|_| !sessions).or(new_users.as_ref());
-    main.and_then(|standing| standing.lead.as_ref())
-        .into_iter()
-        .fold(page, |page, lead| page.note(lead.to_string()))
+pub(super) fn note_lead(page: Page, standings: &Standings) -> Page {
+    let lead = standings.main().and_then(|standing| standing.lead.as_ref());
+    lead.into_iter().fold(page, |page, lead| page.note(lead.to_string()))
 }
 
 /// A chart for the known users, and one for the new.

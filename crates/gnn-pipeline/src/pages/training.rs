@@ -25,7 +25,7 @@ impl Job {
         if report.steps > 0 {
             page = page.fact("epochs", grouped(report.epochs as usize));
         }
-        page = quality::note_lead(page, &report.standings, report.sessions);
+        page = quality::note_lead(page, &report.standings);
         page = quality::note_means(page, report.evaluations);
         page = section(page, "Quality", tested(report));
         page = section(

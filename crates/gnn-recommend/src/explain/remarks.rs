@@ -35,7 +35,8 @@ fn trend(clock: &Clock, rows: &Interactions, item: Item) -> Option<String> {
     for age in entries.flat_map(|entry| clock.events(rows, entry)).map(|days| clock.age(days)) {
         PERIODS.iter().position(|&end| age < end).into_iter().for_each(|period| counts[period] += 1.0);
     }
-    let (recent, expected) = (counts[0], counts[1] * PERIODS[0] / (PERIODS[1] - PERIODS[0]));
+    let [newest, both] = PERIODS.map(|age| clock.share_below(age));
+    let (recent, expected) = (counts[0], (both > newest).then(|| counts[1] * newest / (both - newest))?);
     // Counts vary by about their square root.
     let is_clear = |more: f32, less: f32| more >= 1.5 * less && more - less > 2.0 * (less + 1.0).sqrt() + 2.0;
     let word = match () {
@@ -43,9 +44,9 @@ fn trend(clock: &Clock, rows: &Interactions, item: Item) -> Option<String> {
         () if is_clear(expected, recent) => "falling",
         () => return None,
     };
-    let recent = counted(recent as usize, "interaction");
+    let (recent, percent) = (counted(recent as usize, "interaction"), 100.0 * newest);
     Some(format!(
-        "{word}: {recent} in the newest tenth of the data, where its earlier rate would give {expected:.0}"
+        "{word}: {recent} in the newest {percent:.0}% of the data, where its earlier rate would give {expected:.0}"
     ))
 }
 

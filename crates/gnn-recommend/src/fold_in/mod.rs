@@ -2,8 +2,6 @@
 
 mod projection;
 
-use std::borrow::Cow;
-
 use gnn_data::{InteractionWeighting, Interactions};
 use gnn_graph::{Csr, Item, Pattern, User};
 use projection::Projection;
@@ -115,7 +113,8 @@ impl<'a> FoldedIn<'a> {
         timeline: &Interactions,
     ) -> Result<Self, Error> {
         // Stand-ins for times mean nothing beside real ones.
-        let timeline = &*if model.rows.is_ordered() { timeline.timed() } else { Cow::Borrowed(timeline) };
+        let stand_ins = model.rows.is_ordered().then(|| timeline.in_order_only().timed().into_owned());
+        let timeline = stand_ins.as_ref().unwrap_or(timeline);
         let parts = fold_ins.iter().zip(model.weightings()).map(|(fold_in, weighting)| {
             fold_in.recommender(Histories {
                 timeline,

@@ -172,8 +172,8 @@ fn a_known_user_may_come_with_a_fresh_history() {
     let own = model.interactions().pattern().row(model.user("u3").unwrap().index());
     let is_own = |id: &String| own.contains(&model.item(id).unwrap().0);
     let usual = ids(model, Request::users(["u3"]).k(1000));
-    // Books of this user's taste, of which the second is unlikely as yet.
-    let series = (60..79).map(|book| (format!("book{book}"), format!("book{}", book + 1)));
+    // Pairs of books, of which the second is unlikely as yet.
+    let series = (50..90).map(|book| (format!("book{book}"), format!("book{}", book + 1)));
     let series =
         Vec::from_iter(series.filter(|(cart, next)| usual.contains(cart) && usual[5..].contains(next)));
     assert!(series.len() > 3);
@@ -219,7 +219,7 @@ fn the_ranker_learns_from_attributes_and_keeps_them_in_an_update() {
     let rows = Vec::from_iter((0..4000).map(row));
     let items = (0..100).map(|item| format!("i{item},b{}\n", item % 10));
     let text = String::from_iter(["item,brand\n".into()].into_iter().chain(items));
-    let job = Job::new("auto").unwrap().settings(Settings::default().parts("recently-popular"));
+    let job = Job::new("auto").unwrap().settings(Settings::default().parts("recently-popular".into()));
     let inputs = Inputs::from(read(&rows)).items(Source::bytes("items.csv", text.into_bytes()));
     let ((model, with), (_, without)) = (job.run(inputs, &mut ()).unwrap(), run(job, &rows));
     let [with, without] = [with, without].map(|report| report.metrics.get("recall@20").unwrap());
@@ -327,4 +327,19 @@ fn each_takes_tiny_data_and_refuses_data_without_times() {
         let error = job(model).run(Dataset::from_pairs([("ann", "pen")]).unwrap(), &mut ()).unwrap_err();
         assert!(error.to_string().contains("`time_column`"), "{model}: {error}");
     }
+}
+
+#[test]
+fn even_demand_on_a_few_dates_is_no_trend() {
+    let row = |at: u64| (format!("u{}", at % 401), format!("item{}", at % 10), at / 1000);
+    let (model, _) = run(job("auto").repeat(true), &Vec::from_iter((0..4000).map(row)));
+    let reasons = model.reasons(Subject::History(&["item0".into()]), "item1", None).unwrap();
+    assert!(serde_json::to_value(reasons).unwrap()["remarks"].is_null());
+}
+
+#[test]
+fn again_is_judged_by_time_where_the_data_allows_it() {
+    assert_eq!(run(job("again").repeat(true), &shop()).1.split, SplitMethod::Time);
+    let at_once = Vec::from_iter(shop().into_iter().map(|(user, item, _)| (user, item, 0)));
+    assert_eq!(run(job("again").repeat(true), &at_once).1.split, SplitMethod::Random);
 }

@@ -1,7 +1,7 @@
 //! Data whose users never return, and data that has an order in place of times.
 
 use gnn::data::{Shares, SplitMethod};
-use gnn::pipeline::Standings;
+use gnn::pipeline::{Reader, Standings};
 use gnn::{Dataset, Job, Model, Protocol, ReadOptions, Request, Seed, Settings, Source, Update};
 
 use crate::future::ids;
@@ -48,12 +48,12 @@ fn at_3() -> Protocol {
 fn sessions_are_judged_from_their_first_clicks() {
     let (model, report) = Job::default().protocol(at_3()).run(timed(&clicks(0..1500)), &mut ()).unwrap();
     let new = report.standings.new_users.unwrap();
-    assert!(report.model == "auto" && report.sessions && report.metrics == new.metrics);
+    assert!(report.model == "auto" && report.standings.sessions && report.metrics == new.metrics);
     let (recall, lead) = (new.metrics.get("recall@3").unwrap(), new.lead.unwrap());
     assert!(recall > 0.45 && lead.recall > 0.4 && (130..170).contains(&new.users), "{recall}, {lead:?}");
 
     let (all, later) = Standings::of(&model, &timed(&clicks(1500..1900)), &at_3()).unwrap();
-    assert!(all.metrics().get("recall@3") == Some(0.0) && later.known_users.is_none());
+    assert!(all.metrics().get("recall@3") == Some(0.0) && later.known_users.is_none() && later.sessions);
     let later = later.new_users.unwrap();
     assert!((later.metrics.get("recall@3").unwrap() - recall).abs() < new.interval + later.interval);
 }
@@ -110,4 +110,47 @@ fn the_order_survives_saving_and_later_rows_come_after_it() {
     let (model, _) = update.run(&model, &mut ()).unwrap();
     assert_eq!(history(&model, "s1"), ["p3", "p5", "p7", "p9"]);
     assert!(update.run(&model, &mut ()).unwrap().1.unchanged);
+}
+
+#[test]
+fn times_in_a_later_file_only_order_the_rows_of_an_ordered_model() {
+    let (model, _) = Job::new("transitions").unwrap().run(ordered(&clicks(0..300)), &mut ()).unwrap();
+    let updated = |rows| Update::default().rows(rows).run(&model, &mut ()).unwrap().0;
+    let (by_time, by_order) = (timed(&[(0, 70, 9), (0, 40, 8)]), ordered(&[(0, 40, 0), (0, 70, 0)]));
+    let lists = |rows: &Dataset| {
+        let users = model.newcomers_of(rows).unwrap();
+        users.recommend(&[gnn::graph::User(0)], 9, &Default::default()).unwrap()
+    };
+    assert_eq!(lists(&by_time), lists(&by_order));
+    let [by_time, by_order] = [by_time, by_order].map(updated);
+    assert!(by_time.interactions().is_ordered() && by_time.interactions() == by_order.interactions());
+}
+
+#[test]
+fn histories_without_times_keep_the_order_of_their_file() {
+    let (model, _) = Job::new("transitions").unwrap().run(timed(&clicks(0..800)), &mut ()).unwrap();
+    let text = "user,item\nx,p20\nx,p90\ny,p90\ny,p20\n";
+    let reader = Reader::new(&model, ReadOptions::default()).unwrap();
+    let rows = reader.interactions(&Source::bytes("new.csv", text.as_bytes().to_vec()), &mut ()).unwrap();
+    let users = [0, 1].map(gnn::graph::User);
+    let lists = model.newcomers_of(&rows).unwrap().recommend(&users, 1, &Default::default()).unwrap();
+    assert_eq!([0, 1].map(|user| model.items().id(lists[user][0].0.0)), ["p91", "p21"]);
+}
+
+#[test]
+fn one_time_on_all_rows_gives_way_to_their_order() {
+    let rows = ["a,ink,5", "a,pen,5", "b,pen,5"].map(String::from).into_iter();
+    assert!(read("user,item,time", rows, ReadOptions::default().ordered(true)).interactions().is_ordered());
+}
+
+#[test]
+fn an_order_sets_the_split_of_any_model() {
+    let (_, report) = Job::new("popular").unwrap().run(ordered(&clicks(0..100)), &mut ()).unwrap();
+    assert_eq!(report.split, SplitMethod::LeaveLast);
+}
+
+#[test]
+fn older_rows_are_no_test_of_new_users() {
+    let (model, _) = Job::new("transitions").unwrap().run(timed(&clicks(300..600)), &mut ()).unwrap();
+    assert!(Standings::of(&model, &timed(&clicks(0..300)), &at_3()).unwrap().1.new_users.is_none());
 }
