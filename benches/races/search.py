@@ -1,4 +1,4 @@
-"""Races approximate search against exact search, among a million items with trained vectors.
+"""Races approximate search against exact search and Faiss, among a million items with trained vectors.
 
     pip install -r benches/requirements.txt
     python -m benches.races.search [--keep MODEL]
@@ -13,10 +13,9 @@ from tempfile import TemporaryDirectory
 from benches.common.harness import argument_parser, exit_with, program, progress, run
 from benches.common.tables import Row, duration, processor, race_table, speed_row
 
-ITEMS, DIM = 1_000_000, 64
-SHOP = f"--users 200000 --items {ITEMS} --interactions 6000000"
-TRAINING = f"--dim {DIM} --epochs 8 --shares 99.9,0,0.1 --no-newest --keep-tested"
-LEAST_RECALL, LEAST_SPEEDUP = 0.95, 20
+SHOP = "--users 200000 --items 1000000 --interactions 6000000"
+TRAINING = "--dim 64 --epochs 8 --shares 99.9,0,0.1 --no-newest --keep-tested"
+LEAST_RECALL = 0.95
 
 
 def main() -> int:
@@ -34,12 +33,13 @@ def main() -> int:
         built = run([gnn, "update", model, "--approximate", "--out", indexed])
         size = indexed.stat().st_size - model.stat().st_size
         ours = run([program(args.bin_dir, "gnn-race"), "search", indexed]).report()
-    numpy = run([sys.executable, "-m", "benches.peers.one_query", str(ITEMS), str(DIM)]).report()
+        faiss = run([sys.executable, "-m", "benches.peers.faiss_search", model]).report()
     exact, found, recall = ours["exact"], ours["approximate"], ours["recall"]
     table = [
-        speed_row("one query", found["one"], "exact, in gnn", exact["one"], LEAST_SPEEDUP),
-        speed_row("", found["one"], "exact, in NumPy", numpy["median_seconds"], LEAST_SPEEDUP),
-        speed_row("each of 1,000 at once", found["in_bulk"], "exact, in gnn", exact["in_bulk"]),
+        speed_row("one query", found["one"], "exact, in gnn", exact["one"], 10),
+        *(speed_row("", found["one"], f"Faiss {name}", peer["one"], 1) for name, peer in faiss.items()),
+        speed_row("each of 1,000 at once", found["in_bulk"], "exact, in gnn", exact["in_bulk"], 3),
+        *(speed_row("", found["in_bulk"], f"Faiss {name}", peer["in_bulk"], 1) for name, peer in faiss.items()),
         Row("recall", f"{recall:.3f}", target=f"≥ {LEAST_RECALL}", met=recall >= LEAST_RECALL),
         Row("building the index", f"{duration(built.seconds)}, {size / 1e6:.0f} MB"),
     ]

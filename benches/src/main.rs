@@ -84,7 +84,7 @@ fn search(model: &Model) -> Outcome<Value> {
     for (name, approximate) in [("exact", false), ("approximate", true)] {
         let filter = Filter::new().approximate(approximate);
         let mut singles = users.chunks(1).cycle();
-        let one = time(3, 200, || {
+        let one = time(200, 300, || {
             Ok(model.recommend(singles.next().unwrap_or_default(), 20, &filter).map(drop)?)
         })?;
         let started = Instant::now();

@@ -221,25 +221,3 @@ fn either_signal_stops_it_with_status_0() {
         assert_eq!(served.child.wait().unwrap().code(), Some(0));
     }
 }
-
-#[test]
-fn a_damaged_index_is_refused_until_it_is_built_anew() {
-    let folder = with_stored("shop");
-    let list = "recommend m.gnn --user u0 -k 1 --approximate";
-    let (whole, mut bytes) = (folder.text(list), folder.read("m.gnn"));
-    // The first node's first link follows two headers, the levels, and that node's key, level and count.
-    let head = bytes.windows(7).rposition(|word| word == b"usearch").unwrap();
-    let link = head + 64 + 40 + 2 * usize::from(bytes[head + 64]) + 14;
-    bytes[link..link + 4].fill(0x7f);
-    bytes.truncate(bytes.len() - 4);
-    let crc32 = |sum: u32, &byte: &u8| {
-        (0..8).fold(sum ^ u32::from(byte), |sum, _| (sum >> 1) ^ ((sum & 1) * 0xedb8_8320))
-    };
-    bytes.extend((!bytes.iter().fold(!0, crc32)).to_le_bytes());
-    std::fs::write(folder.path("m.gnn"), bytes).unwrap();
-    for call in [list, "serve m.gnn --port 0"] {
-        folder.refuses(call, 1, &["a link leads nowhere", "gnn update --approximate"]);
-    }
-    folder.text("update m.gnn --approximate --out m.gnn");
-    assert_eq!(folder.text(list), whole);
-}

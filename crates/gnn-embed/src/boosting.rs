@@ -215,11 +215,16 @@ fn steps(sums: &[Sums; Tree::LEAVES], directions: [f64; Tree::DEPTH]) -> [f64; T
         (sums.map(|sums| sums.step().clamp(-4.0, 4.0)), sums.map(|sums| 1.0 / (sums.0[1] + PENALTY)));
     let levels = (0..Tree::DEPTH).filter(|&level| directions[level] != 0.0);
     let pairs = levels.flat_map(|level| {
-        (0..Tree::LEAVES).filter(move |low| low >> level & 1 == 0).map(move |low| (low, low | 1 << level, level))
+        (0..Tree::LEAVES)
+            .filter(move |low| low >> level & 1 == 0)
+            .map(move |low| (low, low | 1 << level, level))
     });
-    let mut pairs = Vec::from_iter(pairs.map(|(low, high, level)| {
-        if directions[level] > 0.0 { (low, high, 0.0) } else { (high, low, 0.0) }
-    }));
+    let mut pairs =
+        Vec::from_iter(pairs.map(
+            |(low, high, level)| {
+                if directions[level] > 0.0 { (low, high, 0.0) } else { (high, low, 0.0) }
+            },
+        ));
     for _ in 0..SWEEPS {
         for (less, more, push) in &mut pairs {
             let change = ((steps[*less] - steps[*more]) / (ease[*less] + ease[*more])).max(-*push);

@@ -45,7 +45,9 @@ impl Mixture {
         let shares = shares_for(session.job, parts.len(), &cases);
         let settings = settings_of(&parts);
         let mut mixture = Self::weighed(parts, &shares);
-        if session.job.kind.tries_ranker() && !session.stopped {
+        if session.job.kind.tries_ranker() && session.deadline.has_passed() {
+            session.observer.note("auto: `budget` leaves no time for a ranker, so this is a blend");
+        } else if session.job.kind.tries_ranker() && !session.stopped {
             let blend =
                 Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train().clone())?;
             let first_stage = ranker(session, blend.repeat(session.job.repeat), Trees::default())?;

@@ -127,7 +127,7 @@ impl Classical {
         let mut settings = self.filled(given, seen)?;
         let mut indices =
             Vec::from_iter(self.left_open(given).map(|setting| (setting, start(setting, seen, &settings))));
-        if indices.is_empty() {
+        if indices.is_empty() || session.deadline.has_passed() {
             return Ok(settings);
         }
         let names = Vec::from_iter(indices.iter().map(|(setting, _)| setting.name)).join(", ");
@@ -140,7 +140,7 @@ impl Classical {
                 let index =
                     start.checked_add_signed(step as isize).filter(|&index| index < setting.grid.len());
                 session.stopped |= session.observer.should_stop();
-                let Some(index) = index.filter(|_| !session.stopped) else {
+                let Some(index) = index.filter(|_| !session.stopped && !session.deadline.has_passed()) else {
                     return Ok(f64::NEG_INFINITY);
                 };
                 indices[at].1 = index;

@@ -39,7 +39,8 @@ impl Job {
             && self.valid.iter().chain(&self.test).all(|file| {
                 is_later(file.interactions(), training_set.files.as_ref().map_or(all, |[own, _]| own))
             });
-        let validation = || Partition::new(&timed, training_set, self.seed, 0).ok()?.validation(&timed).ok()?;
+        let validation =
+            || Partition::new(&timed, training_set, self.seed, 0).ok()?.validation(&timed).ok()?;
         let suits = may_suit && validation().is_some_and(|rows| rows.cases().count() >= FEWEST_USERS);
         Ok(if suits { timed } else { self.clone() })
     }

@@ -1,6 +1,7 @@
 //! A job as plain data, for serde.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use gnn_data::{Shares, SplitMethod};
 use gnn_graph::Seed;
@@ -26,6 +27,9 @@ struct Description {
     model: Option<String>,
     settings: Settings,
     epochs: Option<u64>,
+    /// In seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    budget: Option<f64>,
     seed: Option<Seed>,
     backend: Option<String>,
     split: Option<SplitMethod>,
@@ -52,6 +56,7 @@ impl Description {
         let job = Job {
             settings: self.settings,
             epochs: self.epochs,
+            budget: self.budget.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default()),
             seed: self.seed.unwrap_or(default.seed),
             backend: self.backend.map_or(Ok(Backend::default()), |name| name.parse())?,
             split: has_split.then(|| (self.split.unwrap_or_default(), self.shares.unwrap_or_default())),
@@ -89,6 +94,7 @@ impl Serialize for Job {
             model: (!self.picks_model).then(|| self.kind.name().into()),
             settings: self.settings.clone(),
             epochs: self.epochs,
+            budget: self.budget.map(|budget| budget.as_secs_f64()),
             seed: Some(self.seed),
             backend: Some(self.backend.to_string()),
             split: self.split.map(|(method, _)| method),

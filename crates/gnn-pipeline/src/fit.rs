@@ -1,5 +1,8 @@
 //! From rows to a fitted model: decide how long and with what to train, then train on any superset of the rows.
 
+use std::ops::Range;
+use std::time::Instant;
+
 use gnn_data::Interactions;
 use gnn_graph::Pattern;
 use gnn_graph::memory::machine_memory;
@@ -55,6 +58,21 @@ enum Length {
     Again { steps: u64, cooling: u64 },
     /// So many epochs more for the weights of a finished model, which has done `done`.
     Further { done: u64, epochs: u64 },
+}
+
+impl Length {
+    /// Lets the learning rate fall to zero by the end of these steps.
+    fn cool(self, trainer: &mut Trainer, Range { start, end }: Range<u64>, is_brief: bool) {
+        let from = match self {
+            Self::Epochs(_) => return,
+            Self::Again { cooling, .. } => end - cooling,
+            // From a third of the rate, which moves the new rows and leaves the rest in place.
+            Self::Further { .. } => end.saturating_sub((end - start).saturating_mul(3)),
+            Self::Refit if is_brief => start,
+            Self::Refit | Self::Fixed { .. } => start.midpoint(end),
+        };
+        trainer.linear_decay(from..end);
+    }
 }
 
 pub(crate) struct Fitted {
@@ -293,7 +311,7 @@ impl Training {
         let first = self.start.as_ref().map_or(0, |start| start.steps);
         // Its memory is of more use to the last fit.
         self.start.take_if(|_| fits_left == 0);
-        let last = match self.length {
+        let mut last = match self.length {
             Length::Epochs(epochs) => epochs.saturating_mul(trainer.steps_per_epoch()),
             Length::Refit => first + refit_steps(first, trainer.steps_per_epoch(), self.is_brief),
             Length::Again { steps, .. } => steps,
@@ -315,18 +333,19 @@ impl Training {
                 "the checkpoint is already past `epochs`: it has done {done}"
             )));
         }
-        match self.length {
-            Length::Epochs(_) => {}
-            Length::Again { cooling, .. } => trainer.linear_decay(last - cooling..last),
-            // From a third of the rate, which moves the new rows and leaves the rest in place.
-            Length::Further { .. } => {
-                trainer.linear_decay(last.saturating_sub((last - first).saturating_mul(3))..last)
+        let (began, from, planned) = (Instant::now(), trainer.steps(), last);
+        let (is_whole, last) = loop {
+            self.length.cool(&mut trainer, first..last, self.is_brief);
+            // Under a deadline, the pace so far says where the training and its cooling end.
+            let until = if session.deadline.is_set() { last.min(trainer.steps() + 1) } else { last };
+            let is_there =
+                session.advance(stage, &mut trainer, until, fits_left * (last - first) + last - until)?;
+            if !is_there || until == last {
+                break (is_there, last);
             }
-            Length::Refit if self.is_brief => trainer.linear_decay(first..last),
-            Length::Refit | Length::Fixed { .. } => trainer.linear_decay(first.midpoint(last)..last),
-        }
-
-        if session.advance(stage, &mut trainer, last, fits_left * (last - first))? {
+            last = planned.min(until.saturating_add(session.deadline.steps_left(until - from, began)));
+        };
+        if is_whole {
             session.save(stage, &trainer)?;
         } else if let Some(previous) =
             self.previous.take().filter(|previous| previous.steps > trainer.steps())
@@ -339,6 +358,10 @@ impl Training {
         trainer.forget_optimiser();
         let (scorer, weights, steps) = (trainer.scorer()?, trainer.weights()?, trainer.steps());
         self.previous = Some(Snapshot::new(steps, weights.clone()));
+        // A fit that was cut short leaves the next one more to gain by going on than by starting again.
+        if session.deadline.is_set() && (last < planned || !is_whole) && self.start.is_some() {
+            self.start.clone_from(&self.previous);
+        }
         let mut settings = trainer.settings().given();
         settings.retain(|name, _| session.job.kind.has(name));
         Ok(Fitted {

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use gnn_data::{AtomicFile, Dataset, InteractionWeighting, Relation, Shares, SplitMethod};
 use gnn_graph::Seed;
@@ -7,6 +8,7 @@ use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
 use crate::checkpoint::Identity;
+use crate::deadline::Deadline;
 use crate::error::{check_epochs, check_runs_and_folds, refuse_setting_if};
 use crate::inputs::Loaded;
 use crate::models::Method;
@@ -35,6 +37,9 @@ pub struct Job {
     pub(crate) picks_model: bool,
     pub(crate) settings: Settings,
     pub(crate) epochs: Option<u64>,
+    pub(crate) budget: Option<Duration>,
+    /// When that runs out, once the job has begun.
+    pub(crate) deadline: Deadline,
     pub(crate) seed: Seed,
     pub(crate) backend: Backend,
     pub(crate) split: Option<(SplitMethod, Shares)>,
@@ -84,6 +89,8 @@ impl Job {
             picks_model: false,
             settings: Settings::default(),
             epochs: None,
+            budget: None,
+            deadline: Deadline::default(),
             seed: Seed::new(Self::SEED),
             backend: Backend::default(),
             split: None,
@@ -116,6 +123,12 @@ impl Job {
     /// Trains for exactly this many epochs on all rows but the test rows, and chooses nothing by validation.
     pub fn epochs(self, epochs: u64) -> Self {
         Self { epochs: Some(epochs), ..self }
+    }
+
+    /// Shortens the search and the training of [`run`](Self::run), so that it takes about this long at most. The model then
+    /// depends on the machine's speed.
+    pub fn budget(self, budget: Duration) -> Self {
+        Self { budget: Some(budget), ..self }
     }
 
     /// The source of every random choice, the split included.
@@ -259,6 +272,13 @@ impl Job {
                 "needs a ranking model that scores by vectors, such as lightgcn, mf or als, and not {model}"
             ),
         )?;
+        refuse_setting_if(self.budget.is_some_and(|budget| budget.is_zero()), "budget", "must be above 0")?;
+        refuse_setting_if(
+            self.budget.is_some()
+                && (self.epochs.is_some() || self.checkpoint.is_some() || self.runs.or(self.folds).is_some()),
+            "budget",
+            "sets the length of one run, so it cannot go with `epochs`, `checkpoint`, `runs` or `folds`",
+        )?;
         self.check_resume()?;
         refuse_setting_if(
             self.checkpoint.is_some() && (self.runs.is_some_and(|runs| runs > 1) || self.folds.is_some()),
@@ -275,8 +295,10 @@ impl Job {
     ) -> Result<(Model, Report), Error> {
         self.check()?;
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
-        let Loaded { job, data, catalogue, seconds } =
+        let (started, deadline) = (Instant::now(), Deadline::after(self.budget));
+        let Loaded { mut job, data, catalogue, seconds } =
             inputs.into().load(self, std::slice::from_ref(self), observer)?;
+        job.deadline = deadline.share(if job.index { 0.9 } else { 1.0 });
         // The inputs may have added rows, relations and settings.
         job.check()?;
         let summary = data.summary().clone();
@@ -292,6 +314,11 @@ impl Job {
         }
         if job.index && !report.interrupted {
             model = build_index(model, job.seed, observer)?;
+        }
+        if self.budget.is_some_and(|budget| started.elapsed() > budget + budget / 10) {
+            let seconds = started.elapsed().as_secs_f64();
+            observer
+                .warn(&format!("the least work on this data took {seconds:.1} s, which is over `budget`"));
         }
         Ok((model, report))
     }

@@ -16,6 +16,7 @@ mod checkpoint;
 mod classical;
 mod compare;
 mod comparison_row;
+mod deadline;
 mod default_model;
 mod describe;
 mod description;

@@ -17,6 +17,9 @@ const FEWEST_VALIDATION_ROWS: usize = 100;
 /// Past this many scores, a job's own test split is ranked for a sample of its users.
 const MOST_TEST_SCORES: usize = 20_000_000_000;
 const FEWEST_SAMPLED_TEST_USERS: usize = 10_000;
+/// Two cores rank about twenty times as many in a second.
+const SCORES_PER_BUDGET_SECOND: f64 = 2e7;
+const FEWEST_BUDGET_USERS: usize = 500;
 /// With so many times as many new users as known ones after a cut, the users are sessions.
 const SESSIONS: usize = 4;
 
@@ -139,6 +142,13 @@ impl<'a> Partition<'a> {
         by_weight(known, self.is_cut.then(|| Cohort::of_new_users(&rows, seen, grouping_of(job))).flatten())
     }
 
+    /// The number of users whose lists take a small share of the job's budget.
+    fn affordable_users(&self, job: &Job) -> usize {
+        let scores =
+            job.budget.map_or(f64::INFINITY, |budget| budget.as_secs_f64() * SCORES_PER_BUDGET_SECOND);
+        ((scores / self.training_set.items.len() as f64) as usize).max(FEWEST_BUDGET_USERS)
+    }
+
     /// `None` if there are too few rows to choose by.
     pub fn validation(&self, job: &Job) -> Result<Option<Validation>, Error> {
         let (train, seed) = (self.part(Part::Train), self.seed.named("validation users"));
@@ -147,7 +157,7 @@ impl<'a> Partition<'a> {
             if self.is_cut {
                 cohort.held_out = cohort.held_out.clone().of_known_users();
             }
-            *cohort = cohort.sample(VALIDATION_USERS, seed);
+            *cohort = cohort.sample(VALIDATION_USERS.min(self.affordable_users(job)), seed);
         }
         let rankable: usize = cohorts[0].held_out.rankable().map(|(_, items)| items.len()).sum();
         if rankable == 0 && job.valid.is_some() {
@@ -178,13 +188,18 @@ impl<'a> Partition<'a> {
         let is_later = job.splitting().0 != SplitMethod::Random;
         let new =
             is_later.then(|| Cohort::of_new_ids(test, [users, items], learnt.pattern(), grouping_of(job)));
-        Ok((by_weight(held_out, new.flatten()), false))
+        Ok(self.sampled(job, by_weight(held_out, new.flatten()), usize::MAX))
     }
 
     /// The same, whatever file the job has.
     pub fn own_test(&self, job: &Job, learnt: &Interactions) -> (Vec<Cohort>, bool) {
-        let cohorts = self.cohorts(job, Part::Test, learnt);
         let most_users = (MOST_TEST_SCORES / self.training_set.items.len()).max(FEWEST_SAMPLED_TEST_USERS);
+        self.sampled(job, self.cohorts(job, Part::Test, learnt), most_users)
+    }
+
+    /// With at most so many users, or fewer if the job's budget needs that, and whether that has left any out.
+    fn sampled(&self, job: &Job, cohorts: Vec<Cohort>, most_users: usize) -> (Vec<Cohort>, bool) {
+        let most_users = most_users.min(self.affordable_users(job));
         let sample = |cohort: &Cohort| cohort.sample(most_users, self.seed.named("test users"));
         (cohorts.iter().map(sample).collect(), cohorts[0].held_out.counts().users > most_users)
     }

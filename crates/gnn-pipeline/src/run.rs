@@ -9,6 +9,7 @@ use gnn_graph::Seed;
 use gnn_recommend::{Estimator, Evaluation, HeldOutCounts, Model};
 
 use crate::checkpoint::Checkpoint;
+use crate::deadline::Deadline;
 use crate::details::{Breakdown, Details};
 use crate::fit::{Fitted, Plan};
 use crate::partition::Partition;
@@ -123,7 +124,7 @@ fn one_run(
     fold: usize,
     on_all_rows: Option<bool>,
 ) -> Result<(Option<Tested>, Option<Kept>), Error> {
-    let (job, keep) = (session.job, on_all_rows.is_some());
+    let (job, keep, began) = (session.job, on_all_rows.is_some(), Instant::now());
     let partition = Partition::new(job, training_set, seed, fold)?;
     // The rows are selected anew for each stage, since that is quick and keeping them would add to training's peak.
     let learnable = partition.learnable();
@@ -144,6 +145,8 @@ fn one_run(
     session.start_run(seed, Checkpoint::start(job, &stages.collect::<Vec<_>>(), training_set)?);
     drop(seen);
     session.values = validation.as_ref().and_then(Validation::values);
+    let [to_choose, to_fit, to_refit] = Deadline::shares(refit_on_all);
+    session.deadline = job.deadline.share(to_choose);
     let mut plan = Plan::choose(session, validation.as_ref(), 1 + u64::from(refit_on_all), None)?;
     drop(validation);
 
@@ -154,6 +157,7 @@ fn one_run(
     }
     let seen = learnable.pattern().clone();
     drop(learnable);
+    session.deadline = job.deadline.share(to_fit);
     let fitted = plan.fit(session, "final fit", &seen, refit_on_all.into())?;
     drop(seen);
     let learnable = partition.learnable();
@@ -175,19 +179,26 @@ fn one_run(
     }
 
     let (mut fitted, rows) = if refit_on_all {
-        if let (Plan::Blend(mixture), false) = (&mut plan, session.stopped) {
+        if let (Plan::Blend(mixture), false) =
+            (&mut plan, session.stopped || !job.deadline.allows(4.0, started))
+        {
             mixture.boosted.add_cut(fitted.trained(&learnable), &test, seed)?;
         }
         tested.iter_mut().for_each(|tested| tested.evaluation = None);
         drop((fitted, learnable, test, partition));
         session.learn_from(&training_set.all);
+        session.deadline = job.deadline.share(to_refit);
         (plan.fit(session, "final fit on all rows", training_set.all.pattern(), 0)?, None)
     } else {
         (fitted, partition.has_test_rows().then(|| partition.tested_rows()))
     };
     let started = Instant::now();
     // A ranker's trees have learnt from some of the newest rows, and another fit of its parts would keep them.
-    if wants_newest && cut.is_none() && !session.stopped && !job.kind.tries_ranker() {
+    let wants_newest = wants_newest && cut.is_none() && !session.stopped && !job.kind.tries_ranker();
+    session.deadline = Deadline::default();
+    if wants_newest && !job.deadline.allows(1.0, began) {
+        session.observer.note("`budget` leaves no time to measure quality on the newest rows");
+    } else if wants_newest {
         let kept = (&mut fitted, rows.as_ref().unwrap_or(&training_set.all));
         newest = plan
             .without_vectors(session, kept, TemporalHoldout::measure)?

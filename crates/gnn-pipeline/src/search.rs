@@ -1,5 +1,7 @@
 //! Chooses the temperature, the number of steps and the weight of popularity on validation rows.
 
+use std::time::Instant;
+
 use gnn_models::{Loss, Settings, Snapshot, Trainer};
 
 use crate::checkpoint::Checkpoint;
@@ -15,6 +17,8 @@ const BRIEF_USERS: usize = 4000;
 /// The fewest steps of the refit after it, which are what averages out the noise of a high learning rate.
 const BRIEF_REFIT: u64 = 40;
 const TEMPERATURE_FACTOR: f64 = 1.3;
+/// Other temperatures are tried only with time for so many more trials.
+const TRIALS_WORTH: f64 = 5.0;
 const POPULARITY_STEP: f64 = 0.15;
 /// A line search moves at most this many steps from its start.
 const FARTHEST: i32 = 5;
@@ -96,7 +100,9 @@ pub(crate) fn search(
     let mut search = Search { session, settings: &own, rows, fits, is_brief, last_resort: None };
 
     let temperature = search.temperature()?;
-    search.trial(temperature, usize::MAX)?;
+    if search.last_resort.is_none() {
+        search.trial(temperature, usize::MAX)?;
+    }
 
     let Search { session, last_resort, .. } = search;
     let steps_per_epoch = (rows.train().entries() as f64 / default("batch").unwrap_or(1.0)).ceil();
@@ -112,7 +118,8 @@ pub(crate) fn search(
     let best = best.or(last_resort).ok_or(Error::Stopped)?;
     let temperature = summit(&session.checkpoint.trials, temperature).filter(|_| is_brief).or(temperature);
     let mut chosen = temperature.into_iter().fold(settings.clone(), Settings::temperature);
-    if let Some(start) = default("popularity").filter(|_| is_open("popularity") && !session.stopped) {
+    let goes_on = !session.stopped && !session.deadline.has_passed();
+    if let Some(start) = default("popularity").filter(|_| is_open("popularity") && goes_on) {
         let trainer = session.trainer(BEST, &chosen, rows.train(), Some(&best))?;
         let recommender = trainer.recommender()?;
         let at = |step: i32| (100.0 * (start + POPULARITY_STEP * f64::from(step))).round() / 100.0;
@@ -208,7 +215,13 @@ impl Search<'_, '_> {
             return Ok(start);
         };
         let at = |step: i32| (1000.0 * start * TEMPERATURE_FACTOR.powi(step)).round() / 1000.0;
-        Ok(Some(at(climb(|step| self.trial(Some(at(step)), self.horizon()))?)))
+        let (began, first) = (Instant::now(), self.trial(Some(at(0)), self.horizon())?);
+        // Short of time, the first one's steps are better spent on training it further.
+        if !self.session.deadline.allows(TRIALS_WORTH, began) {
+            return Ok(Some(at(0)));
+        }
+        let score = |step| if step == 0 { Ok(first) } else { self.trial(Some(at(step)), self.horizon()) };
+        Ok(Some(at(climb(score)?)))
     }
 
     /// Extends a temperature's curve to `checks` validations, or until it stops rising, and returns the best

@@ -10,6 +10,7 @@ use gnn_models::{Settings, Snapshot, Trainer};
 use gnn_recommend::{Clock, TrainingData};
 
 use crate::checkpoint::Checkpoint;
+use crate::deadline::Deadline;
 use crate::details::Curves;
 use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, Progress};
@@ -27,6 +28,8 @@ pub(crate) struct Session<'a> {
     pub seed: Seed,
     pub checkpoint: Checkpoint,
     pub stopped: bool,
+    /// That of the current stage.
+    pub deadline: Deadline,
     pub curves: Curves,
     /// The rows of the current stage with their times and amounts, if the job weighs them.
     pub values: Option<Arc<Interactions>>,
@@ -51,6 +54,7 @@ impl<'a> Session<'a> {
             seed: job.seed,
             checkpoint,
             stopped: false,
+            deadline: Deadline::default(),
             curves: Curves::default(),
             values: None,
             runs_left,
@@ -65,7 +69,7 @@ impl<'a> Session<'a> {
         self.runs_left -= 1;
     }
 
-    /// Lets `work` see this run as that of a blend's part.
+    /// Lets `work` see this run as that of a blend's part, which leaves time for the others.
     pub fn as_part<T>(&mut self, job: &Job, work: impl FnOnce(&mut Session) -> T) -> T {
         let has_checkpoint = job.checkpoint.is_some();
         let mut part = Session {
@@ -78,6 +82,7 @@ impl<'a> Session<'a> {
             },
             curves: std::mem::take(&mut self.curves),
             values: self.values.clone(),
+            deadline: self.deadline.share(0.4),
             ..*self
         };
         let result = work(&mut part);
@@ -132,7 +137,7 @@ impl<'a> Session<'a> {
         Ok(trainer)
     }
 
-    /// Steps until the trainer has taken `until`, and returns false if stopped before. The run is expected to
+    /// Steps until the trainer has taken `until`, and returns false if stopped or out of time before. The run is expected to
     /// need `later` more steps afterwards.
     pub fn advance(
         &mut self,
@@ -142,7 +147,7 @@ impl<'a> Session<'a> {
         later: u64,
     ) -> Result<bool, Error> {
         while trainer.steps() < until {
-            if self.stopped {
+            if self.stopped || (self.deadline.has_passed() && trainer.steps() > 0) {
                 return Ok(false);
             }
             self.stopped = self.observer.should_stop();

@@ -52,9 +52,6 @@ struct Envelope<T> {
     header: T,
 }
 
-/// Bytes that may lie in an archive.
-pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
-
 /// A type of number that an archive can hold.
 pub trait Element: bytemuck::Pod {
     /// Its name in safetensors.
@@ -280,11 +277,6 @@ impl Archive {
             }
             _ => Err(self.corrupt(format!("{name} is not a table"))),
         }
-    }
-
-    /// A list of bytes, without a copy.
-    pub fn shared_bytes(&self, name: &str) -> Result<Bytes, Error> {
-        Ok(Arc::new(ByteRange { bytes: self.bytes.clone(), place: self.find(name, Dtype::U8)?.1 }))
     }
 
     /// Every table whose name starts with `prefix`, by the rest of its name.

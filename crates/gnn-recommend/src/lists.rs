@@ -31,7 +31,7 @@ impl Model {
         let has_scores = |user: &User| !liked.row(user.index()).is_empty() || self.rater().is_some();
         let (known, others): (Vec<User>, Vec<User>) = users.iter().copied().partition(has_scores);
         let own = match self.index.as_ref().filter(|_| filter.approximate).zip(searched.as_dot_product()) {
-            Some((index, tables)) => index.top_k(tables, hidden, &known, k, filter)?,
+            Some((index, tables)) => index.top_k(self, tables, hidden, &known, k, filter)?,
             None => top_k(recommender, hidden, &known, k, filter)?,
         };
         if others.is_empty() {

@@ -130,8 +130,7 @@ impl Model {
     /// Builds an index for [approximate search](Filter::approximate), which is saved with the model, and measures its recall.
     /// Fails unless the model ranks by an inner product or a distance alone.
     pub fn with_index(self, seed: Seed) -> Result<Self, Error> {
-        let index =
-            Index::build(self.check_index()?, self.scorer.searched().ranks_by_distance(), self.seen(), seed)?;
+        let index = Index::build(self.check_index()?, self.seen(), seed)?;
         Ok(Self { index: Some(index), ..self })
     }
 

@@ -47,9 +47,6 @@ impl Model {
             writer.list("orders.users", baskets.owners());
             writer.list("orders.codes", baskets.codes());
         }
-        for (number, graph) in self.index.iter().flat_map(|index| &index.saved).enumerate() {
-            writer.list(format!("index.{number}"), (**graph).as_ref());
-        }
 
         if let Some(catalogue) = &self.catalogue {
             let row = |row| (0..catalogue.columns().len()).map(move |column| catalogue.value(row, column));
@@ -66,7 +63,7 @@ impl Model {
             catalogue_columns: self.catalogue.as_ref().map(|catalogue| catalogue.columns().to_vec()),
             graph: self.side.as_ref().map(|side| SideHeader::write(side, &mut writer)),
             aspects: self.aspects.as_ref().map(|aspects| AspectsHeader::write(aspects, &mut writer)),
-            index: self.index.as_ref().map(|index| index.header),
+            index: self.index.as_ref().map(|index| index.write(self, &mut writer)).transpose()?,
             history: HistoryHeader::write(self, &mut writer),
         };
         writer.save(path.as_ref(), FORMAT, header)
@@ -126,7 +123,7 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
     let (users, items) = (read_ids(archive, "users")?, read_ids(archive, "items")?);
     let interactions = read_interactions(archive, &header.history, (users.len(), items.len()))?;
     let scorer = ScorerReader { archive, scoring: &header.scorer, seen: interactions.pattern() }.scorer()?;
-    let model = Model {
+    let mut model = Model {
         provenance: header.history.provenance(archive, &header.settings, &interactions)?,
         settings: header.settings,
         weights: archive.tables("weights.")?,
@@ -135,9 +132,9 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
             .has("orders.users")
             .then(|| read_baskets(archive, (users.len(), items.len())))
             .transpose()?,
-        index: header.index.map(|header| read_index(archive, header)),
         ..Model::new(header.model, users, items, interactions, scorer)?
     };
+    model.index = header.index.map(|header| Index::read(archive, header, &model)).transpose()?;
     let Some(graph) = header.graph else { return Ok(model) };
     let side = graph.read(archive, model.interactions.pattern())?;
     model.with_side(side, header.aspects.map(|aspects| aspects.read(archive)).transpose()?)
@@ -156,12 +153,6 @@ fn read_baskets(archive: &Archive, (users, items): (usize, usize)) -> Result<Bas
     require(owners.iter().all(|&owner| (owner as usize) < users), "an order has an unknown user")?;
     let items = archive.pattern((owners.len(), items), "orders.offsets", "orders.items")?;
     Ok(Baskets::new(items, owners.to_vec(), archive.list("orders.codes")?.to_vec())?)
-}
-
-fn read_index(archive: &Archive, header: IndexHeader) -> Index {
-    let graph = |number| archive.shared_bytes(&format!("index.{number}"));
-    // A missing graph shows at the first search, so that the model still opens and can get a new index.
-    Index::stored(header, (0..header.graphs).map_while(|number| graph(number).ok()).collect())
 }
 
 fn read_catalogue(archive: &Archive, columns: Vec<String>) -> Result<ItemTable, Error> {

@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -20,6 +21,9 @@ pub struct Train {
     /// Save the model here
     #[arg(long, value_name = "MODEL")]
     out: Option<PathBuf>,
+    /// Shorten the search and the training to take at most about this long, such as 90s or 5m
+    #[arg(long, value_name = "TIME", value_parser = super::tune::parse_time)]
+    budget: Option<Duration>,
     /// Keep the state of training in this file: every minute, on Ctrl-C and at the end
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
@@ -52,6 +56,7 @@ impl Train {
         let job = job.keep_tested(self.keep_tested || (self.input.has_split() && self.out.is_none()));
         let job = self.input.judged(job, &self.judging, common)?;
         let job = self.checkpoint.iter().fold(job, Job::checkpoint).index(self.approximate);
+        let job = self.budget.into_iter().fold(job, Job::budget);
         job.check()?;
         let outputs = [self.out.as_ref(), self.checkpoint.as_ref(), common.report()];
         let inputs = self.input.inputs(std::slice::from_ref(&job), &outputs)?;

@@ -31,7 +31,9 @@ pub fn warnings(report: &Report) -> Vec<String> {
         let is_better = |other| if name == "rmse" { other < value } else { other > value };
         let better = match report.standings.main().and_then(|main| main.lead.as_ref()) {
             Some(lead) => (lead.recall < 0.0).then_some(&lead.over),
-            None => report.baseline.metrics.get(name).is_some_and(is_better).then_some(&report.baseline.model),
+            None => {
+                report.baseline.metrics.get(name).is_some_and(is_better).then_some(&report.baseline.model)
+            }
         };
         let warning = |other| format!("on the test rows, `{other}` has a better {name} than this model");
         warnings.extend(better.filter(|&other| *other != report.model).map(warning));

@@ -36,7 +36,7 @@ pub struct Tune {
     input: JobInput,
 }
 
-fn parse_time(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_time(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse::<jiff::SignedDuration>().ok().and_then(|time| time.try_into().ok());
     time.ok_or("expected a time with its unit, such as 90s, 10m or 2h")
 }

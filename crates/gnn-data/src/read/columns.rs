@@ -108,7 +108,11 @@ impl Choice {
                     return Err(format!(
                         "this job needs {} {name} column and found none; name it with `{name}_column` or `columns`{}",
                         if name.starts_with(['e', 'o']) { "an" } else { "a" },
-                        if role == Role::Time { ", or pass `ordered` if each user's rows are in order" } else { "" }
+                        if role == Role::Time {
+                            ", or pass `ordered` if each user's rows are in order"
+                        } else {
+                            ""
+                        }
                     ));
                 }
                 _ => {}

@@ -251,10 +251,10 @@ impl Factoriser<'_> {
 
 /// Some columns of `count` rows that were dealt to the groups in turn.
 fn interleave(groups: &[&[f32]], count: usize, length: usize, columns: Range<usize>) -> Vec<f32> {
-    let mut values = Vec::with_capacity(count * columns.len());
-    for row in 0..count {
-        values.extend_from_slice(&groups[row % groups.len()][row / groups.len() * length..][columns.clone()]);
-    }
+    let mut values = vec![0.0; count * columns.len()];
+    values.par_chunks_mut(columns.len().max(1)).with_min_len(1024).enumerate().for_each(|(row, values)| {
+        values.copy_from_slice(&groups[row % groups.len()][row / groups.len() * length..][columns.clone()]);
+    });
     values
 }
 

@@ -6,6 +6,8 @@
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx2;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::{Tile, TopK, prefetch};
@@ -93,6 +95,8 @@ pub struct QuantizedPrefilter {
     codes: Vec<[u8; 2 * STRIP]>,
     strips: Vec<Scales>,
     longest_remainder: f32,
+    /// The item at each place, or nothing if they are in their own order.
+    order: Vec<u32>,
 }
 
 /// A block of queries, padded to whole groups.
@@ -122,17 +126,23 @@ impl QuantizedPrefilter {
 
     /// `None` where scoring every item in full is the only way, or as fast for any query.
     pub fn new(table: &[f32], bias: &[f32], width: usize) -> Option<Self> {
+        Self::in_order(table, bias, width, &[])
+    }
+
+    /// The same for only these items, which [`top_k_within`](Self::top_k_within) finds by their places here.
+    pub fn in_order(table: &[f32], bias: &[f32], width: usize, order: &[u32]) -> Option<Self> {
+        let count = if order.is_empty() { bias.len() } else { order.len() };
         let loops = loops().filter(|_| (16..=256).contains(&width))?;
         let pairs = width.div_ceil(2);
         let empty = Scales { scales: [0.0; STRIP], biases: [f32::NEG_INFINITY; STRIP] };
-        let mut strips = vec![empty; bias.len().div_ceil(STRIP)];
+        let mut strips = vec![empty; count.div_ceil(STRIP)];
         let mut codes = vec![[OFFSET as u8; 2 * STRIP]; strips.len() * pairs];
-        let longest_remainder = (table.par_chunks(STRIP * width).zip(bias.par_chunks(STRIP)))
-            .zip(codes.par_chunks_mut(pairs).zip(&mut strips))
-            .map(|((rows, bias), (codes, strip))| {
+        let longest_remainder = (codes.par_chunks_mut(pairs).zip(&mut strips).enumerate())
+            .map(|(number, (codes, strip))| {
                 let mut longest = 0f32;
-                for (item, (row, &bias)) in rows.chunks_exact(width).zip(bias).enumerate() {
-                    let rounded = Rounded::new(row, 127.0)?;
+                for (item, place) in (number * STRIP..count).take(STRIP).enumerate() {
+                    let row = order.get(place).map_or(place, |&row| row as usize);
+                    let (rounded, bias) = (Rounded::new(&table[row * width..][..width], 127.0)?, bias[row]);
                     // The halves of a 32-bit lane hold items eight apart, so that they unpack in order.
                     let lane = item / 16 * 16 + item % 8 * 2 + item / 8 % 2;
                     for (column, code) in rounded.codes.iter().enumerate() {
@@ -147,7 +157,7 @@ impl QuantizedPrefilter {
                 Some(longest)
             })
             .try_reduce(|| 0.0, |left, right| Some(left.max(right)))?;
-        Some(Self { loops, width, codes, strips, longest_remainder })
+        Some(Self { loops, width, codes, strips, longest_remainder, order: order.into() })
     }
 
     /// Each query's best items among those that are neither `excluded`, which may be empty, nor `hidden(query, item)`.
@@ -161,32 +171,68 @@ impl QuantizedPrefilter {
         excluded: &[bool],
         hidden: impl Fn(usize, u32) -> bool,
     ) -> Option<TopK> {
+        let closed = |strip| strip_bits(excluded, strip * STRIP);
+        self.scan((table, bias), queries, k, (0..self.strips.len()).map(|strip| (strip, !0)), closed, hidden)
+    }
+
+    /// One query's best items among those at some places, with the best first. It is quickest if the first `spans` have them.
+    pub fn top_k_within(
+        &self,
+        items: (&[f32], &[f32]),
+        query: &[f32],
+        spans: &[Range<usize>],
+        k: usize,
+        hidden: impl Fn(u32) -> bool,
+    ) -> Option<Vec<(u32, f32)>> {
+        let strips = spans.iter().flat_map(|span| {
+            (span.start / STRIP..span.end.div_ceil(STRIP)).map(|strip| {
+                let below = |place: usize| (1_u64 << place.saturating_sub(strip * STRIP).min(STRIP)) - 1;
+                (strip, (below(span.end) - below(span.start)) as u32)
+            })
+        });
+        self.scan(items, &[query], k, strips, |_| 0, |_, item| hidden(item))?.finish().pop()
+    }
+
+    /// Each of the `strips` comes with a bit for each of its items that is wanted. `closed` has the bits of further ones to leave out.
+    fn scan(
+        &self,
+        (table, bias): (&[f32], &[f32]),
+        queries: &[&[f32]],
+        k: usize,
+        strips: impl Iterator<Item = (usize, u32)>,
+        closed: impl Fn(usize) -> u32,
+        hidden: impl Fn(usize, u32) -> bool,
+    ) -> Option<TopK> {
         let rounded = self.round(queries)?;
         let mut best = TopK::new(queries.len(), k);
         let mut passed = vec![Passed::default(); rounded.starts.len()];
         let mut waiting: Vec<(u32, u32)> = Vec::new();
         let mut allowance = Tile::lanes_for(queries.len()) * bias.len() / 8;
-        let strips = self.codes.chunks_exact(self.width.div_ceil(2)).zip(&self.strips);
-        for (first_item, (codes, strip)) in (0..).step_by(STRIP).zip(strips) {
-            let count = self.loops.bound(codes, strip, &rounded, best.thresholds(), &mut passed);
-            let closed = if count == 0 { 0 } else { strip_bits(excluded, first_item) };
+        let (mut strips, pairs) = (strips.peekable(), self.width.div_ceil(2));
+        while let Some((strip, wanted)) = strips.next() {
+            let codes = &self.codes[strip * pairs..][..pairs];
+            let count =
+                self.loops.bound(codes, &self.strips[strip], &rounded, best.thresholds(), &mut passed);
+            let open = if count == 0 { 0 } else { wanted & !closed(strip) };
             for &Passed { query, items } in &passed[..count] {
-                let mut items = items & !closed;
+                let mut items = items & open;
                 while items != 0 {
-                    let item = first_item as u32 + items.trailing_zeros();
+                    let place = strip * STRIP + items.trailing_zeros() as usize;
+                    let item = self.order.get(place).map_or(place as u32, |&item| item);
                     prefetch(self.row(table, item));
                     waiting.push((query, item));
                     items &= items - 1;
                 }
             }
-            if waiting.len() < 4 * CHAINS && first_item + STRIP < bias.len() {
+            if waiting.len() < 4 * CHAINS && strips.peek().is_some() {
                 continue;
             }
             allowance = allowance.checked_sub(waiting.len())?;
             for pairs in waiting.chunks(CHAINS) {
                 for (&(query, item), score) in pairs.iter().zip(self.full_scores(table, bias, queries, pairs))
                 {
-                    if score > best.thresholds()[query as usize] && !hidden(query as usize, item) {
+                    // A lower item wins a tie, and may come later.
+                    if score >= best.thresholds()[query as usize] && !hidden(query as usize, item) {
                         best.push(query as usize, item, score);
                     }
                 }

@@ -22,7 +22,7 @@ use crate::config::ResolvedConfig;
 use crate::recommenders::PairNetwork;
 
 /// From the vectors of a batch's rows, and the model's own way to score them if it has one, to the mean loss.
-type Evaluator = Box<dyn FnOnce(Tensor<2>, Option<&dyn PairNetwork>) -> Tensor<1>>;
+type Evaluator = Box<dyn FnOnce(Tensor<2>, Option<&dyn PairNetwork>) -> Tensor<1> + Send>;
 
 /// One step's examples.
 pub(crate) struct Batch {

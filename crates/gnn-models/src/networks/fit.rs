@@ -1,5 +1,7 @@
 //! The training loop of every network.
 
+use std::collections::VecDeque;
+
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use gnn_graph::Seed;
@@ -90,21 +92,31 @@ impl Run<'_> {
         let (_reuse, mut adam, mut history) = (BufferReuse::start(), Adam::default(), History::default());
         let (mut best, mut records, mut last_gain) =
             (None, ValidationScore { loss: f64::INFINITY, quality: 0.0 }, 0);
+        let (seed_of, mut drawn) =
+            (|epoch: usize| self.seed.named("epochs").at(epoch as u64), VecDeque::new());
         for epoch in 1..=design.epochs {
-            let (seed, lr) =
-                (self.seed.named("epochs").at(epoch as u64), (design.lr * task.rate(epoch)) as f32);
+            let (seed, lr) = (seed_of(epoch), (design.lr * task.rate(epoch)) as f32);
             let (order, mut losses) = (task.order(seed), None::<Tensor<1>>);
-            // Drawing a batch is serial work, so a few are drawn side by side.
-            for steps in Vec::from_iter(0..task.steps()).chunks(rayon::current_num_threads().min(4)) {
-                let draw = |&step: &usize| task.batch(&order, step, seed.at(step as u64));
-                for (&step, batch) in steps.iter().zip(steps.par_iter().map(draw).collect::<Vec<_>>()) {
-                    let loss =
-                        task.loss(&model, batch?, &mut Noise::new(seed.at(step as u64).named("noise")));
-                    model = adam.step_with_l2(model, loss.backward(), lr, AdamStep::USUAL_DECAYS, l2);
-                    losses = Some(losses.into_iter().fold(loss.inner(), |sum, earlier| sum + earlier));
-                    history.steps += 1;
-                    (self.progress)(history.steps as f64 / (design.epochs as f64 * task.steps() as f64))?;
+            for step in 0..task.steps() {
+                // Drawing a batch is serial work, so a few are drawn side by side: an epoch's, or those of epochs with one step.
+                if drawn.is_empty() {
+                    let few = rayon::current_num_threads().min(4);
+                    let of_step = |step: usize| task.batch(&order, step, seed.at(step as u64));
+                    let of_epoch = |at: usize| task.batch(&task.order(seed_of(at)), 0, seed_of(at).at(0));
+                    drawn = match task.steps() {
+                        1 => (epoch..=design.epochs.min(epoch + few - 1))
+                            .into_par_iter()
+                            .map(of_epoch)
+                            .collect(),
+                        steps => (step..steps.min(step + few)).into_par_iter().map(of_step).collect(),
+                    };
                 }
+                let batch = drawn.pop_front().expect("it was just filled")?;
+                let loss = task.loss(&model, batch, &mut Noise::new(seed.at(step as u64).named("noise")));
+                model = adam.step_with_l2(model, loss.backward(), lr, AdamStep::USUAL_DECAYS, l2);
+                losses = Some(losses.into_iter().fold(loss.inner(), |sum, earlier| sum + earlier));
+                history.steps += 1;
+                (self.progress)(history.steps as f64 / (design.epochs as f64 * task.steps() as f64))?;
             }
             history.epochs = epoch;
             let loss = losses.map(to_table).transpose()?.map_or(0.0, |sum| sum.values()[0]);

@@ -66,7 +66,10 @@ pub struct Trainer<'a> {
     /// What the items' biases follow.
     demand: Vec<f32>,
     sampler_state: SamplerState,
-    sampler: Box<dyn Sampler + 'a>,
+    /// Absent only while it draws ahead.
+    sampler: Option<Box<dyn Sampler + 'a>>,
+    /// A step's number, and the batch that was drawn for it during the step before.
+    ahead: Option<(u64, Option<Batch>)>,
     /// Absent only during an update, which needs the weights by value to work in place.
     model: Option<Box<dyn Model>>,
     adam: Adam,
@@ -127,7 +130,8 @@ impl<'a> Trainer<'a> {
         })?;
         Ok(Self {
             settings: settings.for_rows(seen)?,
-            sampler: sampler(&config, source, seed.named("batches")),
+            sampler: Some(sampler(&config, source, seed.named("batches"))),
+            ahead: None,
             model: Some(model),
             described: side.map(RelationGraph::described_items).unwrap_or_default(),
             demand: scoring::demand(&config, seen, weights),
@@ -199,7 +203,7 @@ impl<'a> Trainer<'a> {
 
     /// Users that the loss cannot use: with negatives of their own, those who have touched every item and so have no negative.
     pub fn skipped_users(&self) -> usize {
-        self.sampler.skipped_users()
+        self.sampler.as_ref().map_or(0, |sampler| sampler.skipped_users())
     }
 
     /// Lets the learning rate fall in a straight line to zero over these steps.
@@ -215,21 +219,26 @@ impl<'a> Trainer<'a> {
 
     /// Learns from the next batch.
     pub fn step(&mut self) -> Result<(), Error> {
-        let (epoch, lr, step) = (self.epochs(), self.learning_rate(), self.steps % self.steps_per_epoch());
-        self.look_ahead(epoch, step == 0)?;
-        let batch = self.sampler.batch(epoch, step as usize, &self.sampler_state);
+        let (epoch, lr, per_epoch) = (self.epochs(), self.learning_rate(), self.steps_per_epoch());
+        self.look_ahead(epoch, self.steps.is_multiple_of(per_epoch))?;
+        let mut sampler = self.sampler.take().expect("the sampler is back after every step");
+        let mut draw =
+            |step: u64, state: &_| sampler.batch(step / per_epoch, (step % per_epoch) as usize, state);
+        let batch = match self.ahead.take() {
+            Some((step, batch)) if step == self.steps => batch,
+            _ => draw(self.steps, &self.sampler_state),
+        };
         self.steps += 1;
-        if let Some(batch) = batch {
-            let loss = self.loss_of(batch);
-            let gradients = loss.backward();
-            self.unread = Some(match self.unread.take() {
-                Some((sum, count)) => (sum + loss.inner(), count + 1),
-                None => (loss.inner(), 1),
-            });
-            let model = self.model.take();
-            self.model =
-                model.map(|model| model.updated(&mut self.adam, gradients, lr as f32, self.config.decays()));
-        }
+        // Drawing is mostly serial work, so it runs beside the step before, unless it depends on that one's result.
+        let is_blind = !self.config.user_temperature && self.config.hard_share_in(epoch + 1) == 0.0;
+        let (next, mut ahead) = (self.steps, None);
+        rayon::in_place_scope(|scope| {
+            if is_blind && rayon::current_num_threads() > 1 {
+                scope.spawn(|_| ahead = Some((next, draw(next, &SamplerState::default()))));
+            }
+            batch.into_iter().for_each(|batch| self.learn(batch, lr as f32));
+        });
+        (self.sampler, self.ahead) = (Some(sampler), ahead);
         if self.epochs() > epoch || self.steps.is_multiple_of(STEPS_BETWEEN_READS) {
             self.read_loss(epoch + 1)?;
         }
@@ -285,7 +294,7 @@ impl<'a> Trainer<'a> {
 
     /// Frees the optimiser's state, which is up to twice the weights. Another step would start it afresh.
     pub fn forget_optimiser(&mut self) {
-        self.adam = self.adam.fresh();
+        (self.adam, self.ahead) = (self.adam.fresh(), None);
     }
 
     /// The state from which [`restore`](Self::restore) goes on.
@@ -363,6 +372,17 @@ impl<'a> Trainer<'a> {
             ranker.recommender(),
             self.seed.named("hard").at(epoch),
         )
+    }
+
+    fn learn(&mut self, batch: Batch, lr: f32) {
+        let loss = self.loss_of(batch);
+        let gradients = loss.backward();
+        self.unread = Some(match self.unread.take() {
+            Some((sum, count)) => (sum + loss.inner(), count + 1),
+            None => (loss.inner(), 1),
+        });
+        let model = self.model.take();
+        self.model = model.map(|model| model.updated(&mut self.adam, gradients, lr, self.config.decays()));
     }
 
     fn loss_of(&self, Batch { rows, pairs, loss }: Batch) -> Tensor<1> {

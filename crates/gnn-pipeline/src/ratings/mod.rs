@@ -15,6 +15,7 @@ use gnn_recommend::{Model, RatingEvaluation, Scorer};
 
 use self::plan::{Plan, Session};
 use self::validation::Validation;
+use crate::deadline::Deadline;
 use crate::details::{Breakdown, Details};
 use crate::partition::Partition;
 use crate::training_set::TrainingSet;
@@ -182,7 +183,9 @@ fn round(
     // Times are half of a copy's memory.
     let (lean, mut chosen) =
         (|rows: Interactions| if job.uses_times() { rows } else { rows.without_times() }, None);
+    let [to_choose, to_fit, to_refit] = Deadline::shares(on_all_rows && partition.has_test_rows());
     if job.epochs.is_none() && plan.has_choices() {
+        session.deadline = job.deadline.share(to_choose);
         let train = lean(partition.part(Part::Train));
         let ratings = Ratings::new(&train)?;
         match Validation::new(&partition.part(Part::Valid), &ratings) {
@@ -194,6 +197,7 @@ fn round(
     }
     let plan = chosen.as_ref().map_or(plan, |chosen| &chosen.0).clone();
     let learnable = lean(partition.learnable());
+    session.deadline = job.deadline.share(to_fit);
     let fitted =
         (!session.stopped).then(|| session.fit(&plan, Ratings::new(&learnable)?, "final fit")).transpose()?;
     let mut round = match (chosen.filter(|_| session.stopped), fitted) {
@@ -221,6 +225,7 @@ fn round(
     if !(on_all_rows && has_more) {
         return Ok(Round { rows: has_more.then(|| partition.learnable()), ..round });
     }
+    session.deadline = job.deadline.share(to_refit);
     let (_, scorer) = session.fit(&plan, Ratings::new(&training_set.all)?, "final fit on all rows")?;
     Ok(if session.stopped {
         Round { rows: Some(partition.learnable()), ..round }

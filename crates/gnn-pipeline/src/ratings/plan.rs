@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::config::ResolvedConfig;
 use super::models::{EarlyStopping, Learner};
 use super::validation::Validation;
+use crate::deadline::Deadline;
 use crate::details::Curves;
 use crate::fit::FEW_ROWS;
 use crate::{Error, Job, ModelKind, Observer, Progress, ValidationCurve};
@@ -29,6 +30,8 @@ pub(super) struct Session<'a> {
     pub observer: &'a mut dyn Observer,
     pub seed: Seed,
     pub stopped: bool,
+    /// That of the current stage.
+    pub deadline: Deadline,
     pub trials: Vec<ValidationCurve>,
     pub curves: Curves,
     steps: u64,
@@ -102,7 +105,17 @@ impl<'a> Session<'a> {
         let refit = if job.split.is_none() && job.test.is_none() { plan.epochs() } else { 0 };
         let expected_steps = runs * (choosing + plan.epochs()) + refit;
         let (trials, curves) = (Vec::new(), Curves::default());
-        Self { job, observer, seed: job.seed, stopped: false, trials, curves, steps: 0, expected_steps }
+        Self {
+            job,
+            observer,
+            seed: job.seed,
+            stopped: false,
+            deadline: Deadline::default(),
+            trials,
+            curves,
+            steps: 0,
+            expected_steps,
+        }
     }
 
     /// The plan with its choices made, and its model of the training rows. A stop leaves out the parts that had not begun.
@@ -113,8 +126,10 @@ impl<'a> Session<'a> {
         rows: &Validation,
     ) -> Result<(Plan, RatingScorer), Error> {
         let mut best = Vec::new();
-        for (config, _) in &plan.0 {
+        let whole = self.deadline;
+        for (left, (config, _)) in (1..=plan.0.len()).rev().zip(&plan.0) {
             if best.is_empty() || !self.stopped {
+                self.deadline = whole.share(1.0 / left as f64);
                 best.push(self.search(config, train, rows)?);
             }
         }
@@ -130,7 +145,9 @@ impl<'a> Session<'a> {
     /// A stop ends the part that is in training, and leaves out the later ones.
     pub fn fit(&mut self, plan: &Plan, ratings: Ratings, stage: &str) -> Result<(Plan, RatingScorer), Error> {
         let (mut fitted, mut parts) = (plan.clone(), Vec::new());
+        let (whole, count) = (self.deadline, plan.0.iter().filter(|part| part.1 > 0.0).count());
         for (config, weight) in fitted.0.iter_mut().filter(|part| part.1 > 0.0) {
+            self.deadline = whole.share(1.0 / (count - parts.len()) as f64);
             if self.stopped && !parts.is_empty() {
                 *weight = 0.0;
                 continue;
@@ -145,6 +162,10 @@ impl<'a> Session<'a> {
             parts.push((learner.predictor()?.ok_or_else(|| config.diverged(config.epochs))?, *weight));
         }
         Ok((fitted, scorer(parts, &ratings)?))
+    }
+
+    fn is_over(&self) -> bool {
+        self.stopped || self.deadline.has_passed()
     }
 
     /// Returns the epoch that was reached.
@@ -168,7 +189,7 @@ impl<'a> Session<'a> {
             self.observer
                 .progress(&Progress::new(stage, self.steps, self.expected_steps).training(epoch, loss));
             self.stopped |= self.observer.should_stop();
-            if self.stopped {
+            if self.is_over() {
                 return Ok(epoch);
             }
         }
@@ -186,7 +207,7 @@ impl<'a> Session<'a> {
         let lower = Vec::from_iter(PENALTIES.into_iter().rev().filter(|&l2| l2 < first));
         for grid in [lower, PENALTIES.into_iter().filter(|&l2| l2 > first).collect()] {
             for l2 in grid {
-                if self.stopped {
+                if self.is_over() {
                     break;
                 }
                 let next = self.trial(config.clone().with_l2(l2), train, rows)?;
@@ -228,7 +249,7 @@ impl<'a> Session<'a> {
                 best = Some(Candidate { config, predictor, rmse });
             }
             let is_over = |best: &mut Candidate| {
-                self.stopped || epochs >= most_epochs.min(best.config.epochs + interval * patience as u64)
+                self.is_over() || epochs >= most_epochs.min(best.config.epochs + interval * patience as u64)
             };
             if let Some(best) = best.take_if(is_over) {
                 self.curves.add_validation(config.model.name, &stage, interval as f64, &scores);

@@ -1,5 +1,6 @@
 use gnn_graph::User;
 use gnn_kernels::{DotScorer, inner_product};
+use rayon::prelude::*;
 
 use super::{BINS, Calendar, Drift};
 use crate::Table;
@@ -79,6 +80,7 @@ impl Factors {
     pub fn is_finite(&self) -> bool {
         let all = [&self.user_bias[..], &self.item_bias, self.users.values(), self.items.values()];
         // Without an early exit, the loop is vectorised.
-        all.into_iter().all(|values| values.iter().fold(true, |all, value| all & value.is_finite()))
+        let is_finite = |values: &[f32]| values.iter().fold(true, |all, value| all & value.is_finite());
+        all.into_iter().all(|values| values.par_chunks(1 << 16).all(is_finite))
     }
 }

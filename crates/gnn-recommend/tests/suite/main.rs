@@ -1,5 +1,6 @@
 //! Ranking and evaluation against a full sort, requests in ids, and the model file.
 
+mod index;
 mod model_file;
 mod ranking;
 mod requests;

@@ -1,5 +1,6 @@
 //! The library as another crate sees it.
 
+mod budgets;
 mod descriptions;
 mod future;
 mod observers;

@@ -1,0 +1,47 @@
+//! The time that a job with a budget has left.
+
+use std::time::{Duration, Instant};
+
+/// The moment by which some work should end, if there is one.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Deadline(Option<Instant>);
+
+impl Deadline {
+    pub fn after(budget: Option<Duration>) -> Self {
+        Self(budget.and_then(|budget| Instant::now().checked_add(budget)))
+    }
+
+    pub fn is_set(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// The seconds until then.
+    pub fn left(self) -> f64 {
+        self.0.map_or(f64::INFINITY, |end| end.saturating_duration_since(Instant::now()).as_secs_f64())
+    }
+
+    pub fn has_passed(self) -> bool {
+        self.left() == 0.0
+    }
+
+    /// For a stage that may take this share of the time left.
+    pub fn share(self, share: f64) -> Self {
+        Self(self.0.map(|_| Instant::now() + Duration::from_secs_f64(share * self.left())))
+    }
+
+    /// Whether there is time to do the work since `began` so many times more.
+    pub fn allows(self, times: f64, began: Instant) -> bool {
+        self.left() > times * began.elapsed().as_secs_f64()
+    }
+
+    /// How many more steps there is time for, at the pace of those `done` since `began`.
+    pub fn steps_left(self, done: u64, began: Instant) -> u64 {
+        (self.left() * done as f64 / began.elapsed().as_secs_f64()) as u64
+    }
+
+    /// The shares of the time left for choosing settings, for the fit that is tested, and for a fit on all rows if one follows.
+    /// What they leave is for the test.
+    pub fn shares(refits_on_all: bool) -> [f64; 3] {
+        if refits_on_all { [0.4, 0.45, 0.85] } else { [0.5, 0.8, 0.0] }
+    }
+}
