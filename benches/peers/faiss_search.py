@@ -24,7 +24,9 @@ INDEXES = {"IVF, Flat": "Flat", "IVF, PQ fast scan, refined": "PQ33x4fs,RFlat"}
 def read(path: str) -> tuple[Vectors, Vectors]:
     """A thousand queries and the items, with the bias as a column, padded to an even width."""
     with safe_open(path, "np") as file:
-        users, items, bias = (file.get_tensor(f"serving.{name}") for name in ("users", "items", "bias"))
+        users, items, bias = (
+            file.get_tensor(f"serving.{name}") for name in ("users", "items", "bias")
+        )
     users, listable = users[:: len(users) // 1000], np.isfinite(bias)
     unit = float(np.sqrt(np.mean(users**2)))
     queries = np.c_[users, np.full(len(users), unit), np.zeros(len(users))]
@@ -58,10 +60,14 @@ def search(codes: str, queries: Vectors, points: Vectors, centroids: Vectors) ->
         return {"one": median(seconds), "in_bulk": in_bulk}
 
     results = []
-    for refinement in [",k_factor_rf=4", ",k_factor_rf=10", ",k_factor_rf=30"] if "RFlat" in codes else [""]:
+    for refinement in (
+        [",k_factor_rf=4", ",k_factor_rf=10", ",k_factor_rf=30"] if "RFlat" in codes else [""]
+    ):
         for probes in np.geomspace(8, LISTS // 8, 30).astype(int):
             space.set_index_parameters(index, f"nprobe={probes}{refinement}")
-            if (index.search(queries, K)[1][:, :, None] == exact[:, None]).sum() >= 0.95 * exact.size:
+            if (
+                index.search(queries, K)[1][:, :, None] == exact[:, None]
+            ).sum() >= 0.95 * exact.size:
                 results.append(timed() | {"probes": int(probes)})
                 break
     return min(results, key=lambda result: result["one"])
@@ -71,7 +77,9 @@ def main() -> None:
     queries, points = read(sys.argv[1])
     clusters = faiss.Kmeans(points.shape[1], LISTS, niter=10, max_points_per_centroid=48)
     clusters.train(points)
-    results = {name: search(codes, queries, points, clusters.centroids) for name, codes in INDEXES.items()}
+    results = {
+        name: search(codes, queries, points, clusters.centroids) for name, codes in INDEXES.items()
+    }
     print(json.dumps(results))
 
 

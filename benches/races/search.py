@@ -1,4 +1,4 @@
-"""Races approximate search against exact search and Faiss, among a million items with trained vectors.
+"""Races approximate search against exact search and Faiss, among a million trained vectors.
 
     pip install -r benches/requirements.txt
     python -m benches.races.search [--keep MODEL]
@@ -37,9 +37,15 @@ def main() -> int:
     exact, found, recall = ours["exact"], ours["approximate"], ours["recall"]
     table = [
         speed_row("one query", found["one"], "exact, in gnn", exact["one"], 10),
-        *(speed_row("", found["one"], f"Faiss {name}", peer["one"], 1) for name, peer in faiss.items()),
+        *(
+            speed_row("", found["one"], f"Faiss {name}", peer["one"], 1)
+            for name, peer in faiss.items()
+        ),
         speed_row("each of 1,000 at once", found["in_bulk"], "exact, in gnn", exact["in_bulk"], 3),
-        *(speed_row("", found["in_bulk"], f"Faiss {name}", peer["in_bulk"], 1) for name, peer in faiss.items()),
+        *(
+            speed_row("", found["in_bulk"], f"Faiss {name}", peer["in_bulk"], 1)
+            for name, peer in faiss.items()
+        ),
         Row("recall", f"{recall:.3f}", target=f"≥ {LEAST_RECALL}", met=recall >= LEAST_RECALL),
         Row("building the index", f"{duration(built.seconds)}, {size / 1e6:.0f} MB"),
     ]

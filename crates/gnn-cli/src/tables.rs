@@ -43,7 +43,10 @@ pub fn standings(model: &str, standings: &Standings) -> Vec<String> {
     let [known, new] = standings.telling();
     let mut kinds = [
         (known, "known user", "whose rows of unknown items count as misses"),
-        (new, "new user", "given the first half of their rows"),
+        match standings.every_prefix {
+            true => (new, "next step", "each given all rows before it"),
+            false => (new, "new user", "given the first half of their rows"),
+        },
     ];
     kinds.rotate_left(standings.sessions.into());
     let table = |(standing, kind, how): (Option<&Standing>, &str, &str)| {

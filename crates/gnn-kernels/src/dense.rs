@@ -18,6 +18,18 @@ pub(super) struct Strided<'a> {
     pub inner_step: usize,
 }
 
+impl<'a> Strided<'a> {
+    /// A row-major table of this width.
+    pub fn rows(values: &'a [f32], width: usize) -> Self {
+        Self { values, row_step: width, inner_step: 1 }
+    }
+
+    /// Its transpose.
+    pub fn columns(values: &'a [f32], width: usize) -> Self {
+        Self { values, row_step: 1, inner_step: width }
+    }
+}
+
 /// What the sums of a product start from.
 #[derive(Clone, Copy)]
 pub(super) enum Start<'a> {

@@ -35,6 +35,7 @@ mod simd;
 mod skip_gram;
 mod softmax;
 mod sparse;
+mod transformer;
 mod truncated_log;
 
 pub use adam::{AdamStep, adam, pack_moments, packed_adam, unpack_moments};
@@ -68,4 +69,5 @@ pub use simd::{inner_product, prefetch, with_best_instructions};
 pub use skip_gram::{TARGETS, Targets, skip_gram_step};
 pub use softmax::{Contrast, GROUPS_IN_A_CHUNK, softmax};
 pub use sparse::{Csr, Pattern, SparseError};
+pub use transformer::{Tape, Transformer};
 pub use truncated_log::add_log_product;

@@ -166,7 +166,11 @@ impl ResolvedConfig {
 
     /// Adam's β₁ and β₂. A run of few, large steps has little noise to average, and a long memory only holds it back.
     pub fn decays(&self) -> [f32; 2] {
-        if self.shares_negatives() { [0.6, 0.9] } else { AdamStep::USUAL_DECAYS }
+        match (self.encoder.reads_sequences(), self.shares_negatives()) {
+            (true, _) => [0.9, 0.98],
+            (_, true) => [0.6, 0.9],
+            _ => AdamStep::USUAL_DECAYS,
+        }
     }
 
     /// The columns of a node's final vector.

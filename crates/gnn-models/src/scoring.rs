@@ -18,12 +18,11 @@ pub(crate) fn of_vectors(
     described: &[bool],
     vectors: Table,
 ) -> Result<Scorer, Error> {
-    let (mut values, mut bias) = (Buffer::from_slice(vectors.values()), bias(config, demand, described));
-    if config.similarity() == Similarity::Cosine {
-        normalise_rows(&mut values, vectors.width());
-    }
-    let (users, nodes) = (seen.rows(), vectors.rows());
-    let table = Table::new(values, nodes, vectors.width())?;
+    let (users, nodes, mut bias) = (seen.rows(), vectors.rows(), bias(config, demand, described));
+    let table = match config.similarity() {
+        Similarity::Cosine => unit_rows(&vectors)?,
+        _ => Table::new(Buffer::from_slice(vectors.values()), nodes, vectors.width())?,
+    };
     let (users, items) = (table.slice(0..users), table.slice(users..nodes));
     if config.similarity() != Similarity::Distance {
         return Ok(DotProduct::new(users, items, bias)?.into());
@@ -32,6 +31,12 @@ pub(crate) fn of_vectors(
         .zip(&mut bias)
         .for_each(|(item, bias)| *bias -= items.row(item).iter().map(|x| x * x).sum::<f32>() / 2.0);
     Ok(DistanceScorer(DotProduct::new(users, items, bias)?).into())
+}
+
+pub(crate) fn unit_rows(vectors: &Table) -> Result<Table, Error> {
+    let mut values = Buffer::from_slice(vectors.values());
+    normalise_rows(&mut values, vectors.width());
+    Ok(Table::new(values, vectors.rows(), vectors.width())?)
 }
 
 /// Each item's number of users or, with a decay, the sum of their weights, which follows what is in demand now.

@@ -110,7 +110,7 @@ settings! {
     Settings, ResolvedConfig {
         /// Columns of each vector (default: 128 for lightgcn and mf with softmax, 100 for disenhan, 32 for mcrec and fmg, else 64; for ratings, by the model)
         dim: usize = "N",
-        /// Rounds of propagation over the graph (default: 3; 2 for disenhan and sage)
+        /// Rounds of propagation over the graph (default: 3; 2 for disenhan and sage), or the blocks of sasrec (2)
         layers: usize = "N",
         /// How lightgcn's layers are weighted: uniform (default), harmonic for 1/(k+1), learnt, or propagated
         layer_weights: LayerWeights = "KIND",
@@ -152,10 +152,12 @@ settings! {
         contrast_noise: f64 = "X",
         /// That term's temperature (default: 0.15)
         contrast_temperature: f64 = "X",
-        /// The share of a graph network's messages, or of mcrec's user vectors, that is dropped in training (default: by the model)
+        /// The share of a graph network's messages, of sasrec's activations, or of mcrec's user vectors, that is dropped in training (default: by the model)
         dropout: f64 = "X",
         /// The share of users and items that lose their edges in a step of training
         node_dropout: f64 = "X",
+        /// The latest events of a user that sasrec reads (default: 100)
+        max_length: usize = "N",
         /// The parts of a disenhan vector, or a number for each layer such as 10,5 (default: 5)
         aspects: AspectCounts = "N,N",
         /// The rounds in which disenhan weighs neighbours and relations (default: 5)
@@ -326,6 +328,7 @@ impl Settings {
             ("contrast_temperature", self.contrast_temperature, 0.001, 100.0),
             ("dropout", self.dropout, 0.0, 0.99),
             ("node_dropout", self.node_dropout, 0.0, 0.99),
+            ("max_length", count(self.max_length), 1.0, 2048.0),
             ("iterations", count(self.iterations), 1.0, 100.0),
             ("hidden", count(self.hidden), 1.0, 4096.0),
             ("candidates", count(self.candidates), 1.0, 1e6),

@@ -1,5 +1,8 @@
 //! A blend: each part chooses its own settings, and then the parts' weights are chosen on the same validation rows.
 
+use std::ops::RangeInclusive;
+
+use gnn_data::SplitMethod;
 use gnn_graph::{Item, Pattern, User};
 use gnn_kernels::TopK;
 use gnn_recommend::{Blend, CohortScores, Scorer, Shortlist, Trees};
@@ -15,6 +18,9 @@ use crate::{Error, Job};
 
 /// The weights are whole numbers of these parts of 1.
 const UNITS: u32 = 20;
+const SEQUENCE_PART: &str = "sasrec";
+/// With fewer interactions it has too little to learn from, and with more it takes too long.
+const SEQUENCE_ROWS: RangeInclusive<usize> = 50_000..=2_000_000;
 
 /// A user's shortlist and held-out items.
 type Case<'a> = (Shortlist, &'a [Item]);
@@ -29,7 +35,10 @@ pub(crate) struct Mixture {
 impl Mixture {
     pub fn choose(session: &mut Session, rows: &Validation, fits: u64) -> Result<Self, Error> {
         let (mut parts, mut scorers) = (Vec::new(), Vec::new());
-        for job in session.job.parts()? {
+        let optional = sequence_part(session.job, rows)?;
+        let required = session.job.parts()?;
+        let count = required.len();
+        for job in required.into_iter().chain(optional) {
             let plan =
                 session.as_part(&job, |session| Plan::choose(session, Some(rows), fits, Some(&mut scorers)));
             match plan {
@@ -41,6 +50,13 @@ impl Mixture {
         if !session.stopped {
             session.observer.note("blend: choosing the weights on validation rows");
             cases = shortlists(&scorers, &parts, rows)?;
+        }
+        if parts.len() > count && best_shares(parts.len(), |shares| quality(&cases, shares))[count] == 0 {
+            session
+                .observer
+                .note(&format!("auto: {SEQUENCE_PART} adds nothing on validation rows, so it is left out"));
+            parts.truncate(count);
+            scorers.truncate(count);
         }
         let shares = shares_for(session.job, parts.len(), &cases);
         let settings = settings_of(&parts);
@@ -136,6 +152,18 @@ impl Mixture {
         };
         Ok(Fitted { scorer, weights, aspects: None, settings: described, epochs, steps, skipped_users })
     }
+}
+
+/// The further part of an `auto` that is judged by each user's next item. A next basket has no order to learn from.
+fn sequence_part(job: &Job, rows: &Validation) -> Result<Option<Job>, Error> {
+    let held_out: usize = rows.cases().map(|case| case.1.len()).sum();
+    let suits = job.kind.tries_ranker()
+        && !job.settings.given().contains_key("parts")
+        && job.splitting().0 == SplitMethod::LeaveLast
+        && 2 * held_out < 3 * rows.cases().count()
+        && SEQUENCE_ROWS.contains(&rows.train().entries());
+    let part = job.for_model(job.kind.sibling(SEQUENCE_PART)?);
+    Ok(suits.then_some(Job { checkpoint: None, ..part }))
 }
 
 /// The best for these cases, or equal ones for none.

@@ -323,6 +323,7 @@ impl Training {
             {
                 steps
             }
+            Length::Fixed { .. } if trainer.reads_sequences() => 10 * trainer.steps_per_epoch().max(10),
             Length::Fixed { .. } if trainer.objective() == Loss::Bpr => 500,
             Length::Fixed { .. } if trainer.settings().given().contains_key("temperature") => 48,
             Length::Fixed { .. } => 200,

@@ -4,7 +4,9 @@ use std::sync::{PoisonError, RwLock};
 
 use gnn_embed::recommenders::{als, baselines, ease, filters, item_knn, recent_ease, transitions};
 use gnn_models::Encoder;
-use gnn_models::recommenders::{disenhan, fmg, gcmc, han, lightgcn, magnn, mcrec, neuacf, neumf, ngcf, sage};
+use gnn_models::recommenders::{
+    disenhan, fmg, gcmc, han, lightgcn, magnn, mcrec, neuacf, neumf, ngcf, sage, sasrec,
+};
 use gnn_recommend::{Estimator, Hyperparameter, Traits};
 
 use crate::Error;
@@ -89,6 +91,7 @@ impl ModelKind {
         Self::classical::<baselines::RecentlyPopular>(),
         Self::classical::<transitions::Transitions>(),
         Self::classical::<recent_ease::RecentEase>(),
+        Self::neural(&sasrec::SASREC),
         Self {
             name: "auto",
             summary: "for data with times or an order: a ranker over lightgcn, trends, order and repeats",
@@ -232,7 +235,8 @@ impl ModelKind {
         match self.method {
             Method::Classical(model) => model.traits,
             Method::Neural(encoder) => {
-                Traits { scores_by_vectors: encoder.scores_by_vectors(), ..Traits::USUAL }
+                let usual = if encoder.reads_sequences() { Traits::OF_TIME } else { Traits::USUAL };
+                Traits { scores_by_vectors: encoder.scores_by_vectors(), ..usual }
             }
             Method::Blend { tries_ranker: true } => Traits { scores_by_vectors: true, ..Traits::OF_TIME },
             Method::Blend { .. } | Method::Rating(_) | Method::RatingBlend => Traits::USUAL,

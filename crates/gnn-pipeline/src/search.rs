@@ -40,6 +40,7 @@ pub(crate) struct EarlyStopping {
 impl EarlyStopping {
     pub fn of(trainer: &Trainer) -> Self {
         let (least, patience, usual, most): (u64, _, _, _) = match trainer.objective() {
+            _ if trainer.reads_sequences() => (100, 3, 12, 100),
             Loss::Bpr => (100, 20, 100, 1000),
             Loss::Softmax if trainer.settings().given().contains_key("temperature") => (16, 2, 10, 40),
             _ => (48, 3, 12, 100),
@@ -121,10 +122,10 @@ pub(crate) fn search(
     let goes_on = !session.stopped && !session.deadline.has_passed();
     if let Some(start) = default("popularity").filter(|_| is_open("popularity") && goes_on) {
         let trainer = session.trainer(BEST, &chosen, rows.train(), Some(&best))?;
-        let recommender = trainer.recommender()?;
+        let scorer = trainer.scorer()?;
         let at = |step: i32| (100.0 * (start + POPULARITY_STEP * f64::from(step))).round() / 100.0;
         let step = climb(|step| {
-            rows.score(&trainer.with_popularity(&recommender, at(step))?.into(), &chosen, session.job.backend)
+            rows.score(&trainer.with_popularity(&scorer, at(step))?, &chosen, session.job.backend)
         })?;
         chosen = chosen.popularity(at(step));
     }
@@ -211,7 +212,10 @@ impl Search<'_, '_> {
             .given()
             .get("temperature")
             .and_then(|start| start.as_f64());
-        let Some(start) = start.filter(|_| !self.settings.given().contains_key("temperature")) else {
+        // A short training says little about a transformer's.
+        let is_open =
+            !self.settings.given().contains_key("temperature") && !self.session.job.reads_sequences();
+        let Some(start) = start.filter(|_| is_open) else {
             return Ok(start);
         };
         let at = |step: i32| (1000.0 * start * TEMPERATURE_FACTOR.powi(step)).round() / 1000.0;

@@ -7,7 +7,7 @@ use gnn_data::{InteractionWeighting, Interactions};
 use gnn_graph::{Pattern, Seed};
 use gnn_kernels::release_free_memory;
 use gnn_models::{Settings, Snapshot, Trainer};
-use gnn_recommend::{Clock, TrainingData};
+use gnn_recommend::{Clock, Sequences, TrainingData};
 
 use crate::checkpoint::Checkpoint;
 use crate::deadline::Deadline;
@@ -123,9 +123,15 @@ impl<'a> Session<'a> {
     ) -> Result<Trainer<'r>, Error> {
         let (weights, seed) = (self.weights(), self.seed.named("training"));
         let side = self.training_set.graph_beside(self.job, rows);
-        let mut trainer =
-            Trainer::typed(settings, rows, weights.as_deref(), side.as_deref(), seed, self.job.backend)
-                .map_err(Error::of_settings)?;
+        let trainer = match self.values.as_ref().filter(|_| self.job.kind.traits().reads_sequences) {
+            Some(values) => {
+                Trainer::sequential(settings, rows, Sequences::of(values), seed, self.job.backend)
+            }
+            None => {
+                Trainer::typed(settings, rows, weights.as_deref(), side.as_deref(), seed, self.job.backend)
+            }
+        };
+        let mut trainer = trainer.map_err(Error::of_settings)?;
         if let Some(values) = self.values.as_ref().filter(|_| self.job.follows_trend) {
             let values = &*values.timed();
             trainer.follow_demand(Clock::new(values).demand(values, TREND));

@@ -31,6 +31,9 @@ pub struct Standings {
     /// Whether hardly any user comes back, so that the new users count most.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sessions: bool,
+    /// Whether each of the new users is one prefix of a history.
+    #[serde(skip)]
+    pub every_prefix: bool,
 }
 
 /// The quality of a model and of the baselines for the same users.
@@ -97,6 +100,19 @@ impl Standings {
         let (first, standings) =
             Judge::new(rows, protocol, is_later)?.standings(model.name(), model.trained(), &cohorts)?;
         Ok((first.model, Self { sessions: are_sessions(&cohorts), ..standings }))
+    }
+
+    /// The same where [every prefix](Cohort::of_prefixes) of the test histories counts as a new user.
+    pub fn of_prefixes(
+        model: &Model,
+        test: &Dataset,
+        protocol: &Protocol,
+    ) -> Result<(Evaluation, Self), Error> {
+        let (protocol, rows) = (protocol.for_model(model), model.interactions());
+        let cohort = Cohort::of_prefixes(test, model.items(), rows.pattern(), protocol.repeats())?;
+        let (first, standings) =
+            Judge::new(rows, protocol, true)?.standings(model.name(), model.trained(), &[cohort])?;
+        Ok((first.model, Self { every_prefix: true, ..standings }))
     }
 }
 

@@ -51,6 +51,23 @@ impl Cohort {
         Self::of_first_clicks(later.interactions(), is_new, items, learnt, grouping)
     }
 
+    /// A new user for every [prefix](Interactions::prefixes) of the histories in `test`, whose next row or order is held out. With
+    /// `repeat`, that may be an item of the prefix.
+    pub fn of_prefixes(test: &Dataset, items: &IdMap, learnt: &Pattern, repeat: bool) -> Result<Self, Error> {
+        let (prefixes, next) = test.interactions().prefixes()?;
+        let is_known = Vec::from_iter(learnt.column_counts().into_iter().map(|users| users > 0));
+        let own = Vec::from_iter(
+            test.items().iter().map(|id| items.index(id).filter(|&item| is_known[item as usize])),
+        );
+        let users = Vec::from_iter((0..next.rows() as u32).map(Some));
+        let histories = prefixes.renumbered(&users, &own, (users.len(), learnt.columns()));
+        let index = |item: u32| own[item as usize];
+        let held_out =
+            HeldOut::translated(&next, histories.pattern(), &is_known, Some, index, |_, _| move |_| repeat);
+        let cohort = Self::from(held_out.hiding(histories.disliked()));
+        Ok(Self { histories: Some(histories.into()), ..cohort })
+    }
+
     fn of_first_clicks(
         later: &Interactions,
         is_new: impl Fn(usize) -> bool,

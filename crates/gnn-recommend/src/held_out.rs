@@ -81,7 +81,7 @@ impl HeldOut {
     }
 
     /// `repeats` gives, for a row and its user, whether a column is a new repeat.
-    fn translated<F: Fn(u32) -> bool>(
+    pub(crate) fn translated<F: Fn(u32) -> bool>(
         rows: &Pattern,
         seen: &Pattern,
         described: &[bool],

@@ -44,6 +44,7 @@ mod repeats;
 mod request;
 mod scorers;
 mod selection;
+mod sequences;
 mod side_file;
 mod similar;
 mod table;
@@ -72,9 +73,10 @@ pub use repeats::{Intervals, Repeats};
 pub use request::{ListOptions, Query, Request};
 pub use scorers::{
     Blend, Candidates, DistanceScorer, GraphFilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer,
-    PageRankScorer, PairMlp, Ranker, ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter, Shortlist,
-    StoredScorer, Tree, Trees, TrendScorer,
+    PageRankScorer, PairMlp, Ranker, ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter,
+    SequenceNetwork, SequenceScorer, Shortlist, StoredScorer, Tree, Trees, TrendScorer,
 };
 pub use selection::ItemMask;
+pub use sequences::{Event, Sequences};
 pub use table::Table;
 pub use trained::{CohortScores, Trained};

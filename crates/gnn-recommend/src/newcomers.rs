@@ -22,6 +22,8 @@ use crate::{Error, Evaluation, Filter, HeldOut, HistoryExplanation, List, Model,
 pub struct NewUsers<'a> {
     model: &'a Model,
     rows: Interactions,
+    /// The same pairs in their order, unless `rows` has that.
+    timeline: Option<Interactions>,
     touched: LazyCache<Pattern>,
     folded: FoldedIn<'a>,
 }
@@ -34,7 +36,7 @@ impl Model {
         let timeline =
             Interactions::of_sequences(&Vec::from_iter(histories.iter().map(known)), self.items.len());
         // An item that is given twice weighs as one that is given once.
-        self.newcomers_with(Interactions::new(timeline.pattern().clone()), Some(&timeline))
+        self.newcomers_with(Interactions::new(timeline.pattern().clone()), Some(timeline))
     }
 
     /// The users of `data`, with the items that the model knows. Their rows are weighted as its own were, by amount and by age.
@@ -60,10 +62,11 @@ impl Model {
     fn newcomers_with(
         &self,
         rows: Interactions,
-        timeline: Option<&Interactions>,
+        timeline: Option<Interactions>,
     ) -> Result<NewUsers<'_>, Error> {
-        let folded = FoldedIn::new(self.trained(), self.fold_ins()?, &rows, timeline.unwrap_or(&rows))?;
-        Ok(NewUsers { model: self, folded, rows, touched: LazyCache::default() })
+        let folded =
+            FoldedIn::new(self.trained(), self.fold_ins()?, &rows, timeline.as_ref().unwrap_or(&rows))?;
+        Ok(NewUsers { model: self, folded, rows, timeline, touched: LazyCache::default() })
     }
 }
 
@@ -90,7 +93,8 @@ impl NewUsers<'_> {
             self.has_history(user),
             "the history has no item that the model knows, so it explains nothing",
         )?;
-        self.model.split_score(self.folded.recommender(), &self.folded.parts(), &self.rows, user, item, most)
+        let rows = [&self.rows, self.timeline.as_ref().unwrap_or(&self.rows)];
+        self.model.split_score(self.folded.recommender(), &self.folded.parts(), rows, user, item, most)
     }
 
     /// As [`Model::evaluate`], where `users` are the ids of these. One without a history counts as unknown.

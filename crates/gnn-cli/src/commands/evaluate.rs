@@ -27,6 +27,9 @@ pub struct Evaluate {
     /// Take the users of this file of interactions as new, and judge their lists
     #[arg(long, value_name = "FILE")]
     histories: Option<PathBuf>,
+    /// Take the test users as new, and predict each of their rows from all before it
+    #[arg(long, conflicts_with_all = ["histories", "per_user"])]
+    every_prefix: bool,
     /// Let touching an item again count (default for a model trained with --repeat)
     #[arg(long)]
     repeat: bool,
@@ -49,7 +52,8 @@ impl Evaluate {
         )?;
         self.per_user.iter().try_for_each(|path| TableWriter::check_for(path, &["user", "held_out"]))?;
         let model = Model::load(&self.model)?;
-        let is_about_lists = self.judging.is_given() || self.repeat || self.histories.is_some();
+        let is_about_lists =
+            self.judging.is_given() || self.repeat || self.every_prefix || self.histories.is_some();
         if model.rating_scale().is_some() && !is_about_lists {
             return self.of_ratings(&model, common);
         }
@@ -59,7 +63,10 @@ impl Evaluate {
             protocol.for_model(&model)
         };
         let reader = self.reading.reader(&model)?;
-        let test = reader.test(&source(&self.test)?, &mut console)?;
+        let test = match self.every_prefix {
+            true => reader.interactions(&source(&self.test)?, &mut console)?,
+            false => reader.test(&source(&self.test)?, &mut console)?,
+        };
         let histories = match &self.histories {
             Some(path) => Some(reader.interactions(&source(path)?, &mut console)?),
             None => None,
@@ -68,6 +75,7 @@ impl Evaluate {
             Some(data) => {
                 (model.newcomers_of(data)?.evaluate(data.users(), &test, &protocol)?, Standings::default())
             }
+            None if self.every_prefix => Standings::of_prefixes(&model, &test, &protocol)?,
             None => Standings::of(&model, &test, &protocol)?,
         };
         if let Some(path) = &self.per_user {
@@ -82,7 +90,8 @@ impl Evaluate {
         let of_sessions = standings.main().filter(|_| standings.sessions).map(|new| &new.metrics);
         if common.json {
             // The groups go by the model's own users.
-            let groups = histories.is_none().then(|| Group::of(&evaluation, model.interactions().pattern()));
+            let groups = (histories.is_none() && !self.every_prefix)
+                .then(|| Group::of(&evaluation, model.interactions().pattern()));
             let [by_activity, by_popularity] = groups.unwrap_or_default();
             return console.print_json(&json!({
                 "model": model.name(),

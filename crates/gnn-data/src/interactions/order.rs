@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use gnn_graph::{Item, User};
+use gnn_graph::{Item, Pattern, User};
 
 use super::{Feedback, Interactions, Moment, Row, Shape};
+use crate::{Error, grouped};
 
 const DAY: i64 = 86_400;
+/// The rows of all prefixes together, which grow with the square of a history's length.
+const MOST_PREFIX_ROWS: usize = 50_000_000;
 
 impl Interactions {
     /// Users who have liked these items in this order. Each has to be one of so many `items`.
@@ -67,14 +70,53 @@ impl Interactions {
             return Cow::Borrowed(self);
         }
         let shape = Shape { earliest: Some(i64::MIN + 1), ..self.shape() };
-        let go_together = |one: &Row, next: &Row| {
-            one.order != 0 && one.order == next.order && !self.feedback.orders_are_users
-        };
         Cow::Owned(Self::of_histories(shape, true, |user, history| {
             self.history(user, &mut history.rows);
-            for (back, visit) in (0..).zip(history.rows.chunk_by_mut(go_together).rev()) {
+            for (back, visit) in
+                (0..).zip(history.rows.chunk_by_mut(|one, next| self.share_an_order(one, next)).rev())
+            {
                 visit.iter_mut().for_each(|row| row.time = Moment::at(-back * DAY));
             }
         }))
+    }
+
+    /// A user for each of its users' orders, or else rows, but their first: the rows before it, and the items that it likes.
+    pub fn prefixes(&self) -> Result<(Self, Pattern), Error> {
+        let (mut prefixes, mut next) = (Vec::new(), Vec::new());
+        self.for_each_history(|user, rows| {
+            let mut length = 0;
+            for step in rows.chunk_by(|one, next| self.share_an_order(one, next)) {
+                let is_liked =
+                    |row: &&Row| self.feedback.likes(row) && self.pattern.contains(user as u32, row.item);
+                if length > 0 && step.iter().any(|row| is_liked(&row)) {
+                    next.extend(step.iter().filter(is_liked).map(|row| (prefixes.len() as u32, row.item)));
+                    prefixes.push((user, length));
+                }
+                length += step.len();
+            }
+        });
+        let problem = if !self.is_sequential() {
+            "needs times or `ordered`".into()
+        } else if prefixes.is_empty() {
+            "needs a user with two or more orders or rows".into()
+        } else if prefixes.iter().map(|prefix| prefix.1).sum::<usize>() > MOST_PREFIX_ROWS {
+            format!(
+                "takes prefixes of at most {} rows in all; test on fewer or shorter histories",
+                grouped(MOST_PREFIX_ROWS)
+            )
+        } else {
+            let shape = Shape { users: prefixes.len(), ..self.shape() };
+            let histories = Self::of_histories(shape, true, |at, history| {
+                self.history(prefixes[at].0, &mut history.rows);
+                history.rows.truncate(prefixes[at].1);
+            });
+            let next = Pattern::from_pairs((shape.users, shape.items), next.into_iter());
+            return Ok((histories, next.expect("they are its own items")));
+        };
+        Err(Error::setting("every_prefix", problem))
+    }
+
+    fn share_an_order(&self, one: &Row, next: &Row) -> bool {
+        one.order != 0 && one.order == next.order && !self.feedback.orders_are_users
     }
 }

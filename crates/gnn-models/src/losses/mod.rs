@@ -3,6 +3,7 @@
 //! Users are nodes 0..users and items follow. Draws depend on the seed, the epoch, the step and the [`SamplerState`] alone.
 
 pub(crate) mod contrast;
+mod next_item;
 mod pairwise;
 mod sampled;
 mod sampler_state;
@@ -14,6 +15,8 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 use gnn_graph::Seed;
 use gnn_kernels::Rows;
+use gnn_recommend::Sequences;
+pub(crate) use next_item::NextItem;
 pub(crate) use sampler_state::SamplerState;
 pub(crate) use softmax::group_size;
 pub(crate) use source::Source;
@@ -28,6 +31,8 @@ type Evaluator = Box<dyn FnOnce(Tensor<2>, Option<&dyn PairNetwork>) -> Tensor<1
 pub(crate) struct Batch {
     /// The nodes whose vectors the loss needs.
     pub rows: Arc<Rows>,
+    /// For a model of sequences, its inputs. Their items are positions among the rows, and a vector for each input comes before those.
+    pub sequences: Option<Sequences>,
     /// Each example's user and item, as positions among those.
     pub pairs: Vec<[u32; 2]>,
     pub loss: Evaluator,

@@ -89,6 +89,7 @@ impl Sampler for Pairwise<'_> {
         rows.renumber(negatives);
         examples.nodes = rows.members().to_vec();
         Some(Batch {
+            sequences: None,
             rows: Arc::new(rows),
             pairs: examples.pairs.clone(),
             loss: Box::new(move |vectors, network| {

@@ -3,7 +3,6 @@ use std::sync::Arc;
 use gnn_graph::{Random, Seed};
 use gnn_kernels::scattered_room;
 use gnn_kernels::{Contrast, Rows};
-use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
@@ -65,13 +64,6 @@ impl<'a> Softmax<'a> {
         pairs
     }
 
-    /// One draw from each equal slice of the total weight, which varies less than independent draws.
-    fn draw_negatives(&self, pairs: &[[u32; 2]], random: &mut Random, items: &mut Vec<u32>) {
-        let count = self.config.train_negatives;
-        let share = |slice: usize| (slice as f64 + f64::from(random.random::<f32>())) / count as f64;
-        items.extend((0..count).map(share).map(|share| self.source.item_at(share, pairs)));
-    }
-
     /// The first of the pairs, each with a hard negative of its own.
     fn draw_hard(
         &self,
@@ -111,7 +103,8 @@ impl Sampler for Softmax<'_> {
             .count();
 
         let (group_size, mut negatives, random) = (group_size(users), Vec::new(), &mut seed.random());
-        (0..users.div_ceil(group_size)).for_each(|_| self.draw_negatives(&pairs, random, &mut negatives));
+        (0..users.div_ceil(group_size))
+            .for_each(|_| self.source.draw_spread(config.train_negatives, &pairs, random, &mut negatives));
         let mut hard = self.draw_hard(&pairs, config.hard_share_in(epoch), sampler_state, random);
 
         let items = pairs.iter_mut().chain(&mut hard.pairs).map(|pair| &mut pair[1]);
@@ -129,6 +122,7 @@ impl Sampler for Softmax<'_> {
         let hard_share = hard.pairs.len() as f64 / pairs.len() as f64;
         Some(Batch {
             rows: Arc::new(rows),
+            sequences: None,
             pairs,
             loss: Box::new(move |vectors, _| {
                 let temperature = config.temperature as f32;

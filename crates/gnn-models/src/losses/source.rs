@@ -101,6 +101,12 @@ impl<'a> Source<'a> {
         first + totals[first as usize..last as usize].partition_point(|&total| total <= point) as u32
     }
 
+    /// Appends a negative from each of so many equal slices of the total weight, which varies less than independent draws.
+    pub fn draw_spread(&self, count: usize, batch: &[[u32; 2]], random: &mut Random, items: &mut Vec<u32>) {
+        let share = |slice: usize| (slice as f64 + f64::from(random.random::<f32>())) / count as f64;
+        items.extend((0..count).map(share).map(|share| self.item_at(share, batch)));
+    }
+
     /// A negative that the user has not touched, if there is one.
     pub fn unseen(&self, user: u32, batch: &[[u32; 2]], random: &mut Random) -> Option<u32> {
         let attempts =

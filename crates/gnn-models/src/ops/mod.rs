@@ -21,6 +21,8 @@ mod normalise;
 #[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod route;
 mod rows;
+#[cfg_attr(feature = "ndarray", allow(deprecated))]
+mod transform;
 
 use std::sync::Arc;
 
@@ -40,6 +42,7 @@ pub use normalise::batch_norm;
 pub use route::Route;
 pub(crate) use rows::{runs, square};
 pub use rows::{select, selection, squared_lengths, unit_rows};
+pub use transform::Transform;
 
 /// The arguments of [`propagate`].
 #[derive(Clone, Debug)]

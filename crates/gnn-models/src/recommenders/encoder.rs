@@ -11,16 +11,13 @@ use crate::training::Sizes;
 use crate::{Backend, Error, Loss, Settings};
 
 /// The settings of every model, with the options of training.
-const OF_TRAINING: &[&str] = &[
-    "dim",
+const OF_TRAINING: &[&str] =
+    &["dim", "batch", "lr", "l2", "train_negatives", "sampling", "epochs", "checkpoint"];
+/// Those of a model that learns from pairs of a user and an item, and not from sequences.
+const OF_PAIRS: &[&str] = &[
     "loss",
-    "batch",
-    "lr",
-    "l2",
     "weighted",
     "decay",
-    "train_negatives",
-    "sampling",
     "hard_negatives",
     "hard_share",
     "hard_epochs",
@@ -29,11 +26,9 @@ const OF_TRAINING: &[&str] = &[
     "contrast",
     "contrast_noise",
     "contrast_temperature",
-    "epochs",
-    "checkpoint",
 ];
 /// Those of a model that leaves it to the loss how two embeddings are compared.
-const OF_VECTORS: &[&str] = &["temperature", "popularity", "distance"];
+const OF_VECTORS: &[&str] = &["temperature", "popularity"];
 
 /// The bytes of a batch's gradient, of its negatives, and of what else its loss holds.
 type BatchMemory = (u64, u64, u64);
@@ -95,6 +90,8 @@ pub(crate) enum GraphUse {
     Typed,
     /// For messages by relation, among which it must not find a training pair.
     Messages,
+    /// Not at all: it reads each user's events in their order, and has embeddings only for the items.
+    Sequences,
 }
 
 /// What a model is built from.
@@ -140,7 +137,14 @@ impl Encoder {
     /// Whether it has this setting or option.
     pub fn has(&self, setting: &str) -> bool {
         let of_vectors = if self.scores_by_vectors() { OF_VECTORS } else { &[] };
-        [OF_TRAINING, of_vectors, self.settings].iter().any(|names| names.contains(&setting))
+        let of_pairs = if self.reads_sequences() { &[] } else { OF_PAIRS };
+        [OF_TRAINING, of_pairs, of_vectors, self.settings].iter().any(|names| names.contains(&setting))
+            || (setting == "distance" && self.scores_by_vectors() && !self.reads_sequences())
+    }
+
+    /// Whether it learns from [sequences](crate::Trainer::sequential).
+    pub fn reads_sequences(&self) -> bool {
+        self.graph == GraphUse::Sequences
     }
 
     /// Whether it ranks by the inner product or the distance that its loss uses, as approximate search needs.

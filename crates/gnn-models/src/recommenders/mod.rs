@@ -13,6 +13,7 @@ pub mod neumf;
 pub mod ngcf;
 pub(crate) mod paths;
 pub mod sage;
+pub mod sasrec;
 mod typed;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ pub use encoder::{Encoder, Layers};
 use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Pattern, Seed};
 use gnn_kernels::Rows;
-use gnn_recommend::{Aspects, Scorer};
+use gnn_recommend::{Aspects, Scorer, SequenceNetwork, Sequences};
 
 use crate::layers::Noise;
 use crate::ops::{SparseMatrix, penalise_rows};
@@ -40,6 +41,8 @@ pub(crate) struct Pass<'a> {
     pub typed: Option<&'a RelationGraph>,
     /// The nodes whose vectors are needed.
     pub rows: &'a Arc<Rows>,
+    /// For a model of sequences in training, the inputs whose vectors come before those of the rows.
+    pub sequences: Option<&'a Sequences>,
     /// Each use of a row of the table costs half of this times its squared length.
     pub l2: f32,
     /// The source of dropout and noise in training.
@@ -92,6 +95,11 @@ pub(crate) trait Encode: Module + 'static {
         None
     }
 
+    /// What makes a user's vector from their events, if the table has only items.
+    fn sequence_network(&self) -> Option<Result<SequenceNetwork, Error>> {
+        None
+    }
+
     /// What explains its scores, from a pass over all nodes.
     fn aspects(&self, _pass: Pass) -> Option<Result<Aspects, Error>> {
         None
@@ -113,6 +121,7 @@ pub(crate) trait Model: Send {
     fn vectors(&self, pass: Pass) -> Tensor<2>;
     fn noisy_views(&self, pass: Pass, size: f32) -> Option<[Tensor<2>; 2]>;
     fn network(&self) -> Option<&dyn PairNetwork>;
+    fn reader(&self) -> Option<Result<SequenceNetwork, Error>>;
     fn reasons(&self, pass: Pass) -> Option<Result<Aspects, Error>>;
     fn without_gradients(&self) -> Box<dyn Model>;
     fn updated(
@@ -138,6 +147,10 @@ impl<M: Encode> Model for M {
 
     fn network(&self) -> Option<&dyn PairNetwork> {
         self.pair_network()
+    }
+
+    fn reader(&self) -> Option<Result<SequenceNetwork, Error>> {
+        self.sequence_network()
     }
 
     fn reasons(&self, pass: Pass) -> Option<Result<Aspects, Error>> {

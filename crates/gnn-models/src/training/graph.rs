@@ -9,7 +9,7 @@ use crate::ops::SparseMatrix;
 use crate::recommenders::GraphUse;
 
 pub(super) struct TrainingGraph {
-    /// Â, which has no edges for a model of typed graphs.
+    /// Â, which has no edges for a model of typed graphs or of sequences.
     pub whole: SparseMatrix,
     /// For such a model, and for one that was given relations.
     pub typed: Option<RelationGraph>,
@@ -27,16 +27,14 @@ impl TrainingGraph {
     ) -> Result<Self, SparseError> {
         let (typed, node_dropout) =
             (side.map(|side| side.with_interactions(seen.clone())), config.node_dropout);
-        if config.encoder.graph != GraphUse::Matrix {
+        let empty =
+            |nodes| Csr::from_triplets((nodes, nodes), std::iter::empty()).map(SparseMatrix::symmetric);
+        if config.encoder.reads_sequences() {
+            return Ok(Self { whole: empty(seen.columns())?, typed: None, node_dropout, raw: None });
+        } else if config.encoder.graph != GraphUse::Matrix {
             let typed = typed.unwrap_or_else(|| RelationGraph::new(seen));
             let typed = typed.with_weights(weights.map(<[f32]>::to_vec));
-            let empty = Csr::from_triplets((typed.nodes(), typed.nodes()), std::iter::empty())?;
-            return Ok(Self {
-                whole: SparseMatrix::symmetric(empty),
-                typed: Some(typed),
-                node_dropout,
-                raw: None,
-            });
+            return Ok(Self { whole: empty(typed.nodes())?, typed: Some(typed), node_dropout, raw: None });
         }
         let raw = || {
             let own = Csr::on(seen, weights.map(<[f32]>::to_vec)).both_ways();

@@ -15,7 +15,10 @@ const LARGE_TABLE: usize = 1 << 25;
 /// Whether Adam keeps its moments in 16 bits each. Only the softmax's decay quickly enough for that.
 pub(super) fn packs_moments(config: &ResolvedConfig, seen: &Pattern, backend: Backend) -> bool {
     let numbers = (seen.rows() + seen.columns()) * config.dim;
-    backend == Backend::Flex && config.shares_negatives() && numbers > LARGE_TABLE
+    backend == Backend::Flex
+        && config.shares_negatives()
+        && !config.encoder.reads_sequences()
+        && numbers > LARGE_TABLE
 }
 
 /// What a model's memory follows.
@@ -59,7 +62,8 @@ impl Footprint {
         let [users, items, rows] = [seen.rows(), seen.columns(), seen.entries()].map(|count| count as u64);
         let (examples, row_bytes) =
             (rows.min(config.batch as u64), 4 * config.width().next_multiple_of(4) as u64);
-        let nodes = side.map_or(users + items, |side| side.nodes() as u64);
+        let own = if config.encoder.reads_sequences() { items } else { users + items };
+        let nodes = side.map_or(own, |side| side.nodes() as u64);
         let edges = rows
             + side
                 .iter()

@@ -12,7 +12,7 @@ use burn::tensor::Tensor;
 use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Pattern, Seed};
 use gnn_kernels::{BufferReuse, Rows};
-use gnn_recommend::{Aspects, DotProduct, PageRankScorer, Scorer, Table};
+use gnn_recommend::{Aspects, DotProduct, Event, PageRankScorer, Scorer, SequenceScorer, Sequences, Table};
 
 pub(crate) use adam::Adam;
 use graph::TrainingGraph;
@@ -22,7 +22,7 @@ pub use weights::Weights;
 pub(crate) use weights::{export, import, normal_table, to_table};
 
 use crate::config::ResolvedConfig;
-use crate::losses::{Batch, Sampler, SamplerState, Source, contrast, sampler};
+use crate::losses::{Batch, NextItem, Sampler, SamplerState, Source, contrast, sampler};
 use crate::recommenders::{Build, GraphUse, Model, Pass, paths};
 use crate::{Backend, Error, HardNegatives, Loss, Settings, scoring};
 
@@ -60,6 +60,9 @@ pub struct Trainer<'a> {
     config: ResolvedConfig,
     seed: Seed,
     seen: &'a Pattern,
+    sequences: Option<Arc<Sequences>>,
+    /// The examples of an epoch.
+    examples: usize,
     graph: TrainingGraph,
     /// The items that relations tell of.
     described: Vec<bool>,
@@ -107,7 +110,43 @@ impl<'a> Trainer<'a> {
         seed: Seed,
         backend: Backend,
     ) -> Result<Self, Error> {
+        Self::of_parts(settings, seen, weights, side, None, seed, backend)
+    }
+
+    /// For a model that [reads sequences](crate::Encoder::reads_sequences), of which there is one for each row of `seen`.
+    pub fn sequential(
+        settings: &Settings,
+        seen: &'a Pattern,
+        sequences: Sequences,
+        seed: Seed,
+        backend: Backend,
+    ) -> Result<Self, Error> {
+        let is_own =
+            |(user, events): (u32, &[Event])| events.iter().all(|event| seen.contains(user, event.item));
+        if sequences.iter().len() != seen.rows() || !(0..).zip(sequences.iter()).all(is_own) {
+            return Err(Error::setting("encoder", "needs the sequences of the rows that it learns from"));
+        } else if sequences.transitions() == 0 {
+            return Err(Error::setting(
+                "model",
+                "needs a user with two or more training rows, to learn what follows what",
+            ));
+        }
+        Self::of_parts(settings, seen, None, None, Some(sequences.into()), seed, backend)
+    }
+
+    fn of_parts(
+        settings: &Settings,
+        seen: &'a Pattern,
+        weights: Option<&[f32]>,
+        side: Option<&RelationGraph>,
+        sequences: Option<Arc<Sequences>>,
+        seed: Seed,
+        backend: Backend,
+    ) -> Result<Self, Error> {
         Self::footprint(settings, seen, side, backend)?;
+        if settings.encoder.reads_sequences() != sequences.is_some() {
+            return Err(Error::setting("encoder", "names a model that needs another kind of trainer"));
+        }
         let is_usable = |weight: &f32| (1e-15..1e15).contains(weight);
         if weights.is_some_and(|weights| weights.len() != seen.entries() || !weights.iter().all(is_usable)) {
             return Err(Error::setting("weighted", "needs a weight between 1e-15 and 1e15 for each row"));
@@ -130,7 +169,12 @@ impl<'a> Trainer<'a> {
         })?;
         Ok(Self {
             settings: settings.for_rows(seen)?,
-            sampler: Some(sampler(&config, source, seed.named("batches"))),
+            sampler: Some(match sequences.clone() {
+                Some(sequences) => Box::new(NextItem::new(&config, source, sequences, seed.named("batches"))),
+                None => sampler(&config, source, seed.named("batches")),
+            }),
+            examples: sequences.as_deref().map_or(seen.entries(), Sequences::transitions),
+            sequences,
             ahead: None,
             model: Some(model),
             described: side.map(RelationGraph::described_items).unwrap_or_default(),
@@ -181,6 +225,11 @@ impl<'a> Trainer<'a> {
         self.config.loss
     }
 
+    /// Whether it is a [sequential](Self::sequential) one.
+    pub fn reads_sequences(&self) -> bool {
+        self.sequences.is_some()
+    }
+
     /// The steps taken.
     pub fn steps(&self) -> u64 {
         self.steps
@@ -188,7 +237,7 @@ impl<'a> Trainer<'a> {
 
     /// The steps in one pass over the rows.
     pub fn steps_per_epoch(&self) -> u64 {
-        self.seen.entries().div_ceil(self.config.batch) as u64
+        self.examples.div_ceil(self.config.batch) as u64
     }
 
     /// The whole epochs done.
@@ -263,6 +312,11 @@ impl<'a> Trainer<'a> {
             return Err(self.diverged(self.epochs().max(1), self.loss.unwrap_or(f32::INFINITY)));
         }
         self.reuse.release();
+        if let Some((network, sequences)) = model.reader().zip(self.sequences.as_ref()) {
+            let (items, bias) =
+                (scoring::unit_rows(&vectors)?, scoring::bias(&self.config, &self.demand, &[]));
+            return Ok(SequenceScorer::new(network?, items, bias, sequences)?.into());
+        }
         match model.network().zip(copy) {
             Some((network, vectors)) => {
                 network.scorer(vectors, self.seen, scoring::bias(&self.config, &self.demand, &[]))
@@ -271,14 +325,19 @@ impl<'a> Trainer<'a> {
         }
     }
 
-    /// One of this trainer's recommenders with another value of the `popularity` setting, which costs no training.
-    pub fn with_popularity(&self, recommender: &DotProduct, popularity: f64) -> Result<DotProduct, Error> {
+    /// One of this trainer's scorers with another value of the `popularity` setting, which costs no training.
+    pub fn with_popularity(&self, scorer: &Scorer, popularity: f64) -> Result<Scorer, Error> {
+        let Some(tables) = scorer.recommender().as_dot_product() else { return Ok(scorer.clone()) };
         let bias = scoring::bias(
             &ResolvedConfig { popularity, ..self.config.clone() },
             &self.demand,
             &self.described,
         );
-        Ok(DotProduct::new(recommender.user_vectors().clone(), recommender.item_vectors().clone(), bias)?)
+        let tables = DotProduct::new(tables.user_vectors().clone(), tables.item_vectors().clone(), bias)?;
+        Ok(match scorer.downcast::<SequenceScorer>() {
+            Some(own) => own.with_tables(tables).into(),
+            None => tables.into(),
+        })
     }
 
     /// What explains the scores, for a model that has it.
@@ -325,9 +384,10 @@ impl<'a> Trainer<'a> {
         self.model.as_deref().expect("the model is back after every update")
     }
 
-    /// The model outside training, and its vector for every user and item.
+    /// The model outside training, and its vector for every user and item that has one.
     fn everyone(&self) -> (Box<dyn Model>, Tensor<2>) {
-        self.outside_training(self.seen.rows() + self.seen.columns(), |model, pass| model.vectors(pass))
+        let nodes = self.graph.nodes().min(self.seen.rows() + self.seen.columns());
+        self.outside_training(nodes, |model, pass| model.vectors(pass))
     }
 
     /// That model, and what `work` makes of it in a pass over the first `nodes`.
@@ -344,6 +404,7 @@ impl<'a> Trainer<'a> {
                 graph: &self.graph.whole,
                 typed: self.graph.typed.as_ref(),
                 rows: &rows,
+                sequences: None,
                 l2: 0.0,
                 noise: None,
             },
@@ -385,7 +446,7 @@ impl<'a> Trainer<'a> {
         self.model = model.map(|model| model.updated(&mut self.adam, gradients, lr, self.config.decays()));
     }
 
-    fn loss_of(&self, Batch { rows, pairs, loss }: Batch) -> Tensor<1> {
+    fn loss_of(&self, Batch { rows, sequences, pairs, loss }: Batch) -> Tensor<1> {
         let (Self { config, .. }, model, seed) =
             (self, self.model(), self.seed.named("noise").at(self.steps));
         let (graph, l2) = (self.graph.for_step(seed.named("nodes")), (config.l2 / pairs.len() as f64) as f32);
@@ -394,7 +455,8 @@ impl<'a> Trainer<'a> {
             .then(|| self.graph.typed_for_step(nodes, seed.named("nodes")))
             .flatten();
         let typed = typed.as_ref().or(self.graph.typed.as_ref());
-        let pass = Pass { graph: &graph, typed, rows: &rows, l2, noise: Some(seed) };
+        let pass =
+            Pass { graph: &graph, typed, rows: &rows, sequences: sequences.as_ref(), l2, noise: Some(seed) };
         if config.contrast == 0.0 {
             return loss(model.vectors(pass), model.network());
         }

@@ -31,7 +31,7 @@ fn graph() -> RelationGraph {
 
 type Aspects = Vec<Vec<f64>>;
 
-fn unit(values: Vec<f64>) -> Vec<f64> {
+pub fn unit(values: Vec<f64>) -> Vec<f64> {
     let length = (dot(&values, &values) + 1e-20).sqrt();
     values.iter().map(|value| value / length).collect()
 }
@@ -40,13 +40,13 @@ fn activated(values: &[f64], is_signed: bool) -> Vec<f64> {
     values.iter().map(|&value| if is_signed { value } else { value.max(0.0) }).collect()
 }
 
-fn softmax(scores: Vec<f64>) -> Vec<f64> {
+pub fn softmax(scores: Vec<f64>) -> Vec<f64> {
     let total: f64 = scores.iter().map(|score| score.exp()).sum();
     scores.iter().map(|score| score.exp() / total).collect()
 }
 
 /// The row times square number `at` of those that stand one above the other.
-fn times(row: &[f64], squares: &Dense, at: usize) -> Vec<f64> {
+pub fn times(row: &[f64], squares: &Dense, at: usize) -> Vec<f64> {
     let width = squares.width;
     (0..width)
         .map(|output| {

@@ -14,6 +14,7 @@ mod losses;
 mod meta_paths;
 mod products;
 mod recommenders;
+mod sasrec;
 mod top_k;
 mod training;
 mod updates;

@@ -35,8 +35,12 @@ pub(super) fn weights(
     let ids = [&training_set.users, &training_set.items]
         .into_iter()
         .chain(training_set.side.iter().flat_map(|side| &side.ids));
-    let sources =
+    let mut sources =
         Vec::from_iter(graph.types().iter().zip(ids).flat_map(|(name, ids)| old_rows(old, name, ids)));
+    // The table of a model of sequences has only the items.
+    let [skipped, old_skipped] =
+        if job.reads_sequences() { [training_set.users.len(), old.users().len()] } else { [0; 2] };
+    sources.iter_mut().for_each(|row| *row = row.and_then(|row| row.checked_sub(old_skipped)));
     let fits = |table: &Table| table.width() > 0 && sources.iter().flatten().all(|&row| row < table.rows());
     let table = weights
         .remove(TABLE)
@@ -44,7 +48,14 @@ pub(super) fn weights(
         .ok_or_else(|| Error::about("the model", "it has no weights to go on from; train anew"))?;
     let grown =
         grown(&table, &sources, graph, job.kind.encoder().is_some_and(|own| own.keeps_sides_apart), seed);
-    weights.insert(TABLE.into(), Table::new(grown.values().to_vec(), grown.rows(), grown.width())?);
+    weights.insert(
+        TABLE.into(),
+        Table::new(
+            grown.values()[skipped * grown.width()..].to_vec(),
+            grown.rows() - skipped,
+            grown.width(),
+        )?,
+    );
     Ok(weights)
 }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::remarks::remarks;
 use crate::error::require_id;
-use crate::{Error, Model, Ranker, Recommender};
+use crate::{Error, Model, Ranker, Recommender, SequenceScorer};
 
 /// A score by its sources. The parts of the whole history, `bias` and `rest` sum to it. It serialises as the object that
 /// `gnn explain --json` prints.
@@ -56,15 +56,16 @@ impl Model {
     ) -> Result<HistoryExplanation, Error> {
         require_id(user.index(), self.users.len())?;
         let parts = Vec::from_iter(self.scorer.parts().into_iter().map(|(part, _)| part.recommender()));
-        self.split_score(self.recommender(), &parts, &self.interactions, user, item, most)
+        self.split_score(self.recommender(), &parts, [&self.interactions; 2], user, item, most)
     }
 
-    /// `whole` and `rankers` give the scores of the model and of each of its parts for the users of `rows`.
+    /// `whole` and `rankers` give the scores of the model and of each of its parts for the users of `rows`. `timeline` has the same
+    /// pairs in their order.
     pub(crate) fn split_score(
         &self,
         whole: &dyn Recommender,
         rankers: &[&dyn Recommender],
-        rows: &Interactions,
+        [rows, timeline]: [&Interactions; 2],
         user: User,
         item: Item,
         most: usize,
@@ -93,7 +94,12 @@ impl Model {
             let history = span
                 .clone()
                 .map(|entry| (seen.indices()[entry], weights.as_ref().map_or(1.0, |weights| weights[entry])));
-            let own = fold_in.contributions(&Csr::from_rows(seen.columns(), [history].into_iter()), item)?;
+            let own = match scorer.downcast::<SequenceScorer>() {
+                Some(network) => Some(network.occlusions(timeline, user, item)?),
+                None => {
+                    fold_in.contributions(&Csr::from_rows(seen.columns(), [history].into_iter()), item)?
+                }
+            };
             // A part of a blend may have nothing to tell.
             let own = own.or(blend.map(|_| Vec::new())).ok_or_else(refusal)?;
             parts.iter_mut().zip(own).for_each(|(sum, part)| *sum += weight * factor * part);

@@ -27,6 +27,8 @@ const LENGTH: usize = 20;
 const OPTIMISM: f32 = 4.0;
 /// Probing a larger share of the clusters is slower than exact search.
 const MOST_SHARE: f64 = 0.25;
+/// A filter that leaves a smaller share of the items may close just the clusters that suit a user.
+const STRICT: f64 = 0.9;
 /// So many queries repay rounding the embeddings to 8 bits.
 const WORTHWHILE: usize = 100;
 
@@ -186,8 +188,8 @@ impl InvertedFile {
         // A longer list, or one from fewer items, has to look as much further.
         let probes =
             self.header.probes.unwrap_or_default() as f64 * k.max(LENGTH) as f64 / LENGTH as f64 / open;
-        let is_worthwhile = probes <= MOST_SHARE * self.members.rows() as f64;
-        if !is_worthwhile || users.iter().any(|user| user.index() >= tables.users()) {
+        let (probes, most) = (probes.ceil() as usize, (MOST_SHARE * self.members.rows() as f64) as usize);
+        if probes > most || users.iter().any(|user| user.index() >= tables.users()) {
             return top_k(tables, seen, users, k, filter);
         }
         let (vectors, order) = (tables.item_vectors(), self.members.indices());
@@ -196,7 +198,7 @@ impl InvertedFile {
         let centroids = self.centroids.with_users(tables.user_vectors().clone())?;
         let seen = (!filter.include_seen).then_some(seen);
 
-        let list = |(&user, probed): (&User, List)| {
+        let probe = |user: User, probed: &[(Item, f32)]| {
             let is_hidden = |item: u32| {
                 excluded.get(item as usize) == Some(&true)
                     || seen.is_some_and(|seen| seen.contains(user.0, item))
@@ -211,14 +213,23 @@ impl InvertedFile {
                 let items = Vec::from_iter(items.copied().map(Item));
                 items.iter().map(|item| item.0).zip(tables.score_items(user, &items)).collect()
             });
-            if found.len() < k {
-                best_items(tables, seen, &[user], k, &excluded).concat()
-            } else {
-                best_of(found, k)
-            }
+            (found.len() >= k).then(|| best_of(found, k))
+        };
+        let list = |(&user, clusters): (&User, List)| {
+            let (first, further) = clusters.split_at(probes.min(clusters.len()));
+            // Under a strict filter, the search goes on while clusters promise more than the list's last item.
+            let found = probe(user, first).and_then(|list| {
+                match further.partition_point(|cluster| list.last().is_some_and(|last| cluster.1 > last.1)) {
+                    0 => Some(list),
+                    more if more < further.len() => probe(user, &clusters[..probes + more]),
+                    _ => None,
+                }
+            });
+            found.unwrap_or_else(|| best_items(tables, seen, &[user], k, &excluded).concat())
         };
         let block = |users: &[User]| {
-            let probed = best_items(&centroids, None, users, probes.ceil() as usize, &[]);
+            let probed =
+                best_items(&centroids, None, users, if open < STRICT { most + 1 } else { probes }, &[]);
             Vec::from_iter(users.iter().zip(probed).map(list))
         };
         Ok(if let [_] = users {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gnn_graph::{Item, User};
 
-use super::{LeastSquaresScorer, Scorer, ScorerReader, ScorerWriter, StoredScorer};
+use super::{LeastSquaresScorer, Scorer, ScorerReader, ScorerWriter, SequenceScorer, StoredScorer};
 use crate::{DotProduct, Error, FoldIn, FoldInContext, Histories, Recommender, Scores, Table};
 
 pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
@@ -132,3 +132,4 @@ macro_rules! ranks_as {
 ranks_as!(DistanceScorer, 0);
 ranks_as!(TrendScorer, 0);
 ranks_as!(LeastSquaresScorer, tables);
+ranks_as!(SequenceScorer, tables);

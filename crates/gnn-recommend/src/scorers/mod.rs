@@ -10,6 +10,7 @@ mod page_rank;
 mod pair_mlp;
 mod ranker;
 mod reranked;
+mod sequence;
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -29,6 +30,7 @@ pub use pair_mlp::PairMlp;
 pub use ranker::{Candidates, Ranker, Tree, Trees};
 pub(crate) use ranker::{Ranking, UserSignals};
 pub use reranked::Reranked;
+pub use sequence::{SequenceNetwork, SequenceScorer};
 
 use crate::ratings::RatingScorer;
 use crate::{DotProduct, Error, FoldIn, FoldInContext, Recommender};
@@ -45,6 +47,7 @@ const KINDS: &[(&str, ReadScorer)] = &[
     ("blend", Blend::read),
     ("trend", TrendScorer::read),
     ("ranker", Ranker::read),
+    ("sequence", SequenceScorer::read),
     ("ratings", RatingScorer::read),
 ];
 

@@ -21,7 +21,7 @@ fn jobs() -> Vec<Job> {
 
 fn run(job: Job) -> (Model, Report, bool) {
     let rows = (0..6000_u64).map(|at| {
-        let (user, draw) = (at % 300, gnn::Seed::new(at).value());
+        let (user, draw) = (at % 300, gnn::Seed::new(1).at(at).value());
         format!("u{user},i{},{},{}\n", user % 5 * 40 + draw % 60, 3 + draw / 60 % 3, 1_700_000_000 + 600 * at)
     });
     let text = String::from_iter(["user,item,rating,time\n".into()].into_iter().chain(rows));

@@ -169,19 +169,21 @@ fn an_update_keeps_the_trees_and_moves_the_trend_on() {
 #[test]
 fn a_known_user_may_come_with_a_fresh_history() {
     let model = &AUTO.0;
-    let own = model.interactions().pattern().row(model.user("u3").unwrap().index());
-    let is_own = |id: &String| own.contains(&model.item(id).unwrap().0);
-    let usual = ids(model, Request::users(["u3"]).k(1000));
-    // Pairs of books, of which the second is unlikely as yet.
-    let series = (50..90).map(|book| (format!("book{book}"), format!("book{}", book + 1)));
-    let series =
-        Vec::from_iter(series.filter(|(cart, next)| usual.contains(cart) && usual[5..].contains(next)));
-    assert!(series.len() > 3);
-    for (cart, next) in series {
-        let listed = ids(model, Request::user_with_history("u3", [&cart, "unknown"]).k(1000));
-        assert!(listed[..3].contains(&next), "{next}: {:?}", &listed[..5]);
-        assert!(!listed.iter().any(is_own) && listed.len() + own.len() + 1 == model.items().len());
+    let mut cases = 0;
+    for user in ["u3", "u13", "u23"] {
+        let own = model.interactions().pattern().row(model.user(user).unwrap().index());
+        let is_own = |id: &String| own.contains(&model.item(id).unwrap().0);
+        let usual = ids(model, Request::users([user]).k(1000));
+        // Books of this user's taste, of which the second is unlikely as yet.
+        let series = (60..79).map(|book| (format!("book{book}"), format!("book{}", book + 1)));
+        for (cart, next) in series.filter(|(cart, next)| usual.contains(cart) && usual[5..].contains(next)) {
+            let listed = ids(model, Request::user_with_history(user, [&cart, "unknown"]).k(1000));
+            assert!(listed[..3].contains(&next), "{user}, {next}: {:?}", &listed[..5]);
+            assert!(!listed.iter().any(is_own) && listed.len() + own.len() + 1 == model.items().len());
+            cases += 1;
+        }
     }
+    assert!(cases > 3);
     assert_eq!(
         list(model, Request::user_with_history("u3", ["unknown"])),
         list(model, Request::users(["u3"]))

@@ -3,6 +3,7 @@
 mod budgets;
 mod descriptions;
 mod future;
+mod next_item;
 mod observers;
 mod own_layer;
 mod own_model;

@@ -20,7 +20,7 @@ fn clicks(sessions: std::ops::Range<u64>) -> Vec<(u64, u64, u64)> {
     sessions.flat_map(of_session).collect()
 }
 
-fn read(header: &str, rows: impl Iterator<Item = String>, options: ReadOptions) -> Dataset {
+pub fn read(header: &str, rows: impl Iterator<Item = String>, options: ReadOptions) -> Dataset {
     let text = String::from_iter([header.to_owned()].into_iter().chain(rows).map(|line| line + "\n"));
     Dataset::read(&Source::bytes("clicks.csv", text.into_bytes()), &options).unwrap()
 }

@@ -1,0 +1,64 @@
+"""Races sasrec against SASRec+ in tuned PyTorch, to the peer's NDCG@10 on MovieLens 1M.
+
+    pip install -r benches/requirements.txt
+    GNN_DATA=DIR python -m benches.races.sasrec [--peer-epochs N]
+
+Both times are those of a whole process. Exits with status 1 if the target is missed.
+"""
+
+import os
+import sys
+from dataclasses import replace
+
+from benches.common.harness import (
+    Command,
+    argument_parser,
+    data_file,
+    exit_with,
+    program,
+    progress,
+    run,
+)
+from benches.common.tables import processor, race_table, speed_row, versions
+
+PROTOCOL = "--model sasrec --ordered --keep-tested -k 10 --json --quiet"
+
+
+def main() -> int:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--peer-epochs", type=int, default=8, metavar="N")
+    args, software = parser.parse_args(), versions(("torch",))
+    rows = data_file("ml-1m-sequences", "ml-1m.txt")
+    gnn: Command = [program(args.bin_dir, "gnn"), "train", rows, *PROTOCOL.split()]
+
+    # Otherwise glibc gives each large tensor back to the system, which slows the peer.
+    tuning = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
+    os.environ.update(tuning)
+    progress("PyTorch")
+    peer: Command = [sys.executable, "-m", "benches.peers.torch_sasrec", rows]
+    theirs = run([*peer, "--epochs", str(args.peer_epochs)])
+    for name in tuning:
+        del os.environ[name]
+
+    wanted, epochs = theirs.report()["ndcg"], max(1, args.peer_epochs // 2)
+    while True:
+        progress(f"gnn, {epochs} epochs")
+        ours = run([*gnn, "--epochs", str(epochs)])
+        ndcg = ours.report()["metrics"]["ndcg@10"]
+        if ndcg >= wanted or ours.seconds > theirs.seconds:
+            break
+        epochs += max(1, epochs // 2)
+    row = speed_row(
+        f"{epochs} epochs (NDCG@10 {ndcg:.4f}, {ours.peak_bytes / 1e6:.0f} MB)",
+        ours.seconds,
+        f"PyTorch, {args.peer_epochs} epochs (NDCG@10 {wanted:.4f})",
+        theirs.seconds,
+        least=3,
+    )
+    row = replace(row, met=row.met and ndcg >= wanted)
+    print(f"{race_table([row])}\n\n{processor()}; {', '.join(software)}.")
+    return int(not row.met)
+
+
+if __name__ == "__main__":
+    exit_with(main)
