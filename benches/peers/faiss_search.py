@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-Vectors = NDArray[np.float32]
+Vectors: TypeAlias = NDArray[np.float32]
 LISTS, K = 4096, 20
 INDEXES = {"IVF, Flat": "Flat", "IVF, PQ fast scan, refined": "PQ33x4fs,RFlat"}
 

@@ -100,7 +100,8 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.memory.len() >= SMALLEST_KEPT {
+        // By the size asked for: one that only its slack makes large enough would pile up, since no such request looks for a spare.
+        if self.len + LINE >= SMALLEST_KEPT {
             let mut pool = pool();
             if pool.holders > 0 {
                 pool.spare.push(std::mem::take(&mut self.memory));
@@ -129,5 +130,21 @@ impl AsRef<[f32]> for Buffer {
     #[inline]
     fn as_ref(&self) -> &[f32] {
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spares_of_one_size_do_not_pile_up() {
+        let _reuse = BufferReuse::start();
+        for len in [SMALLEST_KEPT - 1001, SMALLEST_KEPT + 1001] {
+            let size = Buffer::scratch(len).memory.len();
+            (0..50).for_each(|_| drop(Buffer::scratch(len)));
+            // Other tests share the pool, and may take a spare for a while.
+            assert!(pool().spare.iter().filter(|spare| spare.len() == size).count() < 10, "{len}");
+        }
     }
 }

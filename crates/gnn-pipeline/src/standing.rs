@@ -109,7 +109,7 @@ impl Standings {
         protocol: &Protocol,
     ) -> Result<(Evaluation, Self), Error> {
         let (protocol, rows) = (protocol.for_model(model), model.interactions());
-        let cohort = Cohort::of_prefixes(test, model.items(), rows.pattern(), protocol.repeats())?;
+        let cohort = Cohort::of_prefixes(test, model, protocol.repeats())?;
         let (first, standings) =
             Judge::new(rows, protocol, true)?.standings(model.name(), model.trained(), &[cohort])?;
         Ok((first.model, Self { every_prefix: true, ..standings }))

@@ -6,7 +6,7 @@ use gnn_data::{Dataset, Grouping, Holdout, IdMap, Interactions, Part, Shares, Sp
 use gnn_graph::{Pattern, Seed};
 
 use crate::evaluate::among_items_of;
-use crate::{Error, Evaluation, HeldOut, Protocol, Trained};
+use crate::{Error, Evaluation, HeldOut, Model, Protocol, Trained};
 
 /// New users are sampled down to so many.
 const MOST_USERS: usize = 8000;
@@ -53,8 +53,21 @@ impl Cohort {
 
     /// A new user for every [prefix](Interactions::prefixes) of the histories in `test`, whose next row or order is held out. With
     /// `repeat`, that may be an item of the prefix.
-    pub fn of_prefixes(test: &Dataset, items: &IdMap, learnt: &Pattern, repeat: bool) -> Result<Self, Error> {
-        let (prefixes, next) = test.interactions().prefixes()?;
+    /// Rows that the model has learnt from are not held out.
+    pub fn of_prefixes(test: &Dataset, model: &Model, repeat: bool) -> Result<Self, Error> {
+        let (items, stored, learnt) = (model.items(), model.interactions(), model.seen());
+        let index = |item: u32| items.index(test.items().id(item));
+        let has_file = model.provenance.has_file(test);
+        let (prefixes, next) = test.interactions().prefixes(|user| {
+            let known = model.known_user(test.users().id(user.0));
+            let again = known
+                .filter(|_| repeat && !has_file)
+                .map(|own| test.interactions().items_beyond(user, (stored, own), index));
+            move |item| {
+                known.zip(index(item)).is_none_or(|(user, item)| !learnt.contains(user.0, item))
+                    || again.as_ref().is_some_and(|again| again.binary_search(&item).is_ok())
+            }
+        })?;
         let is_known = Vec::from_iter(learnt.column_counts().into_iter().map(|users| users > 0));
         let own = Vec::from_iter(
             test.items().iter().map(|id| items.index(id).filter(|&item| is_known[item as usize])),
@@ -65,6 +78,9 @@ impl Cohort {
         let held_out =
             HeldOut::translated(&next, histories.pattern(), &is_known, Some, index, |_, _| move |_| repeat);
         let cohort = Self::from(held_out.hiding(histories.disliked()));
+        if cohort.size == 0 {
+            return Err(Error::NothingHeldOut("no step can be ranked: the model has to know its item and one before it, and without `repeat` they must differ".into()));
+        }
         Ok(Self { histories: Some(histories.into()), ..cohort })
     }
 

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{Cell, Dataset, TableWriter};
+use gnn_data::{Cell, Dataset, TableWriter, counted};
 use gnn_eval::Metrics;
 use gnn_graph::User;
 use gnn_pipeline::{Group, Standings};
@@ -107,6 +107,12 @@ impl Evaluate {
             }));
         }
         let mut paragraphs = tables::standings(model.name(), &standings);
+        if self.every_prefix {
+            let (unknown, seen) =
+                (counted(counts.unknown_users, "step"), counted(counts.already_seen_rows, "row"));
+            let missed = counted(counts.unknown_item_rows, "row");
+            paragraphs.push(format!("Counted as misses: {missed} with an unknown item. Left out: {unknown} after unknown items alone, and {seen} whose item is in the prefix."));
+        }
         if of_sessions.is_some() {
             paragraphs.push(self.judging.describe(protocol.repeats()));
             return Ok(console.print(paragraphs.join("\n\n"))?);

@@ -80,14 +80,21 @@ impl Interactions {
         }))
     }
 
-    /// A user for each of its users' orders, or else rows, but their first: the rows before it, and the items that it likes.
-    pub fn prefixes(&self) -> Result<(Self, Pattern), Error> {
+    /// A user for each of its users' orders, or else rows, but their first: the rows before it, and those of the items that it
+    /// likes for which `is_asked` holds.
+    pub fn prefixes<F: Fn(u32) -> bool>(
+        &self,
+        is_asked: impl Fn(User) -> F,
+    ) -> Result<(Self, Pattern), Error> {
         let (mut prefixes, mut next) = (Vec::new(), Vec::new());
         self.for_each_history(|user, rows| {
-            let mut length = 0;
+            let (mut length, is_asked) = (0, is_asked(User(user as u32)));
             for step in rows.chunk_by(|one, next| self.share_an_order(one, next)) {
-                let is_liked =
-                    |row: &&Row| self.feedback.likes(row) && self.pattern.contains(user as u32, row.item);
+                let is_liked = |row: &&Row| {
+                    self.feedback.likes(row)
+                        && self.pattern.contains(user as u32, row.item)
+                        && is_asked(row.item)
+                };
                 if length > 0 && step.iter().any(|row| is_liked(&row)) {
                     next.extend(step.iter().filter(is_liked).map(|row| (prefixes.len() as u32, row.item)));
                     prefixes.push((user, length));
@@ -98,7 +105,7 @@ impl Interactions {
         let problem = if !self.is_sequential() {
             "needs times or `ordered`".into()
         } else if prefixes.is_empty() {
-            "needs a user with two or more orders or rows".into()
+            "needs a row that the model has not learnt from, after another of the same user".into()
         } else if prefixes.iter().map(|prefix| prefix.1).sum::<usize>() > MOST_PREFIX_ROWS {
             format!(
                 "takes prefixes of at most {} rows in all; test on fewer or shorter histories",

@@ -96,7 +96,9 @@ fn read_lists(input: Input, layout: Layout, options: &ReadOptions) -> Result<Rea
         ));
     }
     if let Some(role) = Role::ALL[2..].iter().find(|&&role| options.need(role) == Need::Required) {
-        let problem = format!("this job needs {} values, and a file read with `lists` has none", role.name());
+        let hint = if *role == Role::Time { "; if each list is in order, pass `ordered`" } else { "" };
+        let problem =
+            format!("this job needs {} values, and a file read with `lists` has none{hint}", role.name());
         return Err(Error::in_file(input.name(), problem));
     }
     let rules = ReadRules { format: layout.describe(), lists: true, ..ReadRules::of(options) };

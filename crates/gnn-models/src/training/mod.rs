@@ -128,7 +128,10 @@ impl<'a> Trainer<'a> {
         } else if sequences.transitions() == 0 {
             return Err(Error::setting(
                 "model",
-                "needs a user with two or more training rows, to learn what follows what",
+                format!(
+                    "{} needs a user with two or more rows beside those that the split holds out",
+                    settings.encoder.name
+                ),
             ));
         }
         Self::of_parts(settings, seen, None, None, Some(sequences.into()), seed, backend)

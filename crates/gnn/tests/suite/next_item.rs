@@ -96,7 +96,8 @@ fn sasrec_learns_from_gaps_in_time() {
 fn every_prefix_is_a_case_with_or_without_the_items_seen() {
     let past = ordered(["pen", "pen", "pen", "ink", "ink", "cup"].map(String::from));
     let (model, _) = Job::new("popular").unwrap().run(past, &mut ()).unwrap();
-    let test = ordered(["ink pen cup", "pen pen", "cup", "cup gone"].map(String::from));
+    let rows = "w,ink w,pen w,cup x,pen x,pen y,cup z,cup z,gone".split(' ').map(String::from);
+    let test = read("user,item", rows, ReadOptions::default().ordered(true));
     let judged = |repeat: bool| {
         let protocol = Protocol::default().cutoffs([1]).repeat(repeat);
         let standing = Standings::of_prefixes(&model, &test, &protocol).unwrap().1.new_users.unwrap();
@@ -104,6 +105,21 @@ fn every_prefix_is_a_case_with_or_without_the_items_seen() {
     };
     // Without the items seen, pen and then cup are found, and the second pen is no case. With them, only pen is ever first.
     assert_eq!([false, true].map(judged), [(3, 2.0 / 3.0), (4, 0.5)]);
+}
+
+#[test]
+fn rows_that_the_model_has_learnt_from_are_no_cases() {
+    let rows = |lines: &[&str]| ordered(lines.iter().map(|&line| line.into()));
+    let past = rows(&["pen ink", "ink cup"]);
+    let (model, _) = Job::new("popular").unwrap().run(past.clone(), &mut ()).unwrap();
+    let cases = |test: &Dataset, repeat| {
+        Standings::of_prefixes(&model, test, &Protocol::default().repeat(repeat))
+            .ok()
+            .map(|own| own.0.counts().users)
+    };
+    assert_eq!([cases(&past, false), cases(&past, true)], [None, None]);
+    assert_eq!(cases(&rows(&["pen ink cup"]), false), Some(1));
+    assert_eq!(cases(&rows(&["gone lost"]), false), None);
 }
 
 #[test]
