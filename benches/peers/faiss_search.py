@@ -10,6 +10,7 @@ import json
 import sys
 import time
 from statistics import median
+from typing import TypeAlias
 
 import faiss
 import numpy as np

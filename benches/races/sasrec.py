@@ -1,9 +1,11 @@
 """Races sasrec against SASRec+ in tuned PyTorch, to the peer's NDCG@10 on MovieLens 1M.
 
     pip install -r benches/requirements.txt
-    GNN_DATA=DIR python -m benches.races.sasrec [--peer-epochs N]
+    GNN_DATA=DIR python -m benches.races.sasrec [--peer-epochs N] [--rectools-python PATH]
 
-Both times are those of a whole process. Exits with status 1 if the target is missed.
+Times are those of a whole process. With a Python that has `rectools[torch]==0.19.0`, RecTools
+trains for five times as long as gnn took, and must stay below its NDCG. Exits with status 1 if a
+target is missed.
 """
 
 import os
@@ -27,6 +29,7 @@ PROTOCOL = "--model sasrec --ordered --keep-tested -k 10 --json --quiet"
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--peer-epochs", type=int, default=8, metavar="N")
+    parser.add_argument("--rectools-python", metavar="PATH")
     args, software = parser.parse_args(), versions(("torch",))
     rows = data_file("ml-1m-sequences", "ml-1m.txt")
     gnn: Command = [program(args.bin_dir, "gnn"), "train", rows, *PROTOCOL.split()]
@@ -55,9 +58,19 @@ def main() -> int:
         theirs.seconds,
         least=3,
     )
-    row = replace(row, met=row.met and ndcg >= wanted)
-    print(f"{race_table([row])}\n\n{processor()}; {', '.join(software)}.")
-    return int(not row.met)
+    table = [replace(row, met=row.met and ndcg >= wanted)]
+    if args.rectools_python:
+        progress("RecTools")
+        os.environ.update(tuning)
+        peer = [args.rectools_python, "-m", "benches.peers.rectools_sasrec", rows]
+        theirs = run([*peer, "--seconds", str(5 * ours.seconds)])
+        reached = theirs.report()["ndcg"]
+        row = speed_row(
+            "", ours.seconds, f"RecTools, stopped at NDCG@10 {reached:.4f}", theirs.seconds, least=5
+        )
+        table.append(replace(row, met=row.met and reached <= ndcg))
+    print(f"{race_table(table)}\n\n{processor()}; {', '.join(software)}.")
+    return int(not all(row.met for row in table))
 
 
 if __name__ == "__main__":

@@ -164,6 +164,13 @@ impl ResolvedConfig {
         self.loss == Loss::Softmax && self.encoder.own_score.is_none()
     }
 
+    /// Whether the softmax runs over all of so many items, where its negatives would be no fewer.
+    pub fn has_full_softmax(&self, items: usize) -> bool {
+        self.encoder.reads_sequences()
+            && self.sampling == Sampling::Popularity
+            && items <= self.train_negatives
+    }
+
     /// Adam's β₁ and β₂. A run of few, large steps has little noise to average, and a long memory only holds it back.
     pub fn decays(&self) -> [f32; 2] {
         match (self.encoder.reads_sequences(), self.shares_negatives()) {

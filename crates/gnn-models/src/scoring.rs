@@ -6,6 +6,7 @@ use gnn_recommend::{DistanceScorer, DotProduct, Scorer, Table};
 
 use crate::Error;
 use crate::config::{ResolvedConfig, Similarity};
+use crate::losses::POPULARITY_EXPONENT;
 
 /// Added to each item's number of users, since the difference between small counts is mostly chance.
 const SMOOTHING: f64 = 10.0;
@@ -52,7 +53,10 @@ pub(crate) fn demand(config: &ResolvedConfig, seen: &Pattern, weights: Option<&[
 /// Negatives drawn by popularity teach the softmax to discount it, and this adds it back. An item without a
 /// training row has a meaningless vector, and is never listed, unless it is `described` by relations.
 pub(crate) fn bias(config: &ResolvedConfig, demand: &[f32], described: &[bool]) -> Vec<f32> {
-    let weight = if config.shares_negatives() { config.popularity * config.temperature } else { 0.0 };
+    // A full softmax has learnt all of it already.
+    let learnt = if config.has_full_softmax(demand.len()) { POPULARITY_EXPONENT } else { 0.0 };
+    let weight =
+        if config.shares_negatives() { (config.popularity - learnt) * config.temperature } else { 0.0 };
     let of_count = |(item, count): (usize, f32)| {
         if count == 0.0 && described.get(item) != Some(&true) {
             f64::NEG_INFINITY

@@ -19,7 +19,7 @@ use gnn_recommend::Sequences;
 pub(crate) use next_item::NextItem;
 pub(crate) use sampler_state::SamplerState;
 pub(crate) use softmax::group_size;
-pub(crate) use source::Source;
+pub(crate) use source::{POPULARITY_EXPONENT, Source};
 
 use crate::config::ResolvedConfig;
 use crate::recommenders::PairNetwork;

@@ -14,7 +14,7 @@ use crate::ops::softmax_loss;
 /// The share of windows that lose their gaps, so that the model can also read a history without times.
 const WITHOUT_TIMES: f64 = 0.1;
 
-/// The sampled softmax at every position of a sequence: an epoch predicts each event once, from those before it in its window.
+/// The softmax at every position of a sequence: an epoch predicts each event once, from those before it in its window.
 pub(crate) struct NextItem<'a> {
     source: Source<'a>,
     sequences: Arc<Sequences>,
@@ -74,7 +74,10 @@ impl Sampler for NextItem<'_> {
 
         let (inputs, group_size, mut negatives) = (pairs.len(), group_size(pairs.len()), Vec::new());
         for _ in 0..inputs.div_ceil(group_size) {
-            self.source.draw_spread(self.config.train_negatives, &pairs, random, &mut negatives);
+            match self.config.has_full_softmax(self.source.seen.columns()) {
+                true => negatives.extend(self.source.negatives()),
+                false => self.source.draw_spread(self.config.train_negatives, &pairs, random, &mut negatives),
+            }
         }
         let used = positions()
             .flat_map(|at| [events[at].item, events[at + 1].item])

@@ -8,7 +8,7 @@ use rand::seq::IndexedRandom;
 use crate::Sampling;
 
 /// By popularity, an item is drawn in proportion to its number of users to this power.
-const POPULARITY_EXPONENT: f64 = 0.75;
+pub(crate) const POPULARITY_EXPONENT: f64 = 0.75;
 /// After so many draws that the user has touched, a negative is uniform.
 const ATTEMPTS: usize = 8;
 
@@ -99,6 +99,15 @@ impl<'a> Source<'a> {
             (share * totals[totals.len() - 1], ((share * steps as f64) as usize).min(steps - 1));
         let [first, last] = [step, step + 1].map(|step| self.signposts[step]);
         first + totals[first as usize..last as usize].partition_point(|&total| total <= point) as u32
+    }
+
+    /// Every item that may be drawn.
+    pub fn negatives(&self) -> impl Iterator<Item = u32> {
+        let before = std::iter::once(&0.0).chain(&self.item_totals);
+        (0..)
+            .zip(self.item_totals.iter().zip(before))
+            .filter(|(_, (total, before))| total > before)
+            .map(|item| item.0)
     }
 
     /// Appends a negative from each of so many equal slices of the total weight, which varies less than independent draws.

@@ -74,6 +74,23 @@ fn sasrec_keeps_what_it_knew_through_an_update() {
 }
 
 #[test]
+fn sasrec_scores_are_log_probabilities_with_a_full_or_a_sampled_softmax() {
+    // After the start, one item is four times as likely as another. Two dozen more pad the catalogue.
+    let next = |user: usize| if user.is_multiple_of(5) { "start rare" } else { "start usual" }.to_owned();
+    let lines = (0..2000).map(next).chain((0..240).map(|at| format!("p{} q{}", at % 12, at % 12)));
+    let rows = ordered(lines);
+    for negatives in [64, 26] {
+        let settings =
+            Settings::default().dim(16).dropout(0.0).lr(0.001).batch(1200).train_negatives(negatives);
+        let (model, _) =
+            Job::new("sasrec").unwrap().settings(settings).epochs(200).run(rows.clone(), &mut ()).unwrap();
+        let list = &model.query(&Request::history(["start"]).k(2)).unwrap().lists[0].items;
+        let odds = ((list[0].1 - list[1].1) / 0.1).exp();
+        assert!(list[0].0 == "usual" && (3.0..5.3).contains(&odds), "{negatives}: {list:?}, {odds}");
+    }
+}
+
+#[test]
 fn sasrec_learns_from_gaps_in_time() {
     let of_user = |user: u64| {
         let (start, (gap, next)) =
