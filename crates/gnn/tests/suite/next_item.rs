@@ -76,7 +76,8 @@ fn sasrec_keeps_what_it_knew_through_an_update() {
 #[test]
 fn sasrec_scores_are_log_probabilities_with_a_full_or_a_sampled_softmax() {
     // After the start, one item is four times as likely as another. Two dozen more pad the catalogue.
-    let next = |user: usize| if user.is_multiple_of(5) { "start rare" } else { "start usual" }.to_owned();
+    let next =
+        |user: usize| if user.is_multiple_of(5) { "start rare end" } else { "start usual end" }.to_owned();
     let lines = (0..2000).map(next).chain((0..240).map(|at| format!("p{} q{}", at % 12, at % 12)));
     let rows = ordered(lines);
     for negatives in [64, 26] {
