@@ -34,15 +34,15 @@ def main() -> None:
             enable_model_summary=False,
         )
 
-    # A small network and a high rate, as suits a short time.
+    # A small network and small batches, as suits a short time.
     model = SASRecModel(
         n_factors=64,
         n_blocks=2,
         n_heads=1,
         dropout_rate=0.1,
         session_max_len=100,
-        lr=0.005,
-        batch_size=64,
+        lr=0.001,
+        batch_size=32,
         loss="softmax",
         get_trainer_func=trainer,
     )

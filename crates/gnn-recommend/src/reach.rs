@@ -16,60 +16,69 @@ const SPARSE: usize = 8;
 pub(crate) struct Reach<'a> {
     scorer: &'a NeighbourScorer,
     history: &'a Csr,
-    /// NaN for an item that is not reached.
     sums: Vec<f32>,
+    is_reached: Vec<bool>,
     reached: Vec<u32>,
 }
 
 impl<'a> Reach<'a> {
-    /// `None` unless these users reach few items.
+    /// `None` unless these users reach few items, or there is only one, for whom a tile's lanes would go to waste.
     pub fn new((scorer, history): Neighbourhood<'a>, users: &[User]) -> Option<Self> {
         let touched =
             users.iter().flat_map(|user| history.row_entries(user.index())).filter(|entry| entry.1 != 0.0);
         let terms: usize = touched.map(|(item, _)| scorer.weights.span(item as usize).len()).sum();
         let items = scorer.bias.len();
-        (terms * SPARSE < items * Tile::lanes_for(users.len())).then(|| Self {
+        (users.len() == 1 || terms * SPARSE < items * Tile::lanes_for(users.len())).then(|| Self {
             scorer,
             history,
-            sums: vec![f32::NAN; items],
+            sums: scorer.bias.to_vec(),
+            is_reached: vec![false; items],
             reached: Vec::new(),
         })
     }
 
     /// Turns to this user. The sums have the bits of those over all items.
     pub fn score(&mut self, user: User) {
-        self.reached.drain(..).for_each(|item| self.sums[item as usize] = f32::NAN);
+        let (bias, sums, is_reached) = (&self.scorer.bias, &mut self.sums[..], &mut self.is_reached[..]);
+        for item in self.reached.drain(..).map(|item| item as usize) {
+            (sums[item], is_reached[item]) = (bias[item], false);
+        }
         for (touched, strength) in self.history.row_entries(user.index()).filter(|entry| entry.1 != 0.0) {
+            let mut count = self.reached.len();
+            self.reached.resize(count + self.scorer.weights.span(touched as usize).len(), 0);
+            let reached = &mut self.reached[..];
+            // A branch on whether an item is new would often be mispredicted.
             for (item, weight) in self.scorer.weights.row_entries(touched as usize) {
-                let sum = &mut self.sums[item as usize];
-                if sum.is_nan() {
-                    *sum = self.scorer.bias[item as usize];
-                    self.reached.push(item);
-                }
-                *sum += strength * weight;
+                sums[item as usize] += strength * weight;
+                reached[count] = item;
+                count += usize::from(!std::mem::replace(&mut is_reached[item as usize], true));
             }
+            self.reached.truncate(count);
         }
     }
 
-    fn is_reached(&self, item: u32) -> bool {
-        !self.sums[item as usize].is_nan()
-    }
-
     fn scored(&self, item: u32) -> (u32, f32) {
-        (item, if self.is_reached(item) { self.sums[item as usize] } else { self.scorer.bias[item as usize] })
+        (item, self.sums[item as usize])
     }
 
     /// The best `k` items that are neither `hidden`, which rise, nor `excluded`.
     pub fn best(&self, k: usize, hidden: &[u32], excluded: &[bool]) -> Vec<(u32, f32)> {
-        let is_open =
-            |item: &u32| excluded.get(*item as usize) != Some(&true) && hidden.binary_search(item).is_err();
-        let others = self.scorer.by_bias().iter().map(|other| other.0).filter(|&item| !self.is_reached(item));
-        let candidates = self.reached.iter().copied().filter(is_open).chain(others.filter(is_open).take(k));
+        let is_allowed = |item: &u32| excluded.get(*item as usize) != Some(&true);
+        let others =
+            self.scorer.by_bias().iter().map(|other| other.0).filter(|&item| !self.is_reached[item as usize]);
+        let others = others.filter(|item| is_allowed(item) && hidden.binary_search(item).is_err()).take(k);
+        let candidates = self.reached.iter().copied().filter(is_allowed).chain(others);
         let mut best = Vec::from_iter(candidates.map(|item| self.scored(item)).filter(is_listable));
-        if k < best.len() {
-            best.select_nth_unstable_by(k, TopK::best_first);
-            best.truncate(k);
-        }
+        let keep = |best: &mut Vec<_>, count: usize| {
+            if count < best.len() {
+                best.select_nth_unstable_by(count, TopK::best_first);
+                best.truncate(count);
+            }
+        };
+        // Looking for an item among the hidden ones costs more than ranking it.
+        keep(&mut best, k.saturating_add(hidden.len()));
+        best.retain(|item| hidden.binary_search(&item.0).is_err());
+        keep(&mut best, k);
         best.sort_unstable_by(TopK::best_first);
         best
     }

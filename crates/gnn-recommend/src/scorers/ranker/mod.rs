@@ -7,6 +7,7 @@ mod trees;
 use attributes::Attributes;
 use gnn_data::Interactions;
 use gnn_graph::{Item, Pattern, User};
+use rayon::prelude::*;
 pub(crate) use signals::UserSignals;
 use signals::{ITEM_DIRECTIONS, ItemSignals, OF_ITEM, OF_PAIR, OF_USER};
 pub use trees::{Tree, Trees};
@@ -131,26 +132,35 @@ impl Ranking<'_> {
     /// Each part finds its best items in its own quick way, and then scores only those of the others.
     pub fn candidates(&self, users: &[User]) -> Vec<Candidates> {
         let hidden = (!self.ranker.blend.repeat).then_some(self.seen);
-        let lists = Vec::from_iter(self.parts.iter().map(|&part| best_items(part, hidden, users, TOP, &[])));
+        // A lone user is waiting for a list, and there are no other blocks to keep the threads busy.
+        let parts = || self.parts.par_iter().with_min_len(if users.len() == 1 { 1 } else { usize::MAX });
+        let lists: Vec<_> = parts().map(|&part| best_items(part, hidden, users, TOP, &[])).collect();
         let of_user = |(lane, &user): (usize, &User)| {
-            let mut candidates =
-                self.first_stage(user, &Vec::from_iter(lists.iter().map(|lists| &lists[lane])));
+            let lists = Vec::from_iter(lists.iter().map(|lists| &lists[lane]));
+            let scores = |items: &[Item]| parts().map(|part| part.score_items(user, items)).collect();
+            let mut candidates = self.first_stage(user, &lists, scores);
             self.add_signals(user, &mut candidates);
             candidates
         };
         users.iter().enumerate().map(of_user).collect()
     }
 
-    /// The items of the parts' `lists`, with the score and the rank in the blend and in each part.
-    fn first_stage(&self, user: User, lists: &[&List]) -> Candidates {
+    /// The items of the parts' `lists`, with the score and the rank in the blend and in each part. `scores` gives each part's.
+    fn first_stage(
+        &self,
+        user: User,
+        lists: &[&List],
+        scores: impl Fn(&[Item]) -> Vec<Vec<f32>>,
+    ) -> Candidates {
         let own = self.seen.row(user.index()).iter().copied().map(Item).filter(|_| !self.ranker.blend.repeat);
         let mut items = Vec::from_iter(lists.iter().copied().flatten().map(|best| best.0).chain(own));
         items.sort_unstable();
         items.dedup();
         let (mut sums, mut of_parts) = (vec![0.0; items.len()], Vec::new());
-        for ((part, list), (_, weight)) in self.parts.iter().zip(lists).zip(&self.ranker.blend.parts) {
+        for ((mut scores, list), (_, weight)) in
+            scores(&items).into_iter().zip(lists).zip(&self.ranker.blend.parts)
+        {
             let (floor, factor) = scale_of(list.iter().map(|best| best.1));
-            let mut scores = part.score_items(user, &items);
             scores.iter_mut().for_each(|score| *score = (*score - floor) * factor);
             sums.iter_mut().zip(&scores).for_each(|(sum, score)| *sum += weight * score);
             let mut ranks = vec![TOP as f32; items.len()];
