@@ -32,6 +32,8 @@ const DAMPING: f32 = 0.1;
 const EPOCHS_PER_DRAW: u64 = 4;
 /// Reading the loss makes a device finish its queue, so it is read this rarely, and at the end of each epoch.
 const STEPS_BETWEEN_READS: u64 = 64;
+/// A larger batch is not drawn ahead, since a second one would add noticeably to the peak of memory.
+const LARGEST_AHEAD: usize = 500_000;
 /// The steps of the cheap model that another starts from.
 const PRETRAINING: u64 = 40;
 /// Ten thousand times the weights at the start.
@@ -285,7 +287,7 @@ impl<'a> Trainer<'a> {
         let is_blind = !self.config.user_temperature && self.config.hard_share_in(epoch + 1) == 0.0;
         let (next, mut ahead) = (self.steps, None);
         rayon::in_place_scope(|scope| {
-            if is_blind && rayon::current_num_threads() > 1 {
+            if is_blind && self.config.batch <= LARGEST_AHEAD && rayon::current_num_threads() > 1 {
                 scope.spawn(|_| ahead = Some((next, draw(next, &SamplerState::default()))));
             }
             batch.into_iter().for_each(|batch| self.learn(batch, lr as f32));
