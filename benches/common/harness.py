@@ -20,6 +20,9 @@ ROOT = BENCHES.parent
 # The papers' protocol: every row is a like, and splits deal out single pairs.
 AS_PAPERS = ("--every-row", "--split-pairs")
 
+# Otherwise glibc gives each large tensor back to the system, which can double PyTorch's time.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
+
 Command = Sequence[str | Path]
 
 
@@ -67,10 +70,10 @@ def environment() -> dict[str, str]:
     return variables
 
 
-def run(command: Command, stdin: Path = Path(os.devnull)) -> Finished:
+def run(command: Command, stdin: Path = Path(os.devnull), keep_memory: bool = False) -> Finished:
     """Runs a command to its end. Its standard error is ours, so a failure explains itself."""
     words = [str(word) for word in command]
-    variables = environment()
+    variables = environment() | (KEEP_MEMORY if keep_memory else {})
     # Output goes to a file, since a full pipe would block the child while we wait for it.
     with stdin.open("rb") as source, tempfile.TemporaryFile("w+", encoding="utf-8") as sink:
         started = time.perf_counter()

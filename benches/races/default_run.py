@@ -6,7 +6,6 @@
 Exits with status 1 if a target is missed.
 """
 
-import os
 import sys
 from dataclasses import replace
 from statistics import mean
@@ -42,12 +41,10 @@ def main() -> int:
     short, long = (run([*gnn, "--epochs", str(count), "--json", "-q"]).report() for count in EPOCHS)
     epoch = (long["seconds"]["train"] - short["seconds"]["train"]) / (EPOCHS[1] - EPOCHS[0])
 
-    # Otherwise glibc gives each large tensor back to the system, which doubles the peer's time.
-    os.environ.update(MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(1 << 33))
     peer: Command = [sys.executable, "-m", "benches.peers.torch_softmax", train, test]
     for epochs in range(args.peer_epochs, 2 * args.peer_epochs):
         progress(f"PyTorch, {epochs} epochs")
-        theirs = [run([*peer, *seed, "--epochs", str(epochs)]) for seed in seeds]
+        theirs = [run([*peer, *seed, "--epochs", str(epochs)], keep_memory=True) for seed in seeds]
         their_recall = mean(each.report()["recall"] for each in theirs)
         if their_recall >= RECALL:
             break

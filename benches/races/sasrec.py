@@ -8,7 +8,6 @@ trains for five times as long as gnn took, and must stay below its NDCG. Exits w
 target is missed.
 """
 
-import os
 import sys
 from dataclasses import replace
 
@@ -34,14 +33,9 @@ def main() -> int:
     rows = data_file("ml-1m-sequences", "ml-1m.txt")
     gnn: Command = [program(args.bin_dir, "gnn"), "train", rows, *PROTOCOL.split()]
 
-    # Otherwise glibc gives each large tensor back to the system, which slows the peer.
-    tuning = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33)}
-    os.environ.update(tuning)
     progress("PyTorch")
     peer: Command = [sys.executable, "-m", "benches.peers.torch_sasrec", rows]
-    theirs = run([*peer, "--epochs", str(args.peer_epochs)])
-    for name in tuning:
-        del os.environ[name]
+    theirs = run([*peer, "--epochs", str(args.peer_epochs)], keep_memory=True)
 
     wanted, epochs = theirs.report()["ndcg"], max(1, args.peer_epochs // 2)
     while True:
@@ -61,9 +55,8 @@ def main() -> int:
     table = [replace(row, met=row.met and ndcg >= wanted)]
     if args.rectools_python:
         progress("RecTools")
-        os.environ.update(tuning)
         peer = [args.rectools_python, "-m", "benches.peers.rectools_sasrec", rows]
-        theirs = run([*peer, "--seconds", str(5 * ours.seconds)])
+        theirs = run([*peer, "--seconds", str(5 * ours.seconds)], keep_memory=True)
         reached = theirs.report()["ndcg"]
         row = speed_row(
             "", ours.seconds, f"RecTools, stopped at NDCG@10 {reached:.4f}", theirs.seconds, least=5
