@@ -151,7 +151,7 @@ fn the_library_the_command_and_the_server_give_the_same_lists() {
     let folder = with_stored("shop");
     folder.write("stock.csv", "sku,stock;i0,3;i1,1;i2,0;i3,4;i4,2;i5,9;i6,7");
     let stock = ItemTable::read(&Source::path(folder.path("stock.csv")), &ItemOptions::default()).unwrap();
-    let model = Model::load(folder.path("m.gnn")).unwrap().with_fresh_items(stock);
+    let model = Model::load(folder.path("m.gnn")).unwrap().with_fresh_items(stock).unwrap();
     let served = Served::new(&folder, "m.gnn --items stock.csv");
     let basket = Request::new(Query::BoughtTogether(vec!["i0".into()]), ListOptions::default());
     for (request, call, url) in [

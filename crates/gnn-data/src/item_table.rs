@@ -1,30 +1,66 @@
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::public::Use;
 use crate::read::{is_description, read_items, title_column};
-use crate::{Error, IdMap, ItemOptions, Source};
+use crate::{Error, IdMap, ItemOptions, Source, Vectors};
 
-/// Item titles and attributes, all as text, with a row for each item id.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Item titles and attributes, all as text, with a row for each item id. It holds the attributes of users too.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ItemTable {
     columns: Vec<String>,
     title_column: Option<usize>,
     ids: IdMap,
     values: Strings,
+    vectors: Option<Arc<Vectors>>,
 }
 
 impl ItemTable {
     /// An empty table with these columns beside the id.
     pub fn new(columns: Vec<String>) -> Self {
-        Self { title_column: title_column(&columns), columns, ids: IdMap::new(), values: Strings::default() }
+        Self {
+            title_column: title_column(&columns),
+            columns,
+            ids: IdMap::new(),
+            values: Strings::default(),
+            vectors: None,
+        }
     }
 
     /// Reads a table with a row for each item. A header is recognised by its names; without one the columns
     /// are the id, `title`, `column3`, `column4` and so on.
     pub fn read(source: &Source, options: &ItemOptions) -> Result<Self, Error> {
         source.catalogue().map_or_else(|| read_items(&source.for_use(Use::Items)?, options), Ok)
+    }
+
+    /// The same table with embeddings that were made elsewhere, such as by a language model. Their ids need not have rows.
+    #[must_use]
+    pub fn with_vectors(self, vectors: Vectors) -> Self {
+        Self { vectors: Some(vectors.into()), ..self }
+    }
+
+    /// Those embeddings.
+    pub fn vectors(&self) -> Option<&Vectors> {
+        self.vectors.as_deref()
+    }
+
+    /// The ids that have a row, and then those that have a vector.
+    pub fn described(&self) -> impl Iterator<Item = &str> {
+        self.ids.iter().chain(self.vectors.iter().flat_map(|vectors| vectors.ids().iter()))
+    }
+
+    /// Only these of its columns, and the rows whose ids are to be kept.
+    #[must_use]
+    pub fn select(&self, columns: &[String], keep: impl Fn(&str) -> bool) -> Self {
+        let positions = Vec::from_iter(columns.iter().filter_map(|name| self.column(name).ok()));
+        let mut part = Self::new(positions.iter().map(|&at| self.columns[at].clone()).collect());
+        for (row, id) in (0..).zip(self.ids.iter()).filter(|row| keep(row.1)) {
+            let cells = Vec::from_iter(positions.iter().map(|&at| self.value(row, at)));
+            part.push_stored(id, &cells).expect("each id is valid, and comes once");
+        }
+        part
     }
 
     /// Adds an item's row. Fails if the item has one already, or unless there is a value for each column.
@@ -67,7 +103,8 @@ impl ItemTable {
         })
     }
 
-    /// This table with the cells of `fresh` in place of its own, and with the rows and columns of both.
+    /// This table with the cells of `fresh` in place of its own, and with the rows and columns of both. Vectors of another width
+    /// replace all of its own.
     #[must_use]
     pub fn overlaid(&self, fresh: &Self) -> Self {
         let added = fresh.columns.iter().filter(|name| self.column(name).is_err());
@@ -93,6 +130,12 @@ impl ItemTable {
             }
             both.push_stored(id, &cells).expect("each id is valid, and comes once");
         }
+        both.vectors = match (&self.vectors, &fresh.vectors) {
+            (Some(own), Some(fresh)) if own.table().width() == fresh.table().width() => {
+                Some(own.overlaid(fresh).into())
+            }
+            (own, fresh) => fresh.clone().or(own.clone()),
+        };
         both
     }
 

@@ -17,6 +17,7 @@
 
 mod baskets;
 mod condition;
+mod content;
 mod dataset;
 mod error;
 mod features;
@@ -44,6 +45,7 @@ mod write;
 #[doc(hidden)]
 pub use baskets::Baskets;
 pub use condition::Condition;
+pub use content::{ContentColumn, Vectoriser};
 pub use dataset::Dataset;
 pub use error::Error;
 #[doc(hidden)]

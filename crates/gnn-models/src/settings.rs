@@ -142,6 +142,8 @@ settings! {
         user_temperature: bool = "",
         /// How much popular items are favoured in lists, for softmax (default: chosen on validation rows)
         popularity: f64 = "X",
+        /// How much the content of --items counts for items that have interactions too, such as 1 (default: chosen on validation rows)
+        content: f64 = "X",
         /// How much nearer a touched item should be than a negative, for triplet (default: 1)
         margin: f64 = "X",
         /// What nearer means, for triplet: euclidean (default) or cosine
@@ -322,6 +324,7 @@ impl Settings {
             ("hard_epochs", count(self.hard_epochs), 1.0, 1e9),
             ("temperature", self.temperature, 0.001, 100.0),
             ("popularity", self.popularity, -100.0, 100.0),
+            ("content", self.content, 0.0, 100.0),
             ("margin", self.margin, 0.0, 100.0),
             ("contrast", self.contrast, 0.0, 100.0),
             ("contrast_noise", self.contrast_noise, 0.0, 100.0),

@@ -124,7 +124,7 @@ impl Mixture {
         fits_left: u64,
     ) -> Result<Fitted, Error> {
         let (mut scorers, mut described, mut weights) = (Vec::new(), Map::new(), gnn_models::Weights::new());
-        let (mut epochs, mut steps, mut skipped_users) = (0, 0, 0);
+        let (mut maps, mut epochs, mut steps, mut skipped_users) = (Vec::new(), 0, 0, 0);
         for (job, plan, weight) in &mut self.parts {
             let (name, mut part) =
                 (job.kind.name(), session.as_part(job, |session| plan.fit(session, stage, rows, fits_left))?);
@@ -137,6 +137,7 @@ impl Mixture {
             weights
                 .extend(part.weights.into_iter().map(|(table, values)| (format!("{name}.{table}"), values)));
             scorers.push((part.scorer, *weight));
+            maps.append(&mut part.maps);
             (epochs, steps) = (epochs + part.epochs, steps + part.steps);
             skipped_users = part.skipped_users.max(skipped_users);
         }
@@ -150,7 +151,7 @@ impl Mixture {
         } else {
             blend.into()
         };
-        Ok(Fitted { scorer, weights, aspects: None, settings: described, epochs, steps, skipped_users })
+        Ok(Fitted { scorer, weights, aspects: None, maps, settings: described, epochs, steps, skipped_users })
     }
 }
 

@@ -8,11 +8,12 @@ use gnn_graph::Pattern;
 use gnn_graph::memory::machine_memory;
 use gnn_models::recommenders::Layers;
 use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
-use gnn_recommend::{Aspects, DotProduct, Scorer, Trained};
+use gnn_recommend::{Aspects, ContentMap, DotProduct, Scorer, Trained};
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
 use crate::classical::Classical;
+use crate::content::{CAUTIOUS, Mixer};
 use crate::folds::folds;
 use crate::models::Method;
 use crate::search::{is_brief, refit_steps, search};
@@ -79,6 +80,8 @@ pub(crate) struct Fitted {
     pub scorer: Scorer,
     pub weights: Weights,
     pub aspects: Option<Aspects>,
+    /// One for each part.
+    pub maps: Vec<Option<ContentMap>>,
     pub settings: Map<String, Value>,
     pub epochs: u64,
     pub steps: u64,
@@ -150,10 +153,17 @@ impl Plan {
             }
             (_, Some(epochs), _) => (settings, None, Length::Epochs(epochs)),
             (_, None, Some(rows)) => {
-                let (settings, best) = search(session, settings, rows, fits)?;
-                if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    validated
-                        .push(session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?);
+                let (mut settings, best) = search(session, settings, rows, fits)?;
+                if !session.stopped && (validated.is_some() || session.training_set.content.is_some()) {
+                    let scorer =
+                        session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?;
+                    let mixer = Mixer::new(session, &scorer, rows.train())?;
+                    if let Some(mixer) = &mixer {
+                        settings = mixer.choose(session, settings, rows)?;
+                    }
+                    if let Some(validated) = validated {
+                        validated.push(mixer.map_or(Ok(scorer), |mixer| mixer.mixed(&settings))?);
+                    }
                 }
                 (settings, Some(best), Length::Refit)
             }
@@ -162,11 +172,11 @@ impl Plan {
                 let all = session.training_set.all.pattern();
                 // A checkpoint of format 1 goes on with the defaults that it began with.
                 let is_small = all.entries() <= FEW_ROWS && !session.job.is_format_1;
-                (
-                    if is_small { settings.for_few_rows(all) } else { settings },
-                    None,
-                    Length::Fixed { is_small },
-                )
+                let mut settings = if is_small { settings.for_few_rows(all) } else { settings };
+                if session.training_set.content.is_some() && !settings.given().contains_key("content") {
+                    settings = settings.content(CAUTIOUS);
+                }
+                (settings, None, Length::Fixed { is_small })
             }
         };
         let is_brief = start.is_some() && is_brief(session);
@@ -253,7 +263,9 @@ impl Plan {
         self.start_over();
         session.learn_from(rows);
         let weights = Snapshot::new(fitted.steps, fitted.weights.clone());
-        fitted.scorer = session.trainer("vectors", &settings, rows.pattern(), Some(&weights))?.scorer()?;
+        let scorer = session.trainer("vectors", &settings, rows.pattern(), Some(&weights))?.scorer()?;
+        fitted.scorer = Mixer::new(session, &scorer, rows.pattern())?
+            .map_or(Ok(scorer), |mixer| mixer.mixed(&settings))?;
         Ok(result)
     }
 
@@ -277,7 +289,16 @@ impl Plan {
                 let settings = model.filled(settings, rows)?;
                 let scorer = model.fit(&mut session.training_data(rows), &settings)?;
                 let (weights, settings) = (Weights::default(), settings.given());
-                Ok(Fitted { scorer, weights, aspects: None, settings, epochs: 0, steps: 0, skipped_users: 0 })
+                Ok(Fitted {
+                    scorer,
+                    weights,
+                    aspects: None,
+                    maps: vec![None],
+                    settings,
+                    epochs: 0,
+                    steps: 0,
+                    skipped_users: 0,
+                })
             }
         }
     }
@@ -365,14 +386,13 @@ impl Training {
         }
         let mut settings = trainer.settings().given();
         settings.retain(|name, _| session.job.kind.has(name));
-        Ok(Fitted {
-            scorer,
-            weights,
-            aspects: trainer.aspects()?,
-            settings,
-            epochs: trainer.epochs(),
-            steps,
-            skipped_users: trainer.skipped_users(),
-        })
+        let (aspects, epochs, skipped_users) =
+            (trainer.aspects()?, trainer.epochs(), trainer.skipped_users());
+        drop(trainer);
+        let (scorer, map) = match Mixer::new(session, &scorer, rows)? {
+            Some(mixer) => (mixer.mixed(&self.settings)?, Some(mixer.into_map())),
+            None => (scorer, None),
+        };
+        Ok(Fitted { scorer, weights, aspects, maps: vec![map], settings, epochs, steps, skipped_users })
     }
 }

@@ -9,9 +9,12 @@ use gnn_data::{
 };
 use gnn_recommend::ratings::Scale;
 
+use crate::content::ItemContent;
 use crate::error::refuse_setting_if;
 use crate::ranker::Attributes;
-use crate::reading::{check_test_ratings, read_interactions, read_items, read_ratings};
+use crate::reading::{
+    check_test_ratings, read_interactions, read_item_vectors, read_items, read_ratings, read_users,
+};
 use crate::{Error, Job, ModelKind, Observer};
 
 /// A table that is still to be read: a path, a [`Source`], or a text such as `orders.csv`, `@shop` or `-`, which means what it
@@ -78,6 +81,9 @@ pub struct Inputs {
     options: ReadOptions,
     items: Option<Input>,
     item_options: ItemOptions,
+    item_vectors: Option<Input>,
+    users: Option<Input>,
+    user_options: ItemOptions,
     attributes: Option<Vec<String>>,
     relations: Vec<(RelationName, Input)>,
     relation_options: TableOptions,
@@ -106,6 +112,7 @@ pub(crate) struct Loaded {
     pub job: Job,
     pub data: Dataset,
     pub catalogue: Option<ItemTable>,
+    pub users: Option<ItemTable>,
     pub seconds: f64,
 }
 
@@ -123,6 +130,9 @@ impl Inputs {
             options: ReadOptions::default(),
             items: None,
             item_options: ItemOptions::default(),
+            item_vectors: None,
+            users: None,
+            user_options: ItemOptions::default(),
             attributes: None,
             relations: Vec::new(),
             relation_options: TableOptions::default(),
@@ -145,7 +155,7 @@ impl Inputs {
         Self { options, ..self }
     }
 
-    /// The items' titles and attributes, which the model keeps.
+    /// The items' titles and attributes, which the model keeps. A model of embeddings learns from their content.
     pub fn items(self, items: impl Into<Input>) -> Self {
         Self { items: Some(items.into()), ..self }
     }
@@ -155,8 +165,23 @@ impl Inputs {
         Self { item_options, ..self }
     }
 
-    /// The columns of that table to learn from. By default `auto` and the models of typed graphs take all that sort items into
-    /// groups, and any other model takes none.
+    /// Embeddings of the items that were made elsewhere, as further content.
+    pub fn item_vectors(self, vectors: impl Into<Input>) -> Self {
+        Self { item_vectors: Some(vectors.into()), ..self }
+    }
+
+    /// The users' attributes, by which a user without any like gets a first list.
+    pub fn users(self, users: impl Into<Input>) -> Self {
+        Self { users: Some(users.into()), ..self }
+    }
+
+    /// How to read that table.
+    pub fn user_options(self, user_options: ItemOptions) -> Self {
+        Self { user_options, ..self }
+    }
+
+    /// The columns of the item table that become relations, in place of its content. With none, nothing is learnt from the table.
+    /// By default `auto` and the models of typed graphs take all that sort items into groups.
     pub fn attributes(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { attributes: Some(columns.into_iter().map(Into::into).collect()), ..self }
     }
@@ -230,12 +255,25 @@ impl Inputs {
             job.settings = job.settings.weighted(true);
         }
 
-        let catalogue = match &self.items {
+        let mut catalogue = match &self.items {
             Some(items) => {
                 Some(read_items(&items.source()?, &self.item_options, Some(data.items()), observer)?)
             }
             None => data.catalogue().cloned(),
         };
+        if let Some(vectors) = &self.item_vectors {
+            let vectors = read_item_vectors(&vectors.source()?, data.items(), None, observer)?;
+            catalogue = Some(catalogue.unwrap_or_default().with_vectors(vectors));
+        }
+        refuse_setting_if(
+            self.users.is_some() && of_ratings,
+            "users",
+            "is for ranking; leave out `task=rating`",
+        )?;
+        let users = self
+            .users
+            .map(|users| read_users(&users.source()?, &self.user_options, data.users(), None, observer));
+        let users = users.transpose()?;
         let may_rank = job.picks_model || models.iter().any(|model| model.kind.tries_ranker());
         if let Some(table) = catalogue.as_ref().filter(|_| may_rank && data.interactions().is_sequential()) {
             job.attributes =
@@ -253,10 +291,25 @@ impl Inputs {
             None => {}
         }
         relations.iter().for_each(|relation| observer.note(&relation.to_string()));
+        let takes_content =
+            relations.is_empty() && self.attributes.is_none() && models.iter().any(Job::takes_content);
+        if let Some(table) = catalogue.as_ref().filter(|_| takes_content) {
+            let content = ItemContent::new(table, None)?;
+            observer.note(&format!("the items' content: {}", content.vectoriser));
+            job.content = Some(content).filter(|content| content.vectoriser.features() > 0);
+        }
+        let needs = "needs a model of embeddings such as lightgcn, sasrec or auto, without `relation` and `attributes`";
+        refuse_setting_if(self.item_vectors.is_some() && !takes_content, "item_vectors", needs)?;
+        refuse_setting_if(
+            job.settings.given().contains_key("content") && job.content.is_none(),
+            "content",
+            if takes_content { "needs `items` or `item_vectors` that tell something" } else { needs },
+        )?;
         Ok(Loaded {
             job: job.relations(relations),
             data,
             catalogue,
+            users,
             seconds: started.elapsed().as_secs_f64(),
         })
     }

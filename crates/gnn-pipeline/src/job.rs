@@ -8,6 +8,7 @@ use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
 use crate::checkpoint::Identity;
+use crate::content::ItemContent;
 use crate::deadline::Deadline;
 use crate::error::{check_epochs, check_runs_and_folds, refuse_setting_if};
 use crate::inputs::Loaded;
@@ -65,6 +66,7 @@ pub struct Job {
     /// Whether it is a part of `auto`, whose items' biases follow recent popularity.
     pub(crate) follows_trend: bool,
     pub(crate) attributes: Option<Attributes>,
+    pub(crate) content: Option<Arc<ItemContent>>,
 }
 
 impl Job {
@@ -112,6 +114,7 @@ impl Job {
             prefers_time: false,
             follows_trend: false,
             attributes: None,
+            content: None,
         }
     }
 
@@ -296,7 +299,7 @@ impl Job {
         self.check()?;
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
         let (started, deadline) = (Instant::now(), Deadline::after(self.budget));
-        let Loaded { mut job, data, catalogue, seconds } =
+        let Loaded { mut job, data, catalogue, users, seconds } =
             inputs.into().load(self, std::slice::from_ref(self), observer)?;
         job.deadline = deadline.share(if job.index { 0.9 } else { 1.0 });
         // The inputs may have added rows, relations and settings.
@@ -312,6 +315,7 @@ impl Job {
         if let Some(catalogue) = catalogue {
             model = model.with_catalogue(catalogue);
         }
+        model = users.into_iter().fold(model, Model::with_user_table);
         if job.index && !report.interrupted {
             model = build_index(model, job.seed, observer)?;
         }

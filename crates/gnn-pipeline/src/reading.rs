@@ -1,6 +1,8 @@
 //! Reads a table, and tells an observer what a person should know of it.
 
-use gnn_data::{Dataset, IdMap, ItemOptions, ItemTable, Need, Pairs, ReadOptions, Source, counted};
+use gnn_data::{
+    Dataset, IdMap, ItemOptions, ItemTable, Need, Pairs, ReadOptions, Source, Vectoriser, Vectors, counted,
+};
 use gnn_recommend::Model;
 use gnn_recommend::ratings::Scale;
 
@@ -104,6 +106,66 @@ pub fn read_items(
         observer.warn(&format!("{source} lacks {items} of the data, such as {first:?}{hint}"));
     }
     Ok(table)
+}
+
+/// Reads embeddings of items that were made elsewhere. For training, fails unless any of the `known` items has one; for a saved
+/// `model`, unless they are as wide as those that it has learnt from.
+pub fn read_item_vectors(
+    source: &Source,
+    known: &IdMap,
+    model: Option<&Model>,
+    observer: &mut dyn Observer,
+) -> Result<Vectors, Error> {
+    let vectors = Vectors::read(source, None)?;
+    let (ids, width) = (vectors.ids(), vectors.table().width());
+    observer.note(&format!("{source}: {} of {}", counted(ids.len(), "vector"), counted(width, "number")));
+    if let Some(model) = model {
+        model.check_item_vectors(width).map_err(|cause| Error::about(&source.to_string(), cause))?;
+    } else if !ids.iter().any(|id| known.index(id).is_some()) {
+        return Err(Error::about(
+            &source.to_string(),
+            format!("none of its ids, such as {:?}, is an item of the data", ids.id(0)),
+        ));
+    }
+    Ok(vectors)
+}
+
+/// Reads the users' attributes, and keeps only the columns that tell something: not their names, addresses or codes. For a saved
+/// `model` that has such a table, it gives that one with the file laid over it.
+pub fn read_users(
+    source: &Source,
+    options: &ItemOptions,
+    known: &IdMap,
+    model: Option<&Model>,
+    observer: &mut dyn Observer,
+) -> Result<ItemTable, Error> {
+    let table = ItemTable::read(source, &options.clone().of_users())?;
+    let rows = counted(table.ids().len(), "user");
+    if let Some(stored) = model.and_then(Model::user_table) {
+        let fresh = table.select(stored.columns(), |_| true);
+        if fresh.columns().is_empty() {
+            let problem = format!(
+                "it has none of the columns that the model has learnt from: {}",
+                stored.columns().join(", ")
+            );
+            return Err(Error::about(&source.to_string(), problem));
+        }
+        observer.note(&format!("{source}: {rows}, with {}", fresh.columns().join(", ")));
+        return Ok(stored.overlaid(&fresh));
+    }
+    if !table.ids().iter().any(|id| known.index(id).is_some()) {
+        let problem = "it has no user with interactions, so nothing shows what its attributes mean; if another column has the ids, name it with `users_columns`";
+        return Err(Error::about(&source.to_string(), problem));
+    }
+    let vectoriser = Vectoriser::of_groups(&table);
+    if vectoriser.features() == 0 {
+        return Err(Error::about(
+            &source.to_string(),
+            format!("no column sorts the users into groups: {vectoriser}"),
+        ));
+    }
+    observer.note(&format!("{source}: {rows}, with {vectoriser}"));
+    Ok(table.select(&vectoriser.columns(), |_| true))
 }
 
 pub(crate) fn read_interactions(

@@ -1,13 +1,15 @@
 //! All that a job learns from, under one set of ids.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use gnn_data::{Dataset, IdMap, Interactions, Provenance, SideData};
-use gnn_graph::Pattern;
 use gnn_graph::relations::RelationGraph;
+use gnn_graph::{Csr, Pattern};
 use gnn_recommend::Model;
 use serde_json::{Map, Value};
 
+use crate::content::ItemContent;
 use crate::error::refuse_setting_if;
 use crate::fit::Fitted;
 use crate::{Error, Job, Observer};
@@ -20,6 +22,8 @@ pub(crate) struct TrainingSet {
     pub all: Interactions,
     /// The job's relations, if it has any.
     pub side: Option<SideData>,
+    /// The items' content with a row of features for each, if the job learns from it.
+    pub content: Option<(Arc<ItemContent>, Csr)>,
     /// With a validation file, the rows of the data and of that file apart.
     pub files: Option<[Interactions; 2]>,
     pub provenance: Provenance,
@@ -34,6 +38,9 @@ impl TrainingSet {
                 "relation_weight",
                 "needs `relation` or `attributes`",
             )?;
+            if let Some(content) = job.content.as_ref().filter(|_| !job.is_format_1) {
+                training_set.add_content(content, observer)?;
+            }
             return Ok(training_set);
         }
         let (items, ids) = (training_set.items.len(), [&mut training_set.users, &mut training_set.items]);
@@ -66,6 +73,20 @@ impl TrainingSet {
         Ok(training_set)
     }
 
+    fn add_content(&mut self, content: &Arc<ItemContent>, observer: &mut dyn Observer) -> Result<(), Error> {
+        let items = self.items.len();
+        self.content = Some((content.clone(), content.join(&mut self.items)?));
+        if self.items.len() > items {
+            let shape = (self.users.len(), self.items.len());
+            self.files.iter_mut().flatten().chain([&mut self.all]).for_each(|rows| rows.grow(shape));
+            observer.note(&format!(
+                "items with content and no interaction, which can be recommended too: {}",
+                shape.1 - items
+            ));
+        }
+        Ok(())
+    }
+
     /// The relations, if the job's model learns from them.
     pub fn graph_for(&self, job: &Job) -> Option<&RelationGraph> {
         self.side.as_ref().filter(|_| job.has("relation")).map(|side| &side.graph)
@@ -82,7 +103,13 @@ impl TrainingSet {
 
     /// The items that can be ranked without a training row. They are the same for all models of a comparison.
     pub fn described(&self) -> Vec<bool> {
-        self.side.as_ref().map(|side| side.graph.described_items()).unwrap_or_default()
+        match (&self.side, &self.content) {
+            (Some(side), _) => side.graph.described_items(),
+            (_, Some((_, features))) => {
+                (0..features.rows()).map(|item| !features.row(item).is_empty()).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The model that has learnt from `rows`, or else from all.
@@ -100,6 +127,10 @@ impl TrainingSet {
         let model = Model::new(name, self.users, self.items, rows.unwrap_or(self.all), fitted.scorer)?;
         let model =
             model.with_weights(fitted.weights).with_settings(settings).with_provenance(self.provenance);
+        let model = match self.content {
+            Some((content, _)) => model.with_content(content.vectoriser.clone(), fitted.maps)?,
+            None => model,
+        };
         let seen = model.interactions().pattern();
         let side = match self.side {
             Some(side) => SideData { graph: side.graph.with_interactions(seen.clone()), ..side },
@@ -127,6 +158,6 @@ impl TrainingSet {
             let both = all.with_more(&more);
             files = Some([std::mem::replace(&mut all, both), more]);
         }
-        Ok(Self { users, items, all, side: None, files, provenance })
+        Ok(Self { users, items, all, side: None, content: None, files, provenance })
     }
 }

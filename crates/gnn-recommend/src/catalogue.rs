@@ -15,6 +15,8 @@ const SAMPLE: usize = 100;
 pub(crate) struct Overlay {
     stored: Option<ItemTable>,
     fresh: Arc<ItemTable>,
+    /// The model without the items that only the fresh table has, if there are any.
+    trained: Option<Model>,
 }
 
 /// A condition that tests stored values, because the fresh table lacks its column.
@@ -43,17 +45,35 @@ impl Model {
 
     /// Lays a table such as today's stock over the stored one, in place of any earlier fresh table.
     ///
+    /// A model that has learnt from content can then list the table's new items. Fails if it has vectors that do not suit the model.
+    ///
     /// An item that it lacks fails every condition. A condition on a column that it lacks tests the stored values, with a
     /// warning. That is an error if the table may hold the column under another name: if it has a new column with the same kind
     /// of values, which no other condition tests.
-    #[must_use]
-    pub fn with_fresh_items(self, fresh: impl Into<Arc<ItemTable>>) -> Self {
-        let overlay = Overlay { stored: self.stored_catalogue().cloned(), fresh: fresh.into() };
-        let both = match &overlay.stored {
-            Some(stored) => stored.overlaid(&overlay.fresh),
-            None => ItemTable::clone(&overlay.fresh),
+    pub fn with_fresh_items(mut self, fresh: impl Into<Arc<ItemTable>>) -> Result<Self, Error> {
+        let trained = match self.overlay.take().as_deref() {
+            Some(Overlay { trained: Some(trained), .. }) => trained.clone(),
+            Some(Overlay { stored, .. }) => Self { catalogue: stored.clone(), ..self },
+            None => self,
         };
-        Self { overlay: Some(overlay.into()), ..self.with_catalogue(both) }
+        let (stored, fresh) = (trained.catalogue.clone(), fresh.into());
+        let whole = trained.catalogue_under(&fresh);
+        let (model, trained) = match trained.with_new_items(&fresh, &whole)? {
+            Some(grown) => (grown, Some(trained)),
+            None => (trained, None),
+        };
+        Ok(Self { overlay: Some(Overlay { stored, fresh, trained }.into()), ..model.with_catalogue(whole) })
+    }
+
+    /// Merges a table into the stored one for good, with any new items that a model which has learnt from content can list.
+    pub fn with_merged_items(self, fresh: &ItemTable) -> Result<Self, Error> {
+        let whole = self.catalogue_under(fresh);
+        Ok(self.with_new_items(fresh, &whole)?.unwrap_or(self).with_catalogue(whole))
+    }
+
+    /// Its item table with `fresh` laid over it.
+    pub fn catalogue_under(&self, fresh: &ItemTable) -> ItemTable {
+        self.catalogue.as_ref().map_or_else(|| fresh.clone(), |stored| stored.overlaid(fresh))
     }
 
     /// The items' titles and attributes, if it was given any.
@@ -67,13 +87,18 @@ impl Model {
     }
 
     pub(crate) fn fresh_items(&self) -> Option<&ItemTable> {
-        self.overlay.as_ref().map(|overlay| &*overlay.fresh)
+        self.overlay.as_ref()?.rows()
     }
 }
 
 impl Overlay {
+    /// The fresh table, unless it has only vectors.
+    fn rows(&self) -> Option<&ItemTable> {
+        Some(&*self.fresh).filter(|fresh| fresh.vectors().is_none() || !fresh.ids().is_empty())
+    }
+
     pub fn fallback(&self, condition: &Condition) -> Option<Fallback> {
-        let (stored, fresh) = (self.stored.as_ref()?, &*self.fresh);
+        let (stored, fresh) = (self.stored.as_ref()?, self.rows()?);
         let column = column_of(condition, stored).filter(|_| column_of(condition, fresh).is_none())?;
         let kind = Kind::of(stored, column);
         // Names alone do not tell, since the second column of a file without a header is called `title`.

@@ -47,7 +47,7 @@ impl Model {
     }
 
     /// The scores of the model `popular`, with the rows weighted as this model's are, unless it follows a trend.
-    fn popular(&self) -> Result<&DotProduct, Error> {
+    pub(crate) fn popular(&self) -> Result<&DotProduct, Error> {
         if let Some(TrendScorer(trend)) = self.scorer.parts().into_iter().find_map(|part| part.0.downcast()) {
             return Ok(trend);
         }

@@ -6,6 +6,8 @@ use gnn_graph::{Item, Pattern, Seed, User};
 use serde_json::{Map, Value};
 
 use crate::catalogue::Overlay;
+use crate::content::Content;
+use crate::demographics::Demographics;
 use crate::error::{require, require_id};
 use crate::index::Index;
 use crate::lazy_cache::LazyCache;
@@ -24,6 +26,8 @@ pub struct Model {
     pub(crate) items: IdMap,
     pub(crate) interactions: Interactions,
     pub(crate) catalogue: Option<ItemTable>,
+    pub(crate) content: Option<Arc<Content>>,
+    pub(crate) demographics: Option<Arc<Demographics>>,
     pub(crate) overlay: Option<Arc<Overlay>>,
     pub(crate) conditions: LazyCache<ConditionCache>,
     pub(crate) weights: BTreeMap<String, Table>,
@@ -69,6 +73,8 @@ impl Model {
             items,
             interactions,
             catalogue: None,
+            content: None,
+            demographics: None,
             overlay: None,
             conditions: LazyCache::default(),
             weights,
@@ -248,7 +254,7 @@ impl Model {
             .map(User)
     }
 
-    /// The item with this id. One without a training row is unknown, unless the model has learnt from its attributes.
+    /// The item with this id. One without a training row is unknown, unless the model has learnt from its attributes or content.
     pub fn item(&self, id: &str) -> Result<Item, Error> {
         let item = self.items.index(id).map(Item).filter(|&item| self.knows_item(item));
         item.ok_or_else(|| Error::UnknownItem(id.into()))

@@ -3,11 +3,13 @@
 use std::io::Read;
 use std::path::Path;
 
-use gnn_data::{Baskets, IdMap, ItemTable};
+use gnn_data::{Baskets, IdMap, ItemTable, Vectors};
+use gnn_graph::Dense;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::archive::{Access, Archive, Format, Writer, starts_like_archive};
+use crate::content::ContentHeader;
 use crate::error::require;
 use crate::history_file::{HistoryHeader, read_interactions};
 use crate::index::{Index, IndexHeader};
@@ -24,6 +26,10 @@ struct Header {
     scorer: Scoring,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     catalogue_columns: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    user_columns: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    content: Option<ContentHeader>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     graph: Option<SideHeader>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -48,11 +54,6 @@ impl Model {
             writer.list("orders.codes", baskets.codes());
         }
 
-        if let Some(catalogue) = &self.catalogue {
-            let row = |row| (0..catalogue.columns().len()).map(move |column| catalogue.value(row, column));
-            writer.texts("catalogue.ids", catalogue.ids().iter());
-            writer.texts("catalogue.cells", (0..catalogue.ids().len() as u32).flat_map(row));
-        }
         for (name, table) in &self.weights {
             writer.table(format!("weights.{name}"), table);
         }
@@ -60,7 +61,9 @@ impl Model {
             model: self.name.clone(),
             settings: self.settings.clone(),
             scorer: self.scorer.write_to(&mut writer, "serving"),
-            catalogue_columns: self.catalogue.as_ref().map(|catalogue| catalogue.columns().to_vec()),
+            catalogue_columns: self.catalogue().map(|table| write_table(&mut writer, "catalogue", table)),
+            user_columns: self.user_table().map(|table| write_table(&mut writer, "user_table", table)),
+            content: self.content.as_ref().map(|content| ContentHeader::write(content, &mut writer)),
             graph: self.side.as_ref().map(|side| SideHeader::write(side, &mut writer)),
             aspects: self.aspects.as_ref().map(|aspects| AspectsHeader::write(aspects, &mut writer)),
             index: self.index.as_ref().map(|index| index.write(self, &mut writer)).transpose()?,
@@ -127,7 +130,10 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
         provenance: header.history.provenance(archive, &header.settings, &interactions)?,
         settings: header.settings,
         weights: archive.tables("weights.")?,
-        catalogue: header.catalogue_columns.map(|columns| read_catalogue(archive, columns)).transpose()?,
+        catalogue: header
+            .catalogue_columns
+            .map(|columns| read_table(archive, "catalogue", columns))
+            .transpose()?,
         baskets: archive
             .has("orders.users")
             .then(|| read_baskets(archive, (users.len(), items.len())))
@@ -135,6 +141,12 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
         ..Model::new(header.model, users, items, interactions, scorer)?
     };
     model.index = header.index.map(|header| Index::read(archive, header, &model)).transpose()?;
+    if let Some(columns) = header.user_columns {
+        model = model.with_user_table(read_table(archive, "user_table", columns)?);
+    }
+    if let Some(content) = header.content {
+        model = content.add_to(model, archive)?;
+    }
     let Some(graph) = header.graph else { return Ok(model) };
     let side = graph.read(archive, model.interactions.pattern())?;
     model.with_side(side, header.aspects.map(|aspects| aspects.read(archive)).transpose()?)
@@ -155,13 +167,31 @@ fn read_baskets(archive: &Archive, (users, items): (usize, usize)) -> Result<Bas
     Ok(Baskets::new(items, owners.to_vec(), archive.list("orders.codes")?.to_vec())?)
 }
 
-fn read_catalogue(archive: &Archive, columns: Vec<String>) -> Result<ItemTable, Error> {
-    let (ids, cells, width) =
-        (archive.texts("catalogue.ids")?, archive.texts("catalogue.cells")?, columns.len());
-    require(ids.len().checked_mul(width) == Some(cells.len()), "the item table is ragged")?;
-    let mut catalogue = ItemTable::new(columns);
-    for (row, id) in ids.into_iter().enumerate() {
-        catalogue.push_stored(id, &cells[row * width..][..width])?;
+/// Gives its columns, which belong in the header.
+fn write_table<'a>(writer: &mut Writer<'a>, name: &str, table: &'a ItemTable) -> Vec<String> {
+    let row = |row| (0..table.columns().len()).map(move |column| table.value(row, column));
+    writer.texts(&format!("{name}.ids"), table.ids().iter());
+    writer.texts(&format!("{name}.cells"), (0..table.ids().len() as u32).flat_map(row));
+    if let Some(vectors) = table.vectors() {
+        writer.texts(&format!("{name}.vector_ids"), vectors.ids().iter());
+        writer.list(format!("{name}.vectors"), vectors.table().values());
     }
-    Ok(catalogue)
+    table.columns().into()
+}
+
+fn read_table(archive: &Archive, name: &str, columns: Vec<String>) -> Result<ItemTable, Error> {
+    let [ids, cells, vector_ids, vectors] =
+        ["ids", "cells", "vector_ids", "vectors"].map(|own| format!("{name}.{own}"));
+    let (ids, cells, width) = (archive.texts(&ids)?, archive.texts(&cells)?, columns.len());
+    require(ids.len().checked_mul(width) == Some(cells.len()), "a table of attributes is ragged")?;
+    let mut table = ItemTable::new(columns);
+    for (row, id) in ids.into_iter().enumerate() {
+        table.push_stored(id, &cells[row * width..][..width])?;
+    }
+    if !archive.has(&vectors) {
+        return Ok(table);
+    }
+    let (ids, values) = (read_ids(archive, &vector_ids)?, archive.list(&vectors)?);
+    let vectors = Dense::new(values.to_vec(), values.len() / ids.len().max(1));
+    Ok(table.with_vectors(Vectors::new(ids, vectors.map_err(|cause| archive.corrupt(cause))?)?))
 }

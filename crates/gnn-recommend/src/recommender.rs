@@ -106,6 +106,14 @@ impl DotProduct {
         Ok(Self { users, ..self.clone() })
     }
 
+    /// The same with so many items in all, of which the further ones are never listed.
+    pub(crate) fn grown(&self, items: usize) -> Self {
+        let mut bias = self.bias.to_vec();
+        bias.resize(items, f32::NEG_INFINITY);
+        let items = self.items.grown(items, &vec![0.0; self.items.width()]);
+        Self { users: self.users.clone(), items, bias: bias.into(), prefilter: LazyCache::default() }
+    }
+
     /// The users' vectors.
     pub fn user_vectors(&self) -> &Table {
         &self.users

@@ -47,6 +47,12 @@ impl Table {
         &self.values()[row * self.width..][..self.width]
     }
 
+    /// A copy with so many rows in all, of which the further ones are `row`.
+    pub(crate) fn grown(&self, rows: usize, row: &[f32]) -> Self {
+        let values = [self.values(), &row.repeat(rows - self.rows)].concat();
+        Self::new(values, rows, self.width).expect("the row is as wide as the others")
+    }
+
     /// Some rows, without a copy. Panics past the last, as a slice does.
     #[must_use]
     pub fn slice(&self, rows: Range<usize>) -> Self {

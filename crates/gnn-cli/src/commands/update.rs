@@ -14,7 +14,7 @@ use crate::saving;
 
 /// Take new rows, users and items into a model without starting over, or remove users from it
 #[derive(Args)]
-#[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "restore_user", "items", "relation", "approximate"])))]
+#[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "restore_user", "items", "item_vectors", "users", "relation", "approximate"])))]
 #[command(override_usage = "gnn update MODEL [DATA...] --out MODEL [OPTIONS]")]
 #[command(after_help = "Example:  gnn update shop.gnn today.csv --out shop.gnn")]
 pub struct Update {
@@ -57,7 +57,7 @@ pub struct Update {
 impl Update {
     pub fn run(&self, common: &Common) -> Result<()> {
         let mut console = common.console();
-        let inputs = self.data.iter().chain(&self.remove_users).chain(self.items.path());
+        let inputs = self.data.iter().chain(&self.remove_users).chain(self.items.paths());
         check_paths(&Vec::from_iter(inputs.chain(self.relations.paths()).map(Some)), &[Some(&self.out)])?;
         Model::check_save(&self.out)?;
         // Held from before the model is read, so that no other writer's change is lost.
@@ -77,8 +77,11 @@ impl Update {
         if let Some(overlap) = self.overlap {
             update = update.overlap(overlap);
         }
-        if let Some(table) = self.items.read(None, console)? {
+        if let Some(table) = self.items.read(&old, None, console)? {
             update = update.catalogue(table);
+        }
+        if let Some(table) = self.items.read_users(&old, console)? {
+            update = update.users(table);
         }
         if !self.data.is_empty() {
             update =

@@ -1,11 +1,11 @@
-//! The table of items.
+//! The tables of items and users.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable};
-use gnn_pipeline::read_items;
+use gnn_pipeline::{Inputs, read_item_vectors, read_items, read_users};
 use gnn_recommend::Model;
 
 use super::source;
@@ -23,6 +23,23 @@ pub struct Items {
     /// That table's text encoding
     #[arg(long, value_name = "NAME", requires = "items")]
     items_encoding: Option<Encoding>,
+    /// Embeddings of the items that were made elsewhere, as further content
+    #[arg(long, value_name = "FILE")]
+    item_vectors: Option<PathBuf>,
+    /// A table of the users' attributes, by which a new user gets a first list; a saved model keeps it too
+    #[arg(long, value_name = "FILE")]
+    users: Option<PathBuf>,
+    /// That table's columns in order, such as user,age,_,city
+    #[arg(long, value_name = "NAMES", requires = "users")]
+    users_columns: Option<String>,
+    /// That table's text encoding
+    #[arg(long, value_name = "NAME", requires = "users")]
+    users_encoding: Option<Encoding>,
+}
+
+fn options(columns: &Option<String>, encoding: Option<Encoding>) -> ItemOptions {
+    let options = columns.iter().fold(ItemOptions::default(), ItemOptions::columns);
+    encoding.into_iter().fold(options, ItemOptions::encoding)
 }
 
 impl Items {
@@ -30,21 +47,58 @@ impl Items {
         self.items.as_ref()
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.items.iter().chain(&self.item_vectors).chain(&self.users)
+    }
+
     pub fn options(&self) -> ItemOptions {
-        let options = self.items_columns.iter().fold(ItemOptions::default(), ItemOptions::columns);
-        self.items_encoding.into_iter().fold(options, ItemOptions::encoding)
+        options(&self.items_columns, self.items_encoding)
     }
 
-    /// The model with this table, if one is given, laid over its own.
+    fn user_options(&self) -> ItemOptions {
+        options(&self.users_columns, self.users_encoding)
+    }
+
+    pub fn add_to(&self, mut inputs: Inputs) -> Result<Inputs> {
+        if let Some(path) = &self.items {
+            inputs = inputs.items(source(path)?).item_options(self.options());
+        }
+        if let Some(path) = &self.item_vectors {
+            inputs = inputs.item_vectors(source(path)?);
+        }
+        if let Some(path) = &self.users {
+            inputs = inputs.users(source(path)?).user_options(self.user_options());
+        }
+        Ok(inputs)
+    }
+
+    /// The model with the tables that are given laid over its own.
     pub fn lay_over(&self, model: Model, console: Console) -> Result<Model> {
-        Ok(match self.read(Some(model.items()), console)? {
-            Some(fresh) => model.with_fresh_items(fresh),
-            None => model,
-        })
+        let (items, users) =
+            (self.read(&model, Some(model.items()), console)?, self.read_users(&model, console)?);
+        Ok(items
+            .into_iter()
+            .try_fold(users.into_iter().fold(model, Model::with_user_table), Model::with_fresh_items)?)
     }
 
-    pub fn read(&self, expected: Option<&IdMap>, mut console: Console) -> Result<Option<ItemTable>> {
-        let Some(path) = &self.items else { return Ok(None) };
-        Ok(Some(read_items(&source(path)?, &self.options(), expected, &mut console)?))
+    /// The items' table with their vectors, for a saved model.
+    pub fn read(
+        &self,
+        model: &Model,
+        expected: Option<&IdMap>,
+        mut console: Console,
+    ) -> Result<Option<ItemTable>> {
+        let mut table = None;
+        if let Some(path) = &self.items {
+            table = Some(read_items(&source(path)?, &self.options(), expected, &mut console)?);
+        }
+        let Some(path) = &self.item_vectors else { return Ok(table) };
+        let vectors = read_item_vectors(&source(path)?, model.items(), Some(model), &mut console)?;
+        Ok(Some(table.unwrap_or_default().with_vectors(vectors)))
+    }
+
+    pub fn read_users(&self, model: &Model, mut console: Console) -> Result<Option<ItemTable>> {
+        let Some(path) = &self.users else { return Ok(None) };
+        Ok(Some(read_users(&source(path)?, &self.user_options(), model.users(), Some(model), &mut console)?))
     }
 }

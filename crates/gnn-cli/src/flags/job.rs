@@ -137,7 +137,7 @@ impl JobInput {
     /// The files for these jobs. Refuses outputs that would replace one of them.
     pub fn inputs(&self, jobs: &[Job], outputs: &[Option<&PathBuf>]) -> Result<Inputs> {
         let HoldingOut { test, valid, .. } = &self.holding_out;
-        let tables = self.data.iter().chain(test).chain(valid).chain(self.items.path());
+        let tables = self.data.iter().chain(test).chain(valid).chain(self.items.paths());
         check_paths(&Vec::from_iter(tables.chain(self.relations.files.paths()).map(Some)), outputs)?;
 
         let mut inputs = Inputs::new(sources(&self.data)?).options(self.reading.options()?);
@@ -147,10 +147,7 @@ impl JobInput {
         if let Some(path) = test {
             inputs = inputs.test(source(path)?);
         }
-        if let Some(path) = self.items.path() {
-            inputs = inputs.items(source(path)?).item_options(self.items.options());
-        }
-        let inputs = self.relations.add_to(inputs)?;
+        let inputs = self.relations.add_to(self.items.add_to(inputs)?)?;
         inputs.check(jobs)?;
         Ok(inputs)
     }

@@ -28,7 +28,7 @@ pub struct RelationFiles {
 pub struct Relations {
     #[command(flatten)]
     pub files: RelationFiles,
-    /// Columns of --items to learn from, or none (default: for disenhan, han and sage, all that sort items into groups)
+    /// Columns of --items to make relations of, or none to learn nothing from it (default: for disenhan, han and sage, all that sort items into groups)
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     attributes: Vec<String>,
 }

@@ -244,10 +244,7 @@ impl Interactions {
     #[doc(hidden)]
     pub fn grow(&mut self, shape: (usize, usize)) {
         for pattern in [&mut self.pattern].into_iter().chain(&mut self.disliked) {
-            let (mut offsets, items) = (pattern.offsets().to_vec(), pattern.indices().to_vec());
-            offsets.resize(shape.0 + 1, items.len());
-            let values = vec![(); items.len()];
-            *pattern = Pattern::from_parts(shape, offsets, items, values).expect("the shape only grows");
+            *pattern = pattern.grown(shape);
         }
     }
 

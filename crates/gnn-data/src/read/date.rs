@@ -37,6 +37,11 @@ impl DateCandidates {
     }
 }
 
+/// The moment in a text, for uses that can bear a day and a month being swapped.
+pub(crate) fn seconds_of(text: &str) -> Option<i64> {
+    parse_date(text).and_then(|date| date.day_first.or(date.month_first))
+}
+
 pub(super) fn parse_date(text: &str) -> Option<DateCandidates> {
     // Without the dash, ISO 8601's compact form would claim texts such as 01022024.
     if text.as_bytes().get(4) == Some(&b'-')

@@ -24,14 +24,14 @@ mod values;
 
 pub(crate) use collector::Collector;
 pub(crate) use columns::{is_known as is_column_name, label as column_label};
-pub(crate) use date::iso_dates;
+pub(crate) use date::{iso_dates, seconds_of};
 pub use events::EventWeights;
 pub(crate) use id_notes::{id_notes, null_note, row_key_note, twins_note};
 pub use ids::{read_ids, read_user_ids};
 pub(crate) use interactions::{LISTS_HAVE_NO_COLUMNS, read_interactions, read_rows_in_order};
 pub use items::ItemOptions;
 pub(crate) use items::read_items;
-pub(crate) use names::{is_description, title_column};
+pub(crate) use names::{is_code_name, is_description, title_column};
 pub use options::{Columns, DateOrder, Need, ReadOptions};
 pub(crate) use relation::read_relation;
 pub use rules::ReadRules;

@@ -156,6 +156,25 @@ pub(super) fn item_id_rank(name: &str) -> Option<u8> {
     ])
 }
 
+/// The same in a table of users, where any name of an id will do.
+pub(super) fn user_id_rank(name: &str) -> Option<u8> {
+    let is_user = Role::User.rank(name) == Some(0);
+    first_true(&[
+        among("user userid", &plain(name)),
+        plain(name) == "id" || (is_user && is_code_name(name)),
+        is_user,
+        is_code_name(name),
+    ])
+}
+
+/// Whether the last word of a name says that its values only identify something, as in `brand_id` or `imageURL`.
+pub(crate) fn is_code_name(name: &str) -> bool {
+    let words = heck::AsSnakeCase(name).to_string();
+    let last = words.rsplit('_').next().unwrap_or_default();
+    among("id ids no nr code key uuid guid ref url link image handle slug zip postcode barcode phone", last)
+        || among(ITEM_CODES, last)
+}
+
 pub(super) fn title_rank(name: &str) -> Option<u8> {
     let name = &plain(name);
     first_true(&[name == "title", name == "name", joins(ITEMS, "name title", name), is_description(name)])

@@ -73,6 +73,18 @@ impl Vectors {
         (self.ids, self.table)
     }
 
+    /// With the vectors of `fresh`, which are as wide, in place of its own or after them.
+    pub(crate) fn overlaid(&self, fresh: &Self) -> Self {
+        let (mut ids, mut values, width) =
+            (self.ids.clone(), self.table.values().to_vec(), self.table.width());
+        for (id, vector) in fresh.ids.iter().zip(fresh.table.iter()) {
+            let row = ids.intern(id).expect("the id is valid") as usize;
+            values.resize(ids.len() * width, 0.0);
+            values[row * width..][..width].copy_from_slice(vector);
+        }
+        Self { ids, table: Dense::new(values, width).expect("the rows are whole") }
+    }
+
     /// Reads any format that [`write`](Self::write) writes. The rows of a `.npy` file that has no ids beside
     /// it are numbered from 0.
     pub fn read(source: &Source, encoding: Option<Encoding>) -> Result<Self, Error> {

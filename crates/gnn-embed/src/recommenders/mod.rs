@@ -2,6 +2,7 @@
 
 pub mod als;
 pub mod baselines;
+pub mod content;
 pub mod ease;
 pub mod filters;
 pub mod item_knn;

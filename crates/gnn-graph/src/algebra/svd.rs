@@ -66,6 +66,15 @@ pub fn principal_axes(table: &mut Dense, power: f64) -> Result<(), Error> {
     Ok(())
 }
 
+/// Multiplies `table` by the `power` of the covariance of `sample`'s columns, scaled so that it would make `sample` `gain` times as large.
+pub fn whiten(table: &mut Dense, sample: &Dense, power: f64, gain: f64) -> Result<(), Error> {
+    let (squares, axes) = decompose(&inner_products(sample, sample))?;
+    let size = |power: f64| squares.iter().map(|square| square.max(0.0).powf(power)).sum::<f64>();
+    let scale = gain * (size(1.0) / size(1.0 + 2.0 * power).max(1e-300)).sqrt();
+    transform(table, &(scaled_columns(&axes, &squares, power) * axes.transpose() * faer::Scale(scale)));
+    Ok(())
+}
+
 /// Turns both tables alike, which keeps their inner products, until the first one's columns are orthogonal. Returns the
 /// squared lengths of those.
 pub fn align_with_axes(table: &mut Dense, other: &mut Dense) -> Result<Vec<f64>, Error> {

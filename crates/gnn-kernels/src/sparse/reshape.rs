@@ -49,6 +49,15 @@ impl<V: Clone> Csr<V> {
         self.pairs().zip(self.values()).map(|((row, column), value)| (row, column, value.clone()))
     }
 
+    /// The same entries in a shape that is no smaller.
+    #[must_use]
+    pub fn grown(&self, shape: (usize, usize)) -> Self {
+        let mut offsets = self.offsets().to_vec();
+        offsets.resize(shape.0 + 1, self.entries());
+        Self::from_parts(shape, offsets, self.indices().into(), self.values().into())
+            .expect("the shape only grows")
+    }
+
     /// The matrix whose row i is row `rows[i]` of this one.
     pub fn select_rows(&self, rows: &[u32]) -> Result<Self, SparseError> {
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());

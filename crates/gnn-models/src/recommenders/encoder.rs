@@ -28,7 +28,7 @@ const OF_PAIRS: &[&str] = &[
     "contrast_temperature",
 ];
 /// Those of a model that leaves it to the loss how two embeddings are compared.
-const OF_VECTORS: &[&str] = &["temperature", "popularity"];
+const OF_VECTORS: &[&str] = &["temperature", "popularity", "content"];
 
 /// The bytes of a batch's gradient, of its negatives, and of what else its loss holds.
 type BatchMemory = (u64, u64, u64);

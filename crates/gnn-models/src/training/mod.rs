@@ -339,10 +339,7 @@ impl<'a> Trainer<'a> {
             &self.described,
         );
         let tables = DotProduct::new(tables.user_vectors().clone(), tables.item_vectors().clone(), bias)?;
-        Ok(match scorer.downcast::<SequenceScorer>() {
-            Some(own) => own.with_tables(tables).into(),
-            None => tables.into(),
-        })
+        Ok(scorer.with_tables(tables.clone()).unwrap_or_else(|| tables.into()))
     }
 
     /// What explains the scores, for a model that has it.

@@ -76,7 +76,7 @@ impl Job {
         catalogue: Option<&ItemTable>,
         observer: &mut dyn Observer,
     ) -> Result<(Comparison, Page), Error> {
-        let Loaded { job, data, catalogue: own, seconds } =
+        let Loaded { job, data, catalogue: own, seconds, .. } =
             inputs.into().load(self, &self.contenders(models)?, observer)?;
         let title = format!("Models compared on {}", data.summary().source());
         let sizes = [

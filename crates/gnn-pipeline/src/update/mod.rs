@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
+use crate::content::ItemContent;
 use crate::error::{check_epochs, refuse_if, refuse_setting_if};
 use crate::fit::Plan;
 use crate::job::OF_TRAINING;
@@ -46,6 +47,7 @@ pub struct Update {
     restored: Vec<String>,
     relations: Vec<Relation>,
     catalogue: Option<ItemTable>,
+    users: Option<ItemTable>,
     epochs: Option<u64>,
     index: bool,
     seed: Option<Seed>,
@@ -110,9 +112,15 @@ impl Update {
         Self { relations: relations.into_iter().collect(), ..self }
     }
 
-    /// Titles and attributes to lay over the model's. Relations that came from its columns follow.
+    /// Titles and attributes to lay over the model's. Relations that came from its columns follow, and a model that has learnt
+    /// from content gains its new items.
     pub fn catalogue(self, catalogue: ItemTable) -> Self {
         Self { catalogue: Some(catalogue), ..self }
+    }
+
+    /// The users' attributes, from [`read_users`](crate::read_users), in place of the model's.
+    pub fn users(self, users: ItemTable) -> Self {
+        Self { users: Some(users), ..self }
     }
 
     /// Trains for this many epochs. By default they grow with the share of new rows.
@@ -140,16 +148,29 @@ impl Update {
         if self.index {
             old.check_index()?;
         }
-        let catalogue = match (old.catalogue(), &self.catalogue) {
-            (Some(stored), Some(fresh)) => Some(stored.overlaid(fresh)),
-            (stored, fresh) => stored.or(fresh.as_ref()).cloned(),
-        };
+        let vectors = self.catalogue.as_ref().and_then(ItemTable::vectors);
+        vectors.iter().try_for_each(|vectors| old.check_item_vectors(vectors.table().width()))?;
+        let catalogue = self
+            .catalogue
+            .as_ref()
+            .map(|fresh| old.catalogue_under(fresh))
+            .or_else(|| old.catalogue().cloned());
         let (mut model, mut changes) = if self.needs_fit(old) {
             self.fit(old, catalogue.as_ref(), observer)?
         } else {
-            (old.clone(), Changes { model: old.name().into(), unchanged: true, ..Changes::default() })
+            let model = self.catalogue.iter().try_fold(old.clone(), Model::with_merged_items)?;
+            let new_items =
+                model.items().iter().filter(|id| model.item(id).is_ok() && old.item(id).is_err()).count();
+            (model, Changes { model: old.name().into(), unchanged: true, new_items, ..Changes::default() })
         };
-        changes.unchanged &= catalogue.as_ref() == old.catalogue() && !self.index;
+        if let Some(table) = self.users.as_ref().or(old.user_table()) {
+            let provenance = model.to_dataset().provenance();
+            let is_kept = |id: &str| !provenance.has_removed(id) || model.users().index(id).is_some();
+            let table = table.select(table.columns(), is_kept);
+            model = model.with_user_table(table);
+        }
+        changes.unchanged &=
+            catalogue.as_ref() == old.catalogue() && model.user_table() == old.user_table() && !self.index;
         if let Some(catalogue) = catalogue {
             model = model.with_catalogue(catalogue);
         }
@@ -159,7 +180,7 @@ impl Update {
         Ok((model, changes))
     }
 
-    /// An index needs none, nor does an item table that the model has not learnt from.
+    /// An index needs none, nor does an item table unless the model has relations.
     fn needs_fit(&self, old: &Model) -> bool {
         self.rows.is_some()
             || !self.removed.is_empty()
@@ -196,9 +217,10 @@ impl Update {
                 tables,
             )?);
         }
-        let columns =
-            old.settings().get("attributes").and_then(|names| serde_json::from_value(names.clone()).ok());
-        job.attributes = catalogue.zip(columns).and_then(|(table, columns)| Attributes::new(table, columns));
+        job.attributes = catalogue.and_then(|table| Attributes::new(table, old.ranker_columns()));
+        let content =
+            catalogue.zip(old.vectoriser()).map(|(table, own)| ItemContent::new(table, Some(&own.columns())));
+        job.content = content.transpose()?;
         job.seed = self.seed.unwrap_or(job.seed).named("update").at(updates);
         // What there is to say of the stored relations was said in training.
         let silence = &mut ();

@@ -77,6 +77,29 @@ impl Index {
         }
     }
 
+    /// The same for `tables`, which are the model's with these new items. Each joins the cluster with the nearest centroid.
+    pub fn with_items(&self, model: &Model, tables: &DotProduct, new: &[u32]) -> Result<Self, Error> {
+        let InvertedFile { header, members, centroids, .. } = self.file(model)?;
+        let means = centroids.item_vectors();
+        let bias = (0..means.rows()).map(|at| -inner_product(means.row(at), means.row(at)) / 2.0).collect();
+        let nearness = DotProduct::new(tables.item_vectors().clone(), means.clone(), bias)?;
+        let homes = new.par_chunks(BLOCK).flat_map_iter(|items| {
+            let lists = best_items(&nearness, None, &Vec::from_iter(items.iter().copied().map(User)), 1, &[]);
+            lists
+                .into_iter()
+                .zip(items)
+                .map(|(nearest, &item)| (nearest.first().map_or(0, |best| best.0.0), item))
+        });
+        let homes: Vec<_> = homes.collect();
+        let members = Pattern::from_pairs((members.rows(), tables.items()), members.pairs().chain(homes))?;
+        Ok(Self::of(InvertedFile {
+            header: *header,
+            members,
+            centroids: centroids.clone(),
+            prefilter: LazyCache::default(),
+        }))
+    }
+
     /// As [`top_k`], for users of any table that goes with the model's items.
     pub fn top_k(
         &self,

@@ -15,7 +15,7 @@ use crate::{Error, Recommender, Scorer, Scores};
 pub(super) const TOP: usize = 100;
 
 /// Each part's score counts 0 at the user's hundredth item, and 1 at the mean of the first hundred. Those are unseen
-/// items, unless the blend is for [repeats](Self::repeat).
+/// items, unless the blend is for [repeats](Self::repeat). An item is listed if any part knows it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blend {
     pub(crate) parts: Vec<(Scorer, f32)>,
@@ -45,6 +45,11 @@ pub(super) fn scale_of(best: impl ExactSizeIterator<Item = f32> + Clone) -> (f32
     (floor, if spread > 1e-9 { spread.recip() } else { 1.0 })
 }
 
+/// A part's score on the common scale. An item that it does not know counts as one for which nothing speaks.
+pub(super) fn on_scale(score: f32, (floor, factor): (f32, f32)) -> f32 {
+    (if score > f32::NEG_INFINITY { score - floor } else { -floor.max(0.0) }) * factor
+}
+
 impl Scaled {
     fn of(part: &dyn Recommender, hidden: Option<&Pattern>, users: &[User]) -> Self {
         let (all, mut best) = (CachedScores::new(part, users), TopK::new(users.len(), TOP));
@@ -56,7 +61,7 @@ impl Scaled {
             item.iter_mut()
                 .zip(&floors)
                 .zip(&factors)
-                .for_each(|((score, floor), factor)| *score = (*score - floor) * factor);
+                .for_each(|((score, floor), factor)| *score = on_scale(*score, (*floor, *factor)));
         }
         Self { scores, lists, floors, factors }
     }
@@ -77,6 +82,13 @@ impl Blend {
     #[must_use]
     pub fn repeat(self, repeat: bool) -> Self {
         Self { repeat, ..self }
+    }
+
+    /// The same with these parts, which have as many items or more.
+    pub(crate) fn with_parts(&self, parts: Vec<Scorer>) -> Result<Self, Error> {
+        let seen = self.seen.grown((self.users(), parts[0].items()));
+        let weights = self.parts.iter().map(|part| part.1);
+        Ok(Self::new(parts.into_iter().zip(weights).collect(), seen)?.repeat(self.repeat))
     }
 
     pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
@@ -127,7 +139,10 @@ impl Blend {
         seen: &Pattern,
         users: &[User],
     ) -> Vec<f32> {
-        let mut sums = vec![0.0; seen.columns() * users.len()];
+        let start = |item| if self.knows(Item(item)) { 0.0 } else { f32::NEG_INFINITY };
+        let mut sums = Vec::with_capacity(seen.columns() * users.len());
+        (0..seen.columns() as u32)
+            .for_each(|item| sums.extend(std::iter::repeat_n(start(item), users.len())));
         for (part, (_, weight)) in parts.zip(&self.parts) {
             sums.iter_mut()
                 .zip(self.scaled(part, seen, users).scores)
@@ -178,7 +193,7 @@ impl StoredScorer for Blend {
     }
 
     fn knows(&self, item: Item) -> bool {
-        self.parts.iter().all(|part| part.0.knows(item))
+        self.parts.iter().any(|part| part.0.knows(item))
     }
 
     fn reads(&self, seen: &Pattern) -> bool {

@@ -27,6 +27,10 @@ impl StoredScorer for DotProduct {
     fn tables(&self) -> Option<&DotProduct> {
         Some(self)
     }
+
+    fn with_tables(&self, tables: DotProduct) -> Option<Scorer> {
+        Some(tables.into())
+    }
 }
 
 /// A history gets an embedding by a linear map, or just the biases if there are no embeddings.
@@ -99,6 +103,10 @@ impl StoredScorer for TrendScorer {
 
     fn tables(&self) -> Option<&DotProduct> {
         Some(&self.0)
+    }
+
+    fn with_tables(&self, tables: DotProduct) -> Option<Scorer> {
+        Some(Self(tables).into())
     }
 }
 

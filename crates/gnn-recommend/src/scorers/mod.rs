@@ -67,7 +67,17 @@ pub trait StoredScorer: Recommender + Debug + Any {
         None
     }
 
-    /// Whether those are compared by Euclidean distance, and not by their angle.
+    /// The same with these in place of its tables, if nothing else in it depends on their values or the number of items.
+    fn with_tables(&self, _tables: DotProduct) -> Option<Scorer> {
+        None
+    }
+
+    /// The same with room for so many items in all, if it can grow. It does not [know](Self::knows) the further ones.
+    fn grown(&self, items: usize) -> Option<Scorer> {
+        self.with_tables(self.tables()?.grown(items))
+    }
+
+    /// Whether the tables are compared by Euclidean distance, and not by their angle.
     fn ranks_by_distance(&self) -> bool {
         false
     }

@@ -196,6 +196,15 @@ impl StoredScorer for NeighbourScorer {
         Ok(Box::new(Prepared { scorer: self, repeats }))
     }
 
+    fn grown(&self, items: usize) -> Option<Scorer> {
+        let grown =
+            Self::new(self.history.grown((self.users(), items)), self.weights.grown((items, items))).ok()?;
+        Some(
+            Self { counts_events: self.counts_events, recency: self.recency, repeats: self.repeats, ..grown }
+                .into(),
+        )
+    }
+
     fn neighbours(&self) -> Option<&Csr> {
         Some(&self.weights)
     }

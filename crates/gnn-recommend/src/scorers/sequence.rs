@@ -79,18 +79,25 @@ impl SequenceScorer {
         bias: Vec<f32>,
         users: &Sequences,
     ) -> Result<Self, Error> {
+        Self::on(network.into(), items, bias, users)
+    }
+
+    /// The same network on other vectors of the items, for users with these sequences.
+    pub fn with_items(&self, items: Table, bias: Vec<f32>, users: &Sequences) -> Result<Self, Error> {
+        Self::on(self.network.clone(), items, bias, users)
+    }
+
+    fn on(
+        network: Arc<SequenceNetwork>,
+        items: Table,
+        bias: Vec<f32>,
+        users: &Sequences,
+    ) -> Result<Self, Error> {
         require(
             users.events().iter().all(|event| (event.item as usize) < items.rows()),
             "an item has no vector",
         )?;
-        let tables = DotProduct::new(network.embeddings(&items, users)?, items, bias)?;
-        Ok(Self { tables, network: network.into() })
-    }
-
-    /// The same network beside these embeddings.
-    #[must_use]
-    pub fn with_tables(&self, tables: DotProduct) -> Self {
-        Self { tables, network: self.network.clone() }
+        Ok(Self { tables: DotProduct::new(network.embeddings(&items, users)?, items, bias)?, network })
     }
 
     pub(super) fn read(file: &ScorerReader) -> Result<Scorer, Error> {
@@ -145,5 +152,9 @@ impl StoredScorer for SequenceScorer {
 
     fn tables(&self) -> Option<&DotProduct> {
         Some(&self.tables)
+    }
+
+    fn with_tables(&self, tables: DotProduct) -> Option<Scorer> {
+        Some(Self { tables, network: self.network.clone() }.into())
     }
 }

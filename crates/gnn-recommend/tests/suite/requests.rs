@@ -84,7 +84,7 @@ fn a_stored_column_is_refused_if_the_fresh_table_may_have_renamed_it() {
         ("b,0;c,0", "stock>0", "[\"title\"]"),
         ("sku,maker;b,Bolt;c,Bolt", "brand=Acme", "[\"maker\"]"),
     ] {
-        let error = model().with_fresh_items(table(fresh)).query(&for_ann(condition)).unwrap_err();
+        let error = model().with_fresh_items(table(fresh)).unwrap().query(&for_ann(condition)).unwrap_err();
         assert!(error.to_string().contains(named), "{error}");
     }
 }
@@ -97,7 +97,7 @@ fn any_other_stored_column_is_tested_with_a_warning() {
         ("sku,stock;b,1;c,1", "price<20", "c"),
         ("sku,units;b,1;c,1;d,0", "price<20 units>0", "c"),
     ] {
-        let model = model().with_fresh_items(table(fresh));
+        let model = model().with_fresh_items(table(fresh)).unwrap();
         assert_eq!(listed(&model, &for_ann(conditions)), expected, "{fresh}");
         let warnings = model.query(&for_ann(conditions)).unwrap().notices.warnings;
         assert!(warnings[0].contains("the model stores"), "{warnings:?}");
@@ -106,7 +106,7 @@ fn any_other_stored_column_is_tested_with_a_warning() {
 
 #[test]
 fn a_mask_holds_beside_a_requests_own_filters() {
-    let model = model().with_fresh_items(table("sku,units;b,1;c,1;d,0"));
+    let model = model().with_fresh_items(table("sku,units;b,1;c,1;d,0")).unwrap();
     let (mask, _) = model.item_mask(&for_ann("units>0").options).unwrap();
     assert_eq!(listed(&model, &for_ann("").allow(["b", "d"]).within(mask.clone())), "b");
     assert_eq!(listed(&model, &for_ann("price<20").within(mask)), "c");
@@ -118,7 +118,7 @@ fn a_fresh_table_replaces_the_last_one_and_its_cached_conditions() {
     let mut model = model();
     assert_eq!(listed(&model, &for_ann("stock>0")), "dcb");
     for (fresh, expected) in [("sku,stock,brand;b,1,Core;c,0,Core", "b"), ("sku,stock;b,0;c,1", "c")] {
-        model = model.with_fresh_items(table(fresh));
+        model = model.with_fresh_items(table(fresh)).unwrap();
         assert_eq!(listed(&model, &for_ann("stock>0")), expected);
     }
     assert_eq!(listed(&model, &for_ann("brand=Acme")), "b");

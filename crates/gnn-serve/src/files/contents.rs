@@ -87,9 +87,9 @@ impl Contents {
             Role::Model => {
                 let path = source.file().expect("a model's source is its path");
                 let contents = Self { allow: self.allow, deny: self.deny, ..Self::of_model(path, rules)? };
-                self.items.into_iter().fold(contents, Self::with_items)
+                self.items.into_iter().try_fold(contents, Self::with_items)?
             }
-            Role::Items(options) => self.with_items(ItemTable::read(source, options)?.into()),
+            Role::Items(options) => self.with_items(ItemTable::read(source, options)?.into())?,
             Role::Allow(encoding) => Self { allow: Some(read_ids(source, *encoding)?.into()), ..self },
             Role::Deny(encoding) => Self { deny: Some(read_ids(source, *encoding)?.into()), ..self },
         })
@@ -105,8 +105,8 @@ impl Contents {
         })
     }
 
-    fn with_items(self, fresh: Arc<ItemTable>) -> Self {
-        let model = Arc::unwrap_or_clone(self.model).with_fresh_items(fresh.clone()).into();
-        Self { model, items: Some(fresh), ..self }
+    fn with_items(self, fresh: Arc<ItemTable>) -> Result<Self, Error> {
+        let model = Arc::unwrap_or_clone(self.model).with_fresh_items(fresh.clone())?.into();
+        Ok(Self { model, items: Some(fresh), ..self })
     }
 }

@@ -12,7 +12,7 @@ pub(crate) use signals::UserSignals;
 use signals::{ITEM_DIRECTIONS, ItemSignals, OF_ITEM, OF_PAIR, OF_USER};
 pub use trees::{Tree, Trees};
 
-use super::blend::{TOP, scale_of};
+use super::blend::{TOP, on_scale, scale_of};
 use super::{Blend, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
 use crate::ranking::best_items;
@@ -83,6 +83,13 @@ impl Ranker {
         let items = ItemSignals::new(rows, blend.repeat)?;
         let users = UserSignals::new(rows, &items, blend.repeat, attributes.feature_count() > 0)?;
         Self { blend, trees, items, users, attributes }.checked()
+    }
+
+    /// The same on a blend that has further items, without any interaction.
+    pub(crate) fn with_blend(&self, blend: Blend, attributes: &[Pattern]) -> Result<Self, Error> {
+        let (items, attributes) =
+            (self.items.grown(blend.items()), Attributes::new(attributes, &blend.seen)?);
+        Self { blend, trees: self.trees.clone(), items, users: self.users.clone(), attributes }.checked()
     }
 
     /// The trees, which suit any later fit of the same parts.
@@ -160,8 +167,8 @@ impl Ranking<'_> {
         for ((mut scores, list), (_, weight)) in
             scores(&items).into_iter().zip(lists).zip(&self.ranker.blend.parts)
         {
-            let (floor, factor) = scale_of(list.iter().map(|best| best.1));
-            scores.iter_mut().for_each(|score| *score = (*score - floor) * factor);
+            let scale = scale_of(list.iter().map(|best| best.1));
+            scores.iter_mut().for_each(|score| *score = on_scale(*score, scale));
             sums.iter_mut().zip(&scores).for_each(|(sum, score)| *sum += weight * score);
             let mut ranks = vec![TOP as f32; items.len()];
             for (rank, (item, _)) in list.iter().enumerate() {
@@ -169,7 +176,7 @@ impl Ranking<'_> {
             }
             of_parts.extend([scores, ranks]);
         }
-        let mut order = Vec::from_iter((0..items.len()).filter(|&at| sums[at].is_finite()));
+        let mut order = Vec::from_iter(0..items.len());
         order.sort_by(|&one, &other| sums[other].total_cmp(&sums[one]));
         let is_own = |at: &mut usize| !self.ranker.blend.repeat && self.seen.contains(user.0, items[*at].0);
         let own = order.extract_if(.., is_own).map(|at| (items[at], sums[at])).collect();

@@ -131,6 +131,12 @@ impl ItemSignals {
         Ok(Self { table: Table::new(values, sums.len(), OF_ITEM)?, clock })
     }
 
+    /// With so many items in all, of which the further ones have no events.
+    pub fn grown(&self, items: usize) -> Self {
+        let none = ItemSums::default();
+        Self { table: self.table.grown(items, &none.features(&none, &self.clock)), clock: self.clock.clone() }
+    }
+
     pub fn write<'a>(&'a self, file: &mut ScorerWriter<'_, 'a>) {
         self.clock.write(file);
         file.table("features.items", &self.table);

@@ -1,0 +1,108 @@
+//! A first list for a user without any like, from what users with the same attributes have liked.
+
+use gnn_data::{IdMap, ItemTable, Vectoriser};
+use gnn_graph::{Csr, Item, Pattern};
+use rayon::prelude::*;
+
+use crate::lazy_cache::LazyCache;
+use crate::{Error, Model};
+
+/// Added to an item's likes in a group and to those that chance would give it, so that a few likes say little.
+const PRIOR: f32 = 5.0;
+/// Only so many features count, from the most common one on, which bounds the work for a column of text.
+const MOST_FEATURES: usize = 4096;
+
+/// The users' attributes.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Demographics {
+    table: ItemTable,
+    groups: LazyCache<Groups>,
+}
+
+/// What the users with each feature have liked.
+struct Groups {
+    vectoriser: Vectoriser,
+    /// Features × items.
+    likes: Csr,
+    /// Each item's share of the likes of all users with any feature.
+    shares: Vec<f32>,
+}
+
+impl Groups {
+    fn new(table: &ItemTable, users: &IdMap, seen: &Pattern) -> Result<Self, Error> {
+        let vectoriser = Vectoriser::fit(table, Some(table.columns()))?;
+        let features = vectoriser.transform(table, users);
+        let members = features.transposed();
+        let mut sizes = Vec::from_iter((0..members.rows()).map(|feature| members.row(feature).len()));
+        sizes.sort_unstable_by(|one, other| other.cmp(one));
+        let too_few = sizes.get(MOST_FEATURES).copied().unwrap_or(0);
+        let likes_of = |users: &[u32]| {
+            let mut items = Vec::from_iter(users.iter().flat_map(|&user| seen.row(user as usize)).copied());
+            items.sort_unstable();
+            Vec::from_iter(items.chunk_by(u32::eq).map(|same| (same[0], same.len() as f32)))
+        };
+        let groups = (0..members.rows()).into_par_iter().map(|feature| members.row(feature));
+        let rows: Vec<_> =
+            groups.map(|users| likes_of(if users.len() > too_few { users } else { &[] })).collect();
+
+        let all = likes_of(&Vec::from_iter(
+            (0..users.len() as u32).filter(|&user| !features.row(user as usize).is_empty()),
+        ));
+        let (total, mut shares) =
+            (all.iter().map(|entry| f64::from(entry.1)).sum::<f64>(), vec![0.0; seen.columns()]);
+        all.into_iter().for_each(|(item, likes)| shares[item as usize] = likes / total as f32);
+        Ok(Self {
+            vectoriser,
+            likes: Csr::from_rows(seen.columns(), rows.into_iter().map(Vec::into_iter)),
+            shares,
+        })
+    }
+
+    /// For each item, how many times as often as all users those with these features like it: the mean over the features.
+    fn lifts(&self, features: impl Iterator<Item = (u32, f32)>) -> Option<Vec<f32>> {
+        let (mut lifts, mut total) = (vec![0.0; self.shares.len()], 0.0);
+        for (feature, weight) in features.filter(|entry| !self.likes.row(entry.0 as usize).is_empty()) {
+            let likes = self.likes.row_entries(feature as usize);
+            let size: f32 = likes.clone().map(|entry| entry.1).sum();
+            let unit = |share: f32| weight / (size * share + PRIOR);
+            lifts.iter_mut().zip(&self.shares).for_each(|(sum, &share)| *sum += PRIOR * unit(share));
+            likes.for_each(|(item, count)| lifts[item as usize] += count * unit(self.shares[item as usize]));
+            total += weight;
+        }
+        (total > 0.0).then(|| lifts.into_iter().map(|sum| sum / total).collect())
+    }
+}
+
+impl Model {
+    /// Keeps the users' attributes, in place of any that it had. A user whom only these describe then gets a list that fits them.
+    #[must_use]
+    pub fn with_user_table(self, table: ItemTable) -> Self {
+        Self { demographics: Some(Demographics { table, groups: LazyCache::default() }.into()), ..self }
+    }
+
+    /// Those attributes.
+    pub fn user_table(&self) -> Option<&ItemTable> {
+        self.demographics.as_ref().map(|demographics| &demographics.table)
+    }
+
+    /// Each item's score for a user of whom it knows only the attributes: its popularity, times its lift among users with those.
+    /// `None` if they tell nothing.
+    pub(crate) fn scores_by_attributes(&self, id: &str) -> Result<Option<Vec<f32>>, Error> {
+        let Some(Demographics { table, groups }) = self.demographics.as_deref() else { return Ok(None) };
+        let groups = match groups.get() {
+            Some(groups) => groups,
+            None => groups.keep(Groups::new(table, &self.users, self.seen())?),
+        };
+        let (described, features) = groups.vectoriser.describe(table, [id].into_iter())?;
+        let Some(lifts) = (!described.is_empty()).then(|| groups.lifts(features.row_entries(0))).flatten()
+        else {
+            return Ok(None);
+        };
+        let popular = self.popular()?;
+        let score = |(item, lift): (usize, f32)| match popular.bias().get(item) {
+            Some(popularity) if self.knows_item(Item(item as u32)) => popularity * lift,
+            _ => f32::NEG_INFINITY,
+        };
+        Ok(Some(lifts.into_iter().enumerate().map(score).collect()))
+    }
+}
