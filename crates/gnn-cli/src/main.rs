@@ -17,9 +17,9 @@ use clap::{Parser, Subcommand};
 use gnn_pipeline::Backend;
 
 use commands::{
-    classify, classify_graphs, cluster, compare, completions, datasets, edge_features, embed, evaluate,
-    explain, export, info, link, predict, probe, rank, recommend, serve, similar, spectrum, train, tune,
-    update, walk,
+    audience, classify, classify_graphs, cluster, compare, completions, datasets, edge_features, embed,
+    evaluate, explain, export, info, link, predict, probe, rank, recommend, serve, similar, spectrum, train,
+    tune, update, walk,
 };
 use console::Console;
 use flags::Common;
@@ -45,6 +45,7 @@ enum Command {
     Recommend(Box<recommend::Recommend>),
     Predict(predict::Predict),
     Similar(Box<similar::Similar>),
+    Audience(audience::Audience),
     Explain(explain::Explain),
     Evaluate(evaluate::Evaluate),
     Export(export::Export),
@@ -120,6 +121,7 @@ fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
         Command::Serve(command) => command.run(&common),
         Command::Predict(command) => command.run(&common),
         Command::Similar(command) => command.run(&common),
+        Command::Audience(command) => command.run(&common),
         Command::Explain(command) => command.run(&common),
         Command::Evaluate(command) => command.run(&common),
         Command::Classify(command) => command.run(&common),

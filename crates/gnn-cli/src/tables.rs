@@ -2,7 +2,7 @@
 
 use gnn_eval::{Metrics, RankBin};
 use gnn_pipeline::{Standing, Standings};
-use gnn_recommend::HeldOutCounts;
+use gnn_recommend::{HeldOutCounts, ShapingCost};
 use serde_json::{Map, Value};
 
 use crate::console::{counted, one_line};
@@ -59,6 +59,19 @@ pub fn standings(model: &str, standings: &Standings) -> Vec<String> {
         Some(format!("For {users}, {how}:\n{table}\nThe {name} is {recall:.4} ± {interval:.4} (95%).{lead}"))
     };
     kinds.into_iter().filter_map(table).collect()
+}
+
+/// The shaped lists beside the plain ones, and their cost in a sentence.
+pub fn shaping_cost(ShapingCost { users, plain, shaped, recall_lost, interval, .. }: &ShapingCost) -> String {
+    let (users, table) = (counted(*users, "known user"), metrics(&[("plain", plain), ("shaped", shaped)]));
+    let (name, recall) = plain.iter().next().unwrap_or_default();
+    let (verb, size) = (if *recall_lost < 0.0 { "gains" } else { "costs" }, recall_lost.abs());
+    let percent = 100.0 * size / recall.max(size).max(f64::MIN_POSITIVE);
+    let noise = if size <= *interval { ", which is within the noise" } else { "" };
+    format!(
+        "The shaped lists of {users}, beside the plain ones that the figures above describe:\n{table}\n\
+         Shaping {verb} {size:.4} ± {interval:.4} (95%) of {name}, or {percent:.1}%{noise}."
+    )
 }
 
 /// The title of the column of figures without the rows of unknown ids, if there are such rows.

@@ -11,6 +11,7 @@
 
 mod catalogue;
 mod errors;
+mod interval;
 mod labels;
 mod metrics;
 mod outcome;
@@ -18,6 +19,7 @@ mod separation;
 
 pub use catalogue::{RankBin, coverage, rank_histogram};
 pub use errors::Errors;
+pub use interval::{STANDARD_ERRORS, mean_and_interval};
 pub use labels::LabelCounts;
 pub use metrics::Metrics;
 pub use outcome::Outcome;

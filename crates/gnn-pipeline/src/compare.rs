@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use gnn_data::{AtomicFile, Dataset, ReadSummary, SplitMethod};
+use gnn_eval::mean_and_interval;
 use gnn_recommend::HeldOutCounts;
 use serde::{Serialize, Serializer};
 
 use crate::checkpoint::Checkpoint;
-use crate::comparison_row::{Entry, mean_and_interval};
+use crate::comparison_row::Entry;
 use crate::fit::Plan;
 use crate::inputs::Loaded;
 use crate::models::Method;

@@ -1,6 +1,6 @@
 //! One model's line in a comparison.
 
-use gnn_eval::{Errors, Metrics};
+use gnn_eval::{Errors, Metrics, mean_and_interval};
 use gnn_graph::{Item, User};
 use gnn_recommend::{HeldOutCounts, Model, Scorer};
 use serde::Serialize;
@@ -9,9 +9,6 @@ use serde_json::{Map, Value};
 use crate::details::Details;
 use crate::training_set::TrainingSet;
 use crate::{Error, Group, Job, Observer, Report, Seconds, Standings, ratings, run};
-
-/// A mean lies within this many standard errors of the truth 19 times in 20.
-const STANDARD_ERRORS: f64 = 1.96;
 
 /// One model of a [`Comparison`](crate::Comparison). Recall is at the protocol's first cutoff. Models of ratings have no groups.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -156,7 +153,7 @@ fn finished<T>(report: &Report, evaluation: Option<T>) -> Result<T, Error> {
 }
 
 /// RMSE and MAE are means over rows. To first order, each varies from one set of users to another as the mean of these figures.
-fn by_user(users: &[Errors]) -> Vec<(String, Vec<f64>)> {
+pub(crate) fn by_user(users: &[Errors]) -> Vec<(String, Vec<f64>)> {
     let mut all = Errors::default();
     users.iter().for_each(|&user| all.merge(user));
     let (rmse, mae) = (all.rmse().max(f64::MIN_POSITIVE), all.mae());
@@ -167,24 +164,4 @@ fn by_user(users: &[Errors]) -> Vec<(String, Vec<f64>)> {
         ("rmse".into(), users.iter().map(of_rmse).collect()),
         ("mae".into(), users.iter().map(of_mae).collect()),
     ]
-}
-
-/// By the normal approximation; 0 for a single value.
-pub(crate) fn mean_and_interval(values: &[f64]) -> (f64, f64) {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
-    (mean, STANDARD_ERRORS * (variance / count).sqrt())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_interval_has_its_worked_value() {
-        // The sample variance is 1/3.
-        let (mean, interval) = mean_and_interval(&[0.0, 0.0, 1.0, 1.0]);
-        assert!(mean == 0.5 && (interval - 1.96 / 12f64.sqrt()).abs() < 1e-12);
-    }
 }

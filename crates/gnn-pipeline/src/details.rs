@@ -1,10 +1,11 @@
 //! What a job notes of its first run for a page, and leaves out of its JSON. It is small, so it is always gathered.
 
-use gnn_eval::{Errors, RankBin};
+use gnn_eval::{Errors, RankBin, mean_and_interval};
 use gnn_graph::{Pattern, User};
 use gnn_recommend::{Evaluation, RatingEvaluation};
 
 use crate::Group;
+use crate::comparison_row::by_user;
 use crate::groups::groups;
 
 #[derive(Clone, Debug, Default)]
@@ -12,6 +13,10 @@ pub(crate) struct Details {
     pub curves: Curves,
     /// Of the model and of its baseline, if there was a test.
     pub breakdowns: Option<[Breakdown; 2]>,
+    /// Whether the test rows were given, and not held out.
+    pub has_test_file: bool,
+    /// For ratings, the RMSE of the model and of its baseline, and half the width of their gap's 95% interval.
+    pub rmse: Option<([f64; 2], f64)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -27,6 +32,17 @@ pub(crate) struct Curve {
     pub stage: String,
     /// By rising epochs, which need not be whole.
     pub points: Vec<[f64; 2]>,
+}
+
+impl Details {
+    /// From the first test of a model of ratings, and of its baseline.
+    pub fn rmse_of(tested: &[RatingEvaluation; 2]) -> ([f64; 2], f64) {
+        let [own, baseline] = tested.each_ref().map(|tested| {
+            by_user(&Vec::from_iter(tested.per_user().iter().map(|user| user.1))).swap_remove(0).1
+        });
+        let gaps = Vec::from_iter(baseline.iter().zip(&own).map(|(baseline, own)| baseline - own));
+        ([own, baseline].map(|users| mean_and_interval(&users).0), mean_and_interval(&gaps).1)
+    }
 }
 
 impl Curves {

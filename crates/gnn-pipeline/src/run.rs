@@ -71,7 +71,12 @@ pub(crate) fn repeat(
     let validation =
         if job.kind.is_blend() { Vec::new() } else { std::mem::take(&mut session.checkpoint.trials) };
     let breakdowns = first.as_ref().map(|first| first.breakdowns.clone());
-    let details = Details { curves: std::mem::take(&mut session.curves), breakdowns };
+    let details = Details {
+        curves: std::mem::take(&mut session.curves),
+        breakdowns,
+        has_test_file: job.test.is_some(),
+        rmse: None,
+    };
     let mut tested = Vec::from_iter(first);
     for (run, fold) in (0..runs).flat_map(|run| (0..folds).map(move |fold| (run, fold))).skip(1) {
         if session.stopped || session.observer.should_stop() {

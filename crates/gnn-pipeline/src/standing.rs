@@ -4,11 +4,10 @@ use std::fmt;
 
 use gnn_data::{Dataset, Grouping, Interactions};
 use gnn_embed::recommenders::baselines::{Again, Popular, RecentlyPopular};
-use gnn_eval::Metrics;
+use gnn_eval::{Metrics, mean_and_interval};
 use gnn_recommend::{Cohort, DotProduct, Estimator, Evaluation, Model, Protocol, Scorer, Trained};
 use serde::Serialize;
 
-use crate::comparison_row::mean_and_interval;
 use crate::default_model::is_later;
 use crate::partition::are_sessions;
 use crate::{Baseline, Error};

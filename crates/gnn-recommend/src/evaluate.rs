@@ -17,9 +17,9 @@ use crate::{Error, HeldOut, HeldOutCounts, Model, Recommender};
 #[serde(default, deny_unknown_fields)]
 pub struct Protocol {
     #[serde(rename = "k")]
-    cutoffs: Vec<usize>,
+    pub(crate) cutoffs: Vec<usize>,
     half_life: f64,
-    negatives: Option<(usize, Seed)>,
+    pub(crate) negatives: Option<(usize, Seed)>,
     repeat: Option<bool>,
 }
 

@@ -16,6 +16,8 @@
 
 mod answer;
 pub mod archive;
+mod attribute_values;
+mod audience;
 mod cached_scores;
 mod catalogue;
 mod clock;
@@ -29,6 +31,7 @@ mod fold_in;
 mod held_out;
 mod history_file;
 mod index;
+mod item_cache;
 mod lazy_cache;
 mod lists;
 mod model;
@@ -43,14 +46,18 @@ mod recommender;
 mod repeats;
 mod request;
 mod scorers;
+mod search;
 mod selection;
 mod sequences;
+mod shaping;
 mod side_file;
 mod similar;
+mod subjects;
 mod table;
 mod trained;
 
 pub use answer::{Lists, Notices, RankedList};
+pub use attribute_values::{Attribute, AttributeValue};
 pub use clock::Clock;
 pub use cohort::Cohort;
 pub use error::Error;
@@ -70,7 +77,7 @@ pub use ratings::RatingEvaluation;
 pub use reasons::{Explained, Reasons, Subject};
 pub use recommender::{DotProduct, Recommender, Scores};
 pub use repeats::{Intervals, Repeats};
-pub use request::{ListOptions, Query, Request};
+pub use request::{Fallback, ListOptions, Query, Request};
 pub use scorers::{
     Blend, Candidates, DistanceScorer, GraphFilterScorer, LeastSquaresScorer, LowPass, NeighbourScorer,
     PageRankScorer, PairMlp, Ranker, ReadScorer, Reranked, Scorer, ScorerReader, ScorerWriter,
@@ -78,5 +85,6 @@ pub use scorers::{
 };
 pub use selection::ItemMask;
 pub use sequences::{Event, Sequences};
+pub use shaping::{Quota, ShapingCost};
 pub use table::Table;
 pub use trained::{CohortScores, Trained};

@@ -5,6 +5,7 @@ use gnn_graph::{Csr, Pattern, User};
 
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
+use crate::ranking::best_items;
 use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, TrendScorer, top_k};
 
 impl Model {
@@ -44,6 +45,12 @@ impl Model {
             .iter()
             .filter_map(|user| if has_scores(user) { own.next() } else { popular.next() })
             .collect())
+    }
+
+    /// The list of a user of whom nothing is known.
+    pub(crate) fn popular_items(&self, k: usize, filter: &Filter) -> Result<List, Error> {
+        let popular = self.popular()?.with_users(Table::new([], 1, 0)?)?;
+        Ok(best_items(&popular, None, &[User(0)], k, &filter.excluded(self.items.len())).concat())
     }
 
     /// The scores of the model `popular`, with the rows weighted as this model's are, unless it follows a trend.

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use crate::catalogue::Overlay;
 use crate::error::{require, require_id};
 use crate::index::Index;
+use crate::item_cache::ItemCache;
 use crate::lazy_cache::LazyCache;
-use crate::selection::ConditionCache;
 use crate::{
     Aspects, DotProduct, Error, Evaluation, Filter, FoldIn, HeldOut, List, Protocol, Recommender, Scorer,
     Table, evaluate,
@@ -25,7 +25,7 @@ pub struct Model {
     pub(crate) interactions: Interactions,
     pub(crate) catalogue: Option<ItemTable>,
     pub(crate) overlay: Option<Arc<Overlay>>,
-    pub(crate) conditions: LazyCache<ConditionCache>,
+    pub(crate) conditions: LazyCache<ItemCache>,
     pub(crate) weights: BTreeMap<String, Table>,
     pub(crate) scorer: Scorer,
     pub(crate) side: Option<SideData>,

@@ -1,17 +1,15 @@
 //! Which items the filters of a request leave.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use gnn_data::{Condition, counted};
 
 use crate::catalogue::{Fallback, column_of};
+use crate::item_cache::locked;
 use crate::{Error, Filter, ListOptions, Model, Notices};
 
 /// The most conditions whose results a model caches, at a byte for each item.
 const CACHED: usize = 64;
-
-pub(crate) type ConditionCache = Mutex<HashMap<String, Arc<Tested>>>;
 
 /// Filters that have been applied to a model's items once, for [many requests](crate::Request::within) to share.
 #[derive(Clone, Debug)]
@@ -40,6 +38,23 @@ impl Model {
             notices.warnings.push("no item passes the filters".into());
         }
         Ok((ItemMask { excluded: excluded.into(), conditions: self.test_all(options)? }, notices))
+    }
+
+    /// The [filter](Self::filter), with the options that say how a list is searched for.
+    pub(crate) fn list_filter(
+        &self,
+        options: &ListOptions,
+        mask: Option<&ItemMask>,
+        notices: &mut Notices,
+    ) -> Result<Filter, Error> {
+        let approximate = options.approximate.unwrap_or(false);
+        if approximate && self.index.is_none() {
+            self.check_index()?;
+            let problem = "the model has no index; train, update or serve it with `approximate`";
+            return Err(Error::Mismatch(problem.into()));
+        }
+        let filter = self.filter(options, mask, notices)?.approximate(approximate);
+        Ok(filter.include_seen(options.include_seen.unwrap_or(self.repeats())))
     }
 
     pub(crate) fn filter(
@@ -86,7 +101,7 @@ impl Model {
     }
 
     fn test_cached(&self, text: &str) -> Result<Arc<Tested>, Error> {
-        let lock = || self.conditions.keep(Mutex::default()).lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = || locked(&self.item_cache().conditions);
         if let Some(tested) = lock().get(text) {
             return Ok(tested.clone());
         }

@@ -1,6 +1,5 @@
 //! Items and users like a given one, and items that go with it.
 
-use gnn_data::Baskets;
 use gnn_graph::relations::{ITEMS, USERS};
 use gnn_graph::{Item, User};
 use gnn_kernels::normalise_rows;
@@ -21,32 +20,46 @@ impl Model {
 
     /// The same among the items that a filter allows.
     pub fn similar_items_among(&self, item: Item, k: usize, filter: &Filter) -> Result<List, Error> {
+        Ok(self.similar_to_each(&[item], k, filter)?.concat())
+    }
+
+    /// The same for many items, which share a pass over the others.
+    pub(crate) fn similar_to_each(
+        &self,
+        items: &[Item],
+        k: usize,
+        filter: &Filter,
+    ) -> Result<Vec<List>, Error> {
         if let Some(weights) = self.scorer.dominant_part().neighbours() {
-            let is_listed = self.others_of(item, filter)?;
-            return Ok(best_of(weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)), k));
+            let list = |&item: &Item| {
+                let is_listed = self.others_of(item, filter)?;
+                Ok(best_of(weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)), k))
+            };
+            return items.iter().map(list).collect();
         }
-        Ok(best_of(self.nearest(ITEMS, item.0, k, &filter.excluded(self.items.len()))?, k))
+        let rows = Vec::from_iter(items.iter().map(|item| item.0));
+        let nearest = self.nearest(ITEMS, &rows, k, &filter.excluded(self.items.len()))?;
+        Ok(nearest.into_iter().map(|list| best_of(list, k)).collect())
     }
 
     /// Likewise, the `k` other users whose vectors are most like this one's.
     pub fn similar_users(&self, user: User, k: usize) -> Result<Vec<(User, f32)>, Error> {
         self.require_likes(user)?;
-        let nearest = self.nearest(USERS, user.0, k, &[])?;
+        let nearest = self.nearest(USERS, &[user.0], k, &[])?.concat();
         Ok(nearest.into_iter().map(|(user, cosine)| (User(user), cosine)).collect())
     }
 
     /// At most `k` items that share orders with this one, by n / √(a · (b + 10)) for n shared orders, a of this item and b
     /// of the other. Without [orders](Self::orders), all items of a user count as one.
     pub fn bought_together(&self, item: Item, k: usize, filter: &Filter) -> Result<List, Error> {
-        let (is_listed, baskets) =
-            (self.others_of(item, filter)?, self.baskets.as_ref().map_or(self.seen(), Baskets::items));
-        let (orders, mut shared) = (baskets.column_counts(), vec![0_u32; baskets.columns()]);
-        for basket in (0..baskets.rows()).filter(|&basket| baskets.contains(basket as u32, item.0)) {
-            baskets.row(basket).iter().for_each(|&other| shared[other as usize] += 1);
+        let (is_listed, [baskets, of_items]) = (self.others_of(item, filter)?, self.baskets_both_ways());
+        let mut shared = vec![0_u32; baskets.columns()];
+        for &basket in of_items.row(item.index()) {
+            baskets.row(basket as usize).iter().for_each(|&other| shared[other as usize] += 1);
         }
-        let score = |other: usize| {
-            shared[other] as f32 / (orders[item.index()] as f32 * (orders[other] as f32 + SHRINK)).sqrt()
-        };
+        let orders = |item: usize| of_items.row(item).len() as f32;
+        let score =
+            |other: usize| shared[other] as f32 / (orders(item.index()) * (orders(other) + SHRINK)).sqrt();
         let others = (0..shared.len()).filter(|&other| shared[other] > 0 && is_listed(other as u32));
         Ok(best_of(others.map(|other| (other as u32, score(other))), k))
     }
@@ -60,15 +73,28 @@ impl Model {
         })
     }
 
-    fn nearest(&self, side: usize, row: u32, k: usize, excluded: &[bool]) -> Result<Vec<(u32, f32)>, Error> {
+    fn nearest(
+        &self,
+        side: usize,
+        rows: &[u32],
+        k: usize,
+        excluded: &[bool],
+    ) -> Result<Vec<Vec<(u32, f32)>>, Error> {
         let alike = self.alike(side)?;
-        require_id(row as usize, alike.items())?;
-        let own = square(alike.item_vectors().row(row as usize));
-        let similarity =
-            |score: f32| if self.is_by_distance() { -(own - 2.0 * score).max(0.0).sqrt() } else { score };
-        let list = best_items(alike, None, &[User(row)], k.saturating_add(1), excluded).concat();
-        let others = list.into_iter().filter(|(other, _)| other.0 != row).take(k);
-        Ok(others.map(|(other, score)| (other.0, similarity(score))).collect())
+        rows.iter().try_for_each(|&row| require_id(row as usize, alike.items()))?;
+        let others = |(&row, list): (&u32, List)| {
+            let own = square(alike.item_vectors().row(row as usize));
+            let similarity =
+                |score: f32| if self.is_by_distance() { -(own - 2.0 * score).max(0.0).sqrt() } else { score };
+            let others = list.into_iter().filter(|(other, _)| other.0 != row).take(k);
+            others.map(|(other, score)| (other.0, similarity(score))).collect()
+        };
+        let queries = Vec::from_iter(rows.iter().copied().map(User));
+        Ok(rows
+            .iter()
+            .zip(best_items(alike, None, &queries, k.saturating_add(1), excluded))
+            .map(others)
+            .collect())
     }
 
     /// A recommender of one side's rows to each other.

@@ -16,6 +16,8 @@ const START: &str = concat!(
     r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-"#
 );
 
+const TERMS: &str = "What the figures mean";
+
 /// A chart with its title and the words on how to read it.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -40,16 +42,18 @@ impl Figure {
     }
 }
 
-/// A report: a heading, facts, and sections of figures.
+/// A report: a heading, a conclusion, facts, and sections of figures.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Page {
     title: String,
+    conclusion: Vec<String>,
     facts: Vec<(String, String)>,
     notes: Vec<String>,
     warnings: Vec<String>,
     series: Vec<String>,
     sections: Vec<(String, Vec<Figure>)>,
+    terms: Vec<(String, String)>,
     absent: Vec<String>,
     settings: Vec<(String, String)>,
 }
@@ -60,13 +64,25 @@ impl Page {
         Self { title: title.into(), ..Self::default() }
     }
 
+    /// Adds a paragraph to the conclusion, with which the page opens. The first stands out.
+    pub fn conclusion(mut self, paragraph: impl Into<String>) -> Self {
+        self.conclusion.push(paragraph.into());
+        self
+    }
+
+    /// Defines a metric, in a section after the figures.
+    pub fn term(mut self, name: impl Into<String>, meaning: impl Into<String>) -> Self {
+        self.terms.push((name.into(), meaning.into()));
+        self
+    }
+
     /// Adds a headline figure.
     pub fn fact(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.facts.push((name.into(), value.into()));
         self
     }
 
-    /// Adds a line under the heading.
+    /// Adds a line under the conclusion.
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
@@ -144,13 +160,17 @@ impl Page {
         html! {
             header {
                 h1 { (one_line(&self.title)) }
-                @for note in &self.notes { p.note { (one_line(note)) } }
+                @if !self.conclusion.is_empty() {
+                    section.conclusion aria-label="Conclusion" { @for paragraph in &self.conclusion { p { (one_line(paragraph)) } } }
+                }
                 @for warning in &self.warnings { p.warning { strong { "Warning: " } (one_line(warning)) } }
+                @for note in &self.notes { p.note { (one_line(note)) } }
                 dl.facts { (pairs(&self.facts)) }
                 nav {
                     @for (at, (title, _)) in self.sections.iter().enumerate() {
                         a href={ "#section-" (at + 1) } { (name(title)) }
                     }
+                    @if !self.terms.is_empty() { a href="#terms" { (TERMS) } }
                 }
             }
         }
@@ -182,6 +202,9 @@ impl Page {
 
     fn appendix(&self) -> Markup {
         html! {
+            @if !self.terms.is_empty() {
+                section id="terms" { h2 { (TERMS) } dl.terms { (pairs(&self.terms)) } }
+            }
             @if !self.absent.is_empty() {
                 section { h2 { "Not shown" } ul.absent { @for why in &self.absent { li { (one_line(why)) } } } }
             }

@@ -30,7 +30,7 @@ pub(crate) fn sheet() -> String {
         for (tone, colour) in TONES.iter().enumerate() {
             let class = format!(".k{way}-{tone}");
             sheet += &format!(
-                "{chosen} {class}{{color:{colour}}}.view:has(li:hover {class}) circle:not({class}){{opacity:.07}}"
+                "{chosen} {class}{{color:{colour}}}.view:has(li:is(:hover,:focus) {class}) circle:not({class}){{opacity:.07}}"
             );
         }
     }

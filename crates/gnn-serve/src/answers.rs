@@ -1,9 +1,11 @@
 //! From questions to JSON, through the model's general interface.
 
 use gnn_graph::{Item, User};
-use gnn_recommend::{Model, Query, RankedList, Subject};
+use gnn_recommend::{Fallback, Model, Query, RankedList, Request, Subject};
 use serde::Serialize;
+use serde_json::json;
 
+use crate::metrics::Metrics;
 use crate::problem::{INTERNAL, Problem, UNKNOWN_USER};
 use crate::question::{Endpoint, Question};
 use crate::snapshot::Snapshot;
@@ -24,6 +26,8 @@ struct ItemList<'a> {
     items: Vec<ListedItem<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     popular: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    fallback: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     total: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,6 +43,8 @@ struct ListedUser<'a> {
 #[derive(Serialize)]
 struct UserList<'a> {
     users: Vec<ListedUser<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    unknown_users: &'a [String],
 }
 
 impl<'a> ItemList<'a> {
@@ -50,12 +56,21 @@ impl<'a> ItemList<'a> {
 
     fn scored(model: &'a Model, list: &RankedList<'a>, unknown: &'a [String]) -> Self {
         let items = list.items.iter().map(|&(item, score)| (item, Some(score)));
-        Self { unknown_items: (!unknown.is_empty()).then_some(unknown), ..Self::new(model, items) }
+        Self {
+            popular: list.is_popular.then_some(true),
+            fallback: list.is_fallback,
+            unknown_items: (!unknown.is_empty()).then_some(unknown),
+            ..Self::new(model, items)
+        }
     }
 
-    /// The first `k`, and how many there are.
-    fn first(model: &'a Model, items: &[Item], k: usize) -> Self {
-        let first = items.iter().take(k).map(|item| (model.items().id(item.0), None));
+    /// Those that the question asks for, and how many there are.
+    fn part(model: &'a Model, items: &[Item], question: &Question) -> Self {
+        let first = items
+            .iter()
+            .skip(question.from.map_or(0, |from| from - 1))
+            .take(question.k())
+            .map(|item| (model.items().id(item.0), None));
         Self { total: Some(items.len()), ..Self::new(model, first) }
     }
 }
@@ -73,18 +88,26 @@ pub fn go_together(one: (Endpoint, &Question), other: (Endpoint, &Question)) -> 
 }
 
 /// An answer for each of the questions, which are one, or else [go together](go_together).
-pub fn answer(snapshot: &Snapshot, endpoint: Endpoint, questions: &[&Question]) -> Vec<Answer> {
+pub fn answer(
+    snapshot: &Snapshot,
+    metrics: &Metrics,
+    endpoint: Endpoint,
+    questions: &[&Question],
+) -> Vec<Answer> {
     let (model, question) = (snapshot.model(), questions[0]);
     vec![match endpoint {
         Endpoint::Recommend => {
             let lists = if question.history.is_some() { for_histories } else { for_users };
-            return lists(snapshot, questions).unwrap_or_else(|problem| vec![Err(problem); questions.len()]);
+            return lists(snapshot, metrics, questions)
+                .unwrap_or_else(|problem| vec![Err(problem); questions.len()]);
         }
         Endpoint::Similar if question.user.is_some() => similar_users(model, question),
-        Endpoint::Similar => similar_items(snapshot, question),
+        Endpoint::Similar => similar_items(snapshot, metrics, question),
+        Endpoint::Audience => audience(model, metrics, question),
         Endpoint::Explain => explain(model, question),
         Endpoint::History => history(model, question),
         Endpoint::Items => search(model, question),
+        Endpoint::Attributes => attributes(model, question),
     }]
 }
 
@@ -93,22 +116,32 @@ fn user(model: &Model, question: &Question) -> Result<User, gnn_recommend::Error
 }
 
 /// An unknown user fails alone, and not with the others of the pass.
-fn for_users(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>, Problem> {
-    let model = snapshot.model();
-    let users = Vec::from_iter(questions.iter().map(|question| user(model, question)));
-    let known = questions.iter().zip(&users).filter(|(_, user)| user.is_ok());
-    let known = known.filter_map(|(question, _)| question.user.clone()).collect();
-    let found = snapshot.query(Query::Users(known), &questions[0].list)?;
-    let mut lists = found.lists.iter();
-    let answer = |user: Result<User, gnn_recommend::Error>| {
-        user.map_err(|error| UNKNOWN_USER.because(format_args!("{error}; a history describes a new user")))?;
-        let list = lists.next().expect("each known user has a list");
-        to_json(&ItemList::scored(model, list, &found.notices.unknown_in_filters))
+fn for_users(
+    snapshot: &Snapshot,
+    metrics: &Metrics,
+    questions: &[&Question],
+) -> Result<Vec<Answer>, Problem> {
+    let users = questions.iter().filter_map(|question| question.user.clone()).collect();
+    let mut options = questions[0].list.clone();
+    let fallback = options.fallback.replace(Fallback::Popular).or(snapshot.defaults.fallback);
+    let found = snapshot.query(Query::Users(users), &options)?;
+    let answer = |list: &RankedList| {
+        if list.is_fallback && fallback.unwrap_or_default() == Fallback::Error {
+            let error = gnn_recommend::Error::UnknownUser(list.id.clone());
+            let hint = "a history describes a new user, and `fallback=popular` serves any";
+            return Err(UNKNOWN_USER.because(format_args!("{error}; {hint}")));
+        }
+        metrics.list(Endpoint::Recommend, list, questions[0].k());
+        to_json(&ItemList::scored(snapshot.model(), list, &found.notices.unknown_in_filters))
     };
-    Ok(users.into_iter().map(answer).collect())
+    Ok(found.lists.iter().map(answer).collect())
 }
 
-fn for_histories(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Answer>, Problem> {
+fn for_histories(
+    snapshot: &Snapshot,
+    metrics: &Metrics,
+    questions: &[&Question],
+) -> Result<Vec<Answer>, Problem> {
     let histories = questions.iter().map(|question| question.history.clone().unwrap_or_default());
     let query = match &questions[0].user {
         Some(user) => Query::UsersWithHistories(histories.map(|items| (user.clone(), items)).collect()),
@@ -116,6 +149,7 @@ fn for_histories(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Ans
     };
     let found = snapshot.query(query, &questions[0].list)?;
     let answer = |(list, unknown): (&RankedList, &Vec<String>)| {
+        metrics.list(Endpoint::Recommend, list, questions[0].k());
         let unknown = [&unknown[..], &found.notices.unknown_in_filters].concat();
         to_json(&ItemList {
             popular: Some(list.is_popular),
@@ -126,16 +160,26 @@ fn for_histories(snapshot: &Snapshot, questions: &[&Question]) -> Result<Vec<Ans
     Ok(found.lists.iter().zip(&found.notices.unknown_in_histories).map(answer).collect())
 }
 
-fn similar_items(snapshot: &Snapshot, question: &Question) -> Answer {
+fn similar_items(snapshot: &Snapshot, metrics: &Metrics, question: &Question) -> Answer {
     let query = if question.by.is_some() { Query::BoughtTogether } else { Query::SimilarItems };
     let found = snapshot.query(query(vec![question.item.clone().unwrap_or_default()]), &question.list)?;
+    metrics.list(Endpoint::Similar, &found.lists[0], question.k());
     to_json(&ItemList::scored(snapshot.model(), &found.lists[0], &found.notices.unknown_in_filters))
+}
+
+/// The server's own filters and defaults are for lists of items, so they play no part.
+fn audience(model: &Model, metrics: &Metrics, question: &Question) -> Answer {
+    let query = Query::Audience(Vec::from_iter(question.item.clone()));
+    let found = model.query(&Request::new(query, question.list.clone()))?;
+    metrics.list(Endpoint::Audience, &found.lists[0], question.k());
+    let users = found.lists[0].items.iter().map(|&(user, score)| ListedUser { user, score }).collect();
+    to_json(&UserList { users, unknown_users: &found.notices.unknown_in_filters })
 }
 
 fn similar_users(model: &Model, question: &Question) -> Answer {
     let users = model.similar_users(user(model, question)?, question.k())?.into_iter();
     let users = users.map(|(user, score)| ListedUser { user: model.users().id(user.0), score }).collect();
-    to_json(&UserList { users })
+    to_json(&UserList { users, unknown_users: &[] })
 }
 
 fn explain(model: &Model, question: &Question) -> Answer {
@@ -152,30 +196,15 @@ fn history(model: &Model, question: &Question) -> Answer {
     }
     let mut listed = std::collections::HashSet::new();
     items.retain(|item| listed.insert(item.0));
-    to_json(&ItemList::first(model, &items, question.k()))
+    to_json(&ItemList::part(model, &items, question))
 }
 
-/// The items whose id and title hold every word of the text. One whose id is the text comes first, then those that begin with its
-/// words, and then those that have them whole.
 fn search(model: &Model, question: &Question) -> Answer {
-    let (text, wanted) = (question.q.trim(), question.q.to_lowercase());
-    let (parts, sought) = (Vec::from_iter(wanted.split_whitespace()), Vec::from_iter(words(&wanted)));
-    let placed = |id| {
-        let title = model.catalogue().and_then(|table| table.title(id)).unwrap_or_default();
-        let name = format!("{title} {id}").to_lowercase();
-        parts.iter().all(|part| name.contains(part)).then(|| {
-            let begins = words(&name).take(sought.len()).eq(sought.iter().copied());
-            let has_whole = sought.iter().all(|&word| words(&name).any(|own| own == word));
-            ((!begins, !has_whole), id)
-        })
-    };
-    let mut others = Vec::from_iter(model.items().iter().filter(|&id| id != text).filter_map(placed));
-    others.sort_by_key(|found| found.0);
-    let ids = std::iter::once(text).chain(others.into_iter().map(|found| found.1));
-    let items = Vec::from_iter(ids.filter_map(|id| model.item(id).ok()));
-    to_json(&ItemList::first(model, &items, question.k()))
+    to_json(&ItemList::part(model, &model.search(&question.q, &question.list)?, question))
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+fn attributes(model: &Model, question: &Question) -> Answer {
+    to_json(
+        &json!({ "attributes": model.attributes(question.column.as_deref(), &question.q, &question.list)? }),
+    )
 }

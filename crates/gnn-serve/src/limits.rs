@@ -4,7 +4,7 @@ use std::time::Duration;
 pub(crate) const URL_BYTES: usize = 8 << 10;
 /// The bytes of a request's first line and headers.
 pub(crate) const HEAD_BYTES: usize = 32 << 10;
-/// Each condition costs a pass over the item table, for each of its values.
+/// Each condition costs a pass over the item table, for each of its values. A request may have as many quotas.
 pub(crate) const CONDITIONS: usize = 16;
 pub(crate) const CONDITION_BYTES: usize = 1024;
 /// How long an unused connection is kept: longer than the minute of most proxies, so that they are the ones to close it.

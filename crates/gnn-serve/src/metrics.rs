@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use gnn_recommend::RankedList;
 use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -9,11 +10,15 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
+use crate::question::Endpoint;
 use crate::snapshot::Snapshot;
 
 pub const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// The route of a request that has none.
 pub const NO_ROUTE: &str = "other";
+
+const UNKNOWN_USER: &str = "unknown_user";
+const NO_HISTORY: &str = "no_history";
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -29,6 +34,10 @@ pub struct Metrics {
     seconds: Family<Labels<1>, Histogram>,
     reloads: Family<Labels<2>, Counter>,
     stale: Family<Labels<1>, Gauge>,
+    lists: Family<Labels<1>, Counter>,
+    short_lists: Family<Labels<1>, Counter>,
+    fallbacks: Family<Labels<1>, Counter>,
+    ages: Family<Labels<1>, Gauge>,
     generation: Gauge,
     loaded: Gauge,
     users: Gauge,
@@ -36,6 +45,15 @@ pub struct Metrics {
     queued: Gauge,
     pub connections: Gauge,
     pub passes: Counter,
+}
+
+/// Counters that start at zero for each value of their label, so that alerts see their first change.
+fn counters(label: &'static str, values: &[&'static str]) -> Family<Labels<1>, Counter> {
+    let family = Family::<_, Counter>::default();
+    for &value in values {
+        family.get_or_create(&[(label, value)]).inc_by(0);
+    }
+    family
 }
 
 fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
@@ -48,6 +66,7 @@ impl Default for Metrics {
         let mut registry = Registry::with_prefix("gnn");
         let mut gauge = |name, help| add::<Gauge>(&mut registry, name, help, Gauge::default());
         let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_25, 2.0, 16));
+        let listing = [Endpoint::Recommend, Endpoint::Similar, Endpoint::Audience].map(Endpoint::path);
         Self {
             generation: gauge("generation", "The number of states that the served files have had"),
             loaded: gauge("loaded_timestamp_seconds", "When the present state was taken in"),
@@ -80,6 +99,25 @@ impl Default for Metrics {
                 "1 while a file's newest contents are not served",
                 Family::default(),
             ),
+            lists: add(&mut registry, "lists", "Lists that have been made", counters("route", &listing)),
+            short_lists: add(
+                &mut registry,
+                "short_lists",
+                "Lists with fewer entries than were asked for",
+                counters("route", &listing),
+            ),
+            fallbacks: add(
+                &mut registry,
+                "fallbacks",
+                "Lists for unknown users, and lists of popular items for want of a history",
+                counters("cause", &[UNKNOWN_USER, NO_HISTORY]),
+            ),
+            ages: add(
+                &mut registry,
+                "data_age_seconds",
+                "The time since the model's newest interaction, and since each served file was written",
+                Family::default(),
+            ),
             registry,
         }
     }
@@ -92,6 +130,17 @@ impl Metrics {
 
     pub fn time(&self, route: &'static str, taken: Duration) {
         self.seconds.get_or_create(&[("route", route)]).observe(taken.as_secs_f64());
+    }
+
+    /// `k` is the length that was asked for.
+    pub fn list(&self, endpoint: Endpoint, list: &RankedList, k: usize) {
+        let route = [("route", endpoint.path())];
+        self.lists.get_or_create(&route).inc();
+        self.short_lists.get_or_create(&route).inc_by((list.items.len() < k).into());
+        if list.is_fallback || list.is_popular {
+            let cause = if list.is_fallback { UNKNOWN_USER } else { NO_HISTORY };
+            self.fallbacks.get_or_create(&[("cause", cause)]).inc();
+        }
     }
 
     /// Starts a file's series at zero, so that alerts see their first change.
@@ -111,15 +160,27 @@ impl Metrics {
 
     pub fn serve(&self, snapshot: &Snapshot) {
         self.generation.set(snapshot.generation as i64);
-        self.loaded.set(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64);
+        self.loaded.set(unix_seconds(SystemTime::now()));
         self.users.set(snapshot.model().users().len() as i64);
         self.items.set(snapshot.model().items().len() as i64);
     }
 
-    pub fn text(&self, queued: usize) -> String {
+    pub fn text(&self, snapshot: &Snapshot, queued: usize) -> String {
+        let (now, contents) = (unix_seconds(SystemTime::now()), &snapshot.contents);
+        let files = contents.written.iter().map(|(&file, &time)| (file, unix_seconds(time)));
+        for (of, time) in files.chain(contents.newest_row.map(|time| ("interactions", time))) {
+            self.ages.get_or_create(&[("of", of)]).set(now.saturating_sub(time));
+        }
+        if contents.newest_row.is_none() {
+            self.ages.remove(&[("of", "interactions")]);
+        }
         self.queued.set(queued as i64);
         let mut page = String::new();
         text::encode(&mut page, &self.registry).expect("a string takes any text");
         page
     }
+}
+
+fn unix_seconds(time: SystemTime) -> i64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs() as i64
 }

@@ -34,6 +34,10 @@ fn of_topic(endpoint: Endpoint, limits: &Limits) -> Value {
         Endpoint::Similar => {
             ("similar", "The items most like an item, or the users most like a user", "Similar")
         }
+        Endpoint::Audience => ("audience", "The users whom an item suits best", "Audience"),
+        Endpoint::Attributes => {
+            ("attributes", "The items' attributes, with their commonest values", "Attributes")
+        }
         Endpoint::Explain => ("explain", "Why a user or a history, and an item, get their score", "Reasons"),
         Endpoint::History => {
             ("history", "What a user has touched, the newest first if the data had times", "Found")
@@ -88,12 +92,15 @@ fn schema(parameter: &Parameter, limits: &Limits) -> Value {
     let mut schema = match parameter.kind {
         Kind::Text => json!({ "type": "string" }),
         Kind::Texts => json!({ "type": "array", "items": { "type": "string" } }),
-        Kind::Count => json!({ "type": "integer", "minimum": 1, "maximum": limits.k }),
+        Kind::Count => json!({ "type": "integer", "minimum": 1 }),
+        Kind::Share => json!({ "type": "number", "minimum": 0, "maximum": 1 }),
         Kind::Flag => json!({ "type": "boolean" }),
     };
     match parameter.name {
         "history" => schema["maxItems"] = limits.history.into(),
-        "where" => schema["maxItems"] = CONDITIONS.into(),
+        "k" => schema["maximum"] = limits.k.into(),
+        "fallback" => schema["enum"] = json!(["error", "popular"]),
+        "where" | "max_per" => schema["maxItems"] = CONDITIONS.into(),
         "by" => schema["enum"] = json!(["basket"]),
         _ => {}
     }

@@ -95,7 +95,7 @@ impl From<gnn_recommend::Error> for Problem {
         let code = match error {
             Error::UnknownUser(_) => UNKNOWN_USER,
             Error::UnknownItem(_) => UNKNOWN_ITEM,
-            Error::Data(_) => INVALID,
+            Error::Data(_) | Error::Graph(gnn_graph::Error::Setting { .. }) => INVALID,
             Error::NoVectors(_) | Error::NoReasons(_) | Error::Mismatch(_) => UNSUPPORTED,
             _ => INTERNAL,
         };

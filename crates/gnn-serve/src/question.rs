@@ -12,9 +12,11 @@ use crate::problem::{INVALID, Problem};
 pub enum Endpoint {
     Recommend,
     Similar,
+    Audience,
     Explain,
     History,
     Items,
+    Attributes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +24,7 @@ pub enum Kind {
     Text,
     Texts,
     Count,
+    Share,
     Flag,
 }
 
@@ -61,34 +64,89 @@ const APPROXIMATE: Parameter = parameter(
     Kind::Flag,
     "Search the model's index; the default of a server started with --approximate",
 );
+const MAX_PER: Parameter = parameter(
+    "max_per",
+    Kind::Texts,
+    "Quotas such as `brand=2`: at most so many items with any one value of that attribute",
+);
+const DIVERSITY: Parameter = parameter(
+    "diversity",
+    Kind::Share,
+    "How much it counts against an item that it is like one higher in the list",
+);
+const NEW_SHARE: Parameter =
+    parameter("new_share", Kind::Share, "The share of the places that is kept for new items");
+const NEW_BELOW: Parameter =
+    parameter("new_below", Kind::Count, "An item is new while it has fewer users than this; 3 by default");
+const FALLBACK: Parameter = parameter("fallback", Kind::Text, "What an unknown `user` gets");
+const ALLOW_USERS: Parameter = parameter("allow", Kind::Texts, "List only these users");
+const DENY_USERS: Parameter = parameter("deny", Kind::Texts, "Never list these users");
+const INCLUDE_OWNERS: Parameter = parameter(
+    "include_seen",
+    Kind::Flag,
+    "Also list users who have touched the item; the default of a model trained with --repeat",
+);
+const FROM: Parameter =
+    parameter("from", Kind::Count, "The position of the first item to list; 1 by default");
+const COLUMN: Parameter = parameter("column", Kind::Text, "Only the attribute of this name");
+const PART: Parameter = parameter("q", Kind::Text, "Only the values that hold this text");
 const BY: Parameter = parameter("by", Kind::Text, "`basket` for what is bought together with `item`");
 const PARTS: Parameter = parameter(
     "k",
     Kind::Count,
     "The items of the history to name (5 by default), or the neighbours under each relation (3)",
 );
-const WORDS: Parameter = parameter("q", Kind::Text, "A part of the id or title, in any letter case");
+const WORDS: Parameter =
+    parameter("q", Kind::Text, "Words of the title or id, in any letter case, with or without accents");
 
 impl Endpoint {
-    pub const ALL: [Self; 5] = [Self::Recommend, Self::Similar, Self::Explain, Self::History, Self::Items];
+    pub const ALL: [Self; 7] = [
+        Self::Recommend,
+        Self::Similar,
+        Self::Audience,
+        Self::Explain,
+        Self::History,
+        Self::Items,
+        Self::Attributes,
+    ];
 
     pub fn path(self) -> &'static str {
         match self {
             Self::Recommend => "/v1/recommend",
             Self::Similar => "/v1/similar",
+            Self::Audience => "/v1/audience",
             Self::Explain => "/v1/explain",
             Self::History => "/v1/history",
             Self::Items => "/v1/items",
+            Self::Attributes => "/v1/attributes",
         }
     }
 
     pub fn parameters(self) -> &'static [Parameter] {
         match self {
-            Self::Recommend => &[USER, HISTORY, K, ALLOW, DENY, WHERE, INCLUDE_SEEN, APPROXIMATE],
-            Self::Similar => &[ITEM, USER, BY, K, ALLOW, DENY, WHERE],
+            Self::Recommend => &[
+                USER,
+                HISTORY,
+                K,
+                ALLOW,
+                DENY,
+                WHERE,
+                INCLUDE_SEEN,
+                APPROXIMATE,
+                MAX_PER,
+                DIVERSITY,
+                NEW_SHARE,
+                NEW_BELOW,
+                FALLBACK,
+            ],
+            Self::Similar => {
+                &[ITEM, USER, BY, K, ALLOW, DENY, WHERE, MAX_PER, DIVERSITY, NEW_SHARE, NEW_BELOW]
+            }
+            Self::Audience => &[ITEM, K, ALLOW_USERS, DENY_USERS, INCLUDE_OWNERS],
             Self::Explain => &[USER, HISTORY, ITEM, PARTS],
-            Self::History => &[USER, K],
-            Self::Items => &[WORDS, K],
+            Self::History => &[USER, K, FROM],
+            Self::Items => &[WORDS, K, ALLOW, DENY, WHERE],
+            Self::Attributes => &[COLUMN, PART, K, ALLOW, DENY, WHERE],
         }
     }
 
@@ -118,6 +176,10 @@ impl Parameter {
                 let count = value.as_u64().or_else(|| value.as_str()?.parse().ok());
                 (count.filter(|&count| count > 0).map(Value::from), "a whole number above 0")
             }
+            (Kind::Share, value) => {
+                let share = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+                (share.filter(|share| (0.0..=1.0).contains(share)).map(Value::from), "a number from 0 to 1")
+            }
             (Kind::Flag, value) => {
                 let flag = value.as_bool().or_else(|| match value.as_str()? {
                     "true" | "True" | "1" | "" => Some(true),
@@ -139,6 +201,8 @@ pub struct Question {
     pub item: Option<String>,
     pub by: Option<String>,
     pub q: String,
+    pub column: Option<String>,
+    pub from: Option<usize>,
     #[serde(flatten)]
     pub list: ListOptions,
 }
@@ -179,6 +243,7 @@ impl Question {
             ("the length of `history`", question.history.as_ref().map_or(0, Vec::len), limits.history),
             ("the number of conditions in `where`", list.conditions.len(), CONDITIONS),
             ("the length of a condition in `where`", longest_condition.unwrap_or(0), CONDITION_BYTES),
+            ("the number of quotas in `max_per`", list.max_per.len(), CONDITIONS),
         ] {
             if found > most {
                 return Err(INVALID.because(format_args!("{what} is {found}, and may be at most {most}")));
@@ -195,13 +260,16 @@ impl Question {
 
     fn flaw(&self, endpoint: Endpoint) -> Option<&'static str> {
         let Self { user, history, item, by, list, .. } = self;
-        let is_for_items =
-            by.is_some() || list.allow.is_some() || !list.deny.is_empty() || !list.conditions.is_empty();
+        let is_for_items = by.is_some()
+            || list.allow.is_some()
+            || !list.deny.is_empty()
+            || !list.conditions.is_empty()
+            || list.shape_lists();
         Some(match endpoint {
             Endpoint::Recommend | Endpoint::Explain if user.is_none() && history.is_none() => {
                 "give either `user` or `history`, or both"
             }
-            Endpoint::Explain if item.is_none() => "give `item`",
+            Endpoint::Explain | Endpoint::Audience if item.is_none() => "give `item`",
             Endpoint::History if user.is_none() => "give `user`",
             Endpoint::Similar if user.is_some() == item.is_some() => "give either `item` or `user`",
             Endpoint::Similar if user.is_some() && is_for_items => "`by` and filters go with `item`",

@@ -10,6 +10,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use gnn_data::{Condition, Encoding, ItemOptions};
 use gnn_graph::Seed;
+use gnn_recommend::{Fallback, Quota};
 use tokio::net::TcpSocket;
 use tokio::sync::watch;
 
@@ -94,6 +95,36 @@ impl Server {
     /// Adds a condition that the items of every list meet.
     pub fn condition(mut self, condition: Condition) -> Self {
         self.rules.conditions.push(condition);
+        self
+    }
+
+    /// Adds a quota that every list meets, beside those of its request.
+    pub fn max_per(mut self, quota: &Quota) -> Self {
+        self.rules.defaults.max_per.push(quota.to_string());
+        self
+    }
+
+    /// The [diversity](gnn_recommend::ListOptions::diversity) of a request that names none.
+    pub fn diversity(mut self, diversity: f64) -> Self {
+        self.rules.defaults.diversity = Some(diversity);
+        self
+    }
+
+    /// Likewise, the share of the places for new items.
+    pub fn new_share(mut self, share: f64) -> Self {
+        self.rules.defaults.new_share = Some(share);
+        self
+    }
+
+    /// Likewise, the number of users below which an item is new.
+    pub fn new_below(mut self, users: usize) -> Self {
+        self.rules.defaults.new_below = Some(users);
+        self
+    }
+
+    /// Likewise, what an unknown user gets.
+    pub fn fallback(mut self, fallback: Fallback) -> Self {
+        self.rules.defaults.fallback = Some(fallback);
         self
     }
 

@@ -13,7 +13,7 @@ pub struct Snapshot {
     pub generation: u64,
     /// What holds for every list.
     mask: ItemMask,
-    is_approximate: bool,
+    pub defaults: ListOptions,
 }
 
 impl Snapshot {
@@ -25,7 +25,12 @@ impl Snapshot {
         filters.conditions = rules.conditions.iter().map(ToString::to_string).collect();
         let (mask, notices) = contents.model.item_mask(&filters)?;
 
-        let mut warnings = notices.warnings;
+        let mut defaults = rules.defaults.clone();
+        defaults.approximate = Some(rules.index.is_some());
+        // A request for nobody shows whether these files can serve the defaults.
+        let trial = contents.model.query(&Request::new(Query::Users(Vec::new()), defaults.clone()))?;
+
+        let mut warnings = [notices.warnings, trial.notices.warnings].concat();
         if let Some(table) = &contents.items {
             let mut lacking = contents.model.items().iter().filter(|id| table.ids().index(id).is_none());
             if let Some(id) = lacking.next() {
@@ -34,17 +39,23 @@ impl Snapshot {
                     .push(format!("items of the model that the items file lacks: {count}, such as {id:?}"));
             }
         }
-        Ok((Self { contents, generation, mask, is_approximate: rules.index.is_some() }, warnings))
+        Ok((Self { contents, generation, mask, defaults }, warnings))
     }
 
     pub fn model(&self) -> &Model {
         &self.contents.model
     }
 
-    /// Asks the model, within the server's own filters.
+    /// Asks the model, within the server's own filters and quotas.
     pub fn query(&self, query: Query, options: &ListOptions) -> Result<Lists<'_>, Problem> {
-        let request = Request::new(query, options.clone()).within(self.mask.clone());
-        Ok(self.model().query(&request.approximate(options.approximate.unwrap_or(self.is_approximate)))?)
+        let (mut options, defaults) = (options.clone(), &self.defaults);
+        options.max_per.extend_from_slice(&defaults.max_per);
+        options.approximate = options.approximate.or(defaults.approximate);
+        options.diversity = options.diversity.or(defaults.diversity);
+        options.new_share = options.new_share.or(defaults.new_share);
+        options.new_below = options.new_below.or(defaults.new_below);
+        options.fallback = options.fallback.or(defaults.fallback);
+        Ok(self.model().query(&Request::new(query, options).within(self.mask.clone()))?)
     }
 
     /// The answer of `/v1/model`.
@@ -61,7 +72,10 @@ impl Snapshot {
             "include_seen": model.repeats(),
             "takes_histories": self.contents.takes_histories,
             "explains": self.contents.explains,
+            "diversity": self.defaults.diversity.unwrap_or_default(),
+            "new_share": self.defaults.new_share.unwrap_or_default(),
             "max_k": limits.k,
+            "max_history": limits.history,
             "some_users": Vec::from_iter(model.known_users().take(4).map(|user| model.users().id(user.0))),
         })
     }

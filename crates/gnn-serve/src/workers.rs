@@ -113,7 +113,9 @@ pub fn work(shared: &Shared) {
         let (snapshot, questions) =
             (shared.snapshot.load_full(), Vec::from_iter(jobs.iter().map(|job| &job.question)));
         // After a panic the replies are dropped, which `ask` reports, and the thread goes on.
-        let answers = catch_unwind(AssertUnwindSafe(|| answer(&snapshot, jobs[0].endpoint, &questions)));
+        let answers = catch_unwind(AssertUnwindSafe(|| {
+            answer(&snapshot, &shared.metrics, jobs[0].endpoint, &questions)
+        }));
         shared.metrics.passes.inc();
         for (job, answer) in jobs.into_iter().zip(answers.unwrap_or_default()) {
             job.reply.send(answer).ok();

@@ -6,11 +6,11 @@ use gnn_data::{Cell, Dataset, TableWriter, counted};
 use gnn_eval::Metrics;
 use gnn_graph::User;
 use gnn_pipeline::{Group, Standings};
-use gnn_recommend::Model;
+use gnn_recommend::{ListOptions, Model};
 use serde_json::json;
 
-use crate::flags::{Common, EvalArgs, Reading, check_paths, source};
-use crate::tables;
+use crate::flags::{Common, EvalArgs, Items, Reading, Shaping, check_paths, source};
+use crate::{UsageError, tables};
 
 /// Measure a model on test rows: its lists, or without -k the errors of a model of ratings
 #[derive(Args)]
@@ -39,6 +39,10 @@ pub struct Evaluate {
     #[command(flatten)]
     judging: EvalArgs,
     #[command(flatten)]
+    shaping: Shaping,
+    #[command(flatten)]
+    items: Items,
+    #[command(flatten)]
     reading: Reading,
 }
 
@@ -47,14 +51,19 @@ impl Evaluate {
         let mut console = common.console();
         let protocol = self.judging.protocol(common.seed())?;
         check_paths(
-            &[Some(&self.model), Some(&self.test), self.histories.as_ref()],
+            &[Some(&self.model), Some(&self.test), self.histories.as_ref(), self.items.path()],
             &[self.per_user.as_ref()],
         )?;
         self.per_user.iter().try_for_each(|path| TableWriter::check_for(path, &["user", "held_out"]))?;
-        let model = Model::load(&self.model)?;
+        let shaping = Some(self.shaping.options()).filter(ListOptions::shape_lists);
+        if shaping.is_some() && (self.every_prefix || self.histories.is_some()) {
+            let why = "shaped lists are judged for known users, so not with --histories or --every-prefix";
+            return Err(UsageError(why.into()).into());
+        }
+        let model = self.items.lay_over(Model::load(&self.model)?, console)?;
         let is_about_lists =
             self.judging.is_given() || self.repeat || self.every_prefix || self.histories.is_some();
-        if model.rating_scale().is_some() && !is_about_lists {
+        if model.rating_scale().is_some() && !is_about_lists && shaping.is_none() {
             return self.of_ratings(&model, common);
         }
         let protocol = if self.repeat || self.no_repeat {
@@ -71,6 +80,8 @@ impl Evaluate {
             Some(path) => Some(reader.interactions(&source(path)?, &mut console)?),
             None => None,
         };
+        let cost = shaping.map(|options| model.shaping_cost(&test, &protocol, &options)).transpose()?;
+        cost.iter().flat_map(|cost| &cost.warnings).for_each(|warning| console.warn(warning));
         let (evaluation, standings) = match &histories {
             Some(data) => {
                 (model.newcomers_of(data)?.evaluate(data.users(), &test, &protocol)?, Standings::default())
@@ -93,7 +104,7 @@ impl Evaluate {
             let groups = (histories.is_none() && !self.every_prefix)
                 .then(|| Group::of(&evaluation, model.interactions().pattern()));
             let [by_activity, by_popularity] = groups.unwrap_or_default();
-            return console.print_json(&json!({
+            let mut object = json!({
                 "model": model.name(),
                 "metrics": of_sessions.unwrap_or(evaluation.metrics()),
                 "known_metrics": of_sessions.unwrap_or(evaluation.known_metrics()),
@@ -104,9 +115,14 @@ impl Evaluate {
                 "rank_histogram": evaluation.histogram(),
                 "by_activity": by_activity,
                 "by_popularity": by_popularity,
-            }));
+            });
+            if let Some(cost) = cost {
+                object["shaping"] = json!(cost);
+            }
+            return console.print_json(&object);
         }
         let mut paragraphs = tables::standings(model.name(), &standings);
+        let cost = cost.as_ref().map(tables::shaping_cost);
         if self.every_prefix {
             let (unknown, seen) =
                 (counted(counts.unknown_users, "step"), counted(counts.already_seen_rows, "row"));
@@ -115,6 +131,7 @@ impl Evaluate {
         }
         if of_sessions.is_some() {
             paragraphs.push(self.judging.describe(protocol.repeats()));
+            paragraphs.extend(cost);
             return Ok(console.print(paragraphs.join("\n\n"))?);
         }
         if paragraphs.is_empty() || tables::known_title(counts).is_some() {
@@ -124,6 +141,7 @@ impl Evaluate {
         }
         paragraphs.push(self.judging.footnote(counts, false, protocol.repeats()));
         paragraphs.push(tables::histogram(&evaluation.histogram()));
+        paragraphs.extend(cost);
         Ok(console.print(paragraphs.join("\n\n"))?)
     }
 

@@ -1,5 +1,6 @@
 //! A file for each command.
 
+pub mod audience;
 pub mod classify;
 pub mod classify_graphs;
 pub mod cluster;

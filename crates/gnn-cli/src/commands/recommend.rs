@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use clap::{ArgGroup, Args};
 use gnn_pipeline::build_index;
-use gnn_recommend::{Error, Model, Query, Request};
+use gnn_recommend::{Error, Fallback, Model, Query, Request};
 use serde_json::json;
 
 use crate::UsageError;
@@ -48,6 +48,9 @@ pub struct Recommend {
     /// Score every item, which is the default
     #[arg(long, conflicts_with = "approximate")]
     exact: bool,
+    /// What an unknown user gets: popular, which adds a column that marks such lists, or error (the default)
+    #[arg(long, value_name = "NAME")]
+    fallback: Option<Fallback>,
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
@@ -76,6 +79,7 @@ impl Recommend {
             );
         }
         options.include_seen = (self.include_seen || self.no_repeat).then_some(self.include_seen);
+        options.fallback = self.fallback;
         let request = Request::new(self.query(&model, console)?, options);
         self.write(&model, &request.k(self.output.k()).approximate(self.approximate), common)
     }
@@ -96,7 +100,9 @@ impl Recommend {
 
     fn write(&self, model: &Model, request: &Request, common: &Common) -> Result<()> {
         let (batches, notices) = model.query_batches(request).map_err(|error| match error {
-            Error::UnknownUser(_) => anyhow!("{error}; --history alone describes a new user"),
+            Error::UnknownUser(_) => {
+                anyhow!("{error}; --history alone describes a new user, and --fallback popular serves any")
+            }
             _ => error.into(),
         })?;
         notices.warnings.iter().for_each(|warning| common.console().warn(warning));
@@ -108,15 +114,20 @@ impl Recommend {
         if let Some(unknown) = notices.unknown_in_histories.first() {
             facts["unknown_items"] = json!(unknown);
         }
+        let falls_back = self.fallback == Some(Fallback::Popular);
+        if falls_back {
+            facts["unknown_users"] = json!(notices.unknown_users);
+        }
 
-        let mark = self.histories.as_ref().map(|_| "source");
+        let mark = (falls_back || self.histories.is_some()).then_some("source");
+        let are_new = self.user.is_empty() && !self.all;
         let mut writer = self.output.open_with(HEADER, mark, model.catalogue(), common.json, facts)?;
         for batch in batches {
             for list in batch? {
                 let or_popular = |name| if list.is_popular { "popular" } else { name };
-                let user =
-                    if self.history.is_some() && self.user.is_empty() { or_popular("new") } else { &list.id };
-                writer.marked_list(user, mark.map(|_| or_popular("history")), list.items.iter().copied())?;
+                let user = if self.history.is_some() && are_new { or_popular("new") } else { &list.id };
+                let source = or_popular(if are_new || list.is_fallback { "history" } else { "model" });
+                writer.marked_list(user, mark.map(|_| source), list.items.iter().copied())?;
             }
         }
         writer.finish()

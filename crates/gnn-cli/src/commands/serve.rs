@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use gnn_data::Encoding;
+use gnn_recommend::Fallback;
 use gnn_serve::{Limits, Server};
 use serde_json::json;
 
@@ -40,6 +41,9 @@ pub struct Serve {
     /// Search an index unless a request says otherwise; a model without one gets it when it is read
     #[arg(long)]
     approximate: bool,
+    /// What an unknown user gets, unless a request says otherwise: popular, or error (the default)
+    #[arg(long, value_name = "NAME")]
+    fallback: Option<Fallback>,
     /// How long a changed --items, --allow or --deny file must stay the same before it is read (default: 1)
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     settle: Option<Duration>,
@@ -119,6 +123,7 @@ impl Serve {
         let server = self.token()?.into_iter().fold(server, Server::token);
         let server = self.allow_host.iter().fold(server, Server::allow_host);
         let server = self.approximate.then(|| common.seed()).into_iter().fold(server, Server::approximate);
+        let server = self.fallback.into_iter().fold(server, Server::fallback);
         let server = self.settle.into_iter().fold(server, Server::settle);
         let server = common.threads.map(usize::from).into_iter().fold(server, Server::threads);
         let running = self.filters.pass_to(server, self.encoding).start().map_err(|error| match error {

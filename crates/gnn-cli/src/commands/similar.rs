@@ -49,7 +49,7 @@ pub struct Similar {
     /// The nodes to find others for
     #[arg(long, group = "what", value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
     node: Vec<String>,
-    /// Find others for every node
+    /// Find others for every item of a model, or for every node
     #[arg(long, group = "what")]
     all: bool,
     /// For items, basket: what is bought together. For nodes, common-neighbors, jaccard, adamic-adar, resource-allocation, adjacency, distance or paths
@@ -73,13 +73,16 @@ impl Similar {
         let inputs = [Some(&self.file), self.graph.nodes.as_ref()].into_iter().chain(self.filters.paths());
         check_paths(&Vec::from_iter(inputs), &[self.output.out.as_ref()])?;
         self.output.check(HEADER)?;
-        let wrong = match (self.by, self.item.is_empty()) {
-            (Some(SimilarBy::Basket), true) => Some("--by basket goes with --item"),
+        let of_items = !self.item.is_empty() || (self.all && Model::is_model_file(&self.file));
+        let wrong = match (self.by, !of_items) {
+            (Some(SimilarBy::Basket), true) => Some("--by basket goes with --item, or with a model's --all"),
             (Some(SimilarBy::Basket), _) if self.hops.is_some() => Some("--hops is for nodes"),
             (Some(SimilarBy::InGraph(_)), false) => {
                 Some("items go only --by basket; the other scores are for --node")
             }
-            (_, true) if self.filters.are_given() => Some("filters and --items go with --item"),
+            (_, true) if self.filters.are_given() => {
+                Some("filters and --items go with --item, or with a model's --all")
+            }
             _ => None,
         };
         if let Some(wrong) = wrong {
@@ -87,18 +90,18 @@ impl Similar {
         } else if let Some(SimilarBy::InGraph(method)) = self.by {
             return self.in_graph(method, common);
         }
-        let of_nodes = self.all || !self.node.is_empty();
+        let of_nodes = !of_items && self.user.is_empty();
         if self.graph.are_given() || self.text.shape_a_table() {
             return Err(UsageError("the flags for reading a graph go with --by".into()).into());
         } else if of_nodes && Model::is_model_file(&self.file) {
-            return Err(UsageError("a model has no nodes; use --item or --user".into()).into());
+            return Err(UsageError("a model has no nodes; use --item, --all or --user".into()).into());
         }
         if of_nodes {
             self.among_vectors(common)
-        } else if self.item.is_empty() {
-            self.of_users(common)
-        } else {
+        } else if of_items {
             self.of_items(common)
+        } else {
+            self.of_users(common)
         }
     }
 
@@ -140,12 +143,24 @@ impl Similar {
 
     fn of_items(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        let (model, options) = self.filters.read(Model::map(&self.file)?, self.text.encoding, console)?;
-        let query = if self.by.is_some() { Query::BoughtTogether } else { Query::SimilarItems };
-        let lists = model.query(&Request::new(query(self.item.clone()), options).k(self.output.k()))?;
-        lists.notices.warnings.iter().for_each(|warning| console.warn(warning));
+        // A long job must survive someone copying a new model over the file.
+        let model = if self.all { Model::load(&self.file)? } else { Model::map(&self.file)? };
+        let (model, options) = self.filters.read(model, self.text.encoding, console)?;
+        let query = match (self.all, self.by) {
+            (true, None) => Query::AllSimilarItems,
+            (true, Some(_)) => Query::AllBoughtTogether,
+            (false, None) => Query::SimilarItems(self.item.clone()),
+            (false, Some(_)) => Query::BoughtTogether(self.item.clone()),
+        };
+        let request = Request::new(query, options).k(self.output.k());
+        let (mut batches, notices) = model.query_batches(&request)?;
+        notices.warnings.iter().for_each(|warning| console.warn(warning));
+        // A model without vectors fails here, before anything is written.
+        let first = batches.next().transpose()?;
         let mut writer = self.output.open(HEADER, model.catalogue(), common.json)?;
-        lists.into_iter().try_for_each(|list| writer.list(&list.id, list.items.into_iter()))?;
+        for batch in first.map(Ok).into_iter().chain(batches) {
+            batch?.into_iter().try_for_each(|list| writer.list(&list.id, list.items.into_iter()))?;
+        }
         writer.finish()
     }
 

@@ -8,7 +8,7 @@ use gnn_data::{Condition, Encoding, read_ids};
 use gnn_recommend::{ListOptions, Model};
 use gnn_serve::Server;
 
-use super::{Items, source};
+use super::{Items, Shaping, source};
 use crate::UsageError;
 use crate::console::Console;
 
@@ -25,6 +25,8 @@ pub struct Filters {
     #[arg(long = "where", value_name = "COLUMN=VALUE")]
     conditions: Vec<Condition>,
     #[command(flatten)]
+    shaping: Shaping,
+    #[command(flatten)]
     items: Items,
 }
 
@@ -34,7 +36,9 @@ impl Filters {
     }
 
     pub fn are_given(&self) -> bool {
-        !self.conditions.is_empty() || self.paths().iter().any(Option::is_some)
+        !self.conditions.is_empty()
+            || self.shaping.options().shape_lists()
+            || self.paths().iter().any(Option::is_some)
     }
 
     /// Makes these hold for every list of a server, which reads the files itself.
@@ -47,7 +51,7 @@ impl Filters {
         let server = super::sources::DATA_FOLDER.get().cloned().into_iter().fold(server, Server::data_folder);
         let server = self.allow.iter().fold(server, |server, path| server.allow(path, encoding));
         let server = self.deny.iter().fold(server, |server, path| server.deny(path, encoding));
-        self.conditions.iter().cloned().fold(server, Server::condition)
+        self.shaping.pass_to(self.conditions.iter().cloned().fold(server, Server::condition))
     }
 
     /// The model with any fresh item table, and the filters. `encoding` is that of the lists of ids.
@@ -63,7 +67,7 @@ impl Filters {
             return Err(UsageError(why.into()).into());
         }
         let ids = |path: &PathBuf| read_ids(&source(path)?, encoding);
-        let mut options = ListOptions::default();
+        let mut options = self.shaping.options();
         options.allow = self.allow.as_ref().map(ids).transpose()?;
         options.deny = self.deny.as_ref().map(ids).transpose()?.unwrap_or_default();
         options.conditions = self.conditions.iter().map(Condition::to_string).collect();

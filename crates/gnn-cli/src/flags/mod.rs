@@ -11,6 +11,7 @@ mod reading;
 mod relations;
 mod report;
 mod settings;
+mod shaping;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ pub use network::{FeatureFlags, refuse_unused};
 pub use reading::{Reading, TextFlags};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
+pub use shaping::Shaping;
 pub use sources::{data_folder, source, source_folder, sources};
 
 use crate::UsageError;

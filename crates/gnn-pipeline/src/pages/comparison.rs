@@ -5,6 +5,7 @@ use gnn_graph::User;
 use gnn_recommend::Model;
 use gnn_report::{Bars, Figure, Lists, Page, Table};
 
+use super::conclusion::{self, Duel};
 use super::lists::{Line, Lister};
 use super::quality::{self, Column};
 use super::{inside, learning, maps, section};
@@ -89,12 +90,18 @@ impl Job {
 
         let mut ranked = Vec::from_iter(comparison.models.iter().zip(&gallery.exhibits));
         ranked.sort_by(|one, other| merit(other.0).total_cmp(&merit(one.0)));
-        let (winner, of_ratings) = (ranked[0].0, self.kind.predicts_ratings());
-        let mut page =
-            Page::new(title).series(ranked.iter().map(|model| &model.0.model)).fact("best", &winner.model);
-        page = quality::headlines(page, &winner.metrics);
+        let (first, of_ratings) = (ranked[0].0, self.kind.predicts_ratings());
+        let rows = Vec::from_iter(ranked.iter().map(|model| model.0));
+        let leaders = leaders(&rows, comparison.held_out.users);
+        let winner = Some(leaders[0]).filter(|_| leaders.len() == 1 && rows.len() > 1);
+        let mut page = Page::new(title).series(rows.iter().map(|row| &row.model));
+        page = conclude(page, &comparison, (first, &ranked[0].1.details), &leaders);
+        page = match winner {
+            Some(winner) => page.fact("best", winner),
+            None => page.fact("first", &first.model),
+        };
+        page = quality::headlines(page, &first.metrics);
         page = sizes.into_iter().fold(page, |page, (name, count)| page.fact(name, grouped(count)));
-        page = quality::note_lead(page, &winner.standings);
         let tests = self.runs.unwrap_or(1) * self.folds.unwrap_or(1);
         if tests > 1 {
             page = page.note(format!(
@@ -102,11 +109,11 @@ impl Job {
             ));
         }
 
-        let mut figures = metrics(&Vec::from_iter(ranked.iter().map(|model| model.0)), tests);
+        let mut figures = metrics(&rows, tests, winner);
         let breakdowns = ranked
             .iter()
             .filter_map(|(model, own)| Some((&*model.model, &own.details.breakdowns.as_ref()?[0])));
-        figures.extend(quality::breakdowns(quality::names(&winner.metrics)[0], &Vec::from_iter(breakdowns)));
+        figures.extend(quality::breakdowns(quality::names(&first.metrics)[0], &Vec::from_iter(breakdowns)));
         page = page.section("Quality", figures);
         let curves = Vec::from_iter(ranked.iter().map(|(model, own)| (&*model.model, &own.details.curves)));
         page = section(page, "Learning", learning::of_comparison(&curves, of_ratings));
@@ -130,8 +137,42 @@ impl Job {
     }
 }
 
-/// The best comes first.
-fn metrics(models: &[&ComparisonRow], tests: usize) -> Vec<Figure> {
+/// The first of the models, which are in order, and any that a test on so many users cannot tell from the top.
+fn leaders<'a>(models: &[&'a ComparisonRow], users: usize) -> Vec<&'a str> {
+    let is_level = |model: &ComparisonRow| users < 2 || model.behind <= model.behind_interval;
+    let others = models[1..].iter().filter(|model| is_level(model));
+    models[..1].iter().chain(others).map(|model| &*model.model).collect()
+}
+
+fn conclude(
+    page: Page,
+    comparison: &Comparison,
+    (first, details): (&ComparisonRow, &Details),
+    leaders: &[&str],
+) -> Page {
+    let (name, metric) = (&*first.model, quality::names(&first.metrics)[0]);
+    let mut page = page.conclusion(match leaders {
+        _ if comparison.models.len() == 1 => format!("Only {name} was tested."),
+        [others @ .., last] if !others.is_empty() => {
+            format!(
+                "No model is best: in {metric}, {} and {last} are within the noise of the top.",
+                others.join(", ")
+            )
+        }
+        _ => format!("{name} is best: in {metric}, it beats each other model by more than the noise."),
+    });
+    let rows = conclusion::test_rows(comparison.split, details, &first.standings, comparison.held_out);
+    page = page.conclusion(
+        match Duel::of_recommender(name, &first.standings, details, comparison.held_out.users) {
+            Some(duel) => format!("{}: its {}. {rows}", duel.verdict(), duel.figures()),
+            None => rows,
+        },
+    );
+    conclusion::close(conclusion::elsewhere(page, name, &first.standings, None), &first.metrics)
+}
+
+/// The models are in order. `winner` leads beyond the noise.
+fn metrics(models: &[&ComparisonRow], tests: usize, winner: Option<&str>) -> Vec<Figure> {
     let columns: Vec<Column> =
         models.iter().map(|model| (&*model.model, &model.metrics, Some(&model.intervals))).collect();
     let bare: Vec<Column> = models
@@ -149,7 +190,7 @@ fn metrics(models: &[&ComparisonRow], tests: usize) -> Vec<Figure> {
             format!("{better} is better. {reading}"),
         )
     };
-    let titles = names.iter().copied().chain(["behind the best", "fit", "size"]);
+    let titles = names.iter().copied().chain(["behind the top", "fit", "size"]);
     let table = models.iter().zip(&bare).fold(Table::new("model", titles), |table, (model, column)| {
         let behind = if model.behind == 0.0 {
             String::new()
@@ -158,11 +199,12 @@ fn metrics(models: &[&ComparisonRow], tests: usize) -> Vec<Figure> {
         };
         let costs =
             [behind, format!("{:.1} s", model.seconds.train), format!("{:.2} MB", model.bytes as f64 / 1e6)];
-        let cells = names.iter().map(|metric| quality::cell(metric, column, &bare));
+        let cells = names.iter().map(|metric| quality::cell(metric, column, winner));
         table.row(&model.model, cells.chain(costs.map(|text| (text, false))))
     });
     let reading = format!(
-        "The best of each column is bold. A model whose gap in {} is within its 95% interval may be as good as the best.{}",
+        "{} A model whose gap in {} is within its 95% interval may be as good as any other.{}",
+        quality::BOLD,
         names[0],
         if tests > 1 { " After a metric, ± is the standard deviation over the tests." } else { "" }
     );

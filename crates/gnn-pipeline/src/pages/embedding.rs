@@ -1,11 +1,12 @@
 //! The page of an embedding of a graph's nodes.
 
 use gnn_data::{GraphData, Labels, grouped};
-use gnn_embed::{Embedded, Embedding, KMeans, Probe};
+use gnn_embed::{Embedded, Embedding, KMeans, Probe, ProbeReport};
 use gnn_graph::{Dense, Graph, Pattern, Seed};
 use gnn_report::{Bars, Figure, Page};
 use rand::RngExt;
 
+use super::conclusion::{self, Duel};
 use super::maps::Plane;
 use super::nodes::{by_degree, graph_facts};
 use super::{Drawn, quality, sample, section, with_settings};
@@ -55,17 +56,27 @@ pub fn embedding_page(
         let remark = "k-means clusters come from the vectors themselves, so they always look tidy.";
         plane.figure("Map of the nodes", by_degree(map, &plane, graph), remark)
     });
-    let mut figures = match labels.as_ref().map(|(known, _)| probed(&name, vectors, known, seed)) {
-        Some(Ok(figures)) => figures.map(Ok).into(),
-        Some(Err(cause)) => vec![Err(format!("Metrics: {cause}."))],
-        None => vec![Err("Metrics beside a baseline: they need --labels FILE.".into())],
+    let untested = |page: Page, why: &str| {
+        page.conclusion(format!("The vectors of {name} were not tested against a baseline, {why}."))
+    };
+    let mut figures;
+    (page, figures) = match labels.as_ref().map(|(known, _)| probe(vectors, known, seed)) {
+        Some(Ok((report, remark))) => probed(page, &name, &report, &remark),
+        Some(Err(cause)) => {
+            (untested(page, "since the labels allow no test"), vec![Err(format!("Metrics: {cause}."))])
+        }
+        None => (
+            untested(page, "since that needs labels"),
+            vec![Err("Metrics beside a baseline: they need --labels FILE.".into())],
+        ),
     };
     figures.push(cosines(graph, vectors, seed));
     page = section(section(page, "Vectors", [map]), "Quality", figures);
     page.absent(format!("Learning curves: {name} measures no loss as it goes."))
 }
 
-fn probed(name: &str, vectors: &Dense, labels: &Pattern, seed: Seed) -> Result<[Figure; 2], crate::Error> {
+/// Also says what was tested.
+fn probe(vectors: &Dense, labels: &Pattern, seed: Seed) -> Result<(ProbeReport, String), crate::Error> {
     let all = labelled(labels);
     let nodes = sample(&all, MOST_PROBED, seed.named("probed nodes"));
     let pairs =
@@ -73,9 +84,8 @@ fn probed(name: &str, vectors: &Dense, labels: &Pattern, seed: Seed) -> Result<[
     let report = Probe::default()
         .seed(seed)
         .run(vectors, &Pattern::from_pairs((labels.rows(), labels.columns()), pairs)?)?;
-    let reading = format!(
-        "Logistic regression on the vectors learns the labels of {} nodes and is tested on {} others{}. commonest gives every node the most \
-         frequent labels.",
+    let remark = format!(
+        "Logistic regression on the vectors learns the labels of {} nodes and is tested on {} others{}.",
         grouped(report.train_nodes),
         grouped(report.test_nodes),
         if nodes.len() < all.len() {
@@ -84,8 +94,17 @@ fn probed(name: &str, vectors: &Dense, labels: &Pattern, seed: Seed) -> Result<[
             String::new()
         }
     );
+    Ok((report, remark))
+}
+
+fn probed(page: Page, name: &str, report: &ProbeReport, remark: &str) -> (Page, Vec<Drawn>) {
     let columns = [(name, &report.metrics, Some(&report.std)), ("commonest", &report.baseline, None)];
-    Ok(quality::beside(&columns, report.evaluations, &reading))
+    let duel = Duel::of_shares(&columns, report.test_nodes);
+    let page = duel.iter().fold(page, |page, duel| duel.open(page, remark));
+    let (reading, winner) =
+        ("commonest gives every node the most frequent labels.", duel.and_then(|duel| duel.winner()));
+    let figures = quality::beside(&columns, report.evaluations, reading, winner);
+    (conclusion::close(page, &report.metrics), figures.map(Ok).into())
 }
 
 fn cosines(graph: &Graph, vectors: &Dense, seed: Seed) -> Drawn {

@@ -1,6 +1,7 @@
 //! The HTML page of each kind of job. A picture that cannot be made gives way to a line on why, so a page never fails.
 
 mod comparison;
+mod conclusion;
 mod embedding;
 mod inside;
 mod learning;
@@ -8,6 +9,7 @@ mod lists;
 mod maps;
 mod nodes;
 mod quality;
+mod terms;
 mod training;
 
 pub(crate) use comparison::Gallery;

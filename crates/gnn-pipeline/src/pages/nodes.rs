@@ -7,6 +7,7 @@ use gnn_graph::Graph;
 use gnn_models::networks::History;
 use gnn_report::{Figure, HeatMap, Lines, Map, Page};
 
+use super::conclusion::{self, Duel};
 use super::inside::{DISTANCE, SMOOTHING};
 use super::maps::Plane;
 use super::quality::{self, Column};
@@ -33,9 +34,26 @@ impl NetworkJob {
             let baselines =
                 report.baselines.iter().map(|baseline| (&*baseline.model, &baseline.metrics, None));
             let columns = Vec::from_iter([own].into_iter().chain(baselines));
-            page = with_settings(page, "", &report.settings);
+            let duel = Duel::of_shares(&columns, report.test);
+            page = match &duel {
+                Some(duel) => {
+                    let means =
+                        if report.evaluations > 1 { " Both figures are means of the tests." } else { "" };
+                    duel.open(
+                        page,
+                        &format!("The test is on {test} labelled nodes that it has not learnt from.{means}"),
+                    )
+                }
+                None if report.test == 0 => {
+                    page.conclusion(format!("{name} was not tested, so nothing here says how good it is."))
+                }
+                None => page
+                    .conclusion(format!("{name} was tested without a baseline, on {test} labelled nodes.")),
+            };
+            page = with_settings(conclusion::close(page, &report.metrics), "", &report.settings);
+            let winner = duel.and_then(|duel| duel.winner());
             (
-                tested(data, classifier.classes(), &columns, report.evaluations, &report.first),
+                tested(data, classifier.classes(), &columns, report.evaluations, &report.first, winner),
                 learning(&report.first.history),
             )
         } else {
@@ -51,8 +69,13 @@ impl NetworkJob {
                 let predictions = vec![(name.clone(), predictions.likeliest(&nodes))];
                 (metrics, test) = (measured, FirstTest { nodes, predictions, ..FirstTest::default() });
             }
+            page = page.conclusion(format!("This is a saved {name}, which is not compared with a baseline."));
+            page = conclusion::close(page, &metrics);
             let why = "Learning curves: a saved model does not keep them.";
-            (tested(data, classifier.classes(), &[(&*name, &metrics, None)], 1, &test), vec![Err(why.into())])
+            (
+                tested(data, classifier.classes(), &[(&*name, &metrics, None)], 1, &test, None),
+                vec![Err(why.into())],
+            )
         };
         page = graph_facts(page, data.graph()).fact("labels", grouped(classifier.classes().len()));
         page = section(section(page, "Quality", quality), "Learning", curves);
@@ -89,6 +112,7 @@ fn tested(
     columns: &[Column],
     tests: usize,
     test: &FirstTest,
+    winner: Option<&str>,
 ) -> Vec<Drawn> {
     if test.nodes.is_empty() {
         return vec![Err("Quality: there are no labelled nodes to test on.".into())];
@@ -98,7 +122,7 @@ fn tested(
         _ => "commonest gives every node the most frequent label.",
     };
     let baselines = Vec::from_iter(columns[1..].iter().map(meaning)).join(" ");
-    let mut figures = Vec::from(quality::beside(columns, tests, &baselines));
+    let mut figures = Vec::from(quality::beside(columns, tests, &baselines, winner));
 
     // In the data's numbering; `None` for a label that only the model has.
     let own = |label: u32| data.classes().index(guessed.id(label));

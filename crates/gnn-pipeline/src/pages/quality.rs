@@ -7,6 +7,8 @@ use gnn_report::{Bars, Figure, Page, Table};
 use crate::details::Breakdown;
 use crate::{Group, Standing, Standings};
 
+pub(super) const BOLD: &str = "The first metric is bold for a model that leads in it by more than the noise.";
+
 /// A model's name and metrics, and how far those may be off.
 pub(super) type Column<'a> = (&'a str, &'a Metrics, Option<&'a Metrics>);
 
@@ -34,12 +36,6 @@ pub(super) fn note_means(page: Page, tests: usize) -> Page {
     } else {
         page
     }
-}
-
-/// Says whether the model beats the baselines, for the users that its metrics are about.
-pub(super) fn note_lead(page: Page, standings: &Standings) -> Page {
-    let lead = standings.main().and_then(|standing| standing.lead.as_ref());
-    lead.into_iter().fold(page, |page, lead| page.note(lead.to_string()))
 }
 
 /// A chart for the known users, and one for the new.
@@ -81,24 +77,23 @@ pub(super) fn filled(empty: Bars, metrics: &[&str], columns: &[Column]) -> Bars 
     })
 }
 
-/// A column's figure, and whether it alone is the best among `all`.
-pub(super) fn cell(metric: &str, &(_, metrics, spreads): &Column, all: &[Column]) -> (String, bool) {
+/// A column's figure. It is bold only in the first metric, and for the model that `winner` names, since no other gap is tested.
+pub(super) fn cell(metric: &str, &(name, metrics, spreads): &Column, winner: Option<&str>) -> (String, bool) {
     let Some(value) = metrics.get(metric) else { return (String::new(), false) };
     let spread =
         spreads.and_then(|all| all.get(metric)).map_or(String::new(), |spread| format!(" ± {spread:.4}"));
-    let is_as_good = |other: &f64| if is_error(metric) { *other <= value } else { *other >= value };
-    let rivals = all.iter().filter_map(|other| other.1.get(metric)).filter(is_as_good).count();
-    (format!("{value:.4}{spread}"), all.len() > 1 && rivals == 1)
+    (format!("{value:.4}{spread}"), winner == Some(name) && names(metrics)[0] == metric)
 }
 
-/// A chart and a table of the first column beside the others, as means over so many tests. `baselines` says what the others are.
-pub(super) fn beside(columns: &[Column], tests: usize, baselines: &str) -> [Figure; 2] {
+/// A chart and a table of the first column beside the others, as means over so many tests. `baselines` says what the others are,
+/// and `winner` which leads beyond the noise.
+pub(super) fn beside(columns: &[Column], tests: usize, baselines: &str, winner: Option<&str>) -> [Figure; 2] {
     let all = names(columns[0].1);
     let cutoff = |name: &str| name.split_once('@').map(|(_, k)| k.to_owned());
     let charted = all.iter().copied().filter(|name| cutoff(name).is_none_or(|k| Some(k) == cutoff(all[0])));
     let table =
         all.iter().fold(Table::new("metric", columns.iter().map(|column| column.0)), |table, metric| {
-            table.row(*metric, columns.iter().map(|column| cell(metric, column, columns)))
+            table.row(*metric, columns.iter().map(|column| cell(metric, column, winner)))
         });
     let over = match tests {
         0 | 1 => String::new(),
@@ -112,7 +107,7 @@ pub(super) fn beside(columns: &[Column], tests: usize, baselines: &str) -> [Figu
             bars(&Vec::from_iter(charted), columns),
             format!("{better} is better. {baselines}"),
         ),
-        Figure::new("The figures", table, format!("The best of each row is bold.{over}")),
+        Figure::new("The figures", table, format!("{BOLD}{over}")),
     ]
 }
 

@@ -4,6 +4,7 @@ use gnn_data::{SplitMethod, grouped};
 use gnn_recommend::Model;
 use gnn_report::{Figure, Lists, Page};
 
+use super::conclusion::{self, Duel};
 use super::lists::Lister;
 use super::quality;
 use super::{Drawn, inside, learning, maps, section, with_settings};
@@ -25,9 +26,10 @@ impl Job {
         if report.steps > 0 {
             page = page.fact("epochs", grouped(report.epochs as usize));
         }
-        page = quality::note_lead(page, &report.standings);
+        let duel = Duel::of_recommender(name, &report.standings, &report.details, report.held_out.users);
+        page = conclude(page, report, duel.as_ref());
         page = quality::note_means(page, report.evaluations);
-        page = section(page, "Quality", tested(report));
+        page = section(page, "Quality", tested(report, duel.and_then(|duel| duel.winner())));
         page = section(
             page,
             "Learning",
@@ -40,7 +42,30 @@ impl Job {
     }
 }
 
-fn tested(report: &Report) -> Vec<Drawn> {
+fn conclude(page: Page, report: &Report, duel: Option<&Duel>) -> Page {
+    let Report { model: name, standings, .. } = report;
+    if report.evaluations == 0 {
+        return page.conclusion(format!("{name} was not tested, so nothing here says how good it is."));
+    }
+    let mut rows = conclusion::test_rows(report.split, &report.details, standings, report.held_out);
+    if report.evaluations > 1 {
+        rows += &format!(" It is the first of {}.", report.evaluations);
+    }
+    let page = match duel {
+        Some(duel) => duel.open(page, &rows),
+        None if *name == report.baseline.model => {
+            page.conclusion(format!("{name} is itself the baseline.")).conclusion(rows)
+        }
+        None => page.conclusion(format!(
+            "{name} knows no user of the test, so it cannot be compared with a baseline."
+        )),
+    };
+    let page =
+        conclusion::elsewhere(page, name, standings, report.newest.as_ref().map(|newest| &newest.standings));
+    conclusion::close(page, &report.metrics)
+}
+
+fn tested(report: &Report, winner: Option<&str>) -> Vec<Drawn> {
     let Some((metric, _)) = report.metrics.iter().next() else {
         let why = if report.interrupted {
             "the job was stopped before its test"
@@ -59,7 +84,7 @@ fn tested(report: &Report) -> Vec<Drawn> {
         "again" => "The baseline lists what each user has touched most often and most recently.",
         _ => "The baseline adds a user's and an item's bias to the mean rating.",
     };
-    let mut figures = Vec::from(quality::beside(&columns[..shown], report.evaluations, baseline));
+    let mut figures = Vec::from(quality::beside(&columns[..shown], report.evaluations, baseline, winner));
     let breakdowns = names.into_iter().zip(report.details.breakdowns.iter().flatten()).take(shown);
     figures.extend(quality::breakdowns(metric, &Vec::from_iter(breakdowns)));
     match &report.newest {

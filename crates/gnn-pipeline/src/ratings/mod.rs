@@ -108,7 +108,12 @@ pub(crate) fn repeat(
         session.observer.note("no rows could be held out for testing, so quality is not measured");
     }
     let validation = std::mem::take(&mut session.trials);
-    let details = Details { curves: std::mem::take(&mut session.curves), breakdowns: first.breakdowns };
+    let details = Details {
+        curves: std::mem::take(&mut session.curves),
+        breakdowns: first.breakdowns,
+        has_test_file: job.test.is_some(),
+        rmse: first.tested.as_ref().map(Details::rmse_of),
+    };
     let (mut tested, mut test_seconds) = (Vec::from_iter(first.tested), first.test_seconds);
     for (run, fold) in
         (0..job.runs.unwrap_or(1)).flat_map(|run| (0..folds).map(move |fold| (run, fold))).skip(1)
@@ -133,6 +138,7 @@ pub(crate) fn repeat(
         std: job.runs.or(job.folds).map(|_| deviations),
         known_metrics: over_runs(|[model, _]| model.known_metrics()).0,
         held_out: tested.first().map(|[model, _]| model.counts()).unwrap_or_default(),
+        split: job.splitting().0,
         evaluations: tested.len(),
         epochs: first.plan.epochs(),
         steps: first.plan.epochs(),

@@ -3,13 +3,13 @@ use maud::{Markup, html};
 use super::axis::{Axis, is_drawable};
 use super::frame::{Frame, LETTER, px};
 use super::{Context, legend};
-use crate::text::{figure, short};
+use crate::text::{figure, name, short};
 
 const WIDEST_BAR: f64 = 56.0;
 /// The share of a group's width that its bars fill.
 const FILLED: f64 = 0.82;
 
-/// Groups along the bottom, each with a bar for each series.
+/// Groups along the bottom, each with a bar for each series. On a narrow screen the bars lie on their sides.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Bars {
@@ -131,6 +131,39 @@ impl Bars {
                 }
             }
         };
-        html! { (legend(names(), &tones)) div.scroll { (frame.draw(context, marks)) } }
+        let id = format!("{}-numbers", context.id);
+        html! {
+            div.roomy { (legend(names(), &tones)) (frame.draw(context, marks)) }
+            input.numbers type="checkbox" id=(id);
+            label for=(id) { "Show the numbers" }
+            (self.sideways(up, &tones))
+        }
+    }
+
+    /// Each bar on a line of its own, with its name and its number. That fits any width, and needs no pointer.
+    fn sideways(&self, axis: Axis, tones: &[String]) -> Markup {
+        let across = |value: f64| format!("{}%", px(100.0 * axis.share(value).clamp(0.0, 1.0)));
+        let line = |class: &str, from: f64, to: f64| html! { line class=(class) x1=(across(from)) x2=(across(to)) y1="50%" y2="50%" {} };
+        let row = |series: &Series, tone: &str, (value, spread): (f64, f64)| {
+            html! {
+                span { (name(&series.name)) }
+                svg class=(tone) aria-hidden="true" {
+                    @if self.as_dots { (line("dot", value, value)) } @else { (line("length", 0.0, value)) }
+                    @if spread > 0.0 { (line("spread", value - spread, value + spread)) }
+                }
+                span.number { (figure(value)) @if spread > 0.0 { small { " ± " (figure(spread)) } } }
+            }
+        };
+        html! {
+            div.sideways {
+                p { (name(&self.titles[1])) ", by " (name(&self.titles[0])) }
+                @for (at, group) in self.groups.iter().enumerate() {
+                    @if !self.names_series { strong { (name(group)) } }
+                    @for (series, tone) in self.series.iter().zip(tones) {
+                        @if let Some(bar) = series.at(at) { (row(series, tone, bar)) }
+                    }
+                }
+            }
+        }
     }
 }

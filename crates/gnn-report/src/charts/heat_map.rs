@@ -1,9 +1,12 @@
 use maud::{Markup, html};
 
-use super::Context;
 use super::axis::is_drawable;
+use super::{Context, scrolling};
 use crate::style::HEATS;
 use crate::text::{name, narrow_name};
+
+/// With more columns than this, a narrow screen turns their names on end.
+const MOST_LEVEL: usize = 3;
 
 /// A table of shares or weights, whose cells are the darker the larger they are.
 #[derive(Clone, Debug)]
@@ -33,37 +36,38 @@ impl HeatMap {
         self
     }
 
-    pub(super) fn draw(&self, _: &Context) -> Markup {
+    pub(super) fn draw(&self, context: &Context) -> Markup {
         let values = self.rows.iter().flat_map(|row| &row.1).copied().filter(|&value| is_drawable(value));
         let largest = values.fold(self.reach, f64::max);
         let heat = |value: f64| ((HEATS as f64 * value / largest) as usize).min(HEATS - 1);
-        html! {
-            div.heat {
-                div.scroll {
-                    table {
-                        thead {
-                            tr { th {} th colspan=(self.columns.len().max(1)) { (name(&self.titles[1])) } }
-                            tr {
-                                th.corner { (name(&self.titles[0])) }
-                                @for column in &self.columns { th scope="col" { (narrow_name(column)) } }
-                            }
-                        }
-                        tbody {
-                            @for (title, values) in &self.rows {
-                                tr {
-                                    th scope="row" { (name(title)) }
-                                    @for &value in values {
-                                        @if is_drawable(value) {
-                                            td class={ "h" (heat(value)) } { (format!("{value:.2}")) }
-                                        } @else {
-                                            td {}
-                                        }
-                                    }
+        let table = html! {
+            table.many[self.columns.len() > MOST_LEVEL] {
+                thead {
+                    tr { th {} th colspan=(self.columns.len().max(1)) { (name(&self.titles[1])) } }
+                    tr {
+                        th.corner { (name(&self.titles[0])) }
+                        @for column in &self.columns { th scope="col" { (narrow_name(column)) } }
+                    }
+                }
+                tbody {
+                    @for (title, values) in &self.rows {
+                        tr {
+                            th scope="row" { (name(title)) }
+                            @for &value in values {
+                                @if is_drawable(value) {
+                                    td class={ "h" (heat(value)) } { (format!("{value:.2}")) }
+                                } @else {
+                                    td {}
                                 }
                             }
                         }
                     }
                 }
+            }
+        };
+        html! {
+            div.heat {
+                (scrolling(context, table))
                 div.scale {
                     span { (name(&self.titles[2])) ": 0" }
                     @for heat in 0..HEATS { i class={ "h" (heat) } {} }

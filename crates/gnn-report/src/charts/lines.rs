@@ -9,6 +9,8 @@ use crate::text::{figure, short};
 const MOST_POINTS: usize = 1000;
 /// If no line has more points than this, each shows as a dot.
 const MOST_DOTS: usize = 40;
+/// The size of the picture that stands in for the usual one on a phone.
+const NARROW: [f64; 2] = [330.0, 290.0];
 
 /// Curves over a count, such as of epochs or layers.
 #[derive(Clone, Debug)]
@@ -47,14 +49,23 @@ impl Lines {
     }
 
     pub(super) fn draw(&self, context: &Context) -> Markup {
+        let names = || self.lines.iter().map(|line| &*line.0);
+        let tones = context.tones(names());
+        html! {
+            (legend(names(), &tones))
+            div.roomy { (self.plot(context, Frame::usual_size(context), &tones)) }
+            div.narrow { (self.plot(context, NARROW, &tones)) }
+        }
+    }
+
+    fn plot(&self, context: &Context, size: [f64; 2], tones: &[String]) -> Markup {
+        // A finger cannot hover.
+        let has_tips = size != NARROW;
         let along = |axis: usize| self.lines.iter().flat_map(|line| &line.1).map(move |point| point[axis]);
         let across = Axis::over(along(0).chain(self.mark.as_ref().map(|mark| mark.0)), 1.0);
         let up = Axis::around(along(1).chain(self.has_zero.then_some(0.0)));
-        let size = Frame::usual_size(context);
         let frame = Frame { titles: &self.titles, across: across.ticks(), up: up.ticks(), size };
         let place = |&[x, y]: &[f64; 2]| (frame.x(across.share(x)), frame.y(up.share(y)));
-        let names = || self.lines.iter().map(|line| &*line.0);
-        let tones = context.tones(names());
         let has_dots = self.lines.iter().all(|line| line.1.len() <= MOST_DOTS);
         let marks = html! {
             @if let Some((at, name)) = &self.mark {
@@ -64,19 +75,19 @@ impl Lines {
                     (short(name))
                 }
             }
-            @for ((name, points), tone) in self.lines.iter().zip(&tones) {
+            @for ((name, points), tone) in self.lines.iter().zip(tones) {
                 g class=(tone) {
                     polyline points={ @for (x, y) in points.iter().map(place) { (x) "," (y) " " } } {
-                        title { (short(name)) }
+                        @if has_tips { title { (short(name)) } }
                     }
                     @for point in points.iter().filter(|_| has_dots || points.len() == 1) {
                         circle cx=(place(point).0) cy=(place(point).1) r="3" {
-                            title { (short(name)) ": " (figure(point[1])) " at " (px(point[0])) }
+                            @if has_tips { title { (short(name)) ": " (figure(point[1])) " at " (px(point[0])) } }
                         }
                     }
                 }
             }
         };
-        html! { (legend(names(), &tones)) div.scroll { (frame.draw(context, marks)) } }
+        frame.draw(context, marks)
     }
 }

@@ -128,7 +128,7 @@ impl Map {
                         @for (way, Colouring { key, tones, .. }) in self.colourings.iter().enumerate() {
                             ul class={ "key k" (way) } {
                                 @for (text, tone) in key {
-                                    li {
+                                    li tabindex="0" {
                                         i class={ "swatch k" (way) "-" (tone) } {} (name(text)) " "
                                         small { "(" (grouped(tones.iter().filter(|&own| own == tone).count())) ")" }
                                     }

@@ -18,7 +18,7 @@ use maud::{Markup, html};
 pub use table::Table;
 
 use crate::style::CATEGORIES;
-use crate::text::name;
+use crate::text::{name, short};
 
 /// What a chart knows of its place on the page.
 pub(crate) struct Context<'a> {
@@ -39,6 +39,11 @@ impl Context<'_> {
         let tone = |name: &&str| order.iter().position(|other| other == name).unwrap_or(0) % CATEGORIES;
         names.iter().map(|name| format!("t{}", tone(name))).collect()
     }
+}
+
+/// A table that may be wider than the page, and then scrolls by keyboard too.
+fn scrolling(context: &Context, table: Markup) -> Markup {
+    html! { div.scroll tabindex="0" role="group" aria-label=(short(context.title)) { (table) } }
 }
 
 fn legend<'n>(names: impl Iterator<Item = &'n str>, tones: &[String]) -> Markup {

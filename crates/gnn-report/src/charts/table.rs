@@ -1,7 +1,10 @@
 use maud::{Markup, html};
 
-use super::Context;
-use crate::text::name;
+use super::{Context, scrolling};
+use crate::text::{name, short};
+
+/// With more columns than this, a narrow screen shows each row as a block of its own.
+const MOST_ON_A_PHONE: usize = 3;
 
 /// Rows of texts, each under a name.
 #[derive(Clone, Debug)]
@@ -28,26 +31,27 @@ impl Table {
         self
     }
 
-    pub(super) fn draw(&self, _: &Context) -> Markup {
-        html! {
-            div.scroll {
-                table {
-                    thead {
-                        tr {
-                            th.corner { (name(&self.corner)) }
-                            @for column in &self.columns { th scope="col" { (name(column)) } }
-                        }
+    pub(super) fn draw(&self, context: &Context) -> Markup {
+        let table = html! {
+            table.stacks[self.columns.len() > MOST_ON_A_PHONE] {
+                thead {
+                    tr {
+                        th.corner { (name(&self.corner)) }
+                        @for column in &self.columns { th scope="col" { (name(column)) } }
                     }
-                    tbody {
-                        @for (title, cells) in &self.rows {
-                            tr {
-                                th scope="row" { (name(title)) }
-                                @for (text, is_bold) in cells { td.best[*is_bold] { (name(text)) } }
+                }
+                tbody {
+                    @for (title, cells) in &self.rows {
+                        tr {
+                            th scope="row" { (name(title)) }
+                            @for ((text, is_bold), column) in cells.iter().zip(&self.columns) {
+                                td.best[*is_bold] data-column=(short(column)) { (name(text)) }
                             }
                         }
                     }
                 }
             }
-        }
+        };
+        scrolling(context, table)
     }
 }

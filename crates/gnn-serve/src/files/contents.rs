@@ -1,11 +1,13 @@
 //! What the served files held when they were last read well. All of it is in the server's own memory.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use gnn_data::{Condition, DataFolder, Encoding, ItemOptions, ItemTable, Source, read_ids};
 use gnn_graph::{Item, Seed};
-use gnn_recommend::{Model, Subject};
+use gnn_recommend::{ListOptions, Model, Subject};
 
 use crate::Error;
 
@@ -33,6 +35,8 @@ impl Role {
 #[derive(Default)]
 pub struct Rules {
     pub conditions: Vec<Condition>,
+    /// The quotas of every list, and the shaping and fallback of a request that names none.
+    pub defaults: ListOptions,
     /// Makes approximate search the default, and builds the index of a model without one.
     pub index: Option<Seed>,
     /// Where the files of public sets are, if not in the usual folder.
@@ -61,6 +65,10 @@ pub struct Contents {
     pub deny: Option<Arc<[String]>>,
     pub takes_histories: bool,
     pub explains: bool,
+    /// The Unix time of the model's newest row, if its rows have times.
+    pub newest_row: Option<i64>,
+    /// When each file was written, by the name of its role.
+    pub written: BTreeMap<&'static str, SystemTime>,
 }
 
 impl Contents {
@@ -78,15 +86,30 @@ impl Contents {
         let explains = user.zip(item).is_some_and(|(user, item)| {
             model.reasons(Subject::User(model.users().id(user.0)), model.items().id(item.0), None).is_ok()
         });
-        Ok(Self { model: model.into(), items: None, allow: None, deny: None, takes_histories, explains })
+        Ok(Self {
+            newest_row: model.interactions().present(),
+            written: written(&Role::Model, path).into_iter().collect(),
+            model: model.into(),
+            items: None,
+            allow: None,
+            deny: None,
+            takes_histories,
+            explains,
+        })
     }
 
     /// The same with what one file holds now.
-    pub fn with(self, role: &Role, source: &Source, rules: &Rules) -> Result<Self, Error> {
+    pub fn with(mut self, role: &Role, source: &Source, rules: &Rules) -> Result<Self, Error> {
+        self.written.extend(source.file().and_then(|path| written(role, path)));
         Ok(match role {
             Role::Model => {
                 let path = source.file().expect("a model's source is its path");
-                let contents = Self { allow: self.allow, deny: self.deny, ..Self::of_model(path, rules)? };
+                let contents = Self {
+                    allow: self.allow,
+                    deny: self.deny,
+                    written: self.written,
+                    ..Self::of_model(path, rules)?
+                };
                 self.items.into_iter().fold(contents, Self::with_items)
             }
             Role::Items(options) => self.with_items(ItemTable::read(source, options)?.into()),
@@ -109,4 +132,8 @@ impl Contents {
         let model = Arc::unwrap_or_clone(self.model).with_fresh_items(fresh.clone()).into();
         Self { model, items: Some(fresh), ..self }
     }
+}
+
+fn written(role: &Role, path: &Path) -> Option<(&'static str, SystemTime)> {
+    Some((role.name(), path.metadata().ok()?.modified().ok()?))
 }

@@ -62,7 +62,7 @@ pub static FIXED: [Fixed; 7] = [
         media_type: metrics::MEDIA_TYPE,
         schema: None,
         is_open: false,
-        answer: |shared, _| shared.metrics.text(shared.queue.depth()).into(),
+        answer: |shared, _| shared.metrics.text(&shared.snapshot.load(), shared.queue.depth()).into(),
     },
     open("/openapi.json", "This description", JSON, |shared, _| {
         openapi::description(shared).to_string().into()

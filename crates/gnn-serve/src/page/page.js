@@ -3,16 +3,24 @@
 const LONGEST_LIST = 50;
 const HISTORY_SHOWN = 200;
 const SUGGESTIONS = 6;
+const VALUES_SHOWN = 12;
 const REASONS = 3;
+// The fields whose values shape the list, and stand in the address.
+const OPTIONS = ["k", "where", "seen", "basket", "diversity", "new_share", "max_per"];
+const VIEWS = {
+  user: { prompt: "A user's id", action: "Recommend" },
+  history: { prompt: "Find an item by its title or id", action: "Add" },
+  item: { prompt: "Find an item by its title or id", action: "Show" },
+};
 
 const $ = (id) => document.getElementById(id);
 const titles = new Map();
 let model;
-// Whom the list is for: `user` is an id or "", and null while `history` counts.
-let user = "";
-let history = [];
-// The newest request of each kind cancels the one before it.
-const underWay = {};
+// Each view keeps its subject while another is shown. A history has its oldest item first.
+let view = "user";
+const subjects = { user: "", history: JSON.parse(sessionStorage.getItem("history")) ?? [], item: "" };
+// The newest work of each kind cancels the one before it.
+const underWay = new Map();
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -20,8 +28,8 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function button(onclick, ...children) {
-  return Object.assign(element("button", "", ...children), { type: "button", onclick });
+function button(className, onclick, ...children) {
+  return Object.assign(element("button", className, ...children), { type: "button", onclick });
 }
 
 function name(id, title) {
@@ -37,160 +45,336 @@ function tell(id, message) {
   $(id).hidden = !message;
 }
 
+// Asking the server
+
 async function call(path, question, signal) {
   const token = sessionStorage.getItem("token");
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   const body = question && JSON.stringify(question);
   const response = await fetch(path, { method: body ? "POST" : "GET", headers, body, signal });
   const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error.message);
+  if (!response.ok) throw Object.assign(new Error(answer.error.message), { code: answer.error.code });
   for (const { item, title } of Array.isArray(answer.items) ? answer.items : []) titles.set(item, title);
   return answer;
 }
 
+const upTo = (count) => Math.min(count, model.max_k);
+
 async function attempt(kind, work) {
-  underWay[kind]?.abort();
-  const { signal } = (underWay[kind] = new AbortController());
+  underWay.get(kind)?.abort();
+  const own = new AbortController();
+  underWay.set(kind, own);
+  showWaiting();
   try {
-    await work(signal);
+    await work(own.signal);
   } catch (error) {
-    if (!signal.aborted) tell("error", error instanceof TypeError ? "The server does not answer." : error.message);
+    if (own.signal.aborted) return;
+    if (error.code === "unauthorized") lock("The server's token has changed. Enter the new one.");
+    else tell("error", error instanceof TypeError ? "The server does not answer." : error.message);
+  } finally {
+    if (underWay.get(kind) === own) underWay.delete(kind);
+    showWaiting();
   }
+}
+
+function showWaiting() {
+  $("waiting").textContent = underWay.size ? "Waiting for the server…" : "";
+  $("results").ariaBusy = underWay.has("list");
+}
+
+function lock(why) {
+  for (const work of underWay.values()) work.abort();
+  sessionStorage.removeItem("token");
+  tell("error", why);
+  $("ask").hidden = $("results").hidden = true;
+  $("unlock").hidden = false;
+  $("token").focus();
 }
 
 async function start(signal) {
   const health = await call("healthz", null, signal);
-  $("unlock").hidden = !health.needs_token;
-  if (health.needs_token) {
-    tell("error", sessionStorage.getItem("token") ? "The token is wrong." : "");
-    sessionStorage.removeItem("token");
-    return $("token").focus();
-  }
+  if (health.needs_token) return lock(sessionStorage.getItem("token") ? "The token is wrong." : "");
   const reasons = health.stale.map(({ reason }) => reason).join("; ");
   tell("stale", reasons && `A changed file was not taken in, so its old contents are served. ${reasons}`);
   model = await call("v1/model", null, signal);
   $("model").textContent = model.model;
   $("facts").textContent = ["user", "item", "interaction"].map((noun) => counted(model[`${noun}s`], noun)).join(" · ");
-  $("where-label").hidden = !model.item_attributes.length;
-  $("where").placeholder = `column=value; the columns are ${model.item_attributes.join(", ")}`;
-  Object.assign($("k"), { max: Math.min(LONGEST_LIST, model.max_k), defaultValue: Math.min(10, model.max_k) });
-  $("as-history").hidden = !model.takes_histories;
+  for (const id of ["where-label", "max_per-label", "attributes"]) $(id).hidden = !model.item_attributes.length;
+  Object.assign($("k"), { max: upTo(LONGEST_LIST), defaultValue: upTo(10) });
+  for (const id of ["diversity", "new_share"]) $(id).defaultValue = model[id];
+  $("seen").defaultChecked = model.include_seen;
+  $("as-history").hidden = $("keep").hidden = !model.takes_histories;
+  const wasLocked = !$("unlock").hidden;
+  $("unlock").hidden = true;
   $("ask").hidden = false;
-  await restore();
+  restore();
+  if (wasLocked) $("who").focus();
 }
 
-// The address holds the question after its #, so that it can be shared and gone back to, and is not sent to any log.
-async function restore() {
+// The question. The address holds it after its #, so that it can be shared and gone back to, and is not sent to any log.
+
+const isBox = (field) => field.type === "checkbox";
+const valueOf = (field) => (isBox(field) ? String(field.checked) : field.value);
+const defaultOf = (field) => (isBox(field) ? String(field.defaultChecked) : field.defaultValue);
+// A semicolon that no further sign follows belongs to a value.
+const clauses = (text) => text.split(/;(?=[^;]*[=<>]|\s*$)/).map((part) => part.trim()).filter(Boolean);
+
+function restore() {
   const saved = new URLSearchParams(location.hash.slice(1));
-  history = saved.getAll("history").filter(Boolean);
-  $("k").value = saved.get("k") ?? $("k").defaultValue;
-  $("where").value = saved.get("where") ?? "";
-  $("seen").checked = saved.has("seen") ? saved.get("seen") === "true" : model.include_seen;
-  switchTo(saved.has("history") ? null : (saved.get("user") ?? ""));
-  await attempt("list", show);
-}
-
-function ask() {
-  if (!$("ask").reportValidity()) return;
-  const saved = new URLSearchParams(user === null ? (history.length ? history : [""]).map((id) => ["history", id]) : { user });
-  if ($("k").value !== $("k").defaultValue) saved.set("k", $("k").value);
-  if ($("where").value) saved.set("where", $("where").value);
-  if ($("seen").checked !== model.include_seen) saved.set("seen", $("seen").checked);
-  if (location.hash !== `#${saved}`) window.history.pushState(null, "", `#${saved}`);
+  for (const field of OPTIONS.map($)) {
+    const value = saved.get(field.id) ?? defaultOf(field);
+    Object.assign(field, isBox(field) ? { checked: value === "true" } : { value });
+  }
+  $("shaping").open ||= ["diversity", "new_share", "max_per"].some((id) => saved.has(id));
+  const next = Object.keys(VIEWS).find((name) => saved.has(name)) ?? "user";
+  subjects[next] = next === "history" ? saved.getAll(next).filter(Boolean) : (saved.get(next) ?? "");
+  switchTo(next);
   attempt("list", show);
 }
 
+// Only a step that leaves something behind gets an address of its own, so Back never takes an added item away.
+function ask({ isStep = false } = {}) {
+  const ids = [subjects[view]].flat();
+  const saved = new URLSearchParams((ids.length ? ids : [""]).map((id) => [view, id]));
+  for (const field of OPTIONS.map($)) if (valueOf(field) !== defaultOf(field)) saved.set(field.id, valueOf(field));
+  if (location.hash !== `#${saved}`) window.history[isStep ? "pushState" : "replaceState"](null, "", `#${saved}`);
+  return attempt("list", show);
+}
+
 function switchTo(next) {
-  user = next;
-  const isNew = user === null;
-  $("as-user").setAttribute("aria-pressed", !isNew);
-  $("as-history").setAttribute("aria-pressed", isNew);
-  $("who").value = user ?? "";
-  $("who").placeholder = $("who").ariaLabel = isNew ? "Find an item by its title or id" : "A user's id";
-  $("go").textContent = isNew ? "Add" : "Recommend";
+  view = next;
+  for (const name in VIEWS) $(`as-${name}`).ariaPressed = name === view;
+  $("who").value = view === "user" ? subjects.user : "";
+  $("who").placeholder = $("who").ariaLabel = VIEWS[view].prompt;
+  $("go").textContent = VIEWS[view].action;
+  $("seen-label").hidden = view === "item";
+  $("basket-label").hidden = view !== "item";
   attempt("hints", suggest);
 }
 
-function choose(next) {
+function go(next, subject = subjects[next]) {
+  subjects[next] = subject;
   switchTo(next);
-  ask();
+  return ask({ isStep: true });
+}
+
+// An id that was typed counts as soon as anything else changes, so that no list stands under another user's id.
+function askAgain() {
+  const typed = $("who").value.trim();
+  return view === "user" && typed !== subjects.user ? go("user", typed) : ask();
 }
 
 function add(item) {
-  if (!history.includes(item)) history.push(item);
-  choose(null);
-  $("who").focus();
+  if (!subjects.history.includes(item)) subjects.history = [...subjects.history, item];
+  if (view !== "history") return go("history");
+  attempt("hints", suggest);
+  return ask();
 }
 
-async function suggest(signal) {
-  const hint = (text, buttons) => $("hints").replaceChildren(element("span", "quiet", text), ...buttons);
-  if (user !== null) return hint("Try", model.some_users.map((id) => button(() => choose(id), id)));
-  const q = $("who").value;
-  const { items } = await call("v1/items", { q, k: Math.min(SUGGESTIONS, model.max_k) }, signal);
-  const offered = items.filter(({ item }) => !history.includes(item));
-  hint(offered.length ? "Add" : "No other item matches.", offered.map(({ item, title }) => button(() => add(item), name(item, title))));
-  return offered;
+// Finding items
+
+function hint(text, buttons) {
+  $("hints").replaceChildren(element("span", "quiet", text), ...buttons);
 }
+
+async function suggest(signal, remark) {
+  // The button is about to be replaced, so the keyboard goes on from the field.
+  const choice = (choose, label) => button("", () => ($("who").focus({ preventScroll: true }), choose()), label);
+  if (view === "user") return hint("Try", model.some_users.map((id) => choice(() => go("user", id), id)));
+  const deny = view === "history" ? subjects.history : [];
+  const { items, total } = await call("v1/items", { q: $("who").value, k: upTo(SUGGESTIONS), deny }, signal);
+  const choose = view === "history" ? add : (item) => go("item", item);
+  const none = deny.length ? "No other item matches." : "No item matches.";
+  hint(remark ?? (total ? VIEWS[view].action : none), items.map(({ item, title }) => choice(() => choose(item), name(item, title))));
+  if (total > items.length) $("hints").append(element("span", "quiet", `and ${(total - items.length).toLocaleString("en")} more`));
+}
+
+// Enter takes the best match. If the history has that one already, the next best would be a wrong guess.
+async function takeBestMatch(signal) {
+  const [q, typedIn] = [$("who").value, view];
+  const [best] = (await call("v1/items", { q, k: 1 }, signal)).items;
+  if (!best || view !== typedIn) return;
+  if (view === "item") return void go("item", best.item);
+  if (subjects.history.includes(best.item)) {
+    return void attempt("hints", (own) => suggest(own, `${best.title ?? best.item} is in the history already.`));
+  }
+  if ($("who").value === q) $("who").value = "";
+  add(best.item);
+}
+
+// Attributes
+
+function wantedIn(column) {
+  const condition = clauses($("where").value).find((part) => part.startsWith(`${column}=`));
+  return condition?.slice(column.length + 1).split("|") ?? [];
+}
+
+function toggle(column, value) {
+  const before = wantedIn(column);
+  const wanted = before.includes(value) ? before.filter((other) => other !== value) : [...before, value];
+  const others = clauses($("where").value).filter((part) => !part.startsWith(`${column}=`));
+  $("where").value = [...others, ...(wanted.length ? [`${column}=${wanted.join("|")}`] : [])].join("; ");
+  askAgain();
+}
+
+function markChosenValues() {
+  for (const chip of document.querySelectorAll(".values button")) chip.ariaPressed = wantedIn(chip.name).includes(chip.value);
+}
+
+function showValues(id, attributes, { areCounted }) {
+  const rows = ({ name: column, values, total, range }) => {
+    const chip = ({ value, items }) => {
+      const count = areCounted ? [" ", element("span", "id", items.toLocaleString("en"))] : [];
+      return Object.assign(button("", () => toggle(column, value), value, ...count), { name: column, value, title: value });
+    };
+    const more = total > values.length ? `and ${(total - values.length).toLocaleString("en")} more` : "";
+    const amounts = range && total > values.length && `Numbers from ${range[0]} to ${range[1]}, for a filter such as ${column}<${range[1]}`;
+    const shown = amounts ? [element("span", "quiet", amounts)] : [...values.map(chip), element("span", "quiet", more)];
+    return [element("dt", "", column), element("dd", "", ...shown)];
+  };
+  $(id).replaceChildren(...attributes.filter(({ total }) => total).flatMap(rows));
+  markChosenValues();
+}
+
+async function showAttributes(signal) {
+  const q = $("value").value.trim();
+  const { attributes } = await call("v1/attributes", { q, k: upTo(VALUES_SHOWN) }, signal);
+  // Titles and the like would fill the panel, and each would leave a single item.
+  const isTelling = ({ total, range }) => q || range || total <= VALUES_SHOWN || total < model.items / 2;
+  showValues("values", attributes.filter(isTelling), { areCounted: true });
+  const others = attributes.filter((attribute) => !isTelling(attribute)).map(({ name: column }) => column);
+  const remark = others.length ? `Nearly every item has its own ${others.join(", ")}; find those above.` : $("values").children.length ? "" : "No value matches.";
+  $("values").append(element("dt", "quiet", remark));
+}
+
+// The answer
 
 async function show(signal) {
   tell("error", "");
-  if (user === "") return void ($("results").hidden = true);
-  const who = user === null ? { history } : { user };
-  const where = $("where").value.split(";").filter((condition) => condition.trim());
-  const question = { ...who, k: Number($("k").value), where, include_seen: $("seen").checked };
-  const list = await call("v1/recommend", question, signal).catch((error) => {
-    if (!signal.aborted) $("results").hidden = true;
-    throw error;
-  });
-  await (user === null ? showNewHistory(list.unknown_items, signal) : showUsersHistory(signal));
-  $("list-title").textContent = list.popular ? "Popular items" : `Recommended for ${user ?? "this history"}`;
-  const explains = model.explains && !list.popular && list.items.length > 0;
-  $("list-note").textContent = noteOn(list, explains);
-  const places = list.items.map(() => element("div", "reasons"));
-  const row = ({ item, title, score }, at) =>
-    element("li", "", element("span", "rank", at + 1), name(item, title), element("span", "score", digits(score)), places[at]);
-  $("list").replaceChildren(...list.items.map(row));
-  $("results").hidden = false;
-  if (!explains) return;
-  const reasons = await Promise.all(list.items.map(({ item }) => call("v1/explain", { ...who, item, k: Math.min(REASONS, model.max_k) }, signal)));
-  showReasons(places, reasons.map((why) => (why.aspects ? byRelation(why) : byHistory(why))));
+  markChosenValues();
+  sessionStorage.setItem("history", JSON.stringify(subjects.history));
+  if (subjects[view] === "") return void ($("results").hidden = true);
+  const own = { user: forUser, history: forHistory, item: forItem }[view]();
+  const shaping = { diversity: $("diversity").valueAsNumber, new_share: $("new_share").valueAsNumber, max_per: clauses($("max_per").value) };
+  const question = { ...own.who, ...own.options, k: $("k").valueAsNumber, where: clauses($("where").value), ...shaping };
+  const [answer, beside] = await Promise.allSettled([call(own.route, question, signal), own.showBeside(signal)]);
+  signal.throwIfAborted();
+  // A history stays in sight when its list fails, so that it can be mended.
+  $("results").hidden = beside.status === "rejected" && answer.status === "rejected";
+  $("list-card").hidden = answer.status === "rejected";
+  $("history-card").hidden = view === "item" || beside.status === "rejected";
+  $("item-card").hidden = view !== "item" || beside.status === "rejected";
+  if (answer.status === "rejected") throw answer.reason;
+  if (beside.status === "rejected" && !answer.value.fallback) throw beside.reason;
+  showList(answer.value, own, question.k);
 }
 
-function noteOn(list, explains) {
-  if (!list.items.length) return "No item is left after the filters.";
-  if (list.popular) return "Add an item to the history for a list of its own.";
-  return explains ? "The bars under an item show what adds to its score, or takes from it." : "This model gives no reasons.";
+function forUser() {
+  const { user } = subjects;
+  const showBeside = async (signal) => {
+    const { items, total } = await call("v1/history", { user, k: upTo(HISTORY_SHOWN) }, signal);
+    const more = total > items.length ? `and ${(total - items.length).toLocaleString("en")} more` : "";
+    showHistory(items.map(({ item }) => itemRow(item)), total, more);
+  };
+  return { route: "v1/recommend", who: { user }, options: { include_seen: $("seen").checked }, title: `Recommended for ${user}`, showBeside };
 }
 
-async function showUsersHistory(signal) {
-  const { items, total } = await call("v1/history", { user, k: Math.min(HISTORY_SHOWN, model.max_k) }, signal);
-  $("history").replaceChildren(...items.map(({ item, title }) => element("li", "", name(item, title))));
+// The items of a history that is longer than the server takes cannot shape the list, but they are kept out of it.
+function forHistory() {
+  const all = subjects.history;
+  const [older, history] = [all.slice(0, -model.max_history), all.slice(-model.max_history)];
+  const showBeside = async (signal) => {
+    // A history that came from the address has no titles yet.
+    const untitled = all.filter((id) => !titles.has(id));
+    for (let at = 0; at < untitled.length; at += model.max_k) {
+      await call("v1/items", { allow: untitled.slice(at, at + model.max_k), k: model.max_k }, signal);
+    }
+    const unknown = all.filter((id) => !titles.has(id));
+    const notes = [
+      older.length && `The server takes ${counted(history.length, "item")}, so only the newest shape the list. The other ${older.length.toLocaleString("en")} just count as seen.`,
+      unknown.length && `The model does not know ${unknown.join(", ")}.`,
+    ];
+    showHistory(all.map((item) => itemRow(item, removeButton(item))), all.length, notes.filter(Boolean).join(" "));
+  };
+  const options = { include_seen: $("seen").checked, deny: $("seen").checked ? [] : older };
+  return { route: "v1/recommend", who: { history }, options, title: "Recommended for this history", showBeside };
+}
+
+function forItem() {
+  const { item } = subjects;
+  const showBeside = async (signal) => {
+    const about = { allow: [item], k: upTo(VALUES_SHOWN) };
+    const [{ total }, { attributes }] = await Promise.all([call("v1/items", about, signal), call("v1/attributes", about, signal)]);
+    if (!total) throw new Error(`The model does not know ${item}.`);
+    $("item-title").replaceChildren(name(item, titles.get(item)));
+    showValues("item-values", attributes.filter(({ values }) => values[0]?.value !== titles.get(item)), { areCounted: false });
+  };
+  const [by, title] = $("basket").checked ? ["basket", "Bought together with it"] : [null, "Items similar to it"];
+  return { route: "v1/similar", who: { item }, options: { by }, title, showBeside };
+}
+
+function showHistory(rows, total, note) {
+  $("history").replaceChildren(...rows);
   $("history-count").textContent = counted(total, "item");
-  $("history-note").textContent = total > items.length ? `and ${total - items.length} more` : "";
-  $("copy").hidden = !model.takes_histories;
-  $("copy").title = total > items.length ? `Takes the ${items.length} items shown` : "";
-  $("copy").onclick = () => {
-    history = items.map(({ item }) => item);
-    choose(null);
-  };
+  $("history-note").textContent = note;
+  $("copy").hidden = view !== "user" || !model.takes_histories;
 }
 
-async function showNewHistory(unknown, signal) {
-  // A history that came from the address has no titles yet.
-  const untitled = history.filter((id) => !titles.has(id) && !unknown.includes(id));
-  await Promise.all(untitled.map((q) => call("v1/items", { q, k: 1 }, signal)));
-  const row = (id) => {
-    const remove = () => {
-      history = history.filter((other) => other !== id);
-      choose(null);
-    };
-    return element("li", "", name(id, titles.get(id)), Object.assign(button(remove, "×"), { ariaLabel: `Remove ${id}` }));
-  };
-  $("history").replaceChildren(...history.map(row));
-  $("history-count").textContent = counted(history.length, "item");
-  $("history-note").textContent = unknown.length ? `The model does not know ${unknown.join(", ")}.` : "";
-  $("copy").hidden = true;
+function itemRow(item, ...buttons) {
+  return element("li", "", name(item, titles.get(item)), similarButton(item), ...buttons);
 }
+
+function similarButton(item) {
+  const open = () => go("item", item).then(() => $("list-title").focus());
+  return Object.assign(button("link", open, "Similar"), { ariaLabel: `Similar to ${titles.get(item) ?? item}` });
+}
+
+function removeButton(item) {
+  const remove = async () => {
+    const place = subjects.history.indexOf(item);
+    await go("history", subjects.history.filter((other) => other !== item));
+    const left = $("history").querySelectorAll(".remove");
+    (left[Math.min(place, left.length - 1)] ?? $("who")).focus();
+  };
+  return Object.assign(button("remove", remove, "×"), { ariaLabel: `Remove ${item}` });
+}
+
+// The server gives a history in pages, the newest item first.
+async function copyHistory(signal) {
+  const [{ user }, items] = [subjects, []];
+  for (let total = 1; items.length < total; ) {
+    const page = await call("v1/history", { user, k: model.max_k, from: items.length + 1 }, signal);
+    items.push(...page.items.map(({ item }) => item));
+    total = page.total;
+  }
+  go("history", items.reverse()).then(() => $("history-title").focus());
+}
+
+function showList(list, { who, title }, k) {
+  const explains = view !== "item" && model.explains && !list.popular && list.items.length > 0;
+  $("list-title").textContent = list.popular ? "Popular items" : title;
+  $("list-note").textContent = noteOn(list, explains, k);
+  const places = list.items.map(() => element("div", "reasons"));
+  const row = ({ item, title: own, score }, at) =>
+    element("li", "", element("span", "rank", at + 1), name(item, own), similarButton(item), element("span", "score", digits(score)), places[at]);
+  $("list").replaceChildren(...list.items.map(row));
+  attempt("reasons", async (signal) => {
+    if (!explains) return;
+    const reasons = await Promise.all(list.items.map(({ item }) => call("v1/explain", { ...who, item, k: upTo(REASONS) }, signal)));
+    showReasons(places, reasons.map((why) => (why.aspects ? byRelation(why) : byHistory(why))));
+  });
+}
+
+function noteOn(list, explains, k) {
+  if (!list.items.length) return "No item is left after the filters.";
+  const short = list.items.length < k ? `Only ${counted(list.items.length, "item")} can be listed. ` : "";
+  if (list.fallback) return `${short}The model does not know this user.`;
+  if (list.popular) return short + (view === "user" ? "This user has no like to go by." : "Add an item to the history for a list of its own.");
+  if (view === "item") return short;
+  return short + (explains ? "The bars under an item show what adds to its score, or takes from it." : "This model gives no reasons.");
+}
+
+// Reasons
 
 function byHistory(why) {
   return {
@@ -229,6 +413,8 @@ function showReasons(places, reasons) {
   });
 }
 
+// Events
+
 $("unlock").onsubmit = (event) => {
   event.preventDefault();
   // A header cannot hold other characters, and neither can the server's token.
@@ -238,13 +424,21 @@ $("unlock").onsubmit = (event) => {
 };
 $("ask").onsubmit = (event) => {
   event.preventDefault();
-  if (user !== null) return choose($("who").value.trim());
-  if (!$("who").value.trim()) return ask();
-  attempt("hints", async (signal) => (await suggest(signal)).slice(0, 1).forEach(({ item }) => add(item)));
+  const isSearch = view !== "user" && $("who").value.trim() && [$("who"), $("go"), document.body].includes(document.activeElement);
+  if (isSearch) attempt("match", takeBestMatch);
+  else askAgain();
 };
-$("who").oninput = () => user === null && attempt("hints", suggest);
-$("as-user").onclick = () => choose(user ?? "");
-$("as-history").onclick = () => choose(null);
-for (const id of ["k", "where", "seen"]) $(id).onchange = ask;
-window.onhashchange = () => model && restore();
+$("who").oninput = () => view !== "user" && attempt("hints", suggest);
+for (const name in VIEWS) $(`as-${name}`).onclick = () => go(name);
+for (const field of OPTIONS.map($)) field.onchange = () => field.reportValidity() && askAgain();
+$("attributes").ontoggle = $("value").oninput = () => $("attributes").open && attempt("attributes", showAttributes);
+$("copy").onclick = () => attempt("copy", copyHistory);
+$("keep").onclick = () => add(subjects.item).then(() => $("history-title").focus());
+// The first click of a double click may already have put another button under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+window.onhashchange = () => model && $("unlock").hidden && restore();
 attempt("start", start);
