@@ -54,6 +54,20 @@ impl Html {
         between(&self.0, "<label", "</bdi>").iter().map(|label| label.rsplit('>').next().unwrap()).collect()
     }
 
+    fn conclusion(&self) -> Vec<&str> {
+        between(between(&self.0, r#"<section class="conclusion""#, "</section>")[0], "<p>", "</p>")
+    }
+
+    fn bold_figures(&self) -> usize {
+        self.0.matches(r#"<td class="best""#).count()
+    }
+
+    #[track_caller]
+    fn defines(&self, metrics: &Value) {
+        let terms = between(between(&self.0, r#"<dl class="terms">"#, "</dl>")[0], "<dt><bdi>", "<");
+        assert!(metrics.as_object().unwrap().keys().all(|name| terms.contains(&&**name)), "{terms:?}");
+    }
+
     fn lacks(&self, what: &str) -> bool {
         self.0.contains(&format!("<li>{what}: "))
     }
@@ -281,6 +295,58 @@ fn an_embedding_is_probed_if_there_are_labels_and_sampled_if_it_is_large() {
     let map = html.figure("Map of the nodes");
     assert!(map.matches("<circle").count() == 2000 && map.contains("A sample: 2,000 of the 2,100 nodes"));
     assert!(html.colourings() == ["type", "k-means cluster"] && html.lacks("Metrics beside a baseline"));
+}
+
+#[test]
+fn a_report_opens_with_its_gap_to_the_baseline_and_defines_its_metrics() {
+    let folder = Folder::with_shop();
+    let (json, html) = folder.report("train shop.csv --model itemknn");
+    let [gap, interval] =
+        ["recall", "interval"].map(|key| json["known_users"]["lead"][key].as_f64().unwrap());
+    let said = html.conclusion();
+    assert!(
+        gap > interval && said[0] == "itemknn beats the baseline, popular, by more than the noise.",
+        "{said:?}"
+    );
+    assert!(
+        said[1]
+            .contains(&format!("{gap:.4} ± {interval:.4}. The test is on rows that were held out at random"))
+    );
+    assert!(said[2].contains("on the newest rows") && html.bold_figures() == 1, "{said:?}");
+    html.defines(&json["metrics"]);
+
+    let (json, html) = folder.report("train shop.csv --task rating --split leave-last --dim 4 --epochs 2");
+    let [own, other] = [&json, &json["baseline"]].map(|model| model["metrics"]["rmse"].as_f64().unwrap());
+    let said = html.conclusion()[1];
+    assert!(said.contains(&format!("{own:.4} against {other:.4}")) && said.contains("last row"), "{said}");
+    html.defines(&json["metrics"]);
+
+    // Eight test nodes cannot tell much.
+    let (json, html) = folder.report("classify @karate --shares 50,25,25 --epochs 5");
+    assert!(html.conclusion()[0].starts_with("gcn is within the noise of") && html.bold_figures() == 0);
+    html.defines(&json["metrics"]);
+    assert!(
+        folder.report("embed @karate --dim 4 --out vectors.tsv").1.conclusion()[0].contains("not tested")
+    );
+    assert_eq!(
+        folder.report("train shop.csv --model popular").1.conclusion()[0],
+        "popular is itself the baseline."
+    );
+}
+
+#[test]
+fn a_comparison_calls_no_model_best_within_the_noise() {
+    let folder = Folder::with_shop();
+    let mut outcomes = Vec::new();
+    for models in ["itemknn,popular", "itemknn,ease,popular"] {
+        let (json, html) = folder.report(&format!("compare shop.csv --split random --models {models}"));
+        let is_level = |model: &&Value| model["behind"].as_f64() <= model["behind_interval"].as_f64();
+        let is_clear = json["models"].as_object().unwrap().values().filter(is_level).count() == 1;
+        assert_eq!(html.conclusion()[0].starts_with("No model is best"), !is_clear);
+        assert_eq!((html.0.contains("<dt><bdi>best<"), html.bold_figures()), (is_clear, is_clear.into()));
+        outcomes.push(is_clear);
+    }
+    assert_eq!(outcomes, [true, false]);
 }
 
 #[test]

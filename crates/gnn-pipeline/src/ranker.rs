@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use gnn_data::ItemTable;
 use gnn_embed::boosting::{self, Case};
+use gnn_eval::mean_and_interval;
 use gnn_graph::{Item, Seed, User};
 use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
 
 use crate::Error;
-use crate::comparison_row::mean_and_interval;
 use crate::session::Session;
 use crate::validation::{CUTOFF, list_score};
 

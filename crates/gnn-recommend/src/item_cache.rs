@@ -8,6 +8,7 @@ use gnn_graph::Pattern;
 
 use crate::Model;
 use crate::attribute_values::Column;
+use crate::audience::Spread;
 use crate::lazy_cache::LazyCache;
 use crate::selection::Tested;
 
@@ -18,6 +19,8 @@ pub(crate) struct ItemCache {
     pub conditions: Mutex<HashMap<String, Arc<Tested>>>,
     /// By their position in the item table.
     pub columns: Mutex<HashMap<usize, Arc<Column>>>,
+    /// Of each user's scores.
+    pub spreads: LazyCache<Vec<Spread>>,
     popularity: LazyCache<Vec<u32>>,
     users: LazyCache<Pattern>,
     baskets: LazyCache<Pattern>,

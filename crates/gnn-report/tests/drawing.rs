@@ -6,6 +6,11 @@ fn page_of(chart: impl Into<Chart>) -> String {
     Page::new("page").section("section", [Figure::new("figure", chart, "reading")]).html()
 }
 
+/// The picture of a chart of lines for a wide screen, and that for a narrow one.
+fn both_pictures(html: &str) -> [&str; 2] {
+    html.split_once(r#"<div class="narrow">"#).unwrap().into()
+}
+
 /// An attribute's value in each element of a kind.
 fn attributes<'a>(html: &'a str, element: &str, name: &str) -> Vec<&'a str> {
     let value = |rest: &'a str| rest.split_once(&format!(" {name}=\""))?.1.split('"').next();
@@ -36,7 +41,7 @@ fn every_text_stays_text() {
     let page = |text: &str| {
         let figures = charts(text, &[1.0, 2.0]).map(|chart| Figure::new(text, chart, text));
         let page = Page::new(text).fact(text, text).note(text).warning(text).absent(text).setting(text, text);
-        page.series([text]).section(text, figures).html()
+        page.conclusion(text).term(text, text).series([text]).section(text, figures).html()
     };
     // Of equal length, and in the same place in the alphabet, so that nothing else differs.
     let (marked, plain) = (page("Z\"><script>&"), page("ZZZZZZZZZZZZ"));
@@ -56,6 +61,13 @@ fn bars_are_as_tall_as_their_values_and_stand_on_one_line() {
 }
 
 #[test]
+fn bars_on_their_sides_are_as_long_as_their_values() {
+    let html = page_of(Bars::new("x", "y", ["a", "b"]).series("one", [0.1, 0.4]).series("two", [0.2, 0.0]));
+    assert_eq!(attributes(&html, "line", "x1"), ["0%"; 4]);
+    assert_eq!(attributes(&html, "line", "x2"), ["25%", "50%", "100%", "0%"]);
+}
+
+#[test]
 fn counts_are_labelled_without_decimals() {
     let [counts, shares] =
         [29.0, 0.25].map(|value| page_of(Bars::new("x", "y", ["a"]).series("one", [value])));
@@ -65,13 +77,15 @@ fn counts_are_labelled_without_decimals() {
 #[test]
 fn a_lines_points_lie_on_the_grid_lines_of_their_values() {
     let html = page_of(Lines::new("x", "y").line("one", [[1.0, 10.0], [2.0, 30.0], [4.0, 20.0]]));
-    let height_of = |tick: &str| {
-        let before = html.split_once(&format!("text-anchor=\"end\">{tick}<")).unwrap().0;
-        numbers(before, "text", "y").pop().unwrap() - 4.0
-    };
-    assert_eq!(numbers(&html, "circle", "cy"), ["10", "30", "20"].map(height_of));
-    let across = numbers(&html, "circle", "cx");
-    assert!((across[2] - across[1] - 2.0 * (across[1] - across[0])).abs() < 0.3);
+    for html in both_pictures(&html) {
+        let height_of = |tick: &str| {
+            let before = html.split_once(&format!("text-anchor=\"end\">{tick}<")).unwrap().0;
+            numbers(before, "text", "y").pop().unwrap() - 4.0
+        };
+        assert_eq!(numbers(html, "circle", "cy"), ["10", "30", "20"].map(height_of));
+        let across = numbers(html, "circle", "cx");
+        assert!((across[2] - across[1] - 2.0 * (across[1] - across[0])).abs() < 0.3);
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pytest
+from keyboard import tab_to
 from playwright.sync_api import Locator, Page, expect
 
 Show = Callable[[str], None]
@@ -50,6 +51,19 @@ FLAWS = """svg => {
     const covers = text => upright.some(other => other !== text && meet(box(text), box(other)));
     return [...texts.filter(text => outside(box(text))), ...upright.filter(covers)]
         .map(text => text.textContent);
+}"""
+# What a reader would have to scroll sideways for, and letters that are too small to read.
+CUT_OFF = """() => {
+    const shown = all => [...document.querySelectorAll(all)].filter(one => one.checkVisibility());
+    const sticksOut = one => one.getBoundingClientRect().right
+        > one.closest('figure').getBoundingClientRect().right;
+    const size = text => parseFloat(getComputedStyle(text).fontSize)
+        * text.ownerSVGElement.getScreenCTM().a;
+    return [
+        ...shown('figure svg, figure table, .sideways > *').filter(sticksOut),
+        ...shown('.scroll').filter(one => one.scrollWidth > one.clientWidth),
+        ...shown('svg text:not(.name)').filter(text => size(text) < 9),
+    ].map(one => one.textContent.slice(0, 60));
 }"""
 ADD_SCRIPT = """() => {
     const script = document.createElement('script');
@@ -106,14 +120,52 @@ def test_every_figure_is_legible(kind: str, show: Show, page: Page, screenshots:
     for figure in page.locator("figure").all():
         title = figure.locator("h3").inner_text()
         assert figure.locator("figcaption").inner_text().strip().endswith("."), title
-        for chart in figure.locator("svg").all():
+        for chart in figure.locator("svg:visible").all():
             assert chart.locator(".axis-title").count() == 2, title
             assert figure.locator(".legend li:visible, .key li:visible").count() > 0, title
             assert chart.locator("circle, rect, polyline").count() > 0, title
             assert chart.evaluate(FLAWS) == [], title
     assert fits(page)
+    expect(page.locator("h1 + .conclusion")).to_contain_text("the noise")
+    expect(page.locator(".terms dt").first).to_be_visible()
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.screenshot(path=screenshots / f"report-{kind}-phone.png", full_page=True)
+    expect(page.locator(".conclusion p").first).to_be_in_viewport()
+    assert page.evaluate(CUT_OFF) == []
+    for chart in page.locator(".narrow svg").all():
+        expect(chart).to_be_visible()
+        assert chart.evaluate(FLAWS) == []
+    for figure in page.locator("figure:has(.sideways)").all():
+        marks = figure.locator(".roomy rect, .roomy circle").count()
+        expect(figure.locator(".number:visible")).to_have_count(marks)
     page.set_viewport_size({"width": 380, "height": 700})
     assert fits(page)
+
+
+def test_a_report_works_by_keyboard(show: Show, page: Page) -> None:
+    show(f"train {SHOP} --model als --dim 8")
+    figure = page.locator("figure").first
+    expect(figure.locator(".sideways")).to_be_hidden()
+    tab_to(page, figure.get_by_label("Show the numbers"))
+    page.keyboard.press("Space")
+    expect(figure.locator(".sideways")).to_contain_text("popular", use_inner_text=True)
+    tab_to(page, page.get_by_role("group", name="The figures"))
+
+    choices, dots = page.locator(".map input"), page.locator(".map circle")
+    tab_to(page, choices.first)
+    before = styles(dots, "fill")
+    page.keyboard.press("ArrowRight")
+    expect(choices.nth(1)).to_be_checked()
+    assert styles(dots, "fill") != before
+    page.keyboard.press("Tab")
+    entry = page.locator(".key li:visible").first
+    expect(entry).to_be_focused()
+    assert f"({styles(dots, 'opacity').count('1')})" == entry.locator("small").inner_text()
+
+    tab_to(page, page.get_by_role("link", name="What the figures mean"), "Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator(".terms")).to_be_in_viewport()
 
 
 def test_a_map_changes_its_colours_and_singles_one_out(

@@ -11,12 +11,24 @@ from typing import Any
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import Page, expect
+from keyboard import tab_to
+from playwright.sync_api import Page, Route, expect
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 SCRIPT = "<script>alert(1)</script>"
 IMAGE = '"><img src=x onerror=alert(2)>'
 PATH = "a/b?c&d=%41#é +"
+EPISODES = [f"Star Wars: Episode {number}" for number in range(1, 14)]
+FILMS = {
+    "300": "Quiz Show (1994)",
+    "box": "The Godfather Trilogy: 1972-1990 (1992)",
+    "napoleon": "Napoleon Dynamite (2004)",
+    **{f"sw{at}": title for at, title in enumerate(EPISODES)},
+    "sparta": "300 (2007)",
+    "mafia": "Godfather, The (1972)",
+    "hitman": "Léon: The Professional (1994)",
+    **{f"f{at}": f"Film {at}" for at in range(240)},
+}
 
 Serve = Callable[..., str]
 
@@ -51,6 +63,42 @@ def shop(gnn: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
     model = tmp_path_factory.mktemp("shop") / "shop.gnn"
     run(gnn, "train", "@shop", "--model", "als", "--out", model)
     return model
+
+
+@pytest.fixture(scope="module")
+def films(gnn: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A model of synthetic rows. Earlier films have more users, and `fan` has all but nine."""
+    folder, ids = tmp_path_factory.mktemp("films"), list(FILMS)
+    rows = [(f"u{user}", id, 0) for user in range(20) for id in ids[: user + 1] + ids[user::20]]
+    rows += [("fan", id, 86_400 * day) for day, id in enumerate(ids[:-9], 1)]
+    genres = ["Drama", "Crime|Drama", "Comedy; dark"]
+    table = [(id, FILMS[id], genres[at % 3], 1700 + at) for at, id in enumerate(ids)]
+    for name, header, lines in [
+        ("rows.csv", ("user", "item", "time"), rows),
+        ("items.csv", ("item", "title", "genre", "year"), table),
+    ]:
+        with (folder / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([header, *lines])
+    inputs: list[str | Path] = [folder / "rows.csv", "--items", folder / "items.csv"]
+    run(gnn, "train", *inputs, "--model", "als", "--dim", "8", "--out", folder / "films.gnn")
+    return folder / "films.gnn"
+
+
+@pytest.fixture(params=[1200, 390], ids=["wide", "phone"])
+def width(request: pytest.FixtureRequest, page: Page) -> Iterator[int]:
+    """Runs a test on a wide screen and on a phone's, which the page must fit in the end."""
+    page.set_viewport_size({"width": request.param, "height": 800})
+    yield request.param
+    assert page.evaluate("document.documentElement.scrollWidth") <= request.param
+
+
+def enter(page: Page, text: str) -> None:
+    page.locator("#who").fill(text)
+    page.keyboard.press("Enter")
+
+
+def settle(page: Page) -> None:
+    expect(page.locator("#waiting")).to_be_empty()
 
 
 def names(rows: list[dict[str, Any]], key: str = "item") -> list[str]:
@@ -172,3 +220,172 @@ def test_each_kind_of_model_shows_the_reasons_that_it_has(
     page.goto(serve(FIXTURES / "ratings.gnn") + "/#user=u0")
     expect(page.locator("#list-note")).to_have_text("This model gives no reasons.")
     expect(page.get_by_role("button", name="new history")).to_have_count(0)
+
+
+@pytest.mark.usefixtures("width")
+def test_enter_adds_the_film_that_was_meant(films: Path, serve: Serve, page: Page) -> None:
+    page.goto(serve(films) + "/#history=")
+    added = []
+    for text, film in [("300", "sparta"), ("The Godfather", "mafia"), ("leon", "hitman")]:
+        enter(page, text)
+        added.append(film)
+        expect(page.locator("#history .id")).to_have_text(added)
+    enter(page, "The Godfather")
+    expect(page.locator("#hints")).to_contain_text("is in the history already")
+    expect(page.locator("#history .id")).to_have_text(added)
+
+
+@pytest.mark.usefixtures("width")
+def test_every_match_is_offered_and_a_double_click_adds_one(
+    films: Path, serve: Serve, page: Page
+) -> None:
+    page.goto(serve(films) + "/#" + "&".join(f"history=sw{at}" for at in range(6)))
+    page.locator("#who").fill("star wars")
+    expect(page.locator("#hints")).to_contain_text("and 1 more")
+    expect(page.locator("#hints .id")).to_have_text([f"sw{at}" for at in range(6, 12)])
+    # The second click comes once the next film has taken the place of the first.
+    page.locator("#hints button").first.hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        settle(page)
+    expect(page.locator("#history .id")).to_have_text([f"sw{at}" for at in range(7)])
+
+
+def test_similar_items_attributes_and_shaping_are_those_of_the_commands(
+    gnn: Path, films: Path, serve: Serve, page: Page, width: int, screenshots: Path
+) -> None:
+    def expect_list(item: str, *flags: str) -> None:
+        rows = run(gnn, "similar", films, "--item", item, *flags)["rows"]
+        expect(page.locator("#list > li > .name")).to_have_text(names(rows, "similar"))
+
+    page.goto(serve(films) + "/#user=u0")
+    page.get_by_label("Similar to Quiz Show").click()
+    expect_list("300")
+    enter(page, "leon")
+    expect(page.locator("#item-title")).to_contain_text("Léon")
+    expect(page.locator("#item-values button")).to_have_text(["Drama", "1718"])
+
+    page.get_by_text("Attributes to filter by").click()
+    chips = page.locator("#values button")
+    expect(chips).to_have_text(["Drama 173", "Crime 86", "Comedy; dark 86"])
+    expect(page.locator("#values")).to_contain_text("Numbers from 1700 to 1958")
+    chips.nth(2).click()
+    expect_list("hitman", "--where", "genre=Comedy; dark")
+    chips.nth(1).click()
+    expect(page.get_by_label("Only where")).to_have_value("genre=Comedy; dark|Crime")
+    expect(chips.nth(1)).to_have_attribute("aria-pressed", "true")
+
+    page.get_by_text("Variety and new items").click()
+    page.get_by_label("Diversity").fill("0.5")
+    page.get_by_label("At most").fill("genre=3")
+    page.keyboard.press("Enter")
+    shaping = ["--diversity", "0.5", "--max-per", "genre=3"]
+    expect_list("hitman", "--where", "genre=Comedy; dark|Crime", *shaping)
+    expect(page.locator("#list-note")).to_contain_text("Only 6 items")
+    page.screenshot(path=screenshots / f"server-similar-{width}.png", full_page=True)
+    page.get_by_label("Find a value").fill("napo")
+    expect(chips).to_have_text(["Napoleon Dynamite (2004) 1"])
+
+
+@pytest.mark.usefixtures("width")
+def test_a_list_is_for_the_id_in_the_field_and_waiting_shows(
+    films: Path, serve: Serve, page: Page
+) -> None:
+    page.goto(serve(films) + "/#user=u0")
+    expect(page.locator("#list-title")).to_have_text("Recommended for u0")
+    settle(page)
+    held: list[Route] = []
+    page.route("**/v1/recommend", lambda route: held.append(route))
+    page.locator("#who").fill("u7")
+    with page.expect_request("**/v1/recommend"):
+        page.get_by_label("Include seen items").check()
+    expect(page.locator("#waiting")).to_have_text("Waiting for the server…")
+    expect(page.locator("#waiting")).to_be_in_viewport()
+    expect(page.locator("#results")).to_have_css("opacity", "0.45")
+    held.pop().continue_()
+    expect(page.locator("#list-title")).to_have_text("Recommended for u7")
+    expect(page.locator("#results")).to_have_attribute("aria-busy", "false")
+    settle(page)
+
+
+@pytest.mark.usefixtures("width")
+def test_back_keeps_a_built_history(films: Path, serve: Serve, page: Page) -> None:
+    page.goto(serve(films) + "/#user=u0")
+    tab, ids = page.get_by_role("button", name="A new history", exact=True), ["sw1", "f7"]
+    tab.click()
+    for count, id in enumerate(ids, 1):
+        enter(page, id)
+        expect(page.locator("#history .id")).to_have_text(ids[:count])
+    page.go_back()
+    expect(page.locator("#list-title")).to_have_text("Recommended for u0")
+    page.reload()
+    tab.click()
+    expect(page.locator("#history .id")).to_have_text(ids)
+
+
+@pytest.mark.parametrize("longest", [1000, 40])
+def test_a_long_history_is_edited_whole(
+    longest: int, films: Path, serve: Serve, page: Page
+) -> None:
+    page.goto(serve(films, "--max-k", "100", "--max-history", str(longest)) + "/#user=fan")
+    page.get_by_role("button", name="Edit it as a new history").click()
+    expect(page.locator("#list-title")).to_have_text("Recommended for this history")
+    expect(page.locator("#history .id")).to_have_text(list(FILMS)[:-9])
+    listed = page.locator("#list > li > .name .id").all_inner_texts()
+    assert sorted(listed) == sorted(list(FILMS)[-9:])
+    is_told = "only the newest shape the list" in page.locator("#history-note").inner_text()
+    assert is_told == (longest == 40)
+
+
+@pytest.mark.usefixtures("width")
+def test_a_changed_token_is_asked_for(
+    films: Path, serve: Serve, page: Page, faults: list[str]
+) -> None:
+    page.goto(serve(films, "--token", "new") + "/#history=sw1")
+    page.get_by_label("token").fill("new")
+    page.keyboard.press("Enter")
+    expect(page.locator("#history .id")).to_have_text(["sw1"])
+    settle(page)
+    # As after a restart with another token, the page holds one that the server does not take.
+    page.evaluate("sessionStorage.setItem('token', 'old')")
+    page.locator("#who").fill("leon")
+    expect(page.get_by_role("alert")).to_contain_text("token has changed")
+    expect(page.get_by_label("token")).to_be_focused()
+    page.keyboard.type("new\n")
+    expect(page.locator("#history .id")).to_be_visible()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    assert "401" in faults.pop()
+
+
+@pytest.mark.usefixtures("width")
+def test_the_page_works_by_keyboard(films: Path, serve: Serve, page: Page) -> None:
+    def press(name: str, key: str = "Tab") -> None:
+        settle(page)
+        tab_to(page, page.get_by_role("button", name=name).first, key)
+        page.keyboard.press("Enter")
+
+    page.goto(serve(films))
+    press("A new history")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    page.keyboard.type("godfather")
+    press("Trilogy")
+    expect(page.locator("#who")).to_be_focused()
+    press("Godfather, The")
+    expect(page.locator("#history .id")).to_have_text(["box", "mafia"])
+    press("Remove box")
+    expect(page.get_by_label("Remove mafia")).to_be_focused()
+    press("Similar to Godfather, The", "Shift+Tab")
+    expect(page.locator("#list-title")).to_be_focused()
+    expect(page.locator("#item-title")).to_contain_text("Godfather, The")
+    tab_to(page, page.get_by_text("Attributes to filter by"), "Shift+Tab")
+    page.keyboard.press("Enter")
+    press("Crime 86")
+    expect(page.get_by_label("Only where")).to_have_value("genre=Crime")
+
+
+def test_a_fallback_says_that_the_user_is_unknown(films: Path, serve: Serve, page: Page) -> None:
+    page.goto(serve(films, "--fallback", "popular") + "/#user=nobody")
+    expect(page.locator("#list-title")).to_have_text("Popular items")
+    expect(page.locator("#list-note")).to_have_text("The model does not know this user.")

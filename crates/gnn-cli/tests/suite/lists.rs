@@ -1,9 +1,10 @@
-//! `recommend`, `similar`, `evaluate` and `info`.
+//! `recommend`, `similar`, `audience`, `evaluate` and `info`.
 
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::process::Stdio;
 
+use gnn_recommend::{Model, Query, Request};
 use serde_json::json;
 
 use crate::folder::Folder;
@@ -106,6 +107,68 @@ fn similarity_is_symmetric_and_leaves_the_query_out() {
     assert_eq!(forth.len(), 119);
     let back = others(forth[0]["similar"].as_str().unwrap());
     assert_eq!(back.iter().find(|row| row["similar"] == item).unwrap()["score"], forth[0]["score"]);
+}
+
+#[test]
+fn the_commands_give_the_librarys_shaped_lists_and_audiences() {
+    let (folder, user) = with_model();
+    let model = Model::load(folder.path("shop.gnn")).unwrap();
+    let item = model.items().id(5);
+    folder.write("users.txt", &user);
+    let flags = "--max-per brand=1 --diversity 0.3 --new-share 0.2 --new-below 12";
+    let shaped = |query| {
+        Request::new(query, Default::default())
+            .max_per("brand", 1)
+            .diversity(0.3)
+            .new_share(0.2)
+            .new_below(12)
+    };
+    for (call, request) in [
+        (format!("recommend shop.gnn --all {flags}"), shaped(Query::All)),
+        (format!("similar shop.gnn --all {flags}"), shaped(Query::AllSimilarItems)),
+        (format!("similar shop.gnn --all --by basket {flags}"), shaped(Query::AllBoughtTogether)),
+        (
+            format!("audience shop.gnn --item {item} -k 999 --deny users.txt"),
+            Request::audience([item]).k(999).deny([&user]),
+        ),
+    ] {
+        let lists = model.query(&request).unwrap().into_iter();
+        let expected = Vec::from_iter(lists.flat_map(|list| list.items).map(|listed| listed.0));
+        assert!(expected.len() > 100 && folder.column(&call, 2) == expected, "{call}");
+    }
+    folder.refuses("recommend shop.gnn --all --max-per maker=1", 1, &["no column \"maker\"", "brand"]);
+}
+
+#[test]
+fn one_unknown_user_does_not_fail_a_batch_under_a_fallback() {
+    let (folder, user) = with_model();
+    let call = format!("recommend shop.gnn --user nobody {user} -k 1");
+    folder.refuses(&call, 1, &["nobody", "--fallback popular"]);
+    let call = format!("{call} --fallback popular");
+    assert_eq!(folder.column(&call, 4), ["popular", "model"]);
+    assert_eq!(folder.column(&call, 2)[..1], folder.column("recommend shop.gnn -k 1 --history", 2));
+    assert_eq!(folder.json(&call)["unknown_users"], json!(["nobody"]));
+    assert!(folder.run(&call).1.contains("1 unknown user"));
+}
+
+#[test]
+fn evaluate_shows_what_diversity_costs() {
+    let (folder, _) = with_model();
+    // The plain lists are the test rows, so whatever leaves them is lost.
+    let rows = |flags: &str| {
+        let [users, items] =
+            [0, 2].map(|at| folder.column(&format!("recommend shop.gnn --all -k 5 {flags}"), at));
+        BTreeSet::from_iter(users.iter().zip(items).map(|(user, item)| format!("{user},{item};")))
+    };
+    let (plain, diverse) = (rows(""), rows("--diversity 0.6"));
+    folder.write("test.csv", &format!("user,item;{}", String::from_iter(plain.iter().cloned())));
+    let lost = plain.difference(&diverse).count() as f64 / plain.len() as f64;
+    let call = "evaluate shop.gnn test.csv -k 5 --diversity 0.6";
+    let cost = &folder.json(call)["shaping"];
+    assert!(lost > 0.0 && (cost["recall_lost"].as_f64().unwrap() - lost).abs() < 1e-9, "{lost}: {cost}");
+    assert!(folder.text(call).contains(&format!("Shaping costs {lost:.4} ± ")));
+    folder.refuses(&format!("{call} --negatives 9"), 1, &["--negatives"]);
+    folder.refuses(&format!("{call} --every-prefix"), 2, &["known users"]);
 }
 
 #[test]

@@ -4,3 +4,5 @@ mod index;
 mod model_file;
 mod ranking;
 mod requests;
+mod search;
+mod shaping;

@@ -257,16 +257,17 @@ async function show(signal) {
   const own = { user: forUser, history: forHistory, item: forItem }[view]();
   const shaping = { diversity: $("diversity").valueAsNumber, new_share: $("new_share").valueAsNumber, max_per: clauses($("max_per").value) };
   const question = { ...own.who, ...own.options, k: $("k").valueAsNumber, where: clauses($("where").value), ...shaping };
-  const [answer, beside] = await Promise.allSettled([call(own.route, question, signal), own.showBeside(signal)]);
+  const list = await call(own.route, question, signal).catch((error) => ({ error }));
   signal.throwIfAborted();
-  // A history stays in sight when its list fails, so that it can be mended.
-  $("results").hidden = beside.status === "rejected" && answer.status === "rejected";
-  $("list-card").hidden = answer.status === "rejected";
-  $("history-card").hidden = view === "item" || beside.status === "rejected";
-  $("item-card").hidden = view !== "item" || beside.status === "rejected";
-  if (answer.status === "rejected") throw answer.reason;
-  if (beside.status === "rejected" && !answer.value.fallback) throw beside.reason;
-  showList(answer.value, own, question.k);
+  // A history stays in sight when an option makes its list fail.
+  const hasSubject = list.error ? ["invalid_request", "unsupported"].includes(list.error.code) : !list.fallback;
+  if (hasSubject) await own.showBeside(signal);
+  $("results").hidden = !hasSubject && Boolean(list.error);
+  $("history-card").hidden = !hasSubject || view === "item";
+  $("item-card").hidden = !hasSubject || view !== "item";
+  $("list-card").hidden = Boolean(list.error);
+  if (list.error) throw list.error;
+  showList(list, own, question.k);
 }
 
 function forUser() {
@@ -304,8 +305,7 @@ function forItem() {
   const { item } = subjects;
   const showBeside = async (signal) => {
     const about = { allow: [item], k: upTo(VALUES_SHOWN) };
-    const [{ total }, { attributes }] = await Promise.all([call("v1/items", about, signal), call("v1/attributes", about, signal)]);
-    if (!total) throw new Error(`The model does not know ${item}.`);
+    const [, { attributes }] = await Promise.all([call("v1/items", about, signal), call("v1/attributes", about, signal)]);
     $("item-title").replaceChildren(name(item, titles.get(item)));
     showValues("item-values", attributes.filter(({ values }) => values[0]?.value !== titles.get(item)), { areCounted: false });
   };

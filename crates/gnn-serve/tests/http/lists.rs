@@ -1,10 +1,13 @@
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use gnn_data::{Interactions, ItemOptions};
 use gnn_graph::{Pattern, Seed, User};
-use gnn_recommend::{DotProduct, Filter, Model, Table};
+use gnn_recommend::{DotProduct, Fallback, Filter, Model, Table};
 use serde_json::json;
 
 use crate::client::Client;
-use crate::shop::{Shop, ids, start};
+use crate::shop::{Shop, ids, model, start};
 
 #[test]
 fn a_list_has_its_worked_scores_and_follows_the_filters() {
@@ -101,6 +104,89 @@ fn a_request_cannot_widen_the_filters_of_the_server() {
     ] {
         assert_eq!(client.get(url).items(), "c", "{url}");
     }
+}
+
+#[test]
+fn a_list_is_shaped_by_the_request_and_by_the_server() {
+    let shop = Shop::new();
+    let (_server, mut client) = start(shop.server());
+    // Only `c` has two users.
+    for (query, items) in
+        [("max_per=color%3D1", "e d b"), ("diversity=1", "e b d c"), ("new_share=1&new_below=2", "e d b c")]
+    {
+        assert_eq!(client.get(&format!("/v1/recommend?user=ann&{query}")).items(), items, "{query}");
+    }
+    client.get("/v1/recommend?user=ann&diversity=NaN").fails(400, "invalid_request", "from 0 to 1");
+    client.get("/v1/recommend?user=ann&max_per=color").fails(400, "invalid_request", "brand=2");
+    client.get("/v1/similar?item=a&max_per=size%3D1").fails(400, "invalid_request", "no column");
+
+    let quota = |text: &str| shop.server().max_per(&text.parse().unwrap());
+    let (_server, mut client) = start(quota("color=1").diversity(1.0));
+    assert_eq!(client.get("/v1/recommend?user=ann&max_per=color%3D9").items(), "e b d");
+    assert_eq!(client.get("/v1/recommend?user=ann&diversity=0").items(), "e d b");
+    assert!(quota("size=1").start().unwrap_err().to_string().contains("no column"));
+}
+
+#[test]
+fn fallbacks_are_marked_and_counted_as_short_lists_are() {
+    let shop = Shop::new();
+    let (_server, mut client) = start(shop.server().fallback(Fallback::Popular));
+    client.has_metric(r#"gnn_fallbacks_total{cause="unknown_user"} 0"#);
+    let unknown = client.get("/v1/recommend?user=zz&k=2");
+    assert_eq!(
+        (unknown.items(), &unknown.ok()["popular"], &unknown.ok()["fallback"]),
+        ("c a".into(), &json!(true), &json!(true))
+    );
+    let with_cart = client.get("/v1/recommend?user=zz&history=e&k=2").ok();
+    assert_eq!((&with_cart["popular"], &with_cart["fallback"]), (&json!(false), &json!(true)));
+    client.get("/v1/recommend?user=zz&fallback=error").fails(404, "unknown_user", "zz");
+    client.get("/v1/recommend?user=zz&fallback=best").fails(400, "invalid_request", "`popular`");
+    client.get("/v1/recommend?history=&k=2").ok();
+    assert!(client.get("/v1/recommend?user=ann&k=5").ok().get("fallback").is_none());
+    for line in [
+        r#"gnn_fallbacks_total{cause="unknown_user"} 2"#,
+        r#"gnn_fallbacks_total{cause="no_history"} 1"#,
+        r#"gnn_lists_total{route="/v1/recommend"} 4"#,
+        r#"gnn_short_lists_total{route="/v1/recommend"} 1"#,
+    ] {
+        client.has_metric(line);
+    }
+}
+
+#[test]
+fn the_metrics_have_the_age_of_the_rows_and_of_the_files() {
+    const DAY: u64 = 86_400;
+    let (shop, now) = (Shop::new(), SystemTime::now());
+    let days_ago = |days: u64| now - Duration::from_secs(days * DAY);
+    let times = [9, 9, 8, 8, 7, 7]
+        .map(|days| days_ago(days).duration_since(SystemTime::UNIX_EPOCH).unwrap().as_secs() as i64);
+    let plain = model(1.0);
+    let rows = plain.interactions().clone().with_times(times.into()).unwrap();
+    let timed = Model::new("mf", plain.users().clone(), plain.items().clone(), rows, plain.scorer().clone());
+    timed.unwrap().save(shop.path("shop.gnn")).unwrap();
+    let deny = shop.write("deny.txt", "b\n");
+    File::options().write(true).open(&deny).unwrap().set_modified(days_ago(2)).unwrap();
+
+    let (_server, mut client) = start(shop.server().deny(deny, None));
+    let page = client.get("/metrics").body;
+    let age = |of: &str| {
+        let line =
+            page.lines().find_map(|line| line.strip_prefix(&format!("gnn_data_age_seconds{{of=\"{of}\"}} ")));
+        line.map(|seconds| seconds.parse::<u64>().unwrap() / DAY)
+    };
+    assert_eq!(["interactions", "model", "deny", "items"].map(age), [Some(7), Some(0), Some(2), None]);
+}
+
+#[test]
+fn an_audience_the_attributes_and_a_history_in_pages() {
+    let (_server, mut client) = start(Shop::new().server().condition("color=red".parse().unwrap()));
+    let audience = client.get("/v1/audience?item=e&deny=zz").ok();
+    assert_eq!((&audience["users"][0]["user"], &audience["unknown_users"]), (&json!("ann"), &json!(["zz"])));
+    assert_eq!(audience["users"].as_array().unwrap().len(), 2);
+    client.get("/v1/audience?item=zz").fails(404, "unknown_item", "zz");
+    let colours = &client.get("/v1/attributes?k=1").ok()["attributes"][1];
+    assert_eq!(colours, &json!({ "name": "color", "values": [{ "value": "red", "items": 2 }], "total": 2 }));
+    assert_eq!(client.get("/v1/history?user=7&from=3").items(), "e");
 }
 
 #[test]

@@ -43,16 +43,28 @@ fn questions(path: &str) -> Vec<Value> {
         "/v1/recommend" => vec![
             json!({ "user": "ann", "k": 3, "allow": ["c", "zz"], "deny": ["b"], "where": ["color=red"] }),
             json!({ "history": ["a"], "include_seen": true, "approximate": false }),
+            json!({ "user": "zz", "fallback": "popular", "max_per": ["color=1"], "diversity": 0.5, "new_share": 0.5, "new_below": 2 }),
         ],
         "/v1/similar" => vec![
             json!({ "user": "ann", "k": 3 }),
             json!({ "item": "b", "by": "basket", "allow": ["c"], "deny": ["zz"], "where": ["color=red"] }),
+            json!({ "item": "b", "max_per": ["color=1"], "diversity": 0.5, "new_share": 1, "new_below": 2 }),
         ],
+        "/v1/audience" => {
+            vec![json!({ "item": "a", "k": 2, "allow": ["7"], "deny": ["zz"], "include_seen": true })]
+        }
         "/v1/explain" => {
             vec![json!({ "user": "7", "item": "b", "k": 2 }), json!({ "history": ["b", "zz"], "item": "a" })]
         }
-        "/v1/history" => vec![json!({ "user": "7", "k": 3 })],
-        "/v1/items" => vec![json!({ "q": "cup", "k": 3 })],
+        "/v1/history" => vec![json!({ "user": "7", "k": 3, "from": 2 })],
+        "/v1/items" => {
+            vec![json!({ "q": "cup", "k": 3, "allow": ["c"], "deny": ["b"], "where": ["color=red"] })]
+        }
+        "/v1/attributes" => {
+            vec![
+                json!({ "column": "color", "q": "r", "k": 3, "allow": ["c"], "deny": ["b"], "where": ["color=red"] }),
+            ]
+        }
         _ => vec![json!({})],
     }
 }
