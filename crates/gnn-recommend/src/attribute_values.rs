@@ -75,7 +75,7 @@ impl Model {
                 .for_each(|&value| counts[value as usize] += 1);
             let mut found = Vec::from_iter(column.values.iter().zip(counts));
             found.retain(|&(value, items)| items > 0 && (text.is_empty() || folded(value).contains(&text)));
-            found.sort_by_key(|&(_, items)| Reverse(items));
+            found.sort_by_key(|&(value, items)| (Reverse(items), value));
             let commonest = found.iter().take(options.k.unwrap_or(ListOptions::K));
             Ok(Attribute {
                 name: names[at].clone(),

@@ -42,7 +42,7 @@ def run(gnn: Path, *arguments: str | Path) -> dict[str, Any]:
 
 
 @pytest.fixture
-def serve(gnn: Path) -> Iterator[Serve]:
+def serve(gnn: Path, page: Page) -> Iterator[Serve]:
     """Starts a server on a free port, and gives its address."""
     variables = {name: value for name, value in os.environ.items() if name != "GNN_TOKEN"}
     with ExitStack() as servers:
@@ -56,6 +56,8 @@ def serve(gnn: Path) -> Iterator[Serve]:
             return server.stdout.readline().strip()
 
         yield start
+        # A request that is under way would fail once its server is gone.
+        page.close()
 
 
 @pytest.fixture(scope="module")
@@ -268,13 +270,13 @@ def test_similar_items_attributes_and_shaping_are_those_of_the_commands(
 
     page.get_by_text("Attributes to filter by").click()
     chips = page.locator("#values button")
-    expect(chips).to_have_text(["Drama 173", "Crime 86", "Comedy; dark 86"])
+    expect(chips).to_have_text(["Drama 173", "Comedy; dark 86", "Crime 86"])
     expect(page.locator("#values")).to_contain_text("Numbers from 1700 to 1958")
-    chips.nth(2).click()
-    expect_list("hitman", "--where", "genre=Comedy; dark")
     chips.nth(1).click()
+    expect_list("hitman", "--where", "genre=Comedy; dark")
+    chips.last.click()
     expect(page.get_by_label("Only where")).to_have_value("genre=Comedy; dark|Crime")
-    expect(chips.nth(1)).to_have_attribute("aria-pressed", "true")
+    expect(chips.last).to_have_attribute("aria-pressed", "true")
 
     page.get_by_text("Variety and new items").click()
     page.get_by_label("Diversity").fill("0.5")
@@ -282,7 +284,7 @@ def test_similar_items_attributes_and_shaping_are_those_of_the_commands(
     page.keyboard.press("Enter")
     shaping = ["--diversity", "0.5", "--max-per", "genre=3"]
     expect_list("hitman", "--where", "genre=Comedy; dark|Crime", *shaping)
-    expect(page.locator("#list-note")).to_contain_text("Only 6 items")
+    expect(page.locator("#list-end")).to_contain_text("Only 6 items")
     page.screenshot(path=screenshots / f"server-similar-{width}.png", full_page=True)
     page.get_by_label("Find a value").fill("napo")
     expect(chips).to_have_text(["Napoleon Dynamite (2004) 1"])

@@ -98,7 +98,7 @@ impl Job {
         page = conclude(page, &comparison, (first, &ranked[0].1.details), &leaders);
         page = match winner {
             Some(winner) => page.fact("best", winner),
-            None => page.fact("first", &first.model),
+            None => page.fact("figures of", &first.model),
         };
         page = quality::headlines(page, &first.metrics);
         page = sizes.into_iter().fold(page, |page, (name, count)| page.fact(name, grouped(count)));
@@ -153,10 +153,10 @@ fn conclude(
     let (name, metric) = (&*first.model, quality::names(&first.metrics)[0]);
     let mut page = page.conclusion(match leaders {
         _ if comparison.models.len() == 1 => format!("Only {name} was tested."),
-        [others @ .., last] if !others.is_empty() => {
+        [_, others @ ..] if !others.is_empty() => {
             format!(
-                "No model is best: in {metric}, {} and {last} are within the noise of the top.",
-                others.join(", ")
+                "No model is best: in {metric}, the lead of {name} over {} is within the noise.",
+                others.join(" and ")
             )
         }
         _ => format!("{name} is best: in {metric}, it beats each other model by more than the noise."),

@@ -138,7 +138,7 @@ fn tested(
     let by_model = Vec::from_iter(by_model.iter().map(|(name, groups)| (*name, &groups[..])));
     let by_degree = quality::by_group(["the node's neighbours", "share right"], "test nodes", &by_model);
     figures.extend(by_degree.map(|(bars, sizes)| {
-        let reading = format!("How often a node's likeliest label is right. On the left, the graph has the least to say. {sizes}");
+        let reading = format!("How often a node's likeliest label is right. In the first group, the graph has the least to say. {sizes}");
         Figure::new("Quality by degree", bars, reading)
     }));
     let pairs = test.nodes.iter().zip(&test.predictions[0].1).map(|(&node, &guess)| (node, own(guess)));

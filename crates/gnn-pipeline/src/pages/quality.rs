@@ -138,9 +138,9 @@ pub(super) fn breakdowns(metric: &str, models: &[(&str, &Breakdown)]) -> Vec<Fig
     let activity = by_group(["the user's training rows", metric], "users", &groups(|all| &all.by_activity));
     let activity = activity.map(|(bars, sizes)| {
         let reading = if is_error(metric) {
-            "Lower is better. The left shows how the model serves users of whom it knows little."
+            "Lower is better. The first group shows how the model serves users of whom it knows little."
         } else {
-            "The left shows how the model serves users of whom it knows little. Busy users have more test items to fit in one list."
+            "The first group shows how the model serves users of whom it knows little. Busy users have more test items to fit in one list."
         };
         Figure::new("Quality by user activity", bars.dots(is_error(metric)), format!("{reading} {sizes}"))
     });
@@ -148,7 +148,7 @@ pub(super) fn breakdowns(metric: &str, models: &[(&str, &Breakdown)]) -> Vec<Fig
     let popularity =
         by_group(["the item's training rows", &found], "test rows", &groups(|all| &all.by_popularity));
     let popularity = popularity.map(|(bars, sizes)| {
-        let reading = "A model whose bars vanish on the left finds only what is popular anyway.";
+        let reading = "A model whose bars vanish in the first groups finds only what is popular anyway.";
         Figure::new("Quality by item popularity", bars, format!("{reading} {sizes}"))
     });
     ranks(models).into_iter().chain(activity).chain(popularity).collect()
@@ -165,7 +165,7 @@ fn ranks(models: &[(&str, &Breakdown)]) -> Option<Figure> {
         models.iter().fold(Bars::new("rank of the test item", "test rows", names), |bars, &(name, own)| {
             bars.series(name, own.ranks.iter().map(|bin| bin.count as f64))
         });
-    let reading = "Where the held-out items stand in their users' rankings: the more on the left, the better. The ranges widen to \
-                   the right. A row that a model cannot rank is in none.";
+    let reading = "Where the held-out items stand in their users' rankings: the more in the first ranges, the better. Later ranges \
+                   are wider. A row that a model cannot rank is in none.";
     Some(Figure::new("Rank histogram", bars, reading).wide(true))
 }

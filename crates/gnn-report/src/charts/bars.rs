@@ -136,12 +136,15 @@ impl Bars {
             div.roomy { (legend(names(), &tones)) (frame.draw(context, marks)) }
             input.numbers type="checkbox" id=(id);
             label for=(id) { "Show the numbers" }
-            (self.sideways(up, &tones))
+            (self.sideways(up, &tones, decimals == 0))
         }
     }
 
     /// Each bar on a line of its own, with its name and its number. That fits any width, and needs no pointer.
-    fn sideways(&self, axis: Axis, tones: &[String]) -> Markup {
+    fn sideways(&self, axis: Axis, tones: &[String], are_counts: bool) -> Markup {
+        let figure = |value: f64| {
+            if are_counts && value.fract() == 0.0 { format!("{value:.0}") } else { figure(value) }
+        };
         let across = |value: f64| format!("{}%", px(100.0 * axis.share(value).clamp(0.0, 1.0)));
         let line = |class: &str, from: f64, to: f64| html! { line class=(class) x1=(across(from)) x2=(across(to)) y1="50%" y2="50%" {} };
         let row = |series: &Series, tone: &str, (value, spread): (f64, f64)| {

@@ -177,9 +177,16 @@ function hint(text, buttons) {
   $("hints").replaceChildren(element("span", "quiet", text), ...buttons);
 }
 
+// The button is about to be replaced, so a keyboard goes on from the field. After a tap, that would cover the list with a phone's keys.
+function choice(choose, label) {
+  const onclick = ({ detail: clicks }) => {
+    if (!clicks) $("who").focus();
+    choose();
+  };
+  return button("", onclick, label);
+}
+
 async function suggest(signal, remark) {
-  // The button is about to be replaced, so the keyboard goes on from the field.
-  const choice = (choose, label) => button("", () => ($("who").focus({ preventScroll: true }), choose()), label);
   if (view === "user") return hint("Try", model.some_users.map((id) => choice(() => go("user", id), id)));
   const deny = view === "history" ? subjects.history : [];
   const { items, total } = await call("v1/items", { q: $("who").value, k: upTo(SUGGESTIONS), deny }, signal);
@@ -353,7 +360,8 @@ async function copyHistory(signal) {
 function showList(list, { who, title }, k) {
   const explains = view !== "item" && model.explains && !list.popular && list.items.length > 0;
   $("list-title").textContent = list.popular ? "Popular items" : title;
-  $("list-note").textContent = noteOn(list, explains, k);
+  $("list-note").textContent = noteOn(list, explains);
+  $("list-end").textContent = list.items.length && list.items.length < k ? `Only ${counted(list.items.length, "item")} can be listed.` : "";
   const places = list.items.map(() => element("div", "reasons"));
   const row = ({ item, title: own, score }, at) =>
     element("li", "", element("span", "rank", at + 1), name(item, own), similarButton(item), element("span", "score", digits(score)), places[at]);
@@ -365,13 +373,12 @@ function showList(list, { who, title }, k) {
   });
 }
 
-function noteOn(list, explains, k) {
+function noteOn(list, explains) {
   if (!list.items.length) return "No item is left after the filters.";
-  const short = list.items.length < k ? `Only ${counted(list.items.length, "item")} can be listed. ` : "";
-  if (list.fallback) return `${short}The model does not know this user.`;
-  if (list.popular) return short + (view === "user" ? "This user has no like to go by." : "Add an item to the history for a list of its own.");
-  if (view === "item") return short;
-  return short + (explains ? "The bars under an item show what adds to its score, or takes from it." : "This model gives no reasons.");
+  if (list.fallback) return "The model does not know this user.";
+  if (list.popular) return view === "user" ? "This user has no like to go by." : "Add an item to the history for a list of its own.";
+  if (view === "item") return "";
+  return explains ? "The bars under an item show what adds to its score, or takes from it." : "This model gives no reasons.";
 }
 
 // Reasons
