@@ -20,7 +20,9 @@ pub use gnn_pipeline::{
     self as pipeline, Budget, Error, Inputs, Job, ModelKind, NetworkJob, Observer, Progress, Reader, Report,
     Settings, Update,
 };
-pub use gnn_recommend::{self as recommend, ListOptions, Lists, Model, Protocol, Query, RankedList, Request};
+pub use gnn_recommend::{
+    self as recommend, Fallback, ListOptions, Lists, Model, Protocol, Query, RankedList, Request,
+};
 #[cfg(feature = "serve")]
 pub use gnn_serve::{self as serve, Server};
 pub use {gnn_embed as embed, gnn_eval as eval, gnn_models as models, gnn_report as report};

@@ -10,7 +10,7 @@ pub struct Shaping {
     /// List at most N items with any one value of a column, as in brand=2; repeatable
     #[arg(long, value_name = "COLUMN=N")]
     max_per: Vec<Quota>,
-    /// Prefer items unlike those higher in the list, from 0 to 1; try 0.3 (default: 0)
+    /// Prefer items unlike those higher in the list, from 0 to 1; `gnn evaluate` shows the cost (default: 0)
     #[arg(long, value_name = "X", value_parser = share)]
     diversity: Option<f64>,
     /// Keep this share of a list's places for new items, from 0 to 1 (default: 0)

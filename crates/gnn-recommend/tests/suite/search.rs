@@ -17,7 +17,7 @@ const FILMS: [[&str; 4]; 9] = [
 ];
 
 fn model() -> Model {
-    let pairs = (0..FILMS.len()).flat_map(|at| (0..=at).map(move |user| (user.to_string(), FILMS[at][0])));
+    let pairs = (0..FILMS.len()).flat_map(|at| (0..=at).map(move |user| (FILMS[user][1], FILMS[at][0])));
     let (users, items, rows) = Dataset::from_pairs(pairs).unwrap().into_parts();
     let mut table = ItemTable::new(["title", "genre", "year"].map(String::from).into());
     FILMS.iter().for_each(|film| table.push(film[0], &film[1..]).unwrap());

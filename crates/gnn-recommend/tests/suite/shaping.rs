@@ -272,7 +272,8 @@ fn the_cost_of_shaping_is_that_of_the_lists_that_are_served() {
         let items = plain[user].iter().map(|own| own.0.to_string()).chain(["zz".into()]);
         items.map(move |item| (user.to_string(), item))
     };
-    let test = Dataset::from_pairs((0..USERS).flat_map(of_user)).unwrap();
+    let pairs = Vec::from_iter((0..USERS).flat_map(of_user));
+    let test = Dataset::from_pairs(pairs.iter().map(|(user, item)| (&**user, &**item))).unwrap();
     let protocol = Protocol::default().cutoffs([5]);
     let cost = model.shaping_cost(&test, &protocol, &request.options).unwrap();
 
