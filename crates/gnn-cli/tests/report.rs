@@ -51,7 +51,8 @@ impl Html {
     }
 
     fn colourings(&self) -> Vec<&str> {
-        between(&self.0, "<label", "</bdi>").iter().map(|label| label.rsplit('>').next().unwrap()).collect()
+        let map = between(&self.0, r#"<div class="map">"#, "</figure>").first().copied().unwrap_or_default();
+        between(map, "<label", "</bdi>").iter().map(|label| label.rsplit('>').next().unwrap()).collect()
     }
 
     fn conclusion(&self) -> Vec<&str> {

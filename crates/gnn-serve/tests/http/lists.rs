@@ -110,9 +110,9 @@ fn a_request_cannot_widen_the_filters_of_the_server() {
 fn a_list_is_shaped_by_the_request_and_by_the_server() {
     let shop = Shop::new();
     let (_server, mut client) = start(shop.server());
-    // Only `c` has two users.
+    // Only `c` has two users. The vectors of `e d c b` lie at 11, 14, 18 and 27 degrees.
     for (query, items) in
-        [("max_per=color%3D1", "e d b"), ("diversity=1", "e b d c"), ("new_share=1&new_below=2", "e d b c")]
+        [("max_per=color%3D1", "e d b"), ("diversity=1", "e b c d"), ("new_share=1&new_below=2", "e d b c")]
     {
         assert_eq!(client.get(&format!("/v1/recommend?user=ann&{query}")).items(), items, "{query}");
     }
