@@ -37,7 +37,7 @@ impl ItemTable {
 
     /// The same table with embeddings that were made elsewhere, such as by a language model. Their ids need not have rows.
     #[must_use]
-    pub fn with_vectors(self, vectors: Vectors) -> Self {
+    pub fn with_vectors(self, vectors: impl Into<Arc<Vectors>>) -> Self {
         Self { vectors: Some(vectors.into()), ..self }
     }
 

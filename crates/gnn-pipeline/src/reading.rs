@@ -3,8 +3,8 @@
 use gnn_data::{
     Dataset, IdMap, ItemOptions, ItemTable, Need, Pairs, ReadOptions, Source, Vectoriser, Vectors, counted,
 };
-use gnn_recommend::Model;
 use gnn_recommend::ratings::Scale;
+use gnn_recommend::{Model, user_table};
 
 use crate::{Error, ModelKind, Observer};
 
@@ -130,42 +130,20 @@ pub fn read_item_vectors(
     Ok(vectors)
 }
 
-/// Reads the users' attributes, and keeps only the columns that tell something: not their names, addresses or codes. For a saved
-/// `model` that has such a table, it gives that one with the file laid over it.
+/// Reads the users' attributes, and gives [what a model keeps](user_table) of them.
 pub fn read_users(
     source: &Source,
     options: &ItemOptions,
     known: &IdMap,
-    model: Option<&Model>,
+    stored: Option<&ItemTable>,
     observer: &mut dyn Observer,
 ) -> Result<ItemTable, Error> {
     let table = ItemTable::read(source, &options.clone().of_users())?;
-    let rows = counted(table.ids().len(), "user");
-    if let Some(stored) = model.and_then(Model::user_table) {
-        let fresh = table.select(stored.columns(), |_| true);
-        if fresh.columns().is_empty() {
-            let problem = format!(
-                "it has none of the columns that the model has learnt from: {}",
-                stored.columns().join(", ")
-            );
-            return Err(Error::about(&source.to_string(), problem));
-        }
-        observer.note(&format!("{source}: {rows}, with {}", fresh.columns().join(", ")));
-        return Ok(stored.overlaid(&fresh));
-    }
-    if !table.ids().iter().any(|id| known.index(id).is_some()) {
-        let problem = "it has no user with interactions, so nothing shows what its attributes mean; if another column has the ids, name it with `users_columns`";
-        return Err(Error::about(&source.to_string(), problem));
-    }
-    let vectoriser = Vectoriser::of_groups(&table);
-    if vectoriser.features() == 0 {
-        return Err(Error::about(
-            &source.to_string(),
-            format!("no column sorts the users into groups: {vectoriser}"),
-        ));
-    }
-    observer.note(&format!("{source}: {rows}, with {vectoriser}"));
-    Ok(table.select(&vectoriser.columns(), |_| true))
+    let kept = user_table(&table, known, stored).map_err(|cause| Error::about(&source.to_string(), cause))?;
+    let columns =
+        if stored.is_some() { table.columns().join(", ") } else { Vectoriser::of_groups(&table).to_string() };
+    observer.note(&format!("{source}: {}, with {columns}", counted(table.ids().len(), "user")));
+    Ok(kept)
 }
 
 pub(crate) fn read_interactions(

@@ -52,7 +52,9 @@ impl Model {
     /// of values, which no other condition tests.
     pub fn with_fresh_items(mut self, fresh: impl Into<Arc<ItemTable>>) -> Result<Self, Error> {
         let trained = match self.overlay.take().as_deref() {
-            Some(Overlay { trained: Some(trained), .. }) => trained.clone(),
+            Some(Overlay { trained: Some(trained), .. }) => {
+                Self { demographics: self.demographics, ..trained.clone() }
+            }
             Some(Overlay { stored, .. }) => Self { catalogue: stored.clone(), ..self },
             None => self,
         };

@@ -1,11 +1,13 @@
 //! A first list for a user without any like, from what users with the same attributes have liked.
 
 use gnn_data::{IdMap, ItemTable, Vectoriser};
-use gnn_graph::{Csr, Item, Pattern};
+use gnn_graph::{Csr, Pattern};
 use rayon::prelude::*;
 
+use crate::error::require;
 use crate::lazy_cache::LazyCache;
-use crate::{Error, Model};
+use crate::ranking::best_of;
+use crate::{Error, Filter, List, Model};
 
 /// Added to an item's likes in a group and to those that chance would give it, so that a few likes say little.
 const PRIOR: f32 = 5.0;
@@ -59,7 +61,7 @@ impl Groups {
     }
 
     /// For each item, how many times as often as all users those with these features like it: the mean over the features.
-    fn lifts(&self, features: impl Iterator<Item = (u32, f32)>) -> Option<Vec<f32>> {
+    fn lifts(&self, features: impl Iterator<Item = (u32, f32)>) -> Vec<f32> {
         let (mut lifts, mut total) = (vec![0.0; self.shares.len()], 0.0);
         for (feature, weight) in features.filter(|entry| !self.likes.row(entry.0 as usize).is_empty()) {
             let likes = self.likes.row_entries(feature as usize);
@@ -69,7 +71,7 @@ impl Groups {
             likes.for_each(|(item, count)| lifts[item as usize] += count * unit(self.shares[item as usize]));
             total += weight;
         }
-        (total > 0.0).then(|| lifts.into_iter().map(|sum| sum / total).collect())
+        lifts.into_iter().map(|sum| sum / total).collect()
     }
 }
 
@@ -85,24 +87,59 @@ impl Model {
         self.demographics.as_ref().map(|demographics| &demographics.table)
     }
 
-    /// Each item's score for a user of whom it knows only the attributes: its popularity, times its lift among users with those.
-    /// `None` if they tell nothing.
-    pub(crate) fn scores_by_attributes(&self, id: &str) -> Result<Option<Vec<f32>>, Error> {
-        let Some(Demographics { table, groups }) = self.demographics.as_deref() else { return Ok(None) };
+    /// Their row in that table, unless it says nothing that other users have shown to matter.
+    pub(crate) fn described_user(&self, id: &str) -> Result<Option<u32>, Error> {
+        let Some(row) = self.user_table().and_then(|table| table.ids().index(id)) else { return Ok(None) };
+        let (groups, features) = self.features_of(row)?;
+        Ok(features
+            .indices()
+            .iter()
+            .any(|&feature| !groups.likes.row(feature as usize).is_empty())
+            .then_some(row))
+    }
+
+    /// The list of the user in that row. An item's score is its popularity, times its lift among users with those attributes.
+    pub(crate) fn list_by_attributes(&self, row: u32, k: usize, filter: &Filter) -> Result<List, Error> {
+        let (groups, features) = self.features_of(row)?;
+        let (lifts, excluded) = (groups.lifts(features.row_entries(0)), filter.excluded(self.items.len()));
+        let scores = (0..)
+            .zip(self.popular()?.bias().iter().zip(lifts))
+            .map(|(item, (popularity, lift))| (item, popularity * lift));
+        Ok(best_of(
+            scores.filter(|&(item, score)| score.is_finite() && excluded.get(item as usize) != Some(&true)),
+            k,
+        ))
+    }
+
+    fn features_of(&self, row: u32) -> Result<(&Groups, Csr), Error> {
+        let Demographics { table, groups } = self.demographics.as_deref().expect("the row is of its table");
         let groups = match groups.get() {
             Some(groups) => groups,
             None => groups.keep(Groups::new(table, &self.users, self.seen())?),
         };
-        let (described, features) = groups.vectoriser.describe(table, [id].into_iter())?;
-        let Some(lifts) = (!described.is_empty()).then(|| groups.lifts(features.row_entries(0))).flatten()
-        else {
-            return Ok(None);
-        };
-        let popular = self.popular()?;
-        let score = |(item, lift): (usize, f32)| match popular.bias().get(item) {
-            Some(popularity) if self.knows_item(Item(item as u32)) => popularity * lift,
-            _ => f32::NEG_INFINITY,
-        };
-        Ok(Some(lifts.into_iter().enumerate().map(score).collect()))
+        Ok((groups, groups.vectoriser.describe(table, [table.ids().id(row)].into_iter())?.1))
     }
+}
+
+/// What a model of the `known` users keeps of a table of attributes: the columns that sort them into groups, and not their names,
+/// addresses or codes. If it has a `stored` table, that is this one's columns laid over it.
+pub fn user_table(table: &ItemTable, known: &IdMap, stored: Option<&ItemTable>) -> Result<ItemTable, Error> {
+    if let Some(stored) = stored {
+        let (fresh, columns) = (table.select(stored.columns(), |_| true), stored.columns().join(", "));
+        require(
+            !fresh.columns().is_empty(),
+            &format!("the users have none of the model's attributes: {columns}"),
+        )?;
+        return Ok(stored.overlaid(&fresh));
+    }
+    require(
+        table.ids().iter().any(|id| known.index(id).is_some()),
+        "none of the users has interactions, so nothing shows what their attributes mean; if another column has the ids, name it with `users_columns`",
+    )?;
+    let vectoriser = Vectoriser::of_groups(table);
+    require(
+        vectoriser.features() > 0,
+        &format!("no column sorts the users into groups, so they give {vectoriser}"),
+    )?;
+    Ok(table.select(&vectoriser.columns(), |_| true))
 }

@@ -10,8 +10,8 @@ use crate::content::Content;
 use crate::demographics::Demographics;
 use crate::error::{require, require_id};
 use crate::index::Index;
+use crate::item_cache::ItemCache;
 use crate::lazy_cache::LazyCache;
-use crate::selection::ConditionCache;
 use crate::{
     Aspects, DotProduct, Error, Evaluation, Filter, FoldIn, HeldOut, List, Protocol, Recommender, Scorer,
     Table, evaluate,
@@ -29,7 +29,7 @@ pub struct Model {
     pub(crate) content: Option<Arc<Content>>,
     pub(crate) demographics: Option<Arc<Demographics>>,
     pub(crate) overlay: Option<Arc<Overlay>>,
-    pub(crate) conditions: LazyCache<ConditionCache>,
+    pub(crate) conditions: LazyCache<ItemCache>,
     pub(crate) weights: BTreeMap<String, Table>,
     pub(crate) scorer: Scorer,
     pub(crate) side: Option<SideData>,

@@ -8,7 +8,7 @@ use gnn_data::{Condition, Encoding, read_ids};
 use gnn_recommend::{ListOptions, Model};
 use gnn_serve::Server;
 
-use super::{Items, source};
+use super::{Items, Shaping, source};
 use crate::UsageError;
 use crate::console::Console;
 
@@ -25,29 +25,27 @@ pub struct Filters {
     #[arg(long = "where", value_name = "COLUMN=VALUE")]
     conditions: Vec<Condition>,
     #[command(flatten)]
+    shaping: Shaping,
+    #[command(flatten)]
     items: Items,
 }
 
 impl Filters {
-    pub fn paths(&self) -> [Option<&PathBuf>; 3] {
-        [self.allow.as_ref(), self.deny.as_ref(), self.items.path()]
+    pub fn paths(&self) -> Vec<Option<&PathBuf>> {
+        self.allow.iter().chain(&self.deny).chain(self.items.paths()).map(Some).collect()
     }
 
     pub fn are_given(&self) -> bool {
-        !self.conditions.is_empty() || self.paths().iter().any(Option::is_some)
+        !self.conditions.is_empty() || self.shaping.options().shape_lists() || !self.paths().is_empty()
     }
 
     /// Makes these hold for every list of a server, which reads the files itself.
     pub fn pass_to(&self, server: Server, encoding: Option<Encoding>) -> Server {
-        let server = self
-            .items
-            .path()
-            .into_iter()
-            .fold(server, |server, path| server.catalogue(path, self.items.options()));
+        let server = self.items.pass_to(server);
         let server = super::sources::DATA_FOLDER.get().cloned().into_iter().fold(server, Server::data_folder);
         let server = self.allow.iter().fold(server, |server, path| server.allow(path, encoding));
         let server = self.deny.iter().fold(server, |server, path| server.deny(path, encoding));
-        self.conditions.iter().cloned().fold(server, Server::condition)
+        self.shaping.pass_to(self.conditions.iter().cloned().fold(server, Server::condition))
     }
 
     /// The model with any fresh item table, and the filters. `encoding` is that of the lists of ids.
@@ -63,7 +61,7 @@ impl Filters {
             return Err(UsageError(why.into()).into());
         }
         let ids = |path: &PathBuf| read_ids(&source(path)?, encoding);
-        let mut options = ListOptions::default();
+        let mut options = self.shaping.options();
         options.allow = self.allow.as_ref().map(ids).transpose()?;
         options.deny = self.deny.as_ref().map(ids).transpose()?.unwrap_or_default();
         options.conditions = self.conditions.iter().map(Condition::to_string).collect();

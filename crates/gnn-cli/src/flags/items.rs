@@ -7,6 +7,7 @@ use clap::Args;
 use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable};
 use gnn_pipeline::{Inputs, read_item_vectors, read_items, read_users};
 use gnn_recommend::Model;
+use gnn_serve::Server;
 
 use super::source;
 use crate::console::Console;
@@ -43,15 +44,11 @@ fn options(columns: &Option<String>, encoding: Option<Encoding>) -> ItemOptions 
 }
 
 impl Items {
-    pub fn path(&self) -> Option<&PathBuf> {
-        self.items.as_ref()
-    }
-
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.items.iter().chain(&self.item_vectors).chain(&self.users)
     }
 
-    pub fn options(&self) -> ItemOptions {
+    fn options(&self) -> ItemOptions {
         options(&self.items_columns, self.items_encoding)
     }
 
@@ -70,6 +67,13 @@ impl Items {
             inputs = inputs.users(source(path)?).user_options(self.user_options());
         }
         Ok(inputs)
+    }
+
+    /// A server reads the files itself.
+    pub fn pass_to(&self, server: Server) -> Server {
+        let server = self.items.iter().fold(server, |server, path| server.catalogue(path, self.options()));
+        let server = self.item_vectors.iter().fold(server, Server::item_vectors);
+        self.users.iter().fold(server, |server, path| server.users(path, self.user_options()))
     }
 
     /// The model with the tables that are given laid over its own.
@@ -99,6 +103,12 @@ impl Items {
 
     pub fn read_users(&self, model: &Model, mut console: Console) -> Result<Option<ItemTable>> {
         let Some(path) = &self.users else { return Ok(None) };
-        Ok(Some(read_users(&source(path)?, &self.user_options(), model.users(), Some(model), &mut console)?))
+        Ok(Some(read_users(
+            &source(path)?,
+            &self.user_options(),
+            model.users(),
+            model.user_table(),
+            &mut console,
+        )?))
     }
 }
