@@ -288,6 +288,9 @@ def test_similar_items_attributes_and_shaping_are_those_of_the_commands(
     page.screenshot(path=screenshots / f"server-similar-{width}.png", full_page=True)
     page.get_by_label("Find a value").fill("napo")
     expect(chips).to_have_text(["Napoleon Dynamite (2004) 1"])
+    page.get_by_label("Find a value").fill("star wars")
+    page.locator("#values").get_by_role("button", name="and 1 more").click()
+    expect(chips).to_have_text([f"{title} 1" for title in sorted(EPISODES)])
 
 
 @pytest.mark.usefixtures("width")

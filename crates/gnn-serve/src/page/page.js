@@ -37,6 +37,7 @@ function name(id, title) {
 }
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const more = (total, shown) => (total > shown.length ? `and ${(total - shown.length).toLocaleString("en")} more` : "");
 const digits = (value) => (value === 0 || Math.abs(value) >= 0.01 ? value.toFixed(3) : value.toPrecision(2));
 const signed = (value) => (value < 0 ? "−" : "+") + digits(Math.abs(value));
 
@@ -164,11 +165,11 @@ function askAgain() {
   return view === "user" && typed !== subjects.user ? go("user", typed) : ask();
 }
 
-function add(item) {
+async function add(item) {
   if (!subjects.history.includes(item)) subjects.history = [...subjects.history, item];
-  if (view !== "history") return go("history");
-  attempt("hints", suggest);
-  return ask();
+  if (view === "history") attempt("hints", suggest);
+  await (view === "history" ? ask() : go("history"));
+  $("history").scrollTop = $("history").scrollHeight;
 }
 
 // Finding items
@@ -193,7 +194,7 @@ async function suggest(signal, remark) {
   const choose = view === "history" ? add : (item) => go("item", item);
   const none = deny.length ? "No other item matches." : "No item matches.";
   hint(remark ?? (total ? VIEWS[view].action : none), items.map(({ item, title }) => choice(() => choose(item), name(item, title))));
-  if (total > items.length) $("hints").append(element("span", "quiet", `and ${(total - items.length).toLocaleString("en")} more`));
+  $("hints").append(element("span", "quiet", more(total, items)));
 }
 
 // Enter takes the best match. If the history has that one already, the next best would be a wrong guess.
@@ -225,18 +226,27 @@ function toggle(column, value) {
 }
 
 function markChosenValues() {
-  for (const chip of document.querySelectorAll(".values button")) chip.ariaPressed = wantedIn(chip.name).includes(chip.value);
+  for (const chip of document.querySelectorAll(".values button[name]")) chip.ariaPressed = wantedIn(chip.name).includes(chip.value);
 }
 
-function showValues(id, attributes, { areCounted }) {
+// `question` is what gave the attributes. Those of a single item need no counts.
+function showValues(id, attributes, question) {
   const rows = ({ name: column, values, total, range }) => {
     const chip = ({ value, items }) => {
-      const count = areCounted ? [" ", element("span", "id", items.toLocaleString("en"))] : [];
+      const count = question.allow ? [] : [" ", element("span", "id", items.toLocaleString("en"))];
       return Object.assign(button("", () => toggle(column, value), value, ...count), { name: column, value, title: value });
     };
-    const more = total > values.length ? `and ${(total - values.length).toLocaleString("en")} more` : "";
-    const amounts = range && total > values.length && `Numbers from ${range[0]} to ${range[1]}, for a filter such as ${column}<${range[1]}`;
-    const shown = amounts ? [element("span", "quiet", amounts)] : [...values.map(chip), element("span", "quiet", more)];
+    const showRest = ({ target }) => attempt("values", async (signal) => {
+      const [all] = (await call("v1/attributes", { ...question, column, k: model.max_k }, signal)).attributes;
+      const chips = all.values.slice(values.length).map(chip);
+      target.replaceWith(...chips, element("span", "quiet", more(all.total, all.values)));
+      markChosenValues();
+      chips[0]?.focus();
+    });
+    const isCut = total > values.length;
+    const shown = isCut && range
+      ? [element("span", "quiet", `Numbers from ${range[0]} to ${range[1]}, for a filter such as ${column}<${range[1]}`)]
+      : [...values.map(chip), ...(isCut ? [button("link", showRest, more(total, values))] : [])];
     return [element("dt", "", column), element("dd", "", ...shown)];
   };
   $(id).replaceChildren(...attributes.filter(({ total }) => total).flatMap(rows));
@@ -248,10 +258,10 @@ async function showAttributes(signal) {
   const { attributes } = await call("v1/attributes", { q, k: upTo(VALUES_SHOWN) }, signal);
   // Titles and the like would fill the panel, and each would leave a single item.
   const isTelling = ({ total, range }) => q || range || total <= VALUES_SHOWN || total < model.items / 2;
-  showValues("values", attributes.filter(isTelling), { areCounted: true });
+  showValues("values", attributes.filter(isTelling), { q });
   const others = attributes.filter((attribute) => !isTelling(attribute)).map(({ name: column }) => column);
-  const remark = others.length ? `Nearly every item has its own ${others.join(", ")}; find those above.` : $("values").children.length ? "" : "No value matches.";
-  $("values").append(element("dt", "quiet", remark));
+  if (others.length) $("values").append(element("dt", "quiet", `Nearly every item has its own ${others.join(", ")}; find those above.`));
+  if (!$("values").children.length) $("values").append(element("dt", "quiet", "No value matches."));
 }
 
 // The answer
@@ -281,8 +291,7 @@ function forUser() {
   const { user } = subjects;
   const showBeside = async (signal) => {
     const { items, total } = await call("v1/history", { user, k: upTo(HISTORY_SHOWN) }, signal);
-    const more = total > items.length ? `and ${(total - items.length).toLocaleString("en")} more` : "";
-    showHistory(items.map(({ item }) => itemRow(item)), total, more);
+    showHistory(items.map(({ item }) => itemRow(item)), total, more(total, items));
   };
   return { route: "v1/recommend", who: { user }, options: { include_seen: $("seen").checked }, title: `Recommended for ${user}`, showBeside };
 }
@@ -299,7 +308,8 @@ function forHistory() {
     }
     const unknown = all.filter((id) => !titles.has(id));
     const notes = [
-      older.length && `The server takes ${counted(history.length, "item")}, so only the newest shape the list. The other ${older.length.toLocaleString("en")} just count as seen.`,
+      older.length && `The server takes ${counted(history.length, "item")}, so only the newest shape the list.`,
+      older.length && `The other ${older.length.toLocaleString("en")} just count as seen.`,
       unknown.length && `The model does not know ${unknown.join(", ")}.`,
     ];
     showHistory(all.map((item) => itemRow(item, removeButton(item))), all.length, notes.filter(Boolean).join(" "));
@@ -314,7 +324,7 @@ function forItem() {
     const about = { allow: [item], k: upTo(VALUES_SHOWN) };
     const [, { attributes }] = await Promise.all([call("v1/items", about, signal), call("v1/attributes", about, signal)]);
     $("item-title").replaceChildren(name(item, titles.get(item)));
-    showValues("item-values", attributes.filter(({ values }) => values[0]?.value !== titles.get(item)), { areCounted: false });
+    showValues("item-values", attributes.filter(({ values }) => values[0]?.value !== titles.get(item)), about);
   };
   const [by, title] = $("basket").checked ? ["basket", "Bought together with it"] : [null, "Items similar to it"];
   return { route: "v1/similar", who: { item }, options: { by }, title, showBeside };
