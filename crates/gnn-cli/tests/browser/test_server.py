@@ -87,8 +87,11 @@ def films(gnn: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 @pytest.fixture(params=[1200, 390], ids=["wide", "phone"])
-def width(request: pytest.FixtureRequest, page: Page) -> Iterator[int]:
-    """Runs a test on a wide screen and on a phone's, which the page must fit in the end."""
+def width(request: pytest.FixtureRequest, page: Page, serve: Serve) -> Iterator[int]:
+    """Runs a test on a wide screen and on a phone's, which the page must fit in the end.
+
+    It asks for `serve` so that it ends before that closes the page.
+    """
     page.set_viewport_size({"width": request.param, "height": 800})
     yield request.param
     assert page.evaluate("document.documentElement.scrollWidth") <= request.param
