@@ -87,8 +87,11 @@ def films(gnn: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 
 @pytest.fixture(params=[1200, 390], ids=["wide", "phone"])
-def width(request: pytest.FixtureRequest, page: Page) -> Iterator[int]:
-    """Runs a test on a wide screen and on a phone's, which the page must fit in the end."""
+def width(request: pytest.FixtureRequest, page: Page, serve: Serve) -> Iterator[int]:
+    """Runs a test on a wide screen and on a phone's, which the page must fit in the end.
+
+    It asks for `serve` so that it ends before that closes the page.
+    """
     page.set_viewport_size({"width": request.param, "height": 800})
     yield request.param
     assert page.evaluate("document.documentElement.scrollWidth") <= request.param
@@ -288,6 +291,9 @@ def test_similar_items_attributes_and_shaping_are_those_of_the_commands(
     page.screenshot(path=screenshots / f"server-similar-{width}.png", full_page=True)
     page.get_by_label("Find a value").fill("napo")
     expect(chips).to_have_text(["Napoleon Dynamite (2004) 1"])
+    page.get_by_label("Find a value").fill("star wars")
+    page.locator("#values").get_by_role("button", name="and 1 more").click()
+    expect(chips).to_have_text([f"{title} 1" for title in sorted(EPISODES)])
 
 
 @pytest.mark.usefixtures("width")
