@@ -13,10 +13,10 @@ use crate::session::Session;
 use crate::validation::Validation;
 use crate::{Error, Job};
 
-/// Ascending, with the start of a search in the middle.
-const STRENGTHS: [f64; 7] = [0.0, 0.05, 0.2, 0.5, 1.0, 2.0, 4.0];
+/// A search starts at the fifth.
+const STRENGTHS: [f64; 7] = [0.0, 0.03, 0.1, 0.25, 0.5, 1.0, 2.0];
 /// The strength on data that is too small to validate on.
-pub(crate) const CAUTIOUS: f64 = 0.2;
+pub(crate) const CAUTIOUS: f64 = 0.1;
 
 /// An item table, and how it is read.
 #[derive(Debug)]
@@ -98,11 +98,7 @@ impl Mixer {
         if settings.given().contains_key("content") {
             return Ok(settings);
         }
-        let at = |step: i32| {
-            STRENGTHS
-                .get((step + STRENGTHS.len() as i32 / 2) as usize)
-                .map(|&own| settings.clone().content(own))
-        };
+        let at = |step: i32| STRENGTHS.get((4 + step) as usize).map(|&own| settings.clone().content(own));
         let score =
             |step| at(step).map_or(Ok(0.0), |own| rows.score(&self.mixed(&own)?, &own, session.job.backend));
         Ok(at(climb(score)?).expect("no score is below 0"))

@@ -2,6 +2,7 @@
 
 mod backends;
 mod choosing;
+mod content;
 mod crashes;
 mod errors;
 mod feedback;

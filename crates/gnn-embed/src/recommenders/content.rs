@@ -20,7 +20,7 @@ const WHITENING: f64 = -0.3;
 const CONFIDENT: f64 = 0.3;
 /// At the strength 1, an item's content weighs as so many users, and a user's so many times as much as the user's embedding.
 const AS_USERS: f32 = 20.0;
-const FOR_USERS: f32 = 2.0;
+const FOR_USERS: f32 = 4.0;
 /// The steps of a softmax on a user's content: their number, rate, temperature and negatives.
 const DESCENT: (usize, f32, f32, usize) = (2, 0.8, 0.1, 1024);
 
@@ -30,6 +30,7 @@ pub struct ContentEmbeddings {
     pub map: ContentMap,
     trained: DotProduct,
     items: Vec<f32>,
+    biases: Vec<f32>,
     /// Empty if the users are to stay as they are.
     users: Vec<f32>,
     /// Each item's number of users, if it has content.
@@ -63,13 +64,17 @@ impl ContentEmbeddings {
         let mean = |of: &dyn Fn(usize) -> f32| {
             (rare.iter().map(|&item| f64::from(of(item))).sum::<f64>() / rare.len() as f64) as f32
         };
+        let mut biases = Vec::from_iter(examples.iter().map(|&item| trained.bias()[item as usize]));
+        centre(&mut biases, 1);
         let map = ContentMap {
+            bias_weights: ridge(&inputs, &biases, &vec![1.0; examples.len()])?,
             weights: Table::new(weights, features.columns(), width)?,
             length: mean(&|item| length(vectors.row(item))),
             bias: mean(&|item| trained.bias()[item]),
         };
         Ok(Some(Self {
             items: map.directions(features)?,
+            biases: map.biases(features)?,
             map,
             trained: trained.clone(),
             users: Vec::new(),
@@ -131,7 +136,7 @@ impl ContentEmbeddings {
             .bias()
             .iter()
             .enumerate()
-            .map(|(item, &own)| if is_new(item) { self.map.bias } else { own });
+            .map(|(item, &own)| if is_new(item) { self.biases[item] } else { own });
         DotProduct::new(users, Table::new(items, self.counts.len(), width)?, bias.collect())
     }
 }

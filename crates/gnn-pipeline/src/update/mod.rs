@@ -201,7 +201,7 @@ impl Update {
             (Instant::now(), old.settings().get("updates").and_then(Value::as_u64).unwrap_or(0));
         let (mut job, parts) = self.jobs(old)?;
         let stored = old.to_dataset();
-        let (data, removed_users) = self.data(stored.clone(), &parts, observer)?;
+        let (data, removed_users) = self.data(stored.clone(), old.user_table(), &parts, observer)?;
         let provenance = data.provenance();
         refuse_if(
             old.relations().is_empty() && !self.relations.is_empty(),
@@ -315,6 +315,7 @@ impl Update {
     fn data(
         &self,
         stored: Dataset,
+        attributes: Option<&ItemTable>,
         parts: &[(Job, f32)],
         observer: &mut dyn Observer,
     ) -> Result<(Dataset, usize), Error> {
@@ -337,8 +338,14 @@ impl Update {
                 data = data.followed_by(rows, Joining { counts_matter, ..self.joining })?;
             }
         }
-        let (found, unknown): (Vec<_>, Vec<_>) =
-            removed.iter().partition(|id| data.users().index(id).is_some());
+        let is_stored = |id: &&str| {
+            attributes
+                .map(ItemTable::ids)
+                .into_iter()
+                .chain([data.users()])
+                .any(|ids| ids.index(id).is_some())
+        };
+        let (found, unknown): (Vec<_>, Vec<_>) = removed.iter().partition(is_stored);
         let provenance = data.provenance();
         let unknown = Vec::from_iter(unknown.into_iter().filter(|id| !provenance.has_removed(id)));
         if let Some(first) = unknown.first() {

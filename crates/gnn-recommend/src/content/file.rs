@@ -27,8 +27,9 @@ impl ContentHeader {
         writer.list("content.idf", idf);
         writer.list("content.centre", centre);
         let write = |(at, map): (usize, &'a Option<ContentMap>)| {
-            let ContentMap { weights, length, bias } = map.as_ref()?;
+            let ContentMap { weights, length, bias, bias_weights } = map.as_ref()?;
             writer.table(format!("content.{at}.weights"), weights);
+            writer.list(format!("content.{at}.bias_weights"), &bias_weights[..]);
             Some(MapHeader { length: *length, bias: *bias })
         };
         Self { columns: columns.into(), maps: maps.iter().enumerate().map(write).collect() }
@@ -40,7 +41,13 @@ impl ContentHeader {
             Vectoriser::from_parts(self.columns, archive.list("content.terms")?.to_vec(), weights)?;
         let read = |(at, map): (usize, Option<MapHeader>)| {
             let Some(MapHeader { length, bias }) = map else { return Ok(None) };
-            Ok(Some(ContentMap { weights: archive.table(&format!("content.{at}.weights"))?, length, bias }))
+            let bias_weights = archive.list(&format!("content.{at}.bias_weights"))?.to_vec();
+            Ok(Some(ContentMap {
+                bias_weights,
+                weights: archive.table(&format!("content.{at}.weights"))?,
+                length,
+                bias,
+            }))
         };
         model.with_content(
             vectoriser,

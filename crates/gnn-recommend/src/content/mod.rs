@@ -11,15 +11,17 @@ use gnn_kernels::inner_product;
 use crate::error::require;
 use crate::{Error, Model, Table};
 
-/// A linear map from an item's features to its embedding.
+/// A linear map from an item's features to its embedding and its bias.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ContentMap {
     /// Features × the columns of an embedding.
     pub weights: Table,
     /// The length of a new item's embedding, if its content tells enough.
     pub length: f32,
-    /// A new item's bias.
+    /// A new item's usual bias.
     pub bias: f32,
+    /// What each feature adds to that.
+    pub bias_weights: Vec<f32>,
 }
 
 impl ContentMap {
@@ -31,6 +33,11 @@ impl ContentMap {
             row.iter_mut().for_each(|value| *value /= length);
         }
         Ok(rows)
+    }
+
+    /// A new item's bias for each row of `features`.
+    pub fn biases(&self, features: &Csr) -> Result<Vec<f32>, Error> {
+        Ok(features.multiply(&self.bias_weights, 1)?.into_iter().map(|own| self.bias + own).collect())
     }
 }
 

@@ -103,8 +103,8 @@ impl ContentMap {
         for (&place, direction) in places.iter().zip(self.directions(features)?.chunks_exact(width)) {
             let row = &mut vectors[place as usize * width..][..width];
             row.iter_mut().zip(direction).for_each(|(to, value)| *to = self.length * value);
-            bias[place as usize] = self.bias;
         }
+        places.iter().zip(self.biases(features)?).for_each(|(&place, own)| bias[place as usize] = own);
         DotProduct::new(tables.user_vectors().clone(), Table::new(vectors, own.rows(), width)?, bias)
     }
 }
