@@ -98,7 +98,7 @@ impl ItemTable {
             Error::Invalid(format!(
                 "the item table has no column {}, only {}",
                 quoted(name),
-                listed(&self.columns)
+                if self.columns.is_empty() { "ids".into() } else { listed(&self.columns) }
             ))
         })
     }

@@ -58,7 +58,7 @@ impl Mixture {
             parts.truncate(count);
             scorers.truncate(count);
         }
-        let shares = shares_for(session.job, parts.len(), &cases);
+        let shares = shares_for(session, &parts, &cases);
         let settings = settings_of(&parts);
         let mut mixture = Self::weighed(parts, &shares);
         if session.job.kind.tries_ranker() && session.deadline.has_passed() {
@@ -103,7 +103,7 @@ impl Mixture {
         if session.job.kind.tries_ranker() {
             session.observer.note("auto: too few validation rows for a ranker, so this is a blend");
         }
-        let shares = shares_for(session.job, parts.len(), &cases);
+        let shares = shares_for(session, &parts, &cases);
         Ok(Self::weighed(parts, &shares))
     }
 
@@ -168,13 +168,16 @@ fn sequence_part(job: &Job, rows: &Validation) -> Result<Option<Job>, Error> {
 }
 
 /// The best for these cases, or equal ones for none.
-fn shares_for(job: &Job, parts: usize, cases: &[Case]) -> Vec<u32> {
+fn shares_for(session: &Session, parts: &[(Job, Plan)], cases: &[Case]) -> Vec<u32> {
     let shares = match cases {
-        [] => vec![1; parts],
-        _ => best_shares(parts, |shares| quality(cases, shares)),
+        [] => vec![1; parts.len()],
+        _ => best_shares(parts.len(), |shares| quality(cases, shares)),
     };
-    // A part that adds nothing to the sum may still tell the trees something, or what is similar, or the trend.
-    shares.into_iter().map(|share| share.max(job.kind.tries_ranker().into())).collect()
+    // A part that adds nothing to the sum may still tell the trees something, or what is similar, or the trend, or of new items.
+    let is_needed = |part: &Job| {
+        session.job.kind.tries_ranker() || (session.training_set.content.is_some() && part.takes_content())
+    };
+    shares.into_iter().zip(parts).map(|(share, part)| share.max(is_needed(&part.0).into())).collect()
 }
 
 fn weights(shares: &[u32]) -> impl Iterator<Item = f32> {

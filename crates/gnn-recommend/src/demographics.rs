@@ -77,8 +77,13 @@ impl Groups {
 
 impl Model {
     /// Keeps the users' attributes, in place of any that it had. A user whom only these describe then gets a list that fits them.
+    /// The rows of users who were removed are left out.
     #[must_use]
-    pub fn with_user_table(self, table: ItemTable) -> Self {
+    pub fn with_user_table(self, mut table: ItemTable) -> Self {
+        let is_kept = |id: &str| !self.provenance.has_removed(id) || self.users.index(id).is_some();
+        if !table.ids().iter().all(is_kept) {
+            table = table.select(table.columns(), is_kept);
+        }
         Self { demographics: Some(Demographics { table, groups: LazyCache::default() }.into()), ..self }
     }
 
@@ -117,7 +122,9 @@ impl Model {
             Some(groups) => groups,
             None => groups.keep(Groups::new(table, &self.users, self.seen())?),
         };
-        Ok((groups, groups.vectoriser.describe(table, [table.ids().id(row)].into_iter())?.1))
+        let mut user = IdMap::new();
+        user.push_stored(table.ids().id(row))?;
+        Ok((groups, groups.vectoriser.transform(table, &user)))
     }
 }
 

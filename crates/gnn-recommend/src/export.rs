@@ -22,7 +22,7 @@ impl Model {
     }
 
     fn exported(&self, with_bias: bool) -> Result<&DotProduct, Error> {
-        let tables = self.scorer.dominant_part().tables().filter(|tables| tables.has_vectors());
+        let tables = self.dominant_part().tables().filter(|tables| tables.has_vectors());
         let tables = tables.ok_or_else(|| Error::NoVectors(self.name.clone()))?;
         require(!with_bias || self.vectors().is_some(), &self.no_products("a column for the bias"))?;
         Ok(tables)

@@ -53,16 +53,24 @@ impl Model {
         Ok(best_items(&popular, None, &[User(0)], k, &filter.excluded(self.items.len())).concat())
     }
 
-    /// The scores of the model `popular`, with the rows weighted as this model's are, unless it follows a trend.
+    /// The scores of the model `popular`, with the rows weighted as this model's are, unless it follows a trend. Items that it knows
+    /// only by their content come last, by their biases.
     pub(crate) fn popular(&self) -> Result<&DotProduct, Error> {
-        if let Some(TrendScorer(trend)) = self.scorer.parts().into_iter().find_map(|part| part.0.downcast()) {
-            return Ok(trend);
-        }
         if let Some(popular) = self.popular.get() {
             return Ok(popular);
         }
-        let [_, totals] =
-            Csr::on(self.seen(), self.trained().weightings()[0].weights(&self.interactions)).sums();
+        let mut totals = match self.scorer.parts().into_iter().find_map(|part| part.0.downcast()) {
+            Some(TrendScorer(trend)) => trend.bias().to_vec(),
+            None => {
+                let [_, totals] =
+                    Csr::on(self.seen(), self.trained().weightings()[0].weights(&self.interactions)).sums();
+                totals
+            }
+        };
+        if let Some(tables) = self.content.as_ref().and_then(|_| self.dominant_part().tables()) {
+            let untouched = totals.iter_mut().zip(tables.bias()).filter(|item| *item.0 <= 0.0);
+            untouched.for_each(|(total, bias)| *total = -(-bias).exp());
+        }
         Ok(self.popular.keep(DotProduct::of_totals(0, &totals)?))
     }
 }

@@ -6,7 +6,7 @@ use gnn_kernels::normalise_rows;
 
 use crate::error::require_id;
 use crate::ranking::{best_items, best_of};
-use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table};
+use crate::{DotProduct, Error, Filter, List, Model, Recommender, Scorer, Table};
 
 /// Added to the other item's orders, so that one chance meeting with a rare item does not lead the list.
 const SHRINK: f32 = 10.0;
@@ -30,7 +30,7 @@ impl Model {
         k: usize,
         filter: &Filter,
     ) -> Result<Vec<List>, Error> {
-        if let Some(weights) = self.scorer.dominant_part().neighbours() {
+        if let Some(weights) = self.dominant_part().neighbours() {
             let list = |&item: &Item| {
                 let is_listed = self.others_of(item, filter)?;
                 Ok(best_of(weights.row_entries(item.index()).filter(|entry| is_listed(entry.0)), k))
@@ -102,7 +102,7 @@ impl Model {
         if let Some(alike) = self.alike[side].get() {
             return Ok(alike);
         }
-        let tables = self.scorer.dominant_part().tables();
+        let tables = self.dominant_part().tables();
         let vectors = tables.map(|tables| [tables.user_vectors(), tables.item_vectors()][side]);
         let vectors = vectors.filter(|vectors| vectors.width() > 0);
         let mut vectors = vectors.ok_or_else(|| Error::NoVectors(self.name.clone()))?.clone();
@@ -122,8 +122,23 @@ impl Model {
         Ok(self.alike[side].keep(DotProduct::new(vectors.clone(), vectors, bias)?))
     }
 
+    /// The part that tells what is similar: of a blend, the weightiest that knows new items, or else that has vectors.
+    pub(crate) fn dominant_part(&self) -> &Scorer {
+        let fitness = |at: usize, part: &Scorer| {
+            (self.content_map(at).is_some(), part.tables().is_some_and(DotProduct::has_vectors))
+        };
+        let parts = self
+            .scorer
+            .parts()
+            .into_iter()
+            .enumerate()
+            .map(|(at, (part, weight))| (fitness(at, part), weight, part));
+        let best = parts.rev().max_by(|one, other| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)));
+        best.expect("a blend has a part").2
+    }
+
     fn is_by_distance(&self) -> bool {
-        self.scorer.dominant_part().ranks_by_distance()
+        self.dominant_part().ranks_by_distance()
     }
 }
 

@@ -8,7 +8,7 @@ use gnn_recommend::Model;
 
 use super::info;
 use crate::console::counted;
-use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, source, sources};
+use crate::flags::{Common, Items, Reading, RelationFiles, Users, check_paths, source, sources};
 use crate::progress::Watcher;
 use crate::saving;
 
@@ -51,13 +51,16 @@ pub struct Update {
     #[command(flatten)]
     items: Items,
     #[command(flatten)]
+    users: Users,
+    #[command(flatten)]
     relations: RelationFiles,
 }
 
 impl Update {
     pub fn run(&self, common: &Common) -> Result<()> {
         let mut console = common.console();
-        let inputs = self.data.iter().chain(&self.remove_users).chain(self.items.paths());
+        let inputs =
+            self.data.iter().chain(&self.remove_users).chain(self.items.paths()).chain(self.users.path());
         check_paths(&Vec::from_iter(inputs.chain(self.relations.paths()).map(Some)), &[Some(&self.out)])?;
         Model::check_save(&self.out)?;
         // Held from before the model is read, so that no other writer's change is lost.
@@ -80,7 +83,7 @@ impl Update {
         if let Some(table) = self.items.read(&old, None, console)? {
             update = update.catalogue(table);
         }
-        if let Some(table) = self.items.read_users(&old, console)? {
+        if let Some(table) = self.users.read(&old, console)? {
             update = update.users(table);
         }
         if !self.data.is_empty() {

@@ -8,7 +8,7 @@ use gnn_data::{Condition, Encoding, read_ids};
 use gnn_recommend::{ListOptions, Model};
 use gnn_serve::Server;
 
-use super::{Items, Shaping, source};
+use super::{Items, Shaping, Users, source};
 use crate::UsageError;
 use crate::console::Console;
 
@@ -28,11 +28,19 @@ pub struct Filters {
     shaping: Shaping,
     #[command(flatten)]
     items: Items,
+    #[command(flatten)]
+    users: Users,
 }
 
 impl Filters {
     pub fn paths(&self) -> Vec<Option<&PathBuf>> {
-        self.allow.iter().chain(&self.deny).chain(self.items.paths()).map(Some).collect()
+        self.allow
+            .iter()
+            .chain(&self.deny)
+            .chain(self.items.paths())
+            .chain(self.users.path())
+            .map(Some)
+            .collect()
     }
 
     pub fn are_given(&self) -> bool {
@@ -41,7 +49,7 @@ impl Filters {
 
     /// Makes these hold for every list of a server, which reads the files itself.
     pub fn pass_to(&self, server: Server, encoding: Option<Encoding>) -> Server {
-        let server = self.items.pass_to(server);
+        let server = self.users.pass_to(self.items.pass_to(server));
         let server = super::sources::DATA_FOLDER.get().cloned().into_iter().fold(server, Server::data_folder);
         let server = self.allow.iter().fold(server, |server, path| server.allow(path, encoding));
         let server = self.deny.iter().fold(server, |server, path| server.deny(path, encoding));
@@ -56,6 +64,7 @@ impl Filters {
         console: Console,
     ) -> Result<(Model, ListOptions)> {
         let model = self.items.lay_over(model, console)?;
+        let model = self.users.read(&model, console)?.into_iter().fold(model, Model::with_user_table);
         if !self.conditions.is_empty() && model.catalogue().is_none() {
             let why = "--where needs the items' attributes; give them with --items FILE";
             return Err(UsageError(why.into()).into());

@@ -27,6 +27,11 @@ pub struct Items {
     /// Embeddings of the items that were made elsewhere, as further content
     #[arg(long, value_name = "FILE")]
     item_vectors: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Items and relations")]
+pub struct Users {
     /// A table of the users' attributes, by which a new user gets a first list; a saved model keeps it too
     #[arg(long, value_name = "FILE")]
     users: Option<PathBuf>,
@@ -45,15 +50,11 @@ fn options(columns: &Option<String>, encoding: Option<Encoding>) -> ItemOptions 
 
 impl Items {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.items.iter().chain(&self.item_vectors).chain(&self.users)
+        self.items.iter().chain(&self.item_vectors)
     }
 
     fn options(&self) -> ItemOptions {
         options(&self.items_columns, self.items_encoding)
-    }
-
-    fn user_options(&self) -> ItemOptions {
-        options(&self.users_columns, self.users_encoding)
     }
 
     pub fn add_to(&self, mut inputs: Inputs) -> Result<Inputs> {
@@ -63,26 +64,19 @@ impl Items {
         if let Some(path) = &self.item_vectors {
             inputs = inputs.item_vectors(source(path)?);
         }
-        if let Some(path) = &self.users {
-            inputs = inputs.users(source(path)?).user_options(self.user_options());
-        }
         Ok(inputs)
     }
 
     /// A server reads the files itself.
     pub fn pass_to(&self, server: Server) -> Server {
         let server = self.items.iter().fold(server, |server, path| server.catalogue(path, self.options()));
-        let server = self.item_vectors.iter().fold(server, Server::item_vectors);
-        self.users.iter().fold(server, |server, path| server.users(path, self.user_options()))
+        self.item_vectors.iter().fold(server, Server::item_vectors)
     }
 
-    /// The model with the tables that are given laid over its own.
+    /// The model with this table, if one is given, laid over its own.
     pub fn lay_over(&self, model: Model, console: Console) -> Result<Model> {
-        let (items, users) =
-            (self.read(&model, Some(model.items()), console)?, self.read_users(&model, console)?);
-        Ok(items
-            .into_iter()
-            .try_fold(users.into_iter().fold(model, Model::with_user_table), Model::with_fresh_items)?)
+        let fresh = self.read(&model, Some(model.items()), console)?;
+        Ok(fresh.into_iter().try_fold(model, Model::with_fresh_items)?)
     }
 
     /// The items' table with their vectors, for a saved model.
@@ -100,12 +94,32 @@ impl Items {
         let vectors = read_item_vectors(&source(path)?, model.items(), Some(model), &mut console)?;
         Ok(Some(table.unwrap_or_default().with_vectors(vectors)))
     }
+}
 
-    pub fn read_users(&self, model: &Model, mut console: Console) -> Result<Option<ItemTable>> {
+impl Users {
+    pub fn path(&self) -> Option<&PathBuf> {
+        self.users.as_ref()
+    }
+
+    fn options(&self) -> ItemOptions {
+        options(&self.users_columns, self.users_encoding)
+    }
+
+    pub fn add_to(&self, inputs: Inputs) -> Result<Inputs> {
+        let Some(path) = &self.users else { return Ok(inputs) };
+        Ok(inputs.users(source(path)?).user_options(self.options()))
+    }
+
+    pub fn pass_to(&self, server: Server) -> Server {
+        self.users.iter().fold(server, |server, path| server.users(path, self.options()))
+    }
+
+    /// This table, if one is given, laid over the model's.
+    pub fn read(&self, model: &Model, mut console: Console) -> Result<Option<ItemTable>> {
         let Some(path) = &self.users else { return Ok(None) };
         Ok(Some(read_users(
             &source(path)?,
-            &self.user_options(),
+            &self.options(),
             model.users(),
             model.user_table(),
             &mut console,

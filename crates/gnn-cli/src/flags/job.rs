@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use gnn_data::{Shares, SplitMethod};
 use gnn_pipeline::{Inputs, Job, ModelKind};
 
-use super::items::Items;
+use super::items::{Items, Users};
 use super::relations::Relations;
 use super::{Common, EvalArgs, Reading, SettingFlags, check_paths, source, sources};
 use crate::UsageError;
@@ -39,6 +39,8 @@ pub struct JobInput {
     reading: Reading,
     #[command(flatten)]
     items: Items,
+    #[command(flatten)]
+    users: Users,
     #[command(flatten)]
     relations: Relations,
 }
@@ -137,7 +139,8 @@ impl JobInput {
     /// The files for these jobs. Refuses outputs that would replace one of them.
     pub fn inputs(&self, jobs: &[Job], outputs: &[Option<&PathBuf>]) -> Result<Inputs> {
         let HoldingOut { test, valid, .. } = &self.holding_out;
-        let tables = self.data.iter().chain(test).chain(valid).chain(self.items.paths());
+        let tables =
+            self.data.iter().chain(test).chain(valid).chain(self.items.paths()).chain(self.users.path());
         check_paths(&Vec::from_iter(tables.chain(self.relations.files.paths()).map(Some)), outputs)?;
 
         let mut inputs = Inputs::new(sources(&self.data)?).options(self.reading.options()?);
@@ -147,7 +150,7 @@ impl JobInput {
         if let Some(path) = test {
             inputs = inputs.test(source(path)?);
         }
-        let inputs = self.relations.add_to(self.items.add_to(inputs)?)?;
+        let inputs = self.relations.add_to(self.users.add_to(self.items.add_to(inputs)?)?)?;
         inputs.check(jobs)?;
         Ok(inputs)
     }

@@ -23,7 +23,7 @@ use gnn_pipeline::{Adapter, Backend, Job};
 
 pub use filters::Filters;
 pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options};
-pub use items::Items;
+pub use items::{Items, Users};
 pub use job::{JobInput, Repeats, models_help};
 pub use judging::EvalArgs;
 pub use lists::ListOutput;

@@ -38,7 +38,10 @@ fn shop() -> Folder {
         "new-vectors.csv",
         &Vec::from_iter((0..4).map(|topic| format!("{topic}-new,{}", vector(topic)))).join(";"),
     );
-    folder.write("fresh.csv", "item,title;0-new,GREEN Tea;1-new,кофе;2-new,茶杯;3-new,socks of wool;odd,xyz");
+    folder.write(
+        "fresh.csv",
+        "item,title,price;0-new,GREEN Tea,;1-new,кофе,;2-new,茶杯,;3-new,socks of wool,;odd,xyz,3",
+    );
     folder.write("new.txt", "0-new;1-new;2-new;3-new");
     let users = (0..240).map(|user| format!("u{user},Ann {user},city{}", user % 4));
     folder.write("users.csv", &format!("user,name,city;{};zoe-7,Bob,city2", Vec::from_iter(users).join(";")));
@@ -63,6 +66,7 @@ fn a_new_item_is_listed_by_its_title_in_any_script_with_no_training() {
         "rows.csv --model mf --loss bpr --lr 0.02",
         "timed.csv --model auto",
         "timed.csv --model sasrec",
+        "rows.csv --model blend --parts mf,gfcf,als,itemknn",
     ] {
         let (_, notes) = folder.run(&format!("train {model} --items items.csv --out m.gnn"));
         assert!(notes.contains("title as text, price as numbers; left out: asin (codes)"), "{notes}");
@@ -91,6 +95,11 @@ fn fresh_items_leave_the_other_scores_as_they_were_and_join_the_index() {
     folder.text("train rows.csv --items items.csv --approximate --out m.gnn");
     let lists = |flags: &str| folder.text(&format!("recommend m.gnn --all {flags}"));
     assert_eq!(lists("--items fresh.csv --deny new.txt"), lists(""));
+    let for_anyone = folder.column(
+        "recommend m.gnn --items fresh.csv --user x --fallback popular -k 5 --new-share 1 --new-below 1",
+        2,
+    );
+    assert_eq!(for_anyone.iter().filter(|item| item.ends_with("-new")).count(), 4, "{for_anyone:?}");
     folder.text("update m.gnn --items fresh.csv --out m.gnn");
     assert!(folder.column("recommend m.gnn --approximate --user u1 -k 23", 2).contains(&"1-new".into()));
 }
@@ -155,4 +164,5 @@ fn a_user_without_rows_gets_what_users_with_the_same_attributes_like() {
         folder.text("update m.gnn --users users.csv --remove-user zoe-7 u239 --out m.gnn");
         assert!(!holds("zoe-7") && !holds("u239"));
     }
+    folder.refuses("recommend m.gnn --user zoe-7 --users users.csv", 1, &["zoe-7"]);
 }

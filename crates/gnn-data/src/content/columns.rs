@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::text::words;
+use super::text::{MOST_CHARACTERS, words};
 use crate::ItemTable;
 use crate::read::{is_code_name, seconds_of, title_column};
 use crate::table::{NumberFormat, is_missing};
@@ -17,6 +17,8 @@ const SAMPLE: usize = 5000;
 /// A longer value is a sentence, and no category.
 const LONGEST_CATEGORY: usize = 8;
 
+/// Each start of a path is a term, so their size grows with the square of its levels.
+const DEEPEST_PATH: usize = 12;
 /// In a text of up to so many words, such as a title, their order counts too.
 const LONGEST_TITLE: usize = 40;
 /// Words that begin with the same so many letters are alike, which needs no stemmer for each language.
@@ -66,8 +68,10 @@ impl ContentColumn {
             cell.bytes().all(|byte| byte.is_ascii_graphic())
                 && cell.contains(|sign: char| sign.is_ascii_digit() || sign == '/' || sign == '@')
         };
+        // The `>` of markup is no path.
         let is_short = |cell: &str| {
-            cell.split(['|', '>']).all(|level| level.split_whitespace().count() <= LONGEST_CATEGORY)
+            !(cell.contains("</") || cell.contains("<br"))
+                && cell.split(['|', '>']).all(|level| level.split_whitespace().count() <= LONGEST_CATEGORY)
         };
         let has_numbers = mostly(&|cell| number(cell).is_some());
         let has_codes = has_code_name || if has_numbers { mostly(&is_digits) } else { mostly(&is_token) };
@@ -93,25 +97,44 @@ impl ContentColumn {
         Ok(Self { name, kind })
     }
 
+    /// Free text about a person is mostly names, addresses and notes. Common names repeat, and so pass for categories.
     pub(super) fn unless_personal(self) -> Result<Self, &'static str> {
-        let name = self.name.to_lowercase();
-        let is_personal =
-            ["name", "mail", "phone", "address", "street", "password"].iter().any(|word| name.contains(word));
+        let name = String::from_iter(self.name.to_lowercase().matches(char::is_alphabetic));
+        let names = [
+            "", "first", "middle", "last", "given", "family", "sur", "fore", "full", "nick", "user",
+            "customer",
+        ];
+        let is_personal = self.kind == Kind::Text
+            || names.contains(&name.strip_suffix("name").unwrap_or(&name))
+            || ["mail", "phone", "addr", "street", "password"].iter().any(|word| name.contains(word));
         if is_personal { Err("personal") } else { Ok(self) }
+    }
+
+    /// Whether a cell tells what a thing is. A count or a yes, as in a file of stock, does not.
+    pub(super) fn identifies(&self, cell: &str) -> bool {
+        let is_answer =
+            ["true", "false", "yes", "no", "y", "n"].iter().any(|word| cell.eq_ignore_ascii_case(word));
+        match self.kind {
+            Kind::Text => true,
+            Kind::Categories => is_code_name(&self.name) || !(is_answer || number(cell).is_some()),
+            Kind::Numbers(_) => false,
+        }
     }
 
     /// All columns share their words. The weights were chosen on held-out items of three public sets.
     pub(super) fn terms(&self, cell: &str) -> Vec<Terms> {
-        let name = &self.name;
+        let name = self.name.to_lowercase();
         match &self.kind {
             _ if is_missing(cell) => Vec::new(),
             Kind::Text => text_terms(words(cell)),
             Kind::Categories => {
-                let mut terms = Vec::new();
+                let (cell, mut terms) = (&cell[..cell.floor_char_boundary(MOST_CHARACTERS)], Vec::new());
                 for path in cell.to_lowercase().split('|') {
                     let mut term = format!("{name}=");
-                    for level in path.split('>').map(str::trim).filter(|level| !level.is_empty()) {
-                        term.extend([">", level]);
+                    for level in
+                        path.split('>').map(str::trim).filter(|level| !level.is_empty()).take(DEEPEST_PATH)
+                    {
+                        term.extend(level.split_whitespace().flat_map(|word| [word, " "]).chain([">"]));
                         terms.push(term.clone());
                     }
                 }

@@ -42,7 +42,7 @@ impl Vectoriser {
         Ok(Self::of_columns(table, positions, |at| ContentColumn::of(table, at, chosen.is_some())))
     }
 
-    /// The same for a table of users, without the columns that tell one person from another, such as names and addresses.
+    /// The same for a table of users, without the columns that tell one person from another, such as names, addresses and all other text.
     pub fn of_groups(table: &ItemTable) -> Self {
         Self::of_columns(table, 0..table.columns().len(), |at| {
             ContentColumn::of(table, at, false)?.unless_personal()
@@ -123,19 +123,27 @@ impl Vectoriser {
         Csr::from_rows(self.features(), rows.into_iter().map(Vec::into_iter))
     }
 
-    /// Those of `ids` about which the table says anything known, each once, with their features.
+    /// Those of `ids` for which the table has a vector, or any known word or category, each once and with their features.
     pub fn describe<'a>(
         &self,
         table: &ItemTable,
         ids: impl Iterator<Item = &'a str>,
     ) -> Result<(IdMap, Csr), Error> {
-        let (mut all, mut described) = (IdMap::new(), IdMap::new());
-        ids.into_iter().try_for_each(|id| all.intern(id).map(drop))?;
-        let features = self.transform(table, &all);
-        let rows =
-            Vec::from_iter((0..all.len() as u32).filter(|&row| !features.row(row as usize).is_empty()));
-        rows.iter().try_for_each(|&row| described.intern(all.id(row)).map(drop))?;
-        Ok((described, features.select_rows(&rows).expect("the rows are its own")))
+        let positions = self.positions(table);
+        let has_terms = |row: u32| {
+            let telling =
+                positions.iter().copied().filter(|&(column, at)| column.identifies(table.value(row, at)));
+            !self.weighted_terms(table, &Vec::from_iter(telling), row).is_empty()
+        };
+        let is_described = |id: &&str| {
+            table.ids().index(id).is_some_and(has_terms) || self.centred_vector(table, id).is_some()
+        };
+        let mut described = IdMap::new();
+        for id in Vec::from_iter(ids).into_par_iter().filter(is_described).collect::<Vec<_>>() {
+            described.intern(id)?;
+        }
+        let features = self.transform(table, &described);
+        Ok((described, features))
     }
 
     fn count_terms(&mut self, table: &ItemTable) {

@@ -4,12 +4,13 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// The rest of a longer text is left out, which bounds the cost of an item.
-const MOST_CHARACTERS: usize = 20_000;
+pub(super) const MOST_CHARACTERS: usize = 20_000;
 
 /// In lower case, without accents or markup. Where a script has no blanks, each two adjacent characters count as a word too.
 pub(super) fn words(text: &str) -> Vec<String> {
     let plain = without_tags(text);
-    let is_accent = |letter: &char| ('\u{300}'..='\u{36f}').contains(letter);
+    // With the vowel marks of Hebrew and Arabic, which most writers leave out.
+    let is_accent = |letter: &char| matches!(letter, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{64b}'..='\u{65f}');
     let letters = html_escape::decode_html_entities(&plain);
     let letters = letters.nfkd().filter(|letter| !is_accent(letter)).take(MOST_CHARACTERS);
     let text = String::from_iter(letters.flat_map(char::to_lowercase));
@@ -56,6 +57,7 @@ mod tests {
         );
         assert_eq!(words("绿茶杯 Кофе"), ["绿", "绿茶", "茶", "茶杯", "杯", "кофе"]);
         assert_eq!(words(&"ab ".repeat(100_000)).len(), MOST_CHARACTERS.div_ceil(3));
+        assert_eq!(words("قَهْوَة"), words("قهوة"));
         assert!(words(" <> ").is_empty());
     }
 }

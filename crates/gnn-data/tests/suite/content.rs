@@ -37,12 +37,36 @@ fn each_column_is_understood_by_its_cells() {
 }
 
 #[test]
+fn markup_is_text_and_a_long_path_has_few_terms() {
+    let row = |at| {
+        format!(
+            "i{at},<ul><li>size {}</li></ul>,{}\n",
+            at % 2,
+            "a>".repeat(if at == 0 { 500_000 } else { 2 })
+        )
+    };
+    let table = table(&format!("item,specs,path\n{}", String::from_iter((0..6).map(row))));
+    let vectoriser = Vectoriser::fit(&table, None).unwrap();
+    assert_eq!(vectoriser.to_string(), "specs as text, path as categories");
+    assert!(vectoriser.features() < 30);
+}
+
+#[test]
+fn users_keep_only_what_sorts_them_into_groups() {
+    let row = |at| format!("u{at},Ann{},DE89 3704 {at},{at} High St,Town {},{}\n", at % 2, at % 2, 20 + at);
+    let table = table(&format!("id,first,iban,home,city_name,age\n{}", String::from_iter((0..20).map(row))));
+    assert_eq!(Vectoriser::of_groups(&table).columns(), ["city_name", "age"]);
+}
+
+#[test]
 fn paths_have_their_worked_tf_idf_cosine() {
     let table = table("item,path\na,x>y\nb,x>z\nc,w>y\n");
     // Two rows of three have `x`, and one has each other start of a path.
     let [shared, own] = [2.0_f32, 1.0].map(|rows| (1.0 + (4.0 / (1.0 + rows)).ln()).powi(2));
     assert!((cosine(&table, 0, 1) - shared / (shared + own)).abs() < 1e-6);
     assert_eq!(cosine(&table, 0, 2), 0.0);
+    let spaced = self::table("item,path\na,x y>z\nb,X\u{a0} Y > z\nc,w>z\n");
+    assert!(cosine(&spaced, 0, 1) > 0.9999);
 }
 
 proptest! {

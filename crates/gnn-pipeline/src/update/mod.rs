@@ -4,7 +4,7 @@ mod warm;
 
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use gnn_data::{Dataset, IdMap, ItemTable, Joining, Overlap, Relation};
+use gnn_data::{Dataset, IdMap, ItemTable, Joining, Overlap, Relation, counted};
 use gnn_graph::Seed;
 use gnn_models::{Backend, Settings, Snapshot};
 use gnn_recommend::{Model, Ranker};
@@ -163,11 +163,20 @@ impl Update {
                 model.items().iter().filter(|id| model.item(id).is_ok() && old.item(id).is_err()).count();
             (model, Changes { model: old.name().into(), unchanged: true, new_items, ..Changes::default() })
         };
-        if let Some(table) = self.users.as_ref().or(old.user_table()) {
-            let provenance = model.to_dataset().provenance();
-            let is_kept = |id: &str| !provenance.has_removed(id) || model.users().index(id).is_some();
-            let table = table.select(table.columns(), is_kept);
-            model = model.with_user_table(table);
+        model =
+            self.users.as_ref().or(old.user_table()).cloned().into_iter().fold(model, Model::with_user_table);
+        let unknown =
+            self.catalogue.iter().flat_map(ItemTable::described).filter(|id| model.item(id).is_err()).count();
+        if unknown > 0 {
+            let why = if model.vectoriser().is_some() || !model.relations().is_empty() {
+                "it can make nothing of their content"
+            } else {
+                "it was not trained on content, which `items` does for lightgcn, sasrec and auto"
+            };
+            observer.note(&format!(
+                "the model cannot list {} of the table, since {why}",
+                counted(unknown, "item")
+            ));
         }
         changes.unchanged &=
             catalogue.as_ref() == old.catalogue() && model.user_table() == old.user_table() && !self.index;

@@ -65,6 +65,11 @@ impl Model {
         })
     }
 
+    /// That of the part at this position.
+    pub(crate) fn content_map(&self, part: usize) -> Option<&ContentMap> {
+        self.content.as_ref()?.maps[part].as_ref()
+    }
+
     /// How it reads the items' content, if it has learnt from that.
     pub fn vectoriser(&self) -> Option<&Vectoriser> {
         self.content.as_ref().map(|content| &content.vectoriser)

@@ -150,6 +150,12 @@ impl StoredScorer for GraphFilterScorer {
         Ok(Box::new(FilterFoldIn { scorer: self, degrees, factors }))
     }
 
+    fn grown(&self, items: usize) -> Option<Scorer> {
+        let low_pass = LowPass { tables: self.low_pass.tables.grown(items), ..self.low_pass };
+        let history = self.history.grown((self.users(), items));
+        Some(Self::new(history, self.coefficients.clone(), self.exponent, low_pass).ok()?.into())
+    }
+
     fn tables(&self) -> Option<&DotProduct> {
         Some(&self.low_pass.tables)
     }

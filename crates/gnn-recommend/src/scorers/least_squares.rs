@@ -6,7 +6,7 @@ use gnn_graph::algebra::{inner_product_table, solve_positive};
 use gnn_graph::{Csr, Dense, Item};
 use rayon::prelude::*;
 
-use super::{ScorerWriter, StoredScorer};
+use super::{Scorer, ScorerWriter, StoredScorer};
 use crate::fold_in::failed;
 use crate::{DotProduct, Error, FoldIn, FoldInContext, Histories, Recommender, Table};
 
@@ -42,6 +42,10 @@ impl StoredScorer for LeastSquaresScorer {
 
     fn tables(&self) -> Option<&DotProduct> {
         Some(&self.tables)
+    }
+
+    fn grown(&self, items: usize) -> Option<Scorer> {
+        Some(Self { tables: self.tables.grown(items), ..*self }.into())
     }
 }
 

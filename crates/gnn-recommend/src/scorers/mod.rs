@@ -149,15 +149,6 @@ impl Scorer {
             None => vec![(self, 1.0)],
         }
     }
-
-    /// The part that tells what is similar: of a blend, the weightiest that has vectors.
-    pub(crate) fn dominant_part(&self) -> &Self {
-        let has_vectors = |part: &Self| part.tables().is_some_and(DotProduct::has_vectors);
-        let best = self.parts().into_iter().rev().max_by(|one, other| {
-            has_vectors(one.0).cmp(&has_vectors(other.0)).then(one.1.total_cmp(&other.1))
-        });
-        best.expect("a blend has a part").0
-    }
 }
 
 fn has_pattern(history: &Csr, seen: &Pattern) -> bool {

@@ -13,7 +13,7 @@ pub(super) enum Likeness<'a> {
 
 impl<'a> Likeness<'a> {
     pub fn of(model: &'a Model) -> Self {
-        match model.scorer.dominant_part().tables().filter(|tables| tables.has_vectors()) {
+        match model.dominant_part().tables().filter(|tables| tables.has_vectors()) {
             Some(tables) => Self::Vectors(tables.item_vectors()),
             None => Self::Users(model.users_of_items()),
         }

@@ -67,6 +67,8 @@ pub struct Contents {
     pub items: Option<Arc<ItemTable>>,
     pub vectors: Option<Arc<Vectors>>,
     pub users: Option<Arc<ItemTable>>,
+    /// The model's own table of users, over which each state of that file is laid.
+    stored_users: Option<Arc<ItemTable>>,
     pub allow: Option<Arc<[String]>>,
     pub deny: Option<Arc<[String]>>,
     pub takes_histories: bool,
@@ -95,6 +97,7 @@ impl Contents {
         Ok(Self {
             newest_row: model.interactions().present(),
             written: written(&Role::Model, path).into_iter().collect(),
+            stored_users: model.user_table().cloned().map(Arc::new),
             model: model.into(),
             items: None,
             vectors: None,
@@ -154,7 +157,7 @@ impl Contents {
 
     fn with_users(self) -> Result<Self, Error> {
         let Some(fresh) = &self.users else { return Ok(self) };
-        let table = user_table(fresh, self.model.users(), self.model.user_table())?;
+        let table = user_table(fresh, self.model.users(), self.stored_users.as_deref())?;
         Ok(Self { model: Arc::unwrap_or_clone(self.model).with_user_table(table).into(), ..self })
     }
 }
