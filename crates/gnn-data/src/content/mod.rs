@@ -15,8 +15,8 @@ use crate::{Error, IdMap, ItemTable};
 
 /// The most frequent terms are kept, which bounds the size of a model.
 const MOST_TERMS: usize = 1 << 16;
-/// In a table of so many rows, a term that only one has is not worth its room.
-const MANY_ROWS: usize = 2000;
+/// In a table of so many rows, a term that only one has is left out, since it tells nothing of any other.
+const MANY_ROWS: usize = 50;
 
 /// Gives each row of a table a feature vector of length 1: the TF-IDF weights of its words, categories and ranges of numbers, and
 /// then any [vector](ItemTable::with_vectors) of its own. It displays as a line on what it makes of each column.
