@@ -14,7 +14,7 @@ use crate::validation::Validation;
 use crate::{Error, Job};
 
 /// A search starts at the fifth.
-const STRENGTHS: [f64; 7] = [0.0, 0.03, 0.1, 0.25, 0.5, 1.0, 2.0];
+const STRENGTHS: [f64; 6] = [0.0, 0.03, 0.1, 0.25, 0.5, 1.0];
 /// The strength on data that is too small to validate on.
 pub(crate) const CAUTIOUS: f64 = 0.1;
 

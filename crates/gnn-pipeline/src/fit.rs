@@ -153,17 +153,12 @@ impl Plan {
             }
             (_, Some(epochs), _) => (settings, None, Length::Epochs(epochs)),
             (_, None, Some(rows)) => {
-                let (mut settings, best) = search(session, settings, rows, fits)?;
-                if !session.stopped && (validated.is_some() || session.training_set.content.is_some()) {
+                let (settings, best) = search(session, settings, rows, fits)?;
+                if let Some(validated) = validated.filter(|_| !session.stopped) {
                     let scorer =
                         session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?;
                     let mixer = Mixer::new(session, &scorer, rows.train())?;
-                    if let Some(mixer) = &mixer {
-                        settings = mixer.choose(session, settings, rows)?;
-                    }
-                    if let Some(validated) = validated {
-                        validated.push(mixer.map_or(Ok(scorer), |mixer| mixer.mixed(&settings))?);
-                    }
+                    validated.push(mixer.map_or(Ok(scorer), |mixer| mixer.mixed(&settings))?);
                 }
                 (settings, Some(best), Length::Refit)
             }

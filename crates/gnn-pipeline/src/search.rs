@@ -1,10 +1,11 @@
-//! Chooses the temperature, the number of steps and the weight of popularity on validation rows.
+//! Chooses the temperature, the number of steps and the weights of content and popularity on validation rows.
 
 use std::time::Instant;
 
 use gnn_models::{Loss, Settings, Snapshot, Trainer};
 
 use crate::checkpoint::Checkpoint;
+use crate::content::Mixer;
 use crate::session::Session;
 use crate::validation::Validation;
 use crate::{Error, ValidationCurve};
@@ -120,9 +121,18 @@ pub(crate) fn search(
     let temperature = summit(&session.checkpoint.trials, temperature).filter(|_| is_brief).or(temperature);
     let mut chosen = temperature.into_iter().fold(settings.clone(), Settings::temperature);
     let goes_on = !session.stopped && !session.deadline.has_passed();
-    if let Some(start) = default("popularity").filter(|_| is_open("popularity") && goes_on) {
-        let trainer = session.trainer(BEST, &chosen, rows.train(), Some(&best))?;
-        let scorer = trainer.scorer()?;
+    let popularity = default("popularity").filter(|_| is_open("popularity") && goes_on);
+    if popularity.is_none() && (session.stopped || session.training_set.content.is_none()) {
+        return Ok((chosen, best));
+    }
+    let trainer = session.trainer(BEST, &chosen, rows.train(), Some(&best))?;
+    let mut scorer = trainer.scorer()?;
+    // Content comes first, since less popularity suits a model that has it.
+    if let Some(mixer) = Mixer::new(session, &scorer, rows.train())? {
+        chosen = mixer.choose(session, chosen, rows)?;
+        scorer = mixer.mixed(&chosen)?;
+    }
+    if let Some(start) = popularity {
         let at = |step: i32| (100.0 * (start + POPULARITY_STEP * f64::from(step))).round() / 100.0;
         let step = climb(|step| {
             rows.score(&trainer.with_popularity(&scorer, at(step))?, &chosen, session.job.backend)
