@@ -12,8 +12,8 @@ use toml::{Table, Value};
 
 use crate::{Cli, UsageError, argv};
 
-pub fn parse() -> Result<Cli> {
-    let mut call = argv::give_back(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+pub fn parse(call: Vec<OsString>) -> Result<Cli> {
+    let mut call = argv::give_back(call).unwrap_or_else(|error| error.exit());
     argv::refuse_files_among_ids(&call)?;
     // A required flag may stand in the file, so the first pass asks only what the command line has.
     let given = Cli::command().ignore_errors(true).try_get_matches_from(&call).unwrap_or_default();
@@ -25,17 +25,20 @@ pub fn parse() -> Result<Cli> {
     match Cli::command().try_get_matches_from(call) {
         Ok(matches) => Ok(Cli::from_arg_matches(&matches)?),
         Err(error) if error.use_stderr() => {
-            let message = error.to_string();
-            let problem: Vec<_> =
-                message.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
-            let problem = problem.join(" ").replacen("error: ", "", 1);
-            Err(UsageError(format!("{problem} (with the settings of {})", path.display())).into())
+            Err(UsageError(format!("{} (with the settings of {})", problem(&error), path.display())).into())
         }
         Err(help) => help.exit(),
     }
 }
 
-fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
+/// The error on one line, without its advice on usage.
+pub fn problem(error: &clap::Error) -> String {
+    let message = error.to_string();
+    let lines: Vec<_> = message.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
+    lines.join(" ").replacen("error: ", "", 1)
+}
+
+pub fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
     let mut root = Cli::command();
     root.build();
     let mut command = &root;

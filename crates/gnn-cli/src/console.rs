@@ -7,6 +7,7 @@ pub use gnn_data::{counted, one_line};
 use gnn_pipeline::Observer;
 use serde::Serialize;
 
+use crate::host::{self, Listener};
 use crate::spelling::with_flags;
 
 #[derive(Clone, Copy)]
@@ -17,14 +18,19 @@ pub struct Console {
 impl Console {
     /// What was read or done, unless `--quiet`.
     pub fn note(self, note: impl Display) {
-        if !self.quiet {
-            writeln!(stderr(), "{}", line(note)).ok();
+        match Listener::current() {
+            _ if self.quiet => {}
+            Some(mut host) => host.note(&note.to_string()),
+            None => drop(writeln!(stderr(), "{}", line(note))),
         }
     }
 
     /// Something that may make the result other than expected; `--quiet` does not hide it.
     pub fn warn(self, warning: impl Display) {
-        writeln!(stderr(), "warning: {}", line(warning)).ok();
+        match Listener::current() {
+            Some(mut host) => host.warn(&warning.to_string()),
+            None => drop(writeln!(stderr(), "warning: {}", line(warning))),
+        }
     }
 
     pub fn error(error: &anyhow::Error) {
@@ -36,6 +42,11 @@ impl Console {
     }
 
     pub fn print_json(self, object: &impl Serialize) -> anyhow::Result<()> {
+        if host::is_present() {
+            let facts = serde_json::to_value(object)?;
+            host::keep(|outcome| outcome.facts = facts);
+            return Ok(());
+        }
         Ok(self.print(serde_json::to_string(object)?)?)
     }
 }

@@ -7,6 +7,9 @@ use anyhow::Result;
 use gnn_data::{Cell, TableWriter};
 use serde_json::{Map, Value};
 
+use crate::console::Console;
+use crate::host::{self, Columns};
+
 pub struct Rows {
     sink: Sink,
     /// What `--json` prints when the rows go to a file.
@@ -15,6 +18,7 @@ pub struct Rows {
 
 enum Sink {
     Table(Box<TableWriter>),
+    Host(Columns),
     /// Streamed, because the rows may not fit in memory.
     Json {
         out: BufWriter<Stdout>,
@@ -29,6 +33,9 @@ impl Rows {
         let facts = facts.as_object().cloned().unwrap_or_default();
         let sink = match out {
             Some(path) => Sink::Table(TableWriter::to_file(path, header)?.into()),
+            None if host::is_present() => {
+                return Ok(Self { sink: Sink::Host(Columns::new(header)), facts: Some(facts) });
+            }
             None if !json => Sink::Table(TableWriter::to_stdout(header)?.into()),
             None => {
                 let mut out = BufWriter::new(stdout());
@@ -44,6 +51,7 @@ impl Rows {
     pub fn row(&mut self, cells: &[Cell]) -> Result<()> {
         let (out, keys, separator) = match &mut self.sink {
             Sink::Table(table) => return Ok(table.row(cells)?),
+            Sink::Host(columns) => return columns.row(cells),
             Sink::Json { out, keys, separator } => (out, keys, separator),
         };
         write!(out, "{}", std::mem::replace(separator, ","))?;
@@ -63,8 +71,9 @@ impl Rows {
     pub fn finish(self) -> Result<()> {
         match self.sink {
             Sink::Table(table) => table.finish()?,
+            Sink::Host(columns) => columns.finish()?,
             Sink::Json { mut out, .. } => writeln!(out, "]}}").and_then(|()| out.flush())?,
         }
-        Ok(self.facts.into_iter().try_for_each(|facts| writeln!(stdout(), "{}", Value::from(facts)))?)
+        self.facts.iter().try_for_each(|facts| Console { quiet: false }.print_json(facts))
     }
 }

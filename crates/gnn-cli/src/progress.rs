@@ -8,6 +8,7 @@ use gnn_pipeline::{Observer, Progress};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::console::Console;
+use crate::host::Listener;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static CATCH_INTERRUPTS: Once = Once::new();
@@ -32,13 +33,15 @@ pub struct Watcher {
     stage: String,
     started: Instant,
     catches_without_steps: bool,
+    host: Option<Listener>,
 }
 
 impl Watcher {
     pub fn start(console: Console) -> anyhow::Result<Self> {
-        let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        let host = Listener::current();
+        let bar = if console.quiet || host.is_some() { ProgressBar::hidden() } else { ProgressBar::no_length() };
         bar.set_style(ProgressStyle::with_template("{bar:24} {wide_msg}")?);
-        Ok(Self { bar, console, stage: String::new(), started: Instant::now(), catches_without_steps: false })
+        Ok(Self { bar, console, stage: String::new(), started: Instant::now(), catches_without_steps: false, host })
     }
 
     /// Lets Ctrl-C stop a job that takes no steps, and still has something to keep.
@@ -55,6 +58,9 @@ impl Watcher {
 
 impl Observer for Watcher {
     fn progress(&mut self, progress: &Progress) {
+        if let Some(host) = &mut self.host {
+            return host.progress(progress);
+        }
         let Progress { stage, steps, expected_steps, epochs, loss, .. } = *progress;
         CATCH_INTERRUPTS.call_once(|| catch_interrupts(self.console));
         if self.bar.is_hidden() {
@@ -88,7 +94,9 @@ impl Observer for Watcher {
     }
 
     fn should_stop(&mut self) -> bool {
-        if self.catches_without_steps {
+        if let Some(host) = &mut self.host {
+            return host.should_stop();
+        } else if self.catches_without_steps {
             CATCH_INTERRUPTS.call_once(|| catch_interrupts(self.console));
         }
         INTERRUPTED.load(Ordering::Relaxed)
@@ -102,20 +110,26 @@ impl Drop for Watcher {
 }
 
 /// A bar with the time left, for a job that knows its share done. It draws only on a terminal.
-pub struct ShareBar(ProgressBar);
+pub struct ShareBar(ProgressBar, Option<Listener>);
 
 impl ShareBar {
     const PARTS: u64 = 10_000;
 
     pub fn start(console: Console) -> anyhow::Result<Self> {
-        let bar = if console.quiet { ProgressBar::hidden() } else { ProgressBar::new(Self::PARTS) };
-        Ok(Self(bar.with_style(ProgressStyle::with_template("{bar:24} about {eta} left")?)))
+        let host = Listener::current();
+        let bar = if console.quiet || host.is_some() { ProgressBar::hidden() } else { ProgressBar::new(Self::PARTS) };
+        Ok(Self(bar.with_style(ProgressStyle::with_template("{bar:24} about {eta} left")?), host))
     }
 }
 
 impl Observer for ShareBar {
     fn progress(&mut self, progress: &Progress) {
         self.0.set_position((progress.share() * Self::PARTS as f64) as u64);
+        self.1.iter_mut().for_each(|host| host.progress(progress));
+    }
+
+    fn should_stop(&mut self) -> bool {
+        self.1.as_mut().is_some_and(Observer::should_stop)
     }
 }
 

@@ -8,6 +8,7 @@ use gnn_data::{AtomicFile, Existing, WriteLock};
 use gnn_recommend::archive::{check_save, keep_previous};
 
 use crate::console::Console;
+use crate::host;
 
 /// Waits for any other writer of the file, and says so.
 pub fn lock(path: &Path, console: Console) -> Result<WriteLock> {
@@ -32,6 +33,8 @@ pub fn save(
     console: Console,
     write: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
+    // A job without steps never asks whether to stop, and its host may have moved on.
+    let interrupted = interrupted || host::check_stop().is_err();
     let stays = || interrupted && Existing::is_at(path);
     // Asked again under the lock, since its holder may be making the file.
     let _lock = (!stays()).then(|| lock(path, console)).transpose()?;

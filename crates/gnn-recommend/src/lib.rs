@@ -49,6 +49,7 @@ mod side_file;
 mod similar;
 mod table;
 mod trained;
+mod without_users;
 
 pub use answer::{Lists, Notices, RankedList};
 pub use clock::Clock;

@@ -1,7 +1,7 @@
 //! A model's lists for its own users, or for new ones.
 
 use gnn_data::{Interactions, union};
-use gnn_graph::{Csr, Pattern, User};
+use gnn_graph::{Pattern, User};
 
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
@@ -54,8 +54,6 @@ impl Model {
         if let Some(popular) = self.popular.get() {
             return Ok(popular);
         }
-        let [_, totals] =
-            Csr::on(self.seen(), self.trained().weightings()[0].weights(&self.interactions)).sums();
-        Ok(self.popular.keep(DotProduct::of_totals(0, &totals)?))
+        Ok(self.popular.keep(DotProduct::of_totals(0, &self.item_totals())?))
     }
 }

@@ -8,7 +8,7 @@ use gnn_embed::{Dense, Embedded, Embedding, Method, Pooling};
 use gnn_pipeline::embedding_page;
 use serde_json::json;
 
-use crate::UsageError;
+use crate::{UsageError, host};
 use crate::console::{Console, counted};
 use crate::flags::{Common, GraphInput, MetaPath, check_paths, side_options, source};
 use crate::progress::ShareBar;
@@ -160,10 +160,15 @@ impl Embed {
         let Some(path) = &self.out else {
             // A reader may close the pipe early.
             common.write_report(page, &[], &warnings, false)?;
+            if host::is_present() {
+                host::keep(|outcome| outcome.vectors = Some(vectors));
+                return Ok(());
+            }
             return Ok(vectors.print()?);
         };
         vectors.write(path)?;
         console.note(format_args!("wrote {} to {}", counted(vectors.ids().len(), "vector"), path.display()));
+        host::keep(|outcome| outcome.vectors = Some(vectors));
         common.write_report(page, &[], &warnings, false)?;
         if common.json { console.print_json(&facts) } else { Ok(()) }
     }

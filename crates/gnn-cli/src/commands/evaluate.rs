@@ -9,7 +9,7 @@ use gnn_pipeline::{Group, Standings};
 use gnn_recommend::Model;
 use serde_json::json;
 
-use crate::flags::{Common, EvalArgs, Reading, check_paths, source};
+use crate::flags::{Common, EvalArgs, Reading, check_paths, open_model, source};
 use crate::tables;
 
 /// Measure a model on test rows: its lists, or without -k the errors of a model of ratings
@@ -51,7 +51,7 @@ impl Evaluate {
             &[self.per_user.as_ref()],
         )?;
         self.per_user.iter().try_for_each(|path| TableWriter::check_for(path, &["user", "held_out"]))?;
-        let model = Model::load(&self.model)?;
+        let model = open_model(&self.model, Model::load)?;
         let is_about_lists =
             self.judging.is_given() || self.repeat || self.every_prefix || self.histories.is_some();
         if model.rating_scale().is_some() && !is_about_lists {

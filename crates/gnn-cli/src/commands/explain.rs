@@ -5,7 +5,7 @@ use clap::{ArgGroup, Args};
 use gnn_recommend::{Explanation, HistoryExplanation, Model, Reasons, RelationPart, Side, Subject};
 
 use crate::console::{counted, one_line};
-use crate::flags::{Common, Items};
+use crate::flags::{Common, Items, open_model};
 use crate::tables::aligned;
 
 /// Show why a model gives a user and an item their score: by the user's history, or for disenhan by aspect and relation
@@ -35,7 +35,7 @@ pub struct Explain {
 impl Explain {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        let model = self.items.lay_over(Model::map(&self.model)?, console)?;
+        let model = self.items.lay_over(open_model(&self.model, Model::map)?, console)?;
         let subject =
             Subject::new(self.user.as_deref(), Some(&self.history[..]).filter(|items| !items.is_empty()));
         let explained = model.reasons(subject, &self.item, self.k)?;

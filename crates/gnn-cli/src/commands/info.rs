@@ -7,8 +7,8 @@ use gnn_pipeline::{describe_classifier, describe_data, describe_graph};
 use gnn_recommend::Model;
 use serde_json::{Value, json};
 
-use crate::UsageError;
-use crate::flags::{Common, GraphFlags, Reading, sources};
+use crate::{UsageError, host};
+use crate::flags::{Common, GraphFlags, Reading, open_model, sources};
 use crate::spelling::with_flags;
 use crate::tables::{aligned, plain};
 
@@ -32,7 +32,7 @@ impl Info {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
         let (first, source) = (&self.data[0], sources(&self.data)?);
-        let is_model = Model::is_model_file(first) || first.extension().is_some_and(|ending| ending == "gnn");
+        let is_model = host::model(first).is_some() || Model::is_model_file(first) || first.extension().is_some_and(|ending| ending == "gnn");
         let is_graph = self.graph || self.graph_flags.are_given() || source.is_graph();
         if (is_model || is_graph) && self.data.len() > 1 {
             return Err(UsageError("give one model or one graph at a time".into()).into());
@@ -48,7 +48,7 @@ impl Info {
             if self.reading.is_for_interactions() || self.reading.text.shape_a_table() {
                 console.warn("a model is no table, so the flags for reading one are ignored");
             }
-            Model::map(first)
+            open_model(first, Model::map)
                 .map(|model| describe_model(&model))
                 .or_else(|error| describe_classifier(first).ok_or(error))?
         } else {
@@ -72,7 +72,7 @@ fn describe_model(model: &Model) -> Value {
     json!({
         "model": model.name(),
         "users": model.known_users().count(),
-        "items": model.interactions().pattern().column_counts().iter().filter(|&&count| count > 0).count(),
+        "items": model.item_totals().iter().filter(|&&total| total > 0.0).count(),
         "interactions": model.interactions().len(),
         "duplicates": counts.iter().map(|&count| u64::from(count).saturating_sub(1)).sum::<u64>(),
         "orders": model.orders(),

@@ -7,7 +7,7 @@ use gnn_recommend::{Model, Prediction};
 use serde_json::json;
 
 use crate::console::counted;
-use crate::flags::{Common, Reading, check_paths, source};
+use crate::flags::{Common, Reading, check_paths, open_model, source};
 use crate::output::Rows;
 
 /// Give each pair of a user and an item its rating, or a ranking model's score
@@ -33,7 +33,7 @@ impl Predict {
             .iter()
             .try_for_each(|path| TableWriter::check_for(path, &["user", "item", "score", "unknown"]))?;
         let mut console = common.console();
-        let model = Model::load(&self.model)?;
+        let model = open_model(&self.model, Model::load)?;
         let pairs = self.reading.reader(&model)?.pairs(&source(&self.pairs)?, &mut console)?;
         let (predictions, is_rating) = (model.predict_pairs(&pairs), model.rating_scale().is_some());
         let unknown = predictions.iter().filter(|&prediction| unknown_side(prediction).is_some()).count();

@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::{ArgGroup, Args};
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use crate::UsageError;
 use crate::console::Console;
-use crate::flags::{Common, Filters, ListOutput, Reading, check_paths, source};
+use crate::flags::{Common, Filters, ListOutput, Reading, check_paths, open_model, source};
 
 const HEADER: [&str; 4] = ["user", "rank", "item", "score"];
 
@@ -67,10 +68,10 @@ impl Recommend {
         }
         // A long job must survive someone copying a new model over the file.
         let is_long = self.all || self.histories.is_some();
-        let model = if is_long { Model::load(&self.model)? } else { Model::map(&self.model)? };
+        let model = open_model(&self.model, if is_long { Model::load } else { Model::map })?;
         let (mut model, mut options) = self.filters.read(model, self.reading.text.encoding, console)?;
         if self.approximate && model.index_recall().is_none() {
-            model = build_index(model, common.seed(), &mut console)?;
+            model = build_index(Arc::unwrap_or_clone(model), common.seed(), &mut console)?.into();
             console.note(
                 "the index is for this call only; `gnn update MODEL --approximate --out MODEL` keeps one",
             );
@@ -96,7 +97,10 @@ impl Recommend {
 
     fn write(&self, model: &Model, request: &Request, common: &Common) -> Result<()> {
         let (batches, notices) = model.query_batches(request).map_err(|error| match error {
-            Error::UnknownUser(_) => anyhow!("{error}; --history alone describes a new user"),
+            Error::UnknownUser(_) => {
+                let advice = format!("{error}; --history alone describes a new user");
+                anyhow!(error).context(advice)
+            }
             _ => error.into(),
         })?;
         notices.warnings.iter().for_each(|warning| common.console().warn(warning));

@@ -9,7 +9,7 @@ use gnn_recommend::{Model, Query, Request};
 
 use crate::UsageError;
 use crate::flags::{
-    Common, Filters, GraphFlags, ListOutput, TextFlags, check_paths, find_nodes, read_vectors,
+    Common, Filters, GraphFlags, ListOutput, TextFlags, check_paths, find_nodes, open_model, read_vectors,
 };
 
 const HEADER: [&str; 4] = ["id", "rank", "similar", "score"];
@@ -140,7 +140,7 @@ impl Similar {
 
     fn of_items(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        let (model, options) = self.filters.read(Model::map(&self.file)?, self.text.encoding, console)?;
+        let (model, options) = self.filters.read(open_model(&self.file, Model::map)?, self.text.encoding, console)?;
         let query = if self.by.is_some() { Query::BoughtTogether } else { Query::SimilarItems };
         let lists = model.query(&Request::new(query(self.item.clone()), options).k(self.output.k()))?;
         lists.notices.warnings.iter().for_each(|warning| console.warn(warning));
@@ -150,7 +150,7 @@ impl Similar {
     }
 
     fn of_users(&self, common: &Common) -> Result<()> {
-        let model = Model::map(&self.file)?;
+        let model = open_model(&self.file, Model::map)?;
         let similar = |id: &String| model.similar_users(model.user(id.trim())?, self.output.k());
         let lists = self.user.iter().map(similar).collect::<Result<Vec<_>, _>>()?;
         let mut writer = self.output.open(HEADER, None, common.json)?;

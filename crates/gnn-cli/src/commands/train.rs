@@ -9,7 +9,7 @@ use gnn_recommend::Model;
 use super::{info, train_report};
 use crate::flags::{Common, EvalArgs, JobInput, Repeats, models_help};
 use crate::progress::Watcher;
-use crate::saving;
+use crate::{host, saving};
 
 /// Fit a recommender or a model of ratings, report its quality on held-out rows beside a baseline, and save it
 #[derive(Args)]
@@ -53,7 +53,8 @@ impl Train {
         let job =
             self.repeats.apply(self.input.job(model, common)?).resume(self.resume).newest(!self.no_newest);
         // A split that was asked for is only there to be measured, unless the model is saved.
-        let job = job.keep_tested(self.keep_tested || (self.input.has_split() && self.out.is_none()));
+        let is_saved = self.out.is_some() || host::is_present();
+        let job = job.keep_tested(self.keep_tested || (self.input.has_split() && !is_saved));
         let job = self.input.judged(job, &self.judging, common)?;
         let job = self.checkpoint.iter().fold(job, Job::checkpoint).index(self.approximate);
         let job = self.budget.into_iter().fold(job, Job::budget);
@@ -73,6 +74,7 @@ impl Train {
         let saved = self.out.as_deref().map(save).transpose()?;
         match &saved {
             Some(path) => console.note(format_args!("saved {}", path.display())),
+            None if is_saved => {}
             None => console.note("the model was not saved; --out FILE keeps it"),
         }
         let page = common.report().map(|_| job.page(report.data.source(), &model, &report));
@@ -90,6 +92,10 @@ impl Train {
             object["index"] = info::index(&model);
             object["backend"] = common.backend.to_string().into();
             object["adapter"] = serde_json::to_value(adapter)?;
+            host::keep(|outcome| {
+                outcome.model = Some(model);
+                outcome.page = Some(Box::new(move |model| job.page(report.data.source(), model, &report)));
+            });
             return console.print_json(&object);
         }
         Ok(console.print(train_report::text(&report, &model, &self.judging)?)?)

@@ -8,9 +8,9 @@ use gnn_recommend::Model;
 
 use super::info;
 use crate::console::counted;
-use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, source, sources};
+use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, open_model, source, sources};
 use crate::progress::Watcher;
-use crate::saving;
+use crate::{host, saving};
 
 /// Take new rows, users and items into a model without starting over, or remove users from it
 #[derive(Args)]
@@ -23,8 +23,8 @@ pub struct Update {
     /// The new interactions, or - for standard input
     data: Vec<PathBuf>,
     /// Save the result here; it may be MODEL itself, which stays whole unless all goes well
-    #[arg(long, value_name = "MODEL")]
-    out: PathBuf,
+    #[arg(long, value_name = "MODEL", required = true)]
+    out: Option<PathBuf>,
     /// Remove these users' ids, rows, orders, relations and vectors
     #[arg(long, value_name = "ID", num_args = 1.., allow_negative_numbers = true)]
     remove_user: Vec<String>,
@@ -58,11 +58,11 @@ impl Update {
     pub fn run(&self, common: &Common) -> Result<()> {
         let mut console = common.console();
         let inputs = self.data.iter().chain(&self.remove_users).chain(self.items.path());
-        check_paths(&Vec::from_iter(inputs.chain(self.relations.paths()).map(Some)), &[Some(&self.out)])?;
-        Model::check_save(&self.out)?;
+        check_paths(&Vec::from_iter(inputs.chain(self.relations.paths()).map(Some)), &[self.out.as_ref()])?;
+        self.out.as_ref().map(Model::check_save).transpose()?;
         // Held from before the model is read, so that no other writer's change is lost.
-        let _turn = saving::lock(&self.out, console)?;
-        let old = Model::load(&self.model)?;
+        let _turn = self.out.as_ref().map(|out| saving::lock(out, console)).transpose()?;
+        let old = open_model(&self.model, Model::load)?;
 
         let mut update = Revision::default()
             .seed(common.seed())
@@ -89,11 +89,15 @@ impl Update {
         }
         let (model, changes) =
             update.remove_users(&self.remove_user).run(&old, &mut Watcher::start(console)?)?;
-        model.save(&self.out)?;
-        console.note(format_args!("saved {}", self.out.display()));
+        host::check_stop()?;
+        if let Some(out) = &self.out {
+            model.save(out)?;
+            console.note(format_args!("saved {}", out.display()));
+        }
         if common.json {
             let mut object = serde_json::to_value(&changes)?;
             object["index"] = info::index(&model);
+            host::keep(|outcome| outcome.model = Some(model));
             return console.print_json(&object);
         }
         Ok(console.print(text(&changes))?)

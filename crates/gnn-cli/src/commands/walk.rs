@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::{AtomicFile, push_id_line, write_id_lines};
+use gnn_data::{AtomicFile, Cell, IdMap, push_id_line, write_id_lines};
 use gnn_embed::Walks;
 use rayon::prelude::*;
 use serde_json::json;
 
 use crate::console::counted;
 use crate::flags::{Common, GraphInput, MetaPath, find_nodes};
+use crate::host;
+use crate::output::Rows;
 
 /// Nodes of the walks that are made at once.
 const BLOCK: usize = 1 << 20;
@@ -39,6 +41,9 @@ pub struct Walk {
     /// Start from these nodes only
     #[arg(long, value_name = "ID", num_args = 1..)]
     from: Vec<String>,
+    /// Make only the I-th of N equal parts of the walks, as in 2/8
+    #[arg(long, value_name = "I/N", value_parser = parse_part)]
+    part: Option<(u32, u32)>,
     /// Write to a .tsv or .txt file, with or without .gz
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -46,6 +51,11 @@ pub struct Walk {
     meta_path: MetaPath,
     #[command(flatten)]
     input: GraphInput,
+}
+
+fn parse_part(text: &str) -> Result<(u32, u32), &'static str> {
+    let numbers = text.split_once('/').and_then(|(part, parts)| part.parse().ok().zip(parts.parse().ok()));
+    numbers.filter(|&(part, parts)| (1..=parts).contains(&part)).ok_or("expected I/N, with I from 1 to N")
 }
 
 impl Walk {
@@ -59,13 +69,20 @@ impl Walk {
             walks = walks.only_from(find_nodes(&self.from, data.ids())?);
         }
 
+        let (part, parts) = self.part.unwrap_or((1, 1));
+        let end_of = |part: u32| (walks.count() as u128 * u128::from(part) / u128::from(parts)) as usize;
+        let own = end_of(part - 1)..end_of(part);
+        if host::is_present() && self.out.is_none() {
+            return as_rows(&walks, own, data.ids());
+        }
+
         let as_json = common.json && self.out.is_none();
         let line = |walk: &mut Vec<u32>, number: usize| {
             walks.make(number, walk);
             let (ids, mut text) =
                 (walk.iter().map(|&node| data.ids().id(node)), String::with_capacity(8 * walk.len()));
             if as_json {
-                return format!("{}{}", if number == 0 { "" } else { "," }, json!(ids.collect::<Vec<_>>()));
+                return format!("{}{}", if number == own.start { "" } else { "," }, json!(ids.collect::<Vec<_>>()));
             }
             push_id_line(&mut text, ids);
             text
@@ -74,21 +91,31 @@ impl Walk {
             numbers.into_par_iter().map_init(Vec::new, line).collect::<Vec<_>>().concat()
         };
         let in_block = BLOCK.div_ceil(self.length);
-        let blocks = (0..walks.count())
+        let blocks = own.clone()
             .step_by(in_block)
-            .map(|first| lines(first..walks.count().min(first + in_block)));
+            .map(|first| lines(first..own.end.min(first + in_block)));
         if as_json {
-            write!(stdout(), r#"{{"count":{},"walks":["#, walks.count())?;
+            write!(stdout(), r#"{{"count":{},"walks":["#, own.len())?;
         }
         write_id_lines(self.out.as_deref(), blocks)?;
         match &self.out {
             None if as_json => console.print("]}")?,
             None => {}
-            Some(_) if common.json => console.print_json(&json!({ "count": walks.count() }))?,
+            Some(_) if common.json => console.print_json(&json!({ "count": own.len() }))?,
             Some(path) => {
-                console.note(format_args!("wrote {} to {}", counted(walks.count(), "walk"), path.display()))
+                console.note(format_args!("wrote {} to {}", counted(own.len(), "walk"), path.display()))
             }
         }
         Ok(())
     }
+}
+
+/// A row for each node of these walks.
+fn as_rows(walks: &Walks, numbers: Range<usize>, ids: &IdMap) -> Result<()> {
+    let (mut rows, mut walk) = (Rows::open(&["walk", "node"], None, true, json!({}))?, Vec::new());
+    for number in numbers {
+        walks.make(number, &mut walk);
+        walk.iter().try_for_each(|&node| rows.row(&[Cell::Integer(number as i64), Cell::Text(ids.id(node))]))?;
+    }
+    rows.finish()
 }

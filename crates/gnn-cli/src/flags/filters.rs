@@ -1,6 +1,7 @@
 //! Which items a list may hold.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
@@ -44,7 +45,7 @@ impl Filters {
             .path()
             .into_iter()
             .fold(server, |server, path| server.catalogue(path, self.items.options()));
-        let server = super::sources::DATA_FOLDER.get().cloned().into_iter().fold(server, Server::data_folder);
+        let server = super::sources::given_folder().into_iter().fold(server, Server::data_folder);
         let server = self.allow.iter().fold(server, |server, path| server.allow(path, encoding));
         let server = self.deny.iter().fold(server, |server, path| server.deny(path, encoding));
         self.conditions.iter().cloned().fold(server, Server::condition)
@@ -53,10 +54,10 @@ impl Filters {
     /// The model with any fresh item table, and the filters. `encoding` is that of the lists of ids.
     pub fn read(
         &self,
-        model: Model,
+        model: Arc<Model>,
         encoding: Option<Encoding>,
         console: Console,
-    ) -> Result<(Model, ListOptions)> {
+    ) -> Result<(Arc<Model>, ListOptions)> {
         let model = self.items.lay_over(model, console)?;
         if !self.conditions.is_empty() && model.catalogue().is_none() {
             let why = "--where needs the items' attributes; give them with --items FILE";

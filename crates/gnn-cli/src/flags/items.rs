@@ -1,6 +1,7 @@
 //! The table of items.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
@@ -36,9 +37,9 @@ impl Items {
     }
 
     /// The model with this table, if one is given, laid over its own.
-    pub fn lay_over(&self, model: Model, console: Console) -> Result<Model> {
+    pub fn lay_over(&self, model: Arc<Model>, console: Console) -> Result<Arc<Model>> {
         Ok(match self.read(Some(model.items()), console)? {
-            Some(fresh) => model.with_fresh_items(fresh),
+            Some(fresh) => Arc::unwrap_or_clone(model).with_fresh_items(fresh).into(),
             None => model,
         })
     }

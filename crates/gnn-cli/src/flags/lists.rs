@@ -68,7 +68,7 @@ impl ListOutput {
             .into());
         }
         let columns: Vec<&str> = header.into_iter().chain(mark).chain(titles.map(|_| "title")).collect();
-        if json && self.out.is_some() {
+        if json && self.out.is_some() && !crate::host::is_present() {
             return Err(
                 UsageError("--json prints the lists; for a file, use --out FILE.jsonl alone".into()).into()
             );

@@ -13,8 +13,8 @@ mod report;
 mod settings;
 mod sources;
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use clap::Args;
 use gnn_graph::Seed;
@@ -30,13 +30,15 @@ pub use network::{FeatureFlags, refuse_unused};
 pub use reading::{Reading, TextFlags};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
-pub use sources::{data_folder, source, source_folder, sources};
+pub use sources::{data_folder, open_model, source, source_folder, sources};
 
 use crate::UsageError;
 use crate::console::Console;
 
-/// `--config`, which is an input of every command.
-static CONFIG: OnceLock<PathBuf> = OnceLock::new();
+thread_local! {
+    /// `--config`, which is an input of every command.
+    static CONFIG: RefCell<Option<PathBuf>> = const { RefCell::new(None) };
+}
 
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere", next_display_order = 900)]
@@ -77,14 +79,10 @@ impl Common {
         Seed::new(self.seed)
     }
 
-    /// Sets the paths that hold for the whole process.
+    /// Sets the paths that hold for the whole command.
     pub fn set_paths(&self) {
-        if let Some(path) = &self.config {
-            CONFIG.get_or_init(|| path.clone());
-        }
-        if let Some(path) = &self.data_dir {
-            sources::DATA_FOLDER.get_or_init(|| gnn_data::DataFolder::new(path));
-        }
+        CONFIG.set(self.config.clone());
+        sources::DATA_FOLDER.set(self.data_dir.as_ref().map(gnn_data::DataFolder::new));
     }
 
     /// Says which GPU is in use, if any. A missing one should show before anything is read.
@@ -106,7 +104,8 @@ pub fn check_paths(inputs: &[Option<&PathBuf>], outputs: &[Option<&PathBuf>]) ->
     if inputs.iter().flatten().filter(|path| path.as_os_str() == "-").count() > 1 {
         return Err(UsageError("only one file can be `-`, standard input".into()));
     }
-    let inputs = inputs.iter().flatten().copied().chain(CONFIG.get());
+    let config = CONFIG.with_borrow(Clone::clone);
+    let inputs = inputs.iter().flatten().copied().chain(&config);
     let mut taken = Vec::from_iter(inputs.filter(|path| path.is_file()).map(|path| place(path)));
     // Vectors in a `.npy` file have their ids beside it.
     let with_ids = |path: &&PathBuf| {

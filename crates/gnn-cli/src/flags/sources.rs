@@ -1,22 +1,41 @@
 //! What a path, `-` or `@name` stands for.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use gnn_data::{DataFolder, Error, PublicSet, Source};
+use gnn_recommend::Model;
 
-/// `--data-dir`, which like the thread pool holds for the whole process.
-pub(super) static DATA_FOLDER: OnceLock<DataFolder> = OnceLock::new();
+use crate::host;
+
+thread_local! {
+    /// `--data-dir`, which holds for the whole command.
+    pub(super) static DATA_FOLDER: RefCell<Option<DataFolder>> = const { RefCell::new(None) };
+}
+
+pub(super) fn given_folder() -> Option<DataFolder> {
+    DATA_FOLDER.with_borrow(Clone::clone)
+}
 
 pub fn data_folder() -> Result<DataFolder, Error> {
-    DATA_FOLDER.get().cloned().map_or_else(DataFolder::usual, Ok)
+    given_folder().map_or_else(DataFolder::usual, Ok)
 }
 
 pub fn source(argument: &Path) -> Result<Source, Error> {
-    match DATA_FOLDER.get() {
-        Some(folder) => Source::parse_in(argument.as_os_str(), folder),
-        None => Source::parse(argument.as_os_str()),
+    match (host::table(argument), given_folder()) {
+        (Some(table), _) => Ok(table),
+        (_, Some(folder)) => Source::parse_in(argument.as_os_str(), &folder),
+        _ => Source::parse(argument.as_os_str()),
     }
+}
+
+/// The model that the host holds under this name, or else the file, by [`Model::load`] or [`Model::map`].
+pub fn open_model<'a>(
+    argument: &'a Path,
+    open: fn(&'a Path) -> Result<Model, gnn_recommend::Error>,
+) -> Result<Arc<Model>, gnn_recommend::Error> {
+    host::model(argument).map_or_else(|| open(argument).map(Arc::new), Ok)
 }
 
 /// One table in these files.

@@ -60,7 +60,21 @@ impl Estimator for Als {
 
 /// The sparser the rows, the more each has to weigh against the unobserved pairs.
 fn start_of_confidence(seen: &Pattern, _: &Values) -> usize {
-    ((seen.rows() * seen.columns() / seen.entries() / 8).max(2).ilog2() as usize).min(6)
+    confidence_index(seen.rows() * seen.columns() / seen.entries())
+}
+
+fn confidence_index(cells_per_pair: usize) -> usize {
+    ((cells_per_pair / 8).max(2).ilog2() as usize).min(6)
+}
+
+/// The confidence at which a search starts, for data in which one of so many pairs is observed.
+pub fn likely_confidence(cells_per_pair: usize) -> f64 {
+    CONFIDENCES[confidence_index(cells_per_pair)]
+}
+
+/// The penalty at which a search starts, for a usual group of users with this singular value.
+pub fn likely_penalty(singular_value: f64, confidence: f64) -> f64 {
+    PENALTIES[penalty_index(singular_value, confidence)]
 }
 
 /// The penalty erases each direction whose singular value, times the confidence, is below it. A group of users with m
@@ -73,7 +87,11 @@ fn start_of_penalty(seen: &Pattern, values: &Values) -> usize {
     };
     let of_users = (0..seen.rows()).map(|user| seen.row(user).len() as u32).collect();
     let singular_value = (median(of_users) * median(seen.column_counts())).sqrt();
-    let most = 2.0 / 3.0 * singular_value * values["confidence"];
+    penalty_index(singular_value, values["confidence"])
+}
+
+fn penalty_index(singular_value: f64, confidence: f64) -> usize {
+    let most = 2.0 / 3.0 * singular_value * confidence;
     PENALTIES.partition_point(|&penalty| penalty <= most.min(30.0)).saturating_sub(1)
 }
 

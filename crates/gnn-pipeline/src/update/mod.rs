@@ -140,6 +140,8 @@ impl Update {
         if self.index {
             old.check_index()?;
         }
+        let problem = "this model was trained in partitions and keeps no rows; train it again on all of them";
+        crate::error::refuse_if(self.needs_fit(old) && !old.keeps_rows(), problem)?;
         let catalogue = match (old.catalogue(), &self.catalogue) {
             (Some(stored), Some(fresh)) => Some(stored.overlaid(fresh)),
             (stored, fresh) => stored.or(fresh.as_ref()).cloned(),

@@ -8,7 +8,7 @@ use projection::Projection;
 use serde_json::{Map, Value};
 
 use crate::scorers::{Ranking, UserSignals};
-use crate::{Blend, Error, List, Model, Ranker, Recommender, Scores, Table, Trained};
+use crate::{Blend, DotProduct, Error, List, Model, Ranker, Recommender, Scores, Table, Trained};
 
 /// What a [scorer](crate::StoredScorer::fold_in) has prepared for scoring new users.
 pub trait FoldIn: Send + Sync {
@@ -99,8 +99,21 @@ impl Model {
     pub(crate) fn fold_ins(&self) -> Result<&[Box<dyn FoldIn>], Error> {
         match self.fold_ins.get() {
             Some(all) => Ok(all),
+            None if let Some(own) = self.fold_in_without_users() => Ok(self.fold_ins.keep(vec![own])),
             None => Ok(self.fold_ins.keep(self.trained().fold_ins()?)),
         }
+    }
+
+    /// For a softmax model that [has no users](Self::without_users).
+    fn fold_in_without_users(&self) -> Option<Box<dyn FoldIn>> {
+        let tables = self.scorer.downcast::<DotProduct>().filter(|own| own.has_vectors() && !self.keeps_rows())?.clone();
+        let temperature = self.settings.get("temperature")?.as_f64()? as f32;
+        let counts = self.item_totals().into_iter().map(|count| count as u32).collect();
+        let projection = Projection::identity(tables.item_vectors().clone(), counts, temperature);
+        let build = move |users: &[Table]| -> Result<Box<dyn Recommender>, Error> {
+            Ok(Box::new(tables.with_users(users[0].clone())?))
+        };
+        Some(Box::new(Projected(projection, build)))
     }
 }
 

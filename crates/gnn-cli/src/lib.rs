@@ -1,17 +1,18 @@
-//! The `gnn` program: flags in, text out.
+//! The `gnn` program: flags in, text out. The Python package runs the same commands as their [`host`]. Nothing here is stable.
 
 mod argv;
 mod commands;
 mod config;
 mod console;
 mod flags;
+pub mod host;
 mod output;
 mod progress;
 mod saving;
 mod spelling;
 mod tables;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 use gnn_pipeline::Backend;
@@ -68,15 +69,15 @@ enum Command {
 /// A mistake in the call itself, which ends with status 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct UsageError(String);
+pub struct UsageError(String);
 
 fn version() -> String {
     let backends: Vec<String> = Backend::ALL.iter().map(Backend::to_string).collect();
     format!("{} (backends: {})", env!("CARGO_PKG_VERSION"), backends.join(", "))
 }
 
-fn main() -> ExitCode {
-    // The readers turn Parquet's and Arrow's assertions on a damaged file into an error of one line.
+/// The readers turn Parquet's and Arrow's assertions on a damaged file into an error of one line.
+fn silence_readers() {
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if !panic
@@ -86,24 +87,33 @@ fn main() -> ExitCode {
             report_panic(panic);
         }
     }));
-    match config::parse().and_then(run) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+}
+
+/// Runs the program with this command line, and gives its exit status.
+pub fn main(call: Vec<OsString>) -> u8 {
+    silence_readers();
+    match config::parse(call).and_then(start_threads).and_then(run) {
+        Ok(()) => 0,
+        Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             Console::error(&error);
             let wrong_options = matches!(
                 error.downcast_ref(),
                 Some(gnn_pipeline::Error::Options(_) | gnn_pipeline::Error::Setting { .. })
             ) || matches!(error.downcast_ref(), Some(gnn_graph::Error::Setting { .. }));
-            ExitCode::from(if wrong_options || error.is::<UsageError>() { 2 } else { 1 })
+            if wrong_options || error.is::<UsageError>() { 2 } else { 1 }
         }
     }
 }
 
-fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
-    if let Some(threads) = common.threads {
+fn start_threads(cli: Cli) -> anyhow::Result<Cli> {
+    if let Some(threads) = cli.common.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
+    Ok(cli)
+}
+
+fn run(Cli { command, common }: Cli) -> anyhow::Result<()> {
     common.set_paths();
     common.check_report(matches!(
         command,

@@ -1,0 +1,168 @@
+//! Implicit alternating least squares.
+//!
+//! A partition solves for its own users X. An item's equations (XᵀX + λI + Σ e·x·xᵀ) y = Σ (1 + e)·x have terms in every
+//! partition, and their matrices would be too large to send. So each item takes one preconditioned step of steepest descent in a sweep:
+//! one round gives its residual, and another the curvature along its direction.
+
+use gnn_embed::recommenders::als::{likely_confidence, likely_penalty};
+use gnn_graph::algebra::{align_with_axes, inner_product_table, random_table, solve_positive};
+use gnn_graph::{Csr, Dense, Pattern, Seed};
+use gnn_kernels::{improve_rows, inner_product, with_best_instructions};
+use gnn_recommend::{DotProduct, LeastSquaresScorer, Scorer, Table};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::task::Work;
+use crate::{AlsSettings, Cluster, Counts, Effect, Error, Settings, Task};
+
+/// Steps of conjugate gradients for a user. They start from zero, so that no sweep needs an earlier one's state.
+const USER_STEPS: usize = 4;
+/// Those for the final embeddings.
+const LAST_STEPS: usize = 12;
+
+/// A partition's state is its users' embeddings. In the first two, the table is the items', and the extras are the diagonal of YᵀY + λI.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Round {
+    /// Solves for the users. The answer has Σ (1 + e − e·x·y)·x for each item, and then XᵀX.
+    Residual { confidence: f32 },
+    /// Only solves for the users.
+    Finish { confidence: f32 },
+    /// The table has a direction p for each item, and the answer has Σ (x·p)².
+    Curvature,
+}
+
+pub(crate) fn fit(
+    cluster: &mut dyn Cluster,
+    counts: &Counts,
+    settings: &AlsSettings,
+    seed: Seed,
+) -> Result<(Scorer, Settings), Error> {
+    let (dim, count) = (settings.dim, counts.of_items.len());
+    let confidence = settings.confidence.unwrap_or_else(|| likely_confidence(counts.cells_per_pair() as usize));
+    let singular_value = counts.pairs / (counts.users * count as f64).sqrt();
+    let l2 = settings.l2.unwrap_or_else(|| likely_penalty(singular_value, confidence));
+
+    // Along the items' own axes, the users' sum over all pairs is a diagonal.
+    let aligned = |round, mut items: Dense| -> Result<Task, Error> {
+        let squares = align_with_axes(&mut items, &mut Dense::zeros(0, dim))?;
+        let diagonal = Vec::from_iter(squares.iter().map(|square| (square.max(0.0) + l2) as f32));
+        Ok(Task::new(Work::Als(round), items, &diagonal))
+    };
+    let mut items = random_table(count, dim, 0.01, seed);
+    for _ in 0..settings.sweeps {
+        let task = aligned(Round::Residual { confidence: confidence as f32 }, items)?;
+        let sums = cluster.sum(&task)?;
+        items = improve_items(cluster, task.table, sums, l2 as f32, confidence as f32)?;
+    }
+    let last = aligned(Round::Finish { confidence: confidence as f32 }, items)?;
+    cluster.sum(&last)?;
+
+    let items = Table::new(last.table.values().to_vec(), count, dim)?;
+    let tables = DotProduct::new(Table::new([], 0, dim)?, items, vec![0.0; count])?;
+    let used = AlsSettings { confidence: Some(confidence), l2: Some(l2), ..*settings };
+    Ok((LeastSquaresScorer::new(tables, l2, confidence).into(), Settings::Als(used)))
+}
+
+/// Moves each item to the minimum along its direction. `sums` is the answer to [`Round::Residual`].
+fn improve_items(
+    cluster: &mut dyn Cluster,
+    mut items: Dense,
+    mut sums: Vec<f32>,
+    l2: f32,
+    confidence: f32,
+) -> Result<Dense, Error> {
+    // XᵀX + λI is part of every item's matrix, and preconditions.
+    let dim = items.width();
+    let mut shared = Dense::new(sums.split_off(items.values().len()), dim)?;
+    (0..dim).for_each(|at| shared.row_mut(at)[at] += l2);
+    let (mut residuals, mut directions) = (Dense::new(sums, dim)?, Dense::zeros(items.rows(), dim));
+    add_product(&mut residuals, -1.0, &items, &shared);
+    add_product(&mut directions, 1.0, &residuals, &inverse(&shared)?);
+
+    let task = Task::new(Work::Als(Round::Curvature), directions, &[]);
+    for ((item, direction), squares) in task.table.iter().enumerate().zip(cluster.sum(&task)?) {
+        // This is also the shared matrix's part of the curvature.
+        let slope = inner_product(residuals.row(item), direction);
+        if slope > 0.0 {
+            add_scaled(items.row_mut(item), slope / (slope + (confidence - 1.0) * squares), direction);
+        }
+    }
+    Ok(items)
+}
+
+impl Round {
+    pub fn effect(self) -> Effect {
+        if self == Self::Curvature { Effect::Reads } else { Effect::Replaces }
+    }
+
+    pub fn run(self, seen: &Pattern, task: &Task, users: &mut Vec<f32>) -> Result<Vec<f32>, Error> {
+        let (table, dim) = (&task.table, task.table.width());
+        match self {
+            Self::Residual { confidence } => {
+                *users = solve_users(seen, task, confidence, USER_STEPS);
+                let mut sums = over_users(seen, users, table, dim, |sum, user, product| {
+                    add_scaled(sum, confidence - (confidence - 1.0) * product, user);
+                })?;
+                let users = Dense::new(users.clone(), dim)?;
+                sums.extend(inner_product_table(&users, &users).values().iter().map(|&value| value as f32));
+                Ok(sums)
+            }
+            Self::Finish { confidence } => {
+                *users = solve_users(seen, task, confidence, LAST_STEPS);
+                Ok(Vec::new())
+            }
+            Self::Curvature => over_users(seen, users, table, 1, |sum, _, product| sum[0] += product * product),
+        }
+    }
+}
+
+fn solve_users(seen: &Pattern, task: &Task, confidence: f32, steps: usize) -> Vec<f32> {
+    let extras = Csr::on(seen, Some(vec![confidence - 1.0; seen.entries()]));
+    let mut users = vec![0.0; seen.rows() * task.table.width()];
+    improve_rows(&extras, task.table.values(), &task.extras, steps, &mut users);
+    users
+}
+
+/// A sum of this width for each item, to which `add` adds each of its users, given that user's product with the item's row of `table`.
+fn over_users(
+    seen: &Pattern,
+    users: &[f32],
+    table: &Dense,
+    width: usize,
+    add: impl Fn(&mut [f32], &[f32], f32) + Sync,
+) -> Result<Vec<f32>, Error> {
+    let (dim, by_item) = (table.width(), seen.transposed());
+    if users.len() != seen.rows() * dim {
+        return Err(Error::Mismatch("the state is not that of this partition".into()));
+    }
+    let mut sums = vec![0.0; table.rows() * width];
+    sums.par_chunks_mut(width).enumerate().with_min_len(256).for_each(|(item, sum)| {
+        for &user in by_item.row(item) {
+            let user = &users[user as usize * dim..][..dim];
+            add(sum, user, inner_product(user, table.row(item)));
+        }
+    });
+    Ok(sums)
+}
+
+fn inverse(matrix: &Dense) -> Result<Dense, Error> {
+    let (dim, mut identity) = (matrix.width(), Dense::zeros(matrix.rows(), matrix.width()));
+    (0..dim).for_each(|at| identity.row_mut(at)[at] = 1.0);
+    let matrix = Dense::new(matrix.values().iter().copied().map(f64::from).collect(), dim)?;
+    let inverse = solve_positive(&matrix, &identity)?;
+    Ok(Dense::new(inverse.values().iter().map(|&value| value as f32).collect(), dim)?)
+}
+
+/// `sums += sign · table · square`.
+fn add_product(sums: &mut Dense, sign: f32, table: &Dense, square: &Dense) {
+    sums.values_mut().par_chunks_mut(table.width()).enumerate().with_min_len(256).for_each(|(item, sum)| {
+        with_best_instructions(|| {
+            table.row(item).iter().zip(square.iter()).for_each(|(factor, row)| add_scaled(sum, sign * factor, row));
+        });
+    });
+}
+
+#[inline(always)]
+fn add_scaled(sum: &mut [f32], scale: f32, values: &[f32]) {
+    sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
+}

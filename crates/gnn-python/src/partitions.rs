@@ -1,0 +1,91 @@
+//! Training in partitions, for `gnn.spark`. Partitions, tasks, states and answers pass as bytes, which Spark moves and keeps.
+
+use bytemuck::{cast_slice, pod_collect_to_vec};
+use gnn_data::IdMap;
+use gnn_distributed::{Cluster, Effect, Error, Partition, Settings, Task};
+use gnn_graph::{Pattern, Seed};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::errors::{exception, raise};
+use crate::model::Model;
+use crate::pools::compute;
+
+/// Calls Python for each round.
+struct Rounds {
+    sum: Py<PyAny>,
+    /// The exception that ended the training.
+    raised: Option<PyErr>,
+}
+
+impl Cluster for Rounds {
+    fn sum(&mut self, task: &Task) -> Result<Vec<f32>, Error> {
+        let effect = match task.effect() {
+            Effect::Reads => "reads",
+            Effect::Replaces => "replaces",
+            Effect::Updates => "updates",
+        };
+        let sum = Python::attach(|py| {
+            let sum = self.sum.bind(py).call1((PyBytes::new(py, &task.to_bytes()), effect))?;
+            Ok(pod_collect_to_vec(sum.cast::<PyBytes>()?.as_bytes()))
+        });
+        sum.map_err(|raised: PyErr| Error::Mismatch(self.raised.insert(raised).to_string()))
+    }
+}
+
+fn settings(py: Python, json: &str) -> PyResult<Settings> {
+    let wrong = |cause| raise(py, "SettingError", format!("{cause}, for training on Spark"));
+    let settings: Settings = serde_json::from_str(json).and_then(serde_json::from_value).map_err(wrong)?;
+    settings.check().map(|()| settings).map_err(|error| exception(py, error))
+}
+
+#[pyfunction]
+pub fn check_settings(py: Python, json: &str) -> PyResult<u64> {
+    Ok(settings(py, json)?.rounds())
+}
+
+fn id_map(ids: Vec<String>) -> Result<IdMap, Error> {
+    let mut map = IdMap::new();
+    ids.iter().try_for_each(|id| map.push_stored(id).map(drop))?;
+    Ok(map)
+}
+
+#[pyfunction]
+pub fn fit(py: Python, json: &str, seed: u64, items: Vec<String>, sum: Py<PyAny>) -> PyResult<Model> {
+    let (settings, mut rounds) = (settings(py, json)?, Rounds { sum, raised: None });
+    // Spark's calls and Ctrl-C belong on the caller's thread, so this one job takes rayon's global pool.
+    let model = py.detach(|| gnn_distributed::fit(&mut rounds, id_map(items)?, &settings, Seed::new(seed)));
+    let model = model.map_err(|error| rounds.raised.unwrap_or_else(|| exception(py, error)))?;
+    Ok(Model { model: model.into(), page: None })
+}
+
+#[pyfunction]
+pub fn partition(py: Python, number: u32, shape: (usize, usize), users: &[u8], items: &[u8]) -> PyResult<Vec<u8>> {
+    compute(py, Some(1), || {
+        let [users, items] = [users, items].map(pod_collect_to_vec::<u8, u32>);
+        let seen = Pattern::from_pairs(shape, users.iter().copied().zip(items.iter().copied()))?;
+        Partition::new(number, seen).map(|partition| partition.to_bytes())
+    })
+}
+
+#[pyfunction]
+pub fn run_task<'py>(
+    py: Python<'py>,
+    partition: &[u8],
+    task: &[u8],
+    state: &[u8],
+    threads: usize,
+) -> PyResult<[Bound<'py, PyBytes>; 2]> {
+    let results = compute(py, Some(threads), || {
+        let (task, mut state) = (Task::from_bytes(task)?, pod_collect_to_vec(state));
+        let answer = Partition::from_bytes(partition)?.run(&task, &mut state)?;
+        anyhow::Ok([answer, if task.effect() == Effect::Reads { Vec::new() } else { state }])
+    })?;
+    Ok(results.map(|numbers| PyBytes::new(py, cast_slice(&numbers))))
+}
+
+#[pyfunction]
+pub fn with_users(py: Python, trained: &Model, partition: &[u8], users: Vec<String>, state: &[u8]) -> PyResult<Model> {
+    let join = || Partition::from_bytes(partition)?.into_model(&trained.model, id_map(users)?, pod_collect_to_vec(state));
+    Ok(Model { model: compute(py, Some(1), join)?.into(), page: None })
+}

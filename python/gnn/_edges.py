@@ -1,0 +1,70 @@
+"""Turns SciPy matrices and NetworkX graphs into tables of edges, with the keywords that they imply."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gnn import _tables
+from gnn._style import Style, id_types, prepare
+
+
+class Graph(NamedTuple):
+    edges: Any
+    options: dict[str, Any]
+    style: Style
+    # All nodes in the caller's order, for a matrix or a NetworkX graph.
+    nodes: Any = None
+
+
+def read(graph: Any, options: Mapping[str, Any]) -> Graph:
+    library, style, nodes = _tables.library_of(graph), Style(), None
+    if library in ("scipy", "networkx"):
+        edges, implied = _of_matrix(graph) if library == "scipy" else _of_networkx(graph)
+        given = {name: value for name, value in options.items() if value is not None}
+        options = implied | given
+        if options.get("bipartite"):
+            options = {**options, "nodes": given.get("nodes")}
+        elif "nodes" not in given:
+            nodes = implied["nodes"]["node"]
+        kind = edges.field("source").type
+    else:
+        edges, style = prepare("edges", graph)
+        kind = id_types(edges, {**options, "graph": True}).get("source")
+    style = style.with_types(node=kind, source=kind, target=kind)
+    return Graph(edges, dict(options), style, nodes)
+
+
+def _of_matrix(matrix: Any) -> tuple[Any, dict[str, Any]]:
+    """A symmetric matrix is an undirected graph, and an oblong one a bipartite graph."""
+    import numpy as np
+    import pyarrow as pa
+
+    rows = matrix.tocsr()
+    is_square = rows.shape[0] == rows.shape[1]
+    is_symmetric = is_square and (rows != rows.T).nnz == 0
+    entries = rows.tocoo()
+    keep = (entries.data != 0) & ((entries.row <= entries.col) | (not is_symmetric))
+    columns = {"source": entries.row[keep], "target": entries.col[keep]}
+    if (entries.data[keep] != 1).any():
+        columns["weight"] = entries.data[keep]
+    nodes = pa.table({"node": np.arange(rows.shape[0])})
+    implied = {"directed": is_square and not is_symmetric, "bipartite": not is_square}
+    return pa.table(columns), implied | {"nodes": nodes}
+
+
+def _of_networkx(graph: Any) -> tuple[Any, dict[str, Any]]:
+    import pyarrow as pa
+
+    # Arrow would take a tuple for a list of nodes.
+    is_plain = all(map(_tables.is_scalar, graph))
+    ids = _tables.column([node if is_plain else str(node) for node in graph])
+    place = {node: at for at, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight"))
+    columns = {
+        name: ids.take(pa.array([place[edge[end]] for edge in edges], pa.int64()))
+        for end, name in enumerate(("source", "target"))
+    }
+    if any(weight is not None for *_, weight in edges):
+        columns["weight"] = _tables.column([1 if weight is None else weight for *_, weight in edges])
+    return pa.table(columns), {"directed": graph.is_directed(), "nodes": pa.table({"node": ids})}

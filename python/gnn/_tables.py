@@ -1,0 +1,140 @@
+"""Turns what the caller has into Arrow tables. Each library is imported only once it is needed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from io import BytesIO
+from typing import Any
+
+from gnn.errors import DataError
+
+
+def library_of(value: Any) -> str | None:
+    """The library that a value's class, or a base of that, comes from."""
+    known = ("pandas", "polars", "pyarrow", "numpy", "scipy", "networkx", "pyspark")
+    libraries = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
+    return next((library for library in libraries if library in known), None)
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_scalar(value: Any) -> bool:
+    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
+
+
+def is_missing(value: Any) -> bool:
+    is_nan = not isinstance(value, int | str) and str(value) in ("nan", "<NA>", "NaT")
+    return value is None or is_nan
+
+
+def is_frame(value: Any) -> bool:
+    """Whether it has named columns. A series has a C stream too, but also a single type."""
+    is_series = any(hasattr(type(value), name) for name in ("dtype", "type"))
+    is_lazy = library_of(value) == "polars" and hasattr(type(value), "collect")
+    return is_lazy or (hasattr(type(value), "__arrow_c_stream__") and not is_series)
+
+
+def to_list(values: Any) -> list[Any]:
+    """The values of any list, array or series, or else the one value."""
+    if is_frame(values):
+        raise TypeError("expected some values, and got a table; pass one of its columns")
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(values, method):
+            return to_list(getattr(values, method)())
+    return [values] if is_scalar(values) else list(values)
+
+
+def to_input(name: str, value: Any) -> Any:
+    """What the engine reads for the argument of this name: a table, or the bytes of a file."""
+    if name == "features" and library_of(value) == "scipy":
+        from scipy.io import mmwrite
+
+        file = BytesIO()
+        mmwrite(file, value.astype("float32"), symmetry="general")
+        return file.getvalue()
+    return to_arrow(name, value)
+
+
+def to_arrow(name: str, value: Any) -> Any:
+    """The table for the argument of this name. Columns of numbers are not copied."""
+    import pyarrow as pa
+
+    library = library_of(value)
+    try:
+        if is_frame(value):
+            if library == "pandas":
+                return _of_pandas(value)
+            return pa.table(value.collect() if hasattr(type(value), "collect_schema") else value)
+        if library == "scipy":
+            return _of_interaction_matrix(value)
+        if library == "numpy" and value.ndim == 2:
+            return _of_matrix(name, value)
+        if isinstance(value, Mapping):
+            return _of_mapping(name, value)
+        if not is_scalar(value):
+            return _of_sequence(name, value)
+    except (pa.ArrowException, ValueError) as cause:
+        raise DataError(f"`{name}` makes no table: {cause}") from cause
+    raise TypeError(f"`{name}` takes a path or a table, not {type(value).__name__}")
+
+
+def column(values: Any) -> Any:
+    """An Arrow column. Values of mixed or unknown types become their text."""
+    import pyarrow as pa
+
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        texts = [None if is_missing(value) else str(value) for value in values]
+        return pa.array(texts, pa.large_string())
+
+
+def _named(names: Iterable[Any], columns: Iterable[Any]) -> Any:
+    import pyarrow as pa
+
+    return pa.table([column(values) for values in columns], names=[str(name) for name in names])
+
+
+def _of_pandas(frame: Any) -> Any:
+    # An index without a name only numbers the rows.
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    columns = [frame.index.get_level_values(name) for name in levels]
+    return _named([*levels, *frame.columns], columns + [values for _, values in frame.items()])
+
+
+def _of_interaction_matrix(matrix: Any) -> Any:
+    entries = matrix.tocoo()
+    is_set = entries.data != 0
+    columns = [entries.row[is_set], entries.col[is_set], entries.data[is_set]]
+    return _named(["user", "item", "quantity"], columns).select(
+        [0, 1] if (columns[2] == 1).all() else [0, 1, 2]
+    )
+
+
+def _of_matrix(name: str, matrix: Any) -> Any:
+    if name == "features" or name.endswith("vectors"):
+        names = ["id", *(f"x{at}" for at in range(matrix.shape[1]))]
+        return _named(names, [range(len(matrix)), *matrix.T])
+    return _named(range(matrix.shape[1]), matrix.T)
+
+
+def _of_mapping(name: str, mapping: Mapping[Any, Any]) -> Any:
+    if name == "labels" and not {"node", "label"} <= mapping.keys():
+        return _named(["node", "label"], [list(mapping), list(mapping.values())])
+    return _named(mapping, map(to_list, mapping.values()))
+
+
+def _of_sequence(name: str, sequence: Any) -> Any:
+    values = to_list(sequence)
+    if values and isinstance(values[0], Mapping):
+        return _named(values[0], ([row.get(key) for row in values] for key in values[0]))
+    if values and not is_scalar(values[0]):
+        return _named(range(len(values[0])), zip(*values, strict=True))
+    if name == "labels":
+        nodes = sequence.index if library_of(sequence) == "pandas" else range(len(values))
+        return _named(["node", "label"], [nodes, values])
+    kind = next((kind for kind in ("user", "node") if kind in name), "item")
+    return _named([kind], [values])
