@@ -39,7 +39,7 @@ def call(
         line.add_positional(place, value)
 
     threads = options.get("threads")
-    if threads is not None and threads not in range(1, 1025):
+    if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
         raise SettingError("`threads` must be a whole number between 1 and 1024")
     with printer or Printer(quiet=bool(options.get("quiet"))) as listener:
         done = _native.run([command, *line.words], line.inputs, threads, listener)
@@ -96,7 +96,9 @@ def _text(flag: Flag, value: Any) -> str:
     if isinstance(value, timedelta):
         return f"{value.total_seconds()}s"
     if isinstance(value, bytes):
-        return value.decode() if value.isascii() and b"\0" not in value else value.hex()
+        # As the engine reads a binary column.
+        text = value.decode(errors="replace")
+        return value.hex() if text.encode() != value or "\0" in text else text
     if not _tables.is_scalar(value):
         raise TypeError(f"`{flag.keyword}` takes numbers or texts, not {type(value).__name__}")
     if _tables.is_missing(value):

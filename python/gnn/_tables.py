@@ -33,8 +33,11 @@ def is_missing(value: Any) -> bool:
 def is_frame(value: Any) -> bool:
     """Whether it has named columns. A series has a C stream too, but also a single type."""
     is_series = any(hasattr(type(value), name) for name in ("dtype", "type"))
-    is_lazy = library_of(value) == "polars" and hasattr(type(value), "collect")
-    return is_lazy or (hasattr(type(value), "__arrow_c_stream__") and not is_series)
+    return _is_lazy(value) or (hasattr(type(value), "__arrow_c_stream__") and not is_series)
+
+
+def _is_lazy(value: Any) -> bool:
+    return library_of(value) == "polars" and hasattr(type(value), "collect")
 
 
 def to_list(values: Any) -> list[Any]:
@@ -45,6 +48,11 @@ def to_list(values: Any) -> list[Any]:
         if hasattr(values, method):
             return to_list(getattr(values, method)())
     return [values] if is_scalar(values) else list(values)
+
+
+def to_scalar(value: Any) -> Any:
+    """Python's own number for one of NumPy's, and the text of anything else."""
+    return value.item() if library_of(value) == "numpy" else str(value)
 
 
 def to_input(name: str, value: Any) -> Any:
@@ -62,23 +70,34 @@ def to_arrow(name: str, value: Any) -> Any:
     """The table for the argument of this name. Columns of numbers are not copied."""
     import pyarrow as pa
 
-    library = library_of(value)
     try:
-        if is_frame(value):
-            if library == "pandas":
-                return _of_pandas(value)
-            return pa.table(value.collect() if hasattr(type(value), "collect_schema") else value)
-        if library == "scipy":
-            return _of_interaction_matrix(value)
-        if library == "numpy" and value.ndim == 2:
-            return _of_matrix(name, value)
-        if isinstance(value, Mapping):
-            return _of_mapping(name, value)
-        if not is_scalar(value):
-            return _of_sequence(name, value)
-    except (pa.ArrowException, ValueError) as cause:
+        table = _table(name, value)
+    except (pa.ArrowException, OSError, ValueError) as cause:
         raise DataError(f"`{name}` makes no table: {cause}") from cause
-    raise TypeError(f"`{name}` takes a path or a table, not {type(value).__name__}")
+    if table.num_columns == 0:
+        raise DataError(f"`{name}` has no columns")
+    return table
+
+
+def _table(name: str, value: Any) -> Any:
+    import pyarrow as pa
+
+    library = library_of(value)
+    if library == "pyspark":
+        raise TypeError(f"`{name}` is on Spark; use gnn.spark, or collect it with toArrow()")
+    if is_frame(value):
+        if library == "pandas":
+            return _of_pandas(value)
+        return pa.table(value.collect() if _is_lazy(value) else value)
+    if library == "scipy":
+        return _of_interaction_matrix(value)
+    if library == "numpy" and value.ndim == 2:
+        return _of_matrix(name, value)
+    if isinstance(value, Mapping):
+        return _of_mapping(name, value)
+    if is_scalar(value) or library == "networkx":
+        raise TypeError(f"`{name}` takes a path or a table, not {type(value).__name__}")
+    return _of_sequence(name, value)
 
 
 def column(values: Any) -> Any:
@@ -118,7 +137,16 @@ def _of_matrix(name: str, matrix: Any) -> Any:
     if name == "features" or name.endswith("vectors"):
         names = ["id", *(f"x{at}" for at in range(matrix.shape[1]))]
         return _named(names, [range(len(matrix)), *matrix.T])
-    return _named(range(matrix.shape[1]), matrix.T)
+    return _named(_names(name, matrix.shape[1]), matrix.T)
+
+
+def _names(name: str, width: int) -> Iterable[Any]:
+    """For columns that have none. More than two are left to the keyword `columns`."""
+    if width != 2:
+        return range(width)
+    if name in ("data", "valid", "test", "pairs", "histories"):
+        return "user", "item"
+    return ("node", "label") if name == "labels" else ("source", "target")
 
 
 def _of_mapping(name: str, mapping: Mapping[Any, Any]) -> Any:
@@ -132,7 +160,7 @@ def _of_sequence(name: str, sequence: Any) -> Any:
     if values and isinstance(values[0], Mapping):
         return _named(values[0], ([row.get(key) for row in values] for key in values[0]))
     if values and not is_scalar(values[0]):
-        return _named(range(len(values[0])), zip(*values, strict=True))
+        return _named(_names(name, len(values[0])), zip(*values, strict=True))
     if name == "labels":
         nodes = sequence.index if library_of(sequence) == "pandas" else range(len(values))
         return _named(["node", "label"], [nodes, values])

@@ -39,9 +39,17 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(console: Console) -> anyhow::Result<Self> {
         let host = Listener::current();
-        let bar = if console.quiet || host.is_some() { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        let bar =
+            if console.quiet || host.is_some() { ProgressBar::hidden() } else { ProgressBar::no_length() };
         bar.set_style(ProgressStyle::with_template("{bar:24} {wide_msg}")?);
-        Ok(Self { bar, console, stage: String::new(), started: Instant::now(), catches_without_steps: false, host })
+        Ok(Self {
+            bar,
+            console,
+            stage: String::new(),
+            started: Instant::now(),
+            catches_without_steps: false,
+            host,
+        })
     }
 
     /// Lets Ctrl-C stop a job that takes no steps, and still has something to keep.
@@ -117,7 +125,11 @@ impl ShareBar {
 
     pub fn start(console: Console) -> anyhow::Result<Self> {
         let host = Listener::current();
-        let bar = if console.quiet || host.is_some() { ProgressBar::hidden() } else { ProgressBar::new(Self::PARTS) };
+        let bar = if console.quiet || host.is_some() {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(Self::PARTS)
+        };
         Ok(Self(bar.with_style(ProgressStyle::with_template("{bar:24} about {eta} left")?), host))
     }
 }

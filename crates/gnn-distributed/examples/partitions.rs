@@ -6,10 +6,12 @@ use gnn_graph::Seed;
 use gnn_recommend::Request;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (_, items, rows) = Dataset::read(&Source::parse("@shop".as_ref())?, &ReadOptions::default())?.into_parts();
+    let (_, items, rows) =
+        Dataset::read(&Source::parse("@shop".as_ref())?, &ReadOptions::default())?.into_parts();
     let (seen, mut partitions) = (rows.pattern(), Vec::new());
     for number in 0..4 {
-        let users = (number..seen.rows() as u32).step_by(4).filter(|&user| !seen.row(user as usize).is_empty());
+        let users =
+            (number..seen.rows() as u32).step_by(4).filter(|&user| !seen.row(user as usize).is_empty());
         partitions.push(Partition::new(number, seen.select_rows(&Vec::from_iter(users))?)?);
     }
     let settings = Settings::LightGcn(LightGcnSettings::default());

@@ -38,7 +38,8 @@ pub(crate) fn fit(
     seed: Seed,
 ) -> Result<(Scorer, Settings), Error> {
     let (dim, count) = (settings.dim, counts.of_items.len());
-    let confidence = settings.confidence.unwrap_or_else(|| likely_confidence(counts.cells_per_pair() as usize));
+    let confidence =
+        settings.confidence.unwrap_or_else(|| likely_confidence(counts.cells_per_pair() as usize));
     let singular_value = counts.pairs / (counts.users * count as f64).sqrt();
     let l2 = settings.l2.unwrap_or_else(|| likely_penalty(singular_value, confidence));
 
@@ -111,7 +112,9 @@ impl Round {
                 *users = solve_users(seen, task, confidence, LAST_STEPS);
                 Ok(Vec::new())
             }
-            Self::Curvature => over_users(seen, users, table, 1, |sum, _, product| sum[0] += product * product),
+            Self::Curvature => {
+                over_users(seen, users, table, 1, |sum, _, product| sum[0] += product * product)
+            }
         }
     }
 }
@@ -157,7 +160,11 @@ fn inverse(matrix: &Dense) -> Result<Dense, Error> {
 fn add_product(sums: &mut Dense, sign: f32, table: &Dense, square: &Dense) {
     sums.values_mut().par_chunks_mut(table.width()).enumerate().with_min_len(256).for_each(|(item, sum)| {
         with_best_instructions(|| {
-            table.row(item).iter().zip(square.iter()).for_each(|(factor, row)| add_scaled(sum, sign * factor, row));
+            table
+                .row(item)
+                .iter()
+                .zip(square.iter())
+                .for_each(|(factor, row)| add_scaled(sum, sign * factor, row));
         });
     });
 }

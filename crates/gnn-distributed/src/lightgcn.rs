@@ -91,13 +91,16 @@ fn scorer(mut units: Vec<f32>, counts: &[f32], popularity: f64) -> Result<Scorer
     let dim = units.len() / counts.len();
     normalise_rows(&mut units, dim);
     let bias = counts.iter().map(|&count| (popularity * (f64::from(count) + SMOOTHING).ln()) as f32);
-    let tables = DotProduct::new(Table::new([], 0, dim)?, Table::new(units, counts.len(), dim)?, bias.collect())?;
+    let tables =
+        DotProduct::new(Table::new([], 0, dim)?, Table::new(units, counts.len(), dim)?, bias.collect())?;
     Ok(tables.into())
 }
 
 /// The partition's rows of Â. `counts` are the items' numbers of users in all partitions.
 fn normalised(seen: &Pattern, counts: &[f32]) -> Csr {
-    let weight = |(user, item): (u32, u32)| (seen.span(user as usize).len() as f32 * counts[item as usize]).sqrt().recip();
+    let weight = |(user, item): (u32, u32)| {
+        (seen.span(user as usize).len() as f32 * counts[item as usize]).sqrt().recip()
+    };
     seen.with_values(seen.pairs().map(weight).collect())
 }
 
@@ -114,13 +117,16 @@ impl Round {
         let (Partition { number, seen }, table, dim) = (partition, task.table.values(), task.table.width());
         let (graph, size) = (normalised(seen, &task.extras), seen.rows() * dim);
         if let Self::Start { seed } = self {
-            *state = random_table::<f32>(seen.rows(), dim, INITIAL_REACH, seed.at((*number).into())).values().to_vec();
+            *state = random_table::<f32>(seen.rows(), dim, INITIAL_REACH, seed.at((*number).into()))
+                .values()
+                .to_vec();
             state.resize(2 * size, 0.0);
         }
         if state.len() != size * if let Self::Backward { .. } = self { 3 } else { 2 } {
             return Err(Error::Mismatch("the state is not that of this partition and round".into()));
         }
-        let (spread, to_items) = (graph.multiply(table, dim)?, |users: &[f32]| graph.transposed().multiply(users, dim));
+        let (spread, to_items) =
+            (graph.multiply(table, dim)?, |users: &[f32]| graph.transposed().multiply(users, dim));
         Ok(match self {
             Self::Start { .. } | Self::Forward => to_items(&plus(spread, state))?,
             Self::Gradient { .. } if size == 0 => vec![0.0; table.len()],
@@ -154,7 +160,8 @@ impl Round {
 fn batch(seen: &Pattern, counts: &[f32], negatives: usize, seed: Seed) -> Contrast {
     let (users, node) = (seen.rows(), |item: u32| seen.rows() as u32 + item);
     let group = (users / 16).clamp(128, 1024).next_multiple_of(64);
-    let drawn = draw_negatives(counts, users.div_ceil(group), negatives, seed).into_iter().map(node).collect();
+    let drawn =
+        draw_negatives(counts, users.div_ceil(group), negatives, seed).into_iter().map(node).collect();
     let pairs = Vec::from_iter(seen.pairs().map(|(user, item)| [user, node(item)]));
     Contrast::new(users + seen.columns(), users, &pairs, group, drawn)
 }

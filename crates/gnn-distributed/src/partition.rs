@@ -18,8 +18,11 @@ pub struct Partition {
 impl Partition {
     /// The partition of this number. It may have no users, but a user must have an item.
     pub fn new(number: u32, seen: Pattern) -> Result<Self, Error> {
-        if seen.entries() > (u32::MAX / 2) as usize || (0..seen.rows()).any(|user| seen.span(user).is_empty()) {
-            return Err(Error::Mismatch("a partition needs an item for each user, and under 2^31 in all".into()));
+        if seen.entries() > (u32::MAX / 2) as usize || (0..seen.rows()).any(|user| seen.span(user).is_empty())
+        {
+            return Err(Error::Mismatch(
+                "a partition needs an item for each user, and under 2^31 in all".into(),
+            ));
         }
         Ok(Self { number, seen })
     }
@@ -43,8 +46,9 @@ impl Partition {
     pub fn into_model(self, trained: &Model, users: IdMap, state: Vec<f32>) -> Result<Model, Error> {
         let tables = trained.vectors().ok_or_else(|| Error::NoVectors(trained.name().into()))?;
         let (items, bias) = (tables.item_vectors().clone(), tables.bias().to_vec());
- let tables = DotProduct::new(Table::new(state, users.len(), items.width())?, items, bias)?;
-        let model = Model::new(trained.name(), users, trained.items().clone(), Interactions::new(self.seen), tables)?;
+        let tables = DotProduct::new(Table::new(state, users.len(), items.width())?, items, bias)?;
+        let model =
+            Model::new(trained.name(), users, trained.items().clone(), Interactions::new(self.seen), tables)?;
         Ok(model.with_settings(trained.settings().clone()))
     }
 
@@ -61,7 +65,8 @@ impl Partition {
         let mut numbers: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
         let &[number, users, items] = numbers.first_chunk().ok_or_else(damaged)?;
         let (shape, start) = ((users as usize, items as usize), users as usize + 4);
-        let offsets = numbers.get(3..start).ok_or_else(damaged)?.iter().map(|&offset| offset as usize).collect();
+        let offsets =
+            numbers.get(3..start).ok_or_else(damaged)?.iter().map(|&offset| offset as usize).collect();
         numbers.drain(..start);
         let values = vec![(); numbers.len()];
         Self::new(number, Pattern::from_parts(shape, offsets, numbers, values)?)

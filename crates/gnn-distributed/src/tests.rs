@@ -100,7 +100,8 @@ fn the_partitions_together_propagate_as_the_whole_graph_does() {
     let base = Vec::from_iter(users.chain(task.table.values()).copied());
     let graph = gnn_graph::normalised_bipartite(&seen).unwrap();
     let first = graph.multiply(&base, 3).unwrap();
-    let both = graph.multiply(&first, 3).unwrap().into_iter().zip(first).map(|(second, first)| first + second);
+    let both =
+        graph.multiply(&first, 3).unwrap().into_iter().zip(first).map(|(second, first)| first + second);
     assert_near(&found, &Vec::from_iter(both.skip(3 * USERS as usize)), 1e-5);
 }
 

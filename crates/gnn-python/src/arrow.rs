@@ -4,8 +4,10 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use gnn_data::Source;
-use gnn_data::arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
-use gnn_data::arrow_array::{ArrayRef, LargeStringArray, RecordBatch, RecordBatchIterator, RecordBatchReader};
+use gnn_data::arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
+use gnn_data::arrow_array::{
+    ArrayRef, LargeStringArray, RecordBatch, RecordBatchIterator, RecordBatchReader,
+};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule};
 

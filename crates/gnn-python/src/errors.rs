@@ -50,7 +50,9 @@ fn of_data(error: &gnn_data::Error) -> &'static str {
     use gnn_data::Error::*;
     match error {
         // The readers report a column that they cannot decode in this way too.
-        Read { cause, .. } if cause.raw_os_error().is_none() && cause.kind() != ErrorKind::NotFound => "DataError",
+        Read { cause, .. } if cause.raw_os_error().is_none() && cause.kind() != ErrorKind::NotFound => {
+            "DataError"
+        }
         Read { cause, .. } | Write { cause, .. } => of_file(cause),
         Setting { .. } => "SettingError",
         _ => "DataError",

@@ -34,7 +34,8 @@ impl Model {
     }
 
     fn vectors<'py>(&self, py: Python<'py>, of_users: bool, with_bias: bool) -> PyResult<Embedded<'py>> {
-        let export = if of_users { gnn_recommend::Model::export_users } else { gnn_recommend::Model::export_items };
+        let export =
+            if of_users { gnn_recommend::Model::export_users } else { gnn_recommend::Model::export_items };
         Ok(ids_and_numbers(py, &compute(py, None, || export(&self.model, with_bias))?))
     }
 

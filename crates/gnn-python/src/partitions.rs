@@ -6,6 +6,7 @@ use gnn_distributed::{Cluster, Effect, Error, Partition, Settings, Task};
 use gnn_graph::{Pattern, Seed};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use serde_json::{Value, json};
 
 use crate::errors::{exception, raise};
 use crate::model::Model;
@@ -34,8 +35,15 @@ impl Cluster for Rounds {
 }
 
 fn settings(py: Python, json: &str) -> PyResult<Settings> {
-    let wrong = |cause| raise(py, "SettingError", format!("{cause}, for training on Spark"));
-    let settings: Settings = serde_json::from_str(json).and_then(serde_json::from_value).map_err(wrong)?;
+    let wrong = |problem| raise(py, "SettingError", format!("on Spark: {problem}"));
+    let given: Value = serde_json::from_str(json).map_err(|cause| wrong(cause.to_string()))?;
+    let read = |value| serde_json::from_value::<Settings>(value).map_err(|cause| cause.to_string());
+    // serde does not say which key has a wrong value, so each is first tried alone.
+    for (name, value) in given.as_object().into_iter().flatten() {
+        let alone = read(json!({ "model": given["model"], name: value }));
+        alone.map_err(|cause| wrong(format!("`{name}`: {cause}")))?;
+    }
+    let settings = read(given).map_err(wrong)?;
     settings.check().map(|()| settings).map_err(|error| exception(py, error))
 }
 
@@ -60,7 +68,13 @@ pub fn fit(py: Python, json: &str, seed: u64, items: Vec<String>, sum: Py<PyAny>
 }
 
 #[pyfunction]
-pub fn partition(py: Python, number: u32, shape: (usize, usize), users: &[u8], items: &[u8]) -> PyResult<Vec<u8>> {
+pub fn partition(
+    py: Python,
+    number: u32,
+    shape: (usize, usize),
+    users: &[u8],
+    items: &[u8],
+) -> PyResult<Vec<u8>> {
     compute(py, Some(1), || {
         let [users, items] = [users, items].map(pod_collect_to_vec::<u8, u32>);
         let seen = Pattern::from_pairs(shape, users.iter().copied().zip(items.iter().copied()))?;
@@ -85,7 +99,19 @@ pub fn run_task<'py>(
 }
 
 #[pyfunction]
-pub fn with_users(py: Python, trained: &Model, partition: &[u8], users: Vec<String>, state: &[u8]) -> PyResult<Model> {
-    let join = || Partition::from_bytes(partition)?.into_model(&trained.model, id_map(users)?, pod_collect_to_vec(state));
+pub fn with_users(
+    py: Python,
+    trained: &Model,
+    partition: &[u8],
+    users: Vec<String>,
+    state: &[u8],
+) -> PyResult<Model> {
+    let join = || {
+        Partition::from_bytes(partition)?.into_model(
+            &trained.model,
+            id_map(users)?,
+            pod_collect_to_vec(state),
+        )
+    };
     Ok(Model { model: compute(py, Some(1), join)?.into(), page: None })
 }

@@ -25,7 +25,8 @@ impl Pool {
     /// One of so many threads, or else of one for each core.
     pub fn take(_: Python, threads: Option<usize>) -> PyResult<Self> {
         let key = (std::process::id(), threads);
-        let idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner).extract_if(.., |pool| pool.key == key).next();
+        let idle =
+            IDLE.lock().unwrap_or_else(PoisonError::into_inner).extract_if(.., |pool| pool.key == key).next();
         idle.map(Ok).unwrap_or_else(|| {
             let builder = ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES);
             Ok(Self { threads: builder.build().map_err(|cause| PyOSError::new_err(cause.to_string()))?, key })

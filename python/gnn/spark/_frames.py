@@ -43,7 +43,7 @@ def ids(frame: DataFrame, name: str) -> Any:
 
 
 def check_partitions(partitions: int | None) -> None:
-    if partitions is not None and partitions not in range(1, 1 << 31):
+    if partitions is not None and not (isinstance(partitions, int) and partitions > 0):
         raise SettingError("`partitions` must be a whole number above 0")
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame, types
 
-from gnn import _native
+from gnn import _native, _tables
 from gnn._progress import Printer
 from gnn._style import Style
 from gnn.errors import DataError, SettingError
@@ -75,10 +75,10 @@ def train(
     """
     _frames.require_frame("interactions", interactions)
     _frames.check_partitions(partitions)
-    if seed not in range(1 << 64):
+    if not (isinstance(seed, int) and 0 <= seed < 1 << 64):
         raise SettingError("`seed` must be a whole number, and not negative")
     given = {name: value for name, value in settings.items() if value is not None}
-    described = json.dumps({"model": model, **given}, default=lambda number: number.item())
+    described = json.dumps({"model": model, **given}, default=_tables.to_scalar)
     expected_rounds = _native.check_settings(described)
     started, spark = perf_counter(), interactions.sparkSession
     if model == "lightgcn" and spark.sparkContext.getCheckpointDir() is None:

@@ -8,11 +8,11 @@ use gnn_embed::{Dense, Embedded, Embedding, Method, Pooling};
 use gnn_pipeline::embedding_page;
 use serde_json::json;
 
-use crate::{UsageError, host};
 use crate::console::{Console, counted};
 use crate::flags::{Common, GraphInput, MetaPath, check_paths, side_options, source};
 use crate::progress::ShareBar;
 use crate::tables::plain_fields;
+use crate::{UsageError, host};
 
 /// Give each node of a graph a vector
 #[derive(Args)]

@@ -7,10 +7,10 @@ use gnn_pipeline::{describe_classifier, describe_data, describe_graph};
 use gnn_recommend::Model;
 use serde_json::{Value, json};
 
-use crate::{UsageError, host};
 use crate::flags::{Common, GraphFlags, Reading, open_model, sources};
 use crate::spelling::with_flags;
 use crate::tables::{aligned, plain};
+use crate::{UsageError, host};
 
 /// Show how a data file is understood, or what a model holds
 #[derive(Args)]
@@ -32,7 +32,9 @@ impl Info {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
         let (first, source) = (&self.data[0], sources(&self.data)?);
-        let is_model = host::model(first).is_some() || Model::is_model_file(first) || first.extension().is_some_and(|ending| ending == "gnn");
+        let is_model = host::model(first).is_some()
+            || Model::is_model_file(first)
+            || first.extension().is_some_and(|ending| ending == "gnn");
         let is_graph = self.graph || self.graph_flags.are_given() || source.is_graph();
         if (is_model || is_graph) && self.data.len() > 1 {
             return Err(UsageError("give one model or one graph at a time".into()).into());

@@ -140,7 +140,8 @@ impl Similar {
 
     fn of_items(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        let (model, options) = self.filters.read(open_model(&self.file, Model::map)?, self.text.encoding, console)?;
+        let (model, options) =
+            self.filters.read(open_model(&self.file, Model::map)?, self.text.encoding, console)?;
         let query = if self.by.is_some() { Query::BoughtTogether } else { Query::SimilarItems };
         let lists = model.query(&Request::new(query(self.item.clone()), options).k(self.output.k()))?;
         lists.notices.warnings.iter().for_each(|warning| console.warn(warning));

@@ -82,7 +82,11 @@ impl Walk {
             let (ids, mut text) =
                 (walk.iter().map(|&node| data.ids().id(node)), String::with_capacity(8 * walk.len()));
             if as_json {
-                return format!("{}{}", if number == own.start { "" } else { "," }, json!(ids.collect::<Vec<_>>()));
+                return format!(
+                    "{}{}",
+                    if number == own.start { "" } else { "," },
+                    json!(ids.collect::<Vec<_>>())
+                );
             }
             push_id_line(&mut text, ids);
             text
@@ -91,9 +95,7 @@ impl Walk {
             numbers.into_par_iter().map_init(Vec::new, line).collect::<Vec<_>>().concat()
         };
         let in_block = BLOCK.div_ceil(self.length);
-        let blocks = own.clone()
-            .step_by(in_block)
-            .map(|first| lines(first..own.end.min(first + in_block)));
+        let blocks = own.clone().step_by(in_block).map(|first| lines(first..own.end.min(first + in_block)));
         if as_json {
             write!(stdout(), r#"{{"count":{},"walks":["#, own.len())?;
         }
@@ -115,7 +117,8 @@ fn as_rows(walks: &Walks, numbers: Range<usize>, ids: &IdMap) -> Result<()> {
     let (mut rows, mut walk) = (Rows::open(&["walk", "node"], None, true, json!({}))?, Vec::new());
     for number in numbers {
         walks.make(number, &mut walk);
-        walk.iter().try_for_each(|&node| rows.row(&[Cell::Integer(number as i64), Cell::Text(ids.id(node))]))?;
+        walk.iter()
+            .try_for_each(|&node| rows.row(&[Cell::Integer(number as i64), Cell::Text(ids.id(node))]))?;
     }
     rows.finish()
 }

@@ -40,7 +40,8 @@ impl Columns {
 
     /// Gives the table to the host.
     pub fn finish(self) -> Result<()> {
-        let arrays = self.columns.into_iter().map(|(name, mut column)| (name, column.builder().finish(), true));
+        let arrays =
+            self.columns.into_iter().map(|(name, mut column)| (name, column.builder().finish(), true));
         let rows = RecordBatch::try_from_iter_with_nullable(arrays)?;
         super::keep(|outcome| outcome.rows = Some(rows));
         Ok(())

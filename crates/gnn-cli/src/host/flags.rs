@@ -9,7 +9,8 @@ pub fn describe_flags() -> Value {
     let mut root = super::parser();
     root.build();
     let of_command = |command: &Command| {
-        let flags = command.get_arguments().filter(|flag| !["help", "json"].contains(&flag.get_id().as_str()));
+        let flags =
+            command.get_arguments().filter(|flag| !["help", "json"].contains(&flag.get_id().as_str()));
         (command.get_name().to_owned(), Value::from_iter(flags.map(describe)))
     };
     root.get_subcommands().map(of_command).collect()

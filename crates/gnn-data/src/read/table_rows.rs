@@ -73,7 +73,7 @@ impl<'a> TableReader<'a> {
                 .collect(),
             number_format: Some(number_format),
             loans: earlier.map_or_else(|| are_loans(&choice, names, first_rows), |rules| rules.loans),
-            format: format.clone(),
+            format: layout.remembered(),
             ..ReadRules::of(options)
         };
         let mut summary = start_summary(source.to_string(), format, header);

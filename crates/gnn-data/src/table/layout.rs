@@ -192,6 +192,11 @@ impl Layout {
         }
     }
 
+    /// What a model remembers of it. A table in memory is read as its CSV would be, and so gives the same model file.
+    pub fn remembered(&self) -> String {
+        if matches!(self.format, Format::Arrow) { "comma-separated".into() } else { self.describe() }
+    }
+
     /// Whether its columns have types.
     pub fn is_typed(&self) -> bool {
         matches!(self.format, Format::Parquet | Format::Arrow)

@@ -106,7 +106,11 @@ impl Model {
 
     /// For a softmax model that [has no users](Self::without_users).
     fn fold_in_without_users(&self) -> Option<Box<dyn FoldIn>> {
-        let tables = self.scorer.downcast::<DotProduct>().filter(|own| own.has_vectors() && !self.keeps_rows())?.clone();
+        let tables = self
+            .scorer
+            .downcast::<DotProduct>()
+            .filter(|own| own.has_vectors() && !self.keeps_rows())?
+            .clone();
         let temperature = self.settings.get("temperature")?.as_f64()? as f32;
         let counts = self.item_totals().into_iter().map(|count| count as u32).collect();
         let projection = Projection::identity(tables.item_vectors().clone(), counts, temperature);

@@ -51,8 +51,9 @@ impl Projection {
         let width = users.iter().map(|table| table.width()).sum();
         let wanted = Dense::new(rows.copied().collect(), width).map_err(failed)?;
         let is_unit = wanted.iter().all(|row| (inner_product(row, row) - 1.0).abs() < 1e-3);
-        let softmax =
-            temperature.filter(|_| is_unit).map(|temperature| Softmax::new(&items[0], history.column_counts(), temperature));
+        let softmax = temperature
+            .filter(|_| is_unit)
+            .map(|temperature| Softmax::new(&items[0], history.column_counts(), temperature));
         let mut projection = Self { items, map: Dense::zeros(width + 1, width), is_unit, softmax };
 
         let inputs = projection.inputs(&history.select_rows(&chosen)?)?.0;
@@ -73,7 +74,12 @@ impl Projection {
     pub fn identity(items: Table, counts: Vec<u32>, temperature: f32) -> Self {
         let mut map = Dense::zeros(items.width() + 1, items.width());
         (0..items.width()).for_each(|at| map.row_mut(at)[at] = 1.0);
-        Self { softmax: Some(Softmax::new(&items, counts, temperature)), items: vec![items], map, is_unit: true }
+        Self {
+            softmax: Some(Softmax::new(&items, counts, temperature)),
+            items: vec![items],
+            map,
+            is_unit: true,
+        }
     }
 
     /// Each history's input, and what its weighted sum of items was multiplied by for that.
@@ -158,8 +164,7 @@ impl Projection {
 
 impl Softmax {
     fn new(items: &Table, counts: Vec<u32>, temperature: f32) -> Self {
-        let chances =
-            Vec::from_iter(counts.into_iter().map(|users| f64::from(users).powf(0.75)));
+        let chances = Vec::from_iter(counts.into_iter().map(|users| f64::from(users).powf(0.75)));
         let (unit, mut total) = (chances.iter().sum::<f64>() / DRAWS as f64, 0.0);
         // Below this, the kernel's exponentials would run out of range.
         let mut softmax =

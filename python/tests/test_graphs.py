@@ -1,0 +1,81 @@
+import io
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+
+import gnn
+
+
+@pytest.fixture(scope="module")
+def graph():
+    """Three synthetic communities of 30 nodes."""
+    return nx.planted_partition_graph(3, 30, 0.3, 0.01, seed=1)
+
+
+@pytest.mark.parametrize("is_directed", [False, True])
+def test_pagerank_is_that_of_networkx(is_directed):
+    graph = nx.gnp_random_graph(25, 0.15, seed=2, directed=is_directed)
+    nx.set_edge_attributes(graph, {edge: 1 + sum(edge) % 3 for edge in graph.edges}, "weight")
+    graph.add_node(25)
+    for given in (graph, nx.to_scipy_sparse_array(graph)):
+        table = gnn.rank(given, from_=[0, 1], damping=0.8)
+        expected = nx.pagerank(graph, 0.8, {0: 1, 1: 1}, tol=1e-12, max_iter=1000)
+        assert dict(table.itertuples(index=False)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_vectors_and_walks_are_those_of_the_command(graph, command, tmp_path):
+    edges, path = nx.to_pandas_edgelist(graph), tmp_path / "edges.csv"
+    edges.to_csv(path, index=False)
+    printed = np.loadtxt(io.StringIO(command("embed", path, "--dim", 8, "--walks", 2)), "float32")
+    ids, vectors = gnn.embed(edges, dim=8, walks=2)
+    np.testing.assert_array_equal(np.column_stack([ids, vectors]), printed)
+
+    printed = np.loadtxt(io.StringIO(command("walk", path, "--length", 5, "--q", 2)), int).tolist()
+    parts = [gnn.walk(pl.from_pandas(edges), length=5, q=2, part=f"{at}/7") for at in range(1, 8)]
+    assert pl.concat(parts).rows() == list(enumerate(printed))
+    last = command("walk", path, "--length", 5, "--q", 2, "--part", "7/7")
+    assert np.loadtxt(io.StringIO(last), int).tolist() == parts[-1]["nodes"].to_list()
+
+
+def test_a_matrix_gets_its_vectors_in_order(graph):
+    ids, vectors = gnn.embed(nx.to_scipy_sparse_array(graph), method="netmf", dim=4)
+    assert list(ids) == list(range(90))
+    nearest = (((vectors[:, None] - vectors) ** 2).sum(axis=2) + 100 * np.eye(90)).argmin(axis=1)
+    assert list(nearest // 30) == list(ids // 30)
+
+
+def test_tuples_are_nodes_and_an_oblong_matrix_is_bipartite():
+    assert gnn.rank(nx.grid_2d_graph(2, 2))["node"].str.fullmatch(r"\(\d, \d\)").all()
+    nodes = gnn.rank(scipy.sparse.csr_array(np.ones((1, 2))))["node"]
+    assert list(nodes) == ["user:0", "item:0", "item:1"]
+
+
+@pytest.mark.parametrize("as_labels", [dict, pd.Series])
+@pytest.mark.parametrize("as_features", [np.asarray, scipy.sparse.csr_array])
+def test_classify(graph, as_labels, as_features):
+    known = {node: node // 30 for node in graph if node % 3}
+    features = np.eye(3)[np.arange(90) // 30] + np.random.default_rng(1).normal(0, 0.3, (90, 3))
+    table, report = gnn.classify(
+        graph, as_labels(known), features=as_features(features), model="gcn"
+    )
+    assert report.metrics["accuracy"] > 0.9
+    assert len(table) == 90
+    assert (table["label"] == table["node"] // 30).mean() > 0.95
+
+
+def test_link(graph):
+    table, report = gnn.link(graph, k=5, model="gcn")
+    assert report.metrics["auc"] > 0.7
+    assert len(table) == 5
+    for source, target in zip(table["source"], table["target"], strict=True):
+        assert source // 30 == target // 30
+        assert not graph.has_edge(source, target)
+
+
+def test_a_graph_without_edges_is_refused():
+    with pytest.raises(gnn.DataError, match="<edges>"):
+        gnn.embed(nx.Graph())
