@@ -82,7 +82,8 @@ def sample_roles(table: Any, options: Mapping[str, Any]) -> dict[str, str]:
     }
     reading.pop("nodes_columns", None)
     sample = table.slice(0, _SAMPLE)
-    return dict(call("info", [sample], reading, Silent()).facts["columns"])
+    found = call("info", [sample], reading, Silent()).facts["columns"]
+    return {role: name for role, name in found.items() if name is not None}
 
 
 def id_types(
@@ -100,7 +101,7 @@ def id_types(
         # The job itself reports what is wrong with the table.
         return {}
     types = {}
-    for role in roles.keys() & {"user", "item", "source", "target"}:
+    for role in filter(roles.get, ("user", "item", "source", "target")):
         field = table.field(column_index(table, roles[role]))
         is_list = pa.types.is_list(field.type) or pa.types.is_large_list(field.type)
         types[role] = field.type.value_type if is_list else field.type

@@ -42,10 +42,12 @@ def test_vectors_and_walks_are_those_of_the_command(graph, command, tmp_path):
 
 
 def test_a_matrix_gets_its_vectors_in_order(graph):
-    ids, vectors = gnn.embed(nx.to_scipy_sparse_array(graph), method="netmf", dim=4)
+    matrix = nx.to_scipy_sparse_array(graph)
+    ids, vectors = gnn.embed(matrix, method="netmf", dim=4)
     assert list(ids) == list(range(90))
-    nearest = (((vectors[:, None] - vectors) ** 2).sum(axis=2) + 100 * np.eye(90)).argmin(axis=1)
-    assert list(nearest // 30) == list(ids // 30)
+    edges = np.column_stack(scipy.sparse.triu(matrix).nonzero())
+    unordered = gnn.embed(edges, method="netmf", dim=4)
+    np.testing.assert_array_equal(vectors[unordered.ids], unordered.vectors)
 
 
 def test_tuples_are_nodes_and_an_oblong_matrix_is_bipartite():
