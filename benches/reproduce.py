@@ -3,8 +3,9 @@
     GNN_DATA=DIR python -m benches.reproduce races --graph-python PATH
     GNN_DATA=DIR python -m benches.reproduce quality
 
-The races need requirements.txt here, and requirements-graphs.txt in the other Python. Either takes
-hours. Exits with status 1 if any script fails or misses a target.
+The races need requirements.txt and this project with its extra `spark` here, and
+requirements-graphs.txt in the other Python. Either takes hours.
+Exits with status 1 if any script fails or misses a target.
 """
 
 import subprocess

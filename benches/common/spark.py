@@ -31,7 +31,7 @@ class Cluster:
         self.session: Any = None
 
     def _start(self, role: str, *flags: str) -> subprocess.Popen[bytes]:
-        launcher = Path(pyspark.__file__).parent / "bin" / "spark-class"
+        launcher = str(Path(pyspark.__file__).parent / "bin" / "spark-class")
         call = [launcher, f"org.apache.spark.deploy.{role}", "--host", HOST, "--webui-port", "0"]
         with (self._folder / "log").open("a") as log:
             # A session of its own lets it be found and killed with its children.
@@ -50,7 +50,7 @@ class Cluster:
 
     @contextmanager
     def losing_a_worker(self, after_jobs: int) -> Iterator[None]:
-        """Kills a worker and its executor after so many more jobs. Fails if the block ends sooner."""
+        """Kills a worker and its executor after so many more jobs, which the block must run."""
         tracker, ended = self.session.sparkContext.statusTracker(), threading.Event()
         last, victim = max(tracker.getJobIdsForGroup(), default=0) + after_jobs, self.workers[-1]
 
@@ -106,7 +106,9 @@ def standalone(workers: int = 2, memory: str = "1g") -> Iterator[Cluster]:
                 "spark.ui.showConsoleProgress": False,
                 "spark.log.level": "ERROR",
             }
-            cluster.session = SparkSession.builder.master(cluster.url).config(map=settings).getOrCreate()
+            cluster.session = (
+                SparkSession.builder.master(cluster.url).config(map=settings).getOrCreate()
+            )
             cluster.session.sparkContext.setCheckpointDir(f"{folder}/checkpoints")
             yield cluster
         finally:

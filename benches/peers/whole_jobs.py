@@ -85,4 +85,6 @@ if __name__ == "__main__":
     lists = job(train)
     seconds = time.perf_counter() - started
     count = sum(bool(line.strip()) for line in inspect.getsourcelines(job)[0][1:])
-    print(json.dumps({"seconds": seconds, "lines": count, "recall": recall(lists, read_lists(test))}))
+    print(
+        json.dumps({"seconds": seconds, "lines": count, "recall": recall(lists, read_lists(test))})
+    )

@@ -50,12 +50,11 @@ def jobs(rectools_python: str | None) -> None:
 
 def frame() -> tuple[float, float, int]:
     """The seconds to read a synthetic frame and its CSV, and the bytes that Arrow copied."""
+    import gnn
     import numpy as np
     import pandas as pd
     import pyarrow as pa
     from pyarrow import csv
-
-    import gnn
 
     random = np.random.default_rng(1)
     rows = pd.DataFrame(
@@ -74,7 +73,9 @@ def frame() -> tuple[float, float, int]:
 
 
 def import_seconds(module: str) -> float:
-    timed = f"import time; at = time.perf_counter(); import {module}; print(time.perf_counter() - at)"
+    timed = (
+        f"import time; at = time.perf_counter(); import {module}; print(time.perf_counter() - at)"
+    )
     call = [sys.executable, "-c", timed]
     return min(float(subprocess.check_output(call, env=environment())) for _ in range(4))
 

@@ -24,7 +24,8 @@ SETTINGS = {"als": {"sweeps": 1}, "lightgcn": {"epochs": 1}}
 
 def peaks(cluster: Cluster) -> dict[str, int]:
     """The largest peak so far, in MB, of each kind of process."""
-    found, sessions = {}, [worker.pid for worker in cluster.workers]
+    found: dict[str, int] = {}
+    sessions = [worker.pid for worker in cluster.workers]
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             pid = int(folder.name)
@@ -49,7 +50,9 @@ def main() -> int:
                 keywords = {"partitions": rows // PARTITION_ROWS, "dim": 64, **settings}
                 report = gnn.spark.train(frame, model=name, quiet=True, **keywords).model.report
                 seconds = [round(each["seconds"], 1) for each in report.rounds]
-                print(f"{rows:,} rows, {name}: {report.seconds:.0f} s; rounds {seconds}", flush=True)
+                print(
+                    f"{rows:,} rows, {name}: {report.seconds:.0f} s; rounds {seconds}", flush=True
+                )
             sizes.append(peaks(cluster))
             print(f"peaks in MB: {sizes[-1]}", flush=True)
     print(f"{processor()}.")

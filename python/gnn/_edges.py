@@ -1,4 +1,4 @@
-"""Turns SciPy matrices and NetworkX graphs into tables of edges, with the keywords that they imply."""
+"""Turns SciPy matrices and NetworkX graphs into tables of edges, and the keywords for those."""
 
 from __future__ import annotations
 
@@ -66,5 +66,7 @@ def _of_networkx(graph: Any) -> tuple[Any, dict[str, Any]]:
         for end, name in enumerate(("source", "target"))
     }
     if any(weight is not None for *_, weight in edges):
-        columns["weight"] = _tables.column([1 if weight is None else weight for *_, weight in edges])
+        columns["weight"] = _tables.column(
+            [1 if weight is None else weight for *_, weight in edges]
+        )
     return pa.table(columns), {"directed": graph.is_directed(), "nodes": pa.table({"node": ids})}

@@ -59,7 +59,7 @@ class Style(NamedTuple):
 
 
 def prepare(name: str, data: Any) -> tuple[Any, Style]:
-    """A path or paths as they are, and anything else as an Arrow table; and the caller's library."""
+    """Paths as they are and anything else as an Arrow table, with the caller's library."""
     if _tables.is_path(data):
         return data, Style()
     if isinstance(data, list | tuple) and data and all(map(_is_input, data)):

@@ -32,9 +32,7 @@ class Model:
         self._native, self._style, self.report = native, style, report
 
     @runs("recommend", "user", "all")
-    def recommend(
-        self, users: Ids | None = None, **options: Unpack[keywords.Recommend]
-    ) -> Table:
+    def recommend(self, users: Ids | None = None, **options: Unpack[keywords.Recommend]) -> Table:
         """List the best items, as a table of `user`, `rank`, `item` and `score`.
 
         >>> model.recommend(["17", "18"], k=10, where="stock>0")
@@ -132,7 +130,9 @@ class Model:
         types = id_types(data, options)
         # The lists have other items than those of the table, so there the model knows best.
         types |= {"item": self._style.types.get("item") or types.get("item")}
-        return data, Style(own.library or self._style.library, self._style.types).with_types(**types)
+        return data, Style(own.library or self._style.library, self._style.types).with_types(
+            **types
+        )
 
     def __repr__(self) -> str:
         facts = self.info()

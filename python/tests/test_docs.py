@@ -40,7 +40,9 @@ def fields(flags):
 
 
 def stubs():
-    own = {name.title().replace("-", ""): fields(flags) for name, flags in sorted(PASSED_ON.items())}
+    own = {
+        name.title().replace("-", ""): fields(flags) for name, flags in sorted(PASSED_ON.items())
+    }
     common = sorted(set.intersection(*map(set, own.values())))
     classes = [f"class Common(TypedDict, total=False):\n{''.join(common)}"]
     for name, lines in own.items():

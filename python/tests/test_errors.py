@@ -60,7 +60,7 @@ def test_a_wrong_table(data, message):
 
 
 def test_a_wrong_question(model, pairs):
-    with pytest.raises(gnn.UnknownIdError, match='"7".*`history`'):
+    with pytest.raises(gnn.UnknownIdError, match=r'"7".*`history`'):
         model.recommend([100, 7])
     with pytest.raises(gnn.UnknownIdError, match="nothing"):
         model.similar("nothing")

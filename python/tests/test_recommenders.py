@@ -79,7 +79,9 @@ def test_scores_agree_with_vectors_and_reasons(model):
     scores = items.vectors @ users.vectors[list(users.ids).index(100)]
     by_item = dict(zip(items.ids, scores, strict=True))
     np.testing.assert_allclose([by_item[item] for item in lists["item"]], lists["score"], 1e-5)
-    np.testing.assert_allclose(model.predict(lists[["user", "item"]])["score"], lists["score"], 1e-5)
+    np.testing.assert_allclose(
+        model.predict(lists[["user", "item"]])["score"], lists["score"], 1e-5
+    )
     assert model.explain(100, lists["item"][0]).score == pytest.approx(lists["score"][0])
 
 

@@ -48,13 +48,13 @@ pub struct LightGcnSettings {
 
 impl Default for AlsSettings {
     fn default() -> Self {
-        Self { dim: 64, sweeps: 8, confidence: None, l2: None }
+        Self { dim: 64, sweeps: 5, confidence: None, l2: None }
     }
 }
 
 impl Default for LightGcnSettings {
     fn default() -> Self {
-        Self { dim: 128, epochs: 40, lr: 0.025, temperature: None, popularity: 0.8, train_negatives: 1024 }
+        Self { dim: 128, epochs: 70, lr: 0.025, temperature: None, popularity: 0.8, train_negatives: 1024 }
     }
 }
 

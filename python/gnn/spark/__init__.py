@@ -11,7 +11,9 @@ broadcast variables.
 from importlib.util import find_spec
 
 if find_spec("pyspark") is None:
-    raise ModuleNotFoundError("gnn.spark needs PySpark: pip install 'gnn-rs[spark]'", name="pyspark")
+    raise ModuleNotFoundError(
+        "gnn.spark needs PySpark: pip install 'gnn-rs[spark]'", name="pyspark"
+    )
 
 from gnn.spark._lists import recommend, walk
 from gnn.spark._training import Trained, train

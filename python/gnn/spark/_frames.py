@@ -36,10 +36,14 @@ def ids(frame: DataFrame, name: str) -> Any:
     column = functions.col(f"`{name.replace('`', '``')}`")
     kind = frame.schema[name].dataType.typeName()
     if kind == "string":
-        return functions.nullif(functions.btrim(column, functions.lit(" \t\r\n")), functions.lit(""))
+        return functions.nullif(
+            functions.btrim(column, functions.lit(" \t\r\n")), functions.lit("")
+        )
     if kind in ("array", "map", "struct"):
         raise DataError(f"the column {name!r} has the type {kind}; give each id a row of its own")
-    return functions.when(~functions.isnan(column), column) if kind in ("float", "double") else column
+    return (
+        functions.when(~functions.isnan(column), column) if kind in ("float", "double") else column
+    )
 
 
 def check_partitions(partitions: int | None) -> None:

@@ -43,7 +43,9 @@ def recommend(
     _frames.check_partitions(partitions)
     given = _for_workers(options)
     if isinstance(model, Trained):
-        if users is None and histories is None:
+        if users is not None:
+            raise SettingError("a training's users all get lists; join those with `users`")
+        if histories is None:
             return _of_trained(model, given)
         model = model.model
     model = Model(model._native, Style("pyarrow", model._style.types))
@@ -76,7 +78,9 @@ def recommend(
             table = pa.Table.from_batches(held)
             yield from _batches(model.recommend(histories=table, **given), schema)
 
-    return frame.repartition(partitions or context.defaultParallelism, user).mapInArrow(lists, schema)
+    return frame.repartition(partitions or context.defaultParallelism, user).mapInArrow(
+        lists, schema
+    )
 
 
 def _of_trained(trained: Trained, given: dict[str, Any]) -> DataFrame:
@@ -89,7 +93,9 @@ def _of_trained(trained: Trained, given: dict[str, Any]) -> DataFrame:
 
     def in_pieces(part: Part) -> Iterator[tuple[bytes]]:
         (model, given), ids = shared.value, _frames.from_bytes(part.ids).cast(pa.string())
-        own = Model(_native.with_users(model._native, part.rows, ids.to_pylist(), part.state), style)
+        own = Model(
+            _native.with_users(model._native, part.rows, ids.to_pylist(), part.state), style
+        )
         lists = own.recommend(**{"threads": _frames.threads(), **given})
         return ((_frames.to_bytes(batch.to_struct_array()),) for batch in _batches(lists, schema))
 
@@ -146,7 +152,9 @@ def _collected(value: Any) -> Any:
 
 def _schema(table: pa.Table) -> Any:
     """Spark's schema for such tables."""
-    return from_arrow_schema(pa.schema([(field.name, _plain(field.type)) for field in table.schema]))
+    return from_arrow_schema(
+        pa.schema([(field.name, _plain(field.type)) for field in table.schema])
+    )
 
 
 def _plain(kind: pa.DataType) -> pa.DataType:

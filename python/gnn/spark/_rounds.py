@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator
 from time import perf_counter
 from typing import Any, NamedTuple
+from zipimport import zipimporter
 
 import numpy as np
 from pyspark import StorageLevel
@@ -28,8 +30,19 @@ class Part(NamedTuple):
     answer: bytes = b""  # to the task that made the state
 
     def after(self, task: bytes) -> Part:
+        _forget_archives()
         answer, state = _native.run_task(self.rows, task, self.state, threads())
         return Part(self.ids, self.rows, state, answer)
+
+
+def _forget_archives() -> None:
+    """Before each task PySpark has every cached importer of a zip file read its index again.
+
+    That takes as long as a small round's work. Python makes the importers anew if it needs them.
+    """
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]
 
 
 class Rounds:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame, types
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from gnn import _native, _tables
 from gnn._progress import Printer
@@ -88,8 +89,12 @@ def train(
         )
 
     with Printer(quiet) as printer:
-        roles = _frames.roles(interactions, {"user_column": user_column, "item_column": item_column})
-        ignored = [name for role, name in roles.items() if role not in ("user", "item", "time", "order")]
+        roles = _frames.roles(
+            interactions, {"user_column": user_column, "item_column": item_column}
+        )
+        ignored = [
+            name for role, name in roles.items() if role not in ("user", "item", "time", "order")
+        ]
         if ignored and not every_row:
             printer.warn(
                 f"on Spark every row is a like, whatever its {' or '.join(map(repr, ignored))}; "
@@ -111,7 +116,7 @@ def train(
             rounds.abandon()
             raise
 
-    user_type = pairs.limit(0).toArrow().field("user").type
+    user_type = to_arrow_schema(pairs.schema).field("user").type
     trained = Model(native, Style(None, {"user": user_type, "item": items.type}))
     facts = {"model": model, "settings": trained.info()["settings"], "rows": rows}
     facts |= {"partitions": count, "rounds": rounds.log, "seconds": perf_counter() - started}
@@ -129,10 +134,10 @@ def _divide(pairs: DataFrame, items: pa.Array, count: int) -> Any:
             return
         table = pa.Table.from_batches(held)
         ids = pc.unique(table["user"]).sort()
-        users, columns = (
-            pc.index_in(table[role], known).to_numpy().astype(np.uint32).tobytes()
-            for role, known in (("user", ids), ("item", shared.value))
-        )
+        places = pc.index_in(table["user"], ids), pc.index_in(table["item"], shared.value)
+        if places[1].null_count > 0:
+            raise DataError("the data frame gave other rows the second time; checkpoint it first")
+        users, columns = (each.to_numpy().astype(np.uint32).tobytes() for each in places)
         number, shape = TaskContext.get().partitionId(), (len(ids), len(shared.value))
         rows = _native.partition(number, shape, users, columns)
         yield pa.record_batch({"ids": [to_bytes(ids)], "rows": [rows]})
@@ -155,6 +160,8 @@ def _user_vectors(parts: Any, dim: int, pairs: DataFrame) -> DataFrame:
             vectors = pa.ListArray.from_arrays(np.arange(0, len(numbers) + 1, dim), numbers)
             yield pa.record_batch({"user": from_bytes(piece["ids"]), "vector": vectors})
 
-    pieces = pairs.sparkSession.createDataFrame(parts.flatMap(in_pieces), "ids binary, vectors binary")
+    pieces = pairs.sparkSession.createDataFrame(
+        parts.flatMap(in_pieces), "ids binary, vectors binary"
+    )
     schema = types.StructType([pairs.schema["user"]])
     return pieces.mapInArrow(unpack, schema.add("vector", types.ArrayType(types.FloatType())))

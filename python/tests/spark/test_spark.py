@@ -33,7 +33,9 @@ def rows():
 
 def assert_same(frame, expected):
     key = list(expected.columns[:2])
-    found, expected = (table.sort_values(key, ignore_index=True) for table in (frame.toPandas(), expected))
+    found, expected = (
+        table.sort_values(key, ignore_index=True) for table in (frame.toPandas(), expected)
+    )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
@@ -71,7 +73,9 @@ def test_training_finds_the_groups(spark, rows, name, tmp_path):
     ids, items = trained.model.vectors(with_bias=True)
     user = trained.users.where("user = 7").first().vector
     own = lists[lists["user"] == 7]
-    np.testing.assert_allclose(items[np.searchsorted(ids, own["item"])] @ [*user, 1], own["score"], 1e-4)
+    np.testing.assert_allclose(
+        items[np.searchsorted(ids, own["item"])] @ [*user, 1], own["score"], 1e-4
+    )
 
     trained.model.save(tmp_path / "model.gnn")
     model = gnn.load(tmp_path / "model.gnn", item_type=int)
