@@ -44,7 +44,9 @@ def jobs(rectools_python: str | None) -> None:
     print("| Job | Lines | Time | Recall@20 |\n| --- | --- | --- | --- |")
     for name, python in pythons.items():
         progress(name)
-        found = run([python, "-m", "benches.peers.whole_jobs", name, *files]).report()
+        # implicit has its own threads, and asks that OpenBLAS add none.
+        call = ["env", "OPENBLAS_NUM_THREADS=1", python, "-m", "benches.peers.whole_jobs", name]
+        found = run([*call, *files]).report()
         print(f"| {name} | {found['lines']} | {found['seconds']:.1f} s | {found['recall']:.4f} |")
 
 

@@ -85,6 +85,8 @@ def test_training_finds_the_groups(spark, rows, name, tmp_path):
     assert best == rows.drop_duplicates()["item"].value_counts().max()
     with pytest.raises(gnn.SettingError, match="keeps no rows"):
         model.update(rows)
+    with pytest.raises(gnn.SettingError, match="`histories`"):
+        model.recommend()
 
 
 def test_nulls_texts_and_empty_partitions(spark):

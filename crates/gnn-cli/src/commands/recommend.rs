@@ -90,6 +90,11 @@ impl Recommend {
             (_, Some(path)) => Query::Interactions(
                 self.reading.reader(model)?.interactions(&source(path)?, &mut console)?.into(),
             ),
+            _ if self.all && !model.keeps_rows() => {
+                return Err(
+                    UsageError("this model keeps no users; give their rows as --histories".into()).into()
+                );
+            }
             _ if self.all => Query::All,
             _ => Query::Users(self.user.clone()),
         })
