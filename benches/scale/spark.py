@@ -4,7 +4,8 @@
     python -m benches.scale.spark
 
 Trains briefly on 5 and then 20 million synthetic rows, in partitions of a million. Linux only.
-Exits with status 1 if a Python process's peak grows by more than a quarter.
+Exits with status 1 if the peak of a worker's Python grows by more than a quarter, or the driver's
+by more than the answers that it may collect.
 """
 
 import os
@@ -13,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import gnn.spark
+from gnn.spark._rounds import DRIVER_BYTES
 
 from benches.common.harness import argument_parser, exit_with
 from benches.common.spark import Cluster, standalone
@@ -56,7 +58,8 @@ def main() -> int:
             sizes.append(peaks(cluster))
             print(f"peaks in MB: {sizes[-1]}", flush=True)
     print(f"{processor()}.")
-    return int(any(sizes[1][kind] > 1.25 * sizes[0][kind] for kind in sizes[0] if "Python" in kind))
+    (few, many), worker, driver = sizes, "worker's Python", "driver's Python"
+    return int(many[worker] > 1.25 * few[worker] or many[driver] > few[driver] + DRIVER_BYTES / 1e6)
 
 
 if __name__ == "__main__":
