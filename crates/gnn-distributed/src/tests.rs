@@ -37,7 +37,7 @@ fn ids(count: u32) -> IdMap {
 }
 
 fn both() -> [Settings; 2] {
-    let als = AlsSettings { dim: 4, ..AlsSettings::default() };
+    let als = AlsSettings { dim: 4, sweeps: 15, ..AlsSettings::default() };
     [Settings::Als(als), Settings::LightGcn(LightGcnSettings { dim: 16, ..LightGcnSettings::default() })]
 }
 
