@@ -1,8 +1,10 @@
 //! Reads a table, and tells an observer what a person should know of it.
 
-use gnn_data::{Dataset, IdMap, ItemOptions, ItemTable, Need, Pairs, ReadOptions, Source, counted};
-use gnn_recommend::Model;
+use gnn_data::{
+    Dataset, IdMap, ItemOptions, ItemTable, Need, Pairs, ReadOptions, Source, Vectoriser, Vectors, counted,
+};
 use gnn_recommend::ratings::Scale;
+use gnn_recommend::{Model, user_table};
 
 use crate::{Error, ModelKind, Observer};
 
@@ -104,6 +106,44 @@ pub fn read_items(
         observer.warn(&format!("{source} lacks {items} of the data, such as {first:?}{hint}"));
     }
     Ok(table)
+}
+
+/// Reads embeddings of items that were made elsewhere. For training, fails unless any of the `known` items has one; for a saved
+/// `model`, unless they are as wide as those that it has learnt from.
+pub fn read_item_vectors(
+    source: &Source,
+    known: &IdMap,
+    model: Option<&Model>,
+    observer: &mut dyn Observer,
+) -> Result<Vectors, Error> {
+    let vectors = Vectors::read(source, None)?;
+    let (ids, width) = (vectors.ids(), vectors.table().width());
+    observer.note(&format!("{source}: {} of {}", counted(ids.len(), "vector"), counted(width, "number")));
+    if let Some(model) = model {
+        model.check_item_vectors(width).map_err(|cause| Error::about(&source.to_string(), cause))?;
+    } else if !ids.iter().any(|id| known.index(id).is_some()) {
+        return Err(Error::about(
+            &source.to_string(),
+            format!("none of its ids, such as {:?}, is an item of the data", ids.id(0)),
+        ));
+    }
+    Ok(vectors)
+}
+
+/// Reads the users' attributes, and gives [what a model keeps](user_table) of them.
+pub fn read_users(
+    source: &Source,
+    options: &ItemOptions,
+    known: &IdMap,
+    stored: Option<&ItemTable>,
+    observer: &mut dyn Observer,
+) -> Result<ItemTable, Error> {
+    let table = ItemTable::read(source, &options.clone().of_users())?;
+    let kept = user_table(&table, known, stored).map_err(|cause| Error::about(&source.to_string(), cause))?;
+    let columns =
+        if stored.is_some() { table.columns().join(", ") } else { Vectoriser::of_groups(&table).to_string() };
+    observer.note(&format!("{source}: {}, with {columns}", counted(table.ids().len(), "user")));
+    Ok(kept)
 }
 
 pub(crate) fn read_interactions(

@@ -5,6 +5,7 @@ use gnn_graph::{Pattern, User};
 
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
+use crate::ranking::best_items;
 use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, TrendScorer, top_k};
 
 impl Model {
@@ -46,14 +47,26 @@ impl Model {
             .collect())
     }
 
-    /// The scores of the model `popular`, with the rows weighted as this model's are, unless it follows a trend.
-    fn popular(&self) -> Result<&DotProduct, Error> {
-        if let Some(TrendScorer(trend)) = self.scorer.parts().into_iter().find_map(|part| part.0.downcast()) {
-            return Ok(trend);
-        }
+    /// The list of a user of whom nothing is known.
+    pub(crate) fn popular_items(&self, k: usize, filter: &Filter) -> Result<List, Error> {
+        let popular = self.popular()?.with_users(Table::new([], 1, 0)?)?;
+        Ok(best_items(&popular, None, &[User(0)], k, &filter.excluded(self.items.len())).concat())
+    }
+
+    /// The scores of the model `popular`, with the rows weighted as this model's are, unless it follows a trend. Items that it knows
+    /// only by their content come last, by their biases.
+    pub(crate) fn popular(&self) -> Result<&DotProduct, Error> {
         if let Some(popular) = self.popular.get() {
             return Ok(popular);
         }
-        Ok(self.popular.keep(DotProduct::of_totals(0, &self.item_totals())?))
+        let mut totals = match self.scorer.parts().into_iter().find_map(|part| part.0.downcast()) {
+            Some(TrendScorer(trend)) => trend.bias().to_vec(),
+            None => self.item_totals(),
+        };
+        if let Some(tables) = self.content.as_ref().and_then(|_| self.dominant_part().tables()) {
+            let untouched = totals.iter_mut().zip(tables.bias()).filter(|item| *item.0 <= 0.0);
+            untouched.for_each(|(total, bias)| *total = -(-bias).exp());
+        }
+        Ok(self.popular.keep(DotProduct::of_totals(0, &totals)?))
     }
 }

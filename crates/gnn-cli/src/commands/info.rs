@@ -7,10 +7,10 @@ use gnn_pipeline::{describe_classifier, describe_data, describe_graph};
 use gnn_recommend::Model;
 use serde_json::{Value, json};
 
-use crate::flags::{Common, GraphFlags, Reading, open_model, sources};
+use crate::UsageError;
+use crate::flags::{Common, GraphFlags, Reading, is_model, open_model, sources};
 use crate::spelling::with_flags;
 use crate::tables::{aligned, plain};
-use crate::{UsageError, host};
 
 /// Show how a data file is understood, or what a model holds
 #[derive(Args)]

@@ -8,13 +8,13 @@ use gnn_recommend::Model;
 
 use super::info;
 use crate::console::counted;
-use crate::flags::{Common, Items, Reading, RelationFiles, check_paths, open_model, source, sources};
+use crate::flags::{Common, Items, Reading, RelationFiles, Users, check_paths, open_model, source, sources};
 use crate::progress::Watcher;
 use crate::{host, saving};
 
 /// Take new rows, users and items into a model without starting over, or remove users from it
 #[derive(Args)]
-#[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "restore_user", "items", "relation", "approximate"])))]
+#[command(group(ArgGroup::new("change").required(true).multiple(true).args(["data", "remove_user", "remove_users", "restore_user", "items", "item_vectors", "users", "relation", "approximate"])))]
 #[command(override_usage = "gnn update MODEL [DATA...] --out MODEL [OPTIONS]")]
 #[command(after_help = "Example:  gnn update shop.gnn today.csv --out shop.gnn")]
 pub struct Update {
@@ -51,13 +51,16 @@ pub struct Update {
     #[command(flatten)]
     items: Items,
     #[command(flatten)]
+    users: Users,
+    #[command(flatten)]
     relations: RelationFiles,
 }
 
 impl Update {
     pub fn run(&self, common: &Common) -> Result<()> {
         let mut console = common.console();
-        let inputs = self.data.iter().chain(&self.remove_users).chain(self.items.path());
+        let inputs =
+            self.data.iter().chain(&self.remove_users).chain(self.items.paths()).chain(self.users.path());
         check_paths(&Vec::from_iter(inputs.chain(self.relations.paths()).map(Some)), &[self.out.as_ref()])?;
         self.out.as_ref().map(Model::check_save).transpose()?;
         // Held from before the model is read, so that no other writer's change is lost.
@@ -77,8 +80,11 @@ impl Update {
         if let Some(overlap) = self.overlap {
             update = update.overlap(overlap);
         }
-        if let Some(table) = self.items.read(None, console)? {
+        if let Some(table) = self.items.read(&old, None, console)? {
             update = update.catalogue(table);
+        }
+        if let Some(table) = self.users.read(&old, console)? {
+            update = update.users(table);
         }
         if !self.data.is_empty() {
             update =

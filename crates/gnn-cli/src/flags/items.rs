@@ -1,4 +1,4 @@
-//! The table of items.
+//! The tables of items and users.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable};
-use gnn_pipeline::read_items;
+use gnn_pipeline::{Inputs, read_item_vectors, read_items, read_users};
 use gnn_recommend::Model;
+use gnn_serve::Server;
 
 use super::source;
 use crate::console::Console;
@@ -24,28 +25,107 @@ pub struct Items {
     /// That table's text encoding
     #[arg(long, value_name = "NAME", requires = "items")]
     items_encoding: Option<Encoding>,
+    /// Embeddings of the items that were made elsewhere, as further content
+    #[arg(long, value_name = "FILE")]
+    item_vectors: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Items and relations")]
+pub struct Users {
+    /// A table of the users' attributes, by which a new user gets a first list; a saved model keeps it too
+    #[arg(long, value_name = "FILE")]
+    users: Option<PathBuf>,
+    /// That table's columns in order, such as user,age,_,city
+    #[arg(long, value_name = "NAMES", requires = "users")]
+    users_columns: Option<String>,
+    /// That table's text encoding
+    #[arg(long, value_name = "NAME", requires = "users")]
+    users_encoding: Option<Encoding>,
+}
+
+fn options(columns: &Option<String>, encoding: Option<Encoding>) -> ItemOptions {
+    let options = columns.iter().fold(ItemOptions::default(), ItemOptions::columns);
+    encoding.into_iter().fold(options, ItemOptions::encoding)
 }
 
 impl Items {
-    pub fn path(&self) -> Option<&PathBuf> {
-        self.items.as_ref()
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.items.iter().chain(&self.item_vectors)
     }
 
-    pub fn options(&self) -> ItemOptions {
-        let options = self.items_columns.iter().fold(ItemOptions::default(), ItemOptions::columns);
-        self.items_encoding.into_iter().fold(options, ItemOptions::encoding)
+    fn options(&self) -> ItemOptions {
+        options(&self.items_columns, self.items_encoding)
+    }
+
+    pub fn add_to(&self, mut inputs: Inputs) -> Result<Inputs> {
+        if let Some(path) = &self.items {
+            inputs = inputs.items(source(path)?).item_options(self.options());
+        }
+        if let Some(path) = &self.item_vectors {
+            inputs = inputs.item_vectors(source(path)?);
+        }
+        Ok(inputs)
+    }
+
+    /// A server reads the files itself.
+    pub fn pass_to(&self, server: Server) -> Server {
+        let server = self.items.iter().fold(server, |server, path| server.catalogue(path, self.options()));
+        self.item_vectors.iter().fold(server, Server::item_vectors)
     }
 
     /// The model with this table, if one is given, laid over its own.
     pub fn lay_over(&self, model: Arc<Model>, console: Console) -> Result<Arc<Model>> {
-        Ok(match self.read(Some(model.items()), console)? {
-            Some(fresh) => Arc::unwrap_or_clone(model).with_fresh_items(fresh).into(),
+        Ok(match self.read(&model, Some(model.items()), console)? {
+            Some(fresh) => Arc::unwrap_or_clone(model).with_fresh_items(fresh)?.into(),
             None => model,
         })
     }
 
-    pub fn read(&self, expected: Option<&IdMap>, mut console: Console) -> Result<Option<ItemTable>> {
-        let Some(path) = &self.items else { return Ok(None) };
-        Ok(Some(read_items(&source(path)?, &self.options(), expected, &mut console)?))
+    /// The items' table with their vectors, for a saved model.
+    pub fn read(
+        &self,
+        model: &Model,
+        expected: Option<&IdMap>,
+        mut console: Console,
+    ) -> Result<Option<ItemTable>> {
+        let mut table = None;
+        if let Some(path) = &self.items {
+            table = Some(read_items(&source(path)?, &self.options(), expected, &mut console)?);
+        }
+        let Some(path) = &self.item_vectors else { return Ok(table) };
+        let vectors = read_item_vectors(&source(path)?, model.items(), Some(model), &mut console)?;
+        Ok(Some(table.unwrap_or_default().with_vectors(vectors)))
+    }
+}
+
+impl Users {
+    pub fn path(&self) -> Option<&PathBuf> {
+        self.users.as_ref()
+    }
+
+    fn options(&self) -> ItemOptions {
+        options(&self.users_columns, self.users_encoding)
+    }
+
+    pub fn add_to(&self, inputs: Inputs) -> Result<Inputs> {
+        let Some(path) = &self.users else { return Ok(inputs) };
+        Ok(inputs.users(source(path)?).user_options(self.options()))
+    }
+
+    pub fn pass_to(&self, server: Server) -> Server {
+        self.users.iter().fold(server, |server, path| server.users(path, self.options()))
+    }
+
+    /// This table, if one is given, laid over the model's.
+    pub fn read(&self, model: &Model, mut console: Console) -> Result<Option<ItemTable>> {
+        let Some(path) = &self.users else { return Ok(None) };
+        Ok(Some(read_users(
+            &source(path)?,
+            &self.options(),
+            model.users(),
+            model.user_table(),
+            &mut console,
+        )?))
     }
 }

@@ -11,6 +11,7 @@ mod reading;
 mod relations;
 mod report;
 mod settings;
+mod shaping;
 mod sources;
 
 use std::cell::RefCell;
@@ -22,7 +23,7 @@ use gnn_pipeline::{Adapter, Backend, Job};
 
 pub use filters::Filters;
 pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options};
-pub use items::Items;
+pub use items::{Items, Users};
 pub use job::{JobInput, Repeats, models_help};
 pub use judging::EvalArgs;
 pub use lists::ListOutput;
@@ -30,7 +31,8 @@ pub use network::{FeatureFlags, refuse_unused};
 pub use reading::{Reading, TextFlags};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};
-pub use sources::{data_folder, open_model, source, source_folder, sources};
+pub use shaping::Shaping;
+pub use sources::{data_folder, is_model, open_model, source, source_folder, sources};
 
 use crate::UsageError;
 use crate::console::Console;

@@ -30,6 +30,10 @@ pub fn source(argument: &Path) -> Result<Source, Error> {
     }
 }
 
+pub fn is_model(argument: &Path) -> bool {
+    host::model(argument).is_some() || Model::is_model_file(argument)
+}
+
 /// The model that the host holds under this name, or else the file, by [`Model::load`] or [`Model::map`].
 pub fn open_model<'a>(
     argument: &'a Path,

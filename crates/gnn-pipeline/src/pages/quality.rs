@@ -7,6 +7,8 @@ use gnn_report::{Bars, Figure, Page, Table};
 use crate::details::Breakdown;
 use crate::{Group, Standing, Standings};
 
+pub(super) const BOLD: &str = "The first metric is bold for a model that leads in it by more than the noise.";
+
 /// A model's name and metrics, and how far those may be off.
 pub(super) type Column<'a> = (&'a str, &'a Metrics, Option<&'a Metrics>);
 
@@ -34,12 +36,6 @@ pub(super) fn note_means(page: Page, tests: usize) -> Page {
     } else {
         page
     }
-}
-
-/// Says whether the model beats the baselines, for the users that its metrics are about.
-pub(super) fn note_lead(page: Page, standings: &Standings) -> Page {
-    let lead = standings.main().and_then(|standing| standing.lead.as_ref());
-    lead.into_iter().fold(page, |page, lead| page.note(lead.to_string()))
 }
 
 /// A chart for the known users, and one for the new.
@@ -81,24 +77,23 @@ pub(super) fn filled(empty: Bars, metrics: &[&str], columns: &[Column]) -> Bars 
     })
 }
 
-/// A column's figure, and whether it alone is the best among `all`.
-pub(super) fn cell(metric: &str, &(_, metrics, spreads): &Column, all: &[Column]) -> (String, bool) {
+/// A column's figure. It is bold only in the first metric, and for the model that `winner` names, since no other gap is tested.
+pub(super) fn cell(metric: &str, &(name, metrics, spreads): &Column, winner: Option<&str>) -> (String, bool) {
     let Some(value) = metrics.get(metric) else { return (String::new(), false) };
     let spread =
         spreads.and_then(|all| all.get(metric)).map_or(String::new(), |spread| format!(" ± {spread:.4}"));
-    let is_as_good = |other: &f64| if is_error(metric) { *other <= value } else { *other >= value };
-    let rivals = all.iter().filter_map(|other| other.1.get(metric)).filter(is_as_good).count();
-    (format!("{value:.4}{spread}"), all.len() > 1 && rivals == 1)
+    (format!("{value:.4}{spread}"), winner == Some(name) && names(metrics)[0] == metric)
 }
 
-/// A chart and a table of the first column beside the others, as means over so many tests. `baselines` says what the others are.
-pub(super) fn beside(columns: &[Column], tests: usize, baselines: &str) -> [Figure; 2] {
+/// A chart and a table of the first column beside the others, as means over so many tests. `baselines` says what the others are,
+/// and `winner` which leads beyond the noise.
+pub(super) fn beside(columns: &[Column], tests: usize, baselines: &str, winner: Option<&str>) -> [Figure; 2] {
     let all = names(columns[0].1);
     let cutoff = |name: &str| name.split_once('@').map(|(_, k)| k.to_owned());
     let charted = all.iter().copied().filter(|name| cutoff(name).is_none_or(|k| Some(k) == cutoff(all[0])));
     let table =
         all.iter().fold(Table::new("metric", columns.iter().map(|column| column.0)), |table, metric| {
-            table.row(*metric, columns.iter().map(|column| cell(metric, column, columns)))
+            table.row(*metric, columns.iter().map(|column| cell(metric, column, winner)))
         });
     let over = match tests {
         0 | 1 => String::new(),
@@ -112,7 +107,7 @@ pub(super) fn beside(columns: &[Column], tests: usize, baselines: &str) -> [Figu
             bars(&Vec::from_iter(charted), columns),
             format!("{better} is better. {baselines}"),
         ),
-        Figure::new("The figures", table, format!("The best of each row is bold.{over}")),
+        Figure::new("The figures", table, format!("{BOLD}{over}")),
     ]
 }
 
@@ -143,9 +138,9 @@ pub(super) fn breakdowns(metric: &str, models: &[(&str, &Breakdown)]) -> Vec<Fig
     let activity = by_group(["the user's training rows", metric], "users", &groups(|all| &all.by_activity));
     let activity = activity.map(|(bars, sizes)| {
         let reading = if is_error(metric) {
-            "Lower is better. The left shows how the model serves users of whom it knows little."
+            "Lower is better. The first group shows how the model serves users of whom it knows little."
         } else {
-            "The left shows how the model serves users of whom it knows little. Busy users have more test items to fit in one list."
+            "The first group shows how the model serves users of whom it knows little. Busy users have more test items to fit in one list."
         };
         Figure::new("Quality by user activity", bars.dots(is_error(metric)), format!("{reading} {sizes}"))
     });
@@ -153,7 +148,7 @@ pub(super) fn breakdowns(metric: &str, models: &[(&str, &Breakdown)]) -> Vec<Fig
     let popularity =
         by_group(["the item's training rows", &found], "test rows", &groups(|all| &all.by_popularity));
     let popularity = popularity.map(|(bars, sizes)| {
-        let reading = "A model whose bars vanish on the left finds only what is popular anyway.";
+        let reading = "A model whose bars vanish in the first groups finds only what is popular anyway.";
         Figure::new("Quality by item popularity", bars, format!("{reading} {sizes}"))
     });
     ranks(models).into_iter().chain(activity).chain(popularity).collect()
@@ -170,7 +165,7 @@ fn ranks(models: &[(&str, &Breakdown)]) -> Option<Figure> {
         models.iter().fold(Bars::new("rank of the test item", "test rows", names), |bars, &(name, own)| {
             bars.series(name, own.ranks.iter().map(|bin| bin.count as f64))
         });
-    let reading = "Where the held-out items stand in their users' rankings: the more on the left, the better. The ranges widen to \
-                   the right. A row that a model cannot rank is in none.";
+    let reading = "Where the held-out items stand in their users' rankings: the more in the first ranges, the better. Later ranges \
+                   are wider. A row that a model cannot rank is in none.";
     Some(Figure::new("Rank histogram", bars, reading).wide(true))
 }

@@ -4,7 +4,7 @@ mod warm;
 
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use gnn_data::{Dataset, IdMap, ItemTable, Joining, Overlap, Relation};
+use gnn_data::{Dataset, IdMap, ItemTable, Joining, Overlap, Relation, counted};
 use gnn_graph::Seed;
 use gnn_models::{Backend, Settings, Snapshot};
 use gnn_recommend::{Model, Ranker};
@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::blend::Mixture;
+use crate::content::ItemContent;
 use crate::error::{check_epochs, refuse_if, refuse_setting_if};
 use crate::fit::Plan;
 use crate::job::OF_TRAINING;
@@ -46,6 +47,7 @@ pub struct Update {
     restored: Vec<String>,
     relations: Vec<Relation>,
     catalogue: Option<ItemTable>,
+    users: Option<ItemTable>,
     epochs: Option<u64>,
     index: bool,
     seed: Option<Seed>,
@@ -110,9 +112,15 @@ impl Update {
         Self { relations: relations.into_iter().collect(), ..self }
     }
 
-    /// Titles and attributes to lay over the model's. Relations that came from its columns follow.
+    /// Titles and attributes to lay over the model's. Relations that came from its columns follow, and a model that has learnt
+    /// from content gains its new items.
     pub fn catalogue(self, catalogue: ItemTable) -> Self {
         Self { catalogue: Some(catalogue), ..self }
+    }
+
+    /// The users' attributes, from [`read_users`](crate::read_users), in place of the model's.
+    pub fn users(self, users: ItemTable) -> Self {
+        Self { users: Some(users), ..self }
     }
 
     /// Trains for this many epochs. By default they grow with the share of new rows.
@@ -142,16 +150,38 @@ impl Update {
         }
         let problem = "this model was trained in partitions and keeps no rows; train it again on all of them";
         crate::error::refuse_if(self.needs_fit(old) && !old.keeps_rows(), problem)?;
-        let catalogue = match (old.catalogue(), &self.catalogue) {
-            (Some(stored), Some(fresh)) => Some(stored.overlaid(fresh)),
-            (stored, fresh) => stored.or(fresh.as_ref()).cloned(),
-        };
+        let vectors = self.catalogue.as_ref().and_then(ItemTable::vectors);
+        vectors.iter().try_for_each(|vectors| old.check_item_vectors(vectors.table().width()))?;
+        let catalogue = self
+            .catalogue
+            .as_ref()
+            .map(|fresh| old.catalogue_under(fresh))
+            .or_else(|| old.catalogue().cloned());
         let (mut model, mut changes) = if self.needs_fit(old) {
             self.fit(old, catalogue.as_ref(), observer)?
         } else {
-            (old.clone(), Changes { model: old.name().into(), unchanged: true, ..Changes::default() })
+            let model = self.catalogue.iter().try_fold(old.clone(), Model::with_merged_items)?;
+            let new_items =
+                model.items().iter().filter(|id| model.item(id).is_ok() && old.item(id).is_err()).count();
+            (model, Changes { model: old.name().into(), unchanged: true, new_items, ..Changes::default() })
         };
-        changes.unchanged &= catalogue.as_ref() == old.catalogue() && !self.index;
+        model =
+            self.users.as_ref().or(old.user_table()).cloned().into_iter().fold(model, Model::with_user_table);
+        let unknown =
+            self.catalogue.iter().flat_map(ItemTable::described).filter(|id| model.item(id).is_err()).count();
+        if unknown > 0 {
+            let why = if model.vectoriser().is_some() || !model.relations().is_empty() {
+                "it can make nothing of their content"
+            } else {
+                "it was not trained on content, which `items` does for lightgcn, sasrec and auto"
+            };
+            observer.note(&format!(
+                "the model cannot list {} of the table, since {why}",
+                counted(unknown, "item")
+            ));
+        }
+        changes.unchanged &=
+            catalogue.as_ref() == old.catalogue() && model.user_table() == old.user_table() && !self.index;
         if let Some(catalogue) = catalogue {
             model = model.with_catalogue(catalogue);
         }
@@ -161,7 +191,7 @@ impl Update {
         Ok((model, changes))
     }
 
-    /// An index needs none, nor does an item table that the model has not learnt from.
+    /// An index needs none, nor does an item table unless the model has relations.
     fn needs_fit(&self, old: &Model) -> bool {
         self.rows.is_some()
             || !self.removed.is_empty()
@@ -182,7 +212,7 @@ impl Update {
             (Instant::now(), old.settings().get("updates").and_then(Value::as_u64).unwrap_or(0));
         let (mut job, parts) = self.jobs(old)?;
         let stored = old.to_dataset();
-        let (data, removed_users) = self.data(stored.clone(), &parts, observer)?;
+        let (data, removed_users) = self.data(stored.clone(), old.user_table(), &parts, observer)?;
         let provenance = data.provenance();
         refuse_if(
             old.relations().is_empty() && !self.relations.is_empty(),
@@ -198,9 +228,10 @@ impl Update {
                 tables,
             )?);
         }
-        let columns =
-            old.settings().get("attributes").and_then(|names| serde_json::from_value(names.clone()).ok());
-        job.attributes = catalogue.zip(columns).and_then(|(table, columns)| Attributes::new(table, columns));
+        job.attributes = catalogue.and_then(|table| Attributes::new(table, old.ranker_columns()));
+        let content =
+            catalogue.zip(old.vectoriser()).map(|(table, own)| ItemContent::new(table, Some(&own.columns())));
+        job.content = content.transpose()?;
         job.seed = self.seed.unwrap_or(job.seed).named("update").at(updates);
         // What there is to say of the stored relations was said in training.
         let silence = &mut ();
@@ -295,6 +326,7 @@ impl Update {
     fn data(
         &self,
         stored: Dataset,
+        attributes: Option<&ItemTable>,
         parts: &[(Job, f32)],
         observer: &mut dyn Observer,
     ) -> Result<(Dataset, usize), Error> {
@@ -317,8 +349,14 @@ impl Update {
                 data = data.followed_by(rows, Joining { counts_matter, ..self.joining })?;
             }
         }
-        let (found, unknown): (Vec<_>, Vec<_>) =
-            removed.iter().partition(|id| data.users().index(id).is_some());
+        let is_stored = |id: &&str| {
+            attributes
+                .map(ItemTable::ids)
+                .into_iter()
+                .chain([data.users()])
+                .any(|ids| ids.index(id).is_some())
+        };
+        let (found, unknown): (Vec<_>, Vec<_>) = removed.iter().partition(is_stored);
         let provenance = data.provenance();
         let unknown = Vec::from_iter(unknown.into_iter().filter(|id| !provenance.has_removed(id)));
         if let Some(first) = unknown.first() {

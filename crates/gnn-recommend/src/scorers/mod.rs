@@ -67,7 +67,17 @@ pub trait StoredScorer: Recommender + Debug + Any {
         None
     }
 
-    /// Whether those are compared by Euclidean distance, and not by their angle.
+    /// The same with these in place of its tables, if nothing else in it depends on their values or the number of items.
+    fn with_tables(&self, _tables: DotProduct) -> Option<Scorer> {
+        None
+    }
+
+    /// The same with room for so many items in all, if it can grow. It does not [know](Self::knows) the further ones.
+    fn grown(&self, items: usize) -> Option<Scorer> {
+        self.with_tables(self.tables()?.grown(items))
+    }
+
+    /// Whether the tables are compared by Euclidean distance, and not by their angle.
     fn ranks_by_distance(&self) -> bool {
         false
     }
@@ -138,15 +148,6 @@ impl Scorer {
             Some(blend) => blend.parts.iter().map(|(part, weight)| (part, *weight)).collect(),
             None => vec![(self, 1.0)],
         }
-    }
-
-    /// The part that tells what is similar: of a blend, the weightiest that has vectors.
-    pub(crate) fn dominant_part(&self) -> &Self {
-        let has_vectors = |part: &Self| part.tables().is_some_and(DotProduct::has_vectors);
-        let best = self.parts().into_iter().rev().max_by(|one, other| {
-            has_vectors(one.0).cmp(&has_vectors(other.0)).then(one.1.total_cmp(&other.1))
-        });
-        best.expect("a blend has a part").0
     }
 }
 

@@ -1,11 +1,13 @@
 //! What the served files held when they were last read well. All of it is in the server's own memory.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use gnn_data::{Condition, DataFolder, Encoding, ItemOptions, ItemTable, Source, read_ids};
+use gnn_data::{Condition, DataFolder, Encoding, ItemOptions, ItemTable, Source, Vectors, read_ids};
 use gnn_graph::{Item, Seed};
-use gnn_recommend::{Model, Subject};
+use gnn_recommend::{ListOptions, Model, Subject, user_table};
 
 use crate::Error;
 
@@ -14,6 +16,8 @@ use crate::Error;
 pub enum Role {
     Model,
     Items(ItemOptions),
+    Vectors,
+    Users(ItemOptions),
     Allow(Option<Encoding>),
     Deny(Option<Encoding>),
 }
@@ -23,6 +27,8 @@ impl Role {
         match self {
             Self::Model => "model",
             Self::Items(_) => "items",
+            Self::Vectors => "item_vectors",
+            Self::Users(_) => "users",
             Self::Allow(_) => "allow",
             Self::Deny(_) => "deny",
         }
@@ -33,6 +39,8 @@ impl Role {
 #[derive(Default)]
 pub struct Rules {
     pub conditions: Vec<Condition>,
+    /// The quotas of every list, and the shaping and fallback of a request that names none.
+    pub defaults: ListOptions,
     /// Makes approximate search the default, and builds the index of a model without one.
     pub index: Option<Seed>,
     /// Where the files of public sets are, if not in the usual folder.
@@ -57,10 +65,18 @@ pub struct Contents {
     /// With the items file laid over its table.
     pub model: Arc<Model>,
     pub items: Option<Arc<ItemTable>>,
+    pub vectors: Option<Arc<Vectors>>,
+    pub users: Option<Arc<ItemTable>>,
+    /// The model's own table of users, over which each state of that file is laid.
+    stored_users: Option<Arc<ItemTable>>,
     pub allow: Option<Arc<[String]>>,
     pub deny: Option<Arc<[String]>>,
     pub takes_histories: bool,
     pub explains: bool,
+    /// The Unix time of the model's newest row, if its rows have times.
+    pub newest_row: Option<i64>,
+    /// When each file was written, by the name of its role.
+    pub written: BTreeMap<&'static str, SystemTime>,
 }
 
 impl Contents {
@@ -78,35 +94,74 @@ impl Contents {
         let explains = user.zip(item).is_some_and(|(user, item)| {
             model.reasons(Subject::User(model.users().id(user.0)), model.items().id(item.0), None).is_ok()
         });
-        Ok(Self { model: model.into(), items: None, allow: None, deny: None, takes_histories, explains })
+        Ok(Self {
+            newest_row: model.interactions().present(),
+            written: written(&Role::Model, path).into_iter().collect(),
+            stored_users: model.user_table().cloned().map(Arc::new),
+            model: model.into(),
+            items: None,
+            vectors: None,
+            users: None,
+            allow: None,
+            deny: None,
+            takes_histories,
+            explains,
+        })
     }
 
     /// The same with what one file holds now.
-    pub fn with(self, role: &Role, source: &Source, rules: &Rules) -> Result<Self, Error> {
+    pub fn with(mut self, role: &Role, source: &Source, rules: &Rules) -> Result<Self, Error> {
+        self.written.extend(source.file().and_then(|path| written(role, path)));
         Ok(match role {
             Role::Model => {
                 let path = source.file().expect("a model's source is its path");
-                let contents = Self { allow: self.allow, deny: self.deny, ..Self::of_model(path, rules)? };
-                self.items.into_iter().fold(contents, Self::with_items)
+                let Self { items, vectors, users, allow, deny, written, .. } = self;
+                let own = Self::of_model(path, rules)?;
+                Self { items, vectors, users, allow, deny, written, ..own }.with_items()?.with_users()?
             }
-            Role::Items(options) => self.with_items(ItemTable::read(source, options)?.into()),
+            Role::Items(options) => {
+                Self { items: Some(ItemTable::read(source, options)?.into()), ..self }.with_items()?
+            }
+            Role::Vectors => {
+                Self { vectors: Some(Vectors::read(source, None)?.into()), ..self }.with_items()?
+            }
+            Role::Users(options) => {
+                Self { users: Some(ItemTable::read(source, &options.clone().of_users())?.into()), ..self }
+                    .with_users()?
+            }
             Role::Allow(encoding) => Self { allow: Some(read_ids(source, *encoding)?.into()), ..self },
             Role::Deny(encoding) => Self { deny: Some(read_ids(source, *encoding)?.into()), ..self },
         })
     }
 
-    /// The ids in a file of text, in its order.
+    /// The item ids in a file of text, in its order.
     pub fn ids(&self, role: &Role) -> Option<Vec<&str>> {
         Some(match role {
-            Role::Model => return None,
+            Role::Model | Role::Vectors | Role::Users(_) => return None,
             Role::Items(_) => self.items.as_ref()?.ids().iter().collect(),
             Role::Allow(_) => self.allow.as_ref()?.iter().map(String::as_str).collect(),
             Role::Deny(_) => self.deny.as_ref()?.iter().map(String::as_str).collect(),
         })
     }
 
-    fn with_items(self, fresh: Arc<ItemTable>) -> Self {
-        let model = Arc::unwrap_or_clone(self.model).with_fresh_items(fresh.clone()).into();
-        Self { model, items: Some(fresh), ..self }
+    fn with_items(self) -> Result<Self, Error> {
+        let fresh = match (self.items.clone(), self.vectors.clone()) {
+            (items, Some(vectors)) => {
+                Arc::unwrap_or_clone(items.unwrap_or_default()).with_vectors(vectors).into()
+            }
+            (Some(items), None) => items,
+            (None, None) => return Ok(self),
+        };
+        Ok(Self { model: Arc::unwrap_or_clone(self.model).with_fresh_items(fresh)?.into(), ..self })
     }
+
+    fn with_users(self) -> Result<Self, Error> {
+        let Some(fresh) = &self.users else { return Ok(self) };
+        let table = user_table(fresh, self.model.users(), self.stored_users.as_deref())?;
+        Ok(Self { model: Arc::unwrap_or_clone(self.model).with_user_table(table).into(), ..self })
+    }
+}
+
+fn written(role: &Role, path: &Path) -> Option<(&'static str, SystemTime)> {
+    Some((role.name(), path.metadata().ok()?.modified().ok()?))
 }
