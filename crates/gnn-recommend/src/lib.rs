@@ -57,6 +57,7 @@ mod similar;
 mod subjects;
 mod table;
 mod trained;
+mod without_users;
 
 pub use answer::{Lists, Notices, RankedList};
 pub use attribute_values::{Attribute, AttributeValue};

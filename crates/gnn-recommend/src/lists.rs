@@ -1,7 +1,7 @@
 //! A model's lists for its own users, or for new ones.
 
 use gnn_data::{Interactions, union};
-use gnn_graph::{Csr, Pattern, User};
+use gnn_graph::{Pattern, User};
 
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
@@ -61,11 +61,7 @@ impl Model {
         }
         let mut totals = match self.scorer.parts().into_iter().find_map(|part| part.0.downcast()) {
             Some(TrendScorer(trend)) => trend.bias().to_vec(),
-            None => {
-                let [_, totals] =
-                    Csr::on(self.seen(), self.trained().weightings()[0].weights(&self.interactions)).sums();
-                totals
-            }
+            None => self.item_totals(),
         };
         if let Some(tables) = self.content.as_ref().and_then(|_| self.dominant_part().tables()) {
             let untouched = totals.iter_mut().zip(tables.bias()).filter(|item| *item.0 <= 0.0);

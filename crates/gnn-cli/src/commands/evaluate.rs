@@ -9,7 +9,7 @@ use gnn_pipeline::{Group, Standings};
 use gnn_recommend::{ListOptions, Model};
 use serde_json::json;
 
-use crate::flags::{Common, EvalArgs, Items, Reading, Shaping, check_paths, source};
+use crate::flags::{Common, EvalArgs, Items, Reading, Shaping, check_paths, open_model, source};
 use crate::{UsageError, tables};
 
 /// Measure a model on test rows: its lists, or without -k the errors of a model of ratings
@@ -66,7 +66,7 @@ impl Evaluate {
             let why = "shaped lists are judged for known users, so not with --histories or --every-prefix";
             return Err(UsageError(why.into()).into());
         }
-        let model = self.items.lay_over(Model::load(&self.model)?, console)?;
+        let model = self.items.lay_over(open_model(&self.model, Model::load)?, console)?;
         let is_about_lists =
             self.judging.is_given() || self.repeat || self.every_prefix || self.histories.is_some();
         if model.rating_scale().is_some() && !is_about_lists && shaping.is_none() {

@@ -9,7 +9,8 @@ use gnn_recommend::{Model, Query, Request};
 
 use crate::UsageError;
 use crate::flags::{
-    Common, Filters, GraphFlags, ListOutput, TextFlags, check_paths, find_nodes, read_vectors,
+    Common, Filters, GraphFlags, ListOutput, TextFlags, check_paths, find_nodes, is_model, open_model,
+    read_vectors,
 };
 
 const HEADER: [&str; 4] = ["id", "rank", "similar", "score"];
@@ -73,7 +74,7 @@ impl Similar {
         let inputs = [Some(&self.file), self.graph.nodes.as_ref()].into_iter().chain(self.filters.paths());
         check_paths(&Vec::from_iter(inputs), &[self.output.out.as_ref()])?;
         self.output.check(HEADER)?;
-        let of_items = !self.item.is_empty() || (self.all && Model::is_model_file(&self.file));
+        let of_items = !self.item.is_empty() || (self.all && is_model(&self.file));
         let wrong = match (self.by, !of_items) {
             (Some(SimilarBy::Basket), true) => Some("--by basket goes with --item, or with a model's --all"),
             (Some(SimilarBy::Basket), _) if self.hops.is_some() => Some("--hops is for nodes"),
@@ -93,7 +94,7 @@ impl Similar {
         let of_nodes = !of_items && self.user.is_empty();
         if self.graph.are_given() || self.text.shape_a_table() {
             return Err(UsageError("the flags for reading a graph go with --by".into()).into());
-        } else if of_nodes && Model::is_model_file(&self.file) {
+        } else if of_nodes && is_model(&self.file) {
             return Err(UsageError("a model has no nodes; use --item, --all or --user".into()).into());
         }
         if of_nodes {
@@ -144,7 +145,7 @@ impl Similar {
     fn of_items(&self, common: &Common) -> Result<()> {
         let console = common.console();
         // A long job must survive someone copying a new model over the file.
-        let model = if self.all { Model::load(&self.file)? } else { Model::map(&self.file)? };
+        let model = open_model(&self.file, if self.all { Model::load } else { Model::map })?;
         let (model, options) = self.filters.read(model, self.text.encoding, console)?;
         let query = match (self.all, self.by) {
             (true, None) => Query::AllSimilarItems,
@@ -165,7 +166,7 @@ impl Similar {
     }
 
     fn of_users(&self, common: &Common) -> Result<()> {
-        let model = Model::map(&self.file)?;
+        let model = open_model(&self.file, Model::map)?;
         let similar = |id: &String| model.similar_users(model.user(id.trim())?, self.output.k());
         let lists = self.user.iter().map(similar).collect::<Result<Vec<_>, _>>()?;
         let mut writer = self.output.open(HEADER, None, common.json)?;

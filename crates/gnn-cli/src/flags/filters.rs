@@ -1,6 +1,7 @@
 //! Which items a list may hold.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
@@ -50,7 +51,7 @@ impl Filters {
     /// Makes these hold for every list of a server, which reads the files itself.
     pub fn pass_to(&self, server: Server, encoding: Option<Encoding>) -> Server {
         let server = self.users.pass_to(self.items.pass_to(server));
-        let server = super::sources::DATA_FOLDER.get().cloned().into_iter().fold(server, Server::data_folder);
+        let server = super::sources::given_folder().into_iter().fold(server, Server::data_folder);
         let server = self.allow.iter().fold(server, |server, path| server.allow(path, encoding));
         let server = self.deny.iter().fold(server, |server, path| server.deny(path, encoding));
         self.shaping.pass_to(self.conditions.iter().cloned().fold(server, Server::condition))
@@ -59,12 +60,15 @@ impl Filters {
     /// The model with any fresh item table, and the filters. `encoding` is that of the lists of ids.
     pub fn read(
         &self,
-        model: Model,
+        model: Arc<Model>,
         encoding: Option<Encoding>,
         console: Console,
-    ) -> Result<(Model, ListOptions)> {
+    ) -> Result<(Arc<Model>, ListOptions)> {
         let model = self.items.lay_over(model, console)?;
-        let model = self.users.read(&model, console)?.into_iter().fold(model, Model::with_user_table);
+        let model = match self.users.read(&model, console)? {
+            Some(table) => Arc::unwrap_or_clone(model).with_user_table(table).into(),
+            None => model,
+        };
         if !self.conditions.is_empty() && model.catalogue().is_none() {
             let why = "--where needs the items' attributes; give them with --items FILE";
             return Err(UsageError(why.into()).into());

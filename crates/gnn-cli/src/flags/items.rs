@@ -1,6 +1,7 @@
 //! The tables of items and users.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
@@ -74,9 +75,11 @@ impl Items {
     }
 
     /// The model with this table, if one is given, laid over its own.
-    pub fn lay_over(&self, model: Model, console: Console) -> Result<Model> {
-        let fresh = self.read(&model, Some(model.items()), console)?;
-        Ok(fresh.into_iter().try_fold(model, Model::with_fresh_items)?)
+    pub fn lay_over(&self, model: Arc<Model>, console: Console) -> Result<Arc<Model>> {
+        Ok(match self.read(&model, Some(model.items()), console)? {
+            Some(fresh) => Arc::unwrap_or_clone(model).with_fresh_items(fresh)?.into(),
+            None => model,
+        })
     }
 
     /// The items' table with their vectors, for a saved model.

@@ -148,6 +148,8 @@ impl Update {
         if self.index {
             old.check_index()?;
         }
+        let problem = "this model was trained in partitions and keeps no rows; train it again on all of them";
+        crate::error::refuse_if(self.needs_fit(old) && !old.keeps_rows(), problem)?;
         let vectors = self.catalogue.as_ref().and_then(ItemTable::vectors);
         vectors.iter().try_for_each(|vectors| old.check_item_vectors(vectors.table().width()))?;
         let catalogue = self
