@@ -106,7 +106,9 @@ class Bench:
             for name in names:
                 folder = data_file(name, f"{name}_A.txt").parent
                 runs = 10 if model == "gin" and not self.is_quick else 1
-                report = self.report(["classify-graphs", folder, "--model", model], runs)
+                report = self.report(
+                    ["classify-graphs", folder, "--model", model, "--no-attributes"], runs
+                )
                 floor = GRAPHS[name] - slack if model == "gin" else None
                 cells.append(self.cell(report, "accuracy", floor))
             rows.append(cells)

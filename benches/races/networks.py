@@ -1,4 +1,4 @@
-"""Races 200 epochs of GCN and GAT against PyTorch, on Cora and Pubmed.
+"""Races 200 epochs of GCN and GAT against PyTorch, on Cora and Pubmed, and deep on minesweeper.
 
     pip install -r benches/requirements.txt
     GNN_DATA=DIR python -m benches.races.networks
@@ -12,7 +12,15 @@ from dataclasses import replace
 from statistics import median
 
 from benches.common.citations import citation_files, classify
-from benches.common.harness import Command, argument_parser, exit_with, program, progress, run
+from benches.common.harness import (
+    Command,
+    argument_parser,
+    data_file,
+    exit_with,
+    program,
+    progress,
+    run,
+)
 from benches.common.tables import processor, race_table, speed_row, versions
 
 # Each way of peers/torch_nodes.py, with its name, its repeats, and how many times as fast to be.
@@ -41,6 +49,24 @@ def main() -> int:
                 ours_text = f"{row.ours} ({reports[0]['metrics']['accuracy']:.3f})"
                 theirs_text = f"{row.theirs} ({theirs[0]['accuracy']:.3f})"
                 rows.append(replace(row, ours=ours_text, theirs=theirs_text))
+    names = ("edges.csv", "features.csv", "labels.csv", "split0.csv")
+    edges, features, labels, split = files = [data_file("minesweeper", name) for name in names]
+    call = [
+        gnn,
+        "classify",
+        edges,
+        "--features",
+        features,
+        "--labels",
+        labels,
+        "--split-file",
+        split,
+    ]
+    flags = ["--model=deep", "--aggregation=symmetric", "--no-baseline", "--json", "-q"]
+    ours = run([*call, *flags]).report()["seconds"]["train"]
+    call = [sys.executable, "-m", "benches.peers.torch_deep", *files, "32", "10", "300"]
+    seconds = run(call, keep_memory=True).report()["seconds"]
+    rows.append(speed_row("deep on minesweeper", ours, "PyTorch Geometric", seconds, 5))
     print(race_table(rows))
     print(f"\n{processor()}; {', '.join(packages)}. In brackets, one seed's test accuracy.")
     return int(any(row.met is False for row in rows))

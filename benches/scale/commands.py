@@ -46,9 +46,9 @@ COMMANDS = (
     ("walk", BLOGS, "walk {blogs} --out walks.txt"),
     ("rank", BLOGS, "rank {blogs}"),
     ("spectrum", BLOGS, "spectrum {blogs}"),
-    ("classify", "Pubmed", "classify {papers} --labels {topics} --features {words}"),
-    ("link", "Pubmed", "link {papers} --features {words}"),
-    ("classify-graphs", "PROTEINS", "classify-graphs {proteins}"),
+    ("classify", "Pubmed", "classify {papers} --labels {topics} --features {words} --model gcn"),
+    ("link", "Pubmed", "link {papers} --features {words} --model gcn"),
+    ("classify-graphs", "PROTEINS", "classify-graphs {proteins} --model gin --no-attributes"),
 )
 
 

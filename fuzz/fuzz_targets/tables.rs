@@ -26,6 +26,9 @@ libfuzzer_sys::fuzz_target!(init: let_parquet_unwind(), |bytes: &[u8]| {
     let _ = Pairs::read(source, &rows());
     let _ = GraphData::read(source, &GraphOptions::default());
     let _ = GraphData::read(source, &GraphOptions::default().typed(true).directed(true));
+    for name in ["graph.gml", "graph.net"] {
+        let _ = GraphData::read(&Source::bytes(name, bytes.to_vec()), &GraphOptions::default());
+    }
     let _ = Labels::read(source, table);
     let _ = Features::read(source, table);
     let _ = Relation::read("item:brand:brand".parse().unwrap(), source, table);

@@ -87,7 +87,8 @@ pub fn check_save(path: &Path) -> Result<()> {
     AtomicFile::check(path)?;
     let mut root = Cli::command();
     root.build();
-    let commands = ["train", "tune", "compare"].map(|name| root.find_subcommand(name));
+    let commands = ["train", "tune", "compare", "classify", "link", "classify-graphs"]
+        .map(|name| root.find_subcommand(name));
     let is_flag = |key: &String| commands.iter().flatten().any(|command| flag_named(command, key).is_some());
     let are_settings = |keys: Table| !keys.is_empty() && keys.keys().all(is_flag);
     Ok(Existing::require(path, "file of settings", |_| read(path).is_ok_and(are_settings))?)

@@ -35,7 +35,11 @@ impl Rows {
                 write!(out, "{{")?;
                 facts.iter().try_for_each(|(key, value)| write!(out, r#""{key}":{value},"#))?;
                 write!(out, r#""rows":["#)?;
-                Sink::Json { out, keys: header.iter().map(|&key| key.into()).collect(), separator: "" }
+                Sink::Json {
+                    out,
+                    keys: header.iter().map(|&key| Value::from(key).to_string()).collect(),
+                    separator: "",
+                }
             }
         };
         Ok(Self { sink, facts: (json && out.is_some()).then_some(facts) })
@@ -55,7 +59,7 @@ impl Rows {
                 Cell::Double(number) => serde_json::to_string(&number)?,
                 _ => "null".into(),
             };
-            write!(out, r#"{}"{key}":{value}"#, if column == 0 { '{' } else { ',' })?;
+            write!(out, "{}{key}:{value}", if column == 0 { '{' } else { ',' })?;
         }
         Ok(write!(out, "}}")?)
     }

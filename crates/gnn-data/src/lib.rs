@@ -36,6 +36,7 @@ mod revise;
 mod shares;
 mod shop;
 mod source;
+mod sparse_matrix;
 mod split;
 mod table;
 mod vectors;
@@ -52,8 +53,12 @@ pub use error::Error;
 pub use error::{counted, grouped, one_line};
 pub use features::Features;
 #[doc(hidden)]
-pub use graph::karate_communities;
-pub use graph::{GraphData, GraphOptions, GraphSet, GraphSummary, Labels, NodeData, read_pairs, read_values};
+pub use features::MISSING_VALUES;
+#[doc(hidden)]
+pub use graph::{EdgeTypes, karate_communities};
+pub use graph::{
+    GraphData, GraphOptions, GraphSet, GraphSummary, Labels, NodeData, UnknownLabels, read_pairs, read_values,
+};
 pub use id_map::IdMap;
 #[doc(hidden)]
 pub use interactions::{Feedback, LogColumns, union};

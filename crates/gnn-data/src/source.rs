@@ -94,10 +94,14 @@ impl Source {
         if members.len() == 1 { members.remove(0) } else { Self(Origin::Several(members.into())) }
     }
 
-    /// Whether it is an embedded or public dataset that is known to be a graph's edges.
+    /// Whether it is an embedded or public dataset that is known to be a graph's edges, or a file in a format for graphs.
     #[doc(hidden)]
     pub fn is_graph(&self) -> bool {
-        self.is_karate() || self.public().is_some_and(Located::is_graph)
+        self.is_karate() || self.public().is_some_and(Located::is_graph) || self.is_graph_file()
+    }
+
+    fn is_graph_file(&self) -> bool {
+        crate::graph::may_be_document(self) || crate::sparse_matrix::is_npz(self)
     }
 
     /// The file or folder on disk that it names, which for a worksheet is the workbook.

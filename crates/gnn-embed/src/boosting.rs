@@ -53,8 +53,14 @@ impl Case {
 /// Fits `count` trees to one or more cases in random order. The score only rises with a feature whose direction is 1, and only falls
 /// with one whose direction is -1.
 pub fn fit(cases: &[Case], directions: &[i8], count: usize, seed: Seed) -> Trees {
-    let mut booster = Booster::new(cases, directions);
-    Trees((0..count as u64).map(|tree| booster.grow(seed.at(tree))).collect())
+    let mut rows = Rows::new(cases);
+    let binned = |(feature, &direction): (usize, &i8)| {
+        let values = Vec::from_iter(cases.iter().flat_map(|case| &case.features[feature]).copied());
+        Binned::new(&values, &rows.hits, direction)
+    };
+    let booster = Booster { features: directions.par_iter().enumerate().map(binned).collect() };
+    let grow = |tree| booster.grow(&rows.derivatives(), rows.scores.iter_mut(), seed.at(tree));
+    Trees((0..count as u64).map(grow).collect())
 }
 
 /// The candidates of several users together.
@@ -94,7 +100,7 @@ impl Rows {
 }
 
 /// One feature, with each row's number of thresholds below its value.
-struct Binned {
+pub(crate) struct Binned {
     thresholds: Vec<f32>,
     bins: Vec<u8>,
     direction: f64,
@@ -102,11 +108,11 @@ struct Binned {
 
 impl Binned {
     /// The quantiles of all rows alone would be coarse just where the few hits are.
-    fn new(values: &[f32], hits: &[bool], direction: i8) -> Self {
+    pub fn new(values: &[f32], hits: &[bool], direction: i8) -> Self {
         let of_hits = values.iter().zip(hits).filter(|row| *row.1).map(|row| *row.0).collect();
         let quantiles = |mut values: Vec<f32>| {
             values.sort_unstable_by(f32::total_cmp);
-            (0..QUANTILES).map(move |at| values[at * values.len() / QUANTILES])
+            (0..QUANTILES).filter_map(move |at| values.get(at * values.len() / QUANTILES).copied())
         };
         let mut thresholds = Vec::from_iter(quantiles(values.into()).chain(quantiles(of_hits)));
         thresholds.sort_unstable_by(f32::total_cmp);
@@ -159,23 +165,20 @@ impl Sums {
     }
 }
 
-struct Booster {
-    rows: Rows,
-    features: Vec<Binned>,
+/// Grows trees on the same rows, for any loss.
+pub(crate) struct Booster {
+    pub features: Vec<Binned>,
 }
 
 impl Booster {
-    fn new(cases: &[Case], directions: &[i8]) -> Self {
-        let rows = Rows::new(cases);
-        let binned = |(feature, &direction): (usize, &i8)| {
-            let values = Vec::from_iter(cases.iter().flat_map(|case| &case.features[feature]).copied());
-            Binned::new(&values, &rows.hits, direction)
-        };
-        Self { features: directions.par_iter().enumerate().map(binned).collect(), rows }
-    }
-
-    fn grow(&mut self, seed: Seed) -> Tree {
-        let (derivatives, mut random) = (self.rows.derivatives(), seed.random());
+    /// The next tree, from the loss's first and second derivative at each row. It is added to the rows' `scores`.
+    pub fn grow<'a>(
+        &self,
+        derivatives: &[[f32; 2]],
+        scores: impl Iterator<Item = &'a mut f32>,
+        seed: Seed,
+    ) -> Tree {
+        let mut random = seed.random();
         let (count, mut leaves) = (self.features.len(), vec![0_u8; derivatives.len()]);
         let first = random.random_range(0..=leaves.len().saturating_sub(SPLIT_ROWS));
         let rows = first..leaves.len().min(first + SPLIT_ROWS);
@@ -185,9 +188,10 @@ impl Booster {
                 drawn.map(|at| (at, random.random_range(0..self.features[at].thresholds.len() as u8))),
             );
             let gain = |&(at, threshold): &(usize, u8)| {
-                self.features[at].gain(threshold, rows.clone(), &derivatives, &leaves)
+                self.features[at].gain(threshold, rows.clone(), derivatives, &leaves)
             };
-            let gains: Vec<f64> = drawn.par_iter().map(gain).collect();
+            let gains: Vec<f64> =
+                drawn.par_iter().with_min_len(SPLIT_ROWS / (4 * rows.len())).map(gain).collect();
             let best = drawn.into_iter().zip(gains).max_by(|one, other| one.1.total_cmp(&other.1));
             let (feature, threshold) = best.expect("there is a feature").0;
             for (leaf, &bin) in leaves.iter_mut().zip(&self.features[feature].bins) {
@@ -196,12 +200,12 @@ impl Booster {
             (feature, self.features[feature].thresholds[usize::from(threshold)])
         });
         let mut sums = [Sums::default(); Tree::LEAVES];
-        for (&leaf, &row) in leaves.iter().zip(&derivatives) {
+        for (&leaf, &row) in leaves.iter().zip(derivatives) {
             sums[usize::from(leaf)] = sums[usize::from(leaf)].with(row);
         }
         let values = steps(&sums, splits.map(|split| self.features[split.0].direction))
             .map(|step| (LEARNING_RATE * step) as f32);
-        self.rows.scores.iter_mut().zip(leaves).for_each(|(score, leaf)| *score += values[usize::from(leaf)]);
+        scores.zip(leaves).for_each(|(score, leaf)| *score += values[usize::from(leaf)]);
         Tree { splits, leaves: values }
     }
 }

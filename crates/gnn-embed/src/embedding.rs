@@ -60,7 +60,7 @@ macro_rules! settings {
 settings! {
     /// The columns of each vector; 128 by default.
     dim: usize = 128, 1..=1024;
-    /// The walks from each node; 10 by default.
+    /// The walks from each node; by default 10, and more where dead ends cut them short.
     walks: usize = 10, Walks::PER_NODE;
     /// The nodes in a walk; 80 by default.
     length: usize = 80, 2..=*Walks::LENGTHS.end();
@@ -158,6 +158,7 @@ impl Embedding {
         let walker = if self.p.or(self.q).is_some() { walker.second_order(p, q)? } else { walker };
         let walker = if self.restart.is_some() { walker.restart(restart)? } else { walker };
         let walks = Walks::new(walker, walks, length, self.seed)?;
+        let walks = if self.walks.is_some() { walks } else { walks.made_up_for_dead_ends() };
         let training = SkipGram { dim, window, negatives, exponent, lr, seed: self.seed.named("skip-gram") };
         observed(&mut observer, &|progress| finished(training.train(&walks, progress)?.into(), "lower `lr`"))
     }

@@ -35,6 +35,20 @@ impl<'a> Walks<'a> {
         Self { starts, ..self }
     }
 
+    /// With as many more walks as it takes to make up for those that dead ends cut short.
+    pub(crate) fn made_up_for_dead_ends(self) -> Self {
+        const SAMPLE: usize = 1000;
+        const MOST_TIMES: usize = 200;
+        let (mut walk, mut steps, mut walks) = (Vec::new(), 0, 0);
+        for &start in self.starts.iter().step_by(self.starts.len().div_ceil(SAMPLE)) {
+            self.make_from(start, 0, &mut walk);
+            // A node without edges has nothing to learn.
+            (steps, walks) = (steps + walk.len().saturating_sub(1), walks + usize::from(walk.len() > 1));
+        }
+        let times = (walks * (self.length - 1) / steps.max(1)).clamp(1, MOST_TIMES);
+        Self { passes: self.passes * times, ..self }
+    }
+
     /// The number of walks.
     pub fn count(&self) -> usize {
         self.passes * self.starts.len()

@@ -21,4 +21,4 @@ pub use errors::Errors;
 pub use labels::LabelCounts;
 pub use metrics::Metrics;
 pub use outcome::Outcome;
-pub use separation::{auc, average_precision};
+pub use separation::{auc, average_precision, rank_among};

@@ -26,6 +26,18 @@ pub fn average_precision(positives: &[f64], negatives: &[f64]) -> f64 {
     ratio(sum, positives.len() as f64)
 }
 
+/// The rank of a score among `rivals`, from 1. Each rival has a score and the number of candidates that it stands for, and a tie
+/// counts as half.
+///
+/// ```
+/// assert_eq!(gnn_eval::rank_among(0.5, [(0.9, 1.0), (0.5, 4.0), (0.1, 1.0)]), 4.0);
+/// ```
+pub fn rank_among(score: f64, rivals: impl IntoIterator<Item = (f64, f64)>) -> f64 {
+    let ahead =
+        |(rival, count): (f64, f64)| count * (f64::from(rival > score) + f64::from(rival >= score)) / 2.0;
+    1.0 + rivals.into_iter().map(ahead).sum::<f64>()
+}
+
 /// The numbers of positives and negatives at each distinct score.
 fn by_falling_score(positives: &[f64], negatives: &[f64]) -> Vec<(f64, f64)> {
     let marked = |is_hit: bool| move |&score: &f64| (score, is_hit);

@@ -47,7 +47,8 @@ impl Error {
         Err(Self::setting(name, format!("must be between {} and {}", range.start(), range.end())))
     }
 
-    pub(crate) fn check_nodes(nodes: impl IntoIterator<Item = u32>, count: usize) -> Result<(), Self> {
+    #[doc(hidden)]
+    pub fn check_nodes(nodes: impl IntoIterator<Item = u32>, count: usize) -> Result<(), Self> {
         match nodes.into_iter().find(|&node| node as usize >= count) {
             Some(node) => Err(Self::Input(format!("there is no node {node} among {count}"))),
             None => Ok(()),

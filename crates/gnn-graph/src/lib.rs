@@ -9,11 +9,14 @@ mod bipartite;
 mod dense;
 mod edge_list;
 mod error;
+mod examples;
 mod features;
 mod graph;
 mod index;
 mod laplacian;
+mod leiden;
 pub mod memory;
+mod multigraph;
 mod neighbourhood;
 mod observer;
 mod pagerank;
@@ -28,11 +31,16 @@ pub use bipartite::normalised_bipartite;
 pub use dense::Dense;
 pub use edge_list::{EdgeList, Parallel};
 pub use error::Error;
+#[doc(hidden)]
+pub use examples::{Examples, Targets};
 pub use features::FeatureMatrix;
 pub use gnn_kernels::{Csr, Pattern, SparseError};
 pub use graph::Graph;
 pub use index::{Item, User};
 pub use laplacian::{Laplacian, LaplacianKind, Spectrum};
+pub use leiden::{Communities, Leiden};
+#[doc(hidden)]
+pub use multigraph::Multigraph;
 #[doc(hidden)]
 pub use neighbourhood::Neighbourhood;
 pub use observer::{Observer, OnShare, Progress, report_share};
@@ -41,6 +49,8 @@ pub use random::{Random, Seed};
 #[doc(hidden)]
 pub use sample::draw_non_edges;
 pub use sample::{draw_distinct_untaken, draw_untaken};
+#[doc(hidden)]
+pub use similarity::best_pairs;
 pub use similarity::{Similarity, SimilarityMatrix};
 pub use typed::{Hop, TypedGraph};
 pub use walk::Walker;

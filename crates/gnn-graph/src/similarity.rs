@@ -1,6 +1,7 @@
 //! Scores for pairs of nodes.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::mem::{swap, take};
 
 use rayon::prelude::*;
@@ -40,6 +41,21 @@ pub struct SimilarityMatrix<'a> {
     similarity: Similarity,
     /// What each node adds as a common neighbour; empty for the other kinds.
     worth: Vec<f64>,
+}
+
+/// The `k` distinct pairs with the highest scores, best first. Ties go to the lower nodes.
+pub fn best_pairs(mut pairs: Vec<(u32, u32, f32)>, k: usize) -> Vec<(u32, u32, f32)> {
+    let order = |one: &(u32, u32, f32), other: &(u32, u32, f32)| {
+        other.2.total_cmp(&one.2).then((one.0, one.1).cmp(&(other.0, other.1)))
+    };
+    // A pair may be found from both its ends.
+    if k.saturating_mul(2) < pairs.len() {
+        pairs.select_nth_unstable_by(2 * k, order);
+        pairs.truncate(2 * k);
+    }
+    pairs.sort_unstable_by(order);
+    let mut seen = HashSet::new();
+    pairs.iter().copied().filter(|pair| seen.insert((pair.0, pair.1))).take(k).collect()
 }
 
 /// A sparse row that is being summed.
@@ -139,6 +155,19 @@ impl<'a> SimilarityMatrix<'a> {
             return Ok(lists);
         }
         Err(Error::Input("the scores pass the range of 32-bit numbers; scale the weights nearer to 1".into()))
+    }
+
+    /// The `k` pairs without an edge that have the highest scores above zero, best first, each with its lower node first.
+    pub fn missing(&self, k: usize) -> Vec<(u32, u32, f32)> {
+        let of_node = |node: u32, row: Vec<(u32, f64)>| {
+            let open = row
+                .into_iter()
+                .filter(|&(other, _)| node < other && !self.graph.pattern().contains(node, other));
+            best_pairs(open.map(|(other, score)| (node, other, score as f32)).collect(), k)
+        };
+        Vec::from_iter(0..self.graph.nodes() as u32).chunks(1 << 14).fold(Vec::new(), |best, nodes| {
+            best_pairs(self.map_rows(nodes, of_node).into_iter().flatten().chain(best).collect(), k)
+        })
     }
 
     fn map_rows<T: Send>(&self, nodes: &[u32], map: impl Fn(u32, Vec<(u32, f64)>) -> T + Sync) -> Vec<T> {

@@ -37,6 +37,7 @@ mod softmax;
 mod sparse;
 mod transformer;
 mod truncated_log;
+mod two_products;
 
 pub use adam::{AdamStep, adam, pack_moments, packed_adam, unpack_moments};
 pub use block::Block;
@@ -71,3 +72,4 @@ pub use softmax::{Contrast, GROUPS_IN_A_CHUNK, softmax};
 pub use sparse::{Csr, Pattern, SparseError};
 pub use transformer::{Tape, Transformer};
 pub use truncated_log::add_log_product;
+pub use two_products::TwoProducts;

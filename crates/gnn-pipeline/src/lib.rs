@@ -58,7 +58,7 @@ pub use gnn_models::layers::{Aggregation, Readout};
 pub use gnn_models::networks::Task;
 pub use gnn_models::{
     Adapter, AspectCounts, Backend, Depth, Distance, Fanouts, HardNegatives, LayerWeights, Loss,
-    NetworkSettings, Redraw, Sampling, Scaling, SettingInfo, Settings,
+    NetworkSettings, Norm, Redraw, Sampling, Scaling, SettingInfo, Settings,
 };
 pub use groups::Group;
 pub use indexing::build_index;
@@ -67,11 +67,14 @@ pub use job::Job;
 pub use models::ModelKind;
 #[doc(hidden)]
 pub use networks::describe_classifier;
-pub use networks::{GraphClassifier, LinkScorer, NetworkJob, NetworkReport, NodeClassifier, Predictions};
+pub use networks::{
+    Balance, GraphClassifier, Homophily, LabelFigures, LinkScorer, NetworkJob, NetworkReport, NodeClassifier,
+    Predictions, Selection, Tried,
+};
 pub use newest::TemporalHoldout;
 pub use pages::embedding_page;
 pub use reading::{Reader, read_item_vectors, read_items, read_users};
 pub use report::{Baseline, Report, Seconds, ValidationCurve};
 pub use standing::{Lead, Standing, Standings};
-pub use tune::{Budget, Trial, Tuning};
+pub use tune::{Budget, NetworkData, Trial, Tuning};
 pub use update::{Changes, Update};

@@ -3,18 +3,21 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use gnn_data::{Encoding, Existing, Labels, NodeData, Shares, TableWriter, karate_communities};
+use gnn_data::{
+    Encoding, Existing, Labels, NodeData, Shares, TableWriter, UnknownLabels, karate_communities,
+};
 use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
 
 use super::network_report::{self, Labelling};
 use crate::console::counted;
 use crate::flags::{
-    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, refuse_unused, side_options, source,
+    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, TargetFlags, check_paths, refuse_unused,
+    side_options, source,
 };
 use crate::progress::ShareBar;
 use crate::{UsageError, tables};
 
-/// Learn the labels of nodes with a graph neural network, test it on held-out ones, and label the rest
+/// Learn the labels of nodes, test on held-out ones, and label the rest
 #[derive(Args)]
 #[command(
     override_usage = "gnn classify EDGES --labels FILE [OPTIONS]\n       gnn classify EDGES --load MODEL [OPTIONS]"
@@ -23,33 +26,55 @@ use crate::{UsageError, tables};
     after_help = "Example:  gnn classify edges.csv --features features.csv --labels labels.csv --out guesses.csv"
 )]
 pub struct Classify {
-    /// A table with a row for each node and label (for @karate, by default its four communities)
-    #[arg(long, value_name = "FILE")]
-    labels: Option<PathBuf>,
-    /// gcn (default), gat, cheb, ppnp, appnp, sage, gcnii, or mlp, which ignores the edges
-    #[arg(long, value_name = "NAME", conflicts_with = "load")]
-    model: Option<String>,
     /// Write `node label probability` for the unlabelled nodes to a .tsv, .csv or .jsonl file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Label the labelled nodes too
     #[arg(long)]
     all: bool,
+    /// Add a column with the probability of each label
+    #[arg(long)]
+    probabilities: bool,
     /// Save the model here
-    #[arg(long, value_name = "MODEL", conflicts_with = "load")]
+    #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
     /// Use a saved model instead of training; --labels then measures it
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "shares", "folds", "runs", "no_baseline", "task", "balance"])]
     load: Option<PathBuf>,
-    /// Also show how alike the nodes have become after each layer
+    /// Also show how alike the nodes have become after each layer (of gcn, unless --model names another)
     #[arg(long)]
     smoothness: bool,
+    /// Do not compare with a model that ignores the edges
+    #[arg(long)]
+    no_baseline: bool,
+    #[command(flatten)]
+    input: NodeInput,
+}
+
+/// What `classify` and `tune classify` share.
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("labelled").multiple(true).args(["labels", "label_column"]))]
+pub struct NodeInput {
+    /// A table with a row for each node and label, or a graph file (for @karate, by default its four communities)
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// auto (default), gcn, gat, cheb, ppnp, appnp, sage, gcnii, deep, rgcn, or mlp, which ignores the edges; a model setting alone selects gcn
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    #[command(flatten)]
+    targets: TargetFlags,
+    /// The labels' column by name; without --labels, the nodes' attribute in the graph's own file
+    #[arg(long, value_name = "NAME")]
+    label_column: Option<String>,
     /// The labels' columns in order, such as node,_,label
     #[arg(long, value_name = "NAMES", requires = "labels")]
     labels_columns: Option<String>,
     /// The labels' text encoding
     #[arg(long, value_name = "NAME", requires = "labels")]
     labels_encoding: Option<Encoding>,
+    /// Whether labels such as -1, unknown and NA are no label, or a class
+    #[arg(long, value_name = "skip|class", requires = "labelled")]
+    unknown_labels: Option<UnknownLabels>,
     #[command(flatten)]
     features: FeatureFlags,
     #[command(flatten)]
@@ -64,7 +89,7 @@ pub struct Classify {
 #[command(next_help_heading = "Held-out nodes")]
 struct HoldingOut {
     /// A table that marks nodes as train, val or test
-    #[arg(long, value_name = "FILE", requires = "labels", conflicts_with_all = ["shares", "folds"])]
+    #[arg(long, value_name = "FILE", requires = "labelled", conflicts_with_all = ["shares", "folds"])]
     split_file: Option<PathBuf>,
     /// That table's columns in order, such as node,_,part
     #[arg(long, value_name = "NAMES", requires = "split_file")]
@@ -73,29 +98,34 @@ struct HoldingOut {
     #[arg(long, value_name = "NAME", requires = "split_file")]
     split_encoding: Option<Encoding>,
     /// Otherwise, the shares of each label's nodes for training, validation and test (default: 60,20,20)
-    #[arg(long, value_name = "A,B,C", conflicts_with_all = ["load", "folds"])]
+    #[arg(long, value_name = "A,B,C", conflicts_with = "folds")]
     shares: Option<Shares>,
     /// Or test on each of this many folds
-    #[arg(long, value_name = "N", conflicts_with = "load")]
+    #[arg(long, value_name = "N")]
     folds: Option<usize>,
     /// Repeat with this many seeds, and report means and deviations
-    #[arg(long, value_name = "N", conflicts_with = "load")]
+    #[arg(long, value_name = "N")]
     runs: Option<usize>,
-    /// Do not train an mlp to compare with
-    #[arg(long, conflicts_with = "load")]
-    no_baseline: bool,
 }
 
 impl Classify {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let (console, job) = (common.console(), self.job(common)?);
-        let inputs = [Some(&self.graph.edges), self.labels.as_ref(), self.features.features.as_ref()];
+        let (console, input, is_loaded) = (common.console(), &self.input, self.load.is_some());
+        refuse_unused(&input.settings.0.0, is_loaded)?;
+        let job =
+            input.job(common, self.smoothness.then_some("gcn"), is_loaded)?.mlp_baseline(!self.no_baseline);
+        let job = job.refit(self.out.is_some() || self.save.is_some() || self.all);
+        let inputs = [Some(&input.graph.edges), input.labels.as_ref(), input.features.features.as_ref()];
         check_paths(&inputs, &[self.out.as_ref(), self.save.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("node")))?;
         self.save.as_ref().map(NodeClassifier::check_save).transpose()?;
         let loaded = self.load.as_ref().map(|path| NodeClassifier::open(path, common.backend)).transpose()?;
         let started = Instant::now();
-        let data = self.read(common)?;
+        let data = input.read(
+            common,
+            self.load.as_ref(),
+            &[self.out.as_ref(), self.save.as_ref(), common.report()],
+        )?;
         common.check_report_kind()?;
         let (read, is_labelled) = (started.elapsed().as_secs_f64(), !data.classes().is_empty());
 
@@ -154,48 +184,67 @@ impl Classify {
         }
         let predictions = predictions.map_or_else(|| classifier.predict(&data), Ok)?;
         let (out, json) = (self.out.as_deref(), common.json.then_some(facts));
-        Labelling { out, json, noun: "node", classes: classifier.classes() }.write(
-            &predictions,
-            wanted,
-            console,
-        )
+        Labelling {
+            out,
+            json,
+            noun: "node",
+            classes: classifier.classes(),
+            probabilities: self.probabilities,
+        }
+        .write(&predictions, wanted, console)
     }
+}
 
-    fn job(&self, common: &Common) -> Result<NetworkJob> {
-        let (HoldingOut { shares, folds, runs, no_baseline, .. }, settings) =
-            (&self.holding_out, &self.settings.0.0);
-        refuse_unused(settings, self.load.is_some())?;
-        if self.labels.is_none() && self.load.is_none() && !self.is_karate_lesson() {
+impl NodeInput {
+    /// `model` serves unless the flags name one.
+    pub fn job(&self, common: &Common, model: Option<&str>, is_loaded: bool) -> Result<NetworkJob> {
+        let HoldingOut { shares, folds, runs, .. } = self.holding_out;
+        if self.labels().is_none() && !is_loaded && !self.is_karate() {
             return Err(UsageError("give --labels FILE to learn from, or --load MODEL".into()).into());
         }
-        let job = common.network_job(self.model.as_deref().unwrap_or("gcn"), settings, *runs)?;
-        let job = job.mlp_baseline(!no_baseline).refit(self.out.is_some() || self.save.is_some() || self.all);
-        let job = folds
-            .iter()
-            .copied()
-            .fold(shares.iter().copied().fold(job, NetworkJob::shares), NetworkJob::folds);
+        let job = self.targets.apply(common.network_job(
+            self.model.as_deref().or(model),
+            &self.settings.0.0,
+            runs,
+        )?);
+        let job = folds.into_iter().fold(shares.into_iter().fold(job, NetworkJob::shares), NetworkJob::folds);
         job.check(Task::Nodes)?;
         Ok(job)
     }
 
-    fn is_karate_lesson(&self) -> bool {
-        self.labels.is_none() && self.load.is_none() && self.graph.edges.as_os_str() == "@karate"
+    fn labels(&self) -> Option<&PathBuf> {
+        self.labels.as_ref().or(self.label_column.as_ref().map(|_| &self.graph.edges))
     }
 
-    fn read(&self, common: &Common) -> Result<NodeData> {
-        let (console, outputs) = (common.console(), [self.out.as_ref(), self.save.as_ref(), common.report()]);
+    fn is_karate(&self) -> bool {
+        self.graph.edges.as_os_str() == "@karate"
+    }
+
+    pub fn read(
+        &self,
+        common: &Common,
+        load: Option<&PathBuf>,
+        outputs: &[Option<&PathBuf>],
+    ) -> Result<NodeData> {
+        let console = common.console();
         let HoldingOut { split_file, split_columns, split_encoding, shares, folds, .. } = &self.holding_out;
-        let inputs = [&self.labels, &self.features.features, split_file, &self.load].map(Option::as_ref);
-        let edges = self.graph.read(&inputs, &outputs, false, console)?;
-        let (labels, split) = if self.is_karate_lesson() {
+        let inputs = [self.labels.as_ref(), self.features.features.as_ref(), split_file.as_ref(), load];
+        let edges = self.graph.read(&inputs, outputs, false, console)?;
+        let (labels, split) = if self.is_karate() && self.labels().or(load).is_none() {
             let [labels, split] = karate_communities();
             (Some(labels), Some(split).filter(|_| shares.is_none() && folds.is_none()))
         } else {
-            (self.labels.as_deref().map(source).transpose()?, split_file.as_deref().map(source).transpose()?)
+            (
+                self.labels().map(|path| source(path)).transpose()?,
+                split_file.as_deref().map(source).transpose()?,
+            )
         };
-        let labels = labels
-            .map(|labels| Labels::read(&labels, &side_options(&self.labels_columns, self.labels_encoding)))
-            .transpose()?;
+        let options = side_options(&self.labels_columns, self.labels_encoding);
+        let options = self.label_column.iter().fold(options, |options, name| options.column("label", name));
+        let read = |labels| {
+            self.unknown_labels.into_iter().try_fold(Labels::read(&labels, &options)?, Labels::unknown)
+        };
+        let labels = labels.map(read).transpose()?;
         labels.iter().for_each(|labels| console.note(labels));
         let mut data = NodeData::new(edges, self.features.read(console)?, labels.as_ref())?;
         if let Some(split) = split {

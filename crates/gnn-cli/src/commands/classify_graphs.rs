@@ -7,7 +7,7 @@ use gnn_data::{GraphSet, TableWriter};
 use gnn_pipeline::{GraphClassifier, NetworkJob, Task};
 
 use super::network_report::{self, Labelling};
-use crate::flags::{Common, OfTask, SettingFlags, check_paths, refuse_unused, source_folder};
+use crate::flags::{Common, OfTask, SettingFlags, TargetFlags, check_paths, refuse_unused, source_folder};
 use crate::progress::ShareBar;
 
 /// Learn the labels of whole graphs, and test by cross-validation
@@ -15,51 +15,58 @@ use crate::progress::ShareBar;
 #[command(override_usage = "gnn classify-graphs DIR [OPTIONS]")]
 #[command(after_help = "Example:  gnn classify-graphs molecules --folds 2 --epochs 20")]
 pub struct ClassifyGraphs {
-    /// A folder in TU format: NAME_A.txt, NAME_graph_indicator.txt, NAME_graph_labels.txt and so on; or a dataset such as @MUTAG
-    dir: PathBuf,
-    /// gin (default), gcn, gat or sage
-    #[arg(long, value_name = "NAME", conflicts_with = "load")]
-    model: Option<String>,
-    /// Learn from the nodes' attributes too, and not only from their labels
-    #[arg(long, conflicts_with = "load")]
-    attributes: bool,
-    /// Test on each of this many stratified folds (default: 10)
-    #[arg(long, value_name = "N", conflicts_with = "load")]
-    folds: Option<usize>,
-    /// Repeat with this many seeds
-    #[arg(long, value_name = "N", conflicts_with = "load")]
-    runs: Option<usize>,
     /// Write `graph label probability` to a .tsv, .csv or .jsonl file: each graph's guess while it was held out
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Add a column with the probability of each label
+    #[arg(long)]
+    probabilities: bool,
     /// Learn from all graphs in the end, and save the model here
-    #[arg(long, value_name = "MODEL", conflicts_with = "load")]
+    #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
     /// Label the graphs with a saved model instead of training
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "attributes", "no_attributes", "folds", "runs", "task", "balance"])]
     load: Option<PathBuf>,
+    #[command(flatten)]
+    input: GraphSetInput,
+}
+
+/// What `classify-graphs` and `tune classify-graphs` share.
+#[derive(Args)]
+pub struct GraphSetInput {
+    /// A folder in TU format: NAME_A.txt, NAME_graph_indicator.txt, NAME_graph_labels.txt and so on; or a dataset such as @MUTAG
+    dir: PathBuf,
+    /// auto (default), gin, gcn, gat or sage; a model setting alone selects gin
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    #[command(flatten)]
+    targets: TargetFlags,
+    /// Refuse graphs whose nodes have no attributes
+    #[arg(long, conflicts_with = "no_attributes")]
+    attributes: bool,
+    /// Learn from the nodes' labels alone, and not from their attributes
+    #[arg(long)]
+    no_attributes: bool,
+    /// Test on each of this many stratified folds (default: 10)
+    #[arg(long, value_name = "N")]
+    folds: Option<usize>,
+    /// Repeat with this many seeds
+    #[arg(long, value_name = "N")]
+    runs: Option<usize>,
     #[command(flatten)]
     settings: SettingFlags<OfTask<{ Task::Graphs as usize }>>,
 }
 
 impl ClassifyGraphs {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let (console, job) = (common.console(), self.job(common)?);
-        let dir = source_folder(&self.dir)?;
-        let files = Vec::from_iter(dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
-        let is_data = |path: &&PathBuf| {
-            path.extension().is_some_and(|ending| ending == "txt")
-                || path.to_string_lossy().ends_with(".txt.gz")
-        };
-        let inputs = Vec::from_iter(files.iter().filter(is_data).map(Some).chain([self.load.as_ref()]));
-        check_paths(&inputs, &[self.out.as_ref(), self.save.as_ref()])?;
+        refuse_unused(&self.input.settings.0.0, self.load.is_some())?;
+        let (console, job) = (common.console(), self.input.job(common)?.refit(self.save.is_some()));
+        self.input.check_paths(self.load.as_ref(), &[self.out.as_ref(), self.save.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("graph")))?;
         self.save.as_ref().map(GraphClassifier::check_save).transpose()?;
         let started = Instant::now();
-        let set = GraphSet::read(&dir)?;
+        let set = self.input.read(common)?;
         let (read, graphs) = (started.elapsed().as_secs_f64(), set.members().rows());
-        console.note(&set);
-        set.warnings().iter().for_each(|warning| console.warn(warning));
 
         let (classifier, predictions, facts, text) = if let Some(path) = &self.load {
             let classifier = GraphClassifier::open(path, common.backend)?;
@@ -84,22 +91,41 @@ impl ClassifyGraphs {
         }
         let (out, json) = (self.out.as_deref(), common.json.then_some(facts));
         let numbered = (0..graphs as u32).map(|graph| (graph, (graph + 1).to_string()));
-        Labelling { out, json, noun: "graph", classes: classifier.classes() }.write(
-            &predictions,
-            numbered,
-            console,
-        )
+        Labelling {
+            out,
+            json,
+            noun: "graph",
+            classes: classifier.classes(),
+            probabilities: self.probabilities,
+        }
+        .write(&predictions, numbered, console)
     }
+}
 
-    fn job(&self, common: &Common) -> Result<NetworkJob> {
-        let settings = &self.settings.0.0;
-        refuse_unused(settings, self.load.is_some())?;
-        let job = common.network_job(self.model.as_deref().unwrap_or("gin"), settings, self.runs)?;
-        let job = self
-            .folds
-            .into_iter()
-            .fold(job.attributes(self.attributes).refit(self.save.is_some()), NetworkJob::folds);
+impl GraphSetInput {
+    pub fn job(&self, common: &Common) -> Result<NetworkJob> {
+        let job =
+            self.targets.apply(common.network_job(self.model.as_deref(), &self.settings.0.0, self.runs)?);
+        let job = if self.attributes || self.no_attributes { job.attributes(self.attributes) } else { job };
+        let job = self.folds.into_iter().fold(job, NetworkJob::folds);
         job.check(Task::Graphs)?;
         Ok(job)
+    }
+
+    /// Refuses outputs that would replace a file of the folder, or the loaded model.
+    pub fn check_paths(&self, load: Option<&PathBuf>, outputs: &[Option<&PathBuf>]) -> Result<()> {
+        let files = source_folder(&self.dir)?.read_dir().into_iter().flatten().flatten();
+        let is_data = |path: &PathBuf| {
+            [".txt", ".txt.gz"].iter().any(|ending| path.to_string_lossy().ends_with(ending))
+        };
+        let files = Vec::from_iter(files.map(|entry| entry.path()).filter(is_data));
+        Ok(check_paths(&Vec::from_iter(files.iter().map(Some).chain([load])), outputs)?)
+    }
+
+    pub fn read(&self, common: &Common) -> Result<GraphSet> {
+        let set = GraphSet::read(source_folder(&self.dir)?)?;
+        common.console().note(&set);
+        set.warnings().iter().for_each(|warning| common.console().warn(warning));
+        Ok(set)
     }
 }

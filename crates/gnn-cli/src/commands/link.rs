@@ -4,24 +4,23 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{Cell, NodeData, Shares, TableWriter};
-use gnn_pipeline::{NetworkJob, Task};
+use gnn_pipeline::{LinkScorer, NetworkJob, Task};
 
 use super::network_report;
 use crate::console::counted;
-use crate::flags::{Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, find_nodes};
+use crate::flags::{
+    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, find_nodes, refuse_unused,
+};
 use crate::output::Rows;
 use crate::progress::ShareBar;
 
 const HEADER: [&str; 3] = ["source", "target", "score"];
 
-/// Predict edges with a graph neural network, test it on held-out ones, and list the likeliest missing ones
+/// Predict edges, test on held-out ones, and list the likeliest missing ones
 #[derive(Args)]
 #[command(override_usage = "gnn link EDGES [OPTIONS]")]
 #[command(after_help = "Example:  gnn link edges.csv -k 20")]
 pub struct Link {
-    /// The encoder: gcn, gat, cheb, ppnp, appnp, sage, gcnii, or mlp, which ignores the edges
-    #[arg(long, value_name = "NAME", default_value = "gcn")]
-    model: String,
     /// How many missing edges to list; 0 only tests
     #[arg(short, value_name = "N", default_value_t = 10)]
     k: usize,
@@ -31,6 +30,25 @@ pub struct Link {
     /// Write `source target score` to a .tsv, .csv or .jsonl file instead of printing
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Save the model here
+    #[arg(long, value_name = "MODEL")]
+    save: Option<PathBuf>,
+    /// Use a saved model instead of training; --test then measures it
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "shares", "runs"])]
+    load: Option<PathBuf>,
+    #[command(flatten)]
+    input: LinkInput,
+}
+
+/// What `link` and `tune link` share.
+#[derive(Args)]
+pub struct LinkInput {
+    /// auto (default); common-neighbors, jaccard, adamic-adar or resource-allocation; or an encoder: gcn, gat, cheb, ppnp, appnp, sage, gcnii or mlp. A model setting alone selects gcn
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Test on these edges, and not on a share of EDGES; the model never learns from them
+    #[arg(long, value_name = "FILE")]
+    test: Option<PathBuf>,
     /// The shares of the edges for training, validation and test (default: 85,5,10)
     #[arg(long, value_name = "A,B,C")]
     shares: Option<Shares>,
@@ -45,26 +63,59 @@ pub struct Link {
     graph: GraphInput,
 }
 
-impl Link {
-    pub fn run(&self, common: &Common) -> Result<()> {
-        let (console, job) =
-            (common.console(), common.network_job(&self.model, &self.settings.0.0, self.runs)?);
-        let job = self.shares.into_iter().fold(job.refit(self.k > 0), NetworkJob::shares);
+impl LinkInput {
+    pub fn job(&self, common: &Common) -> Result<NetworkJob> {
+        let job = common.network_job(self.model.as_deref(), &self.settings.0.0, self.runs)?;
+        let job = self.shares.into_iter().fold(job, NetworkJob::shares);
         job.check(Task::Links)?;
-        gnn_graph::Error::check_range("k", self.k, 0..=1_000_000)?;
-        check_paths(&[Some(&self.graph.edges), self.features.features.as_ref()], &[self.out.as_ref()])?;
-        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
-        let started = Instant::now();
-        let edges =
-            self.graph.read(&[self.features.features.as_ref()], &[self.out.as_ref()], false, console)?;
+        Ok(job)
+    }
+
+    pub fn read(
+        &self,
+        common: &Common,
+        load: Option<&PathBuf>,
+        outputs: &[Option<&PathBuf>],
+    ) -> Result<NodeData> {
+        let (console, inputs) = (common.console(), [self.features.features.as_ref(), load]);
+        let edges = self.graph.read_with_test(self.test.as_ref(), &inputs, outputs, console)?;
         let data = NodeData::new(edges, self.features.read(console)?, None)?;
         data.warnings().iter().for_each(|warning| console.warn(warning));
+        Ok(data)
+    }
+}
+
+impl Link {
+    pub fn run(&self, common: &Common) -> Result<()> {
+        let (console, input, outputs) =
+            (common.console(), &self.input, [self.out.as_ref(), self.save.as_ref()]);
+        refuse_unused(&input.settings.0.0, self.load.is_some())?;
+        let job = input.job(common)?.refit(self.k > 0 || self.save.is_some());
+        gnn_graph::Error::check_range("k", self.k, 0..=1_000_000)?;
+        check_paths(
+            &[Some(&input.graph.edges), input.features.features.as_ref(), input.test.as_ref()],
+            &outputs,
+        )?;
+        self.out.iter().try_for_each(|path| TableWriter::check_for(path, &HEADER))?;
+        self.save.as_ref().map(LinkScorer::check_save).transpose()?;
+        let started = Instant::now();
+        let data = input.read(common, self.load.as_ref(), &outputs)?;
         let (nodes, read) = (find_nodes(&self.node, data.ids())?, started.elapsed().as_secs_f64());
 
-        let mut bar = ShareBar::start(console)?;
-        let (scorer, mut report) = job.link(&data, &mut bar)?;
-        drop(bar);
-        report.seconds.read = read;
+        let (scorer, facts, text) = if let Some(path) = &self.load {
+            let scorer = LinkScorer::open(path, &data, common.backend)?;
+            let tested = data.test_edges().map(|edges| scorer.evaluate(edges, common.seed())).transpose()?;
+            let (metrics, edges) = tested.unwrap_or_default();
+            let (facts, text) = network_report::of_loaded(&scorer.name(), &metrics, edges, "edge");
+            (scorer, facts, (edges > 0).then_some(text))
+        } else {
+            let (scorer, mut report) = job.link(&data, &mut ShareBar::start(console)?)?;
+            report.seconds.read = read;
+            (scorer, network_report::json(&report)?, Some(network_report::text(&report, "edge")))
+        };
+        if let Some(path) = &self.save {
+            scorer.save(path).map(|()| console.note(format_args!("saved {}", path.display())))?;
+        }
         let mut missing = if nodes.is_empty() { scorer.missing(self.k)? } else { Vec::new() };
         for node in nodes {
             missing.extend(
@@ -72,15 +123,15 @@ impl Link {
             );
         }
 
-        if !common.json {
-            console.print(network_report::text(&report, "edge"))?;
+        if let Some(text) = text.filter(|_| !common.json) {
+            console.print(text)?;
             match &self.out {
                 None if self.k == 0 => return Ok(()),
                 None => console.print("")?,
                 Some(_) => {}
             }
         }
-        let mut rows = Rows::open(&HEADER, self.out.as_deref(), common.json, network_report::json(&report)?)?;
+        let mut rows = Rows::open(&HEADER, self.out.as_deref(), common.json, facts)?;
         for &(source, target, score) in &missing {
             rows.row(&[
                 Cell::Text(data.ids().id(source)),

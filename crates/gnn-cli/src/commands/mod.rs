@@ -25,5 +25,6 @@ pub mod spectrum;
 pub mod train;
 mod train_report;
 pub mod tune;
+mod tune_graphs;
 pub mod update;
 pub mod walk;

@@ -11,7 +11,7 @@ use crate::console::{Console, counted};
 /// A file of edges and how to read it.
 #[derive(Args)]
 pub struct GraphInput {
-    /// A file with two columns of ids and an optional weight, - for standard input, or a dataset such as @karate
+    /// A table of edges, a .gml, .graphml, .gexf, .net, .mtx or .npz file, - for standard input, or a dataset such as @karate
     #[arg(help_heading = None)]
     pub edges: PathBuf,
     #[command(flatten)]
@@ -47,6 +47,9 @@ pub struct GraphFlags {
     /// The header's name for the edges' types
     #[arg(long, value_name = "NAME")]
     type_column: Option<String>,
+    /// The id of a MatrixMarket file's first row (default: 1, unless the labels count from 0)
+    #[arg(long, value_name = "0|1")]
+    first_node: Option<usize>,
     /// A table of nodes, with or without edges, and optionally their types
     #[arg(long, value_name = "FILE")]
     pub nodes: Option<PathBuf>,
@@ -70,6 +73,26 @@ impl GraphInput {
         check_paths(&[&[Some(&self.edges), self.flags.nodes.as_ref()], other_inputs].concat(), outputs)?;
         self.flags.read(&self.edges, &self.text, typed, console)
     }
+
+    /// The same for link prediction, with any file of edges to test on.
+    pub fn read_with_test(
+        &self,
+        test: Option<&PathBuf>,
+        other_inputs: &[Option<&PathBuf>],
+        outputs: &[Option<&PathBuf>],
+        console: Console,
+    ) -> Result<GraphData> {
+        check_paths(
+            &[&[Some(&self.edges), self.flags.nodes.as_ref(), test], other_inputs].concat(),
+            outputs,
+        )?;
+        let options = self.flags.options(&self.text)?;
+        read_graph(
+            &self.edges,
+            &test.map(|test| source(test)).transpose()?.into_iter().fold(options, GraphOptions::test),
+            console,
+        )
+    }
 }
 
 impl GraphFlags {
@@ -79,6 +102,10 @@ impl GraphFlags {
 
     /// Reads a path, `-` or `@name`, and says what was understood.
     pub fn read(&self, edges: &Path, text: &TextFlags, typed: bool, console: Console) -> Result<GraphData> {
+        read_graph(edges, &self.options(text)?.typed(typed), console)
+    }
+
+    fn options(&self, text: &TextFlags) -> Result<GraphOptions> {
         let mut table = text.table_options();
         let named = [
             ("source", &self.source_column),
@@ -89,20 +116,25 @@ impl GraphFlags {
         for (role, name) in named {
             table = name.iter().fold(table, |table, name| table.column(role, name));
         }
-        let mut options = GraphOptions::default().table(table).lists(text.lists).typed(typed);
+        let mut options = GraphOptions::default().table(table).lists(text.lists);
+        options = self.first_node.into_iter().fold(options, GraphOptions::first_node);
         options = options.directed(self.directed).bipartite(self.bipartite).unweighted(self.unweighted);
         options = self.parallel.into_iter().fold(options, GraphOptions::parallel);
         if let Some(nodes) = &self.nodes {
             options = options.nodes(source(nodes)?, side_options(&self.nodes_columns, self.nodes_encoding));
         }
-        let data = GraphData::read(&source(edges)?, &options)?;
-        console.note(data.summary());
-        data.summary()
-            .warnings()
-            .iter()
-            .for_each(|warning| console.warn(format_args!("{}: {warning}", edges.display())));
-        Ok(data)
+        Ok(options)
     }
+}
+
+fn read_graph(edges: &Path, options: &GraphOptions, console: Console) -> Result<GraphData> {
+    let data = GraphData::read(&source(edges)?, options)?;
+    console.note(data.summary());
+    data.summary()
+        .warnings()
+        .iter()
+        .for_each(|warning| console.warn(format_args!("{}: {warning}", edges.display())));
+    Ok(data)
 }
 
 #[derive(Args)]

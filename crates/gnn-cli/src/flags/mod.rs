@@ -26,7 +26,7 @@ pub use items::Items;
 pub use job::{JobInput, Repeats, models_help};
 pub use judging::EvalArgs;
 pub use lists::ListOutput;
-pub use network::{FeatureFlags, refuse_unused};
+pub use network::{FeatureFlags, TargetFlags, refuse_unused};
 pub use reading::{Reading, TextFlags};
 pub use relations::RelationFiles;
 pub use settings::{OfTask, SettingFlags};

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use gnn_data::{Encoding, Features};
-use gnn_pipeline::{NetworkJob, NetworkSettings};
+use gnn_pipeline::{Balance, NetworkJob, NetworkSettings};
 
 use super::{Common, side_options, source};
 use crate::UsageError;
@@ -14,7 +14,7 @@ use crate::console::Console;
 #[derive(Args)]
 #[command(next_help_heading = "Features")]
 pub struct FeatureFlags {
-    /// The nodes' features: MatrixMarket, a table with an id column, .npy or .parquet (default: none)
+    /// The nodes' features: a table of numbers, categories and text, node,feature,value rows, .mtx, .npy or .npz (default: a graph file's own)
     #[arg(long, value_name = "FILE")]
     pub features: Option<PathBuf>,
     /// That table's first columns, such as _,node; _ leaves one out, and the rest are features
@@ -35,16 +35,42 @@ impl FeatureFlags {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Task {
+    /// The labels are classes
+    Classification,
+    /// The labels are numbers
+    Regression,
+}
+
+/// What the labels of nodes or graphs are.
+#[derive(Args)]
+pub struct TargetFlags {
+    /// What to predict (default: classification)
+    #[arg(long, value_name = "NAME")]
+    task: Option<Task>,
+    /// Count every class equally, and choose thresholds on validation: auto (default; if one class has 85%), always or never
+    #[arg(long, value_name = "WHEN")]
+    balance: Option<Balance>,
+}
+
+impl TargetFlags {
+    pub fn apply(&self, job: NetworkJob) -> NetworkJob {
+        job.regression(self.task == Some(Task::Regression)).balance(self.balance.unwrap_or_default())
+    }
+}
+
 impl Common {
     /// Opens the backend too.
     pub fn network_job(
         &self,
-        model: &str,
+        model: Option<&str>,
         settings: &NetworkSettings,
         runs: Option<usize>,
     ) -> Result<NetworkJob> {
         self.open_backend()?;
-        Ok(NetworkJob::new(model)
+        Ok(model
+            .map_or_else(NetworkJob::default, NetworkJob::new)
             .settings(settings.clone())
             .seed(self.seed())
             .backend(self.backend)

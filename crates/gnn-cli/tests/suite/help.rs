@@ -4,18 +4,19 @@ use std::fs;
 
 use crate::folder::Folder;
 
-/// The commands under `parent` that take no further command, such as `datasets list`.
+/// The commands under `parent` that need no further command, such as `datasets list`.
 fn commands(folder: &Folder, parent: &str) -> Vec<String> {
     let help = folder.text(&format!("{parent} --help"));
     let Some((_, list)) = help.split_once("Commands:\n") else { return vec![parent.into()] };
     let lines = list.lines().take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
     let names = lines.filter_map(|line| line.split_whitespace().next()).filter(|&name| name != "help");
-    names.flat_map(|name| commands(folder, format!("{parent} {name}").trim())).collect()
+    let further = names.flat_map(|name| commands(folder, format!("{parent} {name}").trim()));
+    (parent == "tune").then(|| parent.into()).into_iter().chain(further).collect()
 }
 
 fn with_the_examples_files() -> Folder {
     let folder = Folder::planted();
-    folder.plant_graphs();
+    folder.plant_many_graphs(200);
     fs::rename(folder.path("set"), folder.path("molecules")).unwrap();
     for file in ["edges.csv", "features.csv", "labels.csv"] {
         fs::rename(folder.path("a").join(file), folder.path(file)).unwrap();

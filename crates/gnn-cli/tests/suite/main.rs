@@ -6,6 +6,7 @@ mod crashes;
 mod errors;
 mod feedback;
 mod folder;
+mod graph_auto;
 mod graphs;
 mod help;
 mod library;

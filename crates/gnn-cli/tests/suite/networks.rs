@@ -11,7 +11,7 @@ const CLASSIFY: &str = "classify a/edges.csv --features a/features.csv --labels 
 const COLOURS: [&str; 3] = ["red", "sea green", "blue"];
 
 /// A number below `count` that looks random.
-fn draw(state: &mut u64, count: usize) -> usize {
+pub fn draw(state: &mut u64, count: usize) -> usize {
     *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
     (*state >> 33) as usize % count
 }
@@ -46,9 +46,13 @@ impl Folder {
 
     /// Rings and paths, which only their edges tell apart.
     pub fn plant_graphs(&self) {
+        self.plant_many_graphs(40);
+    }
+
+    pub fn plant_many_graphs(&self, count: usize) {
         let (mut edges, mut graph_of, mut labels, mut first) =
             (String::new(), String::new(), String::new(), 1);
-        for graph in 0..40 {
+        for graph in 0..count {
             let (size, is_ring) = (4 + graph / 2 % 5, graph % 2 == 0);
             for at in 0..size - usize::from(!is_ring) {
                 write!(edges, "{}, {};", first + at, first + (at + 1) % size).unwrap();
@@ -69,7 +73,7 @@ pub fn metric(report: &Value, name: &str) -> f64 {
 }
 
 #[track_caller]
-fn assert_reaches(folder: &Folder, call: &str, name: &str, least: f64) -> Value {
+pub fn assert_reaches(folder: &Folder, call: &str, name: &str, least: f64) -> Value {
     let report = folder.json(call);
     assert!(metric(&report, name) >= least, "{call}: {report}");
     report
@@ -89,7 +93,9 @@ fn one_label_for_each_community_teaches_the_karate_club_and_an_mlp_nothing() {
 fn every_network_learns_from_edges_and_labels_another_graph_after_saving() {
     let folder = Folder::planted();
     folder.plant("b", 240);
-    for model in MODELS {
+    for model in
+        MODELS.into_iter().chain(["auto", "deep --layers 2 --epochs 60", "rgcn --epochs 60 --norm layer"])
+    {
         let [least, most] = if model == "mlp" { [0.5, 0.8] } else { [0.82, 1.0] };
         assert_reaches(
             &folder,
@@ -130,7 +136,7 @@ fn mini_batches_remedies_and_featureless_graphs_learn_too() {
         "--model appnp --edge-dropout 0.3 --edge-dropout-per layer",
         "--layers 4 --pair-norm",
         "--layers 12 --residual",
-        "--folds 3",
+        "--model gcn --folds 3",
     ];
     for flags in ways {
         assert_reaches(&folder, &format!("{CLASSIFY} --no-baseline {flags}"), "accuracy", 0.82);
@@ -294,7 +300,9 @@ fn held_out_edges_of_a_random_graph_cannot_be_told_from_other_pairs() {
 fn whole_graphs_are_told_apart_by_every_layer_and_readout() {
     let folder = Folder::new();
     folder.plant_graphs();
-    for flags in ["--model gcn --readout mean", "--model gat --readout max", "--model sage", "--save m"] {
+    for flags in
+        ["--model gcn --readout mean", "--model gat --readout max", "--model sage", "--model gin --save m"]
+    {
         let report = assert_reaches(
             &folder,
             &format!("classify-graphs set --folds 2 --epochs 3 {flags}"),

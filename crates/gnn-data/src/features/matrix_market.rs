@@ -5,11 +5,9 @@ use gnn_graph::{Csr, FeatureMatrix};
 
 use super::{Features, parse_feature};
 use crate::error::quoted;
+use crate::sparse_matrix::MOST_EMPTY_ROWS;
 use crate::table::{Header, Input, Layout, NumberFormat, Records, Separator};
-use crate::{Error, IdMap, Source};
-
-/// Each row takes memory, so beyond these the file's entries have to vouch for their number.
-const MOST_EMPTY_ROWS: u64 = 1_000_000;
+use crate::{Error, Source};
 
 pub(super) fn starts(input: &Input) -> bool {
     input.start().trim_start().get(..14).is_some_and(|start| start.eq_ignore_ascii_case("%%MatrixMarket"))
@@ -97,10 +95,7 @@ pub(super) fn read(source: &Source, input: Input) -> Result<Features, Error> {
         return Err(Error::at_line(source, sizes_line, problem));
     }
     let matrix = Csr::from_triplets((rows as usize, width as usize), entries.iter().copied());
-    let (matrix, mut ids) = (matrix.map_err(|error| Error::in_file(source, error))?, IdMap::new());
-    (0..rows).try_for_each(|row| ids.intern(&row.to_string()).map(drop))?;
-    Ok(Features {
-        first_row: Some(1),
-        ..Features::new(source, "MatrixMarket".into(), ids, FeatureMatrix::Sparse(matrix))
-    })
+    let matrix = FeatureMatrix::Sparse(matrix.map_err(|error| Error::in_file(source, error))?);
+    let ids = super::numbered(0..rows as usize)?;
+    Ok(Features { first_row: Some(1), ..Features::new(source, "MatrixMarket".into(), ids, matrix) })
 }

@@ -1,20 +1,26 @@
-//! Features of nodes, from MatrixMarket, a table with an id column, or a file of vectors.
+//! Features of nodes, from a matrix, a table with an id column, or a file of vectors.
 
+mod gaps;
+mod long;
 mod matrix_market;
 mod table;
 
 use std::fmt;
 
-use gnn_graph::FeatureMatrix;
+use gnn_graph::{Csr, Dense, FeatureMatrix};
 
+pub use gaps::MISSING_VALUES;
 pub(crate) use table::is_gap;
 
-use crate::error::{counted, one_line, quoted};
+use crate::error::{counted, listed, one_line, quoted};
+use crate::graph::as_node_table;
 use crate::public::Use;
 use crate::table::{Input, NumberFormat};
-use crate::{Error, IdMap, Source, TableOptions, Vectors};
+use crate::{Error, IdMap, ItemTable, Labels, Source, TableOptions, Vectors, sparse_matrix};
 
-/// A row of finite numbers for each of some nodes. Displays as a line on what was read.
+const ENCODING_REMEDY: &str = "name its encoding with `features_encoding` (often latin1)";
+
+/// A row of finite numbers for each of some nodes, and any categories and text. Displays as a line on what was read.
 #[derive(Clone, Debug)]
 pub struct Features {
     pub(crate) source: String,
@@ -22,37 +28,43 @@ pub struct Features {
     pub(crate) ids: IdMap,
     pub(crate) matrix: FeatureMatrix,
     pub(crate) names: Option<Vec<String>>,
+    /// Whether the file lists only the numbers that are not zero, so that a feature which it never names is zero.
+    pub(crate) is_long: bool,
+    /// The columns of categories and text.
+    pub(crate) attributes: Option<ItemTable>,
     /// For a file without ids, what its first row is called; that row belongs to the node 0.
     pub(crate) first_row: Option<usize>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl Features {
-    /// Reads MatrixMarket, whose row r belongs to the node r − 1, a table, or any format of [`Vectors`].
+    /// Reads MatrixMarket or SciPy's `.npz`, whose first row belongs to the node 0, a table, the nodes' attributes in a graph's
+    /// file, or any format of [`Vectors`].
     ///
-    /// A table's id is in its first column unless the header names another. The options may list the first columns as
-    /// `node`, `_` for one to leave out, or any other word for a feature. Columns of text are left out with a warning.
+    /// A table has a row for each node, or the columns `node,feature,value`. Its id is in its first column unless the header names
+    /// another. The options may list the first columns as `node`, `_` for one to leave out, or any other word for a feature. A
+    /// missing number becomes its column's mean, and is noted among the [attributes](Self::attributes).
     pub fn read(source: &Source, options: &TableOptions) -> Result<Self, Error> {
-        let source = &source.for_use(Use::Features)?;
-        let mut features = match Vectors::read_unless_table(source, options.encoding)? {
-            Some((vectors, is_numbered)) => {
-                Self { first_row: is_numbered.then_some(0), ..Self::of_vectors(source, vectors) }
-            }
-            None => {
-                let remedy = "name its encoding with `features_encoding` (often latin1)";
-                let input = Input::open(source, options.encoding, remedy)?;
-                match matrix_market::starts(&input) {
-                    true => matrix_market::read(source, input)?,
-                    false => table::read(source, input, options)?,
-                }
+        let source = &as_node_table(source.for_use(Use::Features)?, options.encoding, ENCODING_REMEDY)?;
+        let mut features = if let Some(matrix) = sparse_matrix::read(source)? {
+            let (ids, matrix) = (numbered(0..matrix.rows())?, FeatureMatrix::Sparse(matrix));
+            Self { first_row: Some(0), ..Self::new(source, "SciPy's sparse matrix".into(), ids, matrix) }
+        } else if let Some((ids, table, is_numbered)) = Vectors::read_unless_table(source, options.encoding)?
+        {
+            Self { first_row: is_numbered.then_some(0), ..Self::of_vectors(source, (ids, table)) }
+        } else {
+            let input = Input::open(source, options.encoding, ENCODING_REMEDY)?;
+            match matrix_market::starts(&input) {
+                true => matrix_market::read(source, input)?,
+                false => table::read(source, input, options)?,
             }
         };
+        features.fill_gaps();
         features.matrix = features.matrix.compact();
         Ok(features)
     }
 
-    fn of_vectors(source: &Source, vectors: Vectors) -> Self {
-        let (ids, table) = vectors.into_parts();
+    fn of_vectors(source: &Source, (ids, table): (IdMap, Dense)) -> Self {
         Self::new(source, "vectors".into(), ids, FeatureMatrix::Dense(table))
     }
 
@@ -63,8 +75,54 @@ impl Features {
             ids,
             matrix,
             names: None,
+            is_long: false,
+            attributes: None,
             first_row: None,
             warnings: Vec::new(),
+        }
+    }
+
+    /// Gives the rows other ids.
+    pub(crate) fn renumber(&mut self, ids: IdMap) {
+        let all = Vec::from_iter(0..self.attributes.as_ref().map_or(0, |table| table.columns().len()));
+        (self.attributes, self.ids) = (gaps::rebuilt(self.attributes.as_ref(), &ids, &all, None), ids);
+    }
+
+    /// Leaves out the column that the labels were read from, and any column of text that repeats them.
+    pub(crate) fn leave_out(&mut self, labels: &Labels) {
+        let is_theirs = |name: &String| self.source == labels.source && *name == labels.column;
+        if let Some(names) = &mut self.names
+            && let Some(left) = names.iter().position(is_theirs)
+        {
+            let (matrix, left) = (&self.matrix, left as u32);
+            let others = |row| {
+                matrix
+                    .row(row)
+                    .filter(|entry| entry.0 != left)
+                    .map(|(at, value)| (at - u32::from(at > left), value))
+            };
+            self.matrix =
+                FeatureMatrix::Sparse(Csr::from_rows(names.len() - 1, (0..matrix.rows()).map(others)))
+                    .compact();
+            names.remove(left as usize);
+        }
+        let Some(table) = &self.attributes else { return };
+        let repeats = |column: usize| {
+            let cells = labels
+                .iter()
+                .filter_map(|(node, label)| Some((table.value(table.ids().index(node)?, column), label)));
+            let (same, all) =
+                cells.fold((0, 0), |(same, all), (cell, label)| (same + usize::from(cell == label), all + 1));
+            10 * same > 9 * all
+        };
+        let (left, kept): (Vec<_>, Vec<_>) = (0..table.columns().len()).partition(|&column| repeats(column));
+        for &column in &left {
+            let name = quoted(&table.columns()[column]);
+            self.warnings
+                .push(format!("{}: left out the column {name}, which holds the labels", self.source));
+        }
+        if !left.is_empty() {
+            self.attributes = gaps::rebuilt(Some(table), &self.ids, &kept, None);
         }
     }
 
@@ -77,19 +135,32 @@ impl Features {
     pub fn matrix(&self) -> &FeatureMatrix {
         &self.matrix
     }
+
+    /// The columns of categories and text, if there are any.
+    pub fn attributes(&self) -> Option<&ItemTable> {
+        self.attributes.as_ref()
+    }
 }
 
 impl fmt::Display for Features {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (nodes, columns) = (counted(self.ids.len(), "node"), counted(self.matrix.width(), "feature"));
         write!(formatter, "{} ({}): {nodes}, {columns}", one_line(&self.source), one_line(&self.format))?;
-        match &self.matrix {
-            FeatureMatrix::Sparse(matrix) => {
-                write!(formatter, ", {} other than zero", counted(matrix.entries(), "number"))
-            }
-            FeatureMatrix::Dense(_) => Ok(()),
+        if let FeatureMatrix::Sparse(matrix) = &self.matrix {
+            write!(formatter, ", {} other than zero", counted(matrix.entries(), "number"))?;
         }
+        let Some(table) = &self.attributes else { return Ok(()) };
+        write!(formatter, "; categories or text in {}", listed(table.columns()))
     }
+}
+
+/// Ids that are these numbers.
+pub(crate) fn numbered(numbers: impl Iterator<Item = usize>) -> Result<IdMap, Error> {
+    let mut ids = IdMap::new();
+    for number in numbers {
+        ids.intern(&number.to_string())?;
+    }
+    Ok(ids)
 }
 
 /// A number whose square cannot overflow.

@@ -1,14 +1,14 @@
-//! Features as rows of a table: an id, and numbers.
+//! Features as rows of a table: an id, and numbers, categories or text.
 
-use gnn_graph::{Dense, FeatureMatrix};
+use gnn_graph::{Csr, Dense, FeatureMatrix};
 
-use super::{Features, parse_feature};
+use super::{Features, long, parse_feature};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::read::{ColumnRole, column_label, row_key_note};
-use crate::table::{Header, Input, Layout, NULLS, NumberFormat, Records, Wanted};
+use crate::table::{Header, Input, Layout, NULLS, NumberFormat, Records, Sample, Wanted};
 use crate::vectors::{choose_columns, find_start, vector_column};
-use crate::{Error, IdMap, Source, TableOptions, Vectors};
+use crate::{Error, IdMap, ItemTable, Source, TableOptions, Vectors};
 
 /// What programs write for a missing number, beside [`NULLS`].
 const GAPS: [&str; 5] = ["", "nan", "?", "inf", "-inf"];
@@ -20,12 +20,13 @@ pub(crate) fn is_gap(field: &str) -> bool {
 pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Result<Features, Error> {
     let layout = Layout::detect(&input, options.delimiter.map(|delimiter| delimiter.0), &|_| false)?;
     if vector_column(layout.body()).is_some() && options.columns.is_none() {
-        return Ok(Features::of_vectors(source, Vectors::of_table(source, input, &layout)?));
+        return Ok(Features::of_vectors(source, Vectors::of_table(source, input, &layout)?.into_parts()));
     }
     let number_format = NumberFormat::of(&layout);
     let number = |field: &str| parse_feature(field, number_format).ok().map(f64::from);
     let header = find_header(&layout, &number)
-        .ok_or_else(|| Error::in_file(source, "there are no features: rows of an id followed by numbers"))?;
+        .filter(|header| header.first_row < layout.rows.len())
+        .ok_or_else(|| Error::in_file(source, "there are no features: rows of an id followed by values"))?;
     let data = &layout.rows[header.first_row..];
     let width = header.names.as_ref().map_or_else(
         || data.iter().map(|row| row.fields.filled()).max().unwrap_or(0).min(layout.width),
@@ -35,6 +36,11 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
         Some(list) => listed_columns(list, width).map_err(|problem| Error::in_file(source, problem))?,
         None => choose_columns(&layout, &header, width),
     };
+    if let Some(id) = id_column
+        && let Some(columns) = long::columns(&layout, &header, id, &columns)
+    {
+        return long::read(source, input, &layout, &header, id, &columns);
+    }
 
     let mut warnings = Vec::new();
     let mut leave_out = |why: &str, test: &dyn Fn(usize) -> bool| {
@@ -45,13 +51,6 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
             format!("{source}: left out {} {why}: {}", counted(left.len(), "column"), listed(&left))
         }));
     };
-    let is_text = |column: usize| {
-        let is_other = |field: &str| {
-            is_gap(field) || (number(field).is_none() && NumberFormat::EITHER.parse::<f64>(field).is_none())
-        };
-        data.iter().all(|row| is_other(row.fields.get(column)))
-    };
-    leave_out("without numbers", &is_text);
     if let (Some(names), None) = (&header.names, &options.columns) {
         let is_label =
             |name: &String| ColumnRole::Label.rank(name) == Some(0) || name.eq_ignore_ascii_case("target");
@@ -64,14 +63,23 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
         warnings.extend(note.map(|note| format!("{source}: {note}")));
     }
     if columns.is_empty() {
-        return Err(Error::in_file(source, "there is no column of numbers beside the ids"));
+        return Err(Error::in_file(source, "there is no column of features beside the ids"));
     }
+    // A few words among numbers are typing errors, which are refused below.
+    let is_text = |column: &mut usize| {
+        let filled = data.iter().map(|row| row.fields.get(*column)).filter(|field| !is_gap(field));
+        let is_numeric =
+            |field: &&str| number(field).is_some() || NumberFormat::EITHER.parse::<f64>(field).is_some();
+        2 * filled.clone().filter(is_numeric).count() < filled.count().max(1)
+    };
+    let texts = Vec::from_iter(columns.extract_if(.., is_text));
+    let mut attributes = ItemTable::new(texts.iter().map(|&column| column_name(&header, column)).collect());
 
-    let wanted = Wanted::columns(id_column.into_iter().chain(columns.iter().copied()));
+    let wanted = Wanted::columns(id_column.into_iter().chain(columns.iter().chain(&texts).copied()));
     let mut records = Records::with(wanted, input, &layout, &header)?;
     let (mut ids, mut values, mut blank_ids) = (IdMap::new(), Vec::new(), 0);
     while records.advance()? {
-        if records.is_total_of(&values, &columns, number_format)? {
+        if !columns.is_empty() && records.is_total_of(&values, &columns, number_format)? {
             warnings.push(format!("{source}: left out the totals on line {}", records.line));
             break;
         }
@@ -83,17 +91,27 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
             blank_ids += usize::from(id.is_empty());
             continue;
         }
-        let (start, node) = (values.len(), ids.intern(id).map_err(|error| records.error(error))? as usize);
+        let (start, known) = (values.len(), ids.len());
+        let node = ids.intern(id).map_err(|error| records.error(error))? as usize;
         for &column in &columns {
-            values.push(parse_feature(records.fields.get(column), number_format).map_err(|problem| {
+            let field = records.fields.get(column);
+            let value = parse_feature(field, number_format)
+                .or_else(|problem| is_gap(field).then_some(f32::NAN).ok_or(problem));
+            values.push(value.map_err(|problem| {
                 records.error(format!(
-                    "in {}, {problem}; fill it in, or leave the row out",
+                    "in {}, {problem}; mend it, or leave it blank",
                     column_label(&header, column)
                 ))
             })?);
         }
-        if node * columns.len() < start {
-            if values[node * columns.len()..][..columns.len()] != values[start..] {
+        let cells = Vec::from_iter(texts.iter().map(|&column| records.fields.get(column)));
+        if node == known && !texts.is_empty() {
+            attributes.push_stored(id, &cells).map_err(|error| records.error(error))?;
+        } else if node < known {
+            let mut numbers = values[node * columns.len()..].iter().zip(&values[start..]);
+            if numbers.any(|(one, other)| one != other && !(one.is_nan() && other.is_nan()))
+                || (0..texts.len()).any(|at| attributes.value(node as u32, at) != cells[at])
+            {
                 let place = column_label(&header, id_column.unwrap_or_default());
                 return Err(records.error(format!(
                     "the id {} in {place} already has other features; each row needs an id of its own",
@@ -106,11 +124,20 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
     warnings.extend(
         (blank_ids > 0).then(|| format!("{source}: set aside {} with a blank id", counted(blank_ids, "row"))),
     );
-    let table = Dense::new(values, columns.len()).map_err(|error| Error::in_file(source, error))?;
+    if ids.is_empty() {
+        return Err(Error::in_file(source, "there are no rows with an id"));
+    }
+    let matrix = match columns.len() {
+        0 => FeatureMatrix::Sparse(Csr::from_rows(0, ids.iter().map(|_| std::iter::empty()))),
+        width => {
+            FeatureMatrix::Dense(Dense::new(values, width).map_err(|error| Error::in_file(source, error))?)
+        }
+    };
+    let attributes = (!texts.is_empty()).then_some(attributes);
     let node = id_column.map_or("the row's number".into(), |column| column_name(&header, column));
     let format = format!("{}; node = {node}", layout.describe());
     let names = header.names.map(|names| columns.iter().map(|&column| names[column].clone()).collect());
-    Ok(Features { names, warnings, ..Features::new(source, format, ids, FeatureMatrix::Dense(table)) })
+    Ok(Features { names, attributes, warnings, ..Features::new(source, format, ids, matrix) })
 }
 
 fn column_name(header: &Header, column: usize) -> String {
@@ -120,10 +147,22 @@ fn column_name(header: &Header, column: usize) -> String {
 
 /// Unlike a row of vectors, one of features may have gaps, even in place of all its numbers.
 fn find_header(layout: &Layout, number: &dyn Fn(&str) -> Option<f64>) -> Option<Header> {
-    let start = find_start(layout, number)?;
     if layout.keys.is_some() {
-        return Some(start);
+        return find_start(layout, number);
     }
+    // Rows of text may come before the first number, or there may be none.
+    let is_full = |row: &Sample| !row.is_marked() && row.fields.filled() == layout.width && layout.width > 1;
+    let top = layout.rows.iter().position(is_full);
+    let is_header = |&top: &usize| {
+        let fields = &layout.rows[top].fields;
+        fields.iter().all(|name| number(name).is_none())
+            && fields.iter().any(|name| ColumnRole::Node.rank(name).is_some())
+    };
+    if let Some(top) = top.filter(is_header) {
+        let names = layout.rows[top].fields.iter().take(layout.width).map(String::from).collect();
+        return Some(Header { names: Some(names), ..Header::none(top + 1) });
+    }
+    let Some(start) = find_start(layout, number) else { return top.map(Header::none) };
     let mut first_row = start.first_row;
     let first: &Strings = &layout.rows[first_row].fields;
     let is_all_gaps = |fields: &Strings| fields.len() == first.len() && fields.iter().skip(1).all(is_gap);

@@ -1,17 +1,20 @@
-//! Reads a file of edges, as a table or as lists of neighbours.
+//! Reads a file of edges, as a table, lists of neighbours, a matrix or a whole graph's document.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 use gnn_graph::memory::check_memory;
-use gnn_graph::{EdgeList, Parallel, TypedGraph};
+use gnn_graph::{Csr, EdgeList, Parallel, TypedGraph};
 
-use super::{GraphData, GraphOptions, GraphSummary};
+use super::documents::{Document, Edge, attribute};
+use super::edge_types::EdgeTypes;
+use super::{GraphData, GraphOptions, GraphSummary, sides};
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
 use crate::read::{ColumnRole, Kind, LISTS_HAVE_NO_COLUMNS, Schema, id_notes, null_note};
 use crate::table::{Header, Input, Layout, Records};
-use crate::{Error, IdMap, Source, TableOptions};
+use crate::{Error, IdMap, Source, TableOptions, sparse_matrix};
 
 const EDGES: Kind = Kind {
     schema: &[ColumnRole::Source, ColumnRole::Target, ColumnRole::Weight, ColumnRole::Type],
@@ -43,8 +46,30 @@ pub(super) fn read(source: &Source, options: &GraphOptions) -> Result<GraphData,
         edge_types: Types::default(),
         prefixed: String::new(),
         last_source: 0,
+        has_types: false,
+        are_triples: false,
+        matrix_rows: None,
+        document: None,
     };
-    if options.lists || source.is_lists() { reader.read_lists(source) } else { reader.read_table(source) }?;
+    if let Some(document) = Document::read(source, options.table.encoding, EDGES.encoding_remedy)? {
+        reader.read_document(source, document)?;
+    } else if let Some(matrix) = sparse_matrix::read(source)? {
+        reader.read_matrix(&matrix).map_err(|error| Error::in_file(source, error))?;
+    } else if options.lists || source.is_lists() {
+        reader.read_lists(source)?;
+    } else {
+        reader.read_table(source)?;
+    }
+    match (options.first_node, reader.matrix_rows) {
+        (None, _) | (Some(1), Some(_)) => {}
+        (Some(0), Some(_)) => reader.ids = counted_from_zero(&reader.ids)?,
+        _ => {
+            return Err(Error::setting(
+                "first_node",
+                "is 0 or 1, for a MatrixMarket file that is not `bipartite`",
+            ));
+        }
+    }
     if let Some((source, options)) = &options.nodes {
         reader.read_nodes(source, options)?;
     }
@@ -72,6 +97,11 @@ struct Reader<'a> {
     edge_types: Types,
     prefixed: String,
     last_source: u32,
+    /// Whether the file has a column or an attribute for the edges' types.
+    has_types: bool,
+    are_triples: bool,
+    matrix_rows: Option<usize>,
+    document: Option<Document>,
 }
 
 impl Reader<'_> {
@@ -114,7 +144,7 @@ impl Reader<'_> {
                 self.summary.set_aside.zero_weight += usize::from(weight == 0.0);
             }
         }
-        if self.options.typed {
+        if self.options.typed || self.has_types {
             let edge_type = self.edge_types.index(edge_type)?;
             self.edge_types.of.push(edge_type);
         }
@@ -124,8 +154,21 @@ impl Reader<'_> {
     fn read_table(&mut self, source: &Source) -> Result<(), Error> {
         let mut table = Schema::open(source, &self.options.table, &EDGES)?;
         let is_weighted = table.column(ColumnRole::Weight).is_some() && !self.options.unweighted;
-        let mut says_directed = false;
+        let (mut says_directed, mut rows) = (false, 0);
+        self.has_types = table.column(ColumnRole::Type).is_some();
+        self.are_triples =
+            self.has_types && table.column(ColumnRole::Type) < table.column(ColumnRole::Target);
+        let banner = table.preamble.iter().find(|line| line.starts_with("%%matrixmarket"));
+        let is_mirrored = self.options.directed && banner.is_some_and(|line| line.contains("symmetric"));
         while table.advance()? {
+            rows += 1;
+            if rows == 1 && is_torn(table.field(ColumnRole::Source)) {
+                let remedy =
+                    "write the edges with a tab between the nodes, or name the separator with `delimiter`";
+                return Err(table
+                    .records
+                    .error(format!("the ids are tuples that hold the separator; {remedy}")));
+            }
             says_directed |= table.field(ColumnRole::Type).eq_ignore_ascii_case("directed");
             let text =
                 weight_text(table.field(ColumnRole::Weight), &table.records.fields).filter(|_| is_weighted);
@@ -135,6 +178,9 @@ impl Reader<'_> {
             let ends = [table.field(ColumnRole::Source), table.field(ColumnRole::Target)];
             self.edge(ends, weight, table.field(ColumnRole::Type))
                 .map_err(|error| table.records.error(error))?;
+            if is_mirrored && ends[0] != ends[1] {
+                self.edge([ends[1], ends[0]], weight, "").map_err(|error| table.records.error(error))?;
+            }
         }
         let is_used =
             |&(role, _): &(ColumnRole, String)| role != ColumnRole::Weight || self.edges.is_weighted();
@@ -143,13 +189,13 @@ impl Reader<'_> {
         (self.summary.set_aside.blank_id, self.summary.set_aside.repeated_header) =
             (table.blank_ids, table.repeated_headers);
         self.summary.notes.extend(table.header.skipped_note());
-        self.heed_declarations(&table, says_directed).map_err(|error| Error::in_file(source, error))?;
+        self.heed_declarations(&table, says_directed, rows).map_err(|error| Error::in_file(source, error))?;
         self.summary.format = table.format;
         Ok(())
     }
 
     /// Acts on what the header and the comments of Gephi, KONECT, MatrixMarket and SNAP say about the graph.
-    fn heed_declarations(&mut self, table: &Schema, says_directed: bool) -> Result<(), Error> {
+    fn heed_declarations(&mut self, table: &Schema, says_directed: bool, listed: usize) -> Result<(), Error> {
         let says = |start: &str| table.preamble.iter().any(|line| line.starts_with(start));
         let sizes = table.preamble.last().filter(|_| says("%%matrixmarket"));
         let sizes: Vec<usize> =
@@ -162,21 +208,108 @@ impl Reader<'_> {
             let warning = "the two columns seem to hold different things, and an id in both is taken for one node; `bipartite` keeps them apart";
             self.summary.warnings.push(warning.into());
         }
-        if !self.options.directed
-            && (says_directed || says("% asym") || says("# directed graph"))
-            && !lists_both_directions(&self.edges)
-        {
-            self.summary
-                .warnings
-                .push("the file calls itself directed, and is read as undirected; pass `directed`".into());
-        }
-        if let [rows, columns, _] = sizes[..] {
+        let is_general = |line: &String| line.starts_with("%%matrixmarket") && line.contains("general");
+        let is_asymmetric = !is_oblong && table.preamble.iter().any(is_general);
+        self.note_direction(says_directed || is_asymmetric || says("% asym") || says("# directed graph"));
+        if let [rows, columns, entries] = sizes[..] {
+            if entries != listed {
+                let cause = if listed < entries { "is cut short" } else { "has too many" };
+                return Err(Error::invalid(format!(
+                    "it announces {entries} entries and {listed} follow, so it {cause}; copy it again"
+                )));
+            }
+            self.matrix_rows = (!self.options.bipartite).then_some(rows.max(columns));
             let bytes = 64.0 * (rows as f64 + columns as f64);
             check_memory(bytes, "mend the matrix's size").map_err(Error::invalid)?;
             for (side, count) in [rows, columns].into_iter().enumerate() {
                 (1..=count).try_for_each(|id| self.node(side, &id.to_string()).map(drop))?;
             }
         }
+        Ok(())
+    }
+
+    fn note_direction(&mut self, says_directed: bool) {
+        if says_directed
+            && !self.options.directed
+            && !self.options.bipartite
+            && !lists_both_directions(&self.edges)
+        {
+            self.summary
+                .warnings
+                .push("the file calls itself directed, and is read as undirected; pass `directed`".into());
+        }
+    }
+
+    fn read_document(&mut self, source: &Source, mut document: Document) -> Result<(), Error> {
+        let edges = std::mem::take(&mut document.edges);
+        let names =
+            Vec::from_iter(edges.iter().flat_map(|edge| &edge.attributes).map(|attribute| &*attribute.0));
+        let mut choose = |role: ColumnRole| {
+            let given =
+                self.options.table.names.iter().find(|given| given.0 == role.name()).map(|given| &*given.1);
+            let name = match given {
+                Some(given) if !names.contains(&given) => {
+                    return Err(Error::in_file(
+                        source,
+                        format!("no edge has the attribute {}", quoted(given)),
+                    ));
+                }
+                Some(given) => Some(given),
+                None => BTreeSet::from_iter(&names)
+                    .into_iter()
+                    .filter_map(|&name| Some((role.rank(name)?, name)))
+                    .min()
+                    .map(|best| best.1),
+            };
+            let name = name.filter(|_| role != ColumnRole::Weight || !self.options.unweighted);
+            self.summary.columns.extend(name.map(|name| (role.name().into(), name.into())));
+            Ok(name)
+        };
+        let (weights, types) = (choose(ColumnRole::Weight)?, choose(ColumnRole::Type)?);
+        self.has_types = types.is_some();
+        if !self.options.bipartite {
+            for node in &document.nodes {
+                self.node(0, &node.id).map_err(|error| Error::in_file(source, error))?;
+            }
+        }
+        for Edge { ends: [from, to], attributes, line } in &edges {
+            let [weight, kind] = [weights, types].map(|name| attribute(attributes, name?));
+            let number = |text: &str| {
+                text.parse().map_err(|_| {
+                    Error::invalid(format!(
+                        "the weight {} is no number; mend it, or pass `unweighted`",
+                        quoted(text)
+                    ))
+                })
+            };
+            let added = weight
+                .map(number)
+                .transpose()
+                .and_then(|weight| self.edge([from, to], weight, kind.unwrap_or_default()));
+            added.map_err(|error| Error::at_line(source, *line, error))?;
+        }
+        self.note_direction(document.is_directed);
+        self.summary.format = document.format.into();
+        self.document = (!self.options.bipartite).then_some(document);
+        Ok(())
+    }
+
+    fn read_matrix(&mut self, matrix: &Csr) -> Result<(), Error> {
+        if matrix.rows() != matrix.columns() && !self.options.bipartite {
+            return Err(Error::invalid(
+                "the matrix is not square; pass `bipartite` if its rows and columns are different things",
+            ));
+        }
+        let ids = Vec::from_iter((0..matrix.rows().max(matrix.columns())).map(|id| id.to_string()));
+        for (side, count) in [matrix.rows(), matrix.columns()].into_iter().enumerate() {
+            ids[..count].iter().try_for_each(|id| self.node(side, id).map(drop))?;
+        }
+        let is_weighted = !self.options.unweighted && matrix.values().iter().any(|&value| value != 1.0);
+        for (row, column, value) in matrix.triplets() {
+            self.edge([&ids[row as usize], &ids[column as usize]], is_weighted.then_some(value.into()), "")?;
+        }
+        self.note_direction(true);
+        self.summary.format = "SciPy's sparse matrix".into();
         Ok(())
     }
 
@@ -233,7 +366,24 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn finish(self, source: &Source) -> Result<GraphData, Error> {
+    /// The edges of a second file, whose new nodes join the graph.
+    fn read_test(&mut self, source: &Source) -> Result<Vec<(u32, u32)>, Error> {
+        let (mut table, mut pairs) =
+            (Schema::open(source, &TableOptions::default(), &sides::TEST)?, Vec::new());
+        let known = self.ids.len() as u32;
+        while table.advance()? {
+            let mut node =
+                |side, role| self.node(side, table.field(role)).map_err(|error| table.records.error(error));
+            pairs.push((node(0, ColumnRole::Source)?, node(1, ColumnRole::Target)?));
+        }
+        if pairs.iter().all(|&(from, to)| from.min(to) >= known) {
+            return Err(Error::in_file(source, format!("none of its nodes is in {}", self.summary.source)));
+        }
+        Ok(pairs)
+    }
+
+    fn finish(mut self, source: &Source) -> Result<GraphData, Error> {
+        let test_edges = self.options.test.as_ref().map(|test| self.read_test(test)).transpose()?;
         let Self { options, mut summary, mut edges, ids, mut node_types, mut edge_types, .. } = self;
         if ids.is_empty() {
             return Err(Error::in_file(source, "there are no rows with both a source and a target"));
@@ -257,6 +407,10 @@ impl Reader<'_> {
             edge_types.of = kept_types;
             summary.notes.push("every edge is listed in both directions, and counts once".into());
         }
+        let is_directed = options.directed || self.are_triples;
+        let relations = EdgeTypes::new(&edges, &edge_types.names, &edge_types.of, is_directed);
+        summary.notes.extend(relations.as_ref().map(|types| counted(types.names.len(), "edge type")));
+        let is_target = (!options.bipartite).then(|| two_sides(&edges)).flatten();
         let failed = |error| Error::in_file(source, error);
         let graph = edges.to_graph(parallel).map_err(failed)?;
         (summary.nodes, summary.edges, summary.self_loops) =
@@ -271,6 +425,11 @@ impl Reader<'_> {
             ids,
             graph,
             is_bipartite: options.bipartite,
+            is_target,
+            matrix: self.matrix_rows.map(|rows| (rows, options.first_node)),
+            document: self.document,
+            relations,
+            test_edges,
             typed,
             node_types: node_types.names,
             edge_types: edge_types.names,
@@ -288,6 +447,30 @@ fn weight_text<'a>(field: &'a str, fields: &'a Strings) -> Option<&'a str> {
     let rest = pieces.find_map(|piece| piece.split_once("'weight':"))?.1;
     let value = if rest.is_empty() { pieces.next()? } else { rest }.split([',', '}', ')']).next()?;
     value.rsplit('(').next().map(str::trim)
+}
+
+/// Whether an id is the start of a tuple, such as `(0`.
+fn is_torn(id: &str) -> bool {
+    id.starts_with('(') && !id.contains(')')
+}
+
+/// The ids of a matrix's rows, each lowered by one.
+pub(super) fn counted_from_zero(ids: &IdMap) -> Result<IdMap, Error> {
+    let lower = |id: &str| id.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+    let lowered = crate::features::numbered(ids.iter().filter_map(lower))?;
+    (lowered.len() == ids.len())
+        .then_some(lowered)
+        .ok_or_else(|| Error::invalid("the matrix's rows and columns do not count from 1"))
+}
+
+/// Whether each node is a target, if none is also a source and that can hardly be chance: there are several nodes on each side, and
+/// more than a few edges.
+fn two_sides(edges: &EdgeList) -> Option<Vec<bool>> {
+    let mut is_target = vec![false; edges.nodes()];
+    edges.iter().for_each(|(_, to, _)| is_target[to as usize] = true);
+    let targets = is_target.iter().filter(|&&is| is).count();
+    let is_clear = edges.iter().len() >= 8 && targets.min(edges.nodes() - targets) > 1;
+    (is_clear && edges.iter().all(|(from, ..)| !is_target[from as usize])).then_some(is_target)
 }
 
 /// Whether any node is both a source and a target.

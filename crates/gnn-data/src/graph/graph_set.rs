@@ -7,6 +7,7 @@ use gnn_graph::{Csr, Dense, EdgeList, FeatureMatrix, Graph, Parallel, Pattern};
 
 use super::tu_files::{Files, number};
 use crate::error::{counted, one_line, quoted};
+use crate::table::NumberFormat;
 use crate::{Error, IdMap};
 
 /// Higher degrees share this one's column.
@@ -25,7 +26,7 @@ pub struct GraphSet {
 }
 
 impl GraphSet {
-    /// Reads `NAME_A.txt` and `NAME_graph_indicator.txt` and, where they exist, `NAME_graph_labels.txt`,
+    /// Reads `NAME_A.txt` and `NAME_graph_indicator.txt` and, where they exist, `NAME_graph_labels.txt` or else `NAME_graph_attributes.txt`,
     /// `NAME_node_labels.txt` and `NAME_node_attributes.txt`. Each may be gzipped.
     pub fn read(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let files = Files::find(folder.as_ref())?;
@@ -62,7 +63,11 @@ impl GraphSet {
         })?;
 
         let node_labels = files.names("node_labels", nodes, "node")?;
-        let (classes, labels) = files.names("graph_labels", graphs, "graph")?.unwrap_or_default();
+        let labels = match files.names("graph_labels", graphs, "graph")? {
+            None => files.names("graph_attributes", graphs, "graph")?,
+            labels => labels,
+        };
+        let (classes, labels) = labels.unwrap_or_default();
         Ok(Self {
             folder: folder.as_ref().display().to_string(),
             union: edges.to_graph(Parallel::Once).map_err(Error::invalid)?,
@@ -101,6 +106,11 @@ impl GraphSet {
         &self.labels
     }
 
+    /// The number that each of the [`classes`](Self::classes) is. Fails if one is none.
+    pub fn numbers(&self) -> Result<Vec<f64>, Error> {
+        super::label_checks::numbers(&self.classes, NumberFormat::UNKNOWN, &self.folder)
+    }
+
     /// Signs that the files are not what was meant, each with the folder's name.
     pub fn warnings(&self) -> Vec<String> {
         let mut doubts = super::label_checks::doubts(&self.labels, &self.classes, "graph", |graph| {
@@ -123,14 +133,14 @@ impl GraphSet {
         labels.flat_map(|(names, of)| of.iter().filter(|&&label| !known.contains(names.id(label)))).count()
     }
 
-    /// The names of the features to learn from: one for each node label, and the attributes if they are asked for or
-    /// there are no labels. Without either, there is one for each degree.
+    /// The names of the features to learn from: one for each node label, and any attributes unless they are turned
+    /// off. Without either, there is one for each degree.
     #[doc(hidden)]
-    pub fn columns(&self, with_attributes: bool) -> Result<Vec<String>, Error> {
-        if with_attributes && self.attributes.is_none() {
+    pub fn columns(&self, with_attributes: Option<bool>) -> Result<Vec<String>, Error> {
+        if with_attributes == Some(true) && self.attributes.is_none() {
             return Err(Error::in_file(&self.folder, "`attributes` needs a file NAME_node_attributes.txt"));
         }
-        let attributes = self.attributes.iter().filter(|_| with_attributes || self.node_labels.is_none());
+        let attributes = self.attributes.iter().filter(|_| with_attributes != Some(false));
         let labels =
             self.node_labels.iter().flat_map(|(names, _)| names.iter().map(|name| format!("label {name}")));
         let columns = Vec::from_iter(

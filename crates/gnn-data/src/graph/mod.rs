@@ -1,5 +1,7 @@
 //! Graphs in the user's ids, and the files that go with them.
 
+mod documents;
+mod edge_types;
 mod edges;
 mod graph_set;
 mod karate;
@@ -9,11 +11,13 @@ mod sides;
 mod summary;
 mod tu_files;
 
+pub(crate) use documents::{as_node_table, may_be_document};
+pub use edge_types::EdgeTypes;
 pub use graph_set::GraphSet;
 pub use karate::karate_communities;
 pub(crate) use karate::karate_text;
 pub use node_data::NodeData;
-pub use sides::{Labels, read_pairs, read_values};
+pub use sides::{Labels, UnknownLabels, read_pairs, read_values};
 pub use summary::GraphSummary;
 
 use gnn_graph::{Graph, Hop, Parallel, TypedGraph};
@@ -33,6 +37,8 @@ pub struct GraphOptions {
     typed: bool,
     parallel: Option<Parallel>,
     nodes: Option<(Source, TableOptions)>,
+    first_node: Option<usize>,
+    test: Option<Source>,
 }
 
 impl GraphOptions {
@@ -75,6 +81,16 @@ impl GraphOptions {
     pub fn nodes(self, source: Source, options: TableOptions) -> Self {
         Self { nodes: Some((source, options)), ..self }
     }
+
+    /// Whether the first row of a MatrixMarket file is the node 0 or 1. By default it is 1, unless the labels or features show otherwise.
+    pub fn first_node(self, first_node: usize) -> Self {
+        Self { first_node: Some(first_node), ..self }
+    }
+
+    /// A table of edges on which to test link prediction. Its nodes join the graph.
+    pub fn test(self, source: Source) -> Self {
+        Self { test: Some(source), ..self }
+    }
 }
 
 /// A graph with the ids of its nodes, and an account of how it was read.
@@ -83,6 +99,14 @@ pub struct GraphData {
     ids: IdMap,
     graph: Graph,
     is_bipartite: bool,
+    /// If no node is both a source and a target, which are the targets.
+    is_target: Option<Vec<bool>>,
+    /// For a MatrixMarket file, its rows and any `first_node`.
+    matrix: Option<(usize, Option<usize>)>,
+    /// A graph's document, without its edges.
+    document: Option<documents::Document>,
+    relations: Option<EdgeTypes>,
+    test_edges: Option<Vec<(u32, u32)>>,
     typed: Option<TypedGraph>,
     node_types: IdMap,
     edge_types: IdMap,
@@ -90,7 +114,7 @@ pub struct GraphData {
 }
 
 impl GraphData {
-    /// Reads edges in one pass. Nodes are numbered in order of first appearance.
+    /// Reads a table, MatrixMarket, SciPy's `.npz`, GML, GraphML, GEXF or Pajek. Nodes are numbered in order of first appearance.
     pub fn read(source: &Source, options: &GraphOptions) -> Result<Self, Error> {
         edges::read(source, options)
     }

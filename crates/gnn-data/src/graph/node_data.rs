@@ -2,9 +2,13 @@
 
 use gnn_graph::{Csr, Dense, FeatureMatrix, Graph, Pattern};
 
+use super::edges::counted_from_zero;
+use super::{EdgeTypes, label_checks};
 use crate::error::{counted, listed, quoted};
+use crate::features::numbered;
 use crate::read::{ColumnRole, Kind, Schema};
-use crate::{Error, Features, GraphData, IdMap, Labels, Part, Source, TableOptions};
+use crate::table::NumberFormat;
+use crate::{Error, Features, GraphData, IdMap, ItemTable, Labels, Part, Source, TableOptions};
 
 const SPLIT: Kind = Kind {
     schema: &[ColumnRole::Node, ColumnRole::Part],
@@ -19,7 +23,14 @@ pub struct NodeData {
     ids: IdMap,
     graph: Graph,
     is_bipartite: bool,
+    is_target: Option<Vec<bool>>,
+    edge_types: Option<EdgeTypes>,
+    test_edges: Option<Vec<(u32, u32)>>,
     features: Option<FeatureMatrix>,
+    are_features_long: bool,
+    attributes: Option<ItemTable>,
+    number_format: NumberFormat,
+    label_in_doubt: Option<String>,
     feature_names: Option<Vec<String>>,
     classes: IdMap,
     labels: Pattern,
@@ -30,9 +41,19 @@ pub struct NodeData {
 
 impl NodeData {
     /// Joins them by id. A node without features gets the columns' means, or zeros if the features are sparse. Fails if
-    /// a file has no id in common with the edges.
-    pub fn new(edges: GraphData, features: Option<Features>, labels: Option<&Labels>) -> Result<Self, Error> {
-        let GraphData { mut ids, graph, is_bipartite, summary, .. } = edges;
+    /// a file has no id in common with the edges. Without `features`, those of a graph's document are its nodes' attributes.
+    pub fn new(
+        mut edges: GraphData,
+        features: Option<Features>,
+        labels: Option<&Labels>,
+    ) -> Result<Self, Error> {
+        let mut features =
+            features.map_or_else(|| edges.own_features(labels), |features| Ok(Some(features)))?;
+        features.iter_mut().zip(labels).for_each(|(features, labels)| features.leave_out(labels));
+        let mut features =
+            features.filter(|features| features.matrix.width() > 0 || features.attributes.is_some());
+        edges.match_positions(features.as_mut(), labels)?;
+        let GraphData { mut ids, graph, is_bipartite, is_target, relations, test_edges, summary, .. } = edges;
         let (edges, linked) = (summary.source, ids.len());
         let mut warnings = Vec::from_iter(
             (graph.edges() == graph.self_loops())
@@ -70,6 +91,13 @@ impl NodeData {
         let mut data = Self {
             graph: graph.with_nodes(ids.len()).map_err(Error::invalid)?,
             feature_names: features.as_ref().and_then(|features| features.names.clone()),
+            are_features_long: features.as_ref().is_some_and(|features| features.is_long),
+            attributes: features.as_mut().and_then(|features| features.attributes.take()),
+            number_format: labels.map_or(NumberFormat::UNKNOWN, |labels| labels.number_format),
+            label_in_doubt: labels.and_then(Labels::in_doubt),
+            edge_types: relations,
+            is_target,
+            test_edges,
             features: features.map(|features| features.of(&ids, &mut warnings)),
             classes: labels.map(|labels| labels.names().clone()).unwrap_or_default(),
             labels: labels.map_or_else(no_labels, |labels| labels.of(&ids))?,
@@ -81,7 +109,7 @@ impl NodeData {
         };
         data.warnings.extend(data.leak());
         let doubts =
-            super::label_checks::doubts(&data.labels, &data.classes, "node", |node| data.ids.id(node).into());
+            label_checks::doubts(&data.labels, &data.classes, "node", |node| data.ids.id(node).into());
         data.warnings.extend(doubts.iter().map(|doubt| format!("{}: {doubt}", data.sources[2])));
         Ok(data)
     }
@@ -116,7 +144,7 @@ impl NodeData {
             Vec::from_iter(self.classes.iter().zip(is_learnt).filter(|class| !class.1).map(|class| class.0));
         if unlearnt.len() == self.classes.len() {
             return Err(Error::in_file(source, "no labelled node is marked train"));
-        } else if !unlearnt.is_empty() {
+        } else if !unlearnt.is_empty() && !label_checks::are_measurements(&self.classes) {
             self.warnings.push(format!(
                 "{source}: no training node has the label {}, so it cannot be learnt",
                 listed(unlearnt)
@@ -160,10 +188,52 @@ impl NodeData {
         &self.graph
     }
 
-    /// If the edges were read as bipartite, whether each node is on the side of their targets.
+    /// Whether each node is on the side of the edges' targets, if they were read as bipartite or no node is also a source.
     pub fn sides(&self) -> Option<Vec<bool>> {
         let sources = format!("{}:", super::edges::SIDES[0]);
-        self.is_bipartite.then(|| self.ids.iter().map(|id| !id.starts_with(&sources)).collect())
+        let by_columns =
+            |known: &Vec<bool>| (0..self.ids.len()).map(|node| known.get(node) == Some(&true)).collect();
+        let by_name =
+            self.is_bipartite.then(|| self.ids.iter().map(|id| !id.starts_with(&sources)).collect());
+        by_name.or_else(|| self.is_target.as_ref().map(by_columns))
+    }
+
+    /// The edges with their types, if there are several.
+    #[doc(hidden)]
+    pub fn edge_types(&self) -> Option<&EdgeTypes> {
+        self.edge_types.as_ref()
+    }
+
+    /// The edges of the graph's [`test`](crate::GraphOptions::test) file.
+    pub fn test_edges(&self) -> Option<&[(u32, u32)]> {
+        self.test_edges.as_deref()
+    }
+
+    /// The features' columns of categories and text.
+    pub fn attributes(&self) -> Option<&ItemTable> {
+        self.attributes.as_ref()
+    }
+
+    /// Whether the features came from a long table, in which one that is never named is zero.
+    #[doc(hidden)]
+    pub fn are_features_long(&self) -> bool {
+        self.are_features_long
+    }
+
+    /// The number that each of the [`classes`](Self::classes) is. Fails if one is none.
+    pub fn numbers(&self) -> Result<Vec<f64>, Error> {
+        label_checks::numbers(&self.classes, self.number_format, &self.sources[2])
+    }
+
+    /// Fails if a label probably stands for none, and that was not [settled](Labels::unknown).
+    #[doc(hidden)]
+    pub fn check_classes(&self) -> Result<(), Error> {
+        let Some(label) = &self.label_in_doubt else { return Ok(()) };
+        let remedy = "pass `unknown_labels=skip` to guess the labels of its nodes, or `unknown_labels=class` to learn it";
+        Err(Error::in_file(
+            &self.sources[2],
+            format!("the label {} may mean that there is none; {remedy}", quoted(label)),
+        ))
     }
 
     /// A row for each node, if there are features.
@@ -203,6 +273,48 @@ impl NodeData {
     }
 }
 
+impl GraphData {
+    /// The attributes of a document's nodes, without the one that holds the labels.
+    fn own_features(&self, labels: Option<&Labels>) -> Result<Option<Features>, Error> {
+        let Some(document) = &self.document else { return Ok(None) };
+        let own = labels.filter(|labels| labels.source == self.summary.source).map(|labels| &*labels.column);
+        let table = document.node_table(&self.summary.source, own)?;
+        table.map(|table| Features::read(&table, &TableOptions::default().columns("node"))).transpose()
+    }
+
+    /// MatrixMarket counts from 1, and the programs that write it from 0. The ids of the other files show which was meant, and
+    /// features without ids then match by position.
+    fn match_positions(
+        &mut self,
+        features: Option<&mut Features>,
+        labels: Option<&Labels>,
+    ) -> Result<(), Error> {
+        let Some((rows, given)) = self.matrix else { return Ok(()) };
+        let (by_position, by_id) = match features {
+            Some(features) if features.first_row.is_some() => (Some(features), None),
+            features => (None, features),
+        };
+        let files = || by_id.iter().map(|features| &features.ids).chain(labels.map(Labels::nodes));
+        let first = match (given, [0, rows].map(|id| files().any(|ids| ids.index(&id.to_string()).is_some())))
+        {
+            (Some(first), _) => first,
+            (None, [true, false]) => {
+                self.ids = counted_from_zero(&self.ids)?;
+                0
+            }
+            (None, [false, false]) if by_position.is_some() && labels.is_some() => {
+                let problem = "the labels do not show whether its first row is the node 0 or 1; say which with `first_node`";
+                return Err(Error::in_file(&self.summary.source, problem));
+            }
+            _ => 1,
+        };
+        if let Some(features) = by_position.filter(|_| first == 1) {
+            features.renumber(numbered(1..=features.ids.len())?);
+        }
+        Ok(())
+    }
+}
+
 impl Features {
     /// Rows without ids belong to the nodes 0, 1, …, so any other id shows that the files do not match.
     fn check_numbered(&self, source: &str, ids: &IdMap) -> Result<(), Error> {
@@ -210,11 +322,12 @@ impl Features {
         else {
             return Ok(());
         };
-        let (rows, last, stray) = (counted(self.ids.len(), "row"), self.ids.len() - 1, quoted(stray));
+        let (rows, stray) = (counted(self.ids.len(), "row"), quoted(stray));
+        let [lowest, last] = [0, self.ids.len() as u32 - 1].map(|row| self.ids.id(row));
         Err(Error::in_file(
             &self.source,
             format!(
-                "its {rows}, from row {first} on, belong to the nodes 0 to {last}, but {source} has the node {stray}; give the features as a table with an id column"
+                "its {rows}, from row {first} on, belong to the nodes {lowest} to {last}, but {source} has the node {stray}; give the features as a table with an id column"
             ),
         ))
     }

@@ -1,13 +1,17 @@
 //! Files about a graph's nodes: labels, values and pairs.
 
 use std::fmt;
+use std::str::FromStr;
 
 use gnn_graph::Pattern;
 
+use super::as_node_table;
 use super::karate::factions_text;
+use super::label_checks::stand_in;
 use crate::error::{counted, one_line, quoted};
 use crate::public::Use;
 use crate::read::{ColumnRole, Kind, Schema, twins_note};
+use crate::table::NumberFormat;
 use crate::{Error, IdMap, Source, TableOptions};
 
 const LABELS: Kind = Kind {
@@ -28,11 +32,44 @@ const PAIRS: Kind = Kind {
     columns_setting: "`pairs_columns`",
     encoding_remedy: "name its encoding with `pairs_encoding` (often latin1)",
 };
+pub(super) const TEST: Kind = Kind {
+    schema: &[ColumnRole::Source, ColumnRole::Target, ColumnRole::Weight, ColumnRole::Type],
+    required: 2,
+    columns_setting: "a header",
+    encoding_remedy: "save it as UTF-8",
+};
+
+/// What becomes of a label that may stand for none, such as `-1` or `unknown`. Parses from `skip` or `class`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UnknownLabels {
+    /// Its nodes have no label.
+    Skip,
+    /// It is a class like any other.
+    Class,
+}
+
+impl FromStr for UnknownLabels {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match name {
+            "skip" => Ok(Self::Skip),
+            "class" => Ok(Self::Class),
+            _ => Err(Error::invalid("choose skip or class")),
+        }
+    }
+}
 
 /// Labels of nodes, from a table with a row for each node and label. Displays as a line on what was read.
 #[derive(Clone, Debug)]
 pub struct Labels {
-    pub(super) source: String,
+    pub(crate) source: String,
+    /// The name of the labels' column.
+    pub(crate) column: String,
+    pub(super) number_format: NumberFormat,
+    /// Whether a label such as `-1` is known to be a class.
+    is_settled: bool,
     nodes: IdMap,
     names: IdMap,
     pairs: Vec<(u32, u32)>,
@@ -40,10 +77,10 @@ pub struct Labels {
 }
 
 impl Labels {
-    /// Reads the columns `node` and `label`. A row with a blank in either is set aside. `@karate` gives the
-    /// club's factions.
+    /// Reads the columns `node` and `label`. A row with a blank in either is set aside. A graph's document gives its
+    /// nodes' attributes as the columns, and `@karate` the club's factions.
     pub fn read(source: &Source, options: &TableOptions) -> Result<Self, Error> {
-        let source = &source.for_use(Use::Labels)?;
+        let source = &as_node_table(source.for_use(Use::Labels)?, options.encoding, LABELS.encoding_remedy)?;
         let factions = source.is_karate().then(|| Source::bytes("@karate", factions_text().into()));
         let mut table = Schema::open(factions.as_ref().unwrap_or(source), options, &LABELS)?;
         let (mut nodes, mut names, mut pairs) = (IdMap::new(), IdMap::new(), Vec::new());
@@ -64,7 +101,39 @@ impl Labels {
         }
         summary
             .extend(table.doubt.take().into_iter().chain(twins_note(&names)).map(|note| format!("; {note}")));
-        Ok(Self { source: source.to_string(), nodes, names, pairs, summary })
+        let column = table.taken().last().map(|taken| taken.1).unwrap_or_default();
+        let (source, number_format) = (source.to_string(), table.number_format);
+        Ok(Self { source, column, number_format, is_settled: false, nodes, names, pairs, summary })
+    }
+
+    /// Settles what labels such as `-1`, `unknown` and `NA` mean. Without this, classification refuses those that are in doubt.
+    pub fn unknown(self, meaning: UnknownLabels) -> Result<Self, Error> {
+        let mut settled = Self { is_settled: true, ..self };
+        if meaning == UnknownLabels::Skip {
+            let (mut names, mut pairs) = (IdMap::new(), Vec::new());
+            for &(node, label) in &settled.pairs {
+                let name = settled.names.id(label);
+                if !super::label_checks::may_mean_unknown(name) {
+                    pairs.push((node, names.intern(name)?));
+                }
+            }
+            settled.summary +=
+                &format!("; {} left without a label", counted(settled.pairs.len() - pairs.len(), "row"));
+            (settled.names, settled.pairs) = (names, pairs);
+        }
+        Ok(settled)
+    }
+
+    /// A label that probably stands for none, unless that is [settled](Self::unknown).
+    pub(super) fn in_doubt(&self) -> Option<String> {
+        let mut uses = vec![0; self.names.len()];
+        self.pairs.iter().for_each(|pair| uses[pair.1 as usize] += 1);
+        stand_in(&self.names, &uses).filter(|_| !self.is_settled).map(String::from)
+    }
+
+    /// Each row's node and label.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.pairs.iter().map(|&(node, label)| (self.nodes.id(node), self.names.id(label)))
     }
 
     /// The nodes that have a label.

@@ -64,6 +64,13 @@ impl Input {
     pub fn start(&self) -> &str {
         if let Content::Text(text) = &self.first.content { text.rest() } else { "" }
     }
+
+    /// All of the first file, if it is text.
+    pub fn into_text(self) -> Result<String, Error> {
+        let Content::Text(mut text) = self.first.content else { return Ok(String::new()) };
+        while text.extend()? {}
+        Ok(text.rest().into())
+    }
 }
 
 impl LaterFiles {

@@ -28,7 +28,14 @@ impl Records {
         let (mut miss, mut size) = (0.0, 0.0);
         for (at, &column) in columns.iter().enumerate() {
             if let Some(total) = number_format.number(self.fields.get(column)) {
-                let sum: f64 = above.iter().skip(at).step_by(columns.len()).copied().map(f64::from).sum();
+                let sum: f64 = above
+                    .iter()
+                    .skip(at)
+                    .step_by(columns.len())
+                    .copied()
+                    .filter(|value| !value.is_nan())
+                    .map(f64::from)
+                    .sum();
                 (miss, size) = (miss + (sum - total).abs(), size + sum.abs());
             }
         }

@@ -11,6 +11,7 @@ use std::path::Path;
 use gnn_graph::Dense;
 
 pub(crate) use kind::holds_vectors;
+pub(crate) use numpy::numbers;
 pub(crate) use table::{choose_columns, find_start, vector_column};
 
 use crate::error::{one_line, quoted};
@@ -108,17 +109,25 @@ impl Vectors {
         Self::new(ids, table).map_err(|error| Error::in_file(source, error))
     }
 
-    /// The vectors of a file whose name shows a format other than a table, and whether its rows are only numbered.
+    /// The ids and numbers of a file whose name shows a format other than a table, and whether its rows are only numbered. NumPy's
+    /// may have NaN for a missing value.
     pub(crate) fn read_unless_table(
         source: &Source,
         encoding: Option<Encoding>,
-    ) -> Result<Option<(Self, bool)>, Error> {
+    ) -> Result<Option<(IdMap, Dense, bool)>, Error> {
         match source.as_path().map(|path| (Format::of(&path.to_string_lossy()), path)) {
             None | Some((Format::Table | Format::Parquet, _)) => Ok(None),
-            Some((format, path)) => Ok(Some((
-                Self::read(source, encoding)?,
-                format == Format::NumPy && !numpy::ids_paths(path).iter().any(|list| list.exists()),
-            ))),
+            Some((Format::Word2Vec, _)) => {
+                Self::read(source, encoding).map(|own| Some((own.ids, own.table, false)))
+            }
+            Some((Format::NumPy, path)) => {
+                let (ids, values, width) = numpy::read(path)?;
+                if values.is_empty() || values.iter().any(|&value| !is_usable(value) && !value.is_nan()) {
+                    return Err(Error::in_file(source, "there must be numbers, all within ±1e18"));
+                }
+                let table = Dense::new(values, width).map_err(|error| Error::in_file(source, error))?;
+                Ok(Some((ids, table, !numpy::ids_paths(path).iter().any(|list| list.exists()))))
+            }
         }
     }
 

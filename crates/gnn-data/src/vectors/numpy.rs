@@ -1,7 +1,7 @@
 //! A `.npy` matrix, with its ids in a text file beside it.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind, Write};
+use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use npyz::{NpyFile, Order, WriteOptions, WriterBuilder};
@@ -50,7 +50,7 @@ pub(super) fn write(Vectors { ids, table }: &Vectors, path: &Path) -> Result<(),
 pub(super) fn read(path: &Path) -> Result<Parts, Error> {
     let file = File::open(path).map_err(|cause| Error::reading(path.display(), cause))?;
     let (values, rows, width) = read_matrix(file).map_err(|cause| {
-        Error::in_file(path.display(), format!("not a whole NumPy matrix of float32 or float64 ({cause})"))
+        Error::in_file(path.display(), format!("not a whole NumPy matrix of numbers ({cause})"))
     })?;
     let [lines, json] = ids_paths(path);
     let (is_json, mut ids) = (json.exists() && !lines.exists(), IdMap::new());
@@ -88,16 +88,28 @@ fn read_matrix(file: File) -> io::Result<(Vec<f32>, usize, usize)> {
     let &[rows, width] = matrix.shape() else {
         return Err(io::Error::other("it does not have two dimensions"));
     };
-    if width == 0 || rows.saturating_mul(width) > bytes / 4 {
+    if width == 0 || rows.saturating_mul(width) > bytes {
         return Err(io::Error::other("its numbers do not fill its shape"));
     }
     let (rows, width, order) = (rows as usize, width as usize, matrix.order());
-    let mut values: Vec<f32> = match matrix.try_data() {
-        Ok(values) => values.collect::<io::Result<_>>()?,
-        Err(matrix) => matrix.into_vec::<f64>()?.into_iter().map(|value| value as f32).collect(),
-    };
+    let mut values = numbers(matrix, |value| value as f32)?;
     if order == Order::Fortran {
         values = (0..rows * width).map(|at| values[at % width * rows + at / width]).collect();
     }
     Ok((values, rows, width))
+}
+
+/// An array of floats, integers or booleans, in the file's order.
+pub(crate) fn numbers<T>(mut array: NpyFile<impl Read>, convert: impl Fn(f64) -> T) -> io::Result<Vec<T>> {
+    macro_rules! try_types {
+        ($($type:ty),*) => {$(
+            array = match array.try_data::<$type>() {
+                Ok(values) => return values.map(|value| Ok(convert(value? as f64))).collect(),
+                Err(array) => array,
+            };
+        )*};
+    }
+    try_types!(f32, f64, i8, i16, i32, i64, u8, u16, u32, u64);
+    let truths = array.try_data::<bool>().map_err(|_| io::Error::other("it has another type"))?;
+    truths.map(|truth| Ok(convert(u8::from(truth?).into()))).collect()
 }

@@ -28,7 +28,12 @@ pub(crate) fn has_header(file: &Existing, header: &[&str]) -> bool {
 
 /// The predictions of graph networks are one kind, whatever the task.
 fn is_of_network(header: &[&str]) -> bool {
-    matches!(header, ["node" | "graph", "label", "probability"] | ["source", "target", "score"])
+    matches!(
+        header,
+        ["node" | "graph", "label", "probability", ..]
+            | ["node" | "graph", "prediction"]
+            | ["source", "target", "score"]
+    )
 }
 
 pub(super) fn essentials<'a>(header: &'a [&'a str]) -> &'a [&'a str] {

@@ -236,3 +236,41 @@ fn a_data_frame_s_header_names_the_id() {
     let labels = Labels::read(&source("index,id,label\n0,3,x\n"), &TableOptions::default()).unwrap();
     assert_eq!(labels.nodes().id(0), "3");
 }
+
+#[test]
+fn triples_times_and_tuples_are_told_from_weights_and_ids() {
+    for text in [
+        "a likes b\nb likes c\nc hates a\n",
+        "subject,predicate,object\na,likes,b\nb,likes,c\nc,hates,a\n",
+        "a p b .\nb p c .\nc q a .\n",
+    ] {
+        assert_eq!(edges(text, GraphOptions::default().directed(true)), "a b 1|b c 1|c a 1", "{text}");
+        let data = gnn_data::NodeData::new(
+            GraphData::read(&source(text), &GraphOptions::default()).unwrap(),
+            None,
+            None,
+        )
+        .unwrap();
+        let types = data.edge_types().unwrap();
+        assert_eq!((&types.edges[..], types.is_directed), (&[[0, 1, 0], [1, 2, 0], [2, 0, 1]][..], true));
+    }
+    for text in ["a b 1710000000\na b 1710000060\nb c 1710000500\n", "a,b,2024-01-05\nb,c,2024-01-06\n"] {
+        assert_eq!(edges(text, GraphOptions::default()), "a b 1|b c 1", "{text}");
+    }
+    let torn = GraphData::read(&source("(0, 0) (1, 0)\n(0, 0) (0, 1)\n"), &GraphOptions::default());
+    crate::assert_fails(torn, &["line 1", "tuples"]);
+}
+
+#[test]
+fn a_matrix_is_mirrored_counted_and_checked_for_symmetry() {
+    let matrix = |rest: &str| format!("%%MatrixMarket matrix coordinate pattern {rest}");
+    let symmetric = matrix("symmetric\n3 3 3\n2 1\n3 2\n3 3\n");
+    assert_eq!(
+        edges(&symmetric, GraphOptions::default().directed(true).first_node(0)),
+        "1 0 1|1 2 1|0 1 1|2 1 1|2 2 1"
+    );
+    let read = |rest| GraphData::read(&source(&matrix(rest)), &GraphOptions::default());
+    crate::assert_fails(read("general\n5 5 9\n1 2\n2 3\n"), &["9 entries", "cut short"]);
+    assert!(read("general\n3 3 3\n1 2\n2 1\n2 3\n").unwrap().summary().warnings()[0].contains("`directed`"));
+    assert!(read("general\n3 3 2\n1 2\n2 1\n").unwrap().summary().warnings().is_empty());
+}

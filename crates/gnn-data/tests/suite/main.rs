@@ -1,6 +1,7 @@
 //! Tests of the public API, in one binary so that they link once.
 
 mod bytes;
+mod documents;
 mod exports;
 mod feedback;
 mod graphs;

@@ -2,7 +2,7 @@
 
 use gnn_data::{
     Error, Features, GraphData, GraphOptions, GraphSet, Labels, NodeData, Part, Source, TableOptions,
-    karate_communities,
+    UnknownLabels, karate_communities,
 };
 use gnn_graph::FeatureMatrix;
 
@@ -47,6 +47,8 @@ fn every_format_gives_the_same_features() {
         "a;id;b|1,5;0;0|0;1;-2|4;2;0",
         "id,a,b,label,notes|0,1.5,0,1,|1,0,-2,0,late|2,4,0,1,",
         "id,a,b,notes|0,1.5,0,|1,0,-2,|2,4,0,",
+        "node,feature,value|0,a,1.5|1,b,-2|2,a,4",
+        "value,node,note,feature|1.5,0,x,a|0,0,x,b|-2,1,y,b|4,2,z,a",
         "id,2023,2024|0,1.5,0|1,0,-2|2,4,0",
         "id,name,a,b,label|0,Ann,1.5,0,1|1,Bo,0,-2,0|2,Cy,4,0,1",
     ];
@@ -63,11 +65,10 @@ fn every_format_gives_the_same_features() {
 fn bad_features_are_named_with_their_line() {
     let matrix = |rest| format!("%%MatrixMarket matrix coordinate real general|{rest}");
     let cases = [
-        ("id,a,b|x,1,2|y,NaN,3".to_owned(), ["line 3", "NaN"]),
-        ("id,a,b|x,1,2|y,,3".into(), ["line 3", "missing"]),
+        ("id,a,b|x,1,2|y,1e30,3".to_owned(), ["line 3", "1e30"]),
+        ("id,a,b|x,1,2|y,l2,3|z,4,5".into(), ["line 3", "l2"]),
         ("id,a,b|x,1,2|y,3".into(), ["line 3", "equally many"]),
-        ("id,a,b|x,NA,NA|y,1,3".into(), ["line 2", "NA"]),
-        ("id,a,b|x,,|y,1,3".into(), ["line 2", "missing"]),
+        ("node,feature,value|x,a,1|x,a,2".into(), ["line 3", "another value"]),
         ("id,a|x,1|x,2".into(), ["line 3", "other features"]),
         (matrix("2 2 1|1 1 inf"), ["line 3", "finite"]),
         (matrix("2 2 1|3 1 1"), ["line 3", "from 1 to 2"]),
@@ -112,10 +113,71 @@ fn doubtful_labels_and_ids_are_pointed_out() {
     let with = |more: &str| join("n0 n1", None, &format!("{plain}|{more}")).unwrap();
     assert_warns(&with("x pink"), &["labels", "only one node", "pink"]);
     assert_warns(&with("n0 1"), &["labels", "1 node with several labels", "n0"]);
-    assert_warns(&with("x NA|y NA"), &["labels", "\"NA\" is learnt as a label"]);
+    assert_fails(with("x NA|y NA").check_classes(), &["labels", "\"NA\"", "`unknown_labels=skip`"]);
     assert_eq!(with("n0 0").warnings().len(), 1, "only the nodes without edges");
     let counted = join("0 1", Some(",paper,age|0,1,2.5|1,0,3.5"), "0 x|1 x").unwrap();
     assert_warns(&counted, &["features", "`features_columns` _,node"]);
+}
+
+#[test]
+fn a_missing_number_becomes_the_mean_and_a_category() {
+    for lines in ["id,a,b|x,NA,NA|y,1,3|z,2,", "id,a,b|x,,|y,1,3|z,2,NaN"] {
+        let read = features(lines).unwrap();
+        assert_eq!(dense(read.matrix()), [[1.5, 3.0], [1.0, 3.0], [2.0, 3.0]], "{lines}");
+        assert_eq!([0, 1, 2].map(|row| read.attributes().unwrap().value(row, 0)), ["a|b", "", "b"]);
+    }
+}
+
+#[test]
+fn text_is_kept_unless_it_repeats_the_labels() {
+    let data = join("a b|b c", Some("node,city,topic|a,Oslo,x|b,Rome,y|c,Oslo,x"), "a x|b y").unwrap();
+    assert_eq!(data.attributes().unwrap().columns(), ["city"]);
+    assert_warns(&data, &["features", "\"topic\"", "holds the labels"]);
+    let words = features("a,tea|a,cup|b,tea|b,pot|c,cup|c,pot").unwrap();
+    assert_eq!(dense(words.matrix()), [[1.0, 1.0, 0.0], [1.0, 0.0, 1.0], [0.0, 1.0, 1.0]]);
+}
+
+#[test]
+fn minus_one_is_a_class_only_where_it_looks_like_a_sign() {
+    let lines = |labels: &str| {
+        Vec::from_iter(labels.split(' ').enumerate().map(|(node, label)| format!("{node},{label}"))).join("|")
+    };
+    for (labels, is_class) in [
+        ("-1 -1 -1 1", true),
+        ("-1 0 1 1", true),
+        ("-2 -1 3", true),
+        ("-1 -1 -1 0 1", false),
+        ("-1 0 1 2", false),
+        ("a b Unknown", false),
+    ] {
+        assert_eq!(join("0 1", None, &lines(labels)).unwrap().check_classes().is_ok(), is_class, "{labels}");
+    }
+    let settled = |meaning| {
+        let labels = Labels::read(&file("labels", &lines("a -1 b")), &TableOptions::default())
+            .unwrap()
+            .unknown(meaning)
+            .unwrap();
+        let data = NodeData::new(
+            GraphData::read(&file("edges", "0 1"), &GraphOptions::default()).unwrap(),
+            None,
+            Some(&labels),
+        )
+        .unwrap();
+        data.check_classes().map(|()| (data.classes().len(), data.labels().entries())).unwrap()
+    };
+    assert_eq!([UnknownLabels::Skip, UnknownLabels::Class].map(settled), [(2, 2), (3, 3)]);
+}
+
+#[test]
+fn two_matrices_match_by_position_however_the_labels_count() {
+    let edges = "%%MatrixMarket matrix coordinate pattern symmetric|3 3 1|2 1";
+    let rows = Some("%%MatrixMarket matrix array real general|3 1|10|20|30");
+    for (labels, ids) in [("0 x|1 y", ["1", "0", "2"]), ("2 x|3 y", ["2", "1", "3"])] {
+        let data = join(edges, rows, labels).unwrap();
+        assert_eq!(Vec::from_iter(data.ids().iter()), ids);
+        assert_eq!(dense(data.features().unwrap()), [[20.0], [10.0], [30.0]]);
+    }
+    assert_fails(join(edges, rows, "1 x|2 y"), &["edges", "`first_node`"]);
 }
 
 #[test]
@@ -170,7 +232,7 @@ fn a_folder_in_tu_format_is_read() {
     let set = graph_set(&[]).unwrap();
     assert_eq!((set.union().edges(), set.members().row(1)), (4, &[2, 3, 4][..]));
     assert_eq!(Vec::from_iter(set.classes().iter()), ["-1", "1"]);
-    let features = |attributes| dense(&set.features(&set.columns(attributes).unwrap()).unwrap());
+    let features = |attributes| dense(&set.features(&set.columns(Some(attributes)).unwrap()).unwrap());
     assert_eq!(features(false)[..2], [[1.0, 0.0], [0.0, 1.0]]);
     assert_eq!(features(true)[..2], [[1.0, 0.0, 1.5], [0.0, 1.0, 2.0]]);
 }

@@ -6,7 +6,7 @@ use gnn_graph::algebra::{
 use gnn_graph::{Graph, OnShare, Seed, Similarity, SimilarityMatrix};
 use gnn_kernels::{Lanes, PANEL, panel_product};
 
-use super::{TOLERANCE, normalised_eigenpairs, scaled_vectors};
+use super::{TOLERANCE, inverse_roots, scaled_eigenpairs, scaled_vectors};
 use crate::{Embedded, Error, unit_rows};
 
 /// Tighter than for a normalised matrix, since the last eigenvalue kept may be a thousandth of the first.
@@ -15,10 +15,28 @@ const SIMILARITY_TOLERANCE: f64 = 1e-6;
 const MOST_EXACT_WORK: usize = 5_000_000_000;
 const PROBES: usize = 64;
 
+/// The vectors are U Λ^1.5, whose inner products are three steps of diffusion. That damps the columns past the communities, which are noise.
+///
+/// Every component has the eigenvalue 1, so a few dozen stray pairs would use up the columns. The eigenvalues of a component that is
+/// smaller than the largest, and than one column's share of the nodes, are therefore lowered in proportion.
 pub(crate) fn spectral(graph: &Graph, dim: usize, seed: Seed, progress: OnShare) -> Result<Embedded, Error> {
-    let pairs = normalised_eigenpairs(graph, dim, seed, progress)?;
-    let has_edges = |node: usize| f64::from(!graph.neighbours(node as u32).is_empty());
-    let mut embedded = Embedded::from(scaled_vectors(&pairs, dim, has_edges, |value| above(1e-12, value)));
+    let (components, mut scales, mut sizes) =
+        (graph.components(), inverse_roots(graph), vec![0.0; graph.nodes()]);
+    components.iter().for_each(|&component| sizes[component as usize] += 1.0);
+    let full = sizes.iter().copied().fold(0.0, f64::max).min(graph.nodes() as f64 / dim as f64);
+    for (scale, &component) in scales.iter_mut().zip(&components) {
+        *scale *= (sizes[component as usize] / full).min(1.0).sqrt();
+    }
+    let (pairs, mut lengths) =
+        (scaled_eigenpairs(graph, &scales, dim, seed, progress)?, vec![0.0; graph.nodes()]);
+    for (row, &component) in pairs.vectors.iter().zip(&components) {
+        lengths[component as usize] += row.iter().map(|value| value * value).sum::<f64>();
+    }
+    // A component without an eigenvector has only rounding errors.
+    let is_learnt =
+        |node: usize| f64::from(scales[node] > 0.0 && lengths[components[node] as usize] > TOLERANCE);
+    let mut embedded =
+        Embedded::from(scaled_vectors(&pairs, dim, is_learnt, |value| above(1e-12, value).powi(3)));
     unit_rows(&mut embedded.vectors);
     embedded.notes.extend(unfinished(&pairs, TOLERANCE));
     Ok(embedded)

@@ -28,7 +28,17 @@ fn normalised_eigenpairs(
     seed: Seed,
     progress: OnShare,
 ) -> Result<Eigenpairs, Error> {
-    let scales = inverse_roots(graph);
+    scaled_eigenpairs(graph, &inverse_roots(graph), count, seed, progress)
+}
+
+/// The largest eigenpairs of S A S, where the diagonal S is at most D^-½.
+fn scaled_eigenpairs(
+    graph: &Graph,
+    scales: &[f64],
+    count: usize,
+    seed: Seed,
+    progress: OnShare,
+) -> Result<Eigenpairs, Error> {
     largest_eigenpairs(
         graph.nodes(),
         &mut |input, out| graph.multiply(input, out, |node| scales[node], |node, sum, _| sum * scales[node]),

@@ -152,7 +152,7 @@ fn the_spectral_embedding_of_a_ring_is_a_circle() {
         &Embedding::new(Method::Spectral).dim(3),
         &graph(0, (0..12).map(|node| (node, (node + 1) % 12, 1.0))),
     );
-    let (turn, second) = (std::f64::consts::PI / 6.0, 3f64.sqrt() / 2.0);
+    let (turn, second) = (std::f64::consts::PI / 6.0, (3f64.sqrt() / 2.0).powi(3));
     let expected =
         matrix(12, |i, j| (1.0 + 2.0 * second * (turn * (i as f64 - j as f64)).cos()) / (1.0 + 2.0 * second));
     assert!(error(&inner_products(&vectors), &expected) < 1e-6);

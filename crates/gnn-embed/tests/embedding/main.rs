@@ -4,6 +4,7 @@ mod factorisations;
 mod methods;
 mod ratings;
 mod recommenders;
+mod tabular;
 mod uses;
 
 use gnn_embed::{Dense, Embedding};

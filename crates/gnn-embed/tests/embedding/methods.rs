@@ -111,3 +111,40 @@ fn hubs_do_not_make_skip_gram_diverge() {
         }
     }
 }
+
+/// The share of the first `nodes` whose nearest other among them is in their group.
+fn share_beside_their_own(vectors: &gnn_embed::Dense, nodes: usize) -> f64 {
+    let distance = |one: usize, other: usize| {
+        vectors.row(one).iter().zip(vectors.row(other)).map(|(a, b)| (a - b).powi(2)).sum::<f32>()
+    };
+    let nearest = |node| {
+        (0..nodes)
+            .filter(|&other| other != node)
+            .min_by(|&a, &b| distance(node, a).total_cmp(&distance(node, b)))
+            .unwrap()
+    };
+    (0..nodes).filter(|&node| nearest(node) % 4 == node % 4).count() as f64 / nodes as f64
+}
+
+#[test]
+fn stray_pairs_do_not_use_up_the_spectral_columns() {
+    let mut edges = planted(200, 8).to_edge_list();
+    (0..40).for_each(|pair| edges.push(200 + 2 * pair, 201 + 2 * pair));
+    let vectors =
+        embed(&Embedding::new(Method::Spectral).dim(16), &edges.to_graph(gnn_graph::Parallel::Once).unwrap());
+    assert!(share_beside_their_own(&vectors, 200) > 0.97);
+    assert!(vectors.values()[200 * 16..].iter().all(|&value| value == 0.0));
+}
+
+#[test]
+fn walks_that_end_early_are_made_up_for() {
+    // Every node points to three of the first few in its group, where walks end.
+    let mut edges = gnn_graph::EdgeList::directed();
+    for node in 24..240 {
+        (0..3).for_each(|at| edges.push(node, (node / 4 + at * (1 + node / 24 % 2)) % 6 * 4 + node % 4));
+    }
+    let vectors =
+        embed(&Embedding::new(Method::DeepWalk).dim(8), &edges.to_graph(gnn_graph::Parallel::Once).unwrap());
+    let length = |row: &[f32]| row.iter().map(|value| value * value).sum::<f32>().sqrt();
+    assert!(share_beside_their_own(&vectors, 240) > 0.97 && vectors.iter().all(|row| length(row) > 1.0));
+}

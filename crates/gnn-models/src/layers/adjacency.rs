@@ -34,6 +34,8 @@ struct Inner {
     degrees: Vec<f64>,
     /// By aggregation, without and with self-loops.
     matrices: [[OnceLock<SparseMatrix>; 2]; 3],
+    /// In a graph with relations: a row for each target and relation, which takes the mean of those neighbours.
+    by_relation: Option<SparseMatrix>,
 }
 
 impl Adjacency {
@@ -47,7 +49,16 @@ impl Adjacency {
     }
 
     pub(crate) fn of_part(incoming: Csr, degrees: Vec<f64>) -> Self {
-        Self(Arc::new(Inner { incoming, degrees, matrices: Default::default() }))
+        Self::with_relations(incoming, degrees, None)
+    }
+
+    pub(crate) fn with_relations(incoming: Csr, degrees: Vec<f64>, by_relation: Option<Csr>) -> Self {
+        let by_relation = by_relation.map(SparseMatrix::new);
+        Self(Arc::new(Inner { incoming, degrees, matrices: Default::default(), by_relation }))
+    }
+
+    pub(crate) fn by_relation(&self) -> Option<&SparseMatrix> {
+        self.0.by_relation.as_ref()
     }
 
     /// In training, the graph without a random share of its edges, each direction by itself, renormalised (DropEdge:
@@ -96,7 +107,7 @@ impl Adjacency {
 
     /// With self-loops, each node is also its own neighbour, with the weight 1.
     pub(crate) fn matrix(&self, aggregation: Aggregation, self_loops: bool) -> &SparseMatrix {
-        let Inner { incoming, degrees, matrices } = &*self.0;
+        let Inner { incoming, degrees, matrices, .. } = &*self.0;
         matrices[aggregation as usize][usize::from(self_loops)].get_or_init(|| {
             let own = f64::from(u8::from(self_loops));
             let root = |degree: &f64| if degree + own > 0.0 { (degree + own).sqrt().recip() } else { 0.0 };

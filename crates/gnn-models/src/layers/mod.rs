@@ -18,6 +18,7 @@
 //! ```
 
 mod adjacency;
+mod block;
 mod chebyshev;
 mod custom;
 mod gat;
@@ -31,6 +32,7 @@ mod sage;
 mod smoothing;
 
 pub use adjacency::{Adjacency, Aggregation};
+pub(crate) use block::{Block, layer_norm};
 pub use chebyshev::Chebyshev;
 pub(crate) use custom::Custom;
 pub use custom::{GraphLayer, LayerKind};

@@ -34,6 +34,8 @@ pub enum Architecture {
     Gcnii,
     Mlp,
     Gin,
+    Deep,
+    Rgcn,
     Custom(LayerKind),
 }
 
@@ -46,7 +48,8 @@ impl Task {
     fn built_in(self) -> &'static [Architecture] {
         use Architecture::*;
         match self {
-            Self::Nodes | Self::Links => &[Gcn, Gat, Cheb, Ppnp, Appnp, Sage, Gcnii, Mlp],
+            Self::Nodes => &[Gcn, Gat, Cheb, Ppnp, Appnp, Sage, Gcnii, Mlp, Deep, Rgcn],
+            Self::Links => &[Gcn, Gat, Cheb, Ppnp, Appnp, Sage, Gcnii, Mlp],
             Self::Graphs => &[Gin, Gcn, Gat, Sage],
         }
     }
@@ -62,6 +65,11 @@ impl Task {
 }
 
 impl Architecture {
+    /// Whether it is a stack of blocks between two linear maps.
+    pub fn is_deep(self) -> bool {
+        matches!(self, Self::Deep | Self::Rgcn)
+    }
+
     /// Adds the network of this layer to every task, for the rest of this process.
     pub fn register<L: GraphLayer>() -> Result<(), Error> {
         let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Architecture::{self, *};
 use super::settings::Design;
-use super::{NetworkSettings, Redraw, Scaling, Task};
+use super::{NetworkSettings, Norm, Redraw, Scaling, Task};
 use crate::layers::{Aggregation, Readout};
 use crate::{Error, SettingInfo};
 
@@ -29,6 +29,15 @@ pub struct Facts {
     pub classes: usize,
     /// The nodes, edges or graphs to learn from.
     pub examples: usize,
+    /// The relations under which edges carry messages, for `rgcn`.
+    pub relations: usize,
+}
+
+impl Facts {
+    /// Whether the graph is trained on in mini-batches.
+    pub fn is_large(&self) -> bool {
+        self.nodes > MOST_NODES_IN_FULL || self.edges > MOST_EDGES_IN_FULL
+    }
 }
 
 /// All that fixes a network's shape and training.
@@ -41,6 +50,8 @@ pub struct ResolvedNetwork {
     pub settings: NetworkSettings,
     pub(super) inputs: usize,
     pub(super) outputs: usize,
+    #[serde(default)]
+    pub(super) relations: usize,
 }
 
 impl Task {
@@ -70,15 +81,21 @@ impl Task {
     /// A network has exactly the settings that have a value here.
     fn published(self, architecture: Architecture) -> NetworkSettings {
         let all = NetworkSettings::default().dim(16).layers(2).dropout(0.5).lr(0.01).l2(5e-4);
-        let mut all = all.epochs(200).patience(100).batch(0).pair_norm(false).residual(false);
-        if architecture != Mlp {
+        let mut all = all.epochs(200).patience(100).batch(0).pair_norm(false).residual(false).anneal(false);
+        if !matches!(architecture, Mlp | Rgcn) {
             all = all.node_dropout(0.0).edge_dropout(0.0).edge_dropout_per(Redraw::Epoch);
         }
         if self != Self::Graphs {
             all = all.scaling(Scaling::Rows);
             all = if architecture == Mlp { all } else { all.neighbors([25, 10].into()) };
         }
+        let deep = || {
+            let deep = all.clone().dim(32).dropout(0.1).lr(0.02).l2(0.0).epochs(300).patience(0);
+            deep.norm(Norm::Batch).anneal(true)
+        };
         let own = match architecture {
+            Deep => deep().layers(10).aggregation(Aggregation::Mean),
+            Rgcn => deep().residual(true),
             Mlp | Sage | Gin | Custom(_) => all,
             Gcn => all.aggregation(Aggregation::Symmetric),
             Gat if self == Self::Graphs => all.heads(4),
@@ -129,7 +146,7 @@ impl ResolvedNetwork {
         task.check(architecture, given)?;
         let is_given = |name| given.given().contains_key(name);
         let mut defaults = task.published(architecture);
-        if task == Task::Nodes && facts.examples > FEW_LABELS {
+        if task == Task::Nodes && facts.examples > FEW_LABELS && !architecture.is_deep() {
             defaults = for_many_labels(defaults, facts.examples);
         }
         let (published, asked) = (defaults.filled(), given.or(&defaults).filled());
@@ -147,9 +164,10 @@ impl ResolvedNetwork {
             defaults = defaults.dim(published.dim.max(width.div_ceil(asked.heads.max(1))));
         }
         if task != Task::Graphs {
-            defaults = defaults.scaling(facts.scaling.unwrap_or(Scaling::None));
-            let is_large = facts.nodes > MOST_NODES_IN_FULL || facts.edges > MOST_EDGES_IN_FULL;
-            let samples = is_given("neighbors") || (is_large && !is_given("batch"));
+            let scaling =
+                facts.scaling.map(|own| if architecture.is_deep() { Scaling::Standard } else { own });
+            defaults = defaults.scaling(scaling.unwrap_or(Scaling::None));
+            let samples = is_given("neighbors") || (facts.is_large() && !is_given("batch"));
             let batch = match (asked.batch, task) {
                 (0, Task::Links) if samples => 8192,
                 (0, _) if samples => 1024,
@@ -174,7 +192,8 @@ impl ResolvedNetwork {
         }
         let settings = given.or(&defaults);
         let outputs = if task == Task::Links { settings.filled().out_dim } else { facts.classes };
-        let config = Self { task, architecture, settings, inputs: facts.inputs, outputs };
+        let relations = if architecture == Rgcn { facts.relations.max(1) } else { 0 };
+        let config = Self { task, architecture, settings, inputs: facts.inputs, outputs, relations };
         let remedy = match task {
             Task::Graphs => "lower `dim`, `layers` or `batch`",
             _ => "lower `dim` or `layers`, or train in mini-batches with a small `batch` and few `neighbors`",
@@ -183,10 +202,9 @@ impl ResolvedNetwork {
         Ok(config)
     }
 
-    /// About how much memory a run needs, beside its data.
-    pub fn training_bytes(&self, facts: Facts) -> f64 {
-        let design = self.settings.filled();
-        let (nodes, entries) = (facts.nodes as f64, (2 * facts.edges + facts.nodes) as f64);
+    /// About the share of the nodes that a step computes.
+    fn share_in_a_step(&self, facts: Facts) -> f64 {
+        let (design, nodes) = (self.settings.filled(), facts.nodes as f64);
         let reached = match (self.task, design.batch) {
             (_, 0) => nodes,
             (Task::Graphs, batch) => nodes * batch as f64 / facts.examples.max(1) as f64,
@@ -194,9 +212,61 @@ impl ResolvedNetwork {
                 design.neighbors.0.iter().fold(batch as f64, |sum, &fanout| sum * (1 + fanout) as f64)
             }
         };
-        let (share, width) = ((reached / nodes).min(1.0), design.width() as f64);
+        (reached / nodes).min(1.0)
+    }
+
+    /// About how many multiply-adds an epoch takes, where one with a sparse matrix counts four times. `filled` is the number of
+    /// features that are not zero.
+    pub fn epoch_work(&self, facts: Facts, filled: usize) -> f64 {
+        // What a number of a hidden layer costs beside its products: activation, dropout and normalisation.
+        const POINTWISE: f64 = 32.0;
+        let design = self.settings.filled();
+        let (width, layers) = (design.width() as f64, design.layers as f64);
+        let squares = if self.architecture.is_deep() { 1.0 + self.relations.max(1) as f64 } else { 1.0 };
+        let summed = if design.hops > 0 { self.outputs as f64 } else { width };
+        let dense =
+            facts.nodes as f64 * width * (layers * (squares * width + POINTWISE) + self.outputs as f64);
+        let sparse =
+            filled as f64 * width + (2 * facts.edges * design.reach(self.architecture)) as f64 * summed;
+        let steps = match (self.task, design.batch) {
+            (_, 0) => 1,
+            (Task::Graphs, batch) => (facts.examples / batch).max(super::graphs::PERIOD),
+            (_, batch) => facts.examples.div_ceil(batch),
+        };
+        steps as f64
+            * (3.0 * self.share_in_a_step(facts) * (dense + 4.0 * sparse) + 4.0 * self.weight_bytes())
+    }
+
+    /// The most epochs that it trains for.
+    pub fn epochs(&self) -> usize {
+        self.settings.filled().epochs
+    }
+
+    /// Whether it trains in mini-batches.
+    pub fn has_batches(&self) -> bool {
+        self.settings.filled().batch > 0
+    }
+
+    /// The same, with at most so many epochs and the same patience.
+    #[must_use]
+    pub fn within(&self, epochs: usize) -> Self {
+        Self { settings: self.settings.clone().epochs(self.epochs().min(epochs)), ..self.clone() }
+    }
+
+    /// The relations that its edges must have; 0 if it takes a plain graph.
+    pub fn relations(&self) -> usize {
+        self.relations
+    }
+
+    /// About how much memory a run needs, beside its data.
+    pub fn training_bytes(&self, facts: Facts) -> f64 {
+        let design = self.settings.filled();
+        let (nodes, entries) = (facts.nodes as f64, (2 * facts.edges + facts.nodes) as f64);
+        let (share, width) = (self.share_in_a_step(facts), design.width() as f64);
         let rounds = design.reach(self.architecture).min(256) as f64;
-        let tables = nodes * (5.0 * width * design.layers as f64 + (6.0 + rounds) * self.outputs as f64);
+        let tables = nodes
+            * ((5 + self.relations) as f64 * width * design.layers as f64
+                + (6.0 + rounds) * self.outputs as f64);
         let pairs = if self.task == Task::Links { 6.0 * (1 + design.train_negatives) as f64 } else { 0.0 };
         let edges = entries * (8.0 + pairs + 6.0 * (design.heads * design.layers) as f64);
         6.0 * self.weight_bytes() + 4.0 * share * (tables + edges)
@@ -205,7 +275,8 @@ impl ResolvedNetwork {
     pub(super) fn weight_bytes(&self) -> f64 {
         let design = self.settings.filled();
         let (width, copies) = (design.width() as f64, (1 + design.order) as f64);
-        4.0 * copies * width * (self.inputs as f64 + width * design.layers as f64 + self.outputs as f64)
+        let hidden = (1.0 + self.relations as f64) * width;
+        4.0 * copies * width * (self.inputs as f64 + hidden * design.layers as f64 + self.outputs as f64)
     }
 
     /// The columns of its features.
@@ -235,6 +306,7 @@ impl ResolvedNetwork {
         let fits = tasks.contains(&self.task) && self.task.architectures().contains(&self.architecture);
         if !fits
             || self.inputs.min(self.outputs) == 0
+            || (self.architecture == Rgcn) != (self.relations > 0)
             || !["dim", "layers"].map(String::from).iter().all(is_whole)
         {
             return Err(Error::WeightsDiffer("the header".into()));
@@ -257,7 +329,7 @@ impl Design {
             Cheb => self.layers * self.order,
             Appnp => self.hops,
             Ppnp => (16.0 / self.alpha) as usize,
-            Gcn | Gat | Sage | Gcnii | Gin | Custom(_) => self.layers,
+            Gcn | Gat | Sage | Gcnii | Gin | Deep | Rgcn | Custom(_) => self.layers,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gnn_graph::{Csr, Graph, Neighbourhood, Seed};
+use gnn_graph::{Csr, Graph, Multigraph, Neighbourhood, Seed};
 
 use crate::layers::Adjacency;
 
@@ -11,6 +11,7 @@ pub(super) struct Incoming<'a> {
     graph: Cow<'a, Graph>,
     /// Without self-loops.
     degrees: Vec<f64>,
+    typed: Option<&'a Multigraph>,
 }
 
 /// Nodes in order of their distance from the centres, which come first, and the edges that each round needs.
@@ -31,7 +32,15 @@ impl<'a> Incoming<'a> {
             let others = graph.weighted_neighbours(node).filter(|&(other, _)| other != node);
             others.fold(0.0, |sum, (_, weight)| sum + f64::from(weight))
         };
-        Self { degrees: (0..graph.nodes() as u32).map(degree).collect(), graph }
+        Self { degrees: (0..graph.nodes() as u32).map(degree).collect(), graph, typed: None }
+    }
+
+    pub fn typed(graph: &'a Multigraph) -> Self {
+        Self { typed: Some(graph), ..Self::new(graph.graph()) }
+    }
+
+    pub fn relations(&self) -> usize {
+        self.typed.map_or(1, Multigraph::relations)
     }
 
     pub fn graph(&self) -> &Graph {
@@ -56,10 +65,9 @@ impl<'a> Incoming<'a> {
             let [targets, sources] =
                 [hops, hops.saturating_add(1)].map(|hops| within[hops.min(within.len() - 1)]);
             let incoming = Csr::from_rows(sources, (0..targets).map(|row| edges.row_entries(row)));
-            Adjacency::of_part(
-                incoming,
-                nodes[..sources].iter().map(|&node| self.degrees[node as usize]).collect(),
-            )
+            let degrees = nodes[..sources].iter().map(|&node| self.degrees[node as usize]).collect();
+            let by_relation = self.typed.map(|typed| means_by_relation(typed, &incoming, &nodes));
+            Adjacency::with_relations(incoming, degrees, by_relation)
         };
         let rounds = if narrows {
             (0..within.len().min(rounds)).map(adjacency).collect()
@@ -84,6 +92,22 @@ impl<'a> Incoming<'a> {
             ..self.closed(&Vec::from_iter(centres.iter().copied().chain(others)))
         }
     }
+}
+
+/// A row for each target of `incoming` and each relation. `nodes` has the rows' and columns' numbers in the graph.
+fn means_by_relation(graph: &Multigraph, incoming: &Csr, nodes: &[u32]) -> Csr {
+    let of_target = |target: usize| {
+        let mut lists = vec![Vec::new(); graph.relations()];
+        for &source in incoming.row(target) {
+            let relations = graph.between(nodes[source as usize], nodes[target]);
+            relations.for_each(|relation| lists[relation as usize].push(source));
+        }
+        lists.into_iter().map(|list| {
+            let share = (list.len() as f32).recip();
+            list.into_iter().map(move |source| (source, share))
+        })
+    };
+    Csr::from_rows(incoming.columns(), (0..incoming.rows()).flat_map(of_target))
 }
 
 impl ReceptiveField {

@@ -13,6 +13,9 @@ use crate::layers::{Init, Noise};
 use crate::training::{Adam, to_table};
 use crate::{Backend, Error};
 
+/// How often an annealed training is validated.
+const ANNEALED_LOOKS: usize = 40;
+
 /// Where and from what a network is trained.
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
@@ -20,6 +23,8 @@ pub struct Run<'a> {
     pub seed: Seed,
     /// Where the tensors live.
     pub backend: Backend,
+    /// The training is given up unless its quality on validation has reached this after a third of its epochs.
+    pub bar: Option<f64>,
     /// Told after each step what share of the most epochs is done. An error ends the training.
     pub progress: &'a (dyn Fn(f64) -> Result<(), gnn_graph::Error> + Sync),
 }
@@ -35,6 +40,8 @@ pub struct History {
     pub best_epoch: usize,
     /// The accuracy or AUC on validation there.
     pub validation: Option<f64>,
+    /// Whether it was given up for missing the [bar](Run::bar).
+    pub dropped: bool,
     /// Each epoch's mean training loss.
     pub losses: Vec<f64>,
     /// Each epoch's loss on validation, and its accuracy or AUC there; empty without validation.
@@ -48,6 +55,12 @@ pub(super) struct ValidationScore {
     pub loss: f64,
     /// A rise in this also resets the patience.
     pub quality: f64,
+}
+
+impl From<[f64; 2]> for ValidationScore {
+    fn from([loss, quality]: [f64; 2]) -> Self {
+        Self { loss, quality }
+    }
 }
 
 /// What a task supplies.
@@ -91,13 +104,19 @@ impl Run<'_> {
         drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 24)));
         let (_reuse, mut adam, mut history) = (BufferReuse::start(), Adam::default(), History::default());
         let (mut best, mut records, mut last_gain) =
-            (None, ValidationScore { loss: f64::INFINITY, quality: 0.0 }, 0);
+            (None, ValidationScore { loss: f64::INFINITY, quality: f64::NEG_INFINITY }, 0);
         let (seed_of, mut drawn) =
             (|epoch: usize| self.seed.named("epochs").at(epoch as u64), VecDeque::new());
+        let mut score = None;
         for epoch in 1..=design.epochs {
             let (seed, lr) = (seed_of(epoch), (design.lr * task.rate(epoch)) as f32);
             let (order, mut losses) = (task.order(seed), None::<Tensor<1>>);
             for step in 0..task.steps() {
+                let lr = if design.anneal {
+                    lr * one_cycle(history.steps, design.epochs * task.steps())
+                } else {
+                    lr
+                };
                 // Drawing a batch is serial work, so a few are drawn side by side: an epoch's, or those of epochs with one step.
                 if drawn.is_empty() {
                     let few = rayon::current_num_threads().min(4);
@@ -121,7 +140,11 @@ impl Run<'_> {
             history.epochs = epoch;
             let loss = losses.map(to_table).transpose()?.map_or(0.0, |sum| sum.values()[0]);
             let current = model.valid();
-            let score = task.validate(&current)?;
+            // An annealed training is long and ends at rest, so a few looks find its best epoch.
+            let period = if design.anneal { design.epochs.div_ceil(ANNEALED_LOOKS) } else { 1 };
+            if (epoch - 1) % period == 0 || epoch == design.epochs {
+                score = task.validate(&current)?;
+            }
             if !loss.is_finite() || score.is_some_and(|score| !score.loss.is_finite()) {
                 return Err(Error::Diverged { epoch: epoch as u64, loss, lr: design.lr });
             }
@@ -136,12 +159,21 @@ impl Run<'_> {
                 last_gain = epoch;
             }
             records = ValidationScore { loss: loss.min(records.loss), quality: quality.max(records.quality) };
-            if design.patience > 0 && epoch - last_gain >= design.patience {
+            history.dropped = epoch < design.epochs
+                && 3 * epoch >= design.epochs
+                && self.bar.is_some_and(|bar| records.quality < bar);
+            if history.dropped || (design.patience > 0 && epoch - last_gain >= design.patience) {
                 break;
             }
         }
         Ok((best.expect("there is an epoch"), history))
     }
+}
+
+/// The share of the learning rate at a step: it rises for a tenth of them, and then falls to zero along half a cosine.
+fn one_cycle(step: usize, steps: usize) -> f32 {
+    let done = (step as f32 + 0.5) / steps as f32;
+    (10.0 * done).min(0.5 + 0.5 * (std::f32::consts::PI * done).cos())
 }
 
 /// The examples of a step, where the steps share `order` evenly.

@@ -7,13 +7,14 @@ use gnn_graph::{FeatureMatrix, Graph, Pattern, Seed};
 use super::field::{Incoming, ReceptiveField};
 use super::fit::{TrainingTask, ValidationScore, shuffled};
 use super::network::Network;
+use super::targets::{loss, truth};
 use super::{Examples, History, ResolvedNetwork, Run, Scaler, Task};
 use crate::layers::{Init, Input, Linear, Noise, Segments};
 use crate::training::{export, import, to_table};
 use crate::{Backend, Error, Weights};
 
 /// GIN's authors count this many batches as an epoch, and halve the learning rate after as many epochs.
-const PERIOD: usize = 50;
+pub(super) const PERIOD: usize = 50;
 /// Graphs that are labelled in one pass.
 const LABELLED_TOGETHER: usize = 256;
 
@@ -124,16 +125,16 @@ impl TrainingTask<Classifier> for GraphLesson<'_> {
 
     fn batch(&self, order: &[u32], step: usize, _: Seed) -> Result<Self::Batch, Error> {
         let members = &order[step * self.batch..][..self.batch];
-        Ok((self.graphs.batch(members, &self.device), self.examples.truth(members, &self.device)))
+        Ok((self.graphs.batch(members, &self.device), truth(&self.examples, members, &self.device)))
     }
 
     fn loss(&self, model: &Classifier, (batch, truth): Self::Batch, noise: &mut Noise) -> Tensor<1> {
-        self.examples.loss(model.forward(&batch, noise, &self.device), truth)
+        loss(self.examples.targets, model.forward(&batch, noise, &self.device), truth)
     }
 
     fn validate(&self, model: &Classifier) -> Result<Option<ValidationScore>, Error> {
         let logits = model.logits(self.valid.iter(), &self.device.clone().inner())?;
-        Ok((!logits.is_empty()).then(|| self.examples.score(self.examples.valid, &logits)))
+        Ok((!logits.is_empty()).then(|| self.examples.score(self.examples.valid, &logits).into()))
     }
 
     fn rate(&self, epoch: usize) -> f64 {

@@ -56,7 +56,7 @@ impl NodeModel {
         let Network { architecture, design, .. } = &self.network;
         let is_local =
             self.network.narrows() && !matches!(architecture, Architecture::Appnp | Architecture::Gcnii);
-        let (graph, width) = (nodes.incoming.graph(), design.width());
+        let (graph, width) = (nodes.incoming.graph(), design.width() * nodes.incoming.relations());
         if is_local && graph.nodes() * width + graph.pattern().entries() > piece {
             return self.by_layers(piece, nodes);
         }
@@ -112,6 +112,7 @@ impl NodeModel {
                 hidden.as_ref().map_or((nodes.features, nodes.scaler), |hidden| (&hidden.0, &hidden.1));
             let widest =
                 if let FeatureMatrix::Dense(table) = features { table.width().max(width) } else { width };
+            let widest = widest.max(width * nodes.incoming.relations());
             let rows_read = |node: usize| node + step.rounds * graph.pattern().offsets()[node];
             let mut first = 0;
             while first < graph.nodes() {

@@ -7,10 +7,10 @@ use gnn_kernels::Pointwise;
 
 use super::field::ReceptiveField;
 use super::settings::Design;
-use super::{Architecture, Redraw, ResolvedNetwork, Scaling, Task};
+use super::{Architecture, Norm, Redraw, ResolvedNetwork, Scaling, Task};
 use crate::layers::{
-    Adjacency, Chebyshev, Custom, Gat, Gcn, Gin, Init, Input, Linear, Noise, PageRankPropagation, Sage,
-    first_rows, pair_norm, relu,
+    Adjacency, Block, Chebyshev, Custom, Gat, Gcn, Gin, Init, Input, Linear, Noise, PageRankPropagation,
+    Sage, first_rows, layer_norm, pair_norm, relu,
 };
 use crate::ops;
 
@@ -32,6 +32,7 @@ pub(super) enum Layer {
     Sage(Sage),
     Gin(Gin),
     Gcnii(Gcnii),
+    Block(Block),
     Custom(Custom),
     /// One round of APPNP.
     Hop(PageRankPropagation),
@@ -62,7 +63,7 @@ pub(super) struct Network {
 impl Network {
     pub fn new(config: &ResolvedNetwork, init: &mut Init) -> Self {
         use Architecture as A;
-        let ResolvedNetwork { task, architecture, inputs, outputs, .. } = *config;
+        let ResolvedNetwork { task, architecture, inputs, outputs, relations, .. } = *config;
         let mut design = config.settings.filled();
         if task == Task::Graphs {
             // GIN's dropout falls on the logits instead.
@@ -71,7 +72,7 @@ impl Network {
         // The published networks have no biases, and need none while every row of features sums to 1.
         let bias = task == Task::Nodes && design.scaling != Scaling::Rows;
         let Design { layers, alpha, order, .. } = design;
-        let count = if architecture == A::Gcnii { layers + 2 } else { layers };
+        let count = if architecture == A::Gcnii || architecture.is_deep() { layers + 2 } else { layers };
         let step = |at: usize| {
             let is_hidden = task == Task::Graphs || at + 1 < count;
             let (from, to) = (
@@ -105,9 +106,17 @@ impl Network {
                         (PageRankPropagation::new(alpha, 1), (design.lambda / at as f64).ln_1p());
                     (Layer::Gcnii(Gcnii { weight: init.weight(to, to), hop, beta }), 1)
                 }
-                A::Gcnii | A::Appnp | A::Ppnp => (Layer::Linear(Linear::new(from, to, init)), 0),
+                A::Deep | A::Rgcn if at > 0 && is_hidden => {
+                    (Layer::Block(Block::new(to, relations.max(1), design.aggregation, init)), 1)
+                }
+                A::Gcnii | A::Appnp | A::Ppnp | A::Deep | A::Rgcn => {
+                    (Layer::Linear(Linear::new(from, to, init)), 0)
+                }
             };
-            let norm = (task == Task::Graphs).then(|| BatchNormConfig::new(to).init(&init.device));
+            // A deep network's first map only fits the features to its width.
+            let is_hidden = is_hidden && !(architecture.is_deep() && at == 0);
+            let norm = (task == Task::Graphs || (is_hidden && design.norm == Norm::Batch))
+                .then(|| BatchNormConfig::new(to).init(&init.device));
             let shortcut =
                 (design.residual && is_hidden && at == 0).then(|| Linear::new(from, to, init).bias(false));
             Step { layer, norm, shortcut, is_hidden, rounds }
@@ -206,8 +215,12 @@ impl Network {
             )
         };
         let has_weights = !matches!(step.layer, Layer::Hop(_) | Layer::Limit(_));
-        let dropped =
-            if has_weights { input.clone().dropout(self.design.dropout, noise) } else { input.clone() };
+        let keeps_features = self.architecture.is_deep() && std::ptr::eq(step, &self.steps[0]);
+        let dropped = if has_weights && !keeps_features {
+            input.clone().dropout(self.design.dropout, noise)
+        } else {
+            input.clone()
+        };
         let mut output = match &step.layer {
             Layer::Linear(layer) => layer.forward(dropped.clone()),
             Layer::Gcn(layer) => layer.forward(graph(), dropped.clone()),
@@ -215,6 +228,7 @@ impl Network {
             Layer::Chebyshev(layer) => layer.forward(graph(), dropped.clone()),
             Layer::Sage(layer) => layer.forward(graph(), dropped.clone()),
             Layer::Gin(layer) => layer.forward(graph(), dropped.clone()),
+            Layer::Block(layer) => layer.forward(graph(), dense(&dropped)),
             Layer::Custom(layer) => layer.forward(graph(), dropped.clone(), noise),
             Layer::Gcnii(Gcnii { weight, hop: round, beta }) => {
                 let identity = Tensor::<2>::eye(weight.dims()[0], &weight.device());
@@ -227,6 +241,9 @@ impl Network {
             return output;
         }
         output = step.norm.iter().fold(output, |output, norm| ops::batch_norm(norm, output));
+        if self.design.norm == Norm::Layer {
+            output = layer_norm(output);
+        }
         if self.design.pair_norm {
             output = pair_norm(output);
         }
@@ -241,6 +258,7 @@ impl Network {
         let rows = output.dims()[0];
         match &step.shortcut {
             Some(shortcut) => output + first_rows(shortcut.forward(dropped), rows),
+            None if self.design.norm != Norm::None => output + first_rows(dense(&input), rows),
             // At full size the branches would add up to an exponential growth with depth.
             None => output / self.design.layers as f64 + first_rows(dense(&input), rows),
         }

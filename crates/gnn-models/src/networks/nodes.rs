@@ -1,11 +1,12 @@
 //! Learning the labels of nodes.
 
 use burn::tensor::{Device, Tensor};
-use gnn_graph::{FeatureMatrix, Graph, Seed};
+use gnn_graph::{FeatureMatrix, Graph, Multigraph, Seed};
 
 use super::field::{Incoming, ReceptiveField};
 use super::fit::{TrainingTask, ValidationScore, share_of, shuffled};
 use super::network::Network;
+use super::targets::{loss, truth};
 use super::{Examples, History, NodeModel, ResolvedNetwork, Run, Scaler};
 use crate::Error;
 use crate::layers::{Input, Noise};
@@ -37,6 +38,11 @@ impl<'a> Nodes<'a> {
     /// `features` has a row for each node.
     pub fn new(graph: &'a Graph, features: &'a FeatureMatrix, scaler: &'a Scaler) -> Self {
         Self { incoming: Incoming::new(graph), features, scaler }
+    }
+
+    /// The same for `rgcn`, which needs the edges' relations.
+    pub fn typed(graph: &'a Multigraph, features: &'a FeatureMatrix, scaler: &'a Scaler) -> Self {
+        Self { incoming: Incoming::typed(graph), features, scaler }
     }
 
     /// With a seed, the neighbours are a sample. Without, the centres' results are those of the whole graph.
@@ -99,13 +105,13 @@ impl TrainingTask<Network> for NodeLesson<'_> {
     fn batch(&self, order: &[u32], step: usize, seed: Seed) -> Result<Self::Batch, Error> {
         let members = share_of(order, step, self.steps());
         let view = || self.nodes.view(&self.shape, members, Some(seed), &self.device);
-        Ok((self.batch > 0).then(|| (view(), self.examples.truth(members, &self.device))))
+        Ok((self.batch > 0).then(|| (view(), truth(&self.examples, members, &self.device))))
     }
 
     fn loss(&self, network: &Network, batch: Self::Batch, noise: &mut Noise) -> Tensor<1> {
         let (view, truth) =
             batch.as_ref().or(self.full.as_ref().map(|full| &full.0)).expect("one of them is there");
-        self.examples.loss(view.forward(network, noise), truth.clone())
+        loss(self.examples.targets, view.forward(network, noise), truth.clone())
     }
 
     fn validate(&self, network: &Network) -> Result<Option<ValidationScore>, Error> {
@@ -130,7 +136,7 @@ impl TrainingTask<Network> for NodeLesson<'_> {
                 }
             }
         }
-        Ok(Some(self.examples.score(&self.valid, &logits)))
+        Ok(Some(self.examples.score(&self.valid, &logits).into()))
     }
 }
 
@@ -152,7 +158,7 @@ pub fn fit_nodes(
     let full = (design.batch == 0).then(|| {
         let validation = || nodes.view(&Shape::of(&network, false), &valid, None, &device.clone().inner());
         let training = nodes.view(&shape, examples.train, None, &device);
-        ((training, examples.truth(examples.train, &device)), (!valid.is_empty()).then(validation))
+        ((training, truth(&examples, examples.train, &device)), (!valid.is_empty()).then(validation))
     });
     let (l2, task) =
         (network.l2(), NodeLesson { nodes, examples, shape, device, batch: design.batch, full, valid, seed });

@@ -26,6 +26,7 @@ pub enum Scaling {
 impl Scaling {
     /// `Rows` for what looks like counts of words: sparse, never negative, and with no column that outweighs the others
     /// together or has far larger numbers. Scaling rows would wipe out measurements, such as an age beside an income.
+    /// Networks on scaled rows have no biases, without which they learn nothing about empty rows, so those must be rare.
     #[doc(hidden)]
     pub fn for_labels(features: &FeatureMatrix) -> Self {
         let FeatureMatrix::Sparse(matrix) = features else { return Self::Standard };
@@ -41,7 +42,8 @@ impl Scaling {
                     && sum / f64::from(count) > 10.0 * sizes[sizes.len() / 2])
         };
         let are_counts = matrix.values().iter().all(|&value| value >= 0.0) && !used().any(is_measurement);
-        if are_counts { Self::Rows } else { Self::Standard }
+        let empty = (0..matrix.rows()).filter(|&row| matrix.row(row).is_empty()).count();
+        if are_counts && 50 * empty <= matrix.rows() { Self::Rows } else { Self::Standard }
     }
 
     /// The graph auto-encoder takes sparse features between 0 and 1 as they are.

@@ -21,6 +21,20 @@ pub enum Redraw {
     Layer,
 }
 
+/// What a deep network's hidden layers are normalised over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Norm {
+    /// Nothing.
+    #[default]
+    None,
+    /// Each column, over the nodes.
+    Batch,
+    /// Each node's row.
+    Layer,
+}
+
 /// How many neighbours are sampled at each hop, the nearest first. As text it is a list such as `25,10`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Fanouts(pub(crate) Vec<usize>);
@@ -48,7 +62,7 @@ settings! {
     NetworkSettings, Design {
         /// Columns of a hidden layer; for gat, of each head
         dim: usize = "N",
-        /// Layers with weights; for gcnii and for whole graphs, rounds of message passing
+        /// Layers with weights; for deep, rgcn, gcnii and whole graphs, rounds of message passing
         layers: usize = "N",
         /// The share of each layer's input that is dropped in training
         dropout: f64 = "X",
@@ -66,7 +80,7 @@ settings! {
         neighbors: Fanouts = "N,N",
         /// How features are scaled: rows (to sum 1), standard or none (default: by their values)
         scaling: Scaling = "KIND",
-        /// How gcn weighs neighbours: symmetric, mean or sum
+        /// How gcn or deep weighs neighbours: symmetric, mean or sum
         aggregation: Aggregation = "KIND",
         /// Attention heads of gat's hidden layers, which are concatenated
         heads: usize = "N",
@@ -92,6 +106,10 @@ settings! {
         pair_norm: bool = "",
         /// Add each hidden layer's input to its output
         residual: bool = "",
+        /// What deep or rgcn normalises each hidden layer over: batch, layer or none
+        norm: Norm = "KIND",
+        /// Raise the learning rate for a tenth of the epochs, and then lower it to zero
+        anneal: bool = "",
         /// Columns of the vectors whose inner product scores a pair
         out_dim: usize = "N",
         /// Pairs without an edge that are drawn for each edge in training

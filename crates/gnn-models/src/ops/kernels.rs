@@ -10,10 +10,11 @@ use super::cpu::Host;
 use super::edge_gradients::spread;
 use super::interact::InteractKernels;
 use super::normalise::NormKernels;
+use super::two_products::ProductKernels;
 use super::{Objective, Propagation, SparseMatrix};
 
 /// The fused kernels, on `f32` tensors without gradients.
-pub(crate) trait Kernels: EdgeKernels + InteractKernels + NormKernels {
+pub(crate) trait Kernels: EdgeKernels + InteractKernels + NormKernels + ProductKernels {
     fn sparse_product(matrix: &SparseMatrix, table: FloatTensor<Self>) -> FloatTensor<Self>;
 
     fn propagate(plan: &Propagation, table: FloatTensor<Self>) -> FloatTensor<Self>;

@@ -23,6 +23,8 @@ mod route;
 mod rows;
 #[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod transform;
+#[cfg_attr(feature = "ndarray", allow(deprecated))]
+mod two_products;
 
 use std::sync::Arc;
 
@@ -43,6 +45,7 @@ pub use route::Route;
 pub(crate) use rows::{runs, square};
 pub use rows::{select, selection, squared_lengths, unit_rows};
 pub use transform::Transform;
+pub use two_products::two_products;
 
 /// The arguments of [`propagate`].
 #[derive(Clone, Debug)]

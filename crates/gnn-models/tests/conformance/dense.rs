@@ -71,6 +71,14 @@ impl Dense {
         self
     }
 
+    pub fn matmul(&self, right: &Self) -> Self {
+        let mut product = Self::zeros(self.rows(), right.width);
+        for (at, &value) in self.values.iter().enumerate() {
+            product.add_to_row((at / self.width) as u32, value, right.row((at % self.width) as u32));
+        }
+        product
+    }
+
     pub fn transposed(&self) -> Self {
         let column = |column| self.values.iter().skip(column).step_by(self.width).copied();
         Self { width: self.rows(), values: (0..self.width).flat_map(column).collect() }

@@ -3,14 +3,16 @@
 use burn::module::{Module, ModuleMapper, Param};
 use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::tensor::Tensor;
-use gnn_graph::{EdgeList, FeatureMatrix, Graph, Parallel, Pattern, Seed};
+use gnn_graph::{EdgeList, FeatureMatrix, Graph, Multigraph, Parallel, Pattern, Seed};
 use gnn_models::layers::{Adjacency, Aggregation, Gat, Gcn, Init, Noise, smoothness};
-use gnn_models::networks::{Examples, Facts, Nodes, ResolvedNetwork, Run, Scaler, Targets, Task, fit_nodes};
-use gnn_models::{Backend, NetworkSettings, Scaling, ops};
+use gnn_models::networks::{
+    Architecture, Examples, Facts, Nodes, ResolvedNetwork, Run, Scaler, Targets, Task, fit_nodes,
+};
+use gnn_models::{Backend, NetworkSettings, Norm, Scaling, ops};
 use rand::RngExt;
 
 use crate::cases::devices;
-use crate::compare::assert_close;
+use crate::compare::{assert_close, check};
 use crate::dense::{Dense, dot};
 
 /// Makes square weights the identity.
@@ -122,7 +124,14 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
         Pattern::from_pairs((300, 3), (0..300).map(|node| (node, node % 3))).unwrap(),
     );
     let scaler = Scaler::fit(Scaling::Standard, &features);
-    let nodes = Nodes::new(&graph, &features, &scaler);
+    let typed = Multigraph::new(
+        300,
+        2,
+        true,
+        graph.pattern().pairs().filter(|(from, to)| from < to).map(|(from, to)| [from, to, from % 2]),
+    )
+    .unwrap();
+    let (plain, typed) = (Nodes::new(&graph, &features, &scaler), Nodes::typed(&typed, &features, &scaler));
     let facts = Facts {
         nodes: 300,
         edges: 400,
@@ -130,17 +139,21 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
         scaling: Some(Scaling::Standard),
         classes: 3,
         examples: 10,
+        relations: 4,
     };
     for architecture in Task::Nodes.architectures() {
         let settings = NetworkSettings::default().layers(3).epochs(3).dropout(0.0).residual(true);
+        // A batch's moments depend on which nodes it has.
+        let settings = if architecture.is_deep() { settings.norm(Norm::Layer) } else { settings };
+        let nodes = if architecture == Architecture::Rgcn { &typed } else { &plain };
         let fit = |settings: &NetworkSettings, piece| {
             let config = ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).unwrap();
-            let examples =
-                Examples { labels: &labels, targets: Targets::Single, train: &all[..10], valid: &[] };
-            let run = Run { seed: Seed::new(1), backend: Backend::default(), progress: &|_| Ok(()) };
-            let model = fit_nodes(&config, &nodes, examples, run).unwrap().0;
+            let examples = Examples::new(&labels, Targets::Single, &all[..10]);
+            let run =
+                Run { seed: Seed::new(1), backend: Backend::default(), bar: None, progress: &|_| Ok(()) };
+            let model = fit_nodes(&config, nodes, examples, run).unwrap().0;
             let values = model
-                .outputs_in_pieces_of(piece, &nodes)
+                .outputs_in_pieces_of(piece, nodes)
                 .unwrap()
                 .values()
                 .iter()
@@ -151,7 +164,7 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
         let narrowed = fit(&settings, usize::MAX);
         assert_close(&fit(&settings, 2000), &narrowed, &format!("{architecture}, in pieces"));
         // Edge dropout makes training take the whole graph, and this little drops nothing.
-        if architecture.to_string() != "mlp" {
+        if !matches!(architecture, Architecture::Mlp | Architecture::Rgcn) {
             assert_close(
                 &fit(&settings.edge_dropout(1e-12), usize::MAX),
                 &narrowed,
@@ -159,4 +172,90 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
             );
         }
     }
+}
+
+#[test]
+fn two_products_and_their_gradients_are_those_of_the_definition() {
+    // More rows than a task has, and widths that fill no vector.
+    let (tables, weights) = (
+        [5, 19].map(|width| Dense::random(1010, width, "table")),
+        [5, 19].map(|rows| Dense::random(rows, 7, "weights")),
+    );
+    for (own, other) in [(0, 1), (1, 0)] {
+        let rest = tables[other].matmul(&weights[other]);
+        let sum = |pair: [Tensor<2>; 2]| {
+            let fixed = [&tables[other], &weights[other]].map(|table| table.tensor(&pair[0].device()));
+            if own == 0 { ops::two_products(pair, fixed) } else { ops::two_products(fixed, pair) }
+        };
+        check(
+            "two products, by a table",
+            &tables[own],
+            |table| sum([table.clone(), weights[own].tensor(&table.device())]),
+            |table| table.matmul(&weights[own]).plus(1.0, &rest),
+            |incoming| incoming.matmul(&weights[own].transposed()),
+        );
+        check(
+            "two products, by weights",
+            &weights[own],
+            |weights| sum([tables[own].tensor(&weights.device()), weights]),
+            |weights| tables[own].matmul(weights).plus(1.0, &rest),
+            |incoming| tables[own].transposed().matmul(incoming),
+        );
+    }
+}
+
+#[test]
+fn rgcn_adds_a_mean_for_each_type_and_direction_to_a_nodes_own_row() {
+    let edges = [[0, 1, 0], [2, 1, 0], [2, 1, 1], [1, 3, 1], [3, 0, 0]];
+    let (graph, input) =
+        (Multigraph::new(5, 2, true, edges.into_iter()).unwrap(), Dense::random(5, 3, "features"));
+    let features = FeatureMatrix::Dense(gnn_graph::Dense::new(input.floats(), 3).unwrap());
+    let (scaler, labels) = (
+        Scaler::fit(Scaling::None, &features),
+        Pattern::from_pairs((5, 2), (0..5).map(|node| (node, node % 2))).unwrap(),
+    );
+    let (nodes, facts) = (
+        Nodes::typed(&graph, &features, &scaler),
+        Facts { nodes: 5, inputs: 3, classes: 2, relations: 4, ..Facts::default() },
+    );
+    let settings = NetworkSettings::default().layers(1).dim(4).norm(Norm::None).residual(false).epochs(2);
+    let config = ResolvedNetwork::new(Task::Nodes, Architecture::Rgcn, &settings, facts).unwrap();
+    let run = Run { seed: Seed::new(1), backend: Backend::default(), bar: None, progress: &|_| Ok(()) };
+    let model =
+        fit_nodes(&config, &nodes, Examples::new(&labels, Targets::Single, &[0, 1, 2]), run).unwrap().0;
+
+    let (weights, read) = (model.weights().unwrap(), |values: &[f32], width| Dense {
+        width,
+        values: values.iter().map(|&value| value.into()).collect(),
+    });
+    let weight = |step: usize, name: &str| {
+        let table = weights
+            .iter()
+            .find(|own| own.0.starts_with(&format!("steps.{step}.")) && own.0.ends_with(name))
+            .unwrap()
+            .1;
+        read(table.values(), table.width())
+    };
+    let linear = |step, table: &Dense| {
+        let mut result = table.matmul(&weight(step, "weight"));
+        (0..5).for_each(|node| result.add_to_row(node, 1.0, &weight(step, "bias").values));
+        result
+    };
+    let hidden = linear(0, &input);
+    let mut sums = hidden.matmul(&weight(1, "own"));
+    for (relation, values) in (0..).zip(weight(1, "neighbours").values.chunks(16)) {
+        let messages = hidden.matmul(&Dense { width: 4, values: values.into() });
+        let of_type = edges.iter().filter(|edge| edge[2] == relation % 2);
+        let pairs =
+            Vec::from_iter(of_type.map(|&[from, to, _]| if relation < 2 { (from, to) } else { (to, from) }));
+        for &(from, to) in &pairs {
+            sums.add_to_row(
+                to,
+                1.0 / pairs.iter().filter(|pair| pair.1 == to).count() as f64,
+                messages.row(from),
+            );
+        }
+    }
+    sums.values.iter_mut().for_each(|value| *value = value.max(0.0));
+    assert_close(&read(model.outputs(&nodes).unwrap().values(), 2), &linear(2, &sums), "rgcn");
 }

@@ -1,19 +1,17 @@
 //! Labels of nodes.
 
-use std::time::Instant;
-
-use gnn_data::{NodeData, Shares};
-use gnn_models::networks::{
-    Architecture, Facts, NodeModel, Nodes, ResolvedNetwork, Scaler, Targets, Task, fit_nodes,
-};
+use gnn_data::{IdMap, NodeData, Shares};
+use gnn_graph::Targets;
+use gnn_models::networks::{Architecture, Facts, ResolvedNetwork, Task};
 use gnn_models::{NetworkSettings, Scaling};
 
-use super::node_classifier::features_or_identity;
-use super::report::{Tested, commonest};
-use super::runs::Meter;
-use super::splits::{Split, labelled};
-use super::stored::{Columns, Description};
-use super::{FirstTest, NetworkJob, NetworkReport, NodeClassifier, Predictions};
+use super::goal::Truth;
+use super::learner::{Recipe, Subject};
+use super::lesson::Lesson;
+use super::schema::{Relations, Schema};
+use super::splits::{Split, labelled, strata};
+use super::stored::Stored;
+use super::{Choice, Homophily, NetworkJob, NetworkReport, NodeClassifier, recipes};
 use crate::error::{refuse_if, refuse_setting_if};
 use crate::{Error, Observer};
 
@@ -27,117 +25,119 @@ impl NetworkJob {
         data: &NodeData,
         mut observer: impl Observer + Send,
     ) -> Result<(NodeClassifier, NetworkReport), Error> {
-        let (architecture, started) = (self.check(Task::Nodes)?, Instant::now());
-        let (labels, members, folds) = (data.labels(), labelled(data.labels()), self.folds.unwrap_or(1));
+        let (choice, members, folds) =
+            (self.choose(Task::Nodes)?, labelled(data.labels()), self.folds.unwrap_or(1));
         refuse_setting_if(
             data.split().is_some() && (folds > 1 || self.shares.is_some()),
             "split_file",
             "leaves no room for `folds` or `shares`",
         )?;
-        refuse_if(labels.columns() == 0, "there are no labels to learn from; give them with `labels`")?;
-        if labels.columns() < 2 || members.len() < folds {
-            let problem = if labels.columns() < 2 {
-                "every node has the same label"
-            } else {
-                "there are fewer labelled nodes than `folds`"
-            };
-            return Err(Error::about(&data.sources()[2], problem));
-        } else if members.len() > 20 && labels.columns() >= labels.entries() {
-            return Err(Error::about(
-                &data.sources()[2],
-                "no two nodes share a label; choose the column with `labels_columns`",
-            ));
-        }
-        let targets = if labels.entries() > members.len() { Targets::Multiple } else { Targets::Single };
-        let shares = self.shares.map_or_else(|| Shares::new(60.0, 20.0, 20.0), Ok)?;
-        let split = |at: usize| match data.split() {
+        let (truth, is_auto) = (self.truth_of(data, members.len())?, choice == Choice::Auto);
+        let (strata, shares) =
+            (strata(&truth)?, self.shares.map_or_else(|| Shares::new(60.0, 20.0, 20.0), Ok)?);
+        let asked = |at: usize| match data.split() {
             Some(parts) => Split::given(parts),
             None if folds > 1 => {
-                Split::fold(labels, &members, (at % folds, folds), VALIDATED, self.split_seed(at / folds))
+                Split::fold(&strata, &members, (at % folds, folds), VALIDATED, self.split_seed(at / folds))
             }
-            None => Split::by_shares(labels, &members, shares, self.split_seed(at)),
+            None => Split::by_shares(&strata, &members, shares, self.split_seed(at)),
         };
+        let split = |at: usize| {
+            if is_auto { asked(at).with_validation(&strata, self.split_seed(at)) } else { asked(at) }
+        };
+        let first = split(0);
 
-        let (graph, features) = (data.graph(), features_or_identity(data));
-        let (inputs, scaling) = (features.width(), data.features().map(Scaling::for_labels));
+        let takes_relations = |relations: &Relations| {
+            choice == Choice::Network(Architecture::Rgcn) || (is_auto && relations.count() > 1)
+        };
+        let schema = Schema::of(data, Some(Relations::of(data)).filter(takes_relations))?;
+        let subject = schema.subject(data, is_auto)?;
         let facts = Facts {
-            nodes: graph.nodes(),
-            edges: graph.edges(),
-            inputs,
-            scaling,
-            classes: labels.columns(),
-            examples: split(0).train.len(),
+            nodes: data.graph().nodes(),
+            edges: data.graph().edges(),
+            inputs: subject.features().width(),
+            scaling: schema.scaling(subject.features(), Scaling::for_labels),
+            classes: if self.regression { 1 } else { data.classes().len() },
+            examples: first.train.len(),
+            relations: schema.relations.as_ref().map_or(0, Relations::count),
+        };
+        let homophily = match &subject {
+            Subject::Nodes { graph, .. } if is_auto && truth.targets == Targets::Single => {
+                Homophily::of(graph, data.labels(), first.train.iter().chain(&first.valid).copied())
+            }
+            _ => None,
         };
         let resolve = |architecture, settings: &_| {
             ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).map_err(Error::of_settings)
         };
-        let config = resolve(architecture, &self.settings)?;
-        let has_mlp = self.mlp_baseline && architecture != Architecture::Mlp && !split(0).test.is_empty();
-        let mlp = has_mlp
-            .then(|| resolve(Architecture::Mlp, &NetworkSettings::default().scaling(config.scaling())))
-            .transpose()?;
-        let scaler = Scaler::fit(config.scaling(), &features);
-        let nodes = Nodes::new(graph, &features, &scaler);
+        let only = match choice {
+            Choice::Network(architecture) => Some(architecture),
+            _ => first.valid.is_empty().then_some(if facts.relations > 0 {
+                Architecture::Rgcn
+            } else {
+                Architecture::Gcn
+            }),
+        };
+        let only = only.map(|architecture| resolve(architecture, &self.settings)).transpose()?;
+        let has_mlp = |config: &&ResolvedNetwork| {
+            self.mlp_baseline && config.architecture != Architecture::Mlp && !first.test.is_empty()
+        };
+        let mlp = only
+            .as_ref()
+            .filter(has_mlp)
+            .map(|config| resolve(Architecture::Mlp, &NetworkSettings::default().scaling(config.scaling())));
+        let plan = match only {
+            Some(config) => vec![(config.architecture.to_string(), Recipe::Network(config))],
+            None => recipes::for_nodes(facts, homophily),
+        };
+        let relearns: fn(&Recipe) -> bool = if asked(0).valid.is_empty() { |_| true } else { |_| false };
+        let lesson = Lesson {
+            job: self,
+            subject,
+            truth,
+            classes: data.classes(),
+            facts,
+            is_auto,
+            plan,
+            mlp: mlp.transpose()?,
+            relearns,
+        };
+        let refits = self.refit && data.split().is_none() && asked(0).train.len() < members.len();
+        let (predictor, mut report) = lesson.learn(&split, self.runs * folds, refits, &mut observer)?;
+        report.selection.iter_mut().for_each(|selection| selection.homophily = homophily);
+        let classes = if self.regression { IdMap::new() } else { data.classes().clone() };
+        Ok((NodeClassifier(Stored { name: report.model.clone(), classes, schema, predictor }), report))
+    }
 
-        let (tests, refits) =
-            (self.runs * folds, self.refit && data.split().is_none() && split(0).train.len() < members.len());
-        let meter =
-            Meter::new(&mut observer, self.backend, tests * (1 + usize::from(has_mlp)) + usize::from(refits));
-        let fit = |config: &ResolvedNetwork, split: &Split, at: usize| {
-            meter.train(self.seed.at(at as u64), |run| {
-                fit_nodes(config, &nodes, split.examples(labels, targets), run)
-            })
+    /// Fails for labels that cannot be learnt. So many nodes have one.
+    fn truth_of<'a>(&self, data: &'a NodeData, labelled: usize) -> Result<Truth<'a>, Error> {
+        let labels = data.labels();
+        refuse_if(labels.columns() == 0, "there are no labels to learn from; give them with `labels`")?;
+        let has_several = labels.entries() > labelled;
+        let are_measurements = || {
+            labels.columns() > 20 && 3 * labels.columns() > labelled && !has_several && data.numbers().is_ok()
         };
-        let judge = |model: &NodeModel, split: &Split| {
-            let predictions =
-                Predictions::new(model.outputs(&nodes)?.values().to_vec(), labels.columns(), targets)?;
-            Ok::<_, Error>((
-                predictions.judge(labels, &split.test, |label| label),
-                predictions.likeliest(&split.test),
-            ))
-        };
-        let test = |at| {
-            let (started, split) = (Instant::now(), split(at));
-            let (model, history) = fit(&config, &split, at)?;
-            let (trained, (metrics, likeliest)) = (started.elapsed().as_secs_f64(), judge(&model, &split)?);
-            let (mut baselines, mut predictions) = (Vec::new(), vec![(architecture.to_string(), likeliest)]);
-            if let Some(mlp) = &mlp {
-                let (metrics, likeliest) = judge(&fit(mlp, &split, at)?.0, &split)?;
-                baselines.push(("mlp", metrics));
-                predictions.push(("mlp".into(), likeliest));
+        let problem = match labels.columns() {
+            1 => Some("every node has the same label"),
+            _ if labelled < self.folds.unwrap_or(1) => Some("there are fewer labelled nodes than `folds`"),
+            _ if self.regression => {
+                has_several.then_some("a regression needs one number for each node, and some have several")
             }
-            baselines.push(("commonest", commonest(labels, targets, &split.train, &split.test)));
-            let seconds = [trained, started.elapsed().as_secs_f64() - trained];
-            let first = (at == 0).then(|| {
-                (model, FirstTest { history: history.clone(), nodes: split.test.clone(), predictions })
-            });
-            Ok((Tested { metrics, baselines, history, sizes: split.sizes(), seconds }, first))
+            _ if are_measurements() => Some(
+                "hardly any nodes share a label; pass `task=regression` to estimate numbers, or choose the column with `labels_columns`",
+            ),
+            classes => (labelled > 20 && classes >= labels.entries())
+                .then_some("no two nodes share a label; choose the column with `labels_columns`"),
         };
-        let (tests, models): (Vec<_>, Vec<_>) =
-            meter.each(tests, config.training_bytes(facts), test)?.into_iter().unzip();
-        let mut report = NetworkReport::new(&config, &tests, started.elapsed().as_secs_f64());
-        let (model, first) = models.into_iter().flatten().next().expect("there is a first test");
-        report.first = first;
-        let model = match (!refits).then_some(model) {
-            Some(model) => model,
-            None => fit(&config.with_epochs(report.best_epoch), &Split::for_refit(&members), 0)?.0,
-        };
-        report.seconds.train = started.elapsed().as_secs_f64() - report.seconds.evaluate;
-
-        let (columns, names) = match (data.features(), data.feature_names()) {
-            (None, _) => (Columns::Nodes, data.ids().iter().map(String::from).collect()),
-            (_, None) => (Columns::Numbered, Vec::new()),
-            (_, Some(names)) => (Columns::Named, names.to_vec()),
-        };
-        let description = Description {
-            config,
-            targets,
-            classes: data.classes().clone(),
-            columns,
-            names,
-            scaler,
-            directed: graph.is_directed(),
-        };
-        Ok((NodeClassifier { description, model }, report))
+        problem.map_or(Ok(()), |problem| Err(Error::about(&data.sources()[2], problem)))?;
+        if self.regression {
+            return Ok(Truth { labels, targets: Targets::Numeric, numbers: data.numbers()? });
+        }
+        data.check_classes()?;
+        Ok(Truth {
+            labels,
+            targets: if has_several { Targets::Multiple } else { Targets::Single },
+            numbers: Vec::new(),
+        })
     }
 }

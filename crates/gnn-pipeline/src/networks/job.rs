@@ -1,13 +1,25 @@
 use gnn_data::Shares;
-use gnn_graph::Seed;
+use gnn_graph::{Seed, Similarity};
 use gnn_models::layers::GraphLayer;
 use gnn_models::networks::{Architecture, Task};
 use gnn_models::{Backend, NetworkSettings};
 
+use super::Balance;
+use super::links::HEURISTICS;
 use crate::error::{check_runs_and_folds, refuse_setting_if};
 use crate::{Error, Job};
 
-/// Trains and tests a graph neural network: for [nodes](Self::classify), [links](Self::link) or
+pub(super) const AUTO: &str = "auto";
+
+/// What a job's model is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Choice {
+    Auto,
+    Network(Architecture),
+    Heuristic(&'static str, Similarity),
+}
+
+/// Trains and tests a model on a graph: for [nodes](Self::classify), [links](Self::link) or
 /// [whole graphs](Self::classify_graphs).
 ///
 /// ```
@@ -26,8 +38,8 @@ use crate::{Error, Job};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct NetworkJob {
-    model: String,
-    pub(super) settings: NetworkSettings,
+    pub(crate) model: Option<String>,
+    pub(crate) settings: NetworkSettings,
     pub(crate) seed: Seed,
     pub(super) backend: Backend,
     pub(super) runs: usize,
@@ -35,15 +47,27 @@ pub struct NetworkJob {
     pub(super) shares: Option<Shares>,
     pub(super) refit: bool,
     pub(super) mlp_baseline: bool,
-    pub(super) attributes: bool,
+    pub(super) attributes: Option<bool>,
+    pub(super) regression: bool,
+    pub(super) balance: Balance,
+    /// For a search of settings, which must not see the test.
+    pub(crate) only_validates: bool,
+}
+
+/// A job for `auto`, or if it is given [settings](Self::settings), for `gcn`, or `gin` on whole graphs.
+impl Default for NetworkJob {
+    fn default() -> Self {
+        Self { model: None, ..Self::new(AUTO) }
+    }
 }
 
 impl NetworkJob {
-    /// A job for `gcn`, `gat` or `sage`; for nodes and links also `mlp`, `cheb`, `ppnp`, `appnp` or `gcnii`; for whole
-    /// graphs also `gin`.
+    /// A job for `auto`, `gcn`, `gat` or `sage`; for nodes and links also `mlp`, `cheb`, `ppnp`, `appnp` or `gcnii`; for nodes also
+    /// `deep` or `rgcn`; for links also `common-neighbors`, `jaccard`, `adamic-adar` or `resource-allocation`; for whole graphs
+    /// also `gin`.
     pub fn new(model: impl Into<String>) -> Self {
         Self {
-            model: model.into(),
+            model: Some(model.into()),
             settings: NetworkSettings::default(),
             seed: Seed::new(Job::SEED),
             backend: Backend::default(),
@@ -52,7 +76,10 @@ impl NetworkJob {
             shares: None,
             refit: true,
             mlp_baseline: true,
-            attributes: false,
+            attributes: None,
+            regression: false,
+            balance: Balance::default(),
+            only_validates: false,
         }
     }
 
@@ -103,16 +130,52 @@ impl NetworkJob {
         Self { mlp_baseline, ..self }
     }
 
-    /// Whether whole graphs are classified from their nodes' attributes too, and not only from their nodes' labels.
+    /// Whether whole graphs are classified from their nodes' attributes too. By default they are, if they have any.
     pub fn attributes(self, attributes: bool) -> Self {
-        Self { attributes, ..self }
+        Self { attributes: Some(attributes), ..self }
+    }
+
+    /// Whether the labels of nodes or graphs are numbers to estimate, and not classes.
+    pub fn regression(self, regression: bool) -> Self {
+        Self { regression, ..self }
+    }
+
+    /// When every class counts equally in training, however rare it is.
+    pub fn balance(self, balance: Balance) -> Self {
+        Self { balance, ..self }
     }
 
     /// Fails as the task would for these options, before any data is read.
     #[doc(hidden)]
-    pub fn check(&self, task: Task) -> Result<Architecture, Error> {
-        let architecture = task.architecture(&self.model).map_err(Error::of_settings)?;
-        task.check(architecture, &self.settings).map_err(Error::of_settings)?;
+    pub fn check(&self, task: Task) -> Result<(), Error> {
+        self.choose(task).map(drop)
+    }
+
+    pub(crate) fn choose(&self, task: Task) -> Result<Choice, Error> {
+        let (given, networks) = (self.settings.given(), task.architectures());
+        let heuristics = HEURISTICS.into_iter().filter(|_| task == Task::Links);
+        let mut known = vec![(AUTO.to_owned(), Choice::Auto)];
+        known.extend(networks.iter().map(|&network| (network.to_string(), Choice::Network(network))));
+        known.extend(heuristics.map(|(name, similarity)| (name.into(), Choice::Heuristic(name, similarity))));
+        let (name, choice) = match &self.model {
+            None => &known[usize::from(!given.is_empty())],
+            Some(name) => known.iter().find(|known| known.0 == *name).ok_or_else(|| {
+                let names = Vec::from_iter(known.iter().map(|known| &*known.0)).join(", ");
+                Error::setting("model", format!("cannot be {name:?}: choose one of {names}"))
+            })?,
+        };
+        match (choice, given.keys().next()) {
+            (&Choice::Network(network), _) => {
+                task.check(network, &self.settings).map_err(Error::of_settings)?
+            }
+            (_, Some(setting)) => return Err(Error::setting(setting, format!("is not a setting of {name}"))),
+            (_, None) => {}
+        }
+        refuse_setting_if(
+            self.regression && self.balance == Balance::Always,
+            "balance",
+            "is for classes, and a regression has none",
+        )?;
         check_runs_and_folds(self.runs, self.folds)?;
         refuse_setting_if(
             self.folds.is_some() && task == Task::Links,
@@ -121,7 +184,7 @@ impl NetworkJob {
         )?;
         let has_folds = self.folds.is_some() || task == Task::Graphs;
         refuse_setting_if(has_folds && self.shares.is_some(), "shares", "cannot be used with folds")?;
-        Ok(architecture)
+        Ok(*choice)
     }
 
     /// The seed of a run's split.

@@ -1,23 +1,34 @@
-//! Jobs for graph neural networks: labels of nodes, missing edges, labels of whole graphs.
+//! Jobs on graphs: labels of nodes, missing edges, labels of whole graphs.
 
+mod blend;
 mod classify;
+mod goal;
 mod graph_classifier;
 mod graphs;
 mod job;
-mod link;
-mod missing;
+mod learner;
+mod lesson;
+mod links;
 mod node_classifier;
+mod predictions;
+mod recipes;
 mod report;
 mod runs;
+mod schema;
+mod selection;
 mod splits;
 mod stored;
 
+pub use goal::Balance;
 pub use graph_classifier::GraphClassifier;
+pub(crate) use job::Choice;
 pub use job::NetworkJob;
-pub use missing::LinkScorer;
+pub use links::LinkScorer;
 pub use node_classifier::NodeClassifier;
+pub use predictions::{LabelFigures, Predictions};
 pub(crate) use report::FirstTest;
-pub use report::{NetworkReport, Predictions};
+pub use report::NetworkReport;
+pub use selection::{Homophily, Selection, Tried};
 pub(crate) use splits::labelled;
 #[doc(hidden)]
 pub use stored::describe_classifier;

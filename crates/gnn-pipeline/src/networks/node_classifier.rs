@@ -1,34 +1,29 @@
-use std::borrow::Cow;
-use std::collections::HashMap;
 use std::path::Path;
 
 use gnn_data::{IdMap, NodeData, Part};
 use gnn_eval::Metrics;
-use gnn_graph::{Csr, FeatureMatrix};
 use gnn_models::networks::{NodeModel, Nodes};
 use gnn_models::{Backend, Depth};
 use gnn_recommend::Table;
 
 use super::Predictions;
+use super::goal::Truth;
+use super::learner::Learner;
+use super::schema::{Columns, Schema};
 use super::splits::labelled;
-use super::stored::{Columns, Description, OF_NODES};
+use super::stored::{OF_NODES, Stored};
 use crate::Error;
 use crate::error::refuse_if;
 
 /// Labels the nodes of the graph that it learnt from, or of any other with the same features.
 ///
 /// One that learnt without features knows its nodes by id, and labels new ones through their neighbours.
-pub struct NodeClassifier {
-    pub(super) description: Description,
-    pub(super) model: NodeModel,
-}
+pub struct NodeClassifier(pub(super) Stored);
 
 impl NodeClassifier {
     /// Reads what [`save`](Self::save) wrote, to run on a backend.
     pub fn open(path: impl AsRef<Path>, backend: Backend) -> Result<Self, Error> {
-        let restore = |config: &_, weights: &_| NodeModel::restore(config, weights, backend);
-        Description::open(path.as_ref(), OF_NODES, restore)
-            .map(|(description, model)| Self { description, model })
+        Stored::open(path.as_ref(), OF_NODES, backend).map(Self)
     }
 
     /// Fails as [`save`](Self::save) would for this path, and leaves nothing behind. Call it before a long job.
@@ -38,35 +33,35 @@ impl NodeClassifier {
 
     /// Writes the file whole or not at all. It replaces only an empty file or a classifier of nodes.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.description.save(path.as_ref(), OF_NODES, &self.model.weights()?)
+        self.0.save(path.as_ref(), OF_NODES)
     }
 
     /// The model's name, such as `gcn`.
     pub fn name(&self) -> String {
-        self.description.config.architecture.to_string()
+        self.0.name.clone()
     }
 
-    /// The names of the labels that it gives.
+    /// The names of the labels that it gives; none for a regression.
     pub fn classes(&self) -> &IdMap {
-        &self.description.classes
+        &self.0.classes
     }
 
     /// Labels for every node. The data's own labels are not used.
     pub fn predict(&self, data: &NodeData) -> Result<Predictions, Error> {
-        let Description { scaler, classes, targets, .. } = &self.description;
-        let logits = self.model.outputs(&Nodes::new(data.graph(), &*self.features(data)?, scaler))?;
-        Ok(Predictions::new(logits.values().to_vec(), classes.len(), *targets)?)
+        self.0.predictor.predict(&self.0.schema.subject(data, self.0.is_auto())?, self.0.width())
     }
 
     /// Signs that the data is not of the kind that it learnt from, each with a file's name.
     pub fn warnings(&self, data: &NodeData) -> Vec<String> {
-        let (Description { columns, names, directed, .. }, [edges, features, _]) =
-            (&self.description, data.sources());
+        let (Schema { columns, names, directed, .. }, [edges, features, _]) =
+            (&self.0.schema, data.sources());
         let with = if *directed { "with" } else { "without" };
         let direction = (*directed != data.graph().is_directed())
             .then(|| format!("{edges}: the model learnt from a graph that was read {with} `directed`"));
-        let is_unnamed =
-            *columns == Columns::Named && data.features().is_some() && data.feature_names().is_none();
+        let is_unnamed = *columns == Columns::Named
+            && !names.is_empty()
+            && data.features().is_some()
+            && data.feature_names().is_none();
         let order = is_unnamed.then(|| {
             format!(
                 "{features}: it has no header, so its columns are taken as the model's, from {:?} on",
@@ -79,13 +74,15 @@ impl NodeClassifier {
     /// How right its `predictions` for this data are, on the test nodes if there is a split and otherwise on all labelled
     /// nodes, and the number of those.
     pub fn evaluate(&self, predictions: &Predictions, data: &NodeData) -> Result<(Metrics, usize), Error> {
-        let numbers = self.description.numbers_among(data.classes(), &data.sources()[2])?;
+        let theirs = self.0.numbers_among(data.classes(), &data.sources()[2])?;
         let nodes = Self::tested_nodes(data);
         refuse_if(
             nodes.is_empty(),
             "no labelled node is there to measure the model on, or none is marked test",
         )?;
-        Ok((predictions.judge(data.labels(), &nodes, |label| numbers[label as usize]), nodes.len()))
+        let numbers = if predictions.are_numbers() { data.numbers()? } else { Vec::new() };
+        let truth = Truth { labels: data.labels(), targets: predictions.targets, numbers };
+        Ok((predictions.judge(&truth, &nodes, |label| theirs[label as usize]).metrics, nodes.len()))
     }
 
     pub(crate) fn tested_nodes(data: &NodeData) -> Vec<u32> {
@@ -94,90 +91,29 @@ impl NodeClassifier {
         nodes
     }
 
-    /// Each node's row of the last hidden layer, or else its logits.
+    /// Each node's row of the leading network's last hidden layer, or else its logits.
     pub(crate) fn vectors(&self, data: &NodeData) -> Result<Table, Error> {
-        Ok(self.model.vectors(&Nodes::new(data.graph(), &*self.features(data)?, &self.description.scaler))?)
+        self.ask_network(data, NodeModel::vectors).unwrap_or_else(|| {
+            let Predictions { outputs, width, .. } = self.predict(data)?;
+            Ok(Table::new(outputs, data.ids().len(), width)?)
+        })
     }
 
-    /// How different the nodes still are after each layer.
+    /// How different the nodes still are after each layer; for `auto`, of its leading network, if it chose one.
     pub fn smoothness(&self, data: &NodeData) -> Result<Vec<Depth>, Error> {
-        Ok(self.model.smoothness(&Nodes::new(
-            data.graph(),
-            &*self.features(data)?,
-            &self.description.scaler,
-        ))?)
+        self.ask_network(data, NodeModel::smoothness)
+            .unwrap_or_else(|| Err(Error::Options("auto chose no network, so there are no layers".into())))
     }
 
-    /// The data's features as the columns of training.
-    fn features<'a>(&self, data: &'a NodeData) -> Result<Cow<'a, FeatureMatrix>, Error> {
-        let (Description { columns, names, config, .. }, [edges, file, _]) =
-            (&self.description, data.sources());
-        let (width, places) =
-            (config.inputs(), HashMap::<_, _>::from_iter(names.iter().map(String::as_str).zip(0u32..)));
-        let features = match (columns, data.features()) {
-            (Columns::Nodes, Some(_)) => {
-                return Err(Error::about(file, "the model learnt without features; leave out `features`"));
-            }
-            (Columns::Nodes, None) => {
-                let own = Csr::from_rows(
-                    width,
-                    data.ids().iter().map(|id| places.get(id).map(|&column| (column, 1.0)).into_iter()),
-                );
-                if own.entries() == 0 {
-                    return Err(Error::about(
-                        edges,
-                        "the model learnt without features, so it knows nodes only by id, and none of these",
-                    ));
-                }
-                return Ok(Cow::Owned(FeatureMatrix::Sparse(own)));
-            }
-            (_, None) => {
-                return Err(Error::about(
-                    edges,
-                    format!("the model needs {width} features for each node; give them with `features`"),
-                ));
-            }
-            (_, Some(features)) => features,
-        };
-        let Some(theirs) =
-            data.feature_names().filter(|theirs| *columns == Columns::Named && theirs != names)
-        else {
-            let problem = || {
-                Error::about(
-                    file,
-                    format!("the model learnt from {width} features, and this has {}", features.width()),
-                )
-            };
-            return (features.width() == width).then_some(Cow::Borrowed(features)).ok_or_else(problem);
-        };
-        let targets = Vec::from_iter(theirs.iter().map(|name| places.get(&**name).copied()));
-        let mut uses = vec![0; width];
-        targets.iter().flatten().for_each(|&column| uses[column as usize] += 1);
-        if let Some(column) = uses.iter().position(|&uses| uses != 1) {
-            return Err(Error::about(
-                file,
-                format!("the model needs exactly one column {:?}", names[column]),
-            ));
-        }
-        let row = |node| {
-            let mut row = Vec::from_iter(
-                features.row(node).filter_map(|(column, value)| Some((targets[column as usize]?, value))),
-            );
-            row.sort_unstable_by_key(|entry| entry.0);
-            row.into_iter()
-        };
-        Ok(Cow::Owned(FeatureMatrix::Sparse(Csr::from_rows(width, (0..features.rows()).map(row))).compact()))
+    fn ask_network<T>(
+        &self,
+        data: &NodeData,
+        ask: fn(&NodeModel, &Nodes) -> Result<T, gnn_models::Error>,
+    ) -> Option<Result<T, Error>> {
+        self.0.predictor.members.iter().find_map(|(_, learner)| {
+            let Learner::OfNodes(config, scaler, model) = learner else { return None };
+            let subject = self.0.schema.subject(data, self.0.is_auto());
+            Some(subject.and_then(|subject| Ok(ask(model, &subject.nodes(config, scaler)?)?)))
+        })
     }
-}
-
-/// The data's features, or without any a column for each node.
-pub(super) fn features_or_identity(data: &NodeData) -> Cow<'_, FeatureMatrix> {
-    let nodes = data.ids().len();
-    let identity = || {
-        FeatureMatrix::Sparse(Csr::from_rows(
-            nodes,
-            (0..nodes as u32).map(|node| std::iter::once((node, 1.0))),
-        ))
-    };
-    data.features().map_or_else(|| Cow::Owned(identity()), Cow::Borrowed)
 }

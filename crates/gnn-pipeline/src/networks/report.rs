@@ -1,9 +1,11 @@
-use gnn_eval::{LabelCounts, Metrics};
-use gnn_graph::Pattern;
-use gnn_models::networks::{History, ResolvedNetwork, Targets};
+use gnn_data::IdMap;
+use gnn_eval::Metrics;
+use gnn_models::networks::History;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::predictions::Verdict;
+use super::{LabelFigures, Predictions, Selection};
 use crate::{Baseline, Seconds};
 
 /// How a [`NetworkJob`](super::NetworkJob) went. Figures are means over its tests.
@@ -12,14 +14,23 @@ use crate::{Baseline, Seconds};
 pub struct NetworkReport {
     /// The model's name.
     pub model: String,
-    /// Its settings, with the defaults filled in.
+    /// Its settings, with the defaults filled in; those of `auto` are in its `selection`.
     pub settings: Map<String, Value>,
-    /// `accuracy`, `micro_f1` and `macro_f1`, or `auc` and `ap`; empty if nothing could be held out.
+    /// For classes `accuracy`, `micro_f1`, `macro_f1`, `auc` and `ap`; for numbers `rmse`, `mae` and `r2`; for links `auc`, `ap`,
+    /// `hits@10`, `mrr` and `precision@100`. Empty if nothing could be held out.
     pub metrics: Metrics,
     /// Their standard deviations.
     pub std: Metrics,
     /// Simpler ways, on the same tests.
     pub baselines: Vec<Baseline>,
+    /// The figures of each label that a test had, unless there are more than 100.
+    pub labels: Vec<LabelFigures>,
+    /// What `auto` chose.
+    pub selection: Option<Selection>,
+    /// Whether every class counted equally in training.
+    pub balanced: bool,
+    /// If two classes did: the rarer, and the probability above which it is given.
+    pub threshold: Option<(String, f64)>,
     /// The number of tests: runs times folds.
     pub evaluations: usize,
     /// The nodes, edges or graphs that the first test learnt from.
@@ -28,13 +39,13 @@ pub struct NetworkReport {
     pub valid: usize,
     /// Those that it was measured on.
     pub test: usize,
-    /// The epochs that were run.
+    /// The epochs that were run; for `auto`, those of its leading network, if it chose any.
     pub epochs: usize,
     /// Their steps.
     pub steps: usize,
     /// The epoch whose weights were kept.
     pub best_epoch: usize,
-    /// The accuracy or AUC on validation there, by which to choose settings.
+    /// The accuracy (balanced if training was), R² or AUC on validation, by which to choose settings.
     pub validation: Option<f64>,
     /// The time taken. The baselines count as evaluation.
     pub seconds: Seconds,
@@ -54,73 +65,9 @@ pub(crate) struct FirstTest {
     pub predictions: Vec<(String, Vec<u32>)>,
 }
 
-/// Labels for each node or graph.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Predictions {
-    pub(super) logits: Vec<f32>,
-    pub(super) classes: usize,
-    pub(super) is_multiple: bool,
-}
-
-impl Predictions {
-    /// The likeliest label and, if there may be several, any other that is likelier than not, each with its probability.
-    /// Empty past the last node or graph.
-    pub fn of(&self, example: u32) -> Vec<(u32, f32)> {
-        let targets = if self.is_multiple { Targets::Multiple } else { Targets::Single };
-        let logits = self.logits.chunks_exact(self.classes.max(1)).nth(example as usize);
-        logits.map(|logits| targets.predictions(logits)).unwrap_or_default()
-    }
-
-    pub(crate) fn likeliest(&self, examples: &[u32]) -> Vec<u32> {
-        examples.iter().map(|&example| self.of(example)[0].0).collect()
-    }
-
-    pub(super) fn new(logits: Vec<f32>, classes: usize, targets: Targets) -> Result<Self, gnn_graph::Error> {
-        if logits.iter().all(|logit| logit.is_finite()) {
-            return Ok(Self { logits, classes, is_multiple: targets == Targets::Multiple });
-        }
-        Err(gnn_graph::Error::Input(
-            "the network's outputs overflow; features or weights of edges are far larger than in training"
-                .into(),
-        ))
-    }
-
-    /// `name` turns a guess into the numbering of `labels`.
-    pub(super) fn judge(&self, labels: &Pattern, members: &[u32], name: impl Fn(u32) -> u32) -> Metrics {
-        let predictions = |member| self.of(member).into_iter().map(|guess| name(guess.0)).collect();
-        judge(labels, members, self.is_multiple, predictions)
-    }
-}
-
-fn judge(
-    labels: &Pattern,
-    members: &[u32],
-    is_multiple: bool,
-    predictions: impl Fn(u32) -> Vec<u32>,
-) -> Metrics {
-    let (mut counts, mut metrics) = (LabelCounts::default(), Metrics::default());
-    members.iter().for_each(|&member| counts.add(labels.row(member as usize), &predictions(member)));
-    let figures =
-        [("accuracy", counts.accuracy()), ("micro_f1", counts.micro_f1()), ("macro_f1", counts.macro_f1())];
-    figures
-        .into_iter()
-        .skip(usize::from(is_multiple))
-        .filter(|_| !members.is_empty())
-        .for_each(|(name, value)| metrics.set(name, value));
-    metrics
-}
-
-/// The figures of giving everything the commonest label of training.
-pub(super) fn commonest(labels: &Pattern, targets: Targets, train: &[u32], test: &[u32]) -> Metrics {
-    let mut uses = vec![0usize; labels.columns()];
-    train.iter().flat_map(|&member| labels.row(member as usize)).for_each(|&label| uses[label as usize] += 1);
-    let label = (0..uses.len()).rev().max_by_key(|&label| uses[label]).unwrap_or(0) as u32;
-    judge(labels, test, targets == Targets::Multiple, |_| vec![label])
-}
-
 /// What one test gave.
 pub(super) struct Tested {
-    pub metrics: Metrics,
+    pub verdict: Verdict,
     pub baselines: Vec<(&'static str, Metrics)>,
     pub history: History,
     /// For training, validation and test.
@@ -131,12 +78,12 @@ pub(super) struct Tested {
 
 impl NetworkReport {
     /// `seconds` is the time of all tests, which may have run side by side.
-    pub(super) fn new(config: &ResolvedNetwork, tests: &[Tested], seconds: f64) -> Self {
+    pub(super) fn new(model: String, settings: Map<String, Value>, tests: &[Tested], seconds: f64) -> Self {
         let summary = |of: &dyn Fn(&Tested) -> &Metrics| {
             Metrics::mean_and_deviation(&Vec::from_iter(tests.iter().map(of)))
         };
         let mean = |of: fn(&Tested) -> f64| tests.iter().map(of).sum::<f64>() / tests.len() as f64;
-        let ((metrics, std), [train, valid, test]) = (summary(&|test| &test.metrics), tests[0].sizes);
+        let ((metrics, std), [train, valid, test]) = (summary(&|test| &test.verdict.metrics), tests[0].sizes);
         let baseline = |(at, &(name, _)): (usize, &(&str, _))| Baseline {
             known_metrics: None,
             model: name.into(),
@@ -145,8 +92,8 @@ impl NetworkReport {
         let training =
             seconds * mean(|test| test.seconds[0]) / mean(|test| test.seconds[0] + test.seconds[1]);
         Self {
-            model: config.architecture.to_string(),
-            settings: config.settings.given(),
+            model,
+            settings,
             metrics,
             std,
             baselines: tests[0].baselines.iter().enumerate().map(baseline).collect(),
@@ -160,8 +107,21 @@ impl NetworkReport {
             validation: Some(mean(|test| test.history.validation.unwrap_or(f64::NAN)))
                 .filter(|mean| !mean.is_nan()),
             seconds: Seconds { read: 0.0, train: training, evaluate: seconds - training },
-            held_out: Predictions::default(),
-            first: FirstTest::default(),
+            ..Self::default()
         }
+    }
+
+    pub(super) fn with_labels(self, tests: &[Tested], classes: &IdMap) -> Self {
+        let of_label = |(at, label): (usize, &str)| {
+            let tested = tests.iter().filter_map(|test| test.verdict.labels.get(at)).filter(|own| own.0 > 0);
+            let (counts, metrics): (Vec<usize>, Vec<_>) = tested.map(|own| (own.0, &own.1)).unzip();
+            let figures = LabelFigures {
+                label: label.into(),
+                count: counts.iter().sum(),
+                metrics: Metrics::mean_and_deviation(&metrics).0,
+            };
+            (figures.count > 0).then_some(figures)
+        };
+        Self { labels: classes.iter().enumerate().filter_map(of_label).collect(), ..self }
     }
 }

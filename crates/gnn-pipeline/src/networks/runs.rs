@@ -13,6 +13,15 @@ use crate::Error;
 const SHARED_BYTES: f64 = 1e9;
 const PARTS: f64 = 1e6;
 
+/// The progress of one of so many equal parts of a run.
+pub(super) fn part_of(
+    run: Run,
+    part: usize,
+    parts: usize,
+) -> impl Fn(f64) -> Result<(), gnn_graph::Error> + Sync {
+    move |share| (run.progress)((part as f64 + share) / parts as f64)
+}
+
 /// Adds up the progress of a job's trainings.
 pub(super) struct Meter<'a> {
     /// With the parts that are done, under one lock, so that the share that it gets never falls.
@@ -30,7 +39,7 @@ impl<'a> Meter<'a> {
     pub fn train<T: Send>(
         &self,
         seed: Seed,
-        fit: impl FnOnce(Run) -> Result<T, gnn_models::Error> + Send,
+        fit: impl FnOnce(Run) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
         let own = AtomicU64::new(0);
         let progress = |share: f64| {
@@ -40,8 +49,8 @@ impl<'a> Meter<'a> {
             report_share(observer, "training", *done as f64 / PARTS / self.trainings as f64)
         };
         // On one of the pool's own threads, a small parallel loop needs no hand-over.
-        let result = rayon::scope(|_| fit(Run { seed, backend: self.backend, progress: &progress }));
-        let result = result.map_err(Error::of_settings)?;
+        let result =
+            rayon::scope(|_| fit(Run { seed, backend: self.backend, bar: None, progress: &progress }))?;
         progress(1.0)?;
         Ok(result)
     }

@@ -1,9 +1,13 @@
 //! Stratified splits of labelled nodes or graphs.
 
+use std::borrow::Cow;
+
 use gnn_data::{Part, Shares};
-use gnn_graph::{Pattern, Seed};
-use gnn_models::networks::{Examples, Targets};
+use gnn_graph::{Pattern, Seed, Targets};
 use rand::seq::SliceRandom;
+
+use super::goal::Truth;
+use crate::Error;
 
 /// Fewer would choose an epoch by chance, and are of more use in training.
 const FEWEST_VALIDATED: usize = 8;
@@ -18,6 +22,19 @@ pub(super) struct Split {
 /// The rows that have a label.
 pub(crate) fn labelled(labels: &Pattern) -> Vec<u32> {
     (0..labels.rows() as u32).filter(|&row| !labels.row(row as usize).is_empty()).collect()
+}
+
+/// What splits are stratified by: the labels, or up to ten ranges of a regression's numbers.
+pub(super) fn strata<'a>(truth: &Truth<'a>) -> Result<Cow<'a, Pattern>, Error> {
+    if truth.targets != Targets::Numeric {
+        return Ok(Cow::Borrowed(truth.labels));
+    }
+    let mut members = labelled(truth.labels);
+    members.sort_by(|&one, &other| truth.number(one).total_cmp(&truth.number(other)));
+    let ranges = (members.len() / 20).clamp(1, 10);
+    let pairs =
+        members.iter().enumerate().map(|(at, &member)| (member, (at * ranges / members.len()) as u32));
+    Ok(Cow::Owned(Pattern::from_pairs((truth.labels.rows(), ranges), pairs)?))
 }
 
 /// The members with their rarest label, in order of that label and otherwise at random.
@@ -81,8 +98,13 @@ impl Split {
         Self { test, ..Self::by_shares(labels, &rest, shares, seed.at(fold as u64)) }
     }
 
-    pub fn examples<'a>(&'a self, labels: &'a Pattern, targets: Targets) -> Examples<'a> {
-        Examples { labels, targets, train: &self.train, valid: &self.valid }
+    /// If it has no examples for validation, a fifth of those for training become such.
+    pub fn with_validation(self, labels: &Pattern, seed: Seed) -> Self {
+        if !self.valid.is_empty() {
+            return self;
+        }
+        let shares = Shares::new(0.8, 0.2, 0.0).expect("these are shares");
+        Self { test: self.test, ..Self::by_shares(labels, &self.train, shares, seed) }
     }
 
     pub fn sizes(&self) -> [usize; 3] {

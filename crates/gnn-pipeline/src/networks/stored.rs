@@ -1,111 +1,214 @@
-//! The file of a classifier of nodes or graphs.
+//! The file of a classifier of nodes or graphs, or of a predictor of links.
 
 use std::path::Path;
 
-use gnn_data::IdMap;
-use gnn_models::Weights;
-use gnn_models::networks::{ResolvedNetwork, Scaler, Targets};
+use gnn_data::{ContentColumn, IdMap, Vectoriser};
+use gnn_embed::tabular::{Boosted, Linear};
+use gnn_graph::{Dense, Targets};
+use gnn_models::Backend;
+use gnn_models::networks::{GraphModel, NodeModel, ResolvedNetwork, Scaler};
 use gnn_recommend::archive::{Access, Archive, Format, Writer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::blend::Vote;
+use super::goal::Decoder;
+use super::job::AUTO;
+use super::learner::Learner;
+use super::lesson::Predictor;
+use super::schema::{Columns, Relations, Schema};
 use crate::Error;
 
-pub(super) const OF_NODES: Format = Format { kind: "node classifier", version: 1, command: "classify" };
+pub(super) const OF_NODES: Format = Format { kind: "node classifier", version: 2, command: "classify" };
 pub(super) const OF_GRAPHS: Format =
-    Format { kind: "graph classifier", version: 1, command: "classify-graphs" };
-const WEIGHTS: &str = "weights.";
-
-/// What the columns of a network's input are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Columns {
-    /// Features without names.
-    Numbered,
-    /// Features with names.
-    Named,
-    /// One for each node of training, by id.
-    Nodes,
-}
+    Format { kind: "graph classifier", version: 2, command: "classify-graphs" };
+pub(super) const OF_LINKS: Format = Format { kind: "link predictor", version: 2, command: "link" };
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    network: ResolvedNetwork,
-    targets: Targets,
+    #[serde(default)]
+    model: String,
+    #[serde(default)]
+    members: Vec<(Vote, Member)>,
+    #[serde(flatten)]
+    decoder: Decoder,
     columns: Columns,
-    scales_rows: bool,
+    #[serde(default)]
+    width: usize,
+    #[serde(default)]
+    attributes: Vec<ContentColumn>,
     directed: bool,
+    relations: Option<Relations>,
+    /// Version 1 has one network in place of the members, and no prefix on its arrays.
+    #[serde(skip_serializing)]
+    network: Option<ResolvedNetwork>,
+    #[serde(default, skip_serializing)]
+    scales_rows: bool,
 }
 
-/// All of a classifier but its weights.
-#[derive(Clone, Debug)]
-pub(super) struct Description {
-    pub config: ResolvedNetwork,
-    pub targets: Targets,
+/// A learner without its arrays, whose names start with its position.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(clippy::large_enum_variant)]
+enum Member {
+    Network { network: ResolvedNetwork, scales_rows: bool },
+    Linear,
+    Trees { columns: Vec<u32> },
+}
+
+/// All that a file holds.
+pub(super) struct Stored {
+    pub name: String,
+    /// Empty for a regression and for links.
     pub classes: IdMap,
-    pub columns: Columns,
-    /// Empty for numbered columns.
-    pub names: Vec<String>,
-    pub scaler: Scaler,
-    /// Whether the graph of training was.
-    pub directed: bool,
+    pub schema: Schema,
+    pub predictor: Predictor,
 }
 
-impl Description {
-    pub fn save(&self, path: &Path, format: Format, weights: &Weights) -> Result<(), Error> {
-        let mut writer = Writer::default();
-        weights.iter().for_each(|(name, table)| writer.table(format!("{WEIGHTS}{name}"), table));
+impl Stored {
+    pub fn is_auto(&self) -> bool {
+        self.name == AUTO
+    }
+
+    /// The outputs for each node or graph.
+    pub fn width(&self) -> usize {
+        self.classes.len().max(1)
+    }
+
+    pub fn save(&self, path: &Path, format: Format) -> Result<(), Error> {
+        let weights = |(_, learner): &(Vote, Learner)| match learner {
+            Learner::OfNodes(.., model) => model.weights(),
+            Learner::OfGraphs(.., model) => model.weights(),
+            Learner::Linear(_) | Learner::Trees(..) => Ok(Default::default()),
+        };
+        let weights: Vec<_> = self.predictor.members.iter().map(weights).collect::<Result<_, _>>()?;
+        let (mut writer, mut members) = (Writer::default(), Vec::new());
+        for (at, (vote, learner)) in self.predictor.members.iter().enumerate() {
+            weights[at].iter().for_each(|(name, table)| writer.table(format!("{at}.weights.{name}"), table));
+            let member = match learner {
+                Learner::OfNodes(network, scaler, _) | Learner::OfGraphs(network, scaler, _) => {
+                    writer.list(format!("{at}.shifts"), &scaler.shifts[..]);
+                    writer.list(format!("{at}.factors"), &scaler.factors[..]);
+                    Member::Network { network: network.clone(), scales_rows: scaler.by_rows }
+                }
+                Learner::Linear(linear) => {
+                    writer.list(format!("{at}.linear"), linear.0.values());
+                    Member::Linear
+                }
+                Learner::Trees(columns, trees) => {
+                    writer.list(format!("{at}.trees"), trees.to_table().values().to_vec());
+                    Member::Trees { columns: columns.clone() }
+                }
+            };
+            members.push((*vote, member));
+        }
+        let Schema { columns, ref names, width, ref vectoriser, directed, ref relations } = self.schema;
         writer.texts("classes", self.classes.iter());
-        writer.texts("columns", self.names.iter().map(String::as_str));
-        writer.list("shifts", &self.scaler.shifts[..]);
-        writer.list("factors", &self.scaler.factors[..]);
-        let Self { targets, columns, directed, .. } = *self;
+        writer.texts("columns", names.iter().map(String::as_str));
+        let mut attributes = Vec::new();
+        if let Some((columns, terms, [idf, _])) = vectoriser.as_ref().map(Vectoriser::parts) {
+            attributes = columns.to_vec();
+            writer.list("terms", terms);
+            writer.list("idf", idf);
+        }
+        let (model, decoder, relations) =
+            (self.name.clone(), self.predictor.decoder.clone(), relations.clone());
         let header = Header {
-            network: self.config.clone(),
-            targets,
+            model,
+            members,
+            decoder,
             columns,
-            scales_rows: self.scaler.by_rows,
+            width,
+            attributes,
             directed,
+            relations,
+            network: None,
+            scales_rows: false,
         };
         Ok(writer.save(path, format, header)?)
     }
 
-    /// The description, and what `restore` makes of the weights.
-    pub fn open<M>(
-        path: &Path,
-        format: Format,
-        restore: impl FnOnce(&ResolvedNetwork, &Weights) -> Result<M, gnn_models::Error>,
-    ) -> Result<(Self, M), Error> {
-        let (archive, Header { network, targets, columns, scales_rows, directed }) =
-            Archive::open(path, format, Access::Copy)?;
-        let mut classes = IdMap::new();
-        archive
-            .texts("classes")?
-            .into_iter()
-            .try_for_each(|name| classes.intern(name).map(drop).map_err(|cause| archive.corrupt(cause)))?;
-        let names = Vec::from_iter(archive.texts("columns")?.into_iter().map(String::from));
-        let scaler = Scaler {
-            by_rows: scales_rows,
-            shifts: archive.list("shifts")?.to_vec(),
-            factors: archive.list("factors")?.to_vec(),
-        };
-        let named = if columns == Columns::Numbered { network.inputs() } else { names.len() };
-        if [named, scaler.shifts.len(), scaler.factors.len()] != [network.inputs(); 3]
-            || classes.len() != network.outputs()
-        {
-            return Err(archive.corrupt("its lists do not fit its network").into());
+    pub fn open(path: &Path, format: Format, backend: Backend) -> Result<Self, Error> {
+        let (archive, mut header) = Archive::open::<Header>(path, format, Access::Copy)?;
+        if let Some(network) = header.network.take() {
+            (header.model, header.width) = (network.architecture.to_string(), network.inputs());
+            header.members =
+                vec![(Vote::ALONE, Member::Network { network, scales_rows: header.scales_rows })];
         }
-        let model = restore(&network, &archive.tables(WEIGHTS)?).map_err(|cause| match cause {
-            gnn_models::Error::Backend(_) | gnn_models::Error::Graph(_) => Error::Model(cause),
-            _ => archive.corrupt(cause).into(),
-        })?;
-        Ok((Self { config: network, targets, classes, columns, names, scaler, directed }, model))
+        let Header { model: name, members, decoder, columns, width, attributes, directed, relations, .. } =
+            header;
+        let mut classes = IdMap::new();
+        for name in archive.texts("classes")? {
+            classes.intern(name).map_err(|cause| archive.corrupt(cause))?;
+        }
+        let names = Vec::from_iter(archive.texts("columns")?.into_iter().map(String::from));
+        let vectoriser = match attributes.is_empty() {
+            true => None,
+            false => {
+                let (terms, idf) = (archive.list("terms")?.to_vec(), archive.list("idf")?.to_vec());
+                Some(
+                    Vectoriser::from_parts(attributes, terms, [idf, Vec::new()])
+                        .map_err(|cause| archive.corrupt(cause))?,
+                )
+            }
+        };
+        let (is_of_links, outputs) = (format.kind == OF_LINKS.kind, classes.len().max(1));
+        let is_whole = (columns == Columns::Numbered || names.len() == width)
+            && [0, outputs].contains(&decoder.weights.len())
+            && (is_of_links
+                || (!members.is_empty() && classes.is_empty() == (decoder.targets == Targets::Numeric)));
+        let unfit = || Error::from(archive.corrupt("its lists do not fit its learners"));
+        let learner = |(at, (vote, member)): (usize, (Vote, Member))| {
+            let prefix = if archive.version() == 1 { String::new() } else { format!("{at}.") };
+            let list = |name: &str| archive.list::<f32>(&format!("{prefix}{name}"));
+            let learner = match member {
+                Member::Linear => Learner::Linear(Linear(
+                    Dense::new(list("linear")?.to_vec(), outputs).map_err(|_| unfit())?,
+                )),
+                Member::Trees { columns } => {
+                    Learner::Trees(columns, Boosted::from_table(list("trees")?, outputs).ok_or_else(unfit)?)
+                }
+                Member::Network { network, scales_rows } => {
+                    let scaler = Scaler {
+                        by_rows: scales_rows,
+                        shifts: list("shifts")?.to_vec(),
+                        factors: list("factors")?.to_vec(),
+                    };
+                    if [scaler.shifts.len(), scaler.factors.len()] != [network.inputs(); 2]
+                        || (!is_of_links && network.outputs() != outputs)
+                    {
+                        return Err(unfit());
+                    }
+                    let weights = archive.tables(&format!("{prefix}weights."))?;
+                    let restored = match format.kind == OF_GRAPHS.kind {
+                        true => GraphModel::restore(&network, &weights, backend)
+                            .map(|model| Learner::OfGraphs(network, scaler, model)),
+                        false => NodeModel::restore(&network, &weights, backend)
+                            .map(|model| Learner::OfNodes(network, scaler, model)),
+                    };
+                    restored.map_err(|cause| match cause {
+                        gnn_models::Error::Backend(_) | gnn_models::Error::Graph(_) => Error::Model(cause),
+                        _ => archive.corrupt(cause).into(),
+                    })?
+                }
+            };
+            Ok((vote, learner))
+        };
+        if !is_whole {
+            return Err(unfit());
+        }
+        let members = members.into_iter().enumerate().map(learner).collect::<Result<_, Error>>()?;
+        let schema = Schema { columns, names, width, vectoriser, directed, relations };
+        Ok(Self { name, classes, schema, predictor: Predictor { members, decoder } })
     }
 
     /// For each of the classes, its number among `theirs`, the labels of a file; past their last if it is not there. Fails
     /// if there are labels and none is the model's.
     pub fn numbers_among(&self, theirs: &IdMap, file: &str) -> Result<Vec<u32>, Error> {
-        if !theirs.is_empty() && self.classes.iter().all(|name| theirs.index(name).is_none()) {
+        if !theirs.is_empty()
+            && !self.classes.is_empty()
+            && self.classes.iter().all(|name| theirs.index(name).is_none())
+        {
             let (theirs, own) = (theirs.id(0), self.classes.id(0));
             return Err(Error::about(
                 file,
@@ -117,17 +220,30 @@ impl Description {
     }
 }
 
-/// Facts about the file, if it is a whole classifier of either kind.
+/// Facts about the file, if it is a whole classifier of either kind, or a predictor of links.
 pub fn describe_classifier(path: &Path) -> Option<Value> {
-    [OF_NODES, OF_GRAPHS].into_iter().find_map(|format| {
-        let (Description { config, classes, columns, .. }, ()) =
-            Description::open(path, format, |_, _| Ok(())).ok()?;
+    [OF_NODES, OF_GRAPHS, OF_LINKS].into_iter().find_map(|format| {
+        let stored = Stored::open(path, format, Backend::default()).ok()?;
+        let Stored { name, classes, schema, predictor } = &stored;
+        let learner = |(vote, learner): &(Vote, Learner)| {
+            let (name, settings) = match learner {
+                Learner::OfNodes(config, ..) | Learner::OfGraphs(config, ..) => {
+                    (config.architecture.to_string(), config.settings.given())
+                }
+                Learner::Linear(_) => ("linear".into(), Default::default()),
+                Learner::Trees(..) => ("trees".into(), Default::default()),
+            };
+            (format!("{:.0}% {name}", 100.0 * vote.share), settings)
+        };
+        let (parts, settings): (Vec<_>, Vec<_>) = predictor.members.iter().map(learner).unzip();
+        let terms = schema.vectoriser.as_ref().map_or(0, Vectoriser::features);
         Some(json!({
-            "model": config.architecture,
+            "model": name,
             "kind": format.kind,
             "labels": Vec::from_iter(classes.iter()),
-            "features": if columns == Columns::Nodes { 0 } else { config.inputs() },
-            "settings": config.settings,
+            "features": if schema.has_features() { schema.width + terms } else { 0 },
+            "settings": settings.first().filter(|_| !stored.is_auto()),
+            "parts": stored.is_auto().then_some(parts),
         }))
     })
 }

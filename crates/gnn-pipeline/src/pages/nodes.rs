@@ -34,6 +34,7 @@ impl NetworkJob {
                 report.baselines.iter().map(|baseline| (&*baseline.model, &baseline.metrics, None));
             let columns = Vec::from_iter([own].into_iter().chain(baselines));
             page = with_settings(page, "", &report.settings);
+            page = report.selection.iter().fold(page, |page, selection| page.note(selection.to_string()));
             (
                 tested(data, classifier.classes(), &columns, report.evaluations, &report.first),
                 learning(&report.first.history),
@@ -62,9 +63,12 @@ impl NetworkJob {
             let plane = Plane::of_nodes(vectors.values(), vectors.width(), self.seed)?;
             let likeliest = predictions.iter().flat_map(|predictions| predictions.likeliest(&plane.rows));
             let map = plane.map(|node| data.ids().id(node).into());
-            let map = map.by_label("label", plane.labels(data.labels(), data.classes()));
-            let map =
-                map.by_label("predicted label", likeliest.map(|label| vec![classifier.classes().id(label)]));
+            let map = match classifier.classes().is_empty() {
+                true => map,
+                false => map
+                    .by_label("label", plane.labels(data.labels(), data.classes()))
+                    .by_label("predicted label", likeliest.map(|label| vec![classifier.classes().id(label)])),
+            };
             let remark = "The vectors are the last hidden layer, or the outputs of a network that propagates those. Nodes whose labels it \
                           has learnt from are sorted more neatly than others.";
             Ok(plane.figure("Map of the nodes", by_degree(map, &plane, data.graph()), remark))
@@ -95,10 +99,17 @@ fn tested(
     }
     let meaning = |column: &Column| match column.0 {
         "mlp" => "mlp ignores the edges, so the gap to it is what the graph adds.",
+        "linear" => {
+            "linear ignores the edges, so the gap to it is what the graph and the stronger models add."
+        }
+        "mean" => "mean gives every node the mean of the training numbers.",
         _ => "commonest gives every node the most frequent label.",
     };
     let baselines = Vec::from_iter(columns[1..].iter().map(meaning)).join(" ");
     let mut figures = Vec::from(quality::beside(columns, tests, &baselines));
+    if guessed.is_empty() {
+        return figures.into_iter().map(Ok).collect();
+    }
 
     // In the data's numbering; `None` for a label that only the model has.
     let own = |label: u32| data.classes().index(guessed.id(label));
@@ -156,6 +167,9 @@ fn confusions(data: &NodeData, predictions: &[(u32, Option<u32>)]) -> Figure {
 }
 
 fn learning(History { losses, scores, best_epoch, .. }: &History) -> Vec<Drawn> {
+    if losses.is_empty() {
+        return vec![Err("Learning curves: auto chose no network.".into())];
+    }
     let by_epoch = |(epoch, value): (u32, f64)| [epoch.into(), value];
     let validation = |which: usize| (1..).zip(scores.iter().map(move |score| score[which])).map(by_epoch);
     let lines = Lines::new("epoch", "cross-entropy")

@@ -1,5 +1,6 @@
 //! A search for settings on validation rows, within a budget.
 
+mod networks;
 mod space;
 mod trial;
 
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use gnn_data::{AtomicFile, Dataset};
 use gnn_recommend::archive::{Access, Archive, Format, Writer};
+pub use networks::NetworkData;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use space::Space;
@@ -53,7 +55,7 @@ pub struct Tuning {
     pub model: String,
     /// The settings that were given, and those of the best trial.
     pub settings: Map<String, Value>,
-    /// That trial's validation score: the mean of Recall@20 and NDCG@20.
+    /// That trial's validation score: the mean of Recall@20 and NDCG@20, or on a graph the accuracy, R² or AUC.
     pub score: f64,
     /// Every trial. The first has what a plain run would choose.
     pub trials: Vec<Trial>,

@@ -50,6 +50,30 @@ impl Space {
         Ok(Self(settings.map(|(grid, name, default)| (name, grid, default)).collect()))
     }
 
+    /// Those of a graph network's settings that are not `given`, from their `defaults`.
+    pub fn of_network(defaults: &Map<String, Value>, given: &Map<String, Value>) -> Self {
+        let grid = |name: &str, default: &Value| {
+            let around = |factor: f64, reach: i32| {
+                (-reach..=reach).map(|step| default.as_f64().unwrap_or(1.0) * factor.powi(step)).collect()
+            };
+            let numbers = match name {
+                "dim" | "out_dim" | "lr" => around(2.0, 2),
+                "epochs" if defaults["anneal"] == true => around(2.0, 3),
+                "layers" => vec![1.0, 2.0, 3.0, 4.0, 6.0, 10.0, 14.0],
+                "dropout" => vec![0.0, 0.2, 0.5, 0.7],
+                "l2" => vec![0.0, 1e-4, 5e-4, 2e-3],
+                "alpha" => vec![0.05, 0.1, 0.2, 0.4],
+                _ => return None,
+            };
+            Some(like(default, numbers))
+        };
+        let open = defaults.iter().filter(|(name, _)| !given.contains_key(*name));
+        Self(
+            open.filter_map(|(name, default)| Some((name.clone(), grid(name, default)?, default.clone())))
+                .collect(),
+        )
+    }
+
     /// First the defaults, and then the best trial with a few settings moved by one step on their grids. `None` if none of those is new.
     pub fn propose(&self, trials: &[Trial], seed: Seed) -> Option<Map<String, Value>> {
         let Some(best) = best(trials) else {

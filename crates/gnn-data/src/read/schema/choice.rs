@@ -1,10 +1,13 @@
 //! Decides which column serves which role.
 
+use std::collections::HashSet;
+
 use super::{TableOptions, has_attributes};
 use crate::error::{counted, listed, quoted};
 use crate::read::columns::find_named;
 use crate::read::names::{Role, among, best_ranked, first_true, plain};
-use crate::table::{Header, Layout, NumberFormat, is_number, is_row_counter};
+use crate::read::seconds_of;
+use crate::table::{Header, Layout, NumberFormat, Sample, is_number, is_row_counter};
 
 /// What a column is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,14 +38,14 @@ impl ColumnRole {
         first_true(&match self {
             Self::Source => [
                 is(
-                    "source src from sourceid srcid fromid fromnode fromnodeid sourcenode startid head follower citing parent sender start origin caller",
+                    "source src from sourceid srcid fromid fromnode fromnodeid sourcenode startid head follower citing parent sender start origin caller subject",
                 ),
                 numbered(ENDS, "1a"),
                 Role::User.rank(name).is_some(),
             ],
             Self::Target => [
                 is(
-                    "target dst dest to targetid dstid toid tonode tonodeid targetnode endid destination tail followee cited child receiver recipient end callee",
+                    "target dst dest to targetid dstid toid tonode tonodeid targetnode endid destination tail followee cited child receiver recipient end callee object",
                 ),
                 numbered(ENDS, "2b"),
                 Role::Item.rank(name).is_some(),
@@ -50,7 +53,7 @@ impl ColumnRole {
             Self::Weight => {
                 [is("weight weights edgeweight"), is("strength score combinedscore"), is("value count")]
             }
-            Self::Type => [is("edgetype nodetype relation relationship"), is("type kind"), false],
+            Self::Type => [is("edgetype nodetype relation relationship predicate"), is("type kind"), false],
             Self::Node => {
                 [is("node nodeid vertex"), is("id"), is("name word index") || Role::User.rank(name).is_some()]
             }
@@ -152,6 +155,21 @@ pub(super) fn choose(
             {
                 return Ok(vec![(ColumnRole::Node, first), (ColumnRole::Label, filled - 1)]);
             }
+            let is_edges = kind.schema.contains(&ColumnRole::Target);
+            let has_times = is_edges && are_times(data, first + 2);
+            let ends_in_stop = filled == first + 4 && data.iter().all(|row| row.fields.get(first + 3) == ".");
+            if is_edges
+                && kind.schema.contains(&ColumnRole::Type)
+                && (filled == first + 3 || ends_in_stop)
+                && !has_times
+                && are_triples(data, first)
+            {
+                return Ok(vec![
+                    (ColumnRole::Source, first),
+                    (ColumnRole::Target, first + 2),
+                    (ColumnRole::Type, first + 1),
+                ]);
+            }
             if filled > first + kind.schema.len() && !has_attributes(layout, header) {
                 let lists = if setting == "`columns`" {
                     ", or pass `lists` if each line is a node and its neighbours"
@@ -162,13 +180,19 @@ pub(super) fn choose(
                     "there are {filled} columns and no header; say which is which with {setting}{lists}"
                 ));
             }
-            // A third column holds weights if it holds any number, and otherwise types. A fourth is often a time.
+            // A third column holds times, or else weights if it holds any number, and otherwise types. A fourth is often a time.
             let has_numbers = has_attributes(layout, header)
                 || data
                     .iter()
                     .any(|row| NumberFormat::EITHER.parse::<f64>(row.fields.get(first + 2)).is_some());
             let fits = |role: &&ColumnRole| has_numbers || **role != ColumnRole::Weight;
-            columns.extend(kind.schema.iter().filter(fits).copied().zip(first..filled.min(first + 3)));
+            columns.extend(
+                kind.schema
+                    .iter()
+                    .filter(fits)
+                    .copied()
+                    .zip(first..filled.min(first + 3 - usize::from(has_times))),
+            );
         }
     }
     if let Some(missing) = required.iter().find(|&&role| columns.iter().all(|taken| taken.0 != role)) {
@@ -184,6 +208,31 @@ pub(super) fn choose(
     }
     columns.sort_by_key(|&(role, _)| kind.schema.iter().position(|&known| known == role));
     Ok(columns)
+}
+
+/// Whether a column holds dates, or Unix times in seconds or milliseconds from 1995 to 2049.
+fn are_times(rows: &[Sample], column: usize) -> bool {
+    let is_time = |field: &str| match field.parse::<f64>() {
+        Ok(number) => [1.0, 1e3].iter().any(|unit| (8e8..2.5e9).contains(&(number / unit))),
+        Err(_) => seconds_of(field).is_some(),
+    };
+    rows.iter().all(|row| is_time(row.fields.get(column)))
+}
+
+/// Whether three columns are a head, a relation and a tail: the middle one has a few words that are no nodes.
+fn are_triples(rows: &[Sample], first: usize) -> bool {
+    let [heads, relations, tails] =
+        [0, 1, 2].map(|at| HashSet::<_>::from_iter(rows.iter().map(|row| row.fields.get(first + at))));
+    let has_numbers = |column: &HashSet<&str>| column.iter().any(|field| is_number(field));
+    let tails_are_nodes = match heads.is_disjoint(&tails) {
+        true => !has_numbers(&tails) && 2 * relations.len() <= tails.len(),
+        false => relations.len() <= tails.len(),
+    };
+    tails_are_nodes
+        && !has_numbers(&relations)
+        && !tails.iter().any(|tail| tail.is_empty() || tail.starts_with('{'))
+        && relations.is_disjoint(&heads)
+        && relations.is_disjoint(&tails)
 }
 
 fn take_known_names(

@@ -32,7 +32,7 @@ pub(crate) struct Schema {
     columns: Vec<(ColumnRole, usize)>,
     /// The fewest fields that a row may have, and the most that it may fill.
     widths: (usize, usize),
-    number_format: NumberFormat,
+    pub number_format: NumberFormat,
 }
 
 impl Schema {

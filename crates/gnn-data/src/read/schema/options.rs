@@ -5,7 +5,7 @@ use crate::{Delimiter, Encoding};
 #[must_use]
 pub struct TableOptions {
     pub(crate) columns: Option<String>,
-    pub(super) names: Vec<(String, String)>,
+    pub(crate) names: Vec<(String, String)>,
     pub(crate) delimiter: Option<Delimiter>,
     pub(crate) header: Option<bool>,
     pub(crate) encoding: Option<Encoding>,

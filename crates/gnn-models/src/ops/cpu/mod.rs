@@ -7,6 +7,7 @@ mod interact;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod normalise;
+mod two_products;
 
 use std::sync::Arc;
 

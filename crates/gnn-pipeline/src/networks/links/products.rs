@@ -8,15 +8,15 @@ use crate::Error;
 const CANDIDATES: usize = 1 << 22;
 
 /// A vector for each node, whose inner products score the edges that a graph lacks.
-pub struct LinkScorer {
+pub(super) struct Products {
     products: DotProduct,
     /// Each node's neighbours, and itself.
     known: Pattern,
     sides: Option<Vec<bool>>,
 }
 
-impl LinkScorer {
-    pub(super) fn new(vectors: Table, edges: &Pattern, sides: Option<Vec<bool>>) -> Result<Self, Error> {
+impl Products {
+    pub fn new(vectors: Table, edges: &Pattern, sides: Option<Vec<bool>>) -> Result<Self, Error> {
         let nodes = edges.rows();
         let known = Pattern::from_pairs(
             (nodes, nodes),
@@ -28,13 +28,6 @@ impl LinkScorer {
     /// A row for each node.
     pub fn vectors(&self) -> &Table {
         self.products.user_vectors()
-    }
-
-    /// The `k` likeliest missing edges of one node, best first, as (other node, score).
-    pub fn missing_at(&self, node: u32, k: usize) -> Result<Vec<(u32, f32)>, Error> {
-        let side = self.sides.as_ref().and_then(|sides| sides.get(node as usize).copied());
-        let lists = top_k(&self.products, &self.known, &[User(node)], k, &self.partners_of(side))?;
-        Ok(lists.into_iter().flatten().map(|(other, score)| (other.0, score)).collect())
     }
 
     /// The `k` likeliest missing edges of the whole graph, best first, each pair once, as (node, node, score).

@@ -1,0 +1,78 @@
+//! The sum of two tall tables, each times its weights, a tile of rows at a time.
+
+use rayon::prelude::*;
+
+use super::Buffer;
+use super::dense::{Start, Strided, add_rows, copy_rows, multiply, padded};
+use super::simd::WIDEST;
+
+/// Rows in a tile, which stays in the first-level cache.
+const TILE: usize = 48;
+/// Rows in a task.
+const CHUNK: usize = 20 * TILE;
+
+/// `tables[0]` · `weights[0]` + `tables[1]` · `weights[1]`.
+#[derive(Clone, Copy, Debug)]
+pub struct TwoProducts<'a> {
+    /// With equally many rows.
+    pub tables: [&'a [f32]; 2],
+    /// A row for each column of the table.
+    pub weights: [&'a [f32]; 2],
+    /// The columns of the weights and of the result.
+    pub width: usize,
+}
+
+impl TwoProducts<'_> {
+    fn inputs(&self) -> [usize; 2] {
+        self.weights.map(|weights| weights.len() / self.width)
+    }
+
+    /// Writes the sum.
+    pub fn forward(&self, out: &mut [f32]) {
+        let (width, stride, inputs) = (self.width, self.width.next_multiple_of(WIDEST), self.inputs());
+        let weights =
+            [0, 1].map(|at| padded(inputs[at], width, |row, column| self.weights[at][row * width + column]));
+        out.par_chunks_mut(CHUNK * width).enumerate().for_each(|(chunk, out)| {
+            let mut sums = Buffer::scratch(TILE * stride);
+            for (first, out) in (chunk * CHUNK..).step_by(TILE).zip(out.chunks_mut(TILE * width)) {
+                let sums = &mut sums[..out.len() / width * stride];
+                for (at, start) in [Start::Zero, Start::Output].into_iter().enumerate() {
+                    let rows = Strided::rows(&self.tables[at][first * inputs[at]..], inputs[at]);
+                    multiply(sums, start, rows, &weights[at], stride);
+                }
+                copy_rows(out, width, sums, stride);
+            }
+        });
+    }
+
+    /// From the sum's gradient, writes that of one of the tables and returns that of its weights.
+    pub fn back(&self, which: usize, gradient: &[f32], out: &mut [f32]) -> Vec<f32> {
+        let (width, inputs, weights) = (self.width, self.inputs()[which], self.weights[which]);
+        let [stride, long] = [width, inputs].map(|columns| columns.next_multiple_of(WIDEST));
+        let transposed = padded(width, inputs, |row, column| weights[column * width + row]);
+        let of_chunk = |(out, table, gradient): (&mut [f32], &[f32], &[f32])| {
+            let (mut sum, mut incoming) = (Buffer::zeros(inputs * stride), Buffer::zeros(TILE * stride));
+            let mut result = Buffer::scratch(TILE * long);
+            let given = table.chunks(TILE * inputs).zip(gradient.chunks(TILE * width));
+            for (out, (table, gradient)) in out.chunks_mut(TILE * inputs).zip(given) {
+                let rows = gradient.len() / width;
+                let (incoming, result) = (&mut incoming[..rows * stride], &mut result[..rows * long]);
+                copy_rows(incoming, stride, gradient, width);
+                multiply(&mut sum, Start::Output, Strided::columns(table, inputs), incoming, stride);
+                multiply(result, Start::Zero, Strided::rows(incoming, stride), &transposed, long);
+                copy_rows(out, inputs, result, long);
+            }
+            sum
+        };
+        let chunks = (
+            out.par_chunks_mut(CHUNK * inputs),
+            self.tables[which].par_chunks(CHUNK * inputs),
+            gradient.par_chunks(CHUNK * width),
+        );
+        let mut total = vec![0.0; weights.len()];
+        for sum in chunks.into_par_iter().map(of_chunk).collect::<Vec<_>>() {
+            add_rows(&mut total, width, &sum, stride);
+        }
+        total
+    }
+}

@@ -1,0 +1,240 @@
+//! What a model knows about the features and edges that it learnt from, so that it can take others alike.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use gnn_data::{NodeData, Vectoriser};
+use gnn_graph::{Csr, FeatureMatrix, Multigraph};
+use gnn_models::Scaling;
+use serde::{Deserialize, Serialize};
+
+use super::learner::Subject;
+use crate::Error;
+
+/// Rarer types of edges than so many count as one, since each has weights of its own.
+const MOST_TYPES: usize = 16;
+
+/// What the numbers among the features are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Columns {
+    /// Features without names.
+    #[default]
+    Numbered,
+    /// Features with names.
+    Named,
+    /// One for each node of training, by id.
+    Nodes,
+}
+
+/// The relations under which edges carry messages.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Relations {
+    /// The types that have their own.
+    types: Vec<String>,
+    /// Whether one more stands for all other edges.
+    has_rest: bool,
+    /// Whether each has a second for the messages against an edge.
+    directed: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Schema {
+    pub columns: Columns,
+    /// Empty for numbered columns.
+    pub names: Vec<String>,
+    /// The number of those columns.
+    pub width: usize,
+    /// Makes further columns of categories and text.
+    pub vectoriser: Option<Vectoriser>,
+    /// Whether the graph of training was.
+    pub directed: bool,
+    pub relations: Option<Relations>,
+}
+
+impl Relations {
+    pub fn of(data: &NodeData) -> Self {
+        let Some(typed) = data.edge_types() else {
+            return Self { types: Vec::new(), has_rest: true, directed: data.graph().is_directed() };
+        };
+        let mut uses = vec![0_usize; typed.names.len() + 1];
+        typed.edges.iter().for_each(|edge| uses[edge[2] as usize] += 1);
+        let mut types = Vec::from_iter(typed.names.iter().zip(&uses));
+        types.sort_by_key(|&(_, &uses)| std::cmp::Reverse(uses));
+        types.truncate(MOST_TYPES);
+        let has_rest = types.iter().map(|own| own.1).sum::<usize>() < typed.edges.len();
+        Self {
+            types: types.into_iter().map(|own| own.0.into()).collect(),
+            has_rest,
+            directed: typed.is_directed,
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        (self.types.len() + usize::from(self.has_rest)) * (1 + usize::from(self.directed))
+    }
+
+    /// Edges of a type that training never met are left out, unless some relation stands for the rest.
+    fn multigraph(&self, data: &NodeData) -> Result<Multigraph, Error> {
+        let (nodes, rest) = (data.graph().nodes(), self.types.len());
+        let count = rest + usize::from(self.has_rest);
+        let Some(typed) = data.edge_types().filter(|_| rest > 0) else {
+            if rest > 0 {
+                return Err(Error::about(
+                    &data.sources()[0],
+                    "the model learnt from several types of edges, and these have none or one",
+                ));
+            }
+            return Ok(Multigraph::new(
+                nodes,
+                1,
+                self.directed,
+                data.graph().pattern().pairs().map(|(from, to)| [from, to, 0]),
+            )?);
+        };
+        let number = |name: &str| self.types.iter().position(|known| known == name).unwrap_or(rest) as u32;
+        let numbers = Vec::from_iter(typed.names.iter().map(number).chain([rest as u32]));
+        let edges = typed.edges.iter().map(|&[from, to, kind]| [from, to, numbers[kind as usize]]);
+        Ok(Multigraph::new(nodes, count, self.directed, edges.filter(|edge| (edge[2] as usize) < count))?)
+    }
+}
+
+impl Schema {
+    pub fn of(data: &NodeData, relations: Option<Relations>) -> Result<Self, Error> {
+        let vectoriser = data.attributes().map(|table| Vectoriser::fit(table, None)).transpose()?;
+        let vectoriser = vectoriser.filter(|vectoriser| vectoriser.features() > 0);
+        let width =
+            data.features().map(FeatureMatrix::width).filter(|&width| width > 0 || vectoriser.is_some());
+        let (columns, names) = match (width, data.feature_names()) {
+            (None, _) if has_feature_file(data) => {
+                return Err(Error::about(
+                    &data.sources()[1],
+                    "no column tells the nodes apart, other than by their ids",
+                ));
+            }
+            (None, _) => (Columns::Nodes, data.ids().iter().map(String::from).collect()),
+            (_, None) => (Columns::Numbered, Vec::new()),
+            (_, Some(names)) => (Columns::Named, names.to_vec()),
+        };
+        Ok(Self {
+            columns,
+            width: width.unwrap_or(names.len()),
+            names,
+            vectoriser,
+            directed: data.graph().is_directed(),
+            relations,
+        })
+    }
+
+    pub fn has_features(&self) -> bool {
+        self.columns != Columns::Nodes
+    }
+
+    /// The scaling that suits these features, given the rule for plain numbers. Measurements beside words keep their sizes apart.
+    pub fn scaling(&self, features: &FeatureMatrix, rule: fn(&FeatureMatrix) -> Scaling) -> Option<Scaling> {
+        self.has_features().then(|| {
+            if self.vectoriser.is_some() && self.width > 0 { Scaling::Standard } else { rule(features) }
+        })
+    }
+
+    /// Only relations tell the directions of edges if they are `undirected`.
+    pub fn subject<'a>(&self, data: &'a NodeData, undirected: bool) -> Result<Subject<'a>, Error> {
+        Ok(Subject::Nodes {
+            graph: if undirected { data.graph().undirected()? } else { Cow::Borrowed(data.graph()) },
+            relations: self.relations.as_ref().map(|relations| relations.multigraph(data)).transpose()?,
+            features: self.features(data)?,
+            has_features: self.has_features(),
+        })
+    }
+
+    /// The data's features as the columns of training.
+    pub fn features<'a>(&self, data: &'a NodeData) -> Result<Cow<'a, FeatureMatrix>, Error> {
+        let numbers = self.numbers(data)?;
+        let Some(vectoriser) = &self.vectoriser else { return Ok(numbers) };
+        let has = |name: &String| data.attributes().is_some_and(|table| table.columns().contains(name));
+        if let Some(name) =
+            vectoriser.columns().iter().find(|name| !has(name) && *name != gnn_data::MISSING_VALUES)
+        {
+            return Err(Error::about(
+                &data.sources()[1],
+                format!("the model needs a column {name:?} of categories or text"),
+            ));
+        }
+        let terms = data.attributes().map(|table| vectoriser.transform(table, data.ids()));
+        // The weights of a row's terms depend on each other, which would let a long text change what a category means.
+        let row = |node: usize| {
+            let terms = terms.iter().flat_map(move |terms| terms.row_entries(node));
+            numbers.row(node).chain(terms.map(|(term, _)| (self.width as u32 + term, 1.0)))
+        };
+        Ok(Cow::Owned(FeatureMatrix::Sparse(Csr::from_rows(
+            self.width + vectoriser.features(),
+            (0..numbers.rows()).map(row),
+        ))))
+    }
+
+    fn numbers<'a>(&self, data: &'a NodeData) -> Result<Cow<'a, FeatureMatrix>, Error> {
+        let (Self { columns, names, width, .. }, [edges, file, _]) = (self, data.sources());
+        let (width, places) =
+            (*width, HashMap::<_, _>::from_iter(names.iter().map(String::as_str).zip(0u32..)));
+        let features = match (columns, data.features()) {
+            (Columns::Nodes, _) if has_feature_file(data) => {
+                return Err(Error::about(file, "the model learnt without features; leave out `features`"));
+            }
+            (Columns::Nodes, _) => {
+                let own = Csr::from_rows(
+                    width,
+                    data.ids().iter().map(|id| places.get(id).map(|&column| (column, 1.0)).into_iter()),
+                );
+                if own.entries() == 0 {
+                    return Err(Error::about(
+                        edges,
+                        "the model learnt without features, so it knows nodes only by id, and none of these",
+                    ));
+                }
+                return Ok(Cow::Owned(FeatureMatrix::Sparse(own)));
+            }
+            (_, None) => {
+                return Err(Error::about(
+                    edges,
+                    "the model needs the nodes' features; give them with `features`",
+                ));
+            }
+            (_, Some(features)) => features,
+        };
+        let Some(theirs) =
+            data.feature_names().filter(|theirs| *columns == Columns::Named && theirs != names)
+        else {
+            let problem = || {
+                Error::about(
+                    file,
+                    format!("the model learnt from {width} features, and this has {}", features.width()),
+                )
+            };
+            return (features.width() == width).then_some(Cow::Borrowed(features)).ok_or_else(problem);
+        };
+        let targets = Vec::from_iter(theirs.iter().map(|name| places.get(&**name).copied()));
+        let mut uses = vec![0; width];
+        targets.iter().flatten().for_each(|&column| uses[column as usize] += 1);
+        let may_lack = data.are_features_long() && uses.contains(&1);
+        if let Some(column) = uses.iter().position(|&uses| uses != 1 && !may_lack) {
+            return Err(Error::about(
+                file,
+                format!("the model needs exactly one column {:?}", names[column]),
+            ));
+        }
+        let row = |node| {
+            let mut row = Vec::from_iter(
+                features.row(node).filter_map(|(column, value)| Some((targets[column as usize]?, value))),
+            );
+            row.sort_unstable_by_key(|entry| entry.0);
+            row.into_iter()
+        };
+        Ok(Cow::Owned(FeatureMatrix::Sparse(Csr::from_rows(width, (0..features.rows()).map(row))).compact()))
+    }
+}
+
+/// Whether features were asked for, and did not just come with the graph's own file.
+fn has_feature_file(data: &NodeData) -> bool {
+    let [edges, features, _] = data.sources();
+    data.features().is_some() && features != edges
+}
