@@ -23,4 +23,4 @@ pub use interval::{STANDARD_ERRORS, mean_and_interval};
 pub use labels::LabelCounts;
 pub use metrics::Metrics;
 pub use outcome::Outcome;
-pub use separation::{auc, average_precision};
+pub use separation::{auc, average_precision, rank_among};

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod content;
+mod documents;
 mod exports;
 mod feedback;
 mod graphs;
