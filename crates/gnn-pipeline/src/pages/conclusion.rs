@@ -41,17 +41,25 @@ impl<'a> Duel<'a> {
         (name != "biases").then_some(Self { names: [name, "biases"], values: rmse, metric: "rmse", interval })
     }
 
-    /// The first column against the best of the others, in a share of so many test nodes. The interval takes their errors for
-    /// independent, and so errs on the wide side.
-    pub fn of_shares(columns: &[Column<'a>], nodes: usize) -> Option<Self> {
-        let (metric, own) = columns.first()?.1.iter().next()?;
+    /// The first column against the best of the others, on so many test nodes. The interval takes their errors for independent, and so
+    /// errs on the wide side.
+    pub fn of_nodes(columns: &[Column<'a>], nodes: usize) -> Option<Self> {
+        let commonest =
+            columns.iter().find(|column| column.0 == "commonest").and_then(|column| column.1.get("accuracy"));
+        // Accuracy rewards never naming a rare label. The variance of an AUC is at most that of a share of the rare nodes.
+        let ((metric, own), nodes) =
+            match commonest.filter(|&share| share >= 0.8).zip(columns.first()?.1.get("auc")) {
+                Some((share, auc)) => (("auc", auc), (1.0 - share) * nodes as f64),
+                None => (columns[0].1.iter().next()?, nodes as f64),
+            };
+        let sign = if is_error(metric) { -1.0 } else { 1.0 };
         let others = columns[1..].iter().filter_map(|column| Some((column.0, column.1.get(metric)?)));
-        let (baseline, other) = others.max_by(|one, other| one.1.total_cmp(&other.1))?;
+        let (baseline, other) = others.max_by(|one, other| (sign * one.1).total_cmp(&(sign * other.1)))?;
         // Agresti and Caffo's made-up hit and miss keep a few nodes from looking certain.
-        let variance = |share: f64| {
-            let (count, nodes) = (share * nodes as f64 + 1.0, nodes as f64 + 2.0);
-            count * (nodes - count) / nodes.powi(3)
-        };
+        let of_share =
+            |share: f64| (share * nodes + 1.0) * ((1.0 - share) * nodes + 1.0) / (nodes + 2.0).powi(3);
+        let variance =
+            |value: f64| if is_error(metric) { value * value / (2.0 * nodes) } else { of_share(value) };
         let interval = STANDARD_ERRORS * (variance(own) + variance(other)).sqrt();
         Some(Self { names: [columns[0].0, baseline], values: [own, other], metric, interval })
     }

@@ -99,7 +99,7 @@ fn probe(vectors: &Dense, labels: &Pattern, seed: Seed) -> Result<(ProbeReport, 
 
 fn probed(page: Page, name: &str, report: &ProbeReport, remark: &str) -> (Page, Vec<Drawn>) {
     let columns = [(name, &report.metrics, Some(&report.std)), ("commonest", &report.baseline, None)];
-    let duel = Duel::of_shares(&columns, report.test_nodes);
+    let duel = Duel::of_nodes(&columns, report.test_nodes);
     let page = duel.iter().fold(page, |page, duel| duel.open(page, remark));
     let (reading, winner) =
         ("commonest gives every node the most frequent labels.", duel.and_then(|duel| duel.winner()));

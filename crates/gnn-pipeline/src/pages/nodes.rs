@@ -34,7 +34,7 @@ impl NetworkJob {
             let baselines =
                 report.baselines.iter().map(|baseline| (&*baseline.model, &baseline.metrics, None));
             let columns = Vec::from_iter([own].into_iter().chain(baselines));
-            let duel = Duel::of_shares(&columns, report.test);
+            let duel = Duel::of_nodes(&columns, report.test);
             page = match &duel {
                 Some(duel) => {
                     let means =

@@ -25,11 +25,14 @@ pub(super) fn meaning(metric: &str) -> Option<String> {
         "map" => format!("Mean average precision: the precision at each test item in the top {k}, averaged so that a perfect list gets 1."),
         "coverage" => format!("The share of all items that are in anyone's top {k}. It measures variety, and not accuracy."),
         "rank_score" => "A test item counts 1 at the top of the ranking, and half as much for each half-life, by default 10 ranks, further down.".into(),
-        "rmse" => "Root mean squared error: the typical gap between a predicted and a true rating, where large gaps weigh more. Lower is better.".into(),
-        "mae" => "Mean absolute error: the average gap between a predicted and a true rating. Lower is better.".into(),
+        "rmse" => "Root mean squared error: the typical gap between a predicted and a true value, where large gaps weigh more. Lower is better.".into(),
+        "mae" => "Mean absolute error: the average gap between a predicted and a true value. Lower is better.".into(),
         "accuracy" => "The share of the test nodes whose label is predicted rightly.".into(),
         "micro_f1" => "The harmonic mean of precision and recall, over all predicted labels together. With one label for each node, it is the accuracy.".into(),
         "macro_f1" => "The harmonic mean of precision and recall for each label, averaged so that a rare label counts as much as a common one.".into(),
+        "auc" => "Area under the ROC curve: the chance that a node with a label scores higher for it than one without. Guessing gets 0.5.".into(),
+        "ap" => "Average precision: the precision at each node that has a label, going down the scores for it. Guessing gets the label's share.".into(),
+        "r2" => "The share of the true values' variance that the predictions explain. Their mean gets 0.".into(),
         _ => return None,
     })
 }
