@@ -69,6 +69,17 @@ class Model:
             return style.table(dict.fromkeys(("id", "rank", "similar", "score"), ()))
         return style.table(call("similar", [self._native], {**options, role: ids}).rows)
 
+    @runs("audience", "item")
+    def audience(self, item: Ids, **options: Unpack[keywords.Audience]) -> Table:
+        """List the users whom items suit best, as a table of `item`, `rank`, `user` and `score`."""
+        given: dict[str, Any] = {**options, "item": _tables.to_list(item)}
+        for name in ("allow", "deny"):
+            # A bare list would be taken for items.
+            if given.get(name) is not None and not _tables.is_path(given[name]):
+                given[name] = _tables.to_arrow("users", given[name])
+        style = _asked_in(self._style, "item", given["item"])
+        return style.table(call("audience", [self._native], given).rows)
+
     @runs("explain")
     def explain(
         self, user: Id | None = None, item: Id | None = None, **options: Unpack[keywords.Explain]

@@ -60,6 +60,12 @@ def test_lists(model, saved, command, products):
     assert_prints(model.similar(user=100), command("similar", saved, "--user", 100))
 
 
+def test_an_audience(model, saved, command, products):
+    item = products["item"][0]
+    assert_prints(model.audience(item), command("audience", saved, "--item", item))
+    assert set(model.audience(item, allow=[100, 101], include_seen=True)["user"]) == {100, 101}
+
+
 def test_filters_take_lists_of_ids(model, products):
     some = products["item"][:6]
     lists = model.recommend(100, allow=some, deny=list(some[:2]), include_seen=True)

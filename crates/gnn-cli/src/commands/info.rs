@@ -32,9 +32,7 @@ impl Info {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
         let (first, source) = (&self.data[0], sources(&self.data)?);
-        let is_model = host::model(first).is_some()
-            || Model::is_model_file(first)
-            || first.extension().is_some_and(|ending| ending == "gnn");
+        let is_model = is_model(first) || first.extension().is_some_and(|ending| ending == "gnn");
         let is_graph = self.graph || self.graph_flags.are_given() || source.is_graph();
         if (is_model || is_graph) && self.data.len() > 1 {
             return Err(UsageError("give one model or one graph at a time".into()).into());
