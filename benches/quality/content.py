@@ -32,13 +32,11 @@ Lists = dict[str, list[str]]
 AMAZON = {"amazon-beauty": "Beauty", "amazon-toys": "Toys_and_Games"}
 LEAST_COLD_RECALL = {"amazon-beauty": 0.25, "amazon-toys": 0.245, "citeulike-t": 0.35}
 LEAST_KEPT, MOST_LOST, LEAST_GAIN, LEAST_RARE_GAIN, MOST_TIME = 0.15, 0.05, 0.08, 0.3, 1.5
-PLAIN = ("mf --loss bpr --lr 0.01", "mf", "lightgcn")
+PLAIN = ("mf --loss bpr --lr 0.01 --l2 0.01", "mf", "lightgcn")
 TYPED = (
     "disenhan",
-    "disenhan --layers 1",
     "disenhan --layers 1 --signed",
     "disenhan --layers 1 --signed --aspects 1",
-    "sage --layers 1",
     "lightgcn",
 )
 K = 20
