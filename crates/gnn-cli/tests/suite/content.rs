@@ -64,7 +64,7 @@ fn a_new_item_is_listed_by_its_title_in_any_script_with_no_training() {
     for model in [
         "rows.csv",
         "rows.csv --model mf --loss bpr --lr 0.02",
-        "timed.csv --model auto",
+        "timed.csv --model auto --content 0.5",
         "timed.csv --model sasrec",
         "rows.csv --model blend --parts mf,gfcf,als,itemknn",
     ] {
