@@ -6,9 +6,10 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from numbers import Integral
 from typing import Any, NamedTuple
 
-from gnn import _keywords, _native, _tables
+from gnn import _ids, _keywords, _native, _tables
 from gnn._keywords import Flag
 from gnn._progress import Printer
 from gnn.errors import DataError, SettingError
@@ -25,7 +26,7 @@ def call(
     command: str, inputs: Iterable[Any], options: Mapping[str, Any], printer: Printer | None = None
 ) -> Outcome:
     """Runs a command with these positional arguments and keywords. None is as if left out."""
-    line = _CommandLine()
+    line = _CommandLine(options)
     for keyword, value in options.items():
         flag = _keywords.find(command, keyword)
         if value is not None:
@@ -39,6 +40,7 @@ def call(
         line.add_positional(place, value)
 
     threads = options.get("threads")
+    threads = int(threads) if isinstance(threads, Integral) else threads
     if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
         raise SettingError("`threads` must be a whole number between 1 and 1024")
     with printer or Printer(quiet=bool(options.get("quiet"))) as listener:
@@ -47,7 +49,8 @@ def call(
 
 
 class _CommandLine:
-    def __init__(self) -> None:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options = options
         self.words: list[str] = []
         # By the names that stand for them among the words, and in messages.
         self.inputs: dict[str, Any] = {}
@@ -63,6 +66,8 @@ class _CommandLine:
             texts = [",".join(texts)]
         elif flag.may_be_empty and not texts:
             self.words.append(str(flag.spelling))
+        elif flag.keyword in ("from_", "node") and not texts:
+            raise SettingError(f"`{flag.keyword}` is empty; leave it out for the whole graph")
         self.words += [f"{flag.spelling}={text}" for text in texts]
 
     def add_positional(self, place: Flag, value: Any) -> None:
@@ -77,12 +82,14 @@ class _CommandLine:
             return os.fsdecode(value)
         if name in ("out", "save", "report", "checkpoint"):
             raise TypeError(f"`{name}` is a path to write to, not {type(value).__name__}")
+        if self._options.get(f"{name}_columns") is None:
+            value = _tables.index_as_ids(name, value)
         is_model = isinstance(value, _native.Model)
         self.inputs[f"<{name}>"] = value if is_model else _tables.to_input(name, value)
         return f"<{name}>"
 
     def _texts(self, flag: Flag, value: Any) -> list[str]:
-        if not isinstance(value, Mapping):
+        if _tables.is_view(value) or not isinstance(value, Mapping):
             return [_text(flag, each) for each in _tables.to_list(value)]
         # As in event_weights={"view": 1}, or relation={"item:by:brand": table}.
         names_files = str(flag.value).endswith("FILE")
@@ -95,12 +102,8 @@ class _CommandLine:
 def _text(flag: Flag, value: Any) -> str:
     if isinstance(value, timedelta):
         return f"{value.total_seconds()}s"
-    if isinstance(value, bytes):
-        # As the engine reads a binary column.
-        text = value.decode(errors="replace")
-        return value.hex() if text.encode() != value or "\0" in text else text
     if not _tables.is_scalar(value):
         raise TypeError(f"`{flag.keyword}` takes numbers or texts, not {type(value).__name__}")
     if _tables.is_missing(value):
         raise DataError(f"`{flag.keyword}` has a missing value")
-    return str(value)
+    return _ids.text(value) if flag.value == "ID" or isinstance(value, bytes) else str(value)

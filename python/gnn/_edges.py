@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from gnn import _tables
+from gnn import _ids, _tables
 from gnn._style import Style, id_types, prepare
 
 
@@ -19,46 +19,58 @@ class Graph(NamedTuple):
 
 def read(graph: Any, options: Mapping[str, Any]) -> Graph:
     library, style, nodes = _tables.library_of(graph), Style(), None
-    if library in ("scipy", "networkx"):
-        edges, implied = _of_matrix(graph) if library == "scipy" else _of_networkx(graph)
+    if library == "scipy" or (library == "networkx" and hasattr(graph, "is_directed")):
         given = {name: value for name, value in options.items() if value is not None}
+        if library == "scipy":
+            edges, implied = _of_matrix(graph, given)
+        else:
+            edges, implied = _of_networkx(graph, given)
+            given |= {name: _nodes(graph, given[name]) for name in given.keys() & {"from_", "node"}}
         options = implied | given
         if options.get("bipartite"):
             options = {**options, "nodes": given.get("nodes")}
         elif "nodes" not in given:
             nodes = implied["nodes"]["node"]
-        kind = edges.field("source").type
+        kind = _ids.type_of(edges["source"], implied["nodes"]["node"])
     else:
         edges, style = prepare("edges", graph)
-        kind = id_types(edges, {**options, "graph": True}).get("source")
+        kind = id_types(edges, {**options, "graph": True}).get("node")
     style = style.with_types(node=kind, source=kind, target=kind)
     return Graph(edges, dict(options), style, nodes)
 
 
-def _of_matrix(matrix: Any) -> tuple[Any, dict[str, Any]]:
+def _nodes(graph: Any, asked: Any) -> list[Any]:
+    """One node, which may be a tuple, or several."""
+    is_one = isinstance(asked, tuple | frozenset) and asked in graph
+    return [_tables.to_node(node) for node in ([asked] if is_one else _tables.to_list(asked))]
+
+
+def _of_matrix(matrix: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """A symmetric matrix is an undirected graph, and an oblong one a bipartite graph."""
     import numpy as np
     import pyarrow as pa
 
     rows = matrix.tocsr()
-    is_square = rows.shape[0] == rows.shape[1]
-    is_symmetric = is_square and (rows != rows.T).nnz == 0
+    is_bipartite = given.get("bipartite", rows.shape[0] != rows.shape[1])
+    is_square = rows.shape[0] == rows.shape[1] and not is_bipartite
+    # Only then do an entry and its mirror image stand for one edge.
+    is_symmetric = is_square and not given.get("directed") and (rows != rows.T).nnz == 0
     entries = rows.tocoo()
     keep = (entries.data != 0) & ((entries.row <= entries.col) | (not is_symmetric))
     columns = {"source": entries.row[keep], "target": entries.col[keep]}
     if (entries.data[keep] != 1).any():
         columns["weight"] = entries.data[keep]
     nodes = pa.table({"node": np.arange(rows.shape[0])})
-    implied = {"directed": is_square and not is_symmetric, "bipartite": not is_square}
+    implied = {"directed": is_square and not is_symmetric, "bipartite": is_bipartite}
     return pa.table(columns), implied | {"nodes": nodes}
 
 
-def _of_networkx(graph: Any) -> tuple[Any, dict[str, Any]]:
+def _of_networkx(graph: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     import pyarrow as pa
 
-    # Arrow would take a tuple for a list of nodes.
-    is_plain = all(map(_tables.is_scalar, graph))
-    ids = _tables.column([node if is_plain else str(node) for node in graph])
+    if given.get("directed"):
+        graph = graph.to_directed(as_view=True)
+    ids = _tables.column([_tables.to_node(node) for node in graph])
     place = {node: at for at, node in enumerate(graph)}
     edges = list(graph.edges(data="weight"))
     columns = {

@@ -22,10 +22,26 @@ class Common(TypedDict, total=False):
     seed: int | None
     threads: int | None
 
+class Audience(Common, total=False):
+    allow: Data | None
+    deny: Data | None
+    encoding: str | None
+    include_seen: bool | None
+    item_vectors: Data | None
+    items: Data | None
+    items_columns: Text | None
+    items_encoding: str | None
+    k: int | None
+    no_repeat: bool | None
+    out: Data | None
+    titles: bool | None
+
 class Classify(Common, total=False):
     aggregation: Text | None
     all: bool | None
     alpha: float | None
+    anneal: bool | None
+    balance: Text | None
     batch: int | None
     bipartite: bool | None
     columns: Text | None
@@ -41,11 +57,13 @@ class Classify(Common, total=False):
     features: Data | None
     features_columns: Text | None
     features_encoding: str | None
+    first_node: Text | None
     folds: int | None
     header: bool | None
     heads: int | None
     hops: int | None
     l2: float | None
+    label_column: str | None
     labels_columns: Text | None
     labels_encoding: str | None
     lambda_: float | None
@@ -61,12 +79,14 @@ class Classify(Common, total=False):
     nodes: Data | None
     nodes_columns: Text | None
     nodes_encoding: str | None
+    norm: Text | None
     order: int | None
     out: Data | None
     output_heads: int | None
     pair_norm: bool | None
     parallel: Text | None
     patience: int | None
+    probabilities: bool | None
     residual: bool | None
     runs: int | None
     save: Data | None
@@ -78,7 +98,9 @@ class Classify(Common, total=False):
     split_encoding: str | None
     split_file: Data | None
     target_column: str | None
+    task: str | None
     type_column: str | None
+    unknown_labels: Text | None
     unweighted: bool | None
     weight_column: str | None
 
@@ -94,6 +116,7 @@ class Compare(Common, total=False):
     checkpoint: Data | None
     columns: Text | None
     confidence: float | None
+    content: float | None
     contrast: float | None
     contrast_noise: float | None
     contrast_temperature: float | None
@@ -126,6 +149,7 @@ class Compare(Common, total=False):
     item_bias_l2: float | None
     item_column: str | None
     item_l2: float | None
+    item_vectors: Data | None
     items: Data | None
     items_columns: Text | None
     items_encoding: str | None
@@ -185,6 +209,9 @@ class Compare(Common, total=False):
     user_column: str | None
     user_l2: float | None
     user_temperature: bool | None
+    users: Data | None
+    users_columns: Text | None
+    users_encoding: str | None
     valid: Data | None
     wait: float | None
     weighted: bool | None
@@ -197,6 +224,7 @@ class Embed(Common, total=False):
     directed: bool | None
     encoding: str | None
     exponent: float | None
+    first_node: Text | None
     header: bool | None
     hops: int | None
     labels: Data | None
@@ -231,6 +259,7 @@ class Evaluate(Common, total=False):
     columns: Text | None
     date_order: Text | None
     delimiter: Text | None
+    diversity: float | None
     encoding: str | None
     event_column: str | None
     event_weights: Text | None
@@ -241,11 +270,18 @@ class Evaluate(Common, total=False):
     header: bool | None
     histories: Data | None
     item_column: str | None
+    item_vectors: Data | None
+    items: Data | None
+    items_columns: Text | None
+    items_encoding: str | None
     k: int | Iterable[int] | None
     label_column: str | None
     lists: bool | None
+    max_per: Text | None
     min_rating: float | None
     negatives: int | None
+    new_below: int | None
+    new_share: float | None
     no_header: bool | None
     no_repeat: bool | None
     order_column: str | None
@@ -260,6 +296,7 @@ class Evaluate(Common, total=False):
 
 class Explain(Common, total=False):
     history: Id | Iterable[Id] | None
+    item_vectors: Data | None
     items: Data | None
     items_columns: Text | None
     items_encoding: str | None
@@ -275,6 +312,7 @@ class Info(Common, total=False):
     event_column: str | None
     event_weights: Text | None
     every_row: bool | None
+    first_node: Text | None
     graph: bool | None
     guest: Id | Iterable[Id] | None
     header: bool | None
@@ -303,6 +341,7 @@ class Info(Common, total=False):
 class Link(Common, total=False):
     aggregation: Text | None
     alpha: float | None
+    anneal: bool | None
     batch: int | None
     bipartite: bool | None
     columns: Text | None
@@ -318,6 +357,7 @@ class Link(Common, total=False):
     features: Data | None
     features_columns: Text | None
     features_encoding: str | None
+    first_node: Text | None
     header: bool | None
     heads: int | None
     hops: int | None
@@ -326,6 +366,7 @@ class Link(Common, total=False):
     lambda_: float | None
     layers: int | None
     lists: bool | None
+    load: Data | None
     lr: float | None
     model: str | None
     neighbors: Text | None
@@ -344,10 +385,12 @@ class Link(Common, total=False):
     patience: int | None
     residual: bool | None
     runs: int | None
+    save: Data | None
     scaling: Text | None
     shares: Text | None
     source_column: str | None
     target_column: str | None
+    test: Data | None
     train_negatives: int | None
     type_column: str | None
     unweighted: bool | None
@@ -385,6 +428,7 @@ class Rank(Common, total=False):
     delimiter: Text | None
     directed: bool | None
     encoding: str | None
+    first_node: Text | None
     from_: Id | Iterable[Id] | None
     header: bool | None
     k: int | None
@@ -409,24 +453,30 @@ class Recommend(Common, total=False):
     date_order: Text | None
     delimiter: Text | None
     deny: Data | None
+    diversity: float | None
     encoding: str | None
     event_column: str | None
     event_weights: Text | None
     every_row: bool | None
     exact: bool | None
+    fallback: str | None
     guest: Id | Iterable[Id] | None
     header: bool | None
     histories: Data | None
     history: Id | Iterable[Id] | None
     include_seen: bool | None
     item_column: str | None
+    item_vectors: Data | None
     items: Data | None
     items_columns: Text | None
     items_encoding: str | None
     k: int | None
     label_column: str | None
     lists: bool | None
+    max_per: Text | None
     min_rating: float | None
+    new_below: int | None
+    new_share: float | None
     no_header: bool | None
     no_repeat: bool | None
     order_column: str | None
@@ -438,6 +488,8 @@ class Recommend(Common, total=False):
     time_column: str | None
     titles: bool | None
     user_column: str | None
+    users_columns: Text | None
+    users_encoding: str | None
     where: Text | None
 
 class Similar(Common, total=False):
@@ -448,14 +500,20 @@ class Similar(Common, total=False):
     delimiter: Text | None
     deny: Data | None
     directed: bool | None
+    diversity: float | None
     encoding: str | None
+    first_node: Text | None
     header: bool | None
     hops: int | None
+    item_vectors: Data | None
     items: Data | None
     items_columns: Text | None
     items_encoding: str | None
     k: int | None
     lists: bool | None
+    max_per: Text | None
+    new_below: int | None
+    new_share: float | None
     no_header: bool | None
     nodes: Data | None
     nodes_columns: Text | None
@@ -468,6 +526,9 @@ class Similar(Common, total=False):
     type_column: str | None
     unweighted: bool | None
     user: Id | Iterable[Id] | None
+    users: Data | None
+    users_columns: Text | None
+    users_encoding: str | None
     weight_column: str | None
     where: Text | None
 
@@ -485,6 +546,7 @@ class Train(Common, total=False):
     checkpoint: Data | None
     columns: Text | None
     confidence: float | None
+    content: float | None
     contrast: float | None
     contrast_noise: float | None
     contrast_temperature: float | None
@@ -517,6 +579,7 @@ class Train(Common, total=False):
     item_bias_l2: float | None
     item_column: str | None
     item_l2: float | None
+    item_vectors: Data | None
     items: Data | None
     items_columns: Text | None
     items_encoding: str | None
@@ -579,6 +642,9 @@ class Train(Common, total=False):
     user_column: str | None
     user_l2: float | None
     user_temperature: bool | None
+    users: Data | None
+    users_columns: Text | None
+    users_encoding: str | None
     valid: Data | None
     wait: float | None
     weighted: bool | None
@@ -596,6 +662,7 @@ class Tune(Common, total=False):
     checkpoint: Data | None
     columns: Text | None
     confidence: float | None
+    content: float | None
     contrast: float | None
     contrast_noise: float | None
     contrast_temperature: float | None
@@ -625,6 +692,7 @@ class Tune(Common, total=False):
     item_bias_l2: float | None
     item_column: str | None
     item_l2: float | None
+    item_vectors: Data | None
     items: Data | None
     items_columns: Text | None
     items_encoding: str | None
@@ -683,6 +751,9 @@ class Tune(Common, total=False):
     user_column: str | None
     user_l2: float | None
     user_temperature: bool | None
+    users: Data | None
+    users_columns: Text | None
+    users_encoding: str | None
     valid: Data | None
     wait: float | None
     weighted: bool | None
@@ -700,6 +771,7 @@ class Update(Common, total=False):
     guest: Id | Iterable[Id] | None
     header: bool | None
     item_column: str | None
+    item_vectors: Data | None
     items: Data | None
     items_columns: Text | None
     items_encoding: str | None
@@ -723,6 +795,9 @@ class Update(Common, total=False):
     status_column: str | None
     time_column: str | None
     user_column: str | None
+    users: Data | None
+    users_columns: Text | None
+    users_encoding: str | None
 
 class Walk(Common, total=False):
     bipartite: bool | None
@@ -730,6 +805,7 @@ class Walk(Common, total=False):
     delimiter: Text | None
     directed: bool | None
     encoding: str | None
+    first_node: Text | None
     from_: Id | Iterable[Id] | None
     header: bool | None
     length: int | None

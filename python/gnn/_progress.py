@@ -19,6 +19,7 @@ class Printer:
         self._draws = not self._quiet and ("ipykernel" in sys.modules or sys.stderr.isatty())
         self._stage = ""
         self._drawn = 0
+        self.notes: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -34,6 +35,7 @@ class Printer:
             self.note(f"working: {stage}")
 
     def note(self, note: str) -> None:
+        self.notes.append(note)
         if not self._quiet:
             self._draw("")
             print(_printable(respell(note)), file=sys.stderr)

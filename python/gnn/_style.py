@@ -5,11 +5,12 @@ The engine knows ids only as text, as they would stand in a CSV file.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from gnn import _keywords, _tables
+from gnn import _ids, _keywords, _tables
 from gnn._call import call
 from gnn._progress import Silent
 from gnn.errors import Error
@@ -17,12 +18,15 @@ from gnn.errors import Error
 LIBRARIES = ("pandas", "polars", "pyarrow")
 # So many rows show which columns hold the ids.
 _SAMPLE = 1000
+# The engine's note on a table starts as in `<data> (Arrow; user = id, item = sku): 9 rows`.
+_NOTED_COLUMNS = re.compile(r"<\w+> \([^;]*; (user = .*?)\): [\d,]+ row")
+_NOTED_ROLE = re.compile(r"(?:^|, )(user|item|rating|time|order|quantity|event|status|label) = ")
 
 
 class Style(NamedTuple):
     # One of LIBRARIES. None stands for pandas if that is installed, and else for Arrow.
     library: str | None = None
-    # The Arrow type of each result column that holds ids.
+    # For each result column that holds ids, what `_ids.type_of` says of them.
     types: Mapping[str, Any] = {}
 
     def with_types(self, **types: Any) -> Style:
@@ -39,13 +43,13 @@ class Style(NamedTuple):
 
         table = pa.table(rows)
         # A column without any value has no type of its own.
-        usual = {"rank": pa.int64(), "walk": pa.int64(), "score": pa.float32()}
+        usual = {"rank": "int64", "walk": "int64", "score": "float32", "rating": "float32"}
         for at, name in enumerate(table.column_names):
             values = table.column(at)
             if pa.types.is_null(values.type):
                 values = values.cast(usual.get(name, pa.large_string()))
             if name in self.types and pa.types.is_large_string(values.type):
-                values = _restored(values, self.types[name])
+                values = _ids.restored(values, self.types[name])
             table = table.set_column(at, name, values)
         return table
 
@@ -86,10 +90,22 @@ def sample_roles(table: Any, options: Mapping[str, Any]) -> dict[str, str]:
     return {role: name for role, name in found.items() if name is not None}
 
 
+def noted_roles(table: Any, notes: Iterable[str]) -> dict[str, str]:
+    """Which column a job took for what. A model remembers its columns, and only a note tells."""
+    found = next(filter(None, map(_NOTED_COLUMNS.match, notes)), None)
+    parts = _NOTED_ROLE.split(found[1])[1:] if found else []
+    names = [name.strip() for name in table.column_names]
+    return {
+        role: name
+        for role, name in zip(parts[::2], parts[1::2], strict=True)
+        if name in names or re.fullmatch(r"column \d+", name)
+    }
+
+
 def id_types(
     data: Any, options: Mapping[str, Any], roles: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """The Arrow types of a table's users and items, or of its sources and targets."""
+    """The types of a table's users and items, or of its nodes."""
     import pyarrow as pa
 
     table = data[0] if isinstance(data, list) else data
@@ -100,34 +116,17 @@ def id_types(
     except Error:
         # The job itself reports what is wrong with the table.
         return {}
-    types = {}
+    columns = {}
     for role in filter(roles.get, ("user", "item", "source", "target")):
-        field = table.field(column_index(table, roles[role]))
-        is_list = pa.types.is_list(field.type) or pa.types.is_large_list(field.type)
-        types[role] = field.type.value_type if is_list else field.type
-    return types
+        ids = table.column(column_index(table, roles[role]))
+        is_list = pa.types.is_list(ids.type) or pa.types.is_large_list(ids.type)
+        columns[role] = ids.combine_chunks().flatten() if is_list else ids
+    if "source" in columns:
+        return {"node": _ids.type_of(*columns.values())}
+    return {role: _ids.type_of(ids) for role, ids in columns.items()}
 
 
 def column_index(table: Any, described: str) -> int:
     """The place of the column that a report calls by its name, or else `column 2`."""
     names = [name.strip() for name in table.column_names]
     return names.index(described) if described in names else int(described.split()[-1]) - 1
-
-
-def _restored(texts: Any, kind: Any) -> Any:
-    """The ids in this type. They stay text if one does not fit, such as a guest's."""
-    import pyarrow as pa
-
-    if pa.types.is_dictionary(kind):
-        is_view = pa.types.is_string_view(kind.value_type)
-        return (texts if is_view else _restored(texts, kind.value_type)).dictionary_encode()
-    try:
-        if kind == pa.uuid():
-            from uuid import UUID
-
-            return pa.array([text and UUID(text).bytes for text in texts.to_pylist()], kind)
-        ids = texts.cast(kind)
-    except (pa.ArrowException, ValueError):
-        return texts
-    # 007 is another id than 7.
-    return texts if pa.types.is_integer(kind) and not ids.cast(texts.type).equals(texts) else ids

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from io import BytesIO
 from typing import Any
 
+from gnn import _ids
 from gnn.errors import DataError
+
+# Such a column shows that a table of features or vectors has its ids among its columns.
+_ID_NAME = re.compile(r"id|(node|vertex|item|sku|user)_?(id)?|feature", re.IGNORECASE)
 
 
 def library_of(value: Any) -> str | None:
@@ -36,6 +41,16 @@ def is_frame(value: Any) -> bool:
     return _is_lazy(value) or (hasattr(type(value), "__arrow_c_stream__") and not is_series)
 
 
+def is_embedding(value: Any) -> bool:
+    return isinstance(value, tuple) and _field_names(value) == ("ids", "vectors")
+
+
+def is_view(value: Any) -> bool:
+    """Whether it is a NetworkX graph's `nodes` or `edges`, and not the graph."""
+    kind = type(value).__name__
+    return library_of(value) == "networkx" and (kind == "NodeView" or "Edge" in kind)
+
+
 def _is_lazy(value: Any) -> bool:
     return library_of(value) == "polars" and hasattr(type(value), "collect")
 
@@ -53,6 +68,43 @@ def to_list(values: Any) -> list[Any]:
 def to_scalar(value: Any) -> Any:
     """Python's own number for one of NumPy's, and the text of anything else."""
     return value.item() if library_of(value) == "numpy" else str(value)
+
+
+def to_node(node: Any) -> Any:
+    """Arrow would take a tuple for a list of nodes, so it becomes its text."""
+    return node if is_scalar(node) else str(node)
+
+
+def index_as_ids(name: str, value: Any) -> Any:
+    """Names the index of a frame of features or vectors, if that is where its ids are."""
+    if library_of(value) != "pandas" or not _has_a_row_for_each_id(name):
+        return value
+    frame = value.to_frame() if hasattr(type(value), "to_frame") else value
+    index = frame.index
+    if list(index.names) != [None]:
+        return frame
+    if list(index) == list(range(len(index))):
+        return value
+    return frame if _has_id_column(frame) else frame.rename_axis("id")
+
+
+def _has_a_row_for_each_id(name: str) -> bool:
+    return name == "features" or name.endswith("vectors")
+
+
+def _has_id_column(frame: Any) -> bool:
+    from pandas.api.types import infer_dtype
+
+    if any(_ID_NAME.fullmatch(str(name)) for name in frame.columns):
+        return True
+    # An index of whole numbers may be only what sorting or filtering has left of the rows' numbers.
+    if infer_dtype(frame.index) != "integer":
+        return False
+    for at, (_, values) in enumerate(frame.items()):
+        kinds = ("string", "categorical", "integer") if at == 0 else ("string",)
+        if infer_dtype(values) in kinds and values.is_unique:
+            return True
+    return False
 
 
 def to_input(name: str, value: Any) -> Any:
@@ -85,6 +137,12 @@ def _table(name: str, value: Any) -> Any:
     library = library_of(value)
     if library == "pyspark":
         raise TypeError(f"`{name}` is on Spark; use gnn.spark, or collect it with toArrow()")
+    if is_embedding(value):
+        return _of_vectors(*value)
+    if is_view(value):
+        return _of_view(name, value)
+    if library == "numpy" and value.dtype.names:
+        return _named(value.dtype.names, (value[field] for field in value.dtype.names))
     if is_frame(value):
         if library == "pandas":
             return _of_pandas(value)
@@ -107,7 +165,7 @@ def column(values: Any) -> Any:
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
-        texts = [None if is_missing(value) else str(value) for value in values]
+        texts = [None if is_missing(value) else _ids.text(value) for value in values]
         return pa.array(texts, pa.large_string())
 
 
@@ -134,10 +192,19 @@ def _of_interaction_matrix(matrix: Any) -> Any:
 
 
 def _of_matrix(name: str, matrix: Any) -> Any:
-    if name == "features" or name.endswith("vectors"):
-        names = ["id", *(f"x{at}" for at in range(matrix.shape[1]))]
-        return _named(names, [range(len(matrix)), *matrix.T])
+    if _has_a_row_for_each_id(name):
+        return _of_vectors(range(len(matrix)), matrix)
     return _named(_names(name, matrix.shape[1]), matrix.T)
+
+
+def _of_vectors(ids: Any, matrix: Any) -> Any:
+    return _named(["id", *(f"x{at}" for at in range(matrix.shape[1]))], [ids, *matrix.T])
+
+
+def _field_names(row: Any) -> tuple[str, ...] | None:
+    """Those of a named tuple or of a NumPy record. None for anything else."""
+    names = row.dtype.names if library_of(row) == "numpy" else getattr(row, "_fields", None)
+    return tuple(names) if names else None
 
 
 def _names(name: str, width: int) -> Iterable[Any]:
@@ -149,16 +216,27 @@ def _names(name: str, width: int) -> Iterable[Any]:
     return ("node", "label") if name == "labels" else ("source", "target")
 
 
+def _of_view(name: str, view: Any) -> Any:
+    # Called, a multigraph's view leaves out the edges' keys.
+    rows = view() if callable(view) else view
+    if type(view).__name__ == "NodeView":
+        return _of_sequence(name, map(to_node, rows))
+    return _of_sequence(name, [(*map(to_node, row[:2]), *row[2:]) for row in rows])
+
+
 def _of_mapping(name: str, mapping: Mapping[Any, Any]) -> Any:
     if name == "labels" and not {"node", "label"} <= mapping.keys():
-        return _named(["node", "label"], [list(mapping), list(mapping.values())])
+        return _named(["node", "label"], [list(map(to_node, mapping)), list(mapping.values())])
     return _named(mapping, map(to_list, mapping.values()))
 
 
 def _of_sequence(name: str, sequence: Any) -> Any:
     values = to_list(sequence)
     if values and isinstance(values[0], Mapping):
-        return _named(values[0], ([row.get(key) for row in values] for key in values[0]))
+        keys = dict.fromkeys(key for row in values for key in row)
+        return _named(keys, ([row.get(key) for row in values] for key in keys))
+    if values and (fields := _field_names(values[0])):
+        return _named(fields, zip(*values, strict=True))
     if values and not is_scalar(values[0]):
         return _named(_names(name, len(values[0])), zip(*values, strict=True))
     if name == "labels":

@@ -69,7 +69,7 @@ def walk(graph: Data, **options: Unpack[keywords.Walk]) -> Table:
 def classify(
     graph: Data, labels: Data | None = None, **options: Unpack[keywords.Classify]
 ) -> Result:
-    """Learn the labels of nodes with a graph neural network, and test it on held-out ones.
+    """Learn the labels of nodes with the models that suit the graph, and test on held-out ones.
 
     >>> table, report = gnn.classify(edges, labels, features=features)
 

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from gnn import _native, _tables
+from gnn import _ids, _native, _tables
 from gnn._call import call
 from gnn._keywords import runs
-from gnn._style import LIBRARIES, Style, id_types, prepare
+from gnn._progress import Printer
+from gnn._style import LIBRARIES, Style, id_types, noted_roles, prepare
 from gnn.errors import SettingError
 from gnn.results import Embedding, Report, embedding
 
@@ -41,14 +42,16 @@ class Model:
         """
         given: dict[str, Any] = dict(options)
         style = self._style
-        if given.get("histories") is not None:
-            given["histories"], style = self._reading("histories", given["histories"], given)
+        if "user" in given:
+            raise TypeError("recommend() takes `users`, for one user too, and not `user`")
+        if users is None and given.get("histories") is not None:
+            return self._answer("recommend", given.pop("histories"), given)
         if users is not None:
             given["user"] = _tables.to_list(users)
             style = _asked_in(style, "user", given["user"])
             if not given["user"]:
                 return style.table(dict.fromkeys(("user", "rank", "item", "score"), ()))
-        elif given.get("history") is None and given.get("histories") is None:
+        elif given.get("history") is None:
             given["all"] = True
         return style.table(call("recommend", [self._native], given).rows)
 
@@ -78,6 +81,8 @@ class Model:
             if given.get(name) is not None and not _tables.is_path(given[name]):
                 given[name] = _tables.to_arrow("users", given[name])
         style = _asked_in(self._style, "item", given["item"])
+        if not given["item"]:
+            return style.table(dict.fromkeys(("item", "rank", "user", "score"), ()))
         return style.table(call("audience", [self._native], given).rows)
 
     @runs("explain")
@@ -94,8 +99,7 @@ class Model:
     @runs("predict")
     def predict(self, pairs: Data, **options: Unpack[keywords.Predict]) -> Table:
         """Give each pair of a user and an item its `rating`, or a ranking model's `score`."""
-        pairs, style = self._reading("pairs", pairs, options)
-        return style.table(call("predict", [self._native, pairs], options).rows)
+        return self._answer("predict", pairs, options)
 
     @runs("evaluate")
     def evaluate(self, test: Data, **options: Unpack[keywords.Evaluate]) -> Report:
@@ -135,15 +139,30 @@ class Model:
         """Write the file that `gnn.load`, `gnn serve` and the other commands read."""
         self._native.save(path)
 
-    def _reading(self, name: str, data: Data, options: Mapping[str, Any]) -> tuple[Any, Style]:
-        """A further table, and the style of an answer to it."""
+    def _answer(self, command: str, data: Data, options: Mapping[str, Any]) -> Table:
+        """The rows for a table of pairs or histories, in that table's style."""
+        import pyarrow as pa
+
+        name = "pairs" if command == "predict" else "histories"
         data, own = prepare(name, data)
-        types = id_types(data, options)
+        style = Style(own.library or self._style.library, self._style.types)
+        is_table = isinstance(data, pa.Table)
+        if is_table and len(data) == 0:
+            value = "rating" if self.info()["scale"] else "score"
+            of_lists = ("user", "rank", "item", "score", "source")
+            columns = ("user", "item", value, "unknown") if name == "pairs" else of_lists
+            return style.table(dict.fromkeys(columns, ()))
+
+        # The engine has to give its notes, so only the printer is told to be quiet.
+        printer, given = Printer(bool(options.get("quiet"))), {**options, "quiet": None}
+        if name == "pairs":
+            rows = call(command, [self._native, data], given, printer).rows
+        else:
+            rows = call(command, [self._native], {**given, name: data}, printer).rows
+        types = id_types(data, options, noted_roles(data, printer.notes) if is_table else None)
         # The lists have other items than those of the table, so there the model knows best.
         types |= {"item": self._style.types.get("item") or types.get("item")}
-        return data, Style(own.library or self._style.library, self._style.types).with_types(
-            **types
-        )
+        return style.with_types(**types).table(rows)
 
     def __repr__(self) -> str:
         facts = self.info()
@@ -171,7 +190,7 @@ def _asked_in(style: Style, role: str, ids: list[Any]) -> Style:
     """A model from a file does not know its ids' type, so the question's serves."""
     if role in style.types or not ids:
         return style
-    return style.with_types(**{role: _tables.column(ids).type})
+    return style.with_types(**{role: _ids.type_of(_tables.column(ids))})
 
 
 def load(
@@ -190,12 +209,23 @@ def load(
     tables
         The library whose tables its answers are (default: pandas if it is installed, else Arrow)
     user_type, item_type
-        The type of the ids in those, such as `int` or `numpy.int32` (default: text)
+        The type of the ids in those, such as `int`, `numpy.int32` or `uuid.UUID` (default: text)
     """
-    import pyarrow as pa
-
     if tables not in (*LIBRARIES, None):
         raise SettingError(f"`tables` is one of {', '.join(LIBRARIES)}, not {tables!r}")
     given = {"user": user_type, "item": item_type}
-    types = {role: pa.from_numpy_dtype(kind) for role, kind in given.items() if kind is not None}
+    types = {role: _id_type(role, kind) for role, kind in given.items() if kind is not None}
     return Model(_native.Model.load(path), Style(tables, types))
+
+
+def _id_type(role: str, kind: Any) -> Any:
+    from uuid import UUID
+
+    import pyarrow as pa
+
+    try:
+        return pa.uuid() if kind is UUID else pa.from_numpy_dtype(kind)
+    except (pa.ArrowException, TypeError) as cause:
+        raise SettingError(
+            f"`{role}_type` is int, float, str, bytes, uuid.UUID or a type of NumPy, not {kind!r}"
+        ) from cause

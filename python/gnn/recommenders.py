@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from gnn import _keywords
+from gnn import _ids, _keywords
 from gnn._call import call
 from gnn._keywords import runs
 from gnn._style import Style, id_types, prepare
-from gnn._tables import library_of
+from gnn._tables import column, is_embedding, library_of
 from gnn.errors import SettingError
 from gnn.model import Model
 from gnn.results import Report, Result
@@ -64,18 +64,20 @@ def info(data: Data, **options: Unpack[keywords.Info]) -> Report:
 def run(command: str, *inputs: Data | Model, **options: Any) -> Result:
     """Run any other command that ends by itself, with tables or a model in place of its files.
 
-    >>> clusters, report = gnn.run("cluster", vectors, k=8)
+    >>> clusters, report = gnn.run("cluster", embedding, k=8)
 
-    Ids come back as text, apart from a model's users and items.
+    Ids come back as text, apart from a model's users and items and an embedding's nodes.
     """
     command = command.replace("_", "-")
     known = _keywords.commands().keys() - {"serve", "datasets", "completions", "export", "help"}
     if command not in known:
         raise SettingError(f"{command!r} is not among the commands {', '.join(sorted(known))}")
-    first = inputs[0] if inputs else None
+    first: Any = inputs[0] if inputs else None
     is_polars_or_arrow = library_of(first) in ("polars", "pyarrow")
     style = Style(library_of(first) if is_polars_or_arrow else None)
     style = first._style if isinstance(first, Model) else style
+    if first is not None and is_embedding(first):
+        style = style.with_types(node=_ids.type_of(column(first[0])))
     given = [each._native if isinstance(each, Model) else each for each in inputs]
     done = call(command, given, options)
     return Result(style.table(done.rows), Report(done.facts, style.library))

@@ -104,7 +104,10 @@ class Result(NamedTuple):
 
 
 class Embedding(NamedTuple):
-    """A row of `vectors` for each of the `ids`. Both are NumPy arrays."""
+    """A row of `vectors` for each of the `ids`. Both are NumPy arrays.
+
+    It can be passed whole as `item_vectors`, as `features`, or to a command that takes vectors.
+    """
 
     ids: NDArray[Any]
     vectors: NDArray[float32]
@@ -112,8 +115,11 @@ class Embedding(NamedTuple):
 
 def embedding(vectors: _native.Vectors, id_type: Any) -> Embedding:
     import numpy as np
+    import pyarrow as pa
 
     rows, numbers, width = vectors
     ids = Style().with_types(id=id_type).typed(rows)["id"].combine_chunks()
     table = np.frombuffer(numbers, np.float32).reshape(-1, width)
+    if ids.type == pa.uuid():
+        return Embedding(np.array(ids.to_pylist(), object), table)
     return Embedding(ids.to_numpy(zero_copy_only=False, writable=True), table)

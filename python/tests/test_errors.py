@@ -70,6 +70,8 @@ def test_a_wrong_question(model, pairs):
         model.recommend(100, k=0)
     with pytest.raises(TypeError, match="one of its columns"):
         model.recommend(pairs)
+    with pytest.raises(TypeError, match="takes `users`"):
+        model.recommend(user=100)
 
 
 def test_a_wrong_file(model, tmp_path):

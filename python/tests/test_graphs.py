@@ -56,6 +56,54 @@ def test_tuples_are_nodes_and_an_oblong_matrix_is_bipartite():
     assert list(nodes) == ["user:0", "item:0", "item:1"]
 
 
+def test_a_tuple_names_its_node():
+    grid = nx.grid_2d_graph(3, 3)
+    expected = {str(node): score for node, score in nx.pagerank(grid, 0.85, {(0, 1): 1}).items()}
+    for start in ((0, 1), [(0, 1)]):
+        table = gnn.rank(grid, from_=start)
+        assert dict(table.itertuples(index=False)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_an_undirected_edge_leads_both_ways():
+    path = nx.path_graph(4)
+    matrix = nx.to_scipy_sparse_array(path)
+    for given in (path, matrix):
+        table = gnn.rank(given, directed=True)
+        assert dict(table.itertuples(index=False)) == pytest.approx(nx.pagerank(path), abs=1e-4)
+    entries = np.column_stack(matrix.nonzero())
+    assert gnn.rank(matrix, bipartite=True).equals(gnn.rank(entries, bipartite=True))
+
+
+def test_the_views_of_a_graph_are_lists(graph):
+    expected = gnn.rank(list(graph.edges))
+    assert gnn.rank(graph.edges).equals(expected)
+    assert gnn.rank(nx.MultiGraph(graph).edges, nodes=graph.nodes).equals(expected)
+    assert len(gnn.rank(nx.grid_2d_graph(2, 3).edges)) == 6
+    with pytest.raises(TypeError, match="not DegreeView"):
+        gnn.rank(graph.degree)
+    assert gnn.rank(graph, from_=graph.nodes).equals(gnn.rank(graph, from_=list(graph)))
+
+
+@pytest.mark.parametrize(("job", "keyword"), [(gnn.walk, "from_"), (gnn.link, "node")])
+def test_no_nodes_are_not_all_nodes(graph, job, keyword):
+    with pytest.raises(gnn.SettingError, match=f"`{keyword}` is empty"):
+        job(graph, **{keyword: []})
+
+
+def test_features_go_by_their_index(graph):
+    def labels(features, **keywords):
+        return gnn.classify(graph, known, features=features, model="mlp", **keywords).table
+
+    known = {node: node // 30 for node in graph}
+    frame = pd.DataFrame(np.eye(3)[np.arange(90) // 30]).sample(frac=1, random_state=1)
+    for table in (
+        labels(frame),
+        labels(gnn.Embedding(frame.index.to_numpy(), frame.to_numpy())),
+        labels(frame.reset_index().astype(float)[::-1], features_columns=["node"]),
+    ):
+        assert (table["label"] == table["node"] // 30).all()
+
+
 @pytest.mark.parametrize("as_labels", [dict, pd.Series])
 @pytest.mark.parametrize("as_features", [np.asarray, scipy.sparse.csr_array])
 def test_classify(graph, as_labels, as_features):

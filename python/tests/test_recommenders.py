@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import uuid
 from datetime import timedelta
 
 import numpy as np
@@ -77,6 +78,28 @@ def test_no_users_get_no_lists_and_no_history_gets_popular_ones(model):
     assert list(model.recommend([]).dtypes.astype(str)) == ["int64", "int64", "str", "float32"]
     with pytest.warns(gnn.DataWarning, match="popular"):
         assert set(model.recommend(history=[])["user"]) == {"popular"}
+
+
+def test_an_empty_question_gets_an_empty_table(model, pairs):
+    for empty, full in [
+        (model.audience([]), model.audience(pairs["item"][0])),
+        (model.predict(pairs[:0]), model.predict(pairs[:1])),
+        (model.recommend(histories=pairs[:0]), model.recommend(histories=pairs[:1])),
+    ]:
+        pd.testing.assert_frame_equal(empty, full[:0].drop(columns="title", errors="ignore"))
+
+
+def test_a_keyword_may_be_a_number_of_numpy(model):
+    assert len(model.recommend(100, k=np.int64(2), threads=np.int64(1))) == 2
+
+
+def test_a_file_takes_uuids_as_a_type(pairs, tmp_path):
+    rows = pairs.assign(user=[uuid.UUID(int=user) for user in pairs["user"]])
+    gnn.train(rows, model="popular", out=tmp_path / "model.gnn")
+    lists = gnn.load(tmp_path / "model.gnn", user_type=uuid.UUID).recommend(k=1)
+    assert set(lists["user"]) == set(rows["user"])
+    with pytest.raises(gnn.SettingError, match="`item_type`"):
+        gnn.load(tmp_path / "model.gnn", item_type=dict)
 
 
 def test_scores_agree_with_vectors_and_reasons(model):

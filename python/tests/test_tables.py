@@ -1,6 +1,7 @@
 """Tables come back in the kind, and ids in the type, that they had."""
 
 import uuid
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,10 @@ def expected(pairs):
         (lambda frame: [frame[:1000], frame[1000:]], pd.DataFrame),
         (lambda frame: frame.to_dict("list"), pd.DataFrame),
         (lambda frame: frame.to_dict("records"), pd.DataFrame),
-        (lambda frame: list(frame.itertuples(index=False)), pd.DataFrame),
+        (lambda frame: list(frame.itertuples(index=False, name=None)), pd.DataFrame),
+        (lambda frame: list(frame[["item", "user"]].itertuples(index=False)), pd.DataFrame),
+        (lambda frame: frame[["item", "user"]].to_records(index=False), pd.DataFrame),
+        (lambda frame: list(frame[["item", "user"]].to_records(index=False)), pd.DataFrame),
         (lambda frame: frame.to_numpy(), pd.DataFrame),
         (lambda frame: frame.assign(other=[object()] * len(frame)), pd.DataFrame),
     ],
@@ -49,10 +53,16 @@ def test_each_kind_of_table(pairs, expected, convert, kind):
     [
         lambda ids: ids.astype("uint8"),
         lambda ids: ids.astype(float),
+        lambda ids: ids * 1e17,
+        lambda ids: ids / 8e9,
+        lambda ids: ids.map(lambda id: Decimal(id) / 4),
         lambda ids: -ids,
         lambda ids: ids + 2**62,
         lambda ids: ids.map("{:05}".format),
         lambda ids: ids.map(lambda id: f"--{id}, \u00e9".encode()),
+        lambda ids: ids.map(lambda id: f"{id}0".encode()),
+        lambda ids: ids.map(lambda id: f"{id}0".encode() if id % 2 else bytes([255, id])),
+        lambda ids: ids.map(lambda id: bytes([0, id])).astype("category"),
         lambda ids: ids.map(lambda id: uuid.UUID(int=id)),
         lambda ids: ids.astype("category"),
         lambda ids: ids.astype(str).astype("category"),
@@ -103,6 +113,54 @@ def test_a_sparse_matrix_has_users_for_rows(pairs, expected):
     assert list(names[lists["item"]]) == list(expected["item"])
 
 
-def test_ids_that_do_not_fit_the_type_stay_text(pairs):
-    model = fit(pairs).update(pd.DataFrame({"user": ["007"], "item": pairs["item"][:1]}))
-    assert list(model.recommend(["007"], k=1)["user"]) == ["007"]
+@pytest.mark.parametrize("kind", [int, float, "float32"])
+@pytest.mark.parametrize("users", [["007"], [str(2**63 + 1), str(2**63 + 2)]])
+def test_ids_that_do_not_fit_the_type_stay_text(pairs, kind, users):
+    today = pd.DataFrame({"user": users, "item": pairs["item"][0]})
+    model = fit(pairs.astype({"user": kind})).update(today)
+    assert list(model.recommend(users, k=1)["user"]) == users
+
+
+def test_a_key_that_the_first_row_lacks_is_a_column(orders):
+    rows = orders[["user", "item", "rating"]].to_dict("records")
+    del rows[0]["rating"]
+    assert gnn.info(rows).columns["rating"] == "rating"
+
+
+def test_histories_have_their_types_by_the_columns_that_the_model_remembers(pairs):
+    rows = pairs.assign(user=0.5, home=pairs["user"] + 2**60)
+    lists = fit(rows, user_column="home").recommend(histories=rows, k=1, quiet=True)
+    assert set(lists["user"]) == set(rows["home"])
+
+
+@pytest.mark.parametrize("names", [np.arange(12), np.array(list("abcdefghijkl"), object)])
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda ids, vectors: pd.DataFrame(vectors, index=ids),
+        lambda ids, vectors: pd.Series(list(vectors), index=ids),
+        lambda ids, vectors: pd.DataFrame(vectors, index=range(50, 62)).assign(item=ids),
+        lambda ids, vectors: pd.DataFrame({"code": ids, "vector": list(vectors)})[::-1],
+        gnn.Embedding,
+    ],
+)
+def test_vectors_stay_with_their_ids(names, convert):
+    order = np.random.default_rng(1).permutation(12)
+    table = gnn.run("cluster", convert(names[order], np.eye(3)[order // 4]), k=3).table
+    groups = table.astype({"node": str}).groupby("cluster")["node"].agg(frozenset)
+    assert set(groups) == set(map(frozenset, names.astype(str).reshape(3, 4)))
+
+
+def test_item_vectors_may_be_an_embedding_or_a_frame_by_its_index(pairs):
+    def train(rows, **keywords):
+        return gnn.train(rows, model="mf", dim=8, epochs=2, **keywords).vectors()
+
+    rows = pairs.assign(item=[uuid.UUID(int=int(at)) for at in pd.factorize(pairs["item"])[0]])
+    embedding = train(rows)
+    # This item is known only by its vector.
+    rows = rows[rows["item"] != embedding.ids[0]]
+    frame = pd.DataFrame(embedding.vectors, index=embedding.ids)
+    expected = train(rows, item_vectors=frame.rename_axis("item"))
+    assert set(expected.ids) == set(embedding.ids)
+    for given in (embedding, frame):
+        np.testing.assert_equal(train(rows, item_vectors=given), expected)

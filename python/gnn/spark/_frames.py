@@ -10,7 +10,10 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame, functions
 
 from gnn import _style
+from gnn._call import call
+from gnn._progress import Silent
 from gnn.errors import DataError, SettingError
+from gnn.model import Model
 
 # So many rows show the roles of a frame's columns.
 SAMPLE = 1000
@@ -23,11 +26,51 @@ def require_frame(name: str, value: Any) -> None:
 
 def roles(frame: DataFrame, options: Mapping[str, Any]) -> dict[str, str]:
     """The name of the column in each role, as the engine chooses them on one machine."""
-    sample = frame.limit(SAMPLE).toArrow()
-    if len(sample) == 0:
+    rows = sample(frame)
+    return _by_name(rows, _style.sample_roles(rows, options))
+
+
+def sample(frame: DataFrame) -> pa.Table:
+    rows = frame.limit(SAMPLE).toArrow()
+    if len(rows) == 0:
         raise DataError("the data frame has no rows")
-    found = _style.sample_roles(sample, options)
-    return {role: frame.columns[_style.column_index(sample, name)] for role, name in found.items()}
+    return rows
+
+
+def history_roles(model: Model, rows: pa.Table, options: Mapping[str, Any]) -> dict[str, str]:
+    """The same for histories, which a model reads by the columns that it remembers."""
+    found = _style.noted_roles(rows, _notes(model, rows, options))
+    return _by_name(rows, found if "user" in found else _style.sample_roles(rows, options))
+
+
+def require_settled_scale(
+    model: Model, rows: pa.Table, rating: str, options: Mapping[str, Any]
+) -> None:
+    """Fails if a rating is judged by those beside it, which differ between partitions."""
+
+    def has_dislikes(*ratings: float) -> bool:
+        at = rows.column_names.index(rating)
+        parts = [rows.set_column(at, rating, pa.repeat(each, len(rows))) for each in ratings]
+        notes = _notes(model, pa.concat_tables(parts), options)
+        return any("rated below" in note for note in notes)
+
+    # Equal ratings show no scale, and these two show one of five stars.
+    if not has_dislikes(0.25) and has_dislikes(0.25, 5.0):
+        raise SettingError(
+            f"the model knows no scale for the ratings in {rating!r}, and each partition would "
+            "guess its own; pass `min_rating` or `every_row`, or drop that column"
+        )
+
+
+def _notes(model: Model, histories: pa.Table, options: Mapping[str, Any]) -> list[str]:
+    printer = Silent()
+    call("recommend", [model._native], {**options, "histories": histories, "quiet": None}, printer)
+    return printer.notes
+
+
+def _by_name(rows: pa.Table, found: Mapping[str, str]) -> dict[str, str]:
+    names = rows.column_names
+    return {role: names[_style.column_index(rows, name)] for role, name in found.items()}
 
 
 def ids(frame: DataFrame, name: str) -> Any:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from gnn import _edges, _native, graphs
+from gnn import _edges, _ids, _native, graphs
 from gnn._style import Style
 from gnn.errors import DataError, SettingError
 from gnn.model import Model
@@ -53,9 +53,13 @@ def recommend(
         if users is not None:
             raise SettingError("give `users` or `histories`, and not both")
         _frames.require_frame("histories", histories)
-        user = _frames.ids(histories, _frames.roles(histories, given)["user"])
+        sample = _frames.sample(histories)
+        roles = _frames.history_roles(model, sample, given)
+        if "rating" in roles:
+            _frames.require_settled_scale(model, sample, roles["rating"], given)
+        user = _frames.ids(histories, roles["user"])
         frame = histories.where(user.isNotNull())
-        example = model.recommend(histories=frame.limit(_frames.SAMPLE).toArrow(), **given)
+        example = model.recommend(histories=_frames.sample(frame), **given)
     else:
         frame = _all_users(model) if users is None else users
         _frames.require_frame("users", frame)
@@ -92,10 +96,9 @@ def _of_trained(trained: Trained, given: dict[str, Any]) -> DataFrame:
     shared = spark.sparkContext.broadcast((model, given))
 
     def in_pieces(part: Part) -> Iterator[tuple[bytes]]:
-        (model, given), ids = shared.value, _frames.from_bytes(part.ids).cast(pa.string())
-        own = Model(
-            _native.with_users(model._native, part.rows, ids.to_pylist(), part.state), style
-        )
+        (model, given), ids = shared.value, _frames.from_bytes(part.ids)
+        native = _native.with_users(model._native, part.rows, _ids.texts(ids), part.state)
+        own = Model(native, style.with_types(user=_ids.type_of(ids)))
         lists = own.recommend(**{"threads": _frames.threads(), **given})
         return ((_frames.to_bytes(batch.to_struct_array()),) for batch in _batches(lists, schema))
 

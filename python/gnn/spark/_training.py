@@ -14,7 +14,7 @@ from pyspark import StorageLevel, TaskContext
 from pyspark.sql import DataFrame, types
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from gnn import _native, _tables
+from gnn import _ids, _native, _tables
 from gnn._progress import Printer
 from gnn._style import Style
 from gnn.errors import DataError, SettingError
@@ -111,13 +111,13 @@ def train(
 
         rounds = Rounds(_divide(pairs, items, count), len(items), printer, expected_rounds)
         try:
-            native = _native.fit(described, seed, items.cast(pa.string()).to_pylist(), rounds)
+            native = _native.fit(described, seed, _ids.texts(items), rounds)
         except BaseException:
             rounds.abandon()
             raise
 
     user_type = to_arrow_schema(pairs.schema).field("user").type
-    trained = Model(native, Style(None, {"user": user_type, "item": items.type}))
+    trained = Model(native, Style(None, {"user": user_type, "item": _ids.type_of(items)}))
     facts = {"model": model, "settings": trained.info()["settings"], "rows": rows}
     facts |= {"partitions": count, "rounds": rounds.log, "seconds": perf_counter() - started}
     trained.report = Report(facts)

@@ -53,6 +53,37 @@ def test_lists_are_those_of_one_machine(spark, model, pairs):
     assert_same(gnn.spark.recommend(model, histories=histories), model.recommend(histories=pairs))
 
 
+def test_histories_are_divided_by_the_column_that_the_model_remembers(spark, rows):
+    homes = rows.assign(home=rows["user"] % 40)
+    model = gnn.train(homes, user_column="home", model="als", **QUICK["als"])
+    lists = gnn.spark.recommend(model, histories=spark.createDataFrame(homes), partitions=3)
+    assert_same(lists, model.recommend(histories=homes))
+
+
+@pytest.mark.filterwarnings("ignore::gnn.DataWarning")
+def test_the_ratings_of_histories_need_one_scale(spark, rows):
+    rated = rows.assign(rating=np.resize([5, 4, 2, 5, 1, 3, 4], len(rows)))
+    unrated, scaled = (gnn.train(data, model="als", **QUICK["als"]) for data in (rows, rated))
+    # Alone, the first user's ratings would be on a scale up to 2.
+    few = pd.DataFrame({"user": [0, 0, 1, 1], "item": [1, 2, 11, 12], "rating": [2, 1, 5, 4]})
+    frame = spark.createDataFrame(few)
+    with pytest.raises(gnn.SettingError, match=r"'rating'.*`min_rating`"):
+        gnn.spark.recommend(unrated, histories=frame)
+    for model, keywords in [(unrated, {"min_rating": 2}), (scaled, {})]:
+        lists = gnn.spark.recommend(model, histories=frame, partitions=3, **keywords)
+        assert_same(lists, model.recommend(histories=few, **keywords))
+
+
+def test_ids_are_spelt_as_on_one_machine(spark, rows):
+    users = [bytes([255, user]) for user in rows["user"]]
+    rows = rows.assign(user=users, item=rows["item"] + 4006381333931.0)
+    trained = gnn.spark.train(spark.createDataFrame(rows), model="als", **QUICK["als"])
+    assert trained.model.similar("4006381333931", k=1)["id"][0] == 4006381333931.0
+    lists = gnn.spark.recommend(trained, k=1).toArrow()
+    assert set(lists["user"].to_pylist()) == set(users)
+    assert set(lists["item"].to_pylist()) <= set(rows["item"])
+
+
 def test_walks_are_those_of_one_machine(spark, rows):
     edges, keywords = rows.set_axis(["source", "target"], axis=1), {"walks": 2, "length": 6, "q": 2}
     walks = gnn.spark.walk(spark.createDataFrame(edges), partitions=3, **keywords)
