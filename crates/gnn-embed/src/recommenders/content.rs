@@ -21,6 +21,8 @@ const CONFIDENT: f64 = 0.3;
 /// At the strength 1, an item's content weighs as so many users, and a user's so many times as much as the user's embedding.
 const AS_USERS: f32 = 20.0;
 const FOR_USERS: f32 = 4.0;
+/// More drowns the order of a list's first places.
+const MOST_FOR_USERS: f32 = 2.0;
 /// The steps of a softmax on a user's content: their number, rate, temperature and negatives.
 const DESCENT: (usize, f32, f32, usize) = (2, 0.8, 0.1, 1024);
 
@@ -129,7 +131,9 @@ impl ContentEmbeddings {
         if strength > 0.0 && !self.users.is_empty() {
             let mut values = users.values().to_vec();
             let rows = values.par_chunks_mut(width).zip(self.users.par_chunks(width));
-            rows.for_each(|(vector, content)| turn(vector, content, strength * FOR_USERS));
+            rows.for_each(|(vector, content)| {
+                turn(vector, content, (strength * FOR_USERS).min(MOST_FOR_USERS))
+            });
             users = Table::new(values, users.rows(), width)?;
         }
         let bias = trained
