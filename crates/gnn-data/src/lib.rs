@@ -55,7 +55,7 @@ pub use features::Features;
 #[doc(hidden)]
 pub use features::MISSING_VALUES;
 #[doc(hidden)]
-pub use graph::{EdgeTypes, karate_communities};
+pub use graph::{EdgeTypes, Filling, karate_communities};
 pub use graph::{
     GraphData, GraphOptions, GraphSet, GraphSummary, Labels, NodeData, UnknownLabels, read_pairs, read_values,
 };

@@ -142,7 +142,7 @@ impl Labelling<'_> {
             predictions
                 .value(example)
                 .into_iter()
-                .try_for_each(|value| rows.row(&[id, Cell::Real(value)]))?;
+                .try_for_each(|value| rows.row(&[id, Cell::Double(value)]))?;
             for (label, probability) in predictions.of(example) {
                 let mut cells = vec![id, Cell::Text(self.classes.id(label)), Cell::Real(probability)];
                 if self.probabilities {

@@ -142,6 +142,31 @@ fn categories_words_and_gaps_are_features_that_a_saved_model_keeps() {
 }
 
 #[test]
+fn a_saved_model_keeps_the_means_and_types_of_its_columns_and_every_digit() {
+    let folder = Folder::with_random_edges(100);
+    let row = |node: usize| {
+        let age = if node < 10 { String::new() } else { (node % 5).to_string() };
+        format!("{node},{},{age},{}", node % 2, ["S", "M", "L", "38"][node % 4])
+    };
+    folder.write("features.csv", &format!("node,x,age,size;{}", lines(100, row)));
+    folder.write(
+        "labels.csv",
+        &lines(100, |node| format!("{node},{}", 1_700_000_020 + 3 * (node % 5) + node % 4)),
+    );
+    assert_reaches(&folder, &format!("{CLASSIFY} --task regression --model mlp --save m"), "r2", 0.3);
+    folder.write("pair.csv", "a,a;b,b;c,c");
+    let estimate = |others: &str| {
+        folder.write("new.csv", &format!("node,size,age,x;a,38,,1;{others}"));
+        folder.column("classify pair.csv --features new.csv --load m", 1)[0].parse::<f64>().unwrap()
+    };
+    let expected = estimate("b,S,0,1;c,M,0,1");
+    assert!((expected - 1_700_000_028.0).abs() < 10.0, "{expected}");
+    for others in ["b,S,90,1;c,M,90,1", "b,S,,1;c,M,,1", "b,40,0,1;c,38,0,1"] {
+        assert!((estimate(others) - expected).abs() < 1e-3, "{others}");
+    }
+}
+
+#[test]
 fn the_types_and_directions_of_edges_tell_labels() {
     let folder = Folder::new();
     folder.write("labels.csv", &lines(90, |node| format!("n{node},{}", node % 3)));
@@ -159,6 +184,8 @@ fn the_types_and_directions_of_edges_tell_labels() {
         );
         assert_reaches(&folder, "classify triples.txt --labels labels.csv --load m", "accuracy", 0.95);
     }
+    folder.write("likes.csv", "head,relation,tail;n0,likes,hub;hub,likes,n2");
+    assert_eq!(folder.column("classify likes.csv --load m", 0), ["n0", "hub", "n2"]);
     folder.write("plain.txt", "n0 hub");
     folder.refuses("classify plain.txt --load m", 1, &["plain.txt", "types of edges"]);
 }

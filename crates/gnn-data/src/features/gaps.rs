@@ -13,8 +13,7 @@ impl Features {
     /// Replaces each NaN by the mean of its column.
     pub(super) fn fill_gaps(&mut self) {
         let FeatureMatrix::Dense(table) = &mut self.matrix else { return };
-        let gaps = table.values().iter().filter(|value| value.is_nan()).count();
-        if gaps == 0 {
+        if !table.values().iter().any(|value| value.is_nan()) {
             return;
         }
         let mut sums = vec![(0.0, 0.0_f64); table.width()];
@@ -23,27 +22,44 @@ impl Features {
                 *sum = (sum.0 + f64::from(value), sum.1 + 1.0);
             }
         }
-        let name = |column: usize| {
-            self.names
-                .as_ref()
-                .map_or_else(|| format!("column {}", column + 1), |names| names[column].clone())
-        };
-        let fill = |row: usize| {
-            let mut names = Vec::new();
+        for row in 0..self.ids.len() {
             for (column, value) in table.row_mut(row).iter_mut().enumerate().filter(|cell| cell.1.is_nan()) {
                 *value = (sums[column].0 / sums[column].1.max(1.0)) as f32;
-                names.push(name(column));
+                self.gaps.push((row as u32, column as u32));
             }
-            names.join("|")
+        }
+        self.note_gaps();
+    }
+
+    /// Makes the attribute that names each row's gaps, in place of any earlier one.
+    pub(super) fn note_gaps(&mut self) {
+        let name = |&(_, column): &(u32, u32)| {
+            self.names
+                .as_ref()
+                .map_or_else(|| format!("column {}", column + 1), |names| names[column as usize].clone())
         };
-        let missing = Vec::from_iter((0..self.ids.len()).map(fill));
-        let kept = Vec::from_iter(0..self.attributes.as_ref().map_or(0, |table| table.columns().len()));
-        self.attributes = rebuilt(self.attributes.as_ref(), &self.ids, &kept, Some(&missing));
-        self.warnings.push(format!(
-            "{}: each column's mean stands in for {}",
-            self.source,
-            counted(gaps, "missing number")
-        ));
+        let mut missing = vec![String::new(); self.ids.len()];
+        for own in self.gaps.chunk_by(|one, next| one.0 == next.0) {
+            missing[own[0].0 as usize] = Vec::from_iter(own.iter().map(name)).join("|");
+        }
+        let columns = self.attributes.as_ref().map_or(&[][..], ItemTable::columns);
+        let kept = Vec::from_iter((0..columns.len()).filter(|&column| columns[column] != MISSING_VALUES));
+        let missing = (!self.gaps.is_empty()).then_some(&missing[..]);
+        self.attributes = rebuilt(self.attributes.as_ref(), &self.ids, &kept, missing);
+    }
+
+    pub(crate) fn gaps_warning(&self) -> Option<String> {
+        let gaps = counted(self.gaps.len(), "missing number");
+        (!self.gaps.is_empty()).then(|| format!("{}: each column's mean stands in for {gaps}", self.source))
+    }
+
+    /// Each column's mean.
+    pub(crate) fn means(&self) -> Vec<f32> {
+        let (mut sums, rows) = (vec![0.0; self.matrix.width()], self.matrix.rows());
+        for (column, value) in (0..rows).flat_map(|row| self.matrix.row(row)) {
+            sums[column as usize] += f64::from(value);
+        }
+        sums.iter().map(|sum| (sum / rows.max(1) as f64) as f32).collect()
     }
 }
 

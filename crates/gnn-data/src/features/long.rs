@@ -1,4 +1,5 @@
-//! Features as a long table: `node,feature,value`, or `node,feature` where every value is 1.
+//! Features as a long table: `node,feature,value`, or `node,feature` where every value is 1. A word as the value gives the feature
+//! `feature=word`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -57,8 +58,15 @@ pub(super) fn read(
         }
         let node = ids.intern(node).map_err(|error| records.error(error))?;
         if !feature.is_empty() && !is_gap(value) {
-            let feature = names.intern(feature).map_err(|error| records.error(error))?;
-            let value = parse_feature(value, number_format).map_err(|problem| records.error(problem))?;
+            // A word is a category, but after numbers for the same feature it is a typing error.
+            let is_category =
+                || names.index(feature).is_none() && NumberFormat::EITHER.parse::<f64>(value).is_none();
+            let (feature, value) = match parse_feature(value, number_format) {
+                Ok(value) => (names.intern(feature), value),
+                Err(_) if is_category() => (names.intern(&format!("{feature}={value}")), 1.0),
+                Err(problem) => return Err(records.error(problem)),
+            };
+            let feature = feature.map_err(|error| records.error(error))?;
             if entries.insert((node, feature), value).is_some_and(|earlier| earlier != value) {
                 return Err(records.error("this node already has another value for this feature"));
             }

@@ -32,6 +32,8 @@ pub struct Features {
     pub(crate) is_long: bool,
     /// The columns of categories and text.
     pub(crate) attributes: Option<ItemTable>,
+    /// The row and column of each number that was missing, in order.
+    pub(crate) gaps: Vec<(u32, u32)>,
     /// For a file without ids, what its first row is called; that row belongs to the node 0.
     pub(crate) first_row: Option<usize>,
     pub(crate) warnings: Vec<String>,
@@ -77,6 +79,7 @@ impl Features {
             names: None,
             is_long: false,
             attributes: None,
+            gaps: Vec::new(),
             first_row: None,
             warnings: Vec::new(),
         }
@@ -90,7 +93,7 @@ impl Features {
 
     /// Leaves out the column that the labels were read from, and any column of text that repeats them.
     pub(crate) fn leave_out(&mut self, labels: &Labels) {
-        let is_theirs = |name: &String| self.source == labels.source && *name == labels.column;
+        let is_theirs = |name: &String| *name == labels.column && labels.are_from(&self.source);
         if let Some(names) = &mut self.names
             && let Some(left) = names.iter().position(is_theirs)
         {
@@ -105,6 +108,12 @@ impl Features {
                 FeatureMatrix::Sparse(Csr::from_rows(names.len() - 1, (0..matrix.rows()).map(others)))
                     .compact();
             names.remove(left as usize);
+            // Its gaps would tell which nodes have no label.
+            if !self.gaps.is_empty() {
+                self.gaps.retain(|gap| gap.1 != left);
+                self.gaps.iter_mut().for_each(|gap| gap.1 -= u32::from(gap.1 > left));
+                self.note_gaps();
+            }
         }
         let Some(table) = &self.attributes else { return };
         let repeats = |column: usize| {

@@ -2,7 +2,7 @@
 
 use gnn_graph::{Csr, Dense, FeatureMatrix};
 
-use super::{Features, long, parse_feature};
+use super::{Features, gaps, long, parse_feature};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::read::{ColumnRole, column_label, row_key_note};
@@ -66,13 +66,23 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
         return Err(Error::in_file(source, "there is no column of features beside the ids"));
     }
     // A few words among numbers are typing errors, which are refused below.
-    let is_text = |column: &mut usize| {
-        let filled = data.iter().map(|row| row.fields.get(*column)).filter(|field| !is_gap(field));
+    let are_numbers = |cells: &mut dyn Iterator<Item = &str>| {
         let is_numeric =
-            |field: &&str| number(field).is_some() || NumberFormat::EITHER.parse::<f64>(field).is_some();
-        2 * filled.clone().filter(is_numeric).count() < filled.count().max(1)
+            |field: &str| number(field).is_some() || NumberFormat::EITHER.parse::<f64>(field).is_some();
+        let (numeric, filled) = cells
+            .filter(|field| !is_gap(field))
+            .fold((0, 0), |(numeric, filled), field| (numeric + usize::from(is_numeric(field)), filled + 1));
+        2 * numeric >= usize::max(filled, 1)
     };
-    let texts = Vec::from_iter(columns.extract_if(.., is_text));
+    let sampled = |column: usize| data.iter().map(move |row| row.fields.get(column));
+    let mut texts = Vec::from_iter(columns.extract_if(.., |column| !are_numbers(&mut sampled(*column))));
+    let value_in = |field: &str, column: usize| {
+        parse_feature(field, number_format)
+            .or_else(|problem| is_gap(field).then_some(f32::NAN).ok_or(problem))
+            .map_err(|problem| {
+                format!("in {}, {problem}; mend it, or leave it blank", column_label(&header, column))
+            })
+    };
     let mut attributes = ItemTable::new(texts.iter().map(|&column| column_name(&header, column)).collect());
 
     let wanted = Wanted::columns(id_column.into_iter().chain(columns.iter().chain(&texts).copied()));
@@ -94,15 +104,9 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
         let (start, known) = (values.len(), ids.len());
         let node = ids.intern(id).map_err(|error| records.error(error))? as usize;
         for &column in &columns {
-            let field = records.fields.get(column);
-            let value = parse_feature(field, number_format)
-                .or_else(|problem| is_gap(field).then_some(f32::NAN).ok_or(problem));
-            values.push(value.map_err(|problem| {
-                records.error(format!(
-                    "in {}, {problem}; mend it, or leave it blank",
-                    column_label(&header, column)
-                ))
-            })?);
+            values.push(
+                value_in(records.fields.get(column), column).map_err(|problem| records.error(problem))?,
+            );
         }
         let cells = Vec::from_iter(texts.iter().map(|&column| records.fields.get(column)));
         if node == known && !texts.is_empty() {
@@ -126,6 +130,32 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
     );
     if ids.is_empty() {
         return Err(Error::in_file(source, "there are no rows with an id"));
+    }
+    // A column that starts with nothing but gaps shows its type only now.
+    let (late, kept): (Vec<_>, Vec<_>) = (0..texts.len()).partition(|&at| {
+        sampled(texts[at]).all(is_gap)
+            && are_numbers(&mut (0..ids.len() as u32).map(|row| attributes.value(row, at)))
+    });
+    if !late.is_empty() {
+        let (early, count) = (std::mem::take(&mut values), columns.len());
+        columns.extend(late.iter().map(|&at| texts[at]));
+        let mut order = Vec::from_iter(0..columns.len());
+        order.sort_by_key(|&at| columns[at]);
+        for (row, id) in ids.iter().enumerate() {
+            for &at in &order {
+                values.push(match at.checked_sub(count) {
+                    None => early[row * count + at],
+                    Some(own) => {
+                        value_in(attributes.value(row as u32, late[own]), columns[at]).map_err(|problem| {
+                            Error::in_file(source, format!("for the id {} {problem}", quoted(id)))
+                        })?
+                    }
+                });
+            }
+        }
+        columns.sort_unstable();
+        texts.retain(|column| !columns.contains(column));
+        attributes = gaps::rebuilt(Some(&attributes), &ids, &kept, None).unwrap_or(attributes);
     }
     let matrix = match columns.len() {
         0 => FeatureMatrix::Sparse(Csr::from_rows(0, ids.iter().map(|_| std::iter::empty()))),

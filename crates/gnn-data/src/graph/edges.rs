@@ -272,7 +272,8 @@ impl Reader<'_> {
                 self.node(0, &node.id).map_err(|error| Error::in_file(source, error))?;
             }
         }
-        for Edge { ends: [from, to], attributes, line } in &edges {
+        let is_mirrored = self.options.directed && document.is_directed && !self.options.bipartite;
+        for Edge { ends: [from, to], is_mutual, attributes, line } in &edges {
             let [weight, kind] = [weights, types].map(|name| attribute(attributes, name?));
             let number = |text: &str| {
                 text.parse().map_err(|_| {
@@ -282,10 +283,13 @@ impl Reader<'_> {
                     ))
                 })
             };
-            let added = weight
-                .map(number)
-                .transpose()
-                .and_then(|weight| self.edge([from, to], weight, kind.unwrap_or_default()));
+            let added = weight.map(number).transpose().and_then(|weight| {
+                self.edge([from, to], weight, kind.unwrap_or_default())?;
+                if is_mirrored && *is_mutual && from != to {
+                    self.edge([to, from], weight, kind.unwrap_or_default())?;
+                }
+                Ok(())
+            });
             added.map_err(|error| Error::at_line(source, *line, error))?;
         }
         self.note_direction(document.is_directed);
@@ -409,7 +413,12 @@ impl Reader<'_> {
         }
         let is_directed = options.directed || self.are_triples;
         let relations = EdgeTypes::new(&edges, &edge_types.names, &edge_types.of, is_directed);
-        summary.notes.extend(relations.as_ref().map(|types| counted(types.names.len(), "edge type")));
+        summary.notes.extend(
+            relations
+                .iter()
+                .filter(|types| types.are_several)
+                .map(|types| counted(types.names.len(), "edge type")),
+        );
         let is_target = (!options.bipartite).then(|| two_sides(&edges)).flatten();
         let failed = |error| Error::in_file(source, error);
         let graph = edges.to_graph(parallel).map_err(failed)?;

@@ -16,7 +16,7 @@ pub use edge_types::EdgeTypes;
 pub use graph_set::GraphSet;
 pub use karate::karate_communities;
 pub(crate) use karate::karate_text;
-pub use node_data::NodeData;
+pub use node_data::{Filling, NodeData};
 pub use sides::{Labels, UnknownLabels, read_pairs, read_values};
 pub use summary::GraphSummary;
 

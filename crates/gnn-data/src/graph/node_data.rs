@@ -5,7 +5,7 @@ use gnn_graph::{Csr, Dense, FeatureMatrix, Graph, Pattern};
 use super::edges::counted_from_zero;
 use super::{EdgeTypes, label_checks};
 use crate::error::{counted, listed, quoted};
-use crate::features::numbered;
+use crate::features::{is_gap, numbered, parse_feature};
 use crate::read::{ColumnRole, Kind, Schema};
 use crate::table::NumberFormat;
 use crate::{Error, Features, GraphData, IdMap, ItemTable, Labels, Part, Source, TableOptions};
@@ -27,6 +27,7 @@ pub struct NodeData {
     edge_types: Option<EdgeTypes>,
     test_edges: Option<Vec<(u32, u32)>>,
     features: Option<FeatureMatrix>,
+    filling: Filling,
     are_features_long: bool,
     attributes: Option<ItemTable>,
     number_format: NumberFormat,
@@ -37,6 +38,20 @@ pub struct NodeData {
     split: Option<Vec<Option<Part>>>,
     sources: [String; 3],
     warnings: Vec<String>,
+}
+
+/// The features that their file did not give.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct Filling {
+    /// Each column's mean.
+    pub means: Vec<f32>,
+    /// The node and column of each missing number.
+    pub gaps: Vec<(u32, u32)>,
+    /// The nodes without a row, ascending.
+    pub rowless: Vec<u32>,
+    /// The columns of attributes that are all gaps, and so may be meant for numbers.
+    pub blank_columns: Vec<String>,
 }
 
 impl NodeData {
@@ -62,7 +77,7 @@ impl NodeData {
         if let Some(features) = &features {
             features.check_numbered(&edges, &ids)?;
             labels.iter().try_for_each(|labels| features.check_numbered(&labels.source, labels.nodes()))?;
-            warnings.extend(features.warnings.iter().cloned());
+            warnings.extend(features.warnings.iter().cloned().chain(features.gaps_warning()));
         }
         let files = features.iter().map(|features| (&features.source, &features.ids));
         for (source, theirs) in files.chain(labels.map(|labels| (&labels.source, labels.nodes()))) {
@@ -88,6 +103,7 @@ impl NodeData {
         let sources =
             [edges, name(features.as_ref().map(|file| &file.source)), name(labels.map(|file| &file.source))];
         let no_labels = || Pattern::from_pairs((ids.len(), 0), std::iter::empty()).map_err(Error::invalid);
+        let filling = features.as_ref().map(|features| features.filling(&ids)).unwrap_or_default();
         let mut data = Self {
             graph: graph.with_nodes(ids.len()).map_err(Error::invalid)?,
             feature_names: features.as_ref().and_then(|features| features.names.clone()),
@@ -98,7 +114,8 @@ impl NodeData {
             edge_types: relations,
             is_target,
             test_edges,
-            features: features.map(|features| features.of(&ids, &mut warnings)),
+            features: features.map(|features| features.of(&ids, &filling.means, &mut warnings)),
+            filling,
             classes: labels.map(|labels| labels.names().clone()).unwrap_or_default(),
             labels: labels.map_or_else(no_labels, |labels| labels.of(&ids))?,
             split: None,
@@ -160,7 +177,11 @@ impl NodeData {
     /// A warning if a column of the features holds the labels, as happens when one table has both.
     fn leak(&self) -> Option<String> {
         let features = self.features.as_ref().filter(|_| self.labels.entries() >= 20)?;
-        let numbers: Vec<f32> = self.classes.iter().map(|name| name.parse().ok()).collect::<Option<_>>()?;
+        let numbers: Vec<f32> = self
+            .classes
+            .iter()
+            .map(|name| parse_feature(name, self.number_format).ok())
+            .collect::<Option<_>>()?;
         let mut examples = self.labels.pairs().map(|(node, class)| (node as usize, numbers[class as usize]));
         let (first, label) = examples.clone().find(|&(_, label)| label != 0.0)?;
         let mut suspects =
@@ -201,7 +222,19 @@ impl NodeData {
     /// The edges with their types, if there are several.
     #[doc(hidden)]
     pub fn edge_types(&self) -> Option<&EdgeTypes> {
+        self.typed_edges().filter(|types| types.are_several)
+    }
+
+    /// The same, even if all have one type.
+    #[doc(hidden)]
+    pub fn typed_edges(&self) -> Option<&EdgeTypes> {
         self.edge_types.as_ref()
+    }
+
+    /// What was filled in among the features.
+    #[doc(hidden)]
+    pub fn filling(&self) -> &Filling {
+        &self.filling
     }
 
     /// The edges of the graph's [`test`](crate::GraphOptions::test) file.
@@ -277,7 +310,7 @@ impl GraphData {
     /// The attributes of a document's nodes, without the one that holds the labels.
     fn own_features(&self, labels: Option<&Labels>) -> Result<Option<Features>, Error> {
         let Some(document) = &self.document else { return Ok(None) };
-        let own = labels.filter(|labels| labels.source == self.summary.source).map(|labels| &*labels.column);
+        let own = labels.filter(|labels| labels.are_from(&self.summary.source)).map(|labels| &*labels.column);
         let table = document.node_table(&self.summary.source, own)?;
         table.map(|table| Features::read(&table, &TableOptions::default().columns("node"))).transpose()
     }
@@ -332,8 +365,24 @@ impl Features {
         ))
     }
 
+    /// `ids` include its own.
+    fn filling(&self, ids: &IdMap) -> Filling {
+        let gaps = self.gaps.iter().filter_map(|&(row, column)| Some((ids.index(self.ids.id(row))?, column)));
+        let blank_columns = self.attributes.iter().flat_map(|table| {
+            let is_blank =
+                move |&at: &usize| (0..table.ids().len() as u32).all(|row| is_gap(table.value(row, at)));
+            (0..table.columns().len()).filter(is_blank).map(move |at| table.columns()[at].clone())
+        });
+        Filling {
+            means: self.means(),
+            gaps: gaps.collect(),
+            rowless: (0..ids.len() as u32).filter(|&node| self.ids.index(ids.id(node)).is_none()).collect(),
+            blank_columns: blank_columns.collect(),
+        }
+    }
+
     /// A row for each of `ids`.
-    fn of(self, ids: &IdMap, warnings: &mut Vec<String>) -> FeatureMatrix {
+    fn of(self, ids: &IdMap, means: &[f32], warnings: &mut Vec<String>) -> FeatureMatrix {
         let rows: Vec<Option<usize>> = ids.iter().map(|id| Some(self.ids.index(id)? as usize)).collect();
         if let Some(first) = rows.iter().position(Option::is_none) {
             let filling =
@@ -350,14 +399,9 @@ impl Features {
                 FeatureMatrix::Sparse(Csr::from_rows(matrix.columns(), rows.iter().map(row)))
             }
             FeatureMatrix::Dense(table) => {
-                let mut sums = vec![0.0; table.width()];
-                table.iter().for_each(|row| {
-                    sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value))
-                });
-                let means = Vec::from_iter(sums.iter().map(|sum| (sum / table.rows() as f64) as f32));
                 let mut all = Dense::zeros(ids.len(), table.width());
                 for (node, row) in rows.iter().enumerate() {
-                    all.row_mut(node).copy_from_slice(row.map_or(&means, |row| table.row(row)));
+                    all.row_mut(node).copy_from_slice(row.map_or(means, |row| table.row(row)));
                 }
                 FeatureMatrix::Dense(all)
             }

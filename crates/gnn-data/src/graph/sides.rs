@@ -131,6 +131,12 @@ impl Labels {
         stand_in(&self.names, &uses).filter(|_| !self.is_settled).map(String::from)
     }
 
+    /// Whether they were read from the source of this name, however its path was written.
+    pub(crate) fn are_from(&self, source: &str) -> bool {
+        let file = |name: &str| std::fs::canonicalize(name).ok();
+        self.source == source || file(source).is_some_and(|theirs| Some(theirs) == file(&self.source))
+    }
+
     /// Each row's node and label.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.pairs.iter().map(|&(node, label)| (self.nodes.id(node), self.names.id(label)))

@@ -90,3 +90,25 @@ fn matrices_of_scipy_and_numpy_are_edges_and_features() {
     let graph = GraphData::read(&fixture("csc.npz"), &GraphOptions::default().directed(true)).unwrap();
     assert_eq!(listed(&graph), ["0-1 2", "1-2 3", "2-0 1"]);
 }
+
+#[test]
+fn lists_and_edges_that_lead_both_ways_are_kept() {
+    let tags = GML
+        .replace("age 30", r#"tags "x" tags "y""#)
+        .replace("age 40", r#"tags "_networkx_list_start" tags "z""#);
+    let data = NodeData::new(read("g.gml", &tags).unwrap(), None, None).unwrap();
+    assert_eq!([0, 1].map(|row| data.attributes().unwrap().value(row, 0)), ["x|y", "z"]);
+    for (name, text) in [
+        ("g.net", PAJEK.replace("*Arcslist", "*Edges")),
+        ("g.graphml", GRAPHML.replace(r#"target="D""#, r#"target="D" directed="false""#)),
+        (
+            "g.gexf",
+            GEXF.replace(r#" defaultedgetype="directed""#, "")
+                .replace("weight=", r#"type="directed" weight="#),
+        ),
+    ] {
+        let graph =
+            GraphData::read(&Source::bytes(name, text.into()), &GraphOptions::default().directed(true));
+        assert_eq!(listed(&graph.unwrap()), ["A & B-C 2.5", "C-D 1", "D-C 1"], "{name}");
+    }
+}

@@ -105,6 +105,37 @@ fn a_feature_that_is_the_label_is_pointed_out() {
     };
     assert_warns(&with(3), &["feature 2 equals the label"]);
     assert!(!with(4).warnings().concat().contains("equals"));
+    let truths = lines(&|node| format!("n{node} {}", ["False", "True"][node as usize % 2]));
+    let rows = lines(&|node| format!("n{node} 0.5 {}", node % 2));
+    assert_warns(&join("n0 n1", Some(&rows), &truths).unwrap(), &["feature 2 equals the label"]);
+}
+
+#[test]
+fn the_column_of_labels_leaves_no_trace_however_its_file_is_named() {
+    let (folder, options) = (tempfile::tempdir().unwrap(), TableOptions::default());
+    std::fs::write(folder.path().join("both.csv"), "node,price,x\na,1.5,2\nb,,\nc,,4\nd,2.5,6\n").unwrap();
+    let [one, other] = ["both.csv", "./both.csv"].map(|name| Source::path(folder.path().join(name)));
+    let labels = Labels::read(&one, &TableOptions::default().columns("node,label")).unwrap();
+    let edges = GraphData::read(&file("edges", "a b|c d"), &GraphOptions::default()).unwrap();
+    let data = NodeData::new(edges, Some(Features::read(&other, &options).unwrap()), Some(&labels)).unwrap();
+    assert_eq!(dense(data.features().unwrap()), [[2.0], [4.0], [4.0], [6.0]]);
+    assert_eq!([0, 1, 2, 3].map(|row| data.attributes().unwrap().value(row, 0)), ["", "x", "", ""]);
+    assert_warns(&data, &["1 missing number"]);
+}
+
+#[test]
+fn a_column_that_starts_blank_takes_the_type_of_its_later_cells() {
+    let blank = String::from_iter((0..500).map(|node| format!("n{node},,1,|")));
+    let read = features(&format!("node,a,b,city|{blank}x,2,1,Oslo|y,4,1,Rome")).unwrap();
+    assert_eq!(dense(read.matrix())[499..], [[3.0, 1.0], [2.0, 1.0], [4.0, 1.0]]);
+    assert_eq!(read.attributes().unwrap().columns(), ["city", "missing values"]);
+}
+
+#[test]
+fn a_word_in_a_long_table_is_a_category() {
+    let read = features("node,feature,value|0,age,20|0,colour,red|1,colour,blue|2,colour,red").unwrap();
+    assert_eq!(dense(read.matrix()), [[20.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.0, 1.0, 0.0]]);
+    assert_fails(features("node,feature,value|0,age,20|1,age,2o"), &["line 3", "2o"]);
 }
 
 #[test]

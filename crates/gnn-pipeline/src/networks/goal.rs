@@ -130,31 +130,35 @@ impl Goal<'_> {
     }
 
     /// The decoder whose thresholds give the best balanced accuracy on validation, given a row of outputs for every example.
+    /// Thresholds that give all those examples one class come last.
     pub fn decoder_for(&self, outputs: &[f32], valid: &[u32]) -> Decoder {
         let weights = &self.decoder.weights;
-        if weights.is_empty() || valid.is_empty() {
+        let label = |member: u32| self.labels.row(member as usize)[0] as usize;
+        if weights.is_empty() || valid.iter().all(|&member| label(member) == label(valid[0])) {
             return self.decoder.clone();
         }
-        let accuracy = |power: f32| {
-            let right = |&member: &u32| {
-                let (row, label) = (
-                    &outputs[member as usize * weights.len()..],
-                    self.labels.row(member as usize)[0] as usize,
-                );
+        // Weights from training would favour any class that validation happens to have more of.
+        let mut uses = vec![0.0_f64; weights.len()];
+        valid.iter().for_each(|&member| uses[label(member)] += 1.0);
+        let fewest = uses.iter().copied().filter(|&uses| uses > 0.0).fold(f64::INFINITY, f64::min);
+        let merit = |power: f32| {
+            let (mut right, mut first, mut separates) = (0.0, None, false);
+            for &member in valid {
+                let row = outputs[member as usize * weights.len()..].iter().zip(weights);
                 let mut leaning = Vec::from_iter(
-                    row.iter()
-                        .zip(weights)
-                        .map(|(logit, weight)| (logit + (power - 1.0) * weight.ln()) / SOFTNESS),
+                    row.map(|(logit, weight)| (logit + (power - 1.0) * weight.ln()) / SOFTNESS),
                 );
+                let guess = Targets::likeliest(&leaning);
+                separates |= guess != *first.get_or_insert(guess);
                 Targets::Single.expect(&mut leaning);
-                f64::from(weights[label] * leaning[label])
-            };
+                right += f64::from(leaning[label(member)]) / uses[label(member)];
+            }
             // Balanced training already aims at the power 1, so it takes evidence to leave that.
-            let rarest = weights.iter().copied().fold(1.0, f32::max);
-            valid.iter().map(right).sum::<f64>() - f64::from(2.0 * rarest * (power - 1.0).powi(2))
+            (separates, right - 2.0 * f64::from(power - 1.0).powi(2) / fewest)
         };
-        let powers = (0..=40).map(|step| step as f32 / 20.0).map(|power| (accuracy(power), power));
-        let power = powers.max_by(|one, other| one.0.total_cmp(&other.0)).map_or(1.0, |best| best.1);
+        let powers = (0..=40).map(|step| step as f32 / 20.0).map(|power| (merit(power), power));
+        let best = powers.max_by(|(one, _), (other, _)| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)));
+        let power = best.map_or(1.0, |best| best.1);
         Decoder { power, ..self.decoder.clone() }
     }
 }
@@ -165,16 +169,15 @@ impl Decoder {
         let (logarithms, [mean, deviation]) =
             (Vec::from_iter(self.weights.iter().map(|weight| weight.ln())), self.scale);
         outputs.iter_mut().zip(logarithms.iter().cycle()).for_each(|(logit, logarithm)| *logit -= logarithm);
-        if self.targets == Targets::Numeric {
-            outputs.iter_mut().for_each(|output| *output = (mean + deviation * f64::from(*output)) as f32);
-        }
+        let estimates = outputs.iter().filter(|_| self.targets == Targets::Numeric);
+        let estimates = estimates.map(|&output| mean + deviation * f64::from(output)).collect();
         if !outputs.iter().all(|output| output.is_finite()) {
             let problem =
                 "the model's outputs overflow; features or weights of edges are far larger than in training";
             return Err(gnn_graph::Error::Input(problem.into()).into());
         }
         let leanings = logarithms.iter().map(|logarithm| self.power * logarithm).collect();
-        Ok(Predictions { outputs, width, targets: self.targets, leanings })
+        Ok(Predictions { outputs, estimates, width, targets: self.targets, leanings })
     }
 
     /// With two balanced classes: the rarer, and the probability above which it is given.
@@ -184,5 +187,28 @@ impl Decoder {
             u32::from(other > one),
             f64::from(1.0 + (one / other).max(other / one).powf(self.power)).recip(),
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_threshold_stays_among_outputs_that_hardly_differ() {
+        // One in 20 is rare. Validation has 2 or 10 of them in 100, whose logits are a little higher.
+        for rare in [2, 10] {
+            let is_rare = |example: u32| if example < 100 { example < 5 } else { example < 100 + rare };
+            let labels = (0..200).map(|example| (example, u32::from(is_rare(example))));
+            let labels = Pattern::from_pairs((200, 2), labels).unwrap();
+            let truth = Truth { labels: &labels, targets: Targets::Single, numbers: Vec::new() };
+            let outputs = Vec::from_iter(
+                (0..200).flat_map(|example| [0.0, if is_rare(example) { 0.02 } else { -0.02 }]),
+            );
+            let (train, valid) = (Vec::from_iter(0..100), Vec::from_iter(100..200));
+            let decoder = truth.goal(&train, true).decoder_for(&outputs, &valid);
+            let guesses = decoder.predictions(outputs, 2).unwrap().likeliest(&valid);
+            assert_eq!(guesses.iter().sum::<u32>(), rare);
+        }
     }
 }

@@ -10,8 +10,10 @@ const MOST_JUDGED: usize = 100;
 /// Labels, or numbers, for each node or graph.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Predictions {
-    /// A row of logits, or one number, for each.
+    /// A row of logits, or one standardised number, for each.
     pub(super) outputs: Vec<f32>,
+    /// A regression's numbers in the labels' units, for which `f32` can be too coarse.
+    pub(super) estimates: Vec<f64>,
     pub(super) width: usize,
     pub(super) targets: Targets,
     /// What is added to each logit when a label is chosen; empty for nothing.
@@ -62,8 +64,8 @@ impl Predictions {
     }
 
     /// A regression's estimate.
-    pub fn value(&self, example: u32) -> Option<f32> {
-        self.row(example).first().copied().filter(|_| self.are_numbers())
+    pub fn value(&self, example: u32) -> Option<f64> {
+        self.estimates.get(example as usize).copied()
     }
 
     /// Whether they are those of a regression.
@@ -82,8 +84,10 @@ impl Predictions {
 
     /// Gives every example the commonest label of training, or the mean of its numbers.
     pub(super) fn constant(truth: &Truth, train: &[u32]) -> Self {
+        let mut estimates = Vec::new();
         let row = if truth.targets == Targets::Numeric {
-            vec![truth.goal(train, false).decoder.scale[0] as f32]
+            estimates.resize(truth.labels.rows(), truth.goal(train, false).decoder.scale[0]);
+            vec![0.0]
         } else {
             truth
                 .uses(train)
@@ -93,6 +97,7 @@ impl Predictions {
         };
         Self {
             outputs: row.repeat(truth.labels.rows()),
+            estimates,
             width: row.len(),
             targets: truth.targets,
             leanings: Vec::new(),
@@ -103,6 +108,9 @@ impl Predictions {
     pub(super) fn adopt(&mut self, other: &Self, examples: &[u32]) {
         for &example in examples {
             self.outputs[example as usize * self.width..][..self.width].copy_from_slice(other.row(example));
+            if let Some(estimate) = other.value(example) {
+                self.estimates[example as usize] = estimate;
+            }
         }
     }
 
@@ -165,7 +173,7 @@ impl Predictions {
 
     fn errors(&self, truth: &Truth, members: &[u32]) -> Metrics {
         let errors = Errors::from_iter(
-            members.iter().map(|&member| f64::from(self.row(member)[0]) - truth.number(member)),
+            members.iter().map(|&member| self.estimates[member as usize] - truth.number(member)),
         );
         let mean = members.iter().map(|&member| truth.number(member)).sum::<f64>() / members.len() as f64;
         let (spread, mut metrics) =
@@ -202,8 +210,13 @@ mod tests {
     fn a_rare_label_is_given_past_its_threshold_and_judged_by_itself() {
         // The rare label 1 has the odds 1/9, 1/3, 1/2 and 1/5, and is given above 1/4. The second and fourth examples have it.
         let outputs = [9.0_f32, 3.0, 2.0, 5.0].iter().flat_map(|odds| [odds.ln(), 0.0]).collect();
-        let predictions =
-            Predictions { outputs, width: 2, targets: Targets::Single, leanings: vec![0.0, 4.0_f32.ln()] };
+        let predictions = Predictions {
+            outputs,
+            estimates: Vec::new(),
+            width: 2,
+            targets: Targets::Single,
+            leanings: vec![0.0, 4.0_f32.ln()],
+        };
         let labels = Pattern::from_pairs((4, 2), (0..4).map(|example| (example, example % 2))).unwrap();
         assert_eq!(predictions.likeliest(&[0, 1, 2, 3]), [0, 1, 1, 0]);
         assert!((predictions.of(1)[0].1 - 0.25).abs() < 1e-6);

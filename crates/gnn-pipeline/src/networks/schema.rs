@@ -1,9 +1,9 @@
 //! What a model knows about the features and edges that it learnt from, so that it can take others alike.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use gnn_data::{NodeData, Vectoriser};
+use gnn_data::{ItemTable, MISSING_VALUES, NodeData, Vectoriser};
 use gnn_graph::{Csr, FeatureMatrix, Multigraph};
 use gnn_models::Scaling;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,8 @@ pub(super) struct Schema {
     pub names: Vec<String>,
     /// The number of those columns.
     pub width: usize,
+    /// Their means, which stand in for missing numbers. Empty if they are not known.
+    pub means: Vec<f32>,
     /// Makes further columns of categories and text.
     pub vectoriser: Option<Vectoriser>,
     /// Whether the graph of training was.
@@ -78,11 +80,13 @@ impl Relations {
     fn multigraph(&self, data: &NodeData) -> Result<Multigraph, Error> {
         let (nodes, rest) = (data.graph().nodes(), self.types.len());
         let count = rest + usize::from(self.has_rest);
-        let Some(typed) = data.edge_types().filter(|_| rest > 0) else {
+        let knows = |name: &str| self.types.iter().any(|known| known == name);
+        let of_one_type = data.typed_edges().filter(|typed| self.has_rest || typed.names.iter().any(knows));
+        let Some(typed) = data.edge_types().or(of_one_type).filter(|_| rest > 0) else {
             if rest > 0 {
                 return Err(Error::about(
                     &data.sources()[0],
-                    "the model learnt from several types of edges, and these have none or one",
+                    "the model learnt from several types of edges, and these have none of them",
                 ));
             }
             return Ok(Multigraph::new(
@@ -120,6 +124,7 @@ impl Schema {
             columns,
             width: width.unwrap_or(names.len()),
             names,
+            means: data.filling().means.clone(),
             vectoriser,
             directed: data.graph().is_directed(),
             relations,
@@ -149,18 +154,11 @@ impl Schema {
 
     /// The data's features as the columns of training.
     pub fn features<'a>(&self, data: &'a NodeData) -> Result<Cow<'a, FeatureMatrix>, Error> {
-        let numbers = self.numbers(data)?;
+        let numbers = self.refilled(self.numbers(data)?, data);
         let Some(vectoriser) = &self.vectoriser else { return Ok(numbers) };
-        let has = |name: &String| data.attributes().is_some_and(|table| table.columns().contains(name));
-        if let Some(name) =
-            vectoriser.columns().iter().find(|name| !has(name) && *name != gnn_data::MISSING_VALUES)
-        {
-            return Err(Error::about(
-                &data.sources()[1],
-                format!("the model needs a column {name:?} of categories or text"),
-            ));
-        }
-        let terms = data.attributes().map(|table| vectoriser.transform(table, data.ids()));
+        let terms = self
+            .attributes(data, vectoriser.columns())?
+            .map(|table| vectoriser.transform(&table, data.ids()));
         // The weights of a row's terms depend on each other, which would let a long text change what a category means.
         let row = |node: usize| {
             let terms = terms.iter().flat_map(move |terms| terms.row_entries(node));
@@ -170,6 +168,89 @@ impl Schema {
             self.width + vectoriser.features(),
             (0..numbers.rows()).map(row),
         ))))
+    }
+
+    /// The columns of numbers that the data names, and leaves all blank.
+    fn blank_columns(&self, data: &NodeData) -> impl Iterator<Item = usize> {
+        let names = data.filling().blank_columns.iter();
+        let columns = names.filter_map(|name| self.names.iter().position(|known| known == name));
+        columns.filter(|&column| column < self.means.len())
+    }
+
+    /// Puts the means of training where the data's own stand in.
+    fn refilled<'a>(&self, numbers: Cow<'a, FeatureMatrix>, data: &NodeData) -> Cow<'a, FeatureMatrix> {
+        let (filling, blank) = (data.filling(), Vec::from_iter(self.blank_columns(data)));
+        let theirs =
+            data.feature_names().filter(|theirs| self.columns == Columns::Named && *theirs != self.names);
+        let rowless =
+            if matches!(data.features(), Some(FeatureMatrix::Dense(_))) { &filling.rowless[..] } else { &[] };
+        let is_whole = filling.gaps.is_empty() && rowless.is_empty() && blank.is_empty();
+        if is_whole || self.means.is_empty() || (theirs.is_none() && self.means == filling.means) {
+            return numbers;
+        }
+        let places = HashMap::<_, _>::from_iter(self.names.iter().zip(0_usize..));
+        let mut missing = vec![blank; numbers.rows()];
+        for &(node, column) in &filling.gaps {
+            let column = column as usize;
+            missing[node as usize]
+                .extend(theirs.map_or(Some(column), |theirs| places.get(&theirs[column]).copied()));
+        }
+        rowless.iter().for_each(|&node| missing[node as usize] = Vec::from_iter(0..self.width));
+        let row = |node: usize| {
+            let means = missing[node].iter().map(|&column| (column as u32, self.means[column]));
+            let mut row = Vec::from_iter(means.chain(numbers.row(node)));
+            row.sort_by_key(|entry| entry.0);
+            row.dedup_by_key(|entry| entry.0);
+            row.into_iter()
+        };
+        let matrix = Csr::from_rows(self.width, (0..numbers.rows()).map(row));
+        Cow::Owned(FeatureMatrix::Sparse(matrix).compact())
+    }
+
+    /// The data's categories and text as the `wanted` columns, even those that look like numbers in its file.
+    fn attributes<'a>(
+        &self,
+        data: &'a NodeData,
+        wanted: Vec<String>,
+    ) -> Result<Option<Cow<'a, ItemTable>>, Error> {
+        let (table, filling) = (data.attributes(), data.filling());
+        let place = |name: &String| {
+            let among = |names: Option<&[String]>| names?.iter().position(|known| known == name);
+            match (among(table.map(ItemTable::columns)), among(data.feature_names())) {
+                (None, None) if name != MISSING_VALUES => Err(Error::about(
+                    &data.sources()[1],
+                    format!("the model needs a column {name:?} of categories or text"),
+                )),
+                (text, number) => Ok((text, number.filter(|_| text.is_none()).map(|column| column as u32))),
+            }
+        };
+        let places: Vec<_> = wanted.iter().map(place).collect::<Result<_, _>>()?;
+        let blank =
+            String::from_iter(self.blank_columns(data).flat_map(|column| [self.names[column].as_str(), "|"]));
+        if blank.is_empty() && places.iter().all(|place| place.1.is_none()) {
+            return Ok(table.map(Cow::Borrowed));
+        }
+        let (gaps, mut own) = (HashSet::<_>::from_iter(&filling.gaps), ItemTable::new(wanted.clone()));
+        for (node, id) in (0_u32..).zip(data.ids().iter()) {
+            let as_text =
+                |column: usize| table.and_then(|table| Some(table.value(table.ids().index(id)?, column)));
+            let as_number = |column: u32| {
+                let entry = data.features()?.row(node as usize).find(|entry| entry.0 == column);
+                (!gaps.contains(&(node, column))).then(|| entry.map_or(0.0, |entry| entry.1).to_string())
+            };
+            let cell = |(name, &(text, number)): (&String, &(Option<usize>, Option<u32>))| {
+                let text = text.and_then(as_text).unwrap_or_default();
+                match name == MISSING_VALUES {
+                    true => format!("{blank}{text}").trim_end_matches('|').to_owned(),
+                    false => number.and_then(as_number).unwrap_or_else(|| text.to_owned()),
+                }
+            };
+            if filling.rowless.binary_search(&node).is_err() {
+                let cells = Vec::from_iter(wanted.iter().zip(&places).map(cell));
+                own.push_stored(id, &Vec::from_iter(cells.iter().map(String::as_str)))?;
+            }
+        }
+        Ok(Some(Cow::Owned(own)))
     }
 
     fn numbers<'a>(&self, data: &'a NodeData) -> Result<Cow<'a, FeatureMatrix>, Error> {
@@ -215,6 +296,7 @@ impl Schema {
         let targets = Vec::from_iter(theirs.iter().map(|name| places.get(&**name).copied()));
         let mut uses = vec![0; width];
         targets.iter().flatten().for_each(|&column| uses[column as usize] += 1);
+        self.blank_columns(data).for_each(|column| uses[column] += 1);
         let may_lack = data.are_features_long() && uses.contains(&1);
         if let Some(column) = uses.iter().position(|&uses| uses != 1 && !may_lack) {
             return Err(Error::about(

@@ -102,9 +102,13 @@ impl Stored {
             };
             members.push((*vote, member));
         }
-        let Schema { columns, ref names, width, ref vectoriser, directed, ref relations } = self.schema;
+        let Schema { columns, ref names, width, ref means, ref vectoriser, directed, ref relations } =
+            self.schema;
         writer.texts("classes", self.classes.iter());
         writer.texts("columns", names.iter().map(String::as_str));
+        if !means.is_empty() {
+            writer.list("means", &means[..]);
+        }
         let mut attributes = Vec::new();
         if let Some((columns, terms, [idf, _])) = vectoriser.as_ref().map(Vectoriser::parts) {
             attributes = columns.to_vec();
@@ -142,6 +146,8 @@ impl Stored {
             classes.intern(name).map_err(|cause| archive.corrupt(cause))?;
         }
         let names = Vec::from_iter(archive.texts("columns")?.into_iter().map(String::from));
+        // Only a model of nodes with features has them, and none in version 1.
+        let means = archive.list::<f32>("means").map(|means| means.to_vec()).unwrap_or_default();
         let vectoriser = match attributes.is_empty() {
             true => None,
             false => {
@@ -154,6 +160,7 @@ impl Stored {
         };
         let (is_of_links, outputs) = (format.kind == OF_LINKS.kind, classes.len().max(1));
         let is_whole = (columns == Columns::Numbered || names.len() == width)
+            && [0, width].contains(&means.len())
             && [0, outputs].contains(&decoder.weights.len())
             && (is_of_links
                 || (!members.is_empty() && classes.is_empty() == (decoder.targets == Targets::Numeric)));
@@ -198,7 +205,7 @@ impl Stored {
             return Err(unfit());
         }
         let members = members.into_iter().enumerate().map(learner).collect::<Result<_, Error>>()?;
-        let schema = Schema { columns, names, width, vectoriser, directed, relations };
+        let schema = Schema { columns, names, width, means, vectoriser, directed, relations };
         Ok(Self { name, classes, schema, predictor: Predictor { members, decoder } })
     }
 

@@ -1,4 +1,4 @@
-//! GML: keys, each with a value or a list of keys in brackets.
+//! GML: keys, each with a value or a list of keys in brackets. A repeated key has several values.
 
 use super::{Attributes, Document, Edge, Fault, Node, Words};
 
@@ -33,6 +33,7 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
                     let ends = [take("source")?, take("target")?];
                     document.edges.push(Edge {
                         ends,
+                        is_mutual: false,
                         attributes: std::mem::take(&mut attributes),
                         line: start,
                     });
@@ -45,9 +46,14 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
             (_, None | Some("]")) => return Err((line, "a key lacks its value".into())),
             (_, Some("[")) => open.push((key, line)),
             ("graph", Some(value)) if key == "directed" => document.is_directed = value == "1",
+            // NetworkX puts this before a list of one value.
+            (_, Some("\"_networkx_list_start\"")) => {}
             ("node" | "edge", Some(value)) => {
-                attributes
-                    .push((key.into(), html_escape::decode_html_entities(value.trim_matches('"')).into()));
+                let value = html_escape::decode_html_entities(value.trim_matches('"'));
+                match attributes.iter_mut().find(|attribute| attribute.0 == key) {
+                    Some((_, list)) => list.extend(["|", &*value]),
+                    None => attributes.push((key.into(), value.into())),
+                }
             }
             _ => {}
         }

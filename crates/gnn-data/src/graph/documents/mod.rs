@@ -35,6 +35,8 @@ pub(super) struct Node {
 #[derive(Clone, Debug)]
 pub(super) struct Edge {
     pub ends: [String; 2],
+    /// Whether it leads both ways, even where others of the file are directed.
+    pub is_mutual: bool,
     pub attributes: Attributes,
     pub line: u64,
 }

@@ -26,7 +26,8 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
             let attributes = [("weight", weight), ("relation", relation)].into_iter();
             let attributes =
                 attributes.filter_map(|(name, value)| Some((name.into(), value?.into()))).collect();
-            document.edges.push(Edge { ends: [from.into(), to.into()], attributes, line });
+            let is_mutual = section.starts_with("*edges");
+            document.edges.push(Edge { ends: [from.into(), to.into()], is_mutual, attributes, line });
             document.is_directed |= section.starts_with("*arcs");
         };
         match (&*section, rest) {

@@ -26,6 +26,7 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
     };
     let keys = Vec::from_iter(root.descendants().filter_map(Key::of));
     let (mut document, mut line, mut counted) = (Document { format, ..Document::default() }, 1, 0);
+    let mut is_directed_by_default = false;
     for element in root.descendants().filter(Element::is_element) {
         let (kind, start) = (element.tag_name().name(), element.range().start.max(counted));
         line += text[counted..start].matches('\n').count() as u64;
@@ -39,7 +40,9 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
         let says = |name: &str, value: &str| element.attribute(name) == Some(value);
         match kind {
             "graph" => {
-                document.is_directed |= says("edgedefault", "directed") || says("defaultedgetype", "directed")
+                is_directed_by_default =
+                    says("edgedefault", "directed") || says("defaultedgetype", "directed");
+                document.is_directed |= is_directed_by_default;
             }
             "node" => document.nodes.push(Node {
                 id: required("id")?,
@@ -48,8 +51,13 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
             }),
             "edge" => {
                 let ends = [required("source")?, required("target")?];
-                document.edges.push(Edge { ends, attributes: attributes(element, &keys), line });
-                document.is_directed |= says("directed", "true") || says("type", "directed");
+                let is_mutual = match element.attribute("directed").or(element.attribute("type")) {
+                    Some("true" | "directed") => false,
+                    Some("false" | "undirected" | "mutual") => true,
+                    _ => !is_directed_by_default,
+                };
+                document.edges.push(Edge { ends, is_mutual, attributes: attributes(element, &keys), line });
+                document.is_directed |= !is_mutual;
             }
             "hyperedge" => return Err((line, "an edge must join exactly two nodes".into())),
             _ => {}
