@@ -243,3 +243,24 @@ pub fn normalise_rows(table: &mut [f32], width: usize) -> Vec<f32> {
     });
     scales
 }
+
+/// Adds so much of `towards` to the direction of `vector`, which keeps its length.
+pub fn turn(vector: &mut [f32], towards: &[f32], weight: f32) {
+    let length = |vector: &[f32]| crate::inner_product(vector, vector).sqrt();
+    if weight > 0.0 {
+        let before = length(vector);
+        vector.iter_mut().zip(towards).for_each(|(value, other)| *value += weight * before * other);
+        let factor = before / length(vector).max(1e-12);
+        vector.iter_mut().for_each(|value| *value *= factor);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_turned_vector_keeps_its_length() {
+        let mut vector = [2.0, 0.0];
+        super::turn(&mut vector, &[0.0, 1.0], 0.75);
+        assert!((vector[0] - 1.6).abs() + (vector[1] - 1.2).abs() < 1e-6, "{vector:?}");
+    }
+}

@@ -43,12 +43,12 @@ pub use adam::{AdamStep, adam, pack_moments, packed_adam, unpack_moments};
 pub use block::Block;
 pub use bpr::{Triples, bpr};
 pub use buffer::{Buffer, BufferReuse};
-pub use dense::{BLOCK, DotScorer, Tile, normalise_rows};
+pub use dense::{BLOCK, DotScorer, Tile, normalise_rows, turn};
 pub use edges::{
     EdgeValues, Reduction, edge_dots, edge_scores, edge_softmax, edge_softmax_back, largest_back,
     reduce_edges,
 };
-pub use expectation::softmax_means;
+pub use expectation::{SoftmaxDescent, softmax_means};
 pub use grouped::GroupedProduct;
 pub use heads::{masked_product, weighted_product};
 pub use interact::Interaction;

@@ -69,11 +69,23 @@ impl Mixer {
             return Ok(None);
         };
         let history = Csr::on(rows, session.weights());
-        let Some(content) = ContentEmbeddings::fit(tables, &history, features)? else { return Ok(None) };
         let sequences =
             session.values.as_deref().filter(|_| session.job.reads_sequences()).map(Sequences::of);
-        let content = if sequences.is_some() { content } else { content.with_users(&history)? };
-        Ok(Some(Self { scorer: scorer.clone(), content, sequences }))
+        let content = ContentEmbeddings::fit(tables, &history, features, sequences.is_none())?;
+        Ok(content.map(|content| Self { scorer: scorer.clone(), content, sequences }))
+    }
+
+    /// Such a scorer [mixed](Self::mixed) with any content, and the map of that content.
+    pub fn apply(
+        session: &Session,
+        scorer: Scorer,
+        rows: &Pattern,
+        settings: &Settings,
+    ) -> Result<(Scorer, Option<ContentMap>), Error> {
+        Ok(match Self::new(session, &scorer, rows)? {
+            Some(mixer) => (mixer.mixed(settings)?, Some(mixer.content.map)),
+            None => (scorer, None),
+        })
     }
 
     /// The scorer with its content at the strength of these settings, or else with only its new items.
@@ -102,9 +114,5 @@ impl Mixer {
         let score =
             |step| at(step).map_or(Ok(0.0), |own| rows.score(&self.mixed(&own)?, &own, session.job.backend));
         Ok(at(climb(score)?).expect("no score is below 0"))
-    }
-
-    pub fn into_map(self) -> ContentMap {
-        self.content.map
     }
 }

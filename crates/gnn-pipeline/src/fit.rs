@@ -157,8 +157,7 @@ impl Plan {
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
                     let scorer =
                         session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?;
-                    let mixer = Mixer::new(session, &scorer, rows.train())?;
-                    validated.push(mixer.map_or(Ok(scorer), |mixer| mixer.mixed(&settings))?);
+                    validated.push(Mixer::apply(session, scorer, rows.train(), &settings)?.0);
                 }
                 (settings, Some(best), Length::Refit)
             }
@@ -259,8 +258,7 @@ impl Plan {
         session.learn_from(rows);
         let weights = Snapshot::new(fitted.steps, fitted.weights.clone());
         let scorer = session.trainer("vectors", &settings, rows.pattern(), Some(&weights))?.scorer()?;
-        fitted.scorer = Mixer::new(session, &scorer, rows.pattern())?
-            .map_or(Ok(scorer), |mixer| mixer.mixed(&settings))?;
+        fitted.scorer = Mixer::apply(session, scorer, rows.pattern(), &settings)?.0;
         Ok(result)
     }
 
@@ -384,10 +382,7 @@ impl Training {
         let (aspects, epochs, skipped_users) =
             (trainer.aspects()?, trainer.epochs(), trainer.skipped_users());
         drop(trainer);
-        let (scorer, map) = match Mixer::new(session, &scorer, rows)? {
-            Some(mixer) => (mixer.mixed(&self.settings)?, Some(mixer.into_map())),
-            None => (scorer, None),
-        };
+        let (scorer, map) = Mixer::apply(session, scorer, rows, &self.settings)?;
         Ok(Fitted { scorer, weights, aspects, maps: vec![map], settings, epochs, steps, skipped_users })
     }
 }

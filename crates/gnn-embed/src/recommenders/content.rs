@@ -5,17 +5,17 @@
 
 use gnn_graph::algebra::whiten;
 use gnn_graph::{Csr, Dense};
-use gnn_kernels::{BLOCK, inner_product, normalise_rows, softmax_means};
+use gnn_kernels::{BLOCK, SoftmaxDescent, inner_product, normalise_rows, turn};
 use gnn_recommend::{ContentMap, DotProduct, Error, Table};
 use rayon::prelude::*;
 
 // These were chosen on items and rows held out of the training sets of Amazon Beauty, Amazon Toys and CiteULike-t.
-const RIDGE: f32 = 1.5;
+const RIDGE: f32 = 2.0;
 const ITERATIONS: usize = 6;
 /// An item with so many users counts half in the regression.
 const HALF_TRUSTED: f32 = 2.0;
 /// The regression keeps the strong directions best, and this power of the variances gives the others some weight back.
-const WHITENING: f64 = -0.3;
+const WHITENING: f64 = -0.2;
 /// A prediction that is shorter than this, of a unit vector, is not stretched in full.
 const CONFIDENT: f64 = 0.3;
 /// At the strength 1, an item's content weighs as so many users, and a user's so many times as much as the user's embedding.
@@ -23,140 +23,140 @@ const AS_USERS: f32 = 20.0;
 const FOR_USERS: f32 = 4.0;
 /// More drowns the order of a list's first places.
 const MOST_FOR_USERS: f32 = 2.0;
-/// The steps of a softmax on a user's content: their number, rate, temperature and negatives.
-const DESCENT: (usize, f32, f32, usize) = (2, 0.8, 0.1, 1024);
+/// A popular item says less about a user, and weighs as its number of users to this power.
+const POPULARITY_POWER: f32 = -0.25;
+/// The negatives of the softmax on a user's content.
+const NEGATIVES: usize = 1024;
 
 /// The content of a model's items and users, in the space of its embeddings.
 pub struct ContentEmbeddings {
     /// What gives any item's.
     pub map: ContentMap,
     trained: DotProduct,
+    /// Each item's number of users.
+    counts: Vec<u32>,
+    /// A row for each item, of zeros if it has no content.
     items: Vec<f32>,
-    biases: Vec<f32>,
     /// Empty if the users are to stay as they are.
     users: Vec<f32>,
-    /// Each item's number of users, if it has content.
-    counts: Vec<Option<f32>>,
+    /// The items that have only their content, with their features.
+    new: (Vec<u32>, Csr),
 }
 
 impl ContentEmbeddings {
     /// For embeddings that have learnt from `history`, which is users × items. `features` has a row for each item. `None` if no item
-    /// has both features and a user.
-    pub fn fit(trained: &DotProduct, history: &Csr, features: &Csr) -> Result<Option<Self>, Error> {
-        let (vectors, width) = (trained.item_vectors(), trained.item_vectors().width());
-        let counts = history.column_counts().into_iter().enumerate();
-        let counts = Vec::from_iter(
-            counts.map(|(item, users)| (!features.row(item).is_empty()).then_some(users as f32)),
-        );
-        let is_example = |item: usize| counts[item] > Some(0.0) && trained.bias()[item].is_finite();
-        let examples = Vec::from_iter((0..counts.len() as u32).filter(|&item| is_example(item as usize)));
-        let count = |item: u32| counts[item as usize].unwrap_or_default();
-        let Some(fewest) = examples.iter().map(|&item| count(item)).reduce(f32::min) else { return Ok(None) };
+    /// has both features and a user. Only `with_users` do the users get content too.
+    pub fn fit(
+        trained: &DotProduct,
+        history: &Csr,
+        features: &Csr,
+        with_users: bool,
+    ) -> Result<Option<Self>, Error> {
+        let (vectors, bias, counts) = (trained.item_vectors(), trained.bias(), history.column_counts());
+        let described = (0..counts.len() as u32).filter(|&item| !features.row(item as usize).is_empty());
+        let (mut examples, new): (Vec<_>, _) = described.partition(|&item| bias[item as usize].is_finite());
+        examples.retain(|&item| counts[item as usize] > 0);
+        let users_of = Vec::from_iter(examples.iter().map(|&item| counts[item as usize] as f32));
+        let Some(fewest) = users_of.iter().copied().reduce(f32::min) else { return Ok(None) };
 
-        let (inputs, mut targets) = (features.select_rows(&examples)?, Vec::new());
-        examples.iter().for_each(|&item| targets.extend(vectors.row(item as usize)));
-        normalise_rows(&mut targets, width);
-        centre(&mut targets, width);
-        let trust = Vec::from_iter(examples.iter().map(|&item| count(item) / (count(item) + HALF_TRUSTED)));
-        let weights = whitened(ridge(&inputs, &targets, &trust)?, &inputs, width)?;
-
-        // A new item is most like those with the fewest users.
-        let rare =
-            Vec::from_iter(examples.iter().filter(|&&item| count(item) == fewest).map(|&item| item as usize));
-        let mean = |of: &dyn Fn(usize) -> f32| {
-            (rare.iter().map(|&item| f64::from(of(item))).sum::<f64>() / rare.len() as f64) as f32
+        let (inputs, width) = (features.select_rows(&examples)?, vectors.width());
+        let trust = Vec::from_iter(users_of.iter().map(|users| users / (users + HALF_TRUSTED)));
+        let regress = |table: &[f32]| {
+            let mut targets = rows_of(table, width, &examples);
+            normalise_rows(&mut targets, width);
+            centre(&mut targets, width);
+            Table::new(
+                whitened(ridge(&inputs, &targets, &trust)?, &inputs, width)?,
+                features.columns(),
+                width,
+            )
         };
-        let mut biases = Vec::from_iter(examples.iter().map(|&item| trained.bias()[item as usize]));
+        // A new item is most like those with the fewest users.
+        let rare = Vec::from_iter(examples.iter().zip(&users_of).filter(|example| *example.1 == fewest));
+        let mean = |of: &dyn Fn(usize) -> f32| {
+            (rare.iter().map(|example| f64::from(of(*example.0 as usize))).sum::<f64>() / rare.len() as f64)
+                as f32
+        };
+        let mut biases = rows_of(bias, 1, &examples);
         centre(&mut biases, 1);
         let map = ContentMap {
+            weights: regress(vectors.values())?,
+            length: mean(&|item| inner_product(vectors.row(item), vectors.row(item)).sqrt()),
+            bias: mean(&|item| bias[item]),
             bias_weights: ridge(&inputs, &biases, &vec![1.0; examples.len()])?,
-            weights: Table::new(weights, features.columns(), width)?,
-            length: mean(&|item| length(vectors.row(item))),
-            bias: mean(&|item| trained.bias()[item]),
         };
-        Ok(Some(Self {
-            items: map.directions(features)?,
-            biases: map.biases(features)?,
+        let (items, new_features) = (map.directions(features)?, features.select_rows(&new)?);
+        let mut own = Self {
             map,
             trained: trained.clone(),
-            users: Vec::new(),
             counts,
-        }))
+            items,
+            users: Vec::new(),
+            new: (new, new_features),
+        };
+        if with_users {
+            // An item's users, once they have content, are a better target than its embedding: they are what it will be scored against.
+            own.users = own.of_users(history, &examples)?;
+            let [totals, _] = history.sums();
+            let shares =
+                history.map_values(|user, _, weight| weight / totals[user].sqrt().max(1e-6)).transposed();
+            own.map.weights = regress(&shares.multiply(own.turned_users(MOST_FOR_USERS)?.values(), width)?)?;
+            own.items = own.map.directions(features)?;
+            own.users = own.of_users(history, &examples)?;
+        }
+        Ok(Some(own))
     }
 
-    /// Gives the users content too: the mean of their items', and then a few steps away from other items', so that the largest
+    /// Each user's content: the mean of their items', and then a few steps away from the other `examples`, so that the largest
     /// interest does not hide the others.
-    pub fn with_users(self, history: &Csr) -> Result<Self, Error> {
-        let (width, (steps, rate, temperature, draws)) = (self.map.weights.width(), DESCENT);
-        let liked = self.items.chunks_exact(width).zip(&self.counts).filter(|item| *item.1 > Some(0.0));
-        let stride = liked.clone().count().div_ceil(draws);
-        let negatives = Vec::from_iter(liked.step_by(stride).flat_map(|item| item.0).copied());
-        let evenly = vec![0.0; negatives.len() / width];
-
+    fn of_users(&self, history: &Csr, examples: &[u32]) -> Result<Vec<f32>, Error> {
+        let width = self.map.weights.width();
+        let drawn = Vec::from_iter(examples.iter().copied().step_by(examples.len().div_ceil(NEGATIVES)));
+        let descent = SoftmaxDescent {
+            steps: 2,
+            rate: 0.8,
+            temperature: 0.1,
+            negatives: rows_of(&self.items, width, &drawn),
+            log_weights: vec![0.0; drawn.len()],
+        };
+        let weights =
+            Vec::from_iter(self.counts.iter().map(|&users| (users as f32 + 1.0).powf(POPULARITY_POWER)));
+        let history = history.map_values(|_, item, weight| weight * weights[item as usize]);
         let (mut users, [totals, _]) = (history.multiply(&self.items, width)?, history.sums());
         users.par_chunks_mut(BLOCK * width).zip(totals.par_chunks(BLOCK)).for_each(|(vectors, totals)| {
             let sums = vectors.to_vec();
             normalise_rows(vectors, width);
-            for _ in 0..steps {
-                let pushes = softmax_means(vectors, width, temperature, &negatives, &evenly);
-                let rows =
-                    vectors.chunks_mut(width).zip(sums.chunks(width).zip(pushes.chunks(width))).zip(totals);
-                for ((vector, (sum, push)), total) in rows.filter(|row| length(row.0.0) > 0.5) {
-                    let along = inner_product(sum, vector) / total - inner_product(push, vector);
-                    for (value, (sum, push)) in vector.iter_mut().zip(sum.iter().zip(push)) {
-                        *value += rate * (sum / total - push - along * *value);
-                    }
-                }
-                normalise_rows(vectors, width);
-            }
+            descent.run(vectors, &sums, totals);
         });
-        Ok(Self { users, ..self })
+        Ok(users)
+    }
+
+    fn turned_users(&self, weight: f32) -> Result<Table, Error> {
+        turned(self.trained.user_vectors(), &self.users, |_| weight)
     }
 
     /// The trained embeddings, turned towards their content. At the strength 0, only the items without any user change.
     pub fn mixed(&self, strength: f32) -> Result<DotProduct, Error> {
-        let (trained, width) = (&self.trained, self.map.weights.width());
-        let is_new = |item: usize| self.counts[item].is_some() && !trained.bias()[item].is_finite();
-        let mut items = trained.item_vectors().values().to_vec();
-        items.par_chunks_mut(width).zip(self.items.par_chunks(width)).enumerate().for_each(
-            |(item, (vector, content))| {
-                if is_new(item) {
-                    vector.iter_mut().zip(content).for_each(|(to, value)| *to = self.map.length * value);
-                } else if let Some(users) = self.counts[item] {
-                    turn(vector, content, strength * AS_USERS / users.max(1.0));
-                }
-            },
-        );
-        let mut users = trained.user_vectors().clone();
-        if strength > 0.0 && !self.users.is_empty() {
-            let mut values = users.values().to_vec();
-            let rows = values.par_chunks_mut(width).zip(self.users.par_chunks(width));
-            rows.for_each(|(vector, content)| {
-                turn(vector, content, (strength * FOR_USERS).min(MOST_FOR_USERS))
-            });
-            users = Table::new(values, users.rows(), width)?;
-        }
-        let bias = trained
-            .bias()
-            .iter()
-            .enumerate()
-            .map(|(item, &own)| if is_new(item) { self.biases[item] } else { own });
-        DotProduct::new(users, Table::new(items, self.counts.len(), width)?, bias.collect())
+        let of_item = |item: usize| strength * AS_USERS / self.counts[item].max(1) as f32;
+        let known = DotProduct::new(
+            self.turned_users((strength * FOR_USERS).min(MOST_FOR_USERS))?,
+            turned(self.trained.item_vectors(), &self.items, of_item)?,
+            self.trained.bias().into(),
+        )?;
+        self.map.add(&known, &self.counts, &self.new.0, &self.new.1)
     }
 }
 
-fn length(vector: &[f32]) -> f32 {
-    inner_product(vector, vector).sqrt()
+fn rows_of(table: &[f32], width: usize, rows: &[u32]) -> Vec<f32> {
+    rows.iter().flat_map(|&row| &table[row as usize * width..][..width]).copied().collect()
 }
 
-/// Adds so much of `towards` to the direction of `vector`, which keeps its length.
-fn turn(vector: &mut [f32], towards: &[f32], weight: f32) {
-    if weight > 0.0 {
-        let before = length(vector);
-        vector.iter_mut().zip(towards).for_each(|(value, other)| *value += weight * before * other);
-        let factor = before / length(vector).max(1e-12);
-        vector.iter_mut().for_each(|value| *value *= factor);
-    }
+/// Each row of `table` that has one in `content`, turned towards that by its `weight`.
+fn turned(table: &Table, content: &[f32], weight: impl Fn(usize) -> f32 + Sync) -> Result<Table, Error> {
+    let (mut values, width) = (table.values().to_vec(), table.width());
+    let rows = values.par_chunks_mut(width).zip(content.par_chunks(width)).enumerate();
+    rows.for_each(|(row, (vector, content))| turn(vector, content, weight(row)));
+    Table::new(values, table.rows(), width)
 }
 
 fn centre(table: &mut [f32], width: usize) {
@@ -253,12 +253,5 @@ mod tests {
         assert!(
             found.iter().zip(exact.values()).all(|(&found, exact)| (f64::from(found) - exact).abs() < 1e-4)
         );
-    }
-
-    #[test]
-    fn a_turned_vector_keeps_its_length() {
-        let mut vector = [2.0, 0.0];
-        turn(&mut vector, &[0.0, 1.0], 0.75);
-        assert!((vector[0] - 1.6).abs() + (vector[1] - 1.2).abs() < 1e-6, "{vector:?}");
     }
 }

@@ -6,10 +6,17 @@ mod new_items;
 pub(crate) use file::ContentHeader;
 use gnn_data::Vectoriser;
 use gnn_graph::Csr;
-use gnn_kernels::inner_product;
+use gnn_kernels::{BLOCK, inner_product, normalise_rows, softmax_means, turn};
+use rayon::prelude::*;
 
 use crate::error::require;
-use crate::{Error, Model, Table};
+use crate::{DotProduct, Error, Model, Table};
+
+/// A new item attends to at most so many known ones, which keeps the cost linear.
+const MOST_ATTENDED: usize = 1 << 15;
+// These were chosen on items held out of the training sets of Amazon Beauty, Amazon Toys and CiteULike-t.
+const ATTENTION_TEMPERATURE: f32 = 0.05;
+const ATTENTION_WEIGHT: f32 = 0.5;
 
 /// A linear map from an item's features to its embedding and its bias.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,9 +42,38 @@ impl ContentMap {
         Ok(rows)
     }
 
-    /// A new item's bias for each row of `features`.
-    pub fn biases(&self, features: &Csr) -> Result<Vec<f32>, Error> {
-        Ok(features.multiply(&self.bias_weights, 1)?.into_iter().map(|own| self.bias + own).collect())
+    /// `tables` with the new items at `places`, which have a row of `features` each. `counts` are the known items' numbers of users.
+    ///
+    /// A linear map blurs related kinds of item, so each prediction is turned towards the known items that are nearest to it.
+    pub fn add(
+        &self,
+        tables: &DotProduct,
+        counts: &[u32],
+        places: &[u32],
+        features: &Csr,
+    ) -> Result<DotProduct, Error> {
+        let (own, width) = (tables.item_vectors(), self.weights.width());
+        let known = Vec::from_iter(
+            (0..counts.len()).filter(|&item| counts[item] > 0 && tables.bias()[item].is_finite()),
+        );
+        let attended = known.iter().step_by(known.len().div_ceil(MOST_ATTENDED).max(1));
+        let mut keys = Vec::from_iter(attended.flat_map(|&item| own.row(item)).copied());
+        normalise_rows(&mut keys, width);
+        let (evenly, mut directions) = (vec![0.0; keys.len() / width], self.directions(features)?);
+        directions.par_chunks_mut(BLOCK * width).for_each(|block| {
+            let nearest = softmax_means(block, width, ATTENTION_TEMPERATURE, &keys, &evenly);
+            let rows = block.chunks_mut(width).zip(nearest.chunks(width));
+            rows.for_each(|(direction, nearest)| turn(direction, nearest, ATTENTION_WEIGHT));
+        });
+
+        let (mut vectors, mut bias) = (own.values().to_vec(), tables.bias().to_vec());
+        let rows = directions.chunks_exact(width).zip(features.multiply(&self.bias_weights, 1)?);
+        for (&place, (direction, own_bias)) in places.iter().zip(rows) {
+            let row = &mut vectors[place as usize * width..][..width];
+            row.iter_mut().zip(direction).for_each(|(to, value)| *to = self.length * value);
+            bias[place as usize] = self.bias + own_bias;
+        }
+        DotProduct::new(tables.user_vectors().clone(), Table::new(vectors, own.rows(), width)?, bias)
     }
 }
 

@@ -1,10 +1,9 @@
 //! Adds items to a trained model, from their content alone.
 
 use gnn_data::{Baskets, IdMap, ItemTable};
-use gnn_graph::Csr;
 
-use super::{Content, ContentMap};
-use crate::{DotProduct, Error, Model, Ranker, Scorer, Table};
+use super::Content;
+use crate::{Error, Model, Ranker, Scorer};
 
 impl Model {
     /// Fails unless it can take vectors of this width for new items.
@@ -32,11 +31,11 @@ impl Model {
         }
         let mut items = self.items.clone();
         let places = new.iter().map(|id| items.intern(id)).collect::<Result<Vec<_>, _>>()?;
-        let mut parts = Vec::new();
+        let (counts, mut parts) = (self.interactions.pattern().column_counts(), Vec::new());
         for ((part, _), map) in self.scorer.parts().into_iter().zip(maps) {
             let grown = match (map, part.tables()) {
                 (Some(map), Some(tables)) => {
-                    part.with_tables(map.add(&tables.grown(items.len()), &places, &features)?)
+                    part.with_tables(map.add(&tables.grown(items.len()), &counts, &places, &features)?)
                 }
                 _ => part.grown(items.len()),
             };
@@ -79,8 +78,7 @@ impl Model {
         let blend = blend.with_parts(parts)?;
         let Some(ranker) = self.scorer.downcast::<Ranker>() else { return Ok(blend.into()) };
         let columns = self.ranker_columns();
-        let added = whole.select(&columns, |id| new.index(id).is_some());
-        let table = self.catalogue().map_or_else(|| added.clone(), |stored| stored.overlaid(&added));
+        let table = self.catalogue_under(&whole.select(&columns, |id| new.index(id).is_some()));
         Ok(ranker
             .with_blend(blend, &Vec::from_iter(columns.iter().map(|name| table.groups(name, items))))?
             .into())
@@ -92,19 +90,5 @@ impl Model {
             .get("attributes")
             .and_then(|names| serde_json::from_value(names.clone()).ok())
             .unwrap_or_default()
-    }
-}
-
-impl ContentMap {
-    /// `tables` with the items at `places`, which have a row of `features` each.
-    fn add(&self, tables: &DotProduct, places: &[u32], features: &Csr) -> Result<DotProduct, Error> {
-        let (own, width) = (tables.item_vectors(), self.weights.width());
-        let (mut vectors, mut bias) = (own.values().to_vec(), tables.bias().to_vec());
-        for (&place, direction) in places.iter().zip(self.directions(features)?.chunks_exact(width)) {
-            let row = &mut vectors[place as usize * width..][..width];
-            row.iter_mut().zip(direction).for_each(|(to, value)| *to = self.length * value);
-        }
-        places.iter().zip(self.biases(features)?).for_each(|(&place, own)| bias[place as usize] = own);
-        DotProduct::new(tables.user_vectors().clone(), Table::new(vectors, own.rows(), width)?, bias)
     }
 }

@@ -5,7 +5,7 @@
 
 use gnn_graph::algebra::{inner_product_table, solve_positive};
 use gnn_graph::{Csr, Dense, Item};
-use gnn_kernels::{BLOCK, inner_product, normalise_rows, softmax_means};
+use gnn_kernels::{BLOCK, SoftmaxDescent, inner_product, normalise_rows};
 use rayon::prelude::*;
 
 use super::failed;
@@ -25,14 +25,7 @@ pub(crate) struct Projection {
     /// A row for each input.
     map: Dense,
     is_unit: bool,
-    softmax: Option<Softmax>,
-}
-
-struct Softmax {
-    temperature: f32,
-    negatives: Vec<f32>,
-    /// The logarithm of each one's number of draws.
-    log_draws: Vec<f32>,
+    softmax: Option<SoftmaxDescent>,
 }
 
 impl Projection {
@@ -53,7 +46,7 @@ impl Projection {
         let is_unit = wanted.iter().all(|row| (inner_product(row, row) - 1.0).abs() < 1e-3);
         let softmax = temperature
             .filter(|_| is_unit)
-            .map(|temperature| Softmax::new(&items[0], history.column_counts(), temperature));
+            .map(|temperature| descent(&items[0], history.column_counts(), temperature));
         let mut projection = Self { items, map: Dense::zeros(width + 1, width), is_unit, softmax };
 
         let inputs = projection.inputs(&history.select_rows(&chosen)?)?.0;
@@ -74,12 +67,7 @@ impl Projection {
     pub fn identity(items: Table, counts: Vec<u32>, temperature: f32) -> Self {
         let mut map = Dense::zeros(items.width() + 1, items.width());
         (0..items.width()).for_each(|at| map.row_mut(at)[at] = 1.0);
-        Self {
-            softmax: Some(Softmax::new(&items, counts, temperature)),
-            items: vec![items],
-            map,
-            is_unit: true,
-        }
+        Self { softmax: Some(descent(&items, counts, temperature)), items: vec![items], map, is_unit: true }
     }
 
     /// Each history's input, and what its weighted sum of items was multiplied by for that.
@@ -137,7 +125,7 @@ impl Projection {
                 .par_chunks_mut(BLOCK * width)
                 .zip(sums.par_chunks(BLOCK * width))
                 .zip(totals.par_chunks(BLOCK));
-            blocks.for_each(|((vectors, sums), totals)| softmax.descend(vectors, sums, totals));
+            blocks.for_each(|((vectors, sums), totals)| softmax.run(vectors, sums, totals));
         }
         let columns = |like: &Table| {
             first += like.width();
@@ -162,41 +150,20 @@ impl Projection {
     }
 }
 
-impl Softmax {
-    fn new(items: &Table, counts: Vec<u32>, temperature: f32) -> Self {
-        let chances = Vec::from_iter(counts.into_iter().map(|users| f64::from(users).powf(0.75)));
-        let (unit, mut total) = (chances.iter().sum::<f64>() / DRAWS as f64, 0.0);
-        // Below this, the kernel's exponentials would run out of range.
-        let mut softmax =
-            Self { temperature: temperature.max(0.04), negatives: Vec::new(), log_draws: Vec::new() };
-        for (item, chance) in chances.into_iter().enumerate() {
-            let before = total;
-            total += chance / unit;
-            if total.floor() > before.floor() {
-                softmax.negatives.extend(items.row(item));
-                softmax.log_draws.push((chance / unit).max(1.0).ln() as f32);
-            }
-        }
-        softmax
-    }
-
-    /// Moves a block of unit vectors towards their histories' means, and away from the negatives that they score high.
-    fn descend(&self, vectors: &mut [f32], sums: &[f32], totals: &[f32]) {
-        let (width, rate) = (vectors.len() / totals.len(), (4.0 * self.temperature).min(0.4));
-        for _ in 0..STEPS {
-            let pushes = softmax_means(vectors, width, self.temperature, &self.negatives, &self.log_draws);
-            for (((vector, sum), push), total) in
-                vectors.chunks_mut(width).zip(sums.chunks(width)).zip(pushes.chunks(width)).zip(totals)
-            {
-                let slope =
-                    Vec::from_iter(sum.iter().zip(push).map(|(sum, push)| sum / total.max(1e-12) - push));
-                let along = inner_product(&slope, vector);
-                vector
-                    .iter_mut()
-                    .zip(slope)
-                    .for_each(|(value, slope)| *value += rate * (slope - along * *value));
-            }
-            normalise_rows(vectors, width);
+/// The descent against so many `DRAWS` of the items, which have these numbers of users.
+fn descent(items: &Table, counts: Vec<u32>, temperature: f32) -> SoftmaxDescent {
+    let chances = Vec::from_iter(counts.into_iter().map(|users| f64::from(users).powf(0.75)));
+    let (unit, mut total) = (chances.iter().sum::<f64>() / DRAWS as f64, 0.0);
+    let (mut negatives, mut log_weights) = (Vec::new(), Vec::new());
+    for (item, chance) in chances.into_iter().enumerate() {
+        let before = total;
+        total += chance / unit;
+        if total.floor() > before.floor() {
+            negatives.extend(items.row(item));
+            log_weights.push((chance / unit).max(1.0).ln() as f32);
         }
     }
+    // Below this, the kernel's exponentials would run out of range.
+    let temperature = temperature.max(0.04);
+    SoftmaxDescent { steps: STEPS, rate: (4.0 * temperature).min(0.4), temperature, negatives, log_weights }
 }
