@@ -3,7 +3,7 @@
     GNN_DATA=DIR python -m benches.quality.graph_auto [--only nodes links graphs tuned]
 
 Nodes are tested on three splits, or with three seeds on a citation graph's public split. `tuned`
-takes half an hour, and runs only if it is named. Exits with status 1 if a figure misses its floor.
+takes a few minutes, and runs only if it is named. Exits with status 1 if a figure misses its floor.
 """
 
 import random
@@ -119,7 +119,7 @@ class Bench:
     def tuned(self) -> str:
         with tempfile.TemporaryDirectory() as folder:
             config = Path(folder) / "best.toml"
-            self.report(["tune", *with_split("minesweeper", 0), "--budget=20m", "--out", config])
+            self.report(["tune", *with_split("minesweeper", 0), "--budget=2m", "--out", config])
             calls = [
                 [*with_split("minesweeper", split), f"--config={config}"] for split in range(3)
             ]

@@ -274,6 +274,41 @@ fn tuned_settings_give_their_validation_score_again() {
 }
 
 #[test]
+fn a_network_reads_the_labels_of_other_training_nodes_and_never_a_nodes_own() {
+    // Each clique of six has one random label, and features that tell nothing.
+    let (folder, state) = (Folder::new(), &mut 3);
+    let pairs =
+        (0..600).flat_map(|node| (node + 1..node / 6 * 6 + 6).map(move |other| format!("{node},{other}")));
+    folder.write("edges.csv", &Vec::from_iter(pairs).join(";"));
+    let labels = Vec::from_iter((0..100).map(|_| ["a", "b"][draw(state, 2)]));
+    folder.write("labels.csv", &lines(600, |node| format!("{node},{}", labels[node / 6])));
+    folder.write("features.csv", &lines(600, |node| format!("{node},{}.5", node % 2)));
+    let deep = format!("{CLASSIFY} --model deep --layers 2 --epochs 60 --no-baseline");
+    assert!(metric(&folder.json(&deep), "accuracy") < 0.7);
+    assert_reaches(&folder, &format!("{deep} --label-input --batch 120"), "accuracy", 0.95);
+    assert_reaches(
+        &folder,
+        &format!("{deep} --label-input --save m.gnn --all --out out.csv"),
+        "accuracy",
+        0.95,
+    );
+    let tuning = folder.json(&format!("tune {CLASSIFY} --model deep --layers 2 --epochs 60 --trials 3"));
+    assert_eq!(tuning["settings"]["label_input"], true);
+
+    let load = "classify edges.csv --load m.gnn --all --out again.csv --features";
+    folder.text(&format!("{load} features.csv"));
+    assert!(folder.read("again.csv") == folder.read("out.csv"));
+    folder.write("other.csv", &lines(600, |node| format!("{node},{}.5", draw(state, 2))));
+    let (_, notes) = folder.run(&format!("{load} other.csv"));
+    assert!(notes.contains("predicts without their labels"), "{notes}");
+
+    // Labels that depend on no other can only be found by a leak.
+    folder.write("labels.csv", &lines(600, |node| format!("{node},{}", ["a", "b"][draw(state, 2)])));
+    assert!(metric(&folder.json(&format!("{deep} --label-input --save m.gnn")), "accuracy") < 0.65);
+    assert!(metric(&folder.json(&format!("{CLASSIFY} --load m.gnn")), "accuracy") < 0.65);
+}
+
+#[test]
 fn leiden_finds_the_karate_clubs_best_partition() {
     let folder = Folder::new();
     let report = folder.json("cluster @karate --method leiden");

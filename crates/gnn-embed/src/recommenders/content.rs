@@ -25,6 +25,8 @@ const FOR_USERS: f32 = 4.0;
 const MOST_FOR_USERS: f32 = 2.0;
 /// A popular item says less about a user, and weighs as its number of users to this power.
 const POPULARITY_POWER: f32 = -0.25;
+/// A new item is a guess, and with a full length it would push too many known ones out of the lists.
+const NEW_LENGTH: f32 = 0.92;
 /// The negatives of the softmax on a user's content.
 const NEGATIVES: usize = 1024;
 
@@ -81,7 +83,7 @@ impl ContentEmbeddings {
         centre(&mut biases, 1);
         let map = ContentMap {
             weights: regress(vectors.values())?,
-            length: mean(&|item| inner_product(vectors.row(item), vectors.row(item)).sqrt()),
+            length: NEW_LENGTH * mean(&|item| inner_product(vectors.row(item), vectors.row(item)).sqrt()),
             bias: mean(&|item| bias[item]),
             bias_weights: ridge(&inputs, &biases, &vec![1.0; examples.len()])?,
         };

@@ -91,7 +91,7 @@ impl Task {
         }
         let deep = || {
             let deep = all.clone().dim(32).dropout(0.1).lr(0.02).l2(0.0).epochs(300).patience(0);
-            deep.norm(Norm::Batch).anneal(true)
+            deep.norm(Norm::Batch).anneal(true).label_input(false)
         };
         let own = match architecture {
             Deep => deep().layers(10).aggregation(Aggregation::Mean),

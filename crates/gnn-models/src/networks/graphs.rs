@@ -76,7 +76,8 @@ impl Classifier {
     ) -> Tensor<2> {
         let pool = |table: Tensor<2>| segments.pool(self.network.design.readout, table);
         let mut levels = vec![pool(input.to_dense(device))];
-        self.network.forward(field, input.clone(), noise, &mut |table| levels.push(pool(table.clone())));
+        self.network
+            .forward(field, input.clone(), None, noise, &mut |table| levels.push(pool(table.clone())));
         let logits = levels
             .into_iter()
             .zip(&self.heads)

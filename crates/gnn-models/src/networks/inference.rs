@@ -2,11 +2,12 @@
 
 use burn::tensor::{Device, Tensor};
 use gnn_graph::memory::check_memory;
-use gnn_graph::{Dense, FeatureMatrix, Seed};
+use gnn_graph::{Csr, Dense, FeatureMatrix, Seed};
 use gnn_recommend::Table;
 
+use super::label_input::Shown;
 use super::network::Network;
-use super::{Architecture, Nodes, ResolvedNetwork, Scaler, Scaling, Task};
+use super::{Architecture, KnownLabels, Nodes, ResolvedNetwork, Scaler, Scaling, Task};
 use crate::layers::{Init, Noise, smoothness};
 use crate::training::{export, import, to_table};
 use crate::{Backend, Error, Weights};
@@ -17,6 +18,7 @@ const PIECE: usize = 1 << 23;
 /// A trained network that gives each node of a graph a row: logits, or a vector for links.
 pub struct NodeModel {
     pub(super) network: Network,
+    pub(super) known: KnownLabels,
     pub(super) device: Device,
 }
 
@@ -37,8 +39,31 @@ impl NodeModel {
         let device = backend.device()?;
         Ok(Self {
             network: import(Network::new(config, &mut Init::new(Seed::new(0), &device)), weights)?,
+            known: KnownLabels::default(),
             device,
         })
+    }
+
+    /// The same with the labels that it reads.
+    pub fn with_known_labels(self, known: KnownLabels) -> Result<Self, Error> {
+        let fits = known.fit(self.network.outputs);
+        fits.then_some(Self { known, ..self }).ok_or_else(|| Error::WeightsDiffer("the known labels".into()))
+    }
+
+    /// The labels that it reads; `None` unless it has `label_input`.
+    pub fn known_labels(&self) -> Option<&KnownLabels> {
+        self.network.design.label_input.then_some(&self.known)
+    }
+
+    /// Whether it reads labels, and cannot place them on these nodes.
+    pub fn misses_labels(&self, nodes: &Nodes) -> bool {
+        self.known_labels().is_some_and(|known| known.among(nodes, self.network.outputs).is_none())
+    }
+
+    /// Nodes × outputs, with no entry for another graph. `None` unless it reads labels.
+    fn labels(&self, nodes: &Nodes) -> Option<Csr> {
+        let (outputs, none) = (self.network.outputs, (0..nodes.features.rows()).map(|_| std::iter::empty()));
+        Some(self.known_labels()?.among(nodes, outputs).unwrap_or_else(|| Csr::from_rows(outputs, none)))
     }
 
     /// Its weights, by name.
@@ -53,20 +78,38 @@ impl NodeModel {
 
     /// The same, where a graph whose tables pass so many numbers is done a layer and a piece at a time if possible.
     pub fn outputs_in_pieces_of(&self, piece: usize, nodes: &Nodes) -> Result<Table, Error> {
+        let Some(labels) = &self.labels(nodes) else { return self.pass(piece, nodes, None) };
+        let mut outputs =
+            self.pass(piece, nodes, Some(Shown { labels, is_shown: &|_| true }))?.values().to_vec();
+        // No node may read its own label, so the labelled ones are predicted again, a half at a time.
+        let half_of = |node: u32| Seed::new(node.into()).at(0).value() % 2;
+        for half in (0..2).filter(|_| labels.entries() > 0) {
+            let rows =
+                self.pass(piece, nodes, Some(Shown { labels, is_shown: &|node| half_of(node) != half }))?;
+            for (node, row) in outputs.chunks_exact_mut(labels.columns()).enumerate() {
+                if half_of(node as u32) == half && !labels.row(node).is_empty() {
+                    row.copy_from_slice(rows.row(node));
+                }
+            }
+        }
+        Ok(Table::new(outputs, labels.rows(), labels.columns())?)
+    }
+
+    fn pass(&self, piece: usize, nodes: &Nodes, shown: Option<Shown>) -> Result<Table, Error> {
         let Network { architecture, design, .. } = &self.network;
         let is_local =
             self.network.narrows() && !matches!(architecture, Architecture::Appnp | Architecture::Gcnii);
         let (graph, width) = (nodes.incoming.graph(), design.width() * nodes.incoming.relations());
         if is_local && graph.nodes() * width + graph.pattern().entries() > piece {
-            return self.by_layers(piece, nodes);
+            return self.by_layers(piece, nodes, shown);
         }
-        to_table(self.at_once(nodes, &mut |_| {})?)
+        to_table(self.at_once(nodes, shown, &mut |_| {})?)
     }
 
     /// The smoothness after each step.
     pub fn smoothness(&self, nodes: &Nodes) -> Result<Vec<Depth>, Error> {
         let mut depths = Vec::new();
-        self.at_once(nodes, &mut |table| {
+        self.watch(nodes, &mut |table| {
             depths.push(Depth { layer: depths.len() + 1, distance: smoothness(table.clone()) })
         })?;
         Ok(depths)
@@ -75,7 +118,7 @@ impl NodeModel {
     /// Each node's row of the last hidden layer, or its output if the network has none or propagates its logits.
     pub fn vectors(&self, nodes: &Nodes) -> Result<Table, Error> {
         let (mut steps, mut kept) = (0, None);
-        let outputs = self.at_once(nodes, &mut |table| {
+        let outputs = self.watch(nodes, &mut |table| {
             if steps == self.network.embedding_step() {
                 kept = Some(table.clone());
             }
@@ -84,7 +127,18 @@ impl NodeModel {
         to_table(kept.unwrap_or(outputs))
     }
 
-    fn at_once(&self, nodes: &Nodes, watch: &mut dyn FnMut(&Tensor<2>)) -> Result<Tensor<2>, Error> {
+    /// A pass that shows no label, since a node's rows would tell its own.
+    fn watch(&self, nodes: &Nodes, watch: &mut dyn FnMut(&Tensor<2>)) -> Result<Tensor<2>, Error> {
+        let labels = self.labels(nodes);
+        self.at_once(nodes, labels.as_ref().map(|labels| Shown { labels, is_shown: &|_| false }), watch)
+    }
+
+    fn at_once(
+        &self,
+        nodes: &Nodes,
+        shown: Option<Shown>,
+        watch: &mut dyn FnMut(&Tensor<2>),
+    ) -> Result<Tensor<2>, Error> {
         let (graph, design) = (nodes.incoming.graph(), &self.network.design);
         let numbers = 5 * graph.nodes() * design.width() + graph.pattern().entries() * (6 + 3 * design.heads);
         check_memory(
@@ -93,11 +147,11 @@ impl NodeModel {
         )?;
         let field = nodes.incoming.whole(&Vec::from_iter(0..graph.nodes() as u32));
         let input = nodes.scaler.rows(nodes.features, &field.nodes, &self.device);
-        Ok(self.network.forward(&field, input, &mut Noise::off(), watch))
+        Ok(self.network.forward(&field, input, shown, &mut Noise::off(), watch))
     }
 
     /// Holds no more than one layer's input and output for all nodes.
-    fn by_layers(&self, piece: usize, nodes: &Nodes) -> Result<Table, Error> {
+    fn by_layers(&self, piece: usize, nodes: &Nodes, mut shown: Option<Shown>) -> Result<Table, Error> {
         let (graph, width) = (nodes.incoming.graph(), self.network.design.width());
         check_memory(8.0 * graph.nodes() as f64 * width as f64, "lower `dim`")?;
         let mut hidden: Option<(FeatureMatrix, Scaler)> = None;
@@ -114,7 +168,7 @@ impl NodeModel {
                 if let FeatureMatrix::Dense(table) = features { table.width().max(width) } else { width };
             let widest = widest.max(width * nodes.incoming.relations());
             let rows_read = |node: usize| node + step.rounds * graph.pattern().offsets()[node];
-            let mut first = 0;
+            let (mut first, shown) = (0, shown.take());
             while first < graph.nodes() {
                 let fits = |&end: &usize| (rows_read(end) - rows_read(first)) * widest <= piece;
                 let end = (first + 2..=graph.nodes()).take_while(fits).last().unwrap_or(first + 1);
@@ -124,7 +178,8 @@ impl NodeModel {
                     (step.rounds > 0).then(|| field.round(0)),
                     scaler.rows(features, &field.nodes, &self.device),
                 );
-                let rows = to_table(self.network.step(step, adjacency, input, &mut None, &mut Noise::off()))?;
+                let rows = self.network.step(step, adjacency, input, &mut None, &mut Noise::off());
+                let rows = to_table(self.network.with_labels(rows, shown, &centres))?;
                 result.0.reserve_exact(graph.nodes() * rows.width() - result.0.len());
                 result.0.extend_from_slice(rows.values());
                 (result.1, first) = (rows.width(), end);

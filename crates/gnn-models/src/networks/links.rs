@@ -105,7 +105,7 @@ impl TrainingTask<Network> for LinkLesson<'_> {
     }
 
     fn loss(&self, network: &Network, Pairs { view, matrix }: Pairs, noise: &mut Noise) -> Tensor<1> {
-        let vectors = self.view(&view, false).forward(network, noise);
+        let vectors = self.view(&view, false).forward(network, None, noise);
         let column = |map: fn(f32) -> f32| {
             let values = Vec::from_iter(matrix.csr().values().iter().copied().map(map));
             Tensor::<2>::from_data(TensorData::new(values, [matrix.csr().entries(), 1]), &self.device)
@@ -122,7 +122,7 @@ impl TrainingTask<Network> for LinkLesson<'_> {
         }
         let mut pairs = [&self.valid.edges[..count], &self.valid.non_edges[..count]].concat();
         let view = self.narrow(&mut pairs, self.seed, &self.device.clone().inner());
-        let vectors = to_table(self.view(&view, true).forward(network, &mut Noise::off()))?;
+        let vectors = to_table(self.view(&view, true).forward(network, None, &mut Noise::off()))?;
         let scores = NodeModel::pair_scores(&vectors, &pairs);
         let quality = if scores.iter().all(|score| score.is_finite()) {
             auc(&scores[..count], &scores[count..])
@@ -177,5 +177,5 @@ pub fn fit_links(
     };
     let l2 = network.l2();
     let (network, history) = run.fit(network, &design, &l2, &task)?;
-    Ok((NodeModel { network, device: task.device.inner() }, history))
+    Ok((NodeModel { network, known: Default::default(), device: task.device.inner() }, history))
 }

@@ -6,6 +6,7 @@ use burn::tensor::Tensor;
 use gnn_kernels::Pointwise;
 
 use super::field::ReceptiveField;
+use super::label_input::Shown;
 use super::settings::Design;
 use super::{Architecture, Norm, Redraw, ResolvedNetwork, Scaling, Task};
 use crate::layers::{
@@ -54,6 +55,9 @@ pub(super) struct Step {
 #[derive(Module, Debug)]
 pub(super) struct Network {
     pub steps: Vec<Step>,
+    /// Embeds the labels that it reads.
+    labels: Option<Linear>,
+    pub outputs: usize,
     #[module(skip)]
     pub architecture: Architecture,
     #[module(skip)]
@@ -131,7 +135,8 @@ impl Network {
                 design.reach(architecture),
             ));
         }
-        Self { steps, architecture, design }
+        let labels = design.label_input.then(|| Linear::new(outputs + 1, design.width(), init).bias(false));
+        Self { steps, labels, outputs, architecture, design }
     }
 
     /// Rounds of message passing in all.
@@ -166,6 +171,7 @@ impl Network {
         &self,
         field: &ReceptiveField,
         mut input: Input,
+        mut shown: Option<Shown>,
         noise: &mut Noise,
         watch: &mut dyn FnMut(&Tensor<2>),
     ) -> Tensor<2> {
@@ -189,10 +195,19 @@ impl Network {
                 }
             }
             let output = self.step(step, thinned.as_ref().map(|(_, kept)| kept), input, &mut restart, noise);
+            let output = self.with_labels(output, shown.take(), &field.nodes);
             watch(&output);
             input = output.into();
         }
         first_rows(input.dense().expect("a network has a step"), field.centres)
+    }
+
+    /// The first step's `output` for these nodes, with the embeddings of any labels that are shown.
+    pub fn with_labels(&self, output: Tensor<2>, shown: Option<Shown>, nodes: &[u32]) -> Tensor<2> {
+        match self.labels.as_ref().zip(shown) {
+            Some((embedding, shown)) => output + embedding.forward(shown.rows(nodes)),
+            None => output,
+        }
     }
 
     /// `restart` keeps α times the input of the first step that returns to it.

@@ -1,25 +1,31 @@
 //! Learning the labels of nodes.
 
 use burn::tensor::{Device, Tensor};
-use gnn_graph::{FeatureMatrix, Graph, Multigraph, Seed};
+use gnn_graph::{Csr, FeatureMatrix, Graph, Multigraph, Seed};
+use rand::RngExt;
 
 use super::field::{Incoming, ReceptiveField};
 use super::fit::{TrainingTask, ValidationScore, share_of, shuffled};
+use super::label_input::Shown;
 use super::network::Network;
 use super::targets::{loss, truth};
-use super::{Examples, History, NodeModel, ResolvedNetwork, Run, Scaler};
-use crate::Error;
+use super::{Examples, History, KnownLabels, NodeModel, ResolvedNetwork, Run, Scaler};
 use crate::layers::{Input, Noise};
 use crate::training::to_table;
+use crate::{Error, ops};
 
 /// With mini-batches, this many validation nodes are enough to choose an epoch.
 const MOST_VALIDATED: usize = 10_000;
+/// A step on the whole graph shows up to this share of the training labels, and learns from the others.
+const MOST_SHOWN: f64 = 0.9;
 
 /// A graph and its features, ready for networks.
 pub struct Nodes<'a> {
     pub(super) incoming: Incoming<'a>,
     pub(super) features: &'a FeatureMatrix,
     pub(super) scaler: &'a Scaler,
+    /// Empty if the nodes' positions stand for their ids.
+    pub(super) ids: &'a [u64],
 }
 
 /// Some nodes, with all that a network needs for them.
@@ -29,20 +35,26 @@ pub(super) struct View {
 }
 
 impl View {
-    pub fn forward(&self, network: &Network, noise: &mut Noise) -> Tensor<2> {
-        network.forward(&self.field, self.input.clone(), noise, &mut |_| {})
+    pub fn forward(&self, network: &Network, shown: Option<Shown>, noise: &mut Noise) -> Tensor<2> {
+        network.forward(&self.field, self.input.clone(), shown, noise, &mut |_| {})
     }
 }
 
 impl<'a> Nodes<'a> {
     /// `features` has a row for each node.
     pub fn new(graph: &'a Graph, features: &'a FeatureMatrix, scaler: &'a Scaler) -> Self {
-        Self { incoming: Incoming::new(graph), features, scaler }
+        Self { incoming: Incoming::new(graph), features, scaler, ids: &[] }
     }
 
     /// The same for `rgcn`, which needs the edges' relations.
     pub fn typed(graph: &'a Multigraph, features: &'a FeatureMatrix, scaler: &'a Scaler) -> Self {
-        Self { incoming: Incoming::typed(graph), features, scaler }
+        Self { incoming: Incoming::typed(graph), features, scaler, ids: &[] }
+    }
+
+    /// With a hash of each node's id, by which a network that reads labels knows the nodes again.
+    #[must_use]
+    pub fn with_ids(self, ids: &'a [u64]) -> Self {
+        Self { ids, ..self }
     }
 
     /// With a seed, the neighbours are a sample. Without, the centres' results are those of the whole graph.
@@ -87,12 +99,14 @@ struct NodeLesson<'a> {
     batch: usize,
     /// Without mini-batches: the training nodes with their labels, and the validation nodes.
     full: Option<((View, Tensor<2>), Option<View>)>,
+    /// Nodes × outputs, for a network that reads the training labels.
+    labels: Option<Csr>,
     valid: Vec<u32>,
     seed: Seed,
 }
 
 impl TrainingTask<Network> for NodeLesson<'_> {
-    type Batch = Option<(View, Tensor<2>)>;
+    type Batch = (Option<(View, Tensor<2>)>, Seed);
 
     fn steps(&self) -> usize {
         if self.batch == 0 { 1 } else { self.examples.train.len().div_ceil(self.batch) }
@@ -105,22 +119,37 @@ impl TrainingTask<Network> for NodeLesson<'_> {
     fn batch(&self, order: &[u32], step: usize, seed: Seed) -> Result<Self::Batch, Error> {
         let members = share_of(order, step, self.steps());
         let view = || self.nodes.view(&self.shape, members, Some(seed), &self.device);
-        Ok((self.batch > 0).then(|| (view(), truth(&self.examples, members, &self.device))))
+        Ok(((self.batch > 0).then(|| (view(), truth(&self.examples, members, &self.device))), seed))
     }
 
-    fn loss(&self, network: &Network, batch: Self::Batch, noise: &mut Noise) -> Tensor<1> {
+    fn loss(&self, network: &Network, (batch, seed): Self::Batch, noise: &mut Noise) -> Tensor<1> {
         let (view, truth) =
             batch.as_ref().or(self.full.as_ref().map(|full| &full.0)).expect("one of them is there");
-        loss(self.examples.targets, view.forward(network, noise), truth.clone())
+        let Some(labels) = &self.labels else {
+            return loss(self.examples.targets, view.forward(network, None, noise), truth.clone());
+        };
+        // The share varies from step to step, so that the network also serves a graph without any known label.
+        let (seed, centres) = (seed.named("labels"), &view.field.nodes[..view.field.centres]);
+        let share = seed.random().random_range(0.0..if batch.is_some() { 1.0 } else { MOST_SHOWN });
+        let is_drawn = |node: u32| (seed.at(node.into()).value() as f64) < share * u64::MAX as f64;
+        let is_asked = |&at: &u32| batch.is_some() || at == 0 || !is_drawn(centres[at as usize]);
+        let asked = Vec::from_iter((0..centres.len() as u32).filter(is_asked));
+        let mut hidden = Vec::from_iter(asked.iter().map(|&at| centres[at as usize]));
+        hidden.sort_unstable();
+        let is_shown = |node| is_drawn(node) && hidden.binary_search(&node).is_err();
+        let outputs = view.forward(network, Some(Shown { labels, is_shown: &is_shown }), noise);
+        let [outputs, truth] = [outputs, truth.clone()].map(|rows| ops::select(rows, asked.iter().copied()));
+        loss(self.examples.targets, outputs, truth)
     }
 
     fn validate(&self, network: &Network) -> Result<Option<ValidationScore>, Error> {
         if self.valid.is_empty() {
             return Ok(None);
         }
-        let mut logits = Vec::new();
+        let (mut logits, shown) =
+            (Vec::new(), self.labels.as_ref().map(|labels| Shown { labels, is_shown: &|_| true }));
         let mut add = |view: &View| {
-            to_table(view.forward(network, &mut Noise::off()))
+            to_table(view.forward(network, shown, &mut Noise::off()))
                 .map(|table| logits.extend_from_slice(table.values()))
         };
         match &self.full {
@@ -160,8 +189,12 @@ pub fn fit_nodes(
         let training = nodes.view(&shape, examples.train, None, &device);
         ((training, truth(&examples, examples.train, &device)), (!valid.is_empty()).then(validation))
     });
-    let (l2, task) =
-        (network.l2(), NodeLesson { nodes, examples, shape, device, batch: design.batch, full, valid, seed });
+    let known = if design.label_input { KnownLabels::of(nodes, &examples) } else { KnownLabels::default() };
+    let labels = design.label_input.then(|| known.among(nodes, examples.outputs())).flatten();
+    let (l2, task) = (
+        network.l2(),
+        NodeLesson { nodes, examples, shape, device, batch: design.batch, full, labels, valid, seed },
+    );
     let (network, history) = run.fit(network, &design, &l2, &task)?;
-    Ok((NodeModel { network, device: task.device.inner() }, history))
+    Ok((NodeModel { network, known, device: task.device.inner() }, history))
 }

@@ -110,6 +110,8 @@ settings! {
         norm: Norm = "KIND",
         /// Raise the learning rate for a tenth of the epochs, and then lower it to zero
         anneal: bool = "",
+        /// Let deep or rgcn read the labels of the other training nodes, beside the features
+        label_input: bool = "",
         /// Columns of the vectors whose inner product scores a pair
         out_dim: usize = "N",
         /// Pairs without an edge that are drawn for each edge in training

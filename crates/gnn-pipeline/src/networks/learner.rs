@@ -31,6 +31,8 @@ pub(super) enum Subject<'a> {
         features: Cow<'a, FeatureMatrix>,
         /// Otherwise `features` has a column for each node.
         has_features: bool,
+        /// A hash of each node's id.
+        ids: Vec<u64>,
     },
     Graphs {
         set: &'a GraphSet,
@@ -127,13 +129,13 @@ impl<'a> Subject<'a> {
     pub fn nodes<'s>(&'s self, config: &ResolvedNetwork, scaler: &'s Scaler) -> Result<Nodes<'s>, Error> {
         match self {
             Self::Nodes { features, .. } if features.width() != config.inputs() => Err(unfit()),
-            Self::Nodes { graph, features, .. } if config.relations() == 0 => {
-                Ok(Nodes::new(graph, features, scaler))
+            Self::Nodes { graph, features, ids, .. } if config.relations() == 0 => {
+                Ok(Nodes::new(graph, features, scaler).with_ids(ids))
             }
-            Self::Nodes { relations: Some(typed), features, .. }
+            Self::Nodes { relations: Some(typed), features, ids, .. }
                 if typed.relations() == config.relations() =>
             {
-                Ok(Nodes::typed(typed, features, scaler))
+                Ok(Nodes::typed(typed, features, scaler).with_ids(ids))
             }
             _ => Err(unfit()),
         }

@@ -68,7 +68,14 @@ impl NodeClassifier {
                 names[0]
             )
         });
-        direction.into_iter().chain(order).collect()
+        let is_other = self.ask_network(data, |model, nodes| Ok(model.misses_labels(nodes)));
+        let labels = matches!(is_other, Some(Ok(true))).then(|| {
+            format!(
+                "{edges}: the model has `label_input`, and too few of its training nodes are here with the same features, \
+                 so it predicts without their labels"
+            )
+        });
+        direction.into_iter().chain(order).chain(labels).collect()
     }
 
     /// How right its `predictions` for this data are, on the test nodes if there is a split and otherwise on all labelled

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use gnn_data::{ItemTable, MISSING_VALUES, NodeData, Vectoriser};
-use gnn_graph::{Csr, FeatureMatrix, Multigraph};
+use gnn_graph::{Csr, FeatureMatrix, Multigraph, Seed};
 use gnn_models::Scaling;
 use serde::{Deserialize, Serialize};
 
@@ -149,6 +149,7 @@ impl Schema {
             relations: self.relations.as_ref().map(|relations| relations.multigraph(data)).transpose()?,
             features: self.features(data)?,
             has_features: self.has_features(),
+            ids: data.ids().iter().map(|id| Seed::new(0).named(id).value()).collect(),
         })
     }
 

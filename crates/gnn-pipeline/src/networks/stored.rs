@@ -6,7 +6,7 @@ use gnn_data::{ContentColumn, IdMap, Vectoriser};
 use gnn_embed::tabular::{Boosted, Linear};
 use gnn_graph::{Dense, Targets};
 use gnn_models::Backend;
-use gnn_models::networks::{GraphModel, NodeModel, ResolvedNetwork, Scaler};
+use gnn_models::networks::{GraphModel, KnownLabels, NodeModel, ResolvedNetwork, Scaler};
 use gnn_recommend::archive::{Access, Archive, Format, Writer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -85,6 +85,13 @@ impl Stored {
         let (mut writer, mut members) = (Writer::default(), Vec::new());
         for (at, (vote, learner)) in self.predictor.members.iter().enumerate() {
             weights[at].iter().for_each(|(name, table)| writer.table(format!("{at}.weights.{name}"), table));
+            if let Learner::OfNodes(.., model) = learner
+                && let Some(KnownLabels { keys, outputs, values }) = model.known_labels()
+            {
+                writer.list(format!("{at}.known.keys"), &keys[..]);
+                writer.list(format!("{at}.known.outputs"), &outputs[..]);
+                writer.list(format!("{at}.known.values"), &values[..]);
+            }
             let member = match learner {
                 Learner::OfNodes(network, scaler, _) | Learner::OfGraphs(network, scaler, _) => {
                     writer.list(format!("{at}.shifts"), &scaler.shifts[..]);
@@ -187,10 +194,17 @@ impl Stored {
                         return Err(unfit());
                     }
                     let weights = archive.tables(&format!("{prefix}weights."))?;
+                    let mut known = KnownLabels::default();
+                    if network.settings.given().get("label_input") == Some(&true.into()) {
+                        known.keys = archive.list(&format!("{prefix}known.keys"))?.to_vec();
+                        known.outputs = archive.list(&format!("{prefix}known.outputs"))?.to_vec();
+                        known.values = list("known.values")?.to_vec();
+                    }
                     let restored = match format.kind == OF_GRAPHS.kind {
                         true => GraphModel::restore(&network, &weights, backend)
                             .map(|model| Learner::OfGraphs(network, scaler, model)),
                         false => NodeModel::restore(&network, &weights, backend)
+                            .and_then(|model| model.with_known_labels(known))
                             .map(|model| Learner::OfNodes(network, scaler, model)),
                     };
                     restored.map_err(|cause| match cause {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use gnn_data::{GraphSet, NodeData};
-use gnn_models::networks::Task;
+use gnn_models::networks::{Architecture, Task};
 use serde_json::{Map, Value};
 
 use super::space::{Space, best};
@@ -60,13 +60,23 @@ impl NetworkJob {
         {
             starts.insert(1, "rgcn");
         }
-        let starts = match self.choose(task)? {
+        let names = match self.choose(task)? {
             Choice::Auto => starts.into_iter().map(String::from).collect(),
             Choice::Network(network) => vec![network.to_string()],
             Choice::Heuristic(name, _) => {
                 return Err(Error::Options(format!("{name} has no setting to tune")));
             }
         };
+        let mut starts = Vec::new();
+        for name in names {
+            let may_read_labels = task.architecture(&name).is_ok_and(Architecture::is_deep)
+                && !self.settings.given().contains_key("label_input");
+            let start = Map::from_iter([("model".into(), name.into())]);
+            starts.push(start.clone());
+            if may_read_labels {
+                starts.push(start.into_iter().chain([("label_input".into(), true.into())]).collect());
+            }
+        }
         refuse_setting_if(budget.trials == 0, "trials", "must be above 0")?;
         refuse_setting_if(budget.time.is_zero(), "budget", "must be above 0")?;
 
@@ -75,10 +85,7 @@ impl NetworkJob {
         let (mut clock, mut spaces) =
             (Clock { observer: &mut observer, end: None, interrupted: false }, Vec::new());
         while trials.len() < budget.trials && (trials.is_empty() || !clock.should_stop()) {
-            let proposal = match starts.get(trials.len()) {
-                Some(model) => Some(Map::from_iter([("model".into(), model.clone().into())])),
-                None => self.vary(&trials, &spaces),
-            };
+            let proposal = starts.get(trials.len()).cloned().or_else(|| self.vary(&trials, &spaces));
             let Some(mut settings) = proposal else {
                 clock.observer.note("every setting near the best has been tried");
                 break;
