@@ -3,17 +3,20 @@
     pip install '.[spark]'
     GNN_DATA=DIR python -m benches.races.spark [--only PART...]
 
-Exits with status 1 if a target is missed.
+Install OpenBLAS first, which MLlib then uses. Exits with status 1 if a target is missed.
 """
 
-import time
+import tempfile
+import timeit
+from collections.abc import Callable
+from functools import partial
 from statistics import median
+from typing import Any
 
 import gnn
 import gnn.spark
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pyspark.ml.recommendation import ALS, ALSModel
 from pyspark.sql import DataFrame
 
@@ -22,13 +25,14 @@ from benches.common.spark import standalone
 from benches.common.tables import processor, verdict
 from benches.peers.whole_jobs import read_lists, recall
 
-# MLlib has equal quality at this share of ours.
+# This share of the recall of our defaults counts as equal quality.
 EQUAL = 0.99
+MOST_SWEEPS = 10
 PARTS = ("als", "lightgcn", "mllib")
 
 
 def mllib(
-    frame: DataFrame, settings: dict[str, float], sweeps: int, rows_per_id: float
+    frame: DataFrame, settings: dict[str, float], rows_per_id: float, sweeps: int
 ) -> ALSModel:
     # Its confidence is 1 + alpha, and it multiplies the penalty by a user's or item's rows.
     als = ALS(implicitPrefs=True, rank=settings["dim"], maxIter=sweeps, seed=1, numUserBlocks=2)
@@ -72,27 +76,32 @@ def against_one_machine(
     return bool(share >= 0.98)
 
 
-def against_mllib(
-    frame: DataFrame, train: pd.DataFrame, test: pd.DataFrame, dim: int, sweeps: list[int]
-) -> bool:
-    """Gives MLlib more and more sweeps, until it has our quality."""
-    # Each side first runs once on a few rows, which starts the workers and warms up the JVMs.
-    few, rows_per_id = frame.where("user < 200"), 2 * len(train) / int(train.nunique().sum())
-    gnn.spark.train(few, model="als", sweeps=2, quiet=True)
-    trained = gnn.spark.train(frame, model="als", dim=dim, quiet=True)
-    report, ours = trained.model.report, recall(gnn.spark.recommend(trained, k=20).toPandas(), test)
-    print(f"als {report.settings}: {report.seconds:.1f} s; Recall@20 {ours:.4f}", flush=True)
-    mllib(few, report.settings, 1, rows_per_id)
-    for count in sweeps:
-        started = time.perf_counter()
-        factors = mllib(frame, report.settings, count, rows_per_id)
-        ratio = (seconds := time.perf_counter() - started) / report.seconds
-        print(f"MLlib, {count} sweeps: {seconds:.1f} s, {ratio:.1f}x", end="; ", flush=True)
-        theirs = recall(lists_of(factors, train), test)
-        print(f"Recall@20 {theirs:.4f}", flush=True)
-        if theirs >= EQUAL * ours:
-            break
-    print(f"3 times as fast as MLlib: {verdict(ratio >= 3)}")
+def against_mllib(frame: DataFrame, train: pd.DataFrame, test: pd.DataFrame, dim: int) -> bool:
+    """Times each side with the fewest sweeps that reach the quality of our defaults."""
+    rows_per_id = 2 * len(train) / int(train.nunique().sum())
+
+    def ours(sweeps: int) -> gnn.spark.Trained:
+        return gnn.spark.train(frame, model="als", dim=dim, sweeps=sweeps, quiet=True)
+
+    def our_lists(trained: gnn.spark.Trained) -> pd.DataFrame:
+        return gnn.spark.recommend(trained, k=20).toPandas()
+
+    default = gnn.spark.train(frame, model="als", dim=dim, quiet=True)
+    settings, wanted = default.model.report.settings, EQUAL * recall(our_lists(default), test)
+
+    def seconds(name: str, fit: Callable[[int], Any], lists: Callable[[Any], Any]) -> float:
+        # This search also warms up the JVMs.
+        for sweeps in range(1, MOST_SWEEPS + 1):
+            if (reached := recall(lists(fit(sweeps)), test)) >= wanted:
+                break
+        took = median(timeit.repeat(lambda: fit(sweeps), number=1, repeat=3))
+        print(f"{name}, {sweeps} sweeps: {took:.1f} s; Recall@20 {reached:.4f}", flush=True)
+        return took
+
+    our_time = seconds("als", ours, our_lists)
+    theirs = partial(mllib, frame, settings, rows_per_id)
+    ratio = seconds("MLlib", theirs, partial(lists_of, train=train)) / our_time
+    print(f"{ratio:.1f} times as fast as MLlib, at least 3: {verdict(ratio >= 3)}")
     return bool(ratio >= 3)
 
 
@@ -100,16 +109,17 @@ def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--dim", type=int, default=64, metavar="N", help="in the race with MLlib")
-    parser.add_argument("--peer-sweeps", type=int, nargs="+", default=[3, 4, 5, 8], metavar="N")
     args, met = parser.parse_args(), []
     train, test = (read_lists(data_file("gowalla", name)) for name in ("train.txt", "test.txt"))
-    with standalone(memory="2g") as cluster:
-        frame = cluster.session.createDataFrame(pa.table(train)).cache()
+    with standalone(memory="2g") as cluster, tempfile.TemporaryDirectory() as folder:
+        # A frame that is made from a local table would travel with every query.
+        train.to_parquet(f"{folder}/train.parquet", index=False)
+        frame = cluster.session.read.parquet(f"{folder}/train.parquet").repartition(2).cache()
         frame.count()
         for part in args.only:
             progress(part)
             if part == "mllib":
-                met.append(against_mllib(frame, train, test, args.dim, args.peer_sweeps))
+                met.append(against_mllib(frame, train, test, args.dim))
             else:
                 met.append(against_one_machine(frame, train, test, part))
     print(f"{processor()}.")

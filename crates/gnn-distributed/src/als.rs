@@ -3,6 +3,8 @@
 //! A partition solves for its own users X. An item's equations (XᵀX + λI + Σ e·x·xᵀ) y = Σ (1 + e)·x have terms in every
 //! partition, and their matrices would be too large to send. So each item takes one preconditioned step of steepest descent in a sweep:
 //! one round gives its residual, and another the curvature along its direction.
+//!
+//! An item starts as a scaled sum of random embeddings of its users. That is half a step of the power method, for no further round.
 
 use gnn_embed::recommenders::als::{likely_confidence, likely_penalty};
 use gnn_graph::algebra::{align_with_axes, inner_product_table, random_table, solve_positive};
@@ -13,18 +15,23 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::task::Work;
-use crate::{AlsSettings, Cluster, Counts, Effect, Error, Settings, Task};
+use crate::{AlsSettings, Cluster, Counts, Effect, Error, Partition, Settings, Task};
 
 /// Steps of conjugate gradients for a user. They start from zero, so that no sweep needs an earlier one's state.
-const USER_STEPS: usize = 4;
+const USER_STEPS: usize = 3;
 /// Those for the final embeddings.
 const LAST_STEPS: usize = 12;
+/// The standard deviation of the items' first embeddings.
+const START_DEVIATION: f32 = 0.01;
 
-/// A partition's state is its users' embeddings. In the first two, the table is the items', and the extras are the diagonal of YᵀY + λI.
+/// A partition's state is its users' embeddings. For solving, the table is the items', and the extras are the diagonal of YᵀY + λI.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Round {
-    /// Solves for the users. The answer has Σ (1 + e − e·x·y)·x for each item, and then XᵀX.
-    Residual { confidence: f32 },
+    /// The answer has the [counts](Partition::counts), and then the sum of random embeddings of each item's users.
+    Start { seed: Seed },
+    /// Solves for the users. The answer has Σ (1 + e − e·x·y)·x for each item, and then XᵀX. With `from_zero`, that
+    /// is for y = 0, since the items' first embeddings only serve to start the users.
+    Residual { confidence: f32, from_zero: bool },
     /// Only solves for the users.
     Finish { confidence: f32 },
     /// The table has a direction p for each item, and the answer has Σ (x·p)².
@@ -33,11 +40,14 @@ pub(crate) enum Round {
 
 pub(crate) fn fit(
     cluster: &mut dyn Cluster,
-    counts: &Counts,
+    count: usize,
     settings: &AlsSettings,
     seed: Seed,
-) -> Result<(Scorer, Settings), Error> {
-    let (dim, count) = (settings.dim, counts.of_items.len());
+) -> Result<(Counts, Scorer, Settings), Error> {
+    let dim = settings.dim;
+    let mut answer = cluster.sum(&Task::new(Work::Als(Round::Start { seed }), Dense::zeros(0, dim), &[]))?;
+    let sums = answer.split_off(answer.len().min(count + 1));
+    let counts = Counts::new(answer, count)?;
     let confidence =
         settings.confidence.unwrap_or_else(|| likely_confidence(counts.cells_per_pair() as usize));
     let singular_value = counts.pairs / (counts.users * count as f64).sqrt();
@@ -49,10 +59,14 @@ pub(crate) fn fit(
         let diagonal = Vec::from_iter(squares.iter().map(|square| (square.max(0.0) + l2) as f32));
         Ok(Task::new(Work::Als(round), items, &diagonal))
     };
-    let mut items = random_table(count, dim, 0.01, seed);
-    for _ in 0..settings.sweeps {
-        let task = aligned(Round::Residual { confidence: confidence as f32 }, items)?;
+    let mut items = first_items(Dense::new(sums, dim)?, &counts.of_items);
+    for sweep in 0..settings.sweeps {
+        let from_zero = sweep == 0;
+        let mut task = aligned(Round::Residual { confidence: confidence as f32, from_zero }, items)?;
         let sums = cluster.sum(&task)?;
+        if from_zero {
+            task.table.values_mut().fill(0.0);
+        }
         items = improve_items(cluster, task.table, sums, l2 as f32, confidence as f32)?;
     }
     let last = aligned(Round::Finish { confidence: confidence as f32 }, items)?;
@@ -61,7 +75,17 @@ pub(crate) fn fit(
     let items = Table::new(last.table.values().to_vec(), count, dim)?;
     let tables = DotProduct::new(Table::new([], 0, dim)?, items, vec![0.0; count])?;
     let used = AlsSettings { confidence: Some(confidence), l2: Some(l2), ..*settings };
-    Ok((LeastSquaresScorer::new(tables, l2, confidence).into(), Settings::Als(used)))
+    Ok((counts, LeastSquaresScorer::new(tables, l2, confidence).into(), Settings::Als(used)))
+}
+
+fn first_items(mut sums: Dense, counts: &[f32]) -> Dense {
+    for (item, users) in counts.iter().enumerate() {
+        sums.row_mut(item).iter_mut().for_each(|value| *value /= users.sqrt());
+    }
+    let squares: f64 = sums.iter().map(|row| f64::from(inner_product(row, row))).sum();
+    let factor = START_DEVIATION / (squares / sums.values().len() as f64).sqrt().max(1e-12) as f32;
+    sums.values_mut().iter_mut().for_each(|value| *value *= factor);
+    sums
 }
 
 /// Moves each item to the minimum along its direction. `sums` is the answer to [`Round::Residual`].
@@ -93,16 +117,23 @@ fn improve_items(
 
 impl Round {
     pub fn effect(self) -> Effect {
-        if self == Self::Curvature { Effect::Reads } else { Effect::Replaces }
+        if matches!(self, Self::Start { .. } | Self::Curvature) { Effect::Reads } else { Effect::Replaces }
     }
 
-    pub fn run(self, seen: &Pattern, task: &Task, users: &mut Vec<f32>) -> Result<Vec<f32>, Error> {
-        let (table, dim) = (&task.table, task.table.width());
+    pub fn run(self, partition: &Partition, task: &Task, users: &mut Vec<f32>) -> Result<Vec<f32>, Error> {
+        let (seen, table, dim) = (&partition.seen, &task.table, task.table.width());
         match self {
-            Self::Residual { confidence } => {
+            Self::Start { seed } => {
+                let random: Dense = random_table(seen.rows(), dim, 1.0, seed.at(partition.number.into()));
+                let shares = Csr::on(seen, None)
+                    .map_values(|user, _, _| (seen.span(user).len() as f32).sqrt().recip());
+                Ok([partition.counts(), shares.transposed().multiply(random.values(), dim)?].concat())
+            }
+            Self::Residual { confidence, from_zero } => {
+                let extra = if from_zero { 0.0 } else { confidence - 1.0 };
                 *users = solve_users(seen, task, confidence, USER_STEPS);
                 let mut sums = over_users(seen, users, table, dim, |sum, user, product| {
-                    add_scaled(sum, confidence - (confidence - 1.0) * product, user);
+                    add_scaled(sum, confidence - extra * product, user);
                 })?;
                 let users = Dense::new(users.clone(), dim)?;
                 sums.extend(inner_product_table(&users, &users).values().iter().map(|&value| value as f32));

@@ -25,10 +25,13 @@ pub use task::{Effect, Task};
 /// histories. Each partition's state is then its users' final embeddings.
 pub fn fit(cluster: &mut dyn Cluster, items: IdMap, settings: &Settings, seed: Seed) -> Result<Model, Error> {
     settings.check()?;
-    let counts = Counts::of(cluster, items.len())?;
-    let (name, (scorer, used)) = match settings {
-        Settings::Als(settings) => ("als", als::fit(cluster, &counts, settings, seed)?),
-        Settings::LightGcn(settings) => ("lightgcn", lightgcn::fit(cluster, &counts, settings, seed)?),
+    let (name, (counts, scorer, used)) = match settings {
+        Settings::Als(settings) => ("als", als::fit(cluster, items.len(), settings, seed)?),
+        Settings::LightGcn(settings) => {
+            let counts = Counts::new(cluster.sum(&Task::count())?, items.len())?;
+            let (scorer, used) = lightgcn::fit(cluster, &counts, settings, seed)?;
+            ("lightgcn", (counts, scorer, used))
+        }
     };
     Ok(Model::without_users(name, items, counts.of_items, scorer)?.with_settings(used.to_map()))
 }
@@ -42,8 +45,8 @@ struct Counts {
 }
 
 impl Counts {
-    fn of(cluster: &mut dyn Cluster, items: usize) -> Result<Self, Error> {
-        let mut of_items = cluster.sum(&Task::count())?;
+    /// From the sum of the partitions' [counts](Partition::counts).
+    fn new(mut of_items: Vec<f32>, items: usize) -> Result<Self, Error> {
         let users = of_items.pop().unwrap_or_default().into();
         if of_items.len() != items || items == 0 || of_items.contains(&0.0) {
             return Err(Error::Mismatch("there must be interactions, and each item must have one".into()));

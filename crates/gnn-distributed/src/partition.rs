@@ -5,7 +5,7 @@ use gnn_graph::Pattern;
 use gnn_recommend::{DotProduct, Model, Table};
 
 use crate::task::Work;
-use crate::{Error, Task};
+use crate::{Error, Task, als};
 
 /// A row for each of its users, with a column for every item of the whole data.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,16 +30,24 @@ impl Partition {
     /// Its part of a round's sum. `state` is as the rounds before have left it.
     pub fn run(&self, task: &Task, state: &mut Vec<f32>) -> Result<Vec<f32>, Error> {
         match task.work {
-            Work::Count => {
-                let counts = self.seen.column_counts().into_iter().chain([self.seen.rows() as u32]);
-                Ok(counts.map(|count| count as f32).collect())
-            }
+            Work::Count => Ok(self.counts()),
+            Work::Als(round @ als::Round::Start { .. }) => round.run(self, task, state),
             _ if task.table.rows() != self.seen.columns() => {
                 Err(Error::Mismatch("the task is for other items than the partition has".into()))
             }
-            Work::Als(round) => round.run(&self.seen, task, state),
+            Work::Als(round) => round.run(self, task, state),
             Work::LightGcn(round) => round.run(self, task, state),
         }
+    }
+
+    /// Each item's number of users, and then the number of all users.
+    pub(crate) fn counts(&self) -> Vec<f32> {
+        self.seen
+            .column_counts()
+            .into_iter()
+            .chain([self.seen.rows() as u32])
+            .map(|count| count as f32)
+            .collect()
     }
 
     /// The trained model with this partition's users, which has their ids and its final state.

@@ -48,7 +48,7 @@ pub struct LightGcnSettings {
 
 impl Default for AlsSettings {
     fn default() -> Self {
-        Self { dim: 64, sweeps: 5, confidence: None, l2: None }
+        Self { dim: 64, sweeps: 8, confidence: None, l2: None }
     }
 }
 
