@@ -7,9 +7,9 @@
 //! An item starts as a scaled sum of random embeddings of its users. That is half a step of the power method, for no further round.
 
 use gnn_embed::recommenders::als::{likely_confidence, likely_penalty};
-use gnn_graph::algebra::{align_with_axes, inner_product_table, random_table, solve_positive};
+use gnn_graph::algebra::{align_with_axes, inner_product_table, product, random_table, solve_positive};
 use gnn_graph::{Csr, Dense, Pattern, Seed};
-use gnn_kernels::{improve_rows, inner_product, with_best_instructions};
+use gnn_kernels::{improve_rows, inner_product};
 use gnn_recommend::{DotProduct, LeastSquaresScorer, Scorer, Table};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -67,7 +67,7 @@ pub(crate) fn fit(
         if from_zero {
             task.table.values_mut().fill(0.0);
         }
-        items = improve_items(cluster, task.table, sums, l2 as f32, confidence as f32)?;
+        items = improve_items(cluster, task.table, sums, l2, confidence as f32)?;
     }
     let last = aligned(Round::Finish { confidence: confidence as f32 }, items)?;
     cluster.sum(&last)?;
@@ -93,16 +93,21 @@ fn improve_items(
     cluster: &mut dyn Cluster,
     mut items: Dense,
     mut sums: Vec<f32>,
-    l2: f32,
+    l2: f64,
     confidence: f32,
 ) -> Result<Dense, Error> {
     // XᵀX + λI is part of every item's matrix, and preconditions.
     let dim = items.width();
-    let mut shared = Dense::new(sums.split_off(items.values().len()), dim)?;
-    (0..dim).for_each(|at| shared.row_mut(at)[at] += l2);
-    let (mut residuals, mut directions) = (Dense::new(sums, dim)?, Dense::zeros(items.rows(), dim));
-    add_product(&mut residuals, -1.0, &items, &shared);
-    add_product(&mut directions, 1.0, &residuals, &inverse(&shared)?);
+    let mut shared =
+        Dense::new(sums.split_off(items.values().len()).into_iter().map(f64::from).collect(), dim)?;
+    let mut identity = Dense::zeros(dim, dim);
+    for at in 0..dim {
+        shared.row_mut(at)[at] += l2;
+        identity.row_mut(at)[at] = 1.0;
+    }
+    add_scaled(&mut sums, -1.0, product(&items, &shared).values());
+    let residuals = Dense::new(sums, dim)?;
+    let directions = product(&residuals, &solve_positive(&shared, &identity)?);
 
     let task = Task::new(Work::Als(Round::Curvature), directions, &[]);
     for ((item, direction), squares) in task.table.iter().enumerate().zip(cluster.sum(&task)?) {
@@ -177,27 +182,6 @@ fn over_users(
         }
     });
     Ok(sums)
-}
-
-fn inverse(matrix: &Dense) -> Result<Dense, Error> {
-    let (dim, mut identity) = (matrix.width(), Dense::zeros(matrix.rows(), matrix.width()));
-    (0..dim).for_each(|at| identity.row_mut(at)[at] = 1.0);
-    let matrix = Dense::new(matrix.values().iter().copied().map(f64::from).collect(), dim)?;
-    let inverse = solve_positive(&matrix, &identity)?;
-    Ok(Dense::new(inverse.values().iter().map(|&value| value as f32).collect(), dim)?)
-}
-
-/// `sums += sign · table · square`.
-fn add_product(sums: &mut Dense, sign: f32, table: &Dense, square: &Dense) {
-    sums.values_mut().par_chunks_mut(table.width()).enumerate().with_min_len(256).for_each(|(item, sum)| {
-        with_best_instructions(|| {
-            table
-                .row(item)
-                .iter()
-                .zip(square.iter())
-                .for_each(|(factor, row)| add_scaled(sum, sign * factor, row));
-        });
-    });
 }
 
 #[inline(always)]

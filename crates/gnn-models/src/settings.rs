@@ -154,7 +154,7 @@ settings! {
         contrast_noise: f64 = "X",
         /// That term's temperature (default: 0.15)
         contrast_temperature: f64 = "X",
-        /// The share of a graph network's messages, of sasrec's activations, or of mcrec's user vectors, that is dropped in training (default: by the model)
+        /// The share of a graph network's messages, of sasrec's activations, of mcrec's user vectors, or of ease's inputs, that is dropped in training (default: by the model)
         dropout: f64 = "X",
         /// The share of users and items that lose their edges in a step of training
         node_dropout: f64 = "X",

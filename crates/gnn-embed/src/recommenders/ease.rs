@@ -1,7 +1,7 @@
 //! EASE (Steck, 2019): the item-item matrix B that minimises ‖X − XB‖² + λ‖B‖² with a zero diagonal.
 //!
 //! A user's errors weigh by the length of their history to the power −β (Park et al., 2025), so that long histories do not
-//! decide everything.
+//! decide everything. Dropout with the probability p adds p / (1 − p) times the diagonal of XᵀX to the penalty (Steck, 2020).
 //!
 //! With P = (XᵀX + λI)⁻¹, B has −Pᵢⱼ / Pⱼⱼ off the diagonal. That is exact for up to 4,096 items. A larger catalogue is cut
 //! into groups of similar items, and each group's columns are solved among the 4,096 items nearest to it. Time and memory then
@@ -37,6 +37,8 @@ pub struct Ease {
     pub neighbours: usize,
     /// β. With 0, all users weigh alike.
     pub beta: f64,
+    /// p, below 1.
+    pub dropout: f64,
 }
 
 impl Estimator for Ease {
@@ -51,10 +53,16 @@ impl Estimator for Ease {
             |_, _| 2,
         ),
         Hyperparameter::fixed("beta", 0.0..=1.0, &[0.0, 0.15, 0.3, 0.5, 0.7], |_, _| 2),
+        Hyperparameter::fixed("dropout", 0.0..=0.99, &[0.0, 0.15, 0.3, 0.5, 0.7], |_, _| 3),
     ];
 
     fn new(values: &Values) -> Self {
-        Self { l2: values["l2"], neighbours: values["neighbors"] as usize, beta: values["beta"] }
+        Self {
+            l2: values["l2"],
+            neighbours: values["neighbors"] as usize,
+            beta: values["beta"],
+            dropout: values["dropout"],
+        }
     }
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
@@ -68,9 +76,9 @@ impl Estimator for Ease {
     }
 }
 
-/// The best penalty is a few times an item's number of users, up to a few hundred.
+/// The best penalty is about twice an item's number of users, up to a few hundred.
 fn start_of_penalty(seen: &Pattern, _: &Values) -> usize {
-    let likely = (4.0 * seen.entries() as f64 / seen.columns() as f64).min(400.0);
+    let likely = (2.0 * seen.entries() as f64 / seen.columns() as f64).min(300.0);
     PENALTIES.partition_point(|&penalty| penalty <= 1.4 * likely).saturating_sub(1)
 }
 
@@ -109,7 +117,8 @@ impl Ease {
         }
         let (mut gram, mut units) =
             (systems.gram(&block.items, self.beta), Dense::zeros(block.items.len(), block.group));
-        (0..gram.rows()).for_each(|at| gram.row_mut(at)[at] += self.l2);
+        (0..gram.rows())
+            .for_each(|at| gram.row_mut(at)[at] = gram.row(at)[at] / (1.0 - self.dropout) + self.l2);
         (0..block.group).for_each(|at| units.row_mut(at)[at] = 1.0);
         let inverse = solve_positive(&gram, &units)?;
         let column = |own: usize| {
@@ -239,14 +248,15 @@ mod tests {
         };
         let history = Csr::from_triplets((80, 40), (0..80).flat_map(row)).unwrap();
         let weights = |block, group| {
-            Ease { l2: 2.0, neighbours: 40, beta: 0.3 }
+            Ease { l2: 2.0, neighbours: 40, beta: 0.3, dropout: 0.2 }
                 .weights(&Systems::new(&history, block, group))
                 .unwrap()
         };
         let (dense, sparse) = (weights(40, 40), weights(14, 10));
         assert_eq!((dense.entries(), dense.indices()), (40 * 9, sparse.indices()));
         let all = Vec::from_iter((0..40).rev());
-        let among_all = Ease { l2: 2.0, neighbours: 40, beta: 0.3 }.weights_among(&history, &all).unwrap();
+        let among_all =
+            Ease { l2: 2.0, neighbours: 40, beta: 0.3, dropout: 0.2 }.weights_among(&history, &all).unwrap();
         assert!(dense.values().iter().zip(among_all.values()).all(|(one, other)| (one - other).abs() < 1e-6));
         assert!(dense.values().iter().zip(sparse.values()).all(|(one, other)| (one - other).abs() < 1e-6));
     }

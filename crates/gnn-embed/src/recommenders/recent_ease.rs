@@ -37,7 +37,8 @@ impl Estimator for RecentEase {
     const TRAITS: Traits = Traits::OF_TIME;
 
     fn new(values: &Values) -> Self {
-        let ease = Ease { l2: values["l2"], neighbours: values["neighbors"] as usize, beta: 0.3 };
+        let ease =
+            Ease { l2: values["l2"], neighbours: values["neighbors"] as usize, beta: 0.3, dropout: 0.0 };
         Self { ease, recency: values["recency"] as f32 }
     }
 

@@ -98,6 +98,13 @@ pub fn solve_positive(matrix: &Dense<f64>, right: &Dense<f64>) -> Result<Dense<f
     Ok(table_of(&factors.solve(view(right.values(), right.width()))))
 }
 
+/// `table` · `square`.
+pub fn product(table: &Dense, square: &Dense<f64>) -> Dense {
+    let mut product = table.clone();
+    transform(&mut product, &view(square.values(), square.width()).to_owned());
+    product
+}
+
 /// `table = table · by`, for a square `by`.
 pub(super) fn transform<T: Real>(table: &mut Dense<T>, by: &Mat<f64>) {
     let width = table.width();
