@@ -67,7 +67,6 @@ impl Error {
     }
 
     /// A failure to write this file.
-    #[doc(hidden)]
     pub fn writing(file: impl Display, cause: io::Error) -> Self {
         Self::Write { file: file.to_string(), cause }
     }

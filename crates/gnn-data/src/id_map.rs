@@ -144,7 +144,6 @@ impl IdMap {
     }
 
     /// Adds an id from a stored file, where two spellings of one id may have an index each. Fails if it has this very one.
-    #[doc(hidden)]
     pub fn push_stored(&mut self, id: &str) -> Result<u32, Error> {
         match self.index(id) {
             Some(index) if self.id(index) == id => Err(Error::invalid("an id stands twice")),

@@ -79,7 +79,6 @@ impl ItemTable {
     }
 
     /// The same for a row of a stored table, as [`IdMap::push_stored`] adds an id.
-    #[doc(hidden)]
     pub fn push_stored(&mut self, id: &str, values: &[&str]) -> Result<(), Error> {
         self.ids.push_stored(id)?;
         values.iter().for_each(|value| self.values.push(value));
@@ -167,7 +166,6 @@ impl ItemTable {
     }
 
     /// Whether it has a column of titles.
-    #[doc(hidden)]
     pub fn has_titles(&self) -> bool {
         self.title_column.is_some()
     }

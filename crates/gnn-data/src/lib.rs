@@ -43,30 +43,24 @@ mod vectors;
 mod weighting;
 mod write;
 
-#[doc(hidden)]
 pub use baskets::Baskets;
 pub use condition::Condition;
 pub use content::{ContentColumn, Vectoriser};
 pub use dataset::Dataset;
 pub use error::Error;
-#[doc(hidden)]
 pub use error::{counted, grouped, one_line};
 pub use features::Features;
-#[doc(hidden)]
 pub use features::MISSING_VALUES;
-#[doc(hidden)]
 pub use graph::{EdgeTypes, Filling, karate_communities};
 pub use graph::{
     GraphData, GraphOptions, GraphSet, GraphSummary, Labels, NodeData, UnknownLabels, read_pairs, read_values,
 };
 pub use id_map::IdMap;
-#[doc(hidden)]
 pub use interactions::{Feedback, LogColumns, union};
 pub use interactions::{Interactions, Overlap};
 pub use item_table::ItemTable;
 pub use pairs::Pairs;
 pub use period::Period;
-#[doc(hidden)]
 pub use provenance::Provenance;
 #[cfg(feature = "fetch")]
 pub use public::Fetcher;
@@ -75,23 +69,18 @@ pub use read::{
     Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadRules, ReadSummary, TableOptions,
     read_ids, read_user_ids,
 };
-#[doc(hidden)]
 pub use relation::SideData;
 pub use relation::{Relation, RelationName};
-#[doc(hidden)]
 pub use revise::Joining;
 pub use shares::Shares;
 pub use shop::Shop;
 pub use source::Source;
-#[doc(hidden)]
 pub use split::{Grouping, Holdout};
 pub use split::{Part, SplitMethod, folds, split};
 pub use table::{Delimiter, Encoding};
 pub use vectors::Vectors;
-#[doc(hidden)]
 pub use weighting::InteractionWeighting;
 pub use write::{AtomicFile, Cell, TableWriter, WriteLock};
-#[doc(hidden)]
 pub use write::{Existing, push_id_line, write_id_lines};
 /// The version of Arrow whose batches a [`Source`] takes.
 pub use {arrow_array, arrow_schema};

@@ -60,7 +60,6 @@ impl Dataset {
     }
 
     /// What a model of it has to remember.
-    #[doc(hidden)]
     pub fn provenance(&self) -> Provenance {
         let mut provenance = self.provenance.clone();
         if self.is_one_file {

@@ -27,7 +27,6 @@ fn interned(
     ids.iter().enumerate().map(|(at, id)| wanted(at).then(|| into.intern(id)).transpose()).collect()
 }
 
-#[doc(hidden)]
 impl Dataset {
     /// The rows that a model keeps. `baskets` count only if it has no log.
     pub fn from_parts(

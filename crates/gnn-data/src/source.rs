@@ -95,7 +95,6 @@ impl Source {
     }
 
     /// Whether it is an embedded or public dataset that is known to be a graph's edges, or a file in a format for graphs.
-    #[doc(hidden)]
     pub fn is_graph(&self) -> bool {
         self.is_karate() || self.public().is_some_and(Located::is_graph) || self.is_graph_file()
     }

@@ -16,14 +16,12 @@ mod cluster;
 mod combine;
 mod embedding;
 mod factorise;
-#[doc(hidden)]
 pub mod links;
 mod method;
 mod nearest;
 pub mod ratings;
 pub mod recommenders;
 mod skip_gram;
-#[doc(hidden)]
 pub mod tabular;
 mod walks;
 

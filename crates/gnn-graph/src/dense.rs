@@ -62,7 +62,6 @@ impl<T: Copy + Default> Dense<T> {
     }
 
     /// Drops the last columns or adds columns of zeros, in place.
-    #[doc(hidden)]
     pub fn set_width(&mut self, width: usize) {
         let old = std::mem::replace(&mut self.width, width);
         if width < old {

@@ -47,7 +47,7 @@ impl Error {
         Err(Self::setting(name, format!("must be between {} and {}", range.start(), range.end())))
     }
 
-    #[doc(hidden)]
+    /// Fails for a node that is not among so many.
     pub fn check_nodes(nodes: impl IntoIterator<Item = u32>, count: usize) -> Result<(), Self> {
         match nodes.into_iter().find(|&node| node as usize >= count) {
             Some(node) => Err(Self::Input(format!("there is no node {node} among {count}"))),

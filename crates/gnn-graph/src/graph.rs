@@ -193,7 +193,6 @@ impl Graph {
     }
 
     /// `out[i] = finish(i, Σⱼ Aᵢⱼ · scale(j) · input[j], out[i])`.
-    #[doc(hidden)]
     pub fn multiply<T: Real>(
         &self,
         input: &[Lanes<T>],

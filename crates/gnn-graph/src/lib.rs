@@ -31,7 +31,6 @@ pub use bipartite::normalised_bipartite;
 pub use dense::Dense;
 pub use edge_list::{EdgeList, Parallel};
 pub use error::Error;
-#[doc(hidden)]
 pub use examples::{Examples, Targets};
 pub use features::FeatureMatrix;
 pub use gnn_kernels::{Csr, Pattern, SparseError};
@@ -39,17 +38,13 @@ pub use graph::Graph;
 pub use index::{Item, User};
 pub use laplacian::{Laplacian, LaplacianKind, Spectrum};
 pub use leiden::{Communities, Leiden};
-#[doc(hidden)]
 pub use multigraph::Multigraph;
-#[doc(hidden)]
 pub use neighbourhood::Neighbourhood;
 pub use observer::{Observer, OnShare, Progress, report_share};
 pub use pagerank::PageRank;
 pub use random::{Random, Seed};
-#[doc(hidden)]
 pub use sample::draw_non_edges;
 pub use sample::{draw_distinct_untaken, draw_untaken};
-#[doc(hidden)]
 pub use similarity::best_pairs;
 pub use similarity::{Similarity, SimilarityMatrix};
 pub use typed::{Hop, TypedGraph};

@@ -258,7 +258,6 @@ impl<'a> SimilarityMatrix<'a> {
     }
 
     /// The product with a panel, for a similarity that is a product of sparse matrices.
-    #[doc(hidden)]
     #[allow(clippy::type_complexity)]
     pub fn as_operator(&self) -> Option<impl FnMut(&[Lanes<f64>], &mut [Lanes<f64>]) + '_> {
         let hops = match self.similarity {

@@ -81,7 +81,6 @@ impl Backend {
     }
 
     /// The device, without autodiff.
-    #[doc(hidden)]
     pub fn device(self) -> Result<Device, Error> {
         match self {
             Self::Flex => Ok(Device::flex()),

@@ -127,7 +127,9 @@ impl Classical {
         let mut settings = self.filled(given, seen)?;
         let mut indices =
             Vec::from_iter(self.left_open(given).map(|setting| (setting, start(setting, seen, &settings))));
-        if indices.is_empty() || session.deadline.has_passed() {
+        // Each try is a whole fit of such a part, and gains far less than the ranker does.
+        let keeps_starts = session.job.serves_ranker && session.job.is_timeless;
+        if indices.is_empty() || keeps_starts || session.deadline.has_passed() {
             return Ok(settings);
         }
         let names = Vec::from_iter(indices.iter().map(|(setting, _)| setting.name)).join(", ");

@@ -23,7 +23,6 @@ pub struct Group {
 impl Group {
     /// By the user's and by the item's number of rows in `seen`. Items without any are a group of their own, and do not
     /// count for the users, so that the other groups are the same whether or not a model can list them.
-    #[doc(hidden)]
     pub fn of(evaluation: &Evaluation, seen: &Pattern) -> [Vec<Self>; 2] {
         let popularity = seen.column_counts();
         let (new, known): (Vec<(User, Item, bool)>, Vec<_>) =

@@ -231,6 +231,7 @@ impl Inputs {
         };
 
         job.is_ordered = data.interactions().is_ordered();
+        job.is_timeless = !data.interactions().is_sequential();
         // What the inputs add from here on is no choice of a model.
         job.picks_model = job.picks_model && job.options().next().is_none();
 
@@ -274,8 +275,9 @@ impl Inputs {
             .users
             .map(|users| read_users(&users.source()?, &self.user_options, data.users(), None, observer));
         let users = users.transpose()?;
-        let may_rank = job.picks_model || models.iter().any(|model| model.kind.tries_ranker());
-        if let Some(table) = catalogue.as_ref().filter(|_| may_rank && data.interactions().is_sequential()) {
+        let may_rank =
+            (job.picks_model && !job.is_timeless) || models.iter().any(|model| model.kind.tries_ranker());
+        if let Some(table) = catalogue.as_ref().filter(|_| may_rank) {
             job.attributes =
                 Attributes::new(table, self.attributes.clone().unwrap_or_else(|| table.grouping_columns()));
         }
@@ -316,8 +318,9 @@ impl Inputs {
 }
 
 fn need_for_times(models: &[Job]) -> Need {
-    let splits_by_time = models.iter().any(|model| model.splitting().0 != SplitMethod::Random);
-    if splits_by_time || models.iter().all(Job::needs_times) {
+    let timeless = Vec::from_iter(models.iter().map(|model| Job { is_timeless: true, ..model.clone() }));
+    let splits_by_time = timeless.iter().any(|model| model.splitting().0 != SplitMethod::Random);
+    if splits_by_time || timeless.iter().all(Job::needs_times) {
         Need::Required
     } else if models.iter().any(Job::uses_times) {
         Need::IfPresent

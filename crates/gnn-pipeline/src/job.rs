@@ -20,13 +20,13 @@ use crate::{Error, Inputs, ModelKind, Observer, Report, build_index};
 pub(crate) const OF_TRAINING: [&str; 2] = ["epochs", "checkpoint"];
 const DEFAULT_PARTS: &str = "lightgcn,chebycf,itemknn";
 const AUTO_PARTS: &str = "lightgcn,transitions,recent-ease,recently-popular";
-const AUTO_PARTS_FOR_REPEATS: &str = "lightgcn,transitions,recent-ease,recently-popular,again";
+const AUTO_PARTS_WITHOUT_TIMES: &str = "lightgcn,ease,itemknn";
 /// Without times, `svdpp` stands in for the last.
 const DEFAULT_RATING_PARTS: &str = "bayesian-fm,gcmc,timesvdpp";
 
 /// What to train and how to judge it. The defaults are those of `gnn train`.
 ///
-/// By default a tenth of the rows is held out for validation and another for test: the newest ones for a model that needs times,
+/// By default a tenth of the rows is held out for validation and another for test: the newest ones for a model that follows times,
 /// or each user's last ones if there is only an order, and otherwise random ones of each user. The model that comes back has then learnt from every row, unless the job is to [keep the tested one](Self::keep_tested).
 ///
 /// It serialises with serde, unless it holds rows. A description that fails [`check`](Self::check) is refused.
@@ -60,11 +60,13 @@ pub struct Job {
     pub(crate) is_format_1: bool,
     /// Whether the data has an order in place of times.
     pub(crate) is_ordered: bool,
+    /// Whether it has neither.
+    pub(crate) is_timeless: bool,
     /// Whether it is judged by time although it could do without: it uses times that suit this, or is compared with a model
     /// that needs them.
     pub(crate) prefers_time: bool,
-    /// Whether it is a part of `auto`, whose items' biases follow recent popularity.
-    pub(crate) follows_trend: bool,
+    /// Whether it is a part of `auto`.
+    pub(crate) serves_ranker: bool,
     pub(crate) attributes: Option<Attributes>,
     pub(crate) content: Option<Arc<ItemContent>>,
 }
@@ -111,8 +113,9 @@ impl Job {
             resume: false,
             is_format_1: false,
             is_ordered: false,
+            is_timeless: false,
             prefers_time: false,
-            follows_trend: false,
+            serves_ranker: false,
             attributes: None,
             content: None,
         }
@@ -383,7 +386,8 @@ impl Job {
 
     /// Whether the model, or a part of it, ranks by times. A random split would mislead its choices.
     pub(crate) fn follows_time(&self) -> bool {
-        self.part_kinds().unwrap_or_default().iter().chain([&self.kind]).any(ModelKind::needs_times)
+        (self.kind.tries_ranker() && !self.is_timeless)
+            || self.part_kinds().unwrap_or_default().iter().chain([&self.kind]).any(ModelKind::needs_times)
     }
 
     /// The given split, or else the one that suits the model.
@@ -450,10 +454,10 @@ impl Job {
     /// The jobs of a blend's parts; none for any other model. The first that can keep a checkpoint gets the blend's. The others
     /// are fitted again when it resumes.
     pub(crate) fn parts(&self) -> Result<Vec<Self>, Error> {
-        let (mut checkpoint, follows_trend) = (self.checkpoint.clone(), self.kind.tries_ranker());
+        let (mut checkpoint, serves_ranker) = (self.checkpoint.clone(), self.kind.tries_ranker());
         let part = |kind: ModelKind| {
             let checkpoint = checkpoint.take_if(|_| kind.has("checkpoint") && !kind.predicts_ratings());
-            Self { checkpoint, follows_trend, ..self.for_model(kind) }
+            Self { checkpoint, serves_ranker, ..self.for_model(kind) }
         };
         Ok(self.part_kinds()?.into_iter().map(part).collect())
     }
@@ -463,14 +467,19 @@ impl Job {
             return Ok(Vec::new());
         }
         let usual = match self.kind.tries_ranker() {
-            true if self.repeat => AUTO_PARTS_FOR_REPEATS,
+            true if self.is_timeless => AUTO_PARTS_WITHOUT_TIMES,
             true => AUTO_PARTS,
             false if self.kind.predicts_ratings() => DEFAULT_RATING_PARTS,
             false => DEFAULT_PARTS,
         };
         let given = self.settings.given();
-        let names = given.get("parts").and_then(|parts| parts.as_str()).unwrap_or(usual);
-        let kinds = self.kind.siblings(names.split(','))?;
+        let kinds = match given.get("parts").and_then(|parts| parts.as_str()) {
+            Some(names) => self.kind.siblings(names.split(','))?,
+            None => {
+                let of_repeats = (self.kind.tries_ranker() && self.repeat).then_some("again");
+                self.kind.siblings(usual.split(',').chain(of_repeats))?
+            }
+        };
         refuse_setting_if(kinds.iter().any(ModelKind::is_blend), "parts", "cannot have a blend among them")?;
         Ok(kinds)
     }

@@ -49,12 +49,10 @@ mod validation;
 
 pub use compare::Comparison;
 pub use comparison_row::ComparisonRow;
-#[doc(hidden)]
 pub use describe::{describe_data, describe_graph};
 pub use error::Error;
 pub use gnn_graph::{Observer, Progress};
 pub use gnn_models::layers::{Aggregation, Readout};
-#[doc(hidden)]
 pub use gnn_models::networks::Task;
 pub use gnn_models::{
     Adapter, AspectCounts, Backend, Depth, Distance, Fanouts, HardNegatives, LayerWeights, Loss,
@@ -65,7 +63,6 @@ pub use indexing::build_index;
 pub use inputs::{Input, Inputs};
 pub use job::Job;
 pub use models::ModelKind;
-#[doc(hidden)]
 pub use networks::describe_classifier;
 pub use networks::{
     Balance, GraphClassifier, Homophily, LabelFigures, LinkScorer, NetworkJob, NetworkReport, NodeClassifier,

@@ -94,7 +94,7 @@ impl ModelKind {
         Self::neural(&sasrec::SASREC),
         Self {
             name: "auto",
-            summary: "for data with times or an order: a ranker over lightgcn, trends, order and repeats",
+            summary: "a ranker over lightgcn, item-item models and any trends, order and repeats",
             method: Method::Blend { tries_ranker: true },
         },
     ];
@@ -238,7 +238,9 @@ impl ModelKind {
                 let usual = if encoder.reads_sequences() { Traits::OF_TIME } else { Traits::USUAL };
                 Traits { scores_by_vectors: encoder.scores_by_vectors(), ..usual }
             }
-            Method::Blend { tries_ranker: true } => Traits { scores_by_vectors: true, ..Traits::OF_TIME },
+            Method::Blend { tries_ranker: true } => {
+                Traits { scores_by_vectors: true, needs_times: false, ..Traits::OF_TIME }
+            }
             Method::Blend { .. } | Method::Rating(_) | Method::RatingBlend => Traits::USUAL,
         }
     }

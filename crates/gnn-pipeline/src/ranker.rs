@@ -1,4 +1,4 @@
-//! The trees of `auto`. Their features come from before a cut in time, and their labels from after it.
+//! The trees of `auto`. Their labels come from held-out rows, which are later than those of their features if there are times.
 
 use std::sync::Arc;
 
@@ -38,7 +38,8 @@ impl Attributes {
 
 /// The trees on top of a blend that has learnt from the session's rows.
 pub(crate) fn ranker(session: &Session, blend: Blend, trees: Trees) -> Result<Scorer, Error> {
-    let (rows, items) = (session.values.as_ref().expect("a ranker reads times"), &session.training_set.items);
+    let (rows, items) =
+        (session.values.as_ref().expect("a ranker reads the rows"), &session.training_set.items);
     let columns = session
         .job
         .attributes

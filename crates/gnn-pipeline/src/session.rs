@@ -132,7 +132,9 @@ impl<'a> Session<'a> {
             }
         };
         let mut trainer = trainer.map_err(Error::of_settings)?;
-        if let Some(values) = self.values.as_ref().filter(|_| self.job.follows_trend) {
+        if let Some(values) =
+            self.values.as_ref().filter(|rows| self.job.serves_ranker && rows.is_sequential())
+        {
             let values = &*values.timed();
             trainer.follow_demand(Clock::new(values).demand(values, TREND));
         }

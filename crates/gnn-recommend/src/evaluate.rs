@@ -94,13 +94,11 @@ pub struct Evaluation {
 
 impl Evaluation {
     /// Each row that could be ranked, user by user, and whether it stands within the first cutoff.
-    #[doc(hidden)]
     pub fn found(&self) -> &[(User, Item, bool)] {
         &self.found
     }
 
     /// The number of items that a user of [`found`](Self::found) had before.
-    #[doc(hidden)]
     pub fn history_length(&self, user: User) -> u32 {
         self.history_lengths[user.index()]
     }

@@ -54,7 +54,6 @@ impl HeldOut {
 
     /// The same, where the items that are `described` can be ranked without a training row, and with `repeat` a training
     /// row can be held out too.
-    #[doc(hidden)]
     pub fn new_with(rows: &Pattern, seen: &Pattern, described: &[bool], repeat: bool) -> Self {
         Self::translated(rows, seen, described, Some, Some, |_, _| move |_| repeat)
     }

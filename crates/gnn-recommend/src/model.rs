@@ -105,7 +105,6 @@ impl Model {
     }
 
     /// Keeps the typed graph that it has learnt from, and what explanations need.
-    #[doc(hidden)]
     pub fn with_side(self, side: SideData, aspects: Option<Aspects>) -> Result<Self, Error> {
         require(side.graph.interactions() == self.seen(), "the typed graph has other interactions")?;
         let dim = self.vectors().map_or(0, |tables| tables.item_vectors().width());
@@ -114,7 +113,6 @@ impl Model {
     }
 
     /// Keeps the orders among its rows, and where those came from. The rules that say which rows count join its settings.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_provenance(mut self, provenance: Provenance) -> Self {
         self.settings.extend(provenance.rules.settings());
@@ -127,7 +125,6 @@ impl Model {
     }
 
     /// Its rows, to which an update adds.
-    #[doc(hidden)]
     pub fn to_dataset(&self) -> Dataset {
         let (users, items, rows) = (self.users.clone(), self.items.clone(), self.interactions.clone());
         Dataset::from_parts(users, items, rows, self.baskets.as_ref(), self.provenance.clone())
@@ -141,7 +138,6 @@ impl Model {
     }
 
     /// The tables that an index would search, or why there can be none.
-    #[doc(hidden)]
     pub fn check_index(&self) -> Result<&DotProduct, Error> {
         self.vectors().ok_or_else(|| Error::Mismatch(self.no_products("approximate search")))
     }
@@ -169,13 +165,11 @@ impl Model {
     }
 
     /// Its typed graph.
-    #[doc(hidden)]
     pub fn side_data(&self) -> Option<&SideData> {
         self.side.as_ref()
     }
 
     /// The name and the settings of each part of a blend, or else its own.
-    #[doc(hidden)]
     pub fn parts(&self) -> Vec<(&str, &Map<String, Value>)> {
         self.trained().parts(&self.name)
     }
@@ -240,7 +234,6 @@ impl Model {
     }
 
     /// The same for a user with a like, whose scores are that user's own.
-    #[doc(hidden)]
     pub fn known_user(&self, id: &str) -> Option<User> {
         self.user(id).ok().filter(|&user| self.knows_user(user))
     }

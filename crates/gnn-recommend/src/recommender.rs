@@ -42,7 +42,6 @@ pub trait Recommender: Send + Sync {
     }
 
     /// The neighbours and the histories, if the scores are exactly theirs.
-    #[doc(hidden)]
     fn as_neighbourhood(&self) -> Option<Neighbourhood<'_>> {
         None
     }
@@ -94,7 +93,6 @@ impl DotProduct {
     }
 
     /// Gives each of so many users the items' totals as scores, and never lists an item whose total is 0.
-    #[doc(hidden)]
     pub fn of_totals(users: usize, totals: &[f32]) -> Result<Self, Error> {
         let bias = totals.iter().map(|&total| if total == 0.0 { f32::NEG_INFINITY } else { total });
         Self::new(Table::new([], users, 0)?, Table::new([], totals.len(), 0)?, bias.collect())

@@ -124,7 +124,6 @@ impl GraphSet {
     }
 
     /// The nodes whose label is not among these [`columns`](Self::columns), if those have any labels.
-    #[doc(hidden)]
     pub fn strangers(&self, columns: &[String]) -> usize {
         let known = std::collections::HashSet::<_>::from_iter(
             columns.iter().filter_map(|name| name.strip_prefix("label ")),
@@ -135,7 +134,6 @@ impl GraphSet {
 
     /// The names of the features to learn from: one for each node label, and any attributes unless they are turned
     /// off. Without either, there is one for each degree.
-    #[doc(hidden)]
     pub fn columns(&self, with_attributes: Option<bool>) -> Result<Vec<String>, Error> {
         if with_attributes == Some(true) && self.attributes.is_none() {
             return Err(Error::in_file(&self.folder, "`attributes` needs a file NAME_node_attributes.txt"));
@@ -156,7 +154,6 @@ impl GraphSet {
     }
 
     /// The nodes' features under the names that [`columns`](Self::columns) gave for this set or another.
-    #[doc(hidden)]
     pub fn features(&self, columns: &[String]) -> Result<FeatureMatrix, Error> {
         let of_kind = |kind: &'static str| {
             (0u32..).zip(columns).filter_map(move |(at, name)| Some((name.strip_prefix(kind)?, at)))
@@ -195,7 +192,6 @@ impl GraphSet {
     }
 
     /// Whether a column holds measurements, and not 0 or 1.
-    #[doc(hidden)]
     pub fn is_attribute(column: &str) -> bool {
         column.starts_with("attribute ")
     }

@@ -135,7 +135,6 @@ impl GraphData {
     }
 
     /// A node's type if the graph was read as typed, or else its side if it was read as bipartite.
-    #[doc(hidden)]
     pub fn node_type(&self, node: u32) -> Option<&str> {
         let Some(typed) = &self.typed else {
             return self.ids.id(node).split_once(':').map(|(side, _)| side).filter(|_| self.is_bipartite);

@@ -41,7 +41,6 @@ pub struct NodeData {
 }
 
 /// The features that their file did not give.
-#[doc(hidden)]
 #[derive(Clone, Debug, Default)]
 pub struct Filling {
     /// Each column's mean.
@@ -220,19 +219,16 @@ impl NodeData {
     }
 
     /// The edges with their types, if there are several.
-    #[doc(hidden)]
     pub fn edge_types(&self) -> Option<&EdgeTypes> {
         self.typed_edges().filter(|types| types.are_several)
     }
 
     /// The same, even if all have one type.
-    #[doc(hidden)]
     pub fn typed_edges(&self) -> Option<&EdgeTypes> {
         self.edge_types.as_ref()
     }
 
     /// What was filled in among the features.
-    #[doc(hidden)]
     pub fn filling(&self) -> &Filling {
         &self.filling
     }
@@ -248,7 +244,6 @@ impl NodeData {
     }
 
     /// Whether the features came from a long table, in which one that is never named is zero.
-    #[doc(hidden)]
     pub fn are_features_long(&self) -> bool {
         self.are_features_long
     }
@@ -259,7 +254,6 @@ impl NodeData {
     }
 
     /// Fails if a label probably stands for none, and that was not [settled](Labels::unknown).
-    #[doc(hidden)]
     pub fn check_classes(&self) -> Result<(), Error> {
         let Some(label) = &self.label_in_doubt else { return Ok(()) };
         let remedy = "pass `unknown_labels=skip` to guess the labels of its nodes, or `unknown_labels=class` to learn it";
@@ -295,7 +289,6 @@ impl NodeData {
     }
 
     /// The names of the files of edges, features and labels; empty for one that was not given.
-    #[doc(hidden)]
     pub fn sources(&self) -> &[String; 3] {
         &self.sources
     }

@@ -94,13 +94,11 @@ impl Interactions {
     }
 
     /// Whether the user has any row, even if none is a like.
-    #[doc(hidden)]
     pub fn has_rows(&self, user: usize) -> bool {
         !self.pattern.span(user).is_empty() || self.log.as_ref().is_some_and(|log| !log.span(user).is_empty())
     }
 
     /// Whether any row belongs to an order.
-    #[doc(hidden)]
     pub fn has_orders(&self) -> bool {
         self.log.as_ref().is_some_and(|log| !log.values.orders.is_empty())
     }
@@ -121,26 +119,22 @@ impl Interactions {
     }
 
     /// The memory of the log, roughly.
-    #[doc(hidden)]
     pub fn log_bytes(&self) -> u64 {
         self.log.as_ref().map_or(0, |log| 24 * log.len() as u64)
     }
 
     /// The log and the rule that made likes of it, unless only the entries are known.
-    #[doc(hidden)]
     pub fn log(&self) -> Option<(LogColumns<'_>, Feedback)> {
         Some((self.log.as_ref()?.columns(), self.feedback))
     }
 
     /// Sets those.
-    #[doc(hidden)]
     pub fn with_log(self, columns: LogColumns, feedback: Feedback) -> Result<Self, Error> {
         let log = Log::from_columns(columns, (self.pattern.rows(), self.pattern.columns()))?;
         Ok(Self { log: Some(log.into()), feedback, ..self })
     }
 
     /// Only the entries, for a model that takes no updates.
-    #[doc(hidden)]
     #[must_use]
     pub fn without_log(self) -> Self {
         Self { log: None, feedback: Feedback::default(), ..self }
@@ -167,7 +161,6 @@ impl Interactions {
     }
 
     /// The liked items of each order, if there are any.
-    #[doc(hidden)]
     pub fn baskets(&self) -> Option<Baskets> {
         let (mut lines, mut settlement) = (Vec::new(), Settlement::default());
         self.has_orders().then_some(())?;
@@ -184,7 +177,6 @@ impl Interactions {
     }
 
     /// The same rows under other indices, within `shape`. A user or item without one is dropped.
-    #[doc(hidden)]
     #[must_use]
     pub fn renumbered(&self, users: &[Option<u32>], items: &[Option<u32>], shape: (usize, usize)) -> Self {
         // Several users may get one index.
@@ -212,7 +204,6 @@ impl Interactions {
     }
 
     /// With only each user's rows within some Unix times. A row without a time has the least of all.
-    #[doc(hidden)]
     #[must_use]
     pub fn keeping(&self, times_of: impl Fn(usize) -> RangeInclusive<i64> + Sync) -> Self {
         Self::of_histories(self.shape(), true, |user, history| {
@@ -223,7 +214,6 @@ impl Interactions {
     }
 
     /// Without the rows of the pairs that `other` has or, `by_time`, only those at one of their times there.
-    #[doc(hidden)]
     #[must_use]
     pub fn without(&self, other: &Self, by_time: bool) -> Self {
         Self::of_histories(self.shape(), true, |user, history| {
@@ -237,7 +227,6 @@ impl Interactions {
     }
 
     /// With the rows of `more`, whose shape is at least as large, apart from those that surely are its own again.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_more(&self, more: &Self) -> Self {
         let later = |overlap| Later { rows: more, overlap, counts_matter: true, extends_earlier: false };

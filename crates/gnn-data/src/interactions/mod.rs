@@ -86,14 +86,12 @@ impl Interactions {
     }
 
     /// The same without times.
-    #[doc(hidden)]
     #[must_use]
     pub fn without_times(self) -> Self {
         Self { times: None, repeats: Vec::new(), log: None, ..self }
     }
 
     /// Sets each entry's [`amount`](Self::amount). Fails unless there is a finite one for each.
-    #[doc(hidden)]
     pub fn with_amounts(self, amounts: Vec<f32>) -> Result<Self, Error> {
         if !amounts.iter().all(|amount| amount.is_finite()) {
             return Err(Error::Invalid("an amount is not a finite number".into()));
@@ -102,19 +100,16 @@ impl Interactions {
     }
 
     /// The amounts, unless they follow from the ratings and counts.
-    #[doc(hidden)]
     pub fn amounts(&self) -> Option<&[f32]> {
         self.amounts.as_deref()
     }
 
     /// How much there is of an entry: the sum over its rows of rating times quantity times event weight, less returns.
-    #[doc(hidden)]
     pub fn amount(&self, entry: usize) -> f32 {
         self.entry(entry).amount
     }
 
     /// Adds the entry, time and amount of each occasion after a pair's first. They must rise.
-    #[doc(hidden)]
     pub fn with_repeats(self, repeats: Vec<Repeat>) -> Result<Self, Error> {
         let times = self.times().unwrap_or_default();
         let is_later = |&(entry, time, amount): &Repeat| {
@@ -129,7 +124,6 @@ impl Interactions {
     }
 
     /// What [`with_repeats`](Self::with_repeats) added.
-    #[doc(hidden)]
     pub fn repeats(&self) -> &[Repeat] {
         &self.repeats
     }
@@ -155,14 +149,12 @@ impl Interactions {
     }
 
     /// Sets those pairs.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_disliked(self, disliked: Pattern) -> Self {
         Self { disliked: Some(disliked), ..self }
     }
 
     /// The time of the newest row.
-    #[doc(hidden)]
     pub fn latest_time(&self) -> Option<i64> {
         self.times()?.iter().chain(self.repeats.iter().map(|repeat| &repeat.1)).copied().max()
     }
@@ -241,7 +233,6 @@ impl Interactions {
     }
 
     /// Adds users and items without pairs, up to this shape.
-    #[doc(hidden)]
     pub fn grow(&mut self, shape: (usize, usize)) {
         for pattern in [&mut self.pattern].into_iter().chain(&mut self.disliked) {
             *pattern = pattern.grown(shape);

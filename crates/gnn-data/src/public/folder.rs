@@ -25,7 +25,6 @@ impl DataFolder {
     }
 
     /// For tests, whose files are made up.
-    #[doc(hidden)]
     pub fn without_checksums(self) -> Self {
         Self { compares_checksums: false, ..self }
     }

@@ -116,7 +116,6 @@ impl PublicSet {
     }
 
     /// A command that uses it.
-    #[doc(hidden)]
     pub fn example(&self) -> &'static str {
         self.example
     }

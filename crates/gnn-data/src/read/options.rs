@@ -183,7 +183,6 @@ impl ReadOptions {
     }
 
     /// Reads the rows that a checkpoint of format 1 has learnt from.
-    #[doc(hidden)]
     pub fn as_format_1(self) -> Self {
         Self { as_format_1: true, every_row: true, ..self }
     }

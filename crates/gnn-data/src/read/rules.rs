@@ -99,7 +99,6 @@ impl ReadRules {
     }
 
     /// Those that say which rows count and how much, under the names of their flags. A model shows them among its settings.
-    #[doc(hidden)]
     pub fn settings(&self) -> Map<String, Value> {
         // By way of text, a rating keeps the digits that were given.
         let least = self.min_rating.and_then(|least| least.to_string().parse::<f64>().ok());
@@ -114,7 +113,6 @@ impl ReadRules {
     }
 
     /// The rules of a model that has only those [`settings`](Self::settings).
-    #[doc(hidden)]
     pub fn from_settings(settings: &Map<String, Value>, has_times: bool) -> Self {
         let guests = settings.get("guest").and_then(Value::as_array).into_iter().flatten();
         Self {

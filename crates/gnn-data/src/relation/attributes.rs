@@ -49,14 +49,12 @@ impl Relation {
     }
 
     /// The targets of the source with this id.
-    #[doc(hidden)]
     pub fn targets_of(&self, source: &str) -> Vec<&str> {
         let targets = self.ids[0].index(source).map(|row| self.pairs.row(row as usize));
         targets.unwrap_or_default().iter().map(|&target| self.ids[1].id(target)).collect()
     }
 
     /// Whether it has several values, and those have two items or more on average.
-    #[doc(hidden)]
     pub fn is_grouping(&self) -> bool {
         (2..=self.pairs.entries() / 2).contains(&self.ids[1].len())
     }

@@ -15,13 +15,13 @@ pub use trees::Boosted;
 /// The numbers in a learner's copy of its training rows.
 const MOST_NUMBERS: usize = 10_000_000;
 
-/// A learner, with the setting that validation chose for it and the multiply-adds that this took.
+/// What fitting a learner gives.
 pub struct Fitted<L, S> {
-    #[allow(missing_docs)]
+    /// The learner.
     pub learner: L,
-    #[allow(missing_docs)]
+    /// The setting that validation chose for it.
     pub setting: S,
-    #[allow(missing_docs)]
+    /// The multiply-adds that this took.
     pub work: f64,
 }
 

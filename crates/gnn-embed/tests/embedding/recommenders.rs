@@ -86,7 +86,11 @@ fn ease_ends_where_its_objective_is_flat_off_the_diagonal_and_keeps_its_largest_
     let (all, kept, gram) = (weights(30), weights(5), times(&transposed(&dense), &weighted));
     let product = times(&gram, &all);
     for (i, j) in (0..30).flat_map(|i| (0..30).map(move |j| (i, j))) {
-        let residual = if i == j { all[i][j] } else { product[i][j] - gram[i][j] + (3.0 + gram[i][i] / 4.0) * all[i][j] };
+        let residual = if i == j {
+            all[i][j]
+        } else {
+            product[i][j] - gram[i][j] + (3.0 + gram[i][i] / 4.0) * all[i][j]
+        };
         assert!(residual.abs() < 1e-4, "{i}, {j}: {residual}");
         let larger = all.iter().filter(|row| row[j].abs() > all[i][j].abs()).count();
         assert_eq!(kept[i][j], if larger < 5 { all[i][j] } else { 0.0 });

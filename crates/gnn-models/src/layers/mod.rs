@@ -44,7 +44,6 @@ pub use linear::{Init, Linear};
 pub use page_rank::PageRankPropagation;
 pub use pooling::{Readout, Segments};
 pub use sage::Sage;
-#[doc(hidden)]
 pub use smoothing::smoothness_of_rows;
 pub use smoothing::{pair_norm, smoothness};
 

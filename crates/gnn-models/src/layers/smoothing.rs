@@ -20,7 +20,6 @@ pub fn smoothness(table: Tensor<2>) -> f64 {
 }
 
 /// The same for plain rows of this width.
-#[doc(hidden)]
 pub fn smoothness_of_rows(rows: &mut dyn Iterator<Item = &[f32]>, width: usize) -> f64 {
     let (mut sum, mut count) = (vec![0.0; width], 0.0);
     for row in rows {

@@ -27,7 +27,6 @@ impl Scaling {
     /// `Rows` for what looks like counts of words: sparse, never negative, and with no column that outweighs the others
     /// together or has far larger numbers. Scaling rows would wipe out measurements, such as an age beside an income.
     /// Networks on scaled rows have no biases, without which they learn nothing about empty rows, so those must be rare.
-    #[doc(hidden)]
     pub fn for_labels(features: &FeatureMatrix) -> Self {
         let FeatureMatrix::Sparse(matrix) = features else { return Self::Standard };
         let mut sums = vec![0.0; matrix.columns()];
@@ -47,7 +46,6 @@ impl Scaling {
     }
 
     /// The graph auto-encoder takes sparse features between 0 and 1 as they are.
-    #[doc(hidden)]
     pub fn for_links(features: &FeatureMatrix) -> Self {
         match features {
             FeatureMatrix::Sparse(matrix)

@@ -146,7 +146,6 @@ impl NetworkJob {
     }
 
     /// Fails as the task would for these options, before any data is read.
-    #[doc(hidden)]
     pub fn check(&self, task: Task) -> Result<(), Error> {
         self.choose(task).map(drop)
     }

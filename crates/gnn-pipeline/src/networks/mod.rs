@@ -30,5 +30,4 @@ pub(crate) use report::FirstTest;
 pub use report::NetworkReport;
 pub use selection::{Homophily, Selection, Tried};
 pub(crate) use splits::labelled;
-#[doc(hidden)]
 pub use stored::describe_classifier;

@@ -300,7 +300,7 @@ impl Update {
         let whole = Job::new(old.name())?.backend(self.backend).repeat(old.repeats());
         let part = |name: &str, stored: &Map<String, Value>| {
             let job =
-                Job { follows_trend: whole.kind.tries_ranker(), ..Job::new(name)?.backend(self.backend) };
+                Job { serves_ranker: whole.kind.tries_ranker(), ..Job::new(name)?.backend(self.backend) };
             let settings =
                 Settings::stored(stored, |name| job.kind.has(name) && !OF_TRAINING.contains(&name))
                     .map_err(|cause| Error::about("the model's settings", cause))?;

@@ -9,7 +9,6 @@ use crate::Model;
 impl Model {
     /// Each relation of the users and of the items as `SOURCE:NAME:TARGET`, with its mean weight in each aspect of the last
     /// layer, over at most `nodes` of those that have neighbours under it. Empty for any model but DisenHAN.
-    #[doc(hidden)]
     pub fn aspect_weights(&self, nodes: usize, seed: Seed) -> Vec<(String, Vec<f64>)> {
         let Some((tracer, tables)) = self.tracer() else { return Vec::new() };
         let (graph, mut rows) = (tracer.graph, Vec::new());

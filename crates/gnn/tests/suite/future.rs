@@ -321,14 +321,28 @@ fn transitions_follow_the_order_of_a_history() {
 }
 
 #[test]
-fn each_takes_tiny_data_and_refuses_data_without_times() {
+fn each_takes_tiny_data_and_all_but_auto_refuse_data_without_times() {
     let rows = [("ann", "pen", 0), ("bob", "pen", 1), ("bob", "ink", 2), ("cyd", "pad", 3)];
     let rows = rows.map(|(user, item, day)| (user.to_owned(), item.to_owned(), day));
     for model in ["auto", "transitions", "recently-popular"] {
         assert_eq!(ids(&run(job(model), &rows).0, Request::users(["ann"])).len(), 2, "{model}");
-        let error = job(model).run(Dataset::from_pairs([("ann", "pen")]).unwrap(), &mut ()).unwrap_err();
-        assert!(error.to_string().contains("`time_column`"), "{model}: {error}");
+        let result = job(model).run(Dataset::from_pairs([("ann", "pen")]).unwrap(), &mut ());
+        let asks_for_times = result.map(drop).map_err(|error| error.to_string().contains("`time_column`"));
+        assert_eq!(asks_for_times, if model == "auto" { Ok(()) } else { Err(true) }, "{model}");
     }
+}
+
+#[test]
+fn without_times_auto_fits_its_ranker_on_random_rows() {
+    let rows = shop();
+    let pairs = || Dataset::from_pairs(rows.iter().map(|(user, item, _)| (user, item))).unwrap();
+    let [(model, report), (_, alone)] =
+        ["auto", "lightgcn"].map(|model| job(model).run(pairs(), &mut ()).unwrap());
+    assert_eq!(report.split, SplitMethod::Random);
+    assert_eq!(Vec::from_iter(model.parts().iter().map(|part| part.0)), ["lightgcn", "ease", "itemknn"]);
+    assert_eq!(report.settings["trees"], 300);
+    let recall = |report: &Report| report.metrics.get("recall@5").unwrap();
+    assert!(recall(&report) > recall(&alone), "{} against {}", recall(&report), recall(&alone));
 }
 
 #[test]
