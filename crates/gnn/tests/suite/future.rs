@@ -335,7 +335,7 @@ fn each_takes_tiny_data_and_all_but_auto_refuse_data_without_times() {
 #[test]
 fn without_times_auto_fits_its_ranker_on_random_rows() {
     let rows = shop();
-    let pairs = || Dataset::from_pairs(rows.iter().map(|(user, item, _)| (user, item))).unwrap();
+    let pairs = || Dataset::from_pairs(rows.iter().map(|(user, item, _)| (&**user, &**item))).unwrap();
     let [(model, report), (_, alone)] =
         ["auto", "lightgcn"].map(|model| job(model).run(pairs(), &mut ()).unwrap());
     assert_eq!(report.split, SplitMethod::Random);
