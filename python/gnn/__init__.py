@@ -18,7 +18,7 @@ from gnn.errors import (
     TooLargeError,
     UnknownIdError,
 )
-from gnn.graphs import classify, embed, link, rank, walk
+from gnn.graphs import classify, embed, link, rank, tune_classify, tune_link, walk
 from gnn.model import Model, load
 from gnn.recommenders import compare, info, run, train, tune
 from gnn.results import Embedding, Report, Result
@@ -46,5 +46,7 @@ __all__ = [
     "run",
     "train",
     "tune",
+    "tune_classify",
+    "tune_link",
     "walk",
 ]

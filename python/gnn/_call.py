@@ -44,7 +44,7 @@ def call(
     if threads is not None and not (isinstance(threads, int) and 1 <= threads <= 1024):
         raise SettingError("`threads` must be a whole number between 1 and 1024")
     with printer or Printer(quiet=bool(options.get("quiet"))) as listener:
-        done = _native.run([command, *line.words], line.inputs, threads, listener)
+        done = _native.run([*command.split(), *line.words], line.inputs, threads, listener)
     return Outcome(json.loads(done["facts"]) or {}, done["rows"], done["vectors"], done["model"])
 
 
@@ -80,7 +80,7 @@ class _CommandLine:
     def _path(self, name: str, value: Any) -> str:
         if _tables.is_path(value):
             return os.fsdecode(value)
-        if name in ("out", "save", "report", "checkpoint"):
+        if name in ("out", "save", "report", "checkpoint", "per_user"):
             raise TypeError(f"`{name}` is a path to write to, not {type(value).__name__}")
         if self._options.get(f"{name}_columns") is None:
             value = _tables.index_as_ids(name, value)

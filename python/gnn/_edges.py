@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from gnn import _ids, _tables
 from gnn._style import Style, id_types, prepare
+from gnn.errors import DataError
 
 
 class Graph(NamedTuple):
@@ -25,6 +26,7 @@ def read(graph: Any, options: Mapping[str, Any]) -> Graph:
             edges, implied = _of_matrix(graph, given)
         else:
             edges, implied = _of_networkx(graph, given)
+            _require_order(graph, given)
             given |= {name: _nodes(graph, given[name]) for name in given.keys() & {"from_", "node"}}
         options = implied | given
         if options.get("bipartite"):
@@ -37,6 +39,19 @@ def read(graph: Any, options: Mapping[str, Any]) -> Graph:
         kind = id_types(edges, {**options, "graph": True}).get("node")
     style = style.with_types(node=kind, source=kind, target=kind)
     return Graph(edges, dict(options), style, nodes)
+
+
+def _require_order(graph: Any, given: Mapping[str, Any]) -> None:
+    """Rows without ids could follow the graph's order of nodes, or the nodes' own numbers."""
+    for name in given.keys() & {"labels", "features"}:
+        value = given[name]
+        is_list = isinstance(value, list) and all(map(_tables.is_scalar, value))
+        is_bare = is_list or _tables.library_of(value) in ("numpy", "scipy")
+        if is_bare and list(graph) != list(range(len(graph))):
+            raise DataError(
+                f"`{name}` has no ids, and the graph's nodes are not 0, 1, 2 and so on in order; "
+                "pass a dict, a table or an Embedding, or add the nodes to the graph in that order"
+            )
 
 
 def _nodes(graph: Any, asked: Any) -> list[Any]:

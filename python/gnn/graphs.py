@@ -77,7 +77,7 @@ def classify(
     0, 1, 2 and so on. For those nodes, `features` may be a NumPy or SciPy matrix. The table has
     `node`, `label` and `probability` for every node, unless it is written to `out`.
     """
-    edges, given, style, _ = _edges.read(graph, options)
+    edges, given, style, _ = _edges.read(graph, {**options, "labels": labels})
     given.setdefault("all", given.get("out") is None)
     if labels is not None and not _tables.is_path(labels):
         labels = _tables.to_arrow("labels", labels)
@@ -102,3 +102,23 @@ def link(graph: Data, **options: Unpack[keywords.Link]) -> Result:
     edges, given, style, _ = _edges.read(graph, options)
     done = call("link", [edges], given)
     return Result(style.table(done.rows), Report(done.facts, style.library))
+
+
+@runs("tune classify")
+def tune_classify(
+    graph: Data, labels: Data | None = None, **options: Unpack[keywords.TuneClassify]
+) -> Report:
+    """Search the model and settings of `classify` on validation nodes.
+
+    >>> best = gnn.tune_classify(edges, labels, budget="2m")
+    >>> gnn.classify(edges, labels, model=best.model, **best.settings)
+    """
+    edges, given, _, _ = _edges.read(graph, {**options, "labels": labels})
+    return Report(call("tune classify", [edges], given).facts)
+
+
+@runs("tune link")
+def tune_link(graph: Data, **options: Unpack[keywords.TuneLink]) -> Report:
+    """Search the model and settings of `link` on validation edges."""
+    edges, given, _, _ = _edges.read(graph, options)
+    return Report(call("tune link", [edges], given).facts)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from gnn import _ids, _keywords
+from gnn import _edges, _ids, _keywords
 from gnn._call import call
 from gnn._keywords import runs
 from gnn._style import Style, id_types, prepare
@@ -66,10 +66,13 @@ def run(command: str, *inputs: Data | Model, **options: Any) -> Result:
 
     >>> clusters, report = gnn.run("cluster", embedding, k=8)
 
-    Ids come back as text, apart from a model's users and items and an embedding's nodes.
+    Ids come back as text, apart from those of a model, an embedding or a graph.
     """
     command = command.replace("_", "-")
-    known = _keywords.commands().keys() - {"serve", "datasets", "completions", "export", "help"}
+    if command in ("train", "update", "embed"):
+        raise SettingError(f"{command!r} gives more than a table; call the function of that name")
+    names = (name for name in _keywords.commands() if " " not in name)
+    known = {*names} - {"serve", "datasets", "completions", "export", "help"}
     if command not in known:
         raise SettingError(f"{command!r} is not among the commands {', '.join(sorted(known))}")
     first: Any = inputs[0] if inputs else None
@@ -78,6 +81,10 @@ def run(command: str, *inputs: Data | Model, **options: Any) -> Result:
     style = first._style if isinstance(first, Model) else style
     if first is not None and is_embedding(first):
         style = style.with_types(node=_ids.type_of(column(first[0])))
+    is_graph = library_of(first) == "networkx" or (library_of(first) == "scipy" and command != "info")
+    if is_graph and "directed" in _keywords.keywords(command):
+        edges, options, style, _ = _edges.read(first, options)
+        inputs = (edges, *inputs[1:])
     given = [each._native if isinstance(each, Model) else each for each in inputs]
     done = call(command, given, options)
     return Result(style.table(done.rows), Report(done.facts, style.library))

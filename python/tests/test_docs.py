@@ -41,7 +41,7 @@ def fields(flags):
 
 def stubs():
     own = {
-        name.title().replace("-", ""): fields(flags) for name, flags in sorted(PASSED_ON.items())
+        name.title().replace(" ", ""): fields(flags) for name, flags in sorted(PASSED_ON.items())
     }
     common = sorted(set.intersection(*map(set, own.values())))
     classes = [f"class Common(TypedDict, total=False):\n{''.join(common)}"]

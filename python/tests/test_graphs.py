@@ -129,3 +129,30 @@ def test_link(graph):
 def test_a_graph_without_edges_is_refused():
     with pytest.raises(gnn.DataError, match="<edges>"):
         gnn.embed(nx.Graph())
+
+
+def test_any_command_takes_a_graph_with_its_weights():
+    club = nx.karate_club_graph()
+    expected = np.sort(nx.normalized_laplacian_spectrum(club))[:3]
+    for given in (club, nx.to_scipy_sparse_array(club)):
+        values = gnn.run("spectrum", given, k=3).table.iloc[:, -1]
+        assert list(values) == pytest.approx(expected, abs=1e-5)
+    assert sorted(gnn.run("cluster", club, method="leiden").table["node"]) == list(club)
+    with pytest.raises(gnn.SettingError, match="function"):
+        gnn.run("embed", club)
+
+
+def test_rows_without_ids_need_nodes_in_order():
+    backwards = nx.path_graph([3, 2, 1, 0])
+    for keywords in ({"labels": [0, 0, 1, 1]}, {"labels": {0: 0, 3: 1}, "features": np.eye(4)}):
+        with pytest.raises(gnn.DataError, match="has no ids"):
+            gnn.classify(backwards, **keywords)
+
+
+def test_tuned_settings_give_their_score_again(graph):
+    known = {node: node // 30 for node in graph}
+    best = gnn.tune_classify(graph, known, model="gcn", epochs=5, trials=3)
+    report = gnn.classify(graph, known, model=best.model, **best.settings).report
+    assert report.validation == best.score
+    best = gnn.tune_link(graph, model="gcn", epochs=5, trials=2)
+    assert gnn.link(graph, model=best.model, **best.settings).report.validation == best.score

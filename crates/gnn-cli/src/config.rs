@@ -20,8 +20,7 @@ pub fn parse(call: Vec<OsString>) -> Result<Cli> {
     let Ok(Some(path)) = given.try_get_one::<std::path::PathBuf>("config") else {
         return Ok(Cli::from_arg_matches(&Cli::command().get_matches_from(call))?);
     };
-    let end_of_flags = call.iter().position(|argument| argument == "--").unwrap_or(call.len());
-    call.splice(end_of_flags..end_of_flags, flags_in(path, &given)?);
+    add_flags(&mut call, path, &given)?;
     match Cli::command().try_get_matches_from(call) {
         Ok(matches) => Ok(Cli::from_arg_matches(&matches)?),
         Err(error) if error.use_stderr() => {
@@ -38,7 +37,14 @@ pub fn problem(error: &clap::Error) -> String {
     lines.join(" ").replacen("error: ", "", 1)
 }
 
-pub fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
+/// Adds the file's flags to a call, but for those that it has `given`.
+pub fn add_flags(call: &mut Vec<OsString>, path: &Path, given: &ArgMatches) -> Result<()> {
+    let end_of_flags = call.iter().position(|argument| argument == "--").unwrap_or(call.len());
+    call.splice(end_of_flags..end_of_flags, flags_in(path, given)?);
+    Ok(())
+}
+
+fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
     let mut root = Cli::command();
     root.build();
     let mut command = &root;

@@ -41,6 +41,12 @@ impl Console {
         writeln!(stdout(), "{text}")
     }
 
+    /// The same for text that comes before a file is written, which a reader who has left must not prevent.
+    pub fn print_first(self, text: impl Display) -> std::io::Result<()> {
+        self.print(text)
+            .or_else(|error| if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    }
+
     pub fn print_json(self, object: &impl Serialize) -> anyhow::Result<()> {
         if host::is_present() {
             let facts = serde_json::to_value(object)?;

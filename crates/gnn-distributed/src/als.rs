@@ -21,8 +21,8 @@ use crate::{AlsSettings, Cluster, Counts, Effect, Error, Partition, Settings, Ta
 const USER_STEPS: usize = 3;
 /// Those for the final embeddings.
 const LAST_STEPS: usize = 12;
-/// The standard deviation of the items' first embeddings.
-const START_DEVIATION: f32 = 0.01;
+/// The root mean square of the items' first embeddings.
+const START_SIZE: f32 = 0.01;
 
 /// A partition's state is its users' embeddings. For solving, the table is the items', and the extras are the diagonal of YᵀY + λI.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,7 +83,7 @@ fn first_items(mut sums: Dense, counts: &[f32]) -> Dense {
         sums.row_mut(item).iter_mut().for_each(|value| *value /= users.sqrt());
     }
     let squares: f64 = sums.iter().map(|row| f64::from(inner_product(row, row))).sum();
-    let factor = START_DEVIATION / (squares / sums.values().len() as f64).sqrt().max(1e-12) as f32;
+    let factor = START_SIZE / (squares / sums.values().len() as f64).sqrt().max(1e-12) as f32;
     sums.values_mut().iter_mut().for_each(|value| *value *= factor);
     sums
 }

@@ -50,6 +50,15 @@ impl Task {
         }
     }
 
+    /// About how many numbers a partition answers with, for so many items.
+    pub fn answer_length(&self, items: usize) -> usize {
+        match self.work {
+            Work::Als(als::Round::Finish { .. }) | Work::LightGcn(lightgcn::Round::Finish) => 0,
+            Work::Count | Work::Als(als::Round::Curvature) => items,
+            _ => items * self.table.width(),
+        }
+    }
+
     /// A line of JSON, and then the numbers. Only the same version of this crate reads it.
     pub fn to_bytes(&self) -> Vec<u8> {
         let header = serde_json::json!((self.work, self.table.width(), self.extras.len())).to_string();

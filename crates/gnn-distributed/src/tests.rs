@@ -113,3 +113,19 @@ fn damaged_bytes_are_refused() {
     }
     assert!(Task::from_bytes(&bytes).is_err());
 }
+
+#[test]
+fn every_answer_is_about_as_long_as_its_task_says() {
+    struct Checked(InProcess);
+
+    impl Cluster for Checked {
+        fn sum(&mut self, task: &Task) -> Result<Vec<f32>, Error> {
+            let (sum, said) = (self.0.sum(task)?, task.answer_length(ITEMS as usize));
+            assert!((said..=said * 13 / 10 + 1).contains(&sum.len()), "{:?}: {}", task.work, sum.len());
+            Ok(sum)
+        }
+    }
+    for settings in both() {
+        fit(&mut Checked(partitions(&[USERS])), ids(ITEMS), &settings, Seed::new(1)).unwrap();
+    }
+}

@@ -231,7 +231,9 @@ impl Inputs {
         };
 
         job.is_ordered = data.interactions().is_ordered();
-        job.is_timeless = !data.interactions().is_sequential();
+        // One time for all rows, such as the date of an export, tells nothing.
+        let varies = |times: &[i64]| times.iter().any(|&time| time != times[0]);
+        job.is_timeless = !job.is_ordered && !data.interactions().times().is_some_and(varies);
         // What the inputs add from here on is no choice of a model.
         job.picks_model = job.picks_model && job.options().next().is_none();
 
@@ -318,7 +320,11 @@ impl Inputs {
 }
 
 fn need_for_times(models: &[Job]) -> Need {
-    let timeless = Vec::from_iter(models.iter().map(|model| Job { is_timeless: true, ..model.clone() }));
+    let timeless = Vec::from_iter(models.iter().map(|model| Job {
+        is_timeless: true,
+        prefers_time: false,
+        ..model.clone()
+    }));
     let splits_by_time = timeless.iter().any(|model| model.splitting().0 != SplitMethod::Random);
     if splits_by_time || timeless.iter().all(Job::needs_times) {
         Need::Required

@@ -39,7 +39,7 @@ fn of_recommend(error: &gnn_recommend::Error) -> &'static str {
     use gnn_recommend::Error::*;
     match error {
         Io { cause, .. } => of_file(cause),
-        UnknownUser(_) | UnknownItem(_) => "UnknownIdError",
+        UnknownUser(_) | UnknownItem(_) | UndescribedItem(_) => "UnknownIdError",
         Data(error) => of_data(error),
         Graph(error) => of_graph(error),
         _ => "DataError",

@@ -15,6 +15,7 @@ use crate::pools::compute;
 /// Calls Python for each round.
 struct Rounds {
     sum: Py<PyAny>,
+    items: usize,
     /// The exception that ended the training.
     raised: Option<PyErr>,
 }
@@ -26,8 +27,9 @@ impl Cluster for Rounds {
             Effect::Replaces => "replaces",
             Effect::Updates => "updates",
         };
+        let answer_bytes = size_of::<f32>() * task.answer_length(self.items);
         let sum = Python::attach(|py| {
-            let sum = self.sum.bind(py).call1((PyBytes::new(py, &task.to_bytes()), effect))?;
+            let sum = self.sum.bind(py).call1((PyBytes::new(py, &task.to_bytes()), effect, answer_bytes))?;
             Ok(pod_collect_to_vec(sum.cast::<PyBytes>()?.as_bytes()))
         });
         sum.map_err(|raised: PyErr| Error::Mismatch(self.raised.insert(raised).to_string()))
@@ -60,7 +62,7 @@ fn id_map(ids: Vec<String>) -> Result<IdMap, Error> {
 
 #[pyfunction]
 pub fn fit(py: Python, json: &str, seed: u64, items: Vec<String>, sum: Py<PyAny>) -> PyResult<Model> {
-    let (settings, mut rounds) = (settings(py, json)?, Rounds { sum, raised: None });
+    let (settings, mut rounds) = (settings(py, json)?, Rounds { sum, items: items.len(), raised: None });
     // Spark's calls and Ctrl-C belong on the caller's thread, so this one job takes rayon's global pool.
     let model = py.detach(|| gnn_distributed::fit(&mut rounds, id_map(items)?, &settings, Seed::new(seed)));
     let model = model.map_err(|error| rounds.raised.unwrap_or_else(|| exception(py, error)))?;

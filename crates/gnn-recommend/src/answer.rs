@@ -38,6 +38,8 @@ pub struct RankedList<'a> {
     pub is_popular: bool,
     /// Whether the model does not know the user, who has got the [fallback](ListOptions::fallback).
     pub is_fallback: bool,
+    /// Whether the user has no interactions, and these items suit the user's attributes.
+    pub is_by_attributes: bool,
 }
 
 /// What was odd about a request that could still be answered.
@@ -181,6 +183,7 @@ impl<'a, 'r> Resolved<'a, 'r> {
             items,
             is_popular: subjects.gets_popular(subjects.all[at]),
             is_fallback: subjects.all[at].is_fallback,
+            is_by_attributes: subjects.all[at].is_by_attributes(),
         };
         Ok(places.zip(lists).map(named).collect())
     }

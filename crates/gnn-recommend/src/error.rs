@@ -26,6 +26,9 @@ pub enum Error {
     /// The model has not learnt about this item.
     #[error("unknown item {0:?}: the model learnt from no row with that id")]
     UnknownItem(String),
+    /// The model would take this item by its content, if that told anything.
+    #[error("unknown item {0:?}: the item table has it, but with no word or category that the model knows")]
+    UndescribedItem(String),
     /// The model has no vectors to compare.
     #[error("this `{0}` model has no vectors of those; train `lightgcn` or `mf` for that")]
     NoVectors(String),

@@ -250,7 +250,12 @@ impl Model {
     /// The item with this id. One without a training row is unknown, unless the model has learnt from its attributes or content.
     pub fn item(&self, id: &str) -> Result<Item, Error> {
         let item = self.items.index(id).map(Item).filter(|&item| self.knows_item(item));
-        item.ok_or_else(|| Error::UnknownItem(id.into()))
+        let is_listed = || {
+            self.content.is_some() && self.catalogue().is_some_and(|table| table.ids().index(id).is_some())
+        };
+        item.ok_or_else(|| {
+            if is_listed() { Error::UndescribedItem(id.into()) } else { Error::UnknownItem(id.into()) }
+        })
     }
 
     /// Every user that it has learnt about.

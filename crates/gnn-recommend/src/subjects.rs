@@ -55,6 +55,10 @@ impl Source {
 }
 
 impl Subject {
+    pub fn is_by_attributes(self) -> bool {
+        self.source == Source::Attributes
+    }
+
     /// For one of the model's own users.
     pub fn of_user(user: User) -> Self {
         Source::User.at(user.0)

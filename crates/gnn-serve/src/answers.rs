@@ -28,6 +28,8 @@ struct ItemList<'a> {
     popular: Option<bool>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     fallback: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    by_attributes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     total: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,6 +61,7 @@ impl<'a> ItemList<'a> {
         Self {
             popular: list.is_popular.then_some(true),
             fallback: list.is_fallback,
+            by_attributes: list.is_by_attributes,
             unknown_items: (!unknown.is_empty()).then_some(unknown),
             ..Self::new(model, items)
         }

@@ -94,7 +94,7 @@ impl From<gnn_recommend::Error> for Problem {
         use gnn_recommend::Error;
         let code = match error {
             Error::UnknownUser(_) => UNKNOWN_USER,
-            Error::UnknownItem(_) => UNKNOWN_ITEM,
+            Error::UnknownItem(_) | Error::UndescribedItem(_) => UNKNOWN_ITEM,
             Error::Data(_) | Error::Graph(gnn_graph::Error::Setting { .. }) => INVALID,
             Error::NoVectors(_) | Error::NoReasons(_) | Error::Mismatch(_) => UNSUPPORTED,
             _ => INTERNAL,

@@ -17,6 +17,8 @@ from gnn.model import Model
 
 # So many rows show the roles of a frame's columns.
 SAMPLE = 1000
+# Unicode's white space, which the engine trims from an id.
+BLANKS = "".join(filter(str.isspace, map(chr, [*range(0x1C), *range(0x20, 0x3001)])))
 
 
 def require_frame(name: str, value: Any) -> None:
@@ -31,10 +33,11 @@ def roles(frame: DataFrame, options: Mapping[str, Any]) -> dict[str, str]:
 
 
 def sample(frame: DataFrame) -> pa.Table:
-    rows = frame.limit(SAMPLE).toArrow()
-    if len(rows) == 0:
-        raise DataError("the data frame has no rows")
-    return rows
+    # A sorted frame starts with its nulls, and another may have a column of nothing else.
+    for source in (frame.dropna(subset=[_quoted(name) for name in frame.columns]), frame):
+        if len(rows := source.limit(SAMPLE).toArrow()) > 0:
+            return rows
+    raise DataError("the data frame has no rows")
 
 
 def history_roles(model: Model, rows: pa.Table, options: Mapping[str, Any]) -> dict[str, str]:
@@ -75,18 +78,20 @@ def _by_name(rows: pa.Table, found: Mapping[str, str]) -> dict[str, str]:
 
 def ids(frame: DataFrame, name: str) -> Any:
     """A column of ids, which is null where one machine would find a blank."""
-    # In backticks, a dot is part of the name.
-    column = functions.col(f"`{name.replace('`', '``')}`")
+    column = functions.col(_quoted(name))
     kind = frame.schema[name].dataType.typeName()
     if kind == "string":
-        return functions.nullif(
-            functions.btrim(column, functions.lit(" \t\r\n")), functions.lit("")
-        )
+        return functions.nullif(functions.btrim(column, functions.lit(BLANKS)), functions.lit(""))
     if kind in ("array", "map", "struct"):
         raise DataError(f"the column {name!r} has the type {kind}; give each id a row of its own")
     return (
         functions.when(~functions.isnan(column), column) if kind in ("float", "double") else column
     )
+
+
+def _quoted(name: str) -> str:
+    """In backticks, a dot is part of the name."""
+    return f"`{name.replace('`', '``')}`"
 
 
 def check_partitions(partitions: int | None) -> None:

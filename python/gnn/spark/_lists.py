@@ -46,6 +46,8 @@ def recommend(
         if users is not None:
             raise SettingError("a training's users all get lists; join those with `users`")
         if histories is None:
+            if partitions is not None or "history" in given:
+                raise SettingError("a training's users get their lists in their own partitions")
             return _of_trained(model, given)
         model = model.model
     model = Model(model._native, Style("pyarrow", model._style.types))
@@ -66,7 +68,10 @@ def recommend(
         if len(frame.columns) != 1:
             raise DataError(f"`users` needs one column, and has {len(frame.columns)}")
         user = _frames.ids(frame, frame.columns[0])
-        frame = frame.where(user.isNotNull())
+        frame, kind = frame.where(user.isNotNull()), to_arrow_schema(frame.schema)[0].type
+        # A user who gets the fallback may have an id that the model's type has no room for.
+        if not pa.types.is_binary(kind):
+            model = Model(model._native, model._style.with_types(user=kind))
         example = model.recommend(frame.limit(1).toArrow()[0], **given)
 
     context, by_history = frame.sparkSession.sparkContext, histories is not None
@@ -144,9 +149,12 @@ def _all_users(model: Model) -> DataFrame:
 
 
 def _for_workers(options: Mapping[str, Any]) -> dict[str, Any]:
-    if "out" in options:
+    given = {name: _collected(value) for name, value in options.items() if value is not None}
+    if "out" in given:
         raise SettingError("`out` does not go with Spark; write the data frame that you get")
-    return {"quiet": True} | {name: _collected(value) for name, value in options.items()}
+    if "part" in given:
+        raise SettingError("`part` does not go with Spark, which divides the work itself")
+    return {"quiet": True} | given
 
 
 def _collected(value: Any) -> Any:

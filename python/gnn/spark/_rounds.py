@@ -48,17 +48,17 @@ def _forget_archives() -> None:
 class Rounds:
     """The engine calls this for each round. `parts` is a cached RDD of at most a `Part` each."""
 
-    def __init__(self, parts: Any, items: int, printer: Printer, expected: int) -> None:
-        self._first, self._items, self._printer, self._expected = parts, items, printer, expected
+    def __init__(self, parts: Any, printer: Printer, expected: int) -> None:
+        self._first, self._printer, self._expected = parts, printer, expected
         self.parts = parts
         # Spark computes a lost part again from the first ones or a checkpoint, and these tasks.
         self._checkpoint: str | None = None
         self._tasks: list[Any] = []
         self.log: list[dict[str, float]] = []
 
-    def __call__(self, task: bytes, effect: str) -> bytes:
+    def __call__(self, task: bytes, effect: str, size: int) -> bytes:
+        """`size` is about the bytes of a partition's answer."""
         started, shared = perf_counter(), self.parts.context.broadcast(task)
-        size = max(len(task), 4 * self._items)
         if effect == "reads":
             total = _sum(self.parts.map(lambda part: part.after(shared.value).answer), size)
             shared.destroy()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from numbers import Integral
 from time import perf_counter
 from typing import Any, Literal
 
@@ -39,9 +40,13 @@ class Trained:
     users: DataFrame
     """Each `user` with a `vector`."""
 
-    def __init__(self, model: Model, parts: Any, pairs: DataFrame) -> None:
-        self.model, self._parts = model, parts
-        self.users = _user_vectors(parts, model.info()["settings"]["dim"], pairs)
+    def __init__(self, model: Model, rounds: Rounds, pairs: DataFrame) -> None:
+        self.model, self._rounds, self._parts = model, rounds, rounds.parts
+        self.users = _user_vectors(self._parts, model.info()["settings"]["dim"], pairs)
+
+    def unpersist(self) -> None:
+        """Frees the partitions and their checkpoint. After that, only `model` can be used."""
+        self._rounds.abandon()
 
 
 def train(
@@ -76,7 +81,7 @@ def train(
     """
     _frames.require_frame("interactions", interactions)
     _frames.check_partitions(partitions)
-    if not (isinstance(seed, int) and 0 <= seed < 1 << 64):
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < 1 << 64):
         raise SettingError("`seed` must be a whole number, and not negative")
     given = {name: value for name, value in settings.items() if value is not None}
     described = json.dumps({"model": model, **given}, default=_tables.to_scalar)
@@ -109,9 +114,9 @@ def train(
         count = partitions or max(spark.sparkContext.defaultParallelism, -(-rows // PARTITION_ROWS))
         printer.note(f"{rows:,} rows of {len(items):,} items, in {count} partitions")
 
-        rounds = Rounds(_divide(pairs, items, count), len(items), printer, expected_rounds)
+        rounds = Rounds(_divide(pairs, items, count), printer, expected_rounds)
         try:
-            native = _native.fit(described, seed, _ids.texts(items), rounds)
+            native = _native.fit(described, int(seed), _ids.texts(items), rounds)
         except BaseException:
             rounds.abandon()
             raise
@@ -121,7 +126,7 @@ def train(
     facts = {"model": model, "settings": trained.info()["settings"], "rows": rows}
     facts |= {"partitions": count, "rounds": rounds.log, "seconds": perf_counter() - started}
     trained.report = Report(facts)
-    return Trained(trained, rounds.parts, pairs)
+    return Trained(trained, rounds, pairs)
 
 
 def _divide(pairs: DataFrame, items: pa.Array, count: int) -> Any:

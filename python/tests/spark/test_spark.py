@@ -53,6 +53,13 @@ def test_lists_are_those_of_one_machine(spark, model, pairs):
     assert_same(gnn.spark.recommend(model, histories=histories), model.recommend(histories=pairs))
 
 
+def test_a_user_who_gets_the_fallback_keeps_their_id(spark, model):
+    users = spark.createDataFrame([("100",), ("0107",), ("guest",)], "id string")
+    with pytest.warns(gnn.DataWarning):
+        expected = model.recommend(["100", "0107", "guest"], k=1, fallback="popular")
+    assert_same(gnn.spark.recommend(model, users, k=1, fallback="popular", partitions=3), expected)
+
+
 def test_histories_are_divided_by_the_column_that_the_model_remembers(spark, rows):
     homes = rows.assign(home=rows["user"] % 40)
     model = gnn.train(homes, user_column="home", model="als", **QUICK["als"])
@@ -121,11 +128,14 @@ def test_training_finds_the_groups(spark, rows, name, tmp_path):
 
 
 def test_nulls_texts_and_empty_partitions(spark):
-    rows = [("a", 1.0), (" a ", 2.0), ("b", 2.0), (None, 3.0), ("", 3.0), ("c", float("nan"))]
+    rows = [("a", 1.0), (" a\u00a0", 2.0), ("b", 2.0), (None, 3.0), ("", 3.0), ("c", float("nan"))]
+    rows = [(None, 1.0)] * 1200 + rows
     frame = spark.createDataFrame(rows, "`the.buyer` string, thing double")
     columns = {"user_column": "the.buyer", "item_column": "thing"}
     trained = gnn.spark.train(frame, model="als", sweeps=1, partitions=4, **columns)
     assert [row[:3] for row in gnn.spark.recommend(trained).collect()] == [("b", 1, 1.0)]
+    trained.unpersist()
+    assert not trained._parts.is_cached
 
 
 def test_a_mistake_is_named_before_any_training(spark, rows, model):

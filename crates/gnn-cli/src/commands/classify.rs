@@ -162,7 +162,7 @@ impl Classify {
             facts["smoothness"] = serde_json::to_value(depths)?;
         }
         if !common.json && !text.is_empty() {
-            console.print(text.join("\n\n"))?;
+            console.print_first(text.join("\n\n"))?;
         }
 
         let wanted = (0..)

@@ -85,7 +85,7 @@ impl ClassifyGraphs {
         if let Some(path) = &self.save {
             classifier.save(path).map(|()| console.note(format_args!("saved {}", path.display())))?;
         }
-        text.iter().filter(|_| !common.json).try_for_each(|text| console.print(text))?;
+        text.iter().filter(|_| !common.json).try_for_each(|text| console.print_first(text))?;
         if self.out.is_none() && text.is_some() {
             return if common.json { console.print_json(&facts) } else { Ok(()) };
         }

@@ -78,6 +78,7 @@ fn describe_model(model: &Model) -> Value {
         "orders": model.orders(),
         "index": index(model),
         "item_attributes": model.catalogue().map(|catalogue| catalogue.columns()),
+        "user_attributes": model.user_table().map(|table| table.columns()),
         "relations": model.relations(),
         "scale": scale(model),
         "settings": model.settings(),

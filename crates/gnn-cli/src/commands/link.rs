@@ -124,7 +124,7 @@ impl Link {
         }
 
         if let Some(text) = text.filter(|_| !common.json) {
-            console.print(text)?;
+            console.print_first(text)?;
             match &self.out {
                 None if self.k == 0 => return Ok(()),
                 None => console.print("")?,

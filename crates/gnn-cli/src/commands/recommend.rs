@@ -135,7 +135,8 @@ impl Recommend {
             for list in batch? {
                 let or_popular = |name| if list.is_popular { "popular" } else { name };
                 let user = if self.history.is_some() && are_new { or_popular("new") } else { &list.id };
-                let source = or_popular(if are_new || list.is_fallback { "history" } else { "model" });
+                let known = if list.is_by_attributes { "attributes" } else { "model" };
+                let source = or_popular(if are_new || list.is_fallback { "history" } else { known });
                 writer.marked_list(user, mark.map(|_| source), list.items.iter().copied())?;
             }
         }

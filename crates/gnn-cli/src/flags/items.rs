@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
+use gnn_data::counted;
 use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable};
 use gnn_pipeline::{Inputs, read_item_vectors, read_items, read_users};
 use gnn_recommend::Model;
@@ -76,10 +77,18 @@ impl Items {
 
     /// The model with this table, if one is given, laid over its own.
     pub fn lay_over(&self, model: Arc<Model>, console: Console) -> Result<Arc<Model>> {
-        Ok(match self.read(&model, Some(model.items()), console)? {
-            Some(fresh) => Arc::unwrap_or_clone(model).with_fresh_items(fresh)?.into(),
-            None => model,
-        })
+        let Some(fresh) = self.read(&model, Some(model.items()), console)?.map(Arc::new) else {
+            return Ok(model);
+        };
+        let model = Arc::unwrap_or_clone(model).with_fresh_items(fresh.clone())?;
+        let unknown = Vec::from_iter(fresh.ids().iter().filter(|id| model.item(id).is_err()));
+        if let (Some(path), Some(first), Some(_)) = (&self.items, unknown.first(), model.vectoriser()) {
+            let (file, items) = (path.display(), counted(unknown.len(), "new item"));
+            console.note(format_args!(
+                "{file}: the model knows no word or category of {items}, such as {first:?}"
+            ));
+        }
+        Ok(model.into())
     }
 
     /// The items' table with their vectors, for a saved model.

@@ -4,16 +4,21 @@ use clap::builder::ValueParser;
 use clap::{Arg, ArgAction, Command};
 use serde_json::{Value, json};
 
-/// For each command's name, an object for each of its flags and positional arguments.
+/// For each command's name, such as `train` or `tune link`, an object for each of its flags and positional arguments.
 pub fn describe_flags() -> Value {
     let mut root = super::parser();
     root.build();
-    let of_command = |command: &Command| {
+    let of_command = |name: String, command: &Command| {
         let flags =
             command.get_arguments().filter(|flag| !["help", "json"].contains(&flag.get_id().as_str()));
-        (command.get_name().to_owned(), Value::from_iter(flags.map(describe)))
+        (name, Value::from_iter(flags.map(describe)))
     };
-    root.get_subcommands().map(of_command).collect()
+    let tune = root.find_subcommand("tune").into_iter().flat_map(Command::get_subcommands);
+    let nested = tune.map(|command| of_command(format!("tune {}", command.get_name()), command));
+    root.get_subcommands()
+        .map(|command| of_command(command.get_name().into(), command))
+        .chain(nested)
+        .collect()
 }
 
 fn describe(flag: &Arg) -> Value {

@@ -94,7 +94,7 @@ fn parse(arguments: &[OsString]) -> Result<Cli> {
     };
     let mut given = matches(&call)?;
     if let Some(path) = given.get_one::<PathBuf>("config") {
-        call.splice(2..2, config::flags_in(path, &given)?);
+        config::add_flags(&mut call, path, &given)?;
         given = matches(&call)?;
     }
     Ok(Cli::from_arg_matches(&given)?)

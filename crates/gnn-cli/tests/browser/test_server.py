@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -397,3 +398,28 @@ def test_a_fallback_says_that_the_user_is_unknown(films: Path, serve: Serve, pag
     page.goto(serve(films, "--fallback", "popular") + "/#user=nobody")
     expect(page.locator("#list-title")).to_have_text("Popular items")
     expect(page.locator("#list-note")).to_have_text("The model does not know this user.")
+
+
+def test_a_user_with_only_attributes_gets_a_list(
+    films: Path, serve: Serve, page: Page, tmp_path: Path
+) -> None:
+    users = [f"u{user},town{user % 2}" for user in range(20)]
+    (tmp_path / "users.csv").write_text("\n".join(["user,town", *users, "zoe,town1"]))
+    page.goto(serve(films, "--users", tmp_path / "users.csv") + "/#user=u0")
+    expect(page.locator("#history-card")).to_be_visible()
+    enter(page, "zoe")
+    expect(page.locator("#list-title")).to_have_text("Recommended for zoe")
+    expect(page.locator("#list-note")).to_contain_text("attributes")
+    expect(page.locator("#history-card")).to_be_hidden()
+
+
+def test_back_keeps_an_item_that_was_added_elsewhere(films: Path, serve: Serve, page: Page) -> None:
+    page.goto(serve(films) + "/#history=sw1")
+    page.locator("#list-card").get_by_role("button", name="Similar").first.click()
+    page.get_by_role("button", name="Add it to the history").click()
+    expect(page.locator("#history .id")).to_have_count(2)
+    page.go_back()
+    page.go_back()
+    expect(page).to_have_url(re.compile("#history=sw1$"))
+    settle(page)
+    expect(page.locator("#history .id")).to_have_count(2)

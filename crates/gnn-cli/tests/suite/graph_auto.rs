@@ -285,7 +285,7 @@ fn a_network_reads_the_labels_of_other_training_nodes_and_never_a_nodes_own() {
     folder.write("features.csv", &lines(600, |node| format!("{node},{}.5", node % 2)));
     let deep = format!("{CLASSIFY} --model deep --layers 2 --epochs 60 --no-baseline");
     assert!(metric(&folder.json(&deep), "accuracy") < 0.7);
-    assert_reaches(&folder, &format!("{deep} --label-input --batch 120"), "accuracy", 0.95);
+    assert_reaches(&folder, &format!("{deep} --label-input --batch 1024"), "accuracy", 0.95);
     assert_reaches(
         &folder,
         &format!("{deep} --label-input --save m.gnn --all --out out.csv"),
@@ -300,12 +300,45 @@ fn a_network_reads_the_labels_of_other_training_nodes_and_never_a_nodes_own() {
     assert!(folder.read("again.csv") == folder.read("out.csv"));
     folder.write("other.csv", &lines(600, |node| format!("{node},{}.5", draw(state, 2))));
     let (_, notes) = folder.run(&format!("{load} other.csv"));
-    assert!(notes.contains("predicts without their labels"), "{notes}");
+    assert!(notes.contains("too few nodes of training"), "{notes}");
 
     // Labels that depend on no other can only be found by a leak.
     folder.write("labels.csv", &lines(600, |node| format!("{node},{}", ["a", "b"][draw(state, 2)])));
     assert!(metric(&folder.json(&format!("{deep} --label-input --save m.gnn")), "accuracy") < 0.65);
     assert!(metric(&folder.json(&format!("{CLASSIFY} --load m.gnn")), "accuracy") < 0.65);
+}
+
+#[test]
+fn useless_features_do_not_hide_the_communities_and_another_graph_still_gets_labels() {
+    let (folder, state) = (Folder::new(), &mut 5);
+    let edges = |state: &mut u64| lines(900, |at| format!("{},{}", at / 6, at / 6 % 3 + 3 * draw(state, 50)));
+    folder.write("edges.csv", &edges(state));
+    folder.write("labels.csv", &lines(150, |node| format!("{node},c{}", node % 3)));
+    folder.write("features.csv", &lines(150, |node| format!("{node},{}.5", draw(state, 9))));
+    let report = assert_reaches(&folder, &format!("{CLASSIFY} --save m.gnn"), "accuracy", 0.95);
+    assert!(share_of(&report, "prone") > 0.5, "{report}");
+
+    // Three new nodes join, each with one edge.
+    let with = |file: &str, more: &str| String::from_utf8(folder.read(file)).unwrap() + more;
+    folder.write("grown.csv", &with("edges.csv", ";x0,0;x1,1;x2,2"));
+    folder.write("more.csv", &with("features.csv", ";x0,1.5;x1,1.5;x2,1.5"));
+    assert_eq!(
+        folder.column("classify grown.csv --features more.csv --load m.gnn", 1)[150..],
+        ["c0", "c1", "c2"]
+    );
+
+    // The same ids with other features are other nodes, so no label of training may reach them.
+    folder.write("features.csv", &lines(150, |node| format!("{node},{}.5", draw(state, 9))));
+    let report = folder.json(&format!("{CLASSIFY} --load m.gnn"));
+    assert!(metric(&report, "accuracy") < 0.7, "{report}");
+}
+
+#[test]
+fn an_annealed_network_in_mini_batches_trains_to_its_end() {
+    let folder = Folder::planted();
+    let call =
+        "classify a/edges.csv --features a/features.csv --labels a/labels.csv --model rgcn --neighbors 5,5";
+    assert_eq!(assert_reaches(&folder, call, "accuracy", 0.8)["epochs"], 300);
 }
 
 #[test]

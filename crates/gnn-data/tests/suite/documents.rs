@@ -112,3 +112,25 @@ fn lists_and_edges_that_lead_both_ways_are_kept() {
         assert_eq!(listed(&graph.unwrap()), ["A & B-C 2.5", "C-D 1", "D-C 1"], "{name}");
     }
 }
+
+#[test]
+fn two_mode_matrices_partitions_and_a_doctype_are_read() {
+    let project = "*Network n\n*Vertices 4 2\n1 a\n2 b\n3 c\n4 d\n*Matrix\n1 0\n1 1\n\n*Partition club\n*Vertices 4\n1\n2\n2\n1\n";
+    assert_eq!(listed(&read("g.paj", project).unwrap()), ["a-c 1", "b-c 1", "b-d 1"]);
+    let classes = |name: &str, text: &str, column: &str| {
+        let labels =
+            Labels::read(&Source::bytes(name, text.into()), &TableOptions::default().column("label", column));
+        Vec::from_iter(labels.unwrap().names().iter().map(String::from))
+    };
+    assert_eq!(classes("g.paj", project, "club"), ["1", "2"]);
+
+    let nodes = ["0.5", "1.5"].map(|label| {
+        format!(r#"<node id="n{label}"><data key="l">{label}</data><data key="n">x</data></node>"#)
+    });
+    let keys = r#"<key id="l" for="node" attr.name="label"/><key id="n" for="node" attr.name="node"/>"#;
+    let text = format!(
+        r#"<!DOCTYPE graphml SYSTEM "graphml.dtd"><graphml>{keys}<graph>{}</graph></graphml>"#,
+        nodes.concat()
+    );
+    assert_eq!(classes("g.graphml", &text, "label"), ["0.5", "1.5"]);
+}

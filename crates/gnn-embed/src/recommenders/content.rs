@@ -27,6 +27,8 @@ const MOST_FOR_USERS: f32 = 2.0;
 const POPULARITY_POWER: f32 = -0.25;
 /// A new item is a guess, and with a full length it would push too many known ones out of the lists.
 const NEW_LENGTH: f32 = 0.92;
+/// Past so many new items for each known one, their length falls by this power of their number.
+const CROWDING: (f32, f32) = (0.5, -0.05);
 /// The negatives of the softmax on a user's content.
 const NEGATIVES: usize = 1024;
 
@@ -83,7 +85,9 @@ impl ContentEmbeddings {
         centre(&mut biases, 1);
         let map = ContentMap {
             weights: regress(vectors.values())?,
-            length: NEW_LENGTH * mean(&|item| inner_product(vectors.row(item), vectors.row(item)).sqrt()),
+            length: NEW_LENGTH
+                * (new.len() as f32 / examples.len() as f32 / CROWDING.0).max(1.0).powf(CROWDING.1)
+                * mean(&|item| inner_product(vectors.row(item), vectors.row(item)).sqrt()),
             bias: mean(&|item| bias[item]),
             bias_weights: ridge(&inputs, &biases, &vec![1.0; examples.len()])?,
         };

@@ -78,7 +78,8 @@ impl Estimator for Ease {
 
 /// The best penalty is about twice an item's number of users, up to a few hundred.
 fn start_of_penalty(seen: &Pattern, _: &Values) -> usize {
-    let likely = (2.0 * seen.entries() as f64 / seen.columns() as f64).min(300.0);
+    let items = seen.column_counts().into_iter().filter(|&users| users > 0).count();
+    let likely = (2.0 * seen.entries() as f64 / items.max(1) as f64).min(300.0);
     PENALTIES.partition_point(|&penalty| penalty <= 1.4 * likely).saturating_sub(1)
 }
 
@@ -163,7 +164,8 @@ impl Systems {
             (product / (lengths[item] * lengths[other as usize])).powi(2)
         };
         let similar = strongest_product(&by_item, &by_user, NEAREST, squared_cosine);
-        let mut popular = Vec::from_iter(0..by_item.rows() as u32);
+        let mut popular =
+            Vec::from_iter((0..by_item.rows() as u32).filter(|&item| lengths[item as usize] > 0.0));
         popular.sort_by(|&one, &other| lengths[other as usize].total_cmp(&lengths[one as usize]));
         let blocks = groups(&similar, &popular, group)
             .into_par_iter()
@@ -199,7 +201,7 @@ fn relative_lengths(by_user: &Csr) -> Vec<f64> {
 
 /// Each group grows by the free item that is most similar to its members in sum, or else by the most popular free one.
 fn groups(similar: &Csr, popular: &[u32], size: usize) -> Vec<Vec<u32>> {
-    let (mut is_free, mut sums) = (vec![true; popular.len()], vec![0.0_f32; popular.len()]);
+    let (mut is_free, mut sums) = (vec![true; similar.rows()], vec![0.0_f32; similar.rows()]);
     let (mut groups, mut seeds) = (Vec::new(), popular.iter().copied());
     for _ in 0..popular.len().div_ceil(size) {
         // Positive floats are in the order of their bits.

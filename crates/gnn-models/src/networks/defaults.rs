@@ -60,7 +60,11 @@ impl Task {
         given.check_values()?;
         let known = self.published(architecture).given();
         if let Some(name) = given.given().keys().find(|name| !known.contains_key(*name)) {
-            return Err(Error::setting(name, format!("is not a setting of {architecture}")));
+            let has_it = |other: &Architecture| self.published(*other).given().contains_key(name);
+            let able =
+                Vec::from_iter(self.architectures().into_iter().filter(has_it).map(String::from)).join(", ");
+            let others = if able.is_empty() { able } else { format!("; it is one of {able}") };
+            return Err(Error::setting(name, format!("is not a setting of {architecture}{others}")));
         }
         if self == Self::Graphs && given.given().get("batch").is_some_and(|batch| batch == 1) {
             return Err(Error::setting("batch", "must be 2 or more, for batch normalisation"));
@@ -180,7 +184,7 @@ impl ResolvedNetwork {
                 // The published schedules count steps, of which an epoch now has many.
                 let steps = facts.examples.div_ceil(batch).max(1);
                 defaults = defaults.batch(batch).epochs(published.epochs.div_ceil(steps).max(10));
-                defaults = defaults.patience(if is_given("epochs") {
+                defaults = defaults.patience(if is_given("epochs") || published.patience == 0 {
                     0
                 } else {
                     published.patience.div_ceil(steps).max(2)
@@ -251,6 +255,11 @@ impl ResolvedNetwork {
     #[must_use]
     pub fn within(&self, epochs: usize) -> Self {
         Self { settings: self.settings.clone().epochs(self.epochs().min(epochs)), ..self.clone() }
+    }
+
+    /// Whether it reads the labels of training nodes.
+    pub fn reads_labels(&self) -> bool {
+        self.settings.filled().label_input
     }
 
     /// The relations that its edges must have; 0 if it takes a plain graph.

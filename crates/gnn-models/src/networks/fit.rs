@@ -142,7 +142,8 @@ impl Run<'_> {
             let current = model.valid();
             // An annealed training is long and ends at rest, so a few looks find its best epoch.
             let period = if design.anneal { design.epochs.div_ceil(ANNEALED_LOOKS) } else { 1 };
-            if (epoch - 1) % period == 0 || epoch == design.epochs {
+            let is_validated = (epoch - 1) % period == 0 || epoch == design.epochs;
+            if is_validated {
                 score = task.validate(&current)?;
             }
             if !loss.is_finite() || score.is_some_and(|score| !score.loss.is_finite()) {
@@ -162,7 +163,11 @@ impl Run<'_> {
             history.dropped = epoch < design.epochs
                 && 3 * epoch >= design.epochs
                 && self.bar.is_some_and(|bar| records.quality < bar);
-            if history.dropped || (design.patience > 0 && epoch - last_gain >= design.patience) {
+            if history.dropped
+                || (is_validated
+                    && design.patience > 0
+                    && epoch - last_gain >= design.patience.max(2 * period - 1))
+            {
                 break;
             }
         }

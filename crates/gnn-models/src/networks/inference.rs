@@ -82,7 +82,7 @@ impl NodeModel {
         let mut outputs =
             self.pass(piece, nodes, Some(Shown { labels, is_shown: &|_| true }))?.values().to_vec();
         // No node may read its own label, so the labelled ones are predicted again, a half at a time.
-        let half_of = |node: u32| Seed::new(node.into()).at(0).value() % 2;
+        let half_of = |node: u32| Seed::new(nodes.key(node)).at(0).value() % 2;
         for half in (0..2).filter(|_| labels.entries() > 0) {
             let rows =
                 self.pass(piece, nodes, Some(Shown { labels, is_shown: &|node| half_of(node) != half }))?;

@@ -1,14 +1,14 @@
 //! The labels of training nodes as an input of the network, which learns to predict hidden ones from the rest (Shi et al., 2021).
 
-use gnn_graph::{Csr, Examples, Seed};
+use gnn_graph::{Csr, Examples};
 
 use super::Nodes;
 use crate::layers::Input;
 
 /// With fewer of the training nodes than this share, a graph is another one, whose ids and features agree only by chance.
-const LEAST_RECOGNISED: f64 = 0.8;
+pub const LEAST_RECOGNISED: f64 = 0.8;
 
-/// The labels that a network reads, in the order of their keys. A node's key is a hash of its id and its features.
+/// The labels that a network reads, in the order of their nodes' [keys](Nodes::with_keys).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct KnownLabels {
     /// The key of each label's node.
@@ -22,7 +22,7 @@ pub struct KnownLabels {
 impl KnownLabels {
     pub(super) fn of(nodes: &Nodes, examples: &Examples) -> Self {
         let of_node = |&node: &u32| {
-            let key = key(nodes, node);
+            let key = nodes.key(node);
             examples.truth(node).map(move |(output, value)| (key, (output as u32, value)))
         };
         let mut labels = Vec::from_iter(examples.train.iter().flat_map(of_node));
@@ -41,7 +41,7 @@ impl KnownLabels {
     /// Nodes × outputs. `None` if the graph is not the one of training, nor a later state of it.
     pub(super) fn among(&self, nodes: &Nodes, outputs: usize) -> Option<Csr> {
         let row = |node: u32| {
-            let key = key(nodes, node);
+            let key = nodes.key(node);
             let first = self.keys.partition_point(|&other| other < key);
             let own = (first..self.keys.len()).take_while(move |&at| self.keys[at] == key);
             own.map(|at| (self.outputs[at], self.values[at]))
@@ -49,15 +49,6 @@ impl KnownLabels {
         let found = Csr::from_rows(outputs, (0..nodes.features.rows() as u32).map(row));
         (found.entries() as f64 >= LEAST_RECOGNISED * self.keys.len() as f64).then_some(found)
     }
-}
-
-/// Model files hold these, so they must never change.
-fn key(nodes: &Nodes, node: u32) -> u64 {
-    let id = nodes.ids.get(node as usize).copied().unwrap_or(node.into());
-    let features = nodes.features.row(node as usize).filter(|feature| feature.1 != 0.0);
-    features
-        .fold(Seed::new(id), |key, (column, value)| key.at(column.into()).at(value.to_bits().into()))
-        .value()
 }
 
 /// The labels that one pass reads.

@@ -22,7 +22,7 @@ pub use fit::{History, Run};
 pub use gnn_graph::{Examples, Targets};
 pub use graphs::{GraphModel, Graphs};
 pub use inference::{Depth, NodeModel};
-pub use label_input::KnownLabels;
+pub use label_input::{KnownLabels, LEAST_RECOGNISED};
 pub use links::{LinkExamples, fit_links};
 pub use nodes::{Nodes, fit_nodes};
 pub use scaling::{Scaler, Scaling};

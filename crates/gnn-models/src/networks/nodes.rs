@@ -16,7 +16,7 @@ use crate::{Error, ops};
 
 /// With mini-batches, this many validation nodes are enough to choose an epoch.
 const MOST_VALIDATED: usize = 10_000;
-/// A step on the whole graph shows up to this share of the training labels, and learns from the others.
+/// A step shows up to this share of the training labels, and learns from the others.
 const MOST_SHOWN: f64 = 0.9;
 
 /// A graph and its features, ready for networks.
@@ -24,8 +24,8 @@ pub struct Nodes<'a> {
     pub(super) incoming: Incoming<'a>,
     pub(super) features: &'a FeatureMatrix,
     pub(super) scaler: &'a Scaler,
-    /// Empty if the nodes' positions stand for their ids.
-    pub(super) ids: &'a [u64],
+    /// Empty if the nodes' positions stand for their keys.
+    keys: &'a [u64],
 }
 
 /// Some nodes, with all that a network needs for them.
@@ -43,18 +43,22 @@ impl View {
 impl<'a> Nodes<'a> {
     /// `features` has a row for each node.
     pub fn new(graph: &'a Graph, features: &'a FeatureMatrix, scaler: &'a Scaler) -> Self {
-        Self { incoming: Incoming::new(graph), features, scaler, ids: &[] }
+        Self { incoming: Incoming::new(graph), features, scaler, keys: &[] }
     }
 
     /// The same for `rgcn`, which needs the edges' relations.
     pub fn typed(graph: &'a Multigraph, features: &'a FeatureMatrix, scaler: &'a Scaler) -> Self {
-        Self { incoming: Incoming::typed(graph), features, scaler, ids: &[] }
+        Self { incoming: Incoming::typed(graph), features, scaler, keys: &[] }
     }
 
-    /// With a hash of each node's id, by which a network that reads labels knows the nodes again.
+    /// With a hash of each node, by which a network that reads labels knows the nodes again.
     #[must_use]
-    pub fn with_ids(self, ids: &'a [u64]) -> Self {
-        Self { ids, ..self }
+    pub fn with_keys(self, keys: &'a [u64]) -> Self {
+        Self { keys, ..self }
+    }
+
+    pub(super) fn key(&self, node: u32) -> u64 {
+        self.keys.get(node as usize).copied().unwrap_or(node.into())
     }
 
     /// With a seed, the neighbours are a sample. Without, the centres' results are those of the whole graph.
@@ -130,13 +134,11 @@ impl TrainingTask<Network> for NodeLesson<'_> {
         };
         // The share varies from step to step, so that the network also serves a graph without any known label.
         let (seed, centres) = (seed.named("labels"), &view.field.nodes[..view.field.centres]);
-        let share = seed.random().random_range(0.0..if batch.is_some() { 1.0 } else { MOST_SHOWN });
+        let share = seed.random().random_range(0.0..MOST_SHOWN);
         let is_drawn = |node: u32| (seed.at(node.into()).value() as f64) < share * u64::MAX as f64;
-        let is_asked = |&at: &u32| batch.is_some() || at == 0 || !is_drawn(centres[at as usize]);
+        let is_asked = |&at: &u32| at == 0 || !is_drawn(centres[at as usize]);
         let asked = Vec::from_iter((0..centres.len() as u32).filter(is_asked));
-        let mut hidden = Vec::from_iter(asked.iter().map(|&at| centres[at as usize]));
-        hidden.sort_unstable();
-        let is_shown = |node| is_drawn(node) && hidden.binary_search(&node).is_err();
+        let is_shown = |node| is_drawn(node) && node != centres[0];
         let outputs = view.forward(network, Some(Shown { labels, is_shown: &is_shown }), noise);
         let [outputs, truth] = [outputs, truth.clone()].map(|rows| ops::select(rows, asked.iter().copied()));
         loss(self.examples.targets, outputs, truth)

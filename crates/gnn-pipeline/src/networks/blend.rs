@@ -19,12 +19,19 @@ const SHARPNESSES: [f32; 9] = [1.0, 0.5, 0.7, 0.85, 1.2, 1.5, 2.0, 2.8, 4.0];
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Vote {
     pub share: f32,
+    /// Its share on a graph that a transductive learner of the blend does not know.
+    #[serde(default)]
+    pub elsewhere: f32,
     /// What its logits are multiplied by, which mends too much or too little confidence.
     pub sharpness: f32,
 }
 
 impl Vote {
-    pub const ALONE: Self = Self { share: 1.0, sharpness: 1.0 };
+    pub const ALONE: Self = Self { share: 1.0, elsewhere: 0.0, sharpness: 1.0 };
+
+    pub fn counts(self) -> bool {
+        self.share > 0.0 || self.elsewhere > 0.0
+    }
 
     fn expected(self, outputs: &[f32], width: usize, targets: Targets) -> Vec<f32> {
         let mut expected = Vec::from_iter(outputs.iter().map(|output| self.sharpness * output));
@@ -61,7 +68,7 @@ pub(super) fn choose_votes(outputs: &[Vec<f32>], examples: &Examples, seed: Seed
     };
     let all = Vec::from_iter(0..count);
     let calibrated = |outputs: &Vec<f32>| {
-        let votes = SHARPNESSES.map(|sharpness| Vote { share: 0.0, sharpness });
+        let votes = SHARPNESSES.map(|sharpness| Vote { share: 0.0, sharpness, ..Vote::ALONE });
         let votes = &votes[..if targets == Targets::Numeric { 1 } else { votes.len() }];
         let losses = votes
             .iter()

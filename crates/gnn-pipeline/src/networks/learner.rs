@@ -7,12 +7,13 @@ use gnn_data::GraphSet;
 use gnn_embed::tabular::{
     Boosted, Fitted, Linear, columns_of, pooled, telling_columns, with_neighbour_means,
 };
-use gnn_graph::{Examples, FeatureMatrix, Graph, Multigraph};
+use gnn_graph::{Examples, FeatureMatrix, Graph, Multigraph, Seed};
 use gnn_models::Scaling;
 use gnn_models::networks::{
     GraphModel, Graphs, History, NodeModel, Nodes, ResolvedNetwork, Run, Scaler, fit_nodes,
 };
 
+use super::recalled::{Recalled, positions};
 use crate::Error;
 
 /// The numbers in the table that trees read, and the most features that go into it.
@@ -31,8 +32,9 @@ pub(super) enum Subject<'a> {
         features: Cow<'a, FeatureMatrix>,
         /// Otherwise `features` has a column for each node.
         has_features: bool,
-        /// A hash of each node's id.
-        ids: Vec<u64>,
+        /// A hash of each node's id and features, by which a model knows it again.
+        keys: Vec<u64>,
+        positions: OnceLock<FeatureMatrix>,
     },
     Graphs {
         set: &'a GraphSet,
@@ -49,6 +51,8 @@ pub(super) enum Recipe {
     Network(ResolvedNetwork),
     /// With its penalty, unless validation is to choose that.
     Linear(Option<f32>),
+    /// The same on the nodes' positions in the graph.
+    Positions(Option<f32>),
     /// With the most rounds.
     Trees(usize),
 }
@@ -58,6 +62,7 @@ pub(super) enum Learner {
     OfNodes(ResolvedNetwork, Scaler, NodeModel),
     OfGraphs(ResolvedNetwork, Scaler, GraphModel),
     Linear(Linear),
+    Recalled(Recalled),
     /// With the features that they read.
     Trees(Vec<u32>, Boosted),
 }
@@ -129,13 +134,13 @@ impl<'a> Subject<'a> {
     pub fn nodes<'s>(&'s self, config: &ResolvedNetwork, scaler: &'s Scaler) -> Result<Nodes<'s>, Error> {
         match self {
             Self::Nodes { features, .. } if features.width() != config.inputs() => Err(unfit()),
-            Self::Nodes { graph, features, ids, .. } if config.relations() == 0 => {
-                Ok(Nodes::new(graph, features, scaler).with_ids(ids))
+            Self::Nodes { graph, features, keys, .. } if config.relations() == 0 => {
+                Ok(Nodes::new(graph, features, scaler).with_keys(keys))
             }
-            Self::Nodes { relations: Some(typed), features, ids, .. }
+            Self::Nodes { relations: Some(typed), features, keys, .. }
                 if typed.relations() == config.relations() =>
             {
-                Ok(Nodes::typed(typed, features, scaler).with_ids(ids))
+                Ok(Nodes::typed(typed, features, scaler).with_keys(keys))
             }
             _ => Err(unfit()),
         }
@@ -158,6 +163,14 @@ pub(super) fn unfit() -> Error {
 }
 
 impl Recipe {
+    /// Whether what it learns holds for the graph of training alone.
+    pub fn is_transductive(&self) -> bool {
+        match self {
+            Self::Network(config) => config.reads_labels(),
+            own => matches!(own, Self::Positions(_)),
+        }
+    }
+
     /// Trees do no more rounds than so many multiply-adds allow.
     pub fn fit(
         &self,
@@ -174,6 +187,20 @@ impl Recipe {
                 let Fitted { learner, setting, work } =
                     Linear::fit(subject.table(), &examples, penalty, run.seed);
                 Ok(attempt(Learner::Linear(learner), Self::Linear(Some(setting)), work))
+            }
+            &Self::Positions(penalty) => {
+                let Subject::Nodes { graph, keys, positions: table, .. } = subject else {
+                    return Err(unfit());
+                };
+                // As in `table`, no thread waits here. Their seed is fixed, so that it does not matter which one wins.
+                let table = match table.get() {
+                    Some(table) => table,
+                    None => positions(graph, Seed::new(0)).map(|made| table.get_or_init(|| made))?,
+                };
+                let Fitted { learner, setting, work } = Linear::fit(table, &examples, penalty, run.seed);
+                let outputs = learner.outputs(table, &Vec::from_iter(0..keys.len() as u32));
+                let recalled = Recalled { keys: keys.clone(), outputs: [outputs, examples.prior()].concat() };
+                Ok(attempt(Learner::Recalled(recalled), Self::Positions(Some(setting)), work))
             }
             &Self::Trees(rounds) => {
                 let kept = subject.telling_columns(&examples);
@@ -221,6 +248,17 @@ fn fit_network(
 }
 
 impl Learner {
+    /// Whether it has learnt for one graph alone, and this is another.
+    pub fn misses(&self, subject: &Subject) -> bool {
+        match (self, subject) {
+            (Self::Recalled(recalled), Subject::Nodes { keys, .. }) => recalled.misses(keys),
+            (Self::OfNodes(config, scaler, model), _) if config.reads_labels() => {
+                subject.nodes(config, scaler).is_ok_and(|nodes| model.misses_labels(&nodes))
+            }
+            _ => false,
+        }
+    }
+
     /// A row for every node or graph.
     pub fn outputs(&self, subject: &Subject) -> Result<Vec<f32>, Error> {
         let all = Vec::from_iter(match subject {
@@ -235,7 +273,10 @@ impl Learner {
             Self::Linear(linear) if linear.0.rows() == subject.table().width() + 1 => {
                 Ok(linear.outputs(subject.table(), &all))
             }
-            Self::Linear(_) => Err(unfit()),
+            Self::Recalled(recalled) if let Subject::Nodes { graph, keys, .. } = subject => {
+                Ok(recalled.outputs(graph, keys))
+            }
+            Self::Linear(_) | Self::Recalled(_) => Err(unfit()),
             Self::Trees(kept, trees) => {
                 let columns = subject.columns(kept);
                 trees.fits(columns.len()).then(|| trees.outputs(&columns, &all)).ok_or_else(unfit)

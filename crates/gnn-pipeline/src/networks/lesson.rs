@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use gnn_data::IdMap;
-use gnn_graph::{Examples, Targets};
+use gnn_graph::{Examples, Seed, Targets};
 use gnn_models::networks::{Facts, History, ResolvedNetwork, Run};
 use serde_json::{Map, json};
 
@@ -18,7 +18,8 @@ use super::splits::{Split, labelled};
 use super::{FirstTest, NetworkJob, NetworkReport, Predictions, Selection, Tried};
 use crate::{Error, Observer};
 
-/// A network is given up if it is this far, and two standard errors, behind the best recipe on validation.
+/// A network is given up if it is this far, and two standard errors, behind the best recipe on validation. A transductive recipe has
+/// to be this far ahead.
 const MARGIN: f64 = 0.02;
 /// One is not begun unless the budget allows it so many epochs on the whole graph.
 const FEWEST_EPOCHS: usize = 30;
@@ -44,13 +45,22 @@ pub(super) struct Predictor {
 }
 
 impl Predictor {
+    /// Whether a learner holds for the graph of training alone, and this is another.
+    pub fn misses(&self, subject: &Subject) -> bool {
+        self.members.iter().any(|member| member.1.misses(subject))
+    }
+
     /// It has `width` outputs.
     pub fn predict(&self, subject: &Subject, width: usize) -> Result<Predictions, Error> {
-        let outputs: Vec<_> =
-            self.members.iter().map(|member| member.1.outputs(subject)).collect::<Result<_, _>>()?;
-        let voters = Vec::from_iter(
-            self.members.iter().zip(&outputs).map(|(member, outputs)| (member.0, &outputs[..])),
-        );
+        let falls_back = self.misses(subject) && self.members.iter().any(|member| member.0.elsewhere > 0.0);
+        let mut voters = Vec::new();
+        for (vote, learner) in &self.members {
+            let vote = if falls_back { Vote { share: vote.elsewhere, ..*vote } } else { *vote };
+            if vote.share > 0.0 {
+                voters.push((vote, learner.outputs(subject)?));
+            }
+        }
+        let voters = Vec::from_iter(voters.iter().map(|(vote, outputs)| (*vote, &outputs[..])));
         self.decoder.predictions(blend(&voters, width, self.decoder.targets), width)
     }
 }
@@ -158,7 +168,7 @@ impl Lesson<'_> {
                 (goal.decoder_for(&outputs, &split.valid), quality(&examples, &outputs));
             let known = Split::for_refit(&[&split.train[..], &split.valid].concat());
             for own in candidates.iter_mut().filter(|own| {
-                own.vote.share > 0.0 && !split.valid.is_empty() && (self.relearns)(&own.attempt.settled)
+                own.vote.counts() && !split.valid.is_empty() && (self.relearns)(&own.attempt.settled)
             }) {
                 let run = Run { progress: &|_| (run.progress)(1.0), ..run };
                 own.attempt.learner = own
@@ -199,7 +209,7 @@ impl Lesson<'_> {
         let constant = if examples.targets == Targets::Numeric { "mean" } else { "commonest" };
         baselines.push((constant, judge(&Predictions::constant(&self.truth, &split.train)).metrics));
 
-        let mut members = Vec::from_iter(candidates.into_iter().filter(|own| own.vote.share > 0.0));
+        let mut members = Vec::from_iter(candidates.into_iter().filter(|own| own.vote.counts()));
         members.sort_by(|one, other| other.vote.share.total_cmp(&one.vote.share));
         let network = members.iter().map(|own| &own.attempt.history).find(|history| history.epochs > 0);
         let mut history = network.cloned().unwrap_or_default();
@@ -259,7 +269,9 @@ impl Lesson<'_> {
             spent += attempt.work + epoch_work * epochs as f64;
             let settings = match (&recipe, &attempt.settled) {
                 (Recipe::Network(config), _) => config.settings.given(),
-                (_, Recipe::Linear(penalty)) => Map::from_iter([("penalty".into(), json!(penalty))]),
+                (_, Recipe::Linear(penalty) | Recipe::Positions(penalty)) => {
+                    Map::from_iter([("penalty".into(), json!(penalty))])
+                }
                 (_, Recipe::Trees(rounds)) => Map::from_iter([("rounds".into(), json!(rounds))]),
                 (_, Recipe::Network(_)) => unreachable!("only a network settles as one"),
             };
@@ -267,17 +279,16 @@ impl Lesson<'_> {
             if !dropped {
                 let outputs = attempt.learner.outputs(&self.subject)?;
                 recipes[place].validation = quality(&examples, &outputs);
-                best = best.into_iter().chain(recipes[place].validation).reduce(f64::max);
+                let own = recipes[place].validation.filter(|_| !recipe.is_transductive());
+                best = best.into_iter().chain(own).reduce(f64::max);
                 candidates.push(Candidate { place, attempt, outputs, vote: Vote::ALONE });
             }
         }
-        if candidates.len() > 1 {
-            let outputs = Vec::from_iter(candidates.iter().map(|own| validated(&examples, &own.outputs)));
-            candidates
-                .iter_mut()
-                .zip(choose_votes(&outputs, &examples, run.seed.named("votes")))
-                .for_each(|(own, vote)| own.vote = vote);
-        }
+        // With features, a model is expected to serve other graphs too, so a transductive recipe has to be clearly better.
+        let bar = best.filter(|_| self.facts.scaling.is_some()).map(|best| best + MARGIN);
+        let is_optional = |own: &Candidate| self.plan.len() > 1 && own.attempt.settled.is_transductive();
+        candidates.retain(|own| !is_optional(own) || recipes[own.place].validation > bar);
+        vote(&mut candidates, &examples, run.seed.named("votes"));
         candidates
             .iter()
             .for_each(|own| recipes[own.place].share = (f64::from(own.vote.share) * 1e6).round() / 1e6);
@@ -310,20 +321,40 @@ impl Lesson<'_> {
                 }
                 recipe => recipe.clone(),
             };
-            let (share, progress) = (
-                choices.iter().map(|own| own.2.share).sum::<f32>() / outcomes.len() as f32,
-                part_of(run, place, self.plan.len()),
-            );
+            let mean = |of: fn(Vote) -> f32| {
+                choices.iter().map(|own| of(own.2)).sum::<f32>() / outcomes.len() as f32
+            };
+            let (share, elsewhere) = (mean(|vote| vote.share), mean(|vote| vote.elsewhere));
+            let progress = part_of(run, place, self.plan.len());
             let attempt = recipe.fit(
                 &self.subject,
                 goal.examples(&all),
                 f64::INFINITY,
                 Run { progress: &progress, ..run },
             )?;
-            members.push((Vote { share, ..*vote }, attempt.learner));
+            members.push((Vote { share, elsewhere, ..*vote }, attempt.learner));
         }
         members.sort_by(|one, other| other.0.share.total_cmp(&one.0.share));
         Ok(Predictor { members, decoder: goal.decoder })
+    }
+}
+
+/// Gives the candidates their shares, and the inductive ones their shares in a blend of their own.
+fn vote(candidates: &mut [Candidate], examples: &Examples, seed: Seed) {
+    let among = |mut candidates: Vec<&mut Candidate>, set: fn(&mut Vote, Vote)| {
+        let outputs = Vec::from_iter(candidates.iter().map(|own| validated(examples, &own.outputs)));
+        let votes = choose_votes(&outputs, examples, seed);
+        candidates.iter_mut().zip(votes).for_each(|(own, vote)| set(&mut own.vote, vote));
+    };
+    let is_inductive = |own: &Candidate| !own.attempt.settled.is_transductive();
+    if candidates.len() > 1 {
+        among(candidates.iter_mut().collect(), |own, vote| *own = Vote { elsewhere: vote.share, ..vote });
+        if !candidates.iter().all(is_inductive) {
+            candidates.iter_mut().for_each(|own| own.vote.elsewhere = 0.0);
+            among(candidates.iter_mut().filter(|own| is_inductive(own)).collect(), |own, vote| {
+                own.elsewhere = vote.share
+            });
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod lesson;
 mod links;
 mod node_classifier;
 mod predictions;
+mod recalled;
 mod recipes;
 mod report;
 mod runs;

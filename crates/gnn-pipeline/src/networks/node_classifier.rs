@@ -68,14 +68,14 @@ impl NodeClassifier {
                 names[0]
             )
         });
-        let is_other = self.ask_network(data, |model, nodes| Ok(model.misses_labels(nodes)));
-        let labels = matches!(is_other, Some(Ok(true))).then(|| {
+        let subject = self.0.schema.subject(data, self.0.is_auto());
+        let is_other = subject.is_ok_and(|subject| self.0.predictor.misses(&subject)).then(|| {
             format!(
-                "{edges}: the model has `label_input`, and too few of its training nodes are here with the same features, \
-                 so it predicts without their labels"
+                "{edges}: too few nodes of training are here with the same features, so the model does without what it knows of \
+                 their labels, and is less accurate than in its test"
             )
         });
-        direction.into_iter().chain(order).chain(labels).collect()
+        direction.into_iter().chain(order).chain(is_other).collect()
     }
 
     /// How right its `predictions` for this data are, on the test nodes if there is a split and otherwise on all labelled

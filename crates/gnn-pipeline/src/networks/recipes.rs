@@ -41,15 +41,22 @@ fn with_networks(
 
 pub(super) fn for_nodes(facts: Facts, homophily: Option<Homophily>) -> Plan {
     let (new, has_features) = (NetworkSettings::default, facts.scaling.is_some());
-    let is_large = facts.is_large();
+    let is_smooth = homophily.is_none_or(|homophily| homophily.is_above_chance());
+    let plan = |networks| {
+        let mut plan = with_networks(Task::Nodes, facts, has_features, networks);
+        if facts.edges > 0 && (is_smooth || !has_features) {
+            plan.insert(1 + usize::from(has_features), ("prone".into(), Recipe::Positions(None)));
+        }
+        plan
+    };
     let mut networks = Vec::new();
-    if is_large {
+    if facts.is_large() {
         let sampled = new().dim(64).layers(2).lr(0.01).residual(true).neighbors([10, 5].into());
         networks.push(if facts.relations > 0 { ("rgcn", Rgcn, sampled) } else { ("deep", Deep, sampled) });
-        return with_networks(Task::Nodes, facts, has_features, networks);
+        return plan(networks);
     }
     let has_many_labels = facts.examples >= FEW_LABELS;
-    if homophily.is_none_or(|homophily| homophily.is_above_chance()) {
+    if is_smooth {
         let few = new().dropout(0.7).epochs(400).patience(60);
         let settings = if has_many_labels { new().lr(0.02).epochs(200).patience(30) } else { few };
         networks.push(("appnp", Appnp, settings));
@@ -81,8 +88,14 @@ pub(super) fn for_nodes(facts: Facts, homophily: Option<Homophily>) -> Plan {
             wide.residual(true).dropout(0.3).lr(0.005).l2(1e-3).epochs(100).patience(30),
         ));
         networks.push(("deep", Deep, new().patience(50)));
+        let reader = new().label_input(true).patience(50);
+        networks.push(if facts.relations > 0 {
+            ("labels", Rgcn, reader.epochs(150))
+        } else {
+            ("labels", Deep, reader)
+        });
     }
-    with_networks(Task::Nodes, facts, has_features, networks)
+    plan(networks)
 }
 
 pub(super) fn for_graphs(facts: Facts) -> Plan {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use gnn_data::{ItemTable, MISSING_VALUES, NodeData, Vectoriser};
 use gnn_graph::{Csr, FeatureMatrix, Multigraph, Seed};
@@ -107,8 +108,12 @@ impl Schema {
     pub fn of(data: &NodeData, relations: Option<Relations>) -> Result<Self, Error> {
         let vectoriser = data.attributes().map(|table| Vectoriser::fit(table, None)).transpose()?;
         let vectoriser = vectoriser.filter(|vectoriser| vectoriser.features() > 0);
-        let width =
-            data.features().map(FeatureMatrix::width).filter(|&width| width > 0 || vectoriser.is_some());
+        // Programs that draw graphs give every node the same size.
+        let varies = |table: &FeatureMatrix| (1..table.rows()).any(|node| table.row(node).ne(table.row(0)));
+        let tells = |table: &&FeatureMatrix| {
+            vectoriser.is_some() || (table.width() > 0 && (has_feature_file(data) || varies(table)))
+        };
+        let width = data.features().filter(tells).map(FeatureMatrix::width);
         let (columns, names) = match (width, data.feature_names()) {
             (None, _) if has_feature_file(data) => {
                 return Err(Error::about(
@@ -144,12 +149,22 @@ impl Schema {
 
     /// Only relations tell the directions of edges if they are `undirected`.
     pub fn subject<'a>(&self, data: &'a NodeData, undirected: bool) -> Result<Subject<'a>, Error> {
+        let features = self.features(data)?;
+        // Model files hold these, so they must never change.
+        let key = |(node, id): (usize, &str)| {
+            let own = features.row(node).filter(|feature| feature.1 != 0.0);
+            own.fold(Seed::new(0).named(id), |key, (column, value)| {
+                key.at(column.into()).at(value.to_bits().into())
+            })
+            .value()
+        };
         Ok(Subject::Nodes {
+            keys: data.ids().iter().enumerate().map(key).collect(),
+            positions: OnceLock::new(),
             graph: if undirected { data.graph().undirected()? } else { Cow::Borrowed(data.graph()) },
             relations: self.relations.as_ref().map(|relations| relations.multigraph(data)).transpose()?,
-            features: self.features(data)?,
+            features,
             has_features: self.has_features(),
-            ids: data.ids().iter().map(|id| Seed::new(0).named(id).value()).collect(),
         })
     }
 

@@ -16,6 +16,7 @@ use super::goal::Decoder;
 use super::job::AUTO;
 use super::learner::Learner;
 use super::lesson::Predictor;
+use super::recalled::Recalled;
 use super::schema::{Columns, Relations, Schema};
 use crate::Error;
 
@@ -53,6 +54,7 @@ struct Header {
 enum Member {
     Network { network: ResolvedNetwork, scales_rows: bool },
     Linear,
+    Recalled,
     Trees { columns: Vec<u32> },
 }
 
@@ -79,7 +81,7 @@ impl Stored {
         let weights = |(_, learner): &(Vote, Learner)| match learner {
             Learner::OfNodes(.., model) => model.weights(),
             Learner::OfGraphs(.., model) => model.weights(),
-            Learner::Linear(_) | Learner::Trees(..) => Ok(Default::default()),
+            Learner::Linear(_) | Learner::Recalled(_) | Learner::Trees(..) => Ok(Default::default()),
         };
         let weights: Vec<_> = self.predictor.members.iter().map(weights).collect::<Result<_, _>>()?;
         let (mut writer, mut members) = (Writer::default(), Vec::new());
@@ -101,6 +103,11 @@ impl Stored {
                 Learner::Linear(linear) => {
                     writer.list(format!("{at}.linear"), linear.0.values());
                     Member::Linear
+                }
+                Learner::Recalled(Recalled { keys, outputs }) => {
+                    writer.list(format!("{at}.keys"), &keys[..]);
+                    writer.list(format!("{at}.outputs"), &outputs[..]);
+                    Member::Recalled
                 }
                 Learner::Trees(columns, trees) => {
                     writer.list(format!("{at}.trees"), trees.to_table().values().to_vec());
@@ -170,7 +177,8 @@ impl Stored {
             && [0, width].contains(&means.len())
             && [0, outputs].contains(&decoder.weights.len())
             && (is_of_links
-                || (!members.is_empty() && classes.is_empty() == (decoder.targets == Targets::Numeric)));
+                || (members.iter().any(|member| member.0.share > 0.0)
+                    && classes.is_empty() == (decoder.targets == Targets::Numeric)));
         let unfit = || Error::from(archive.corrupt("its lists do not fit its learners"));
         let learner = |(at, (vote, member)): (usize, (Vote, Member))| {
             let prefix = if archive.version() == 1 { String::new() } else { format!("{at}.") };
@@ -179,6 +187,13 @@ impl Stored {
                 Member::Linear => Learner::Linear(Linear(
                     Dense::new(list("linear")?.to_vec(), outputs).map_err(|_| unfit())?,
                 )),
+                Member::Recalled => {
+                    let (keys, rows) = (archive.list(&format!("{prefix}keys"))?.to_vec(), list("outputs")?);
+                    let fits = format.kind == OF_NODES.kind && rows.len() == (keys.len() + 1) * outputs;
+                    Learner::Recalled(
+                        fits.then(|| Recalled { keys, outputs: rows.to_vec() }).ok_or_else(unfit)?,
+                    )
+                }
                 Member::Trees { columns } => {
                     Learner::Trees(columns, Boosted::from_table(list("trees")?, outputs).ok_or_else(unfit)?)
                 }
@@ -195,7 +210,7 @@ impl Stored {
                     }
                     let weights = archive.tables(&format!("{prefix}weights."))?;
                     let mut known = KnownLabels::default();
-                    if network.settings.given().get("label_input") == Some(&true.into()) {
+                    if network.reads_labels() {
                         known.keys = archive.list(&format!("{prefix}known.keys"))?.to_vec();
                         known.outputs = archive.list(&format!("{prefix}known.outputs"))?.to_vec();
                         known.values = list("known.values")?.to_vec();
@@ -252,11 +267,13 @@ pub fn describe_classifier(path: &Path) -> Option<Value> {
                     (config.architecture.to_string(), config.settings.given())
                 }
                 Learner::Linear(_) => ("linear".into(), Default::default()),
+                Learner::Recalled(_) => ("prone".into(), Default::default()),
                 Learner::Trees(..) => ("trees".into(), Default::default()),
             };
             (format!("{:.0}% {name}", 100.0 * vote.share), settings)
         };
-        let (parts, settings): (Vec<_>, Vec<_>) = predictor.members.iter().map(learner).unzip();
+        let (parts, settings): (Vec<_>, Vec<_>) =
+            predictor.members.iter().filter(|member| member.0.share > 0.0).map(learner).unzip();
         let terms = schema.vectoriser.as_ref().map_or(0, Vectoriser::features);
         Some(json!({
             "model": name,

@@ -120,6 +120,9 @@ const defaultOf = (field) => (isBox(field) ? String(field.defaultChecked) : fiel
 // A semicolon that no further sign follows belongs to a value.
 const clauses = (text) => text.split(/;(?=[^;]*[=<>]|\s*$)/).map((part) => part.trim()).filter(Boolean);
 
+// Every item that was added, in order. An address remembers how many it has seen, so that going back to it keeps the later ones.
+const added = [];
+
 function restore() {
   const saved = new URLSearchParams(location.hash.slice(1));
   for (const field of OPTIONS.map($)) {
@@ -129,6 +132,7 @@ function restore() {
   $("shaping").open ||= ["diversity", "new_share", "max_per"].some((id) => saved.has(id));
   const next = Object.keys(VIEWS).find((name) => saved.has(name)) ?? "user";
   subjects[next] = next === "history" ? saved.getAll(next).filter(Boolean) : (saved.get(next) ?? "");
+  if (next === "history") subjects.history = [...new Set([...subjects.history, ...added.slice(window.history.state ?? added.length)])];
   switchTo(next);
   attempt("list", show);
 }
@@ -138,7 +142,7 @@ function ask({ isStep = false } = {}) {
   const ids = [subjects[view]].flat();
   const saved = new URLSearchParams((ids.length ? ids : [""]).map((id) => [view, id]));
   for (const field of OPTIONS.map($)) if (valueOf(field) !== defaultOf(field)) saved.set(field.id, valueOf(field));
-  if (location.hash !== `#${saved}`) window.history[isStep ? "pushState" : "replaceState"](null, "", `#${saved}`);
+  if (location.hash !== `#${saved}`) window.history[isStep ? "pushState" : "replaceState"](added.length, "", `#${saved}`);
   return attempt("list", show);
 }
 
@@ -167,6 +171,7 @@ function askAgain() {
 
 async function add(item) {
   if (!subjects.history.includes(item)) subjects.history = [...subjects.history, item];
+  added.push(item);
   if (view === "history") attempt("hints", suggest);
   await (view === "history" ? ask() : go("history"));
   $("history").scrollTop = $("history").scrollHeight;
@@ -277,8 +282,13 @@ async function show(signal) {
   const list = await call(own.route, question, signal).catch((error) => ({ error }));
   signal.throwIfAborted();
   // A history stays in sight when an option makes its list fail.
-  const hasSubject = list.error ? ["invalid_request", "unsupported"].includes(list.error.code) : !list.fallback;
-  if (hasSubject) await own.showBeside(signal);
+  let hasSubject = list.error ? ["invalid_request", "unsupported"].includes(list.error.code) : !list.fallback && !list.by_attributes;
+  // A user whom only the table of users has may still get the popular items, but has no history.
+  if (hasSubject) hasSubject = await own.showBeside(signal).then(() => true, (error) => {
+    if (error.code === "unknown_user") return false;
+    $("results").hidden ||= !signal.aborted;
+    throw error;
+  });
   $("results").hidden = !hasSubject && Boolean(list.error);
   $("history-card").hidden = !hasSubject || view === "item";
   $("item-card").hidden = !hasSubject || view !== "item";
@@ -368,7 +378,7 @@ async function copyHistory(signal) {
 }
 
 function showList(list, { who, title }, k) {
-  const explains = view !== "item" && model.explains && !list.popular && list.items.length > 0;
+  const explains = view !== "item" && model.explains && !list.popular && !list.by_attributes && list.items.length > 0;
   $("list-title").textContent = list.popular ? "Popular items" : title;
   $("list-note").textContent = noteOn(list, explains);
   $("list-end").textContent = list.items.length && list.items.length < k ? `Only ${counted(list.items.length, "item")} can be listed.` : "";
@@ -386,6 +396,7 @@ function showList(list, { who, title }, k) {
 function noteOn(list, explains) {
   if (!list.items.length) return "No item is left after the filters.";
   if (list.fallback) return "The model does not know this user.";
+  if (list.by_attributes) return "This user has no history, so the list goes by the user's attributes.";
   if (list.popular) return view === "user" ? "This user has no like to go by." : "Add an item to the history for a list of its own.";
   if (view === "item") return "";
   return explains ? "The bars under an item show what adds to its score, or takes from it." : "This model gives no reasons.";

@@ -341,6 +341,13 @@ fn without_times_auto_fits_its_ranker_on_random_rows() {
     assert_eq!(report.split, SplitMethod::Random);
     assert_eq!(Vec::from_iter(model.parts().iter().map(|part| part.0)), ["lightgcn", "ease", "itemknn"]);
     assert_eq!(report.settings["trees"], 300);
+    let one_day = Vec::from_iter(rows[..2000].iter().map(|(user, item, _)| (user.clone(), item.clone(), 0)));
+    assert_eq!(run(job("auto"), &one_day).1.split, SplitMethod::Random);
+    let few = Dataset::from_pairs(one_day.iter().map(|(user, item, _)| (&**user, &**item))).unwrap();
+    assert_eq!(
+        Job::default().compare(&["auto", "popular"], few, &mut ()).unwrap().split,
+        SplitMethod::Random
+    );
     let recall = |report: &Report| report.metrics.get("recall@5").unwrap();
     assert!(recall(&report) > recall(&alone), "{} against {}", recall(&report), recall(&alone));
 }

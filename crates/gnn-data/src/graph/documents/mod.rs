@@ -106,7 +106,10 @@ impl Document {
             let quote = |cell: &str| format!("\"{}\"", cell.replace('"', "\"\""));
             rest.fold(quote(first), |line, cell| line + "," + &quote(cell)) + "\n"
         };
-        let mut text = line("node", &mut columns.iter());
+        let mut text = line(
+            "node",
+            &mut columns.iter().map(|name| if name == "node" { "node_attribute" } else { name }),
+        );
         for Node { id, attributes, .. } in &self.nodes {
             text +=
                 &line(id, &mut columns.iter().map(|name| attribute(attributes, name).unwrap_or_default()));

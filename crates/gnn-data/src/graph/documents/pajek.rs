@@ -17,6 +17,8 @@ pub(super) fn starts(text: &str) -> bool {
 pub(super) fn parse(text: &str) -> Result<Document, Fault> {
     let mut document = Document { format: "Pajek", ..Document::default() };
     let (mut section, mut relation, mut matrix_row) = (String::new(), None, 0);
+    // The vertices of a two-mode network's first side, and the attribute that a project's partition or vector is giving.
+    let (mut first_side, mut column) = (0, None::<(&str, usize)>);
     for (line, row) in (1..).zip(text.lines()).filter(|row| !row.1.trim_start().starts_with('%')) {
         let words =
             Vec::from_iter(Words { rest: row, line, marks: &[] }.map(|word| word.1.trim_matches('"')));
@@ -31,11 +33,14 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
             document.is_directed |= section.starts_with("*arcs");
         };
         match (&*section, rest) {
-            // A project's partitions and further networks follow its first network.
+            ("*partition" | "*vector", _) if first.eq_ignore_ascii_case("*vertices") => {}
+            // Only a project's first network is read.
             _ if first.eq_ignore_ascii_case("*vertices") && !document.nodes.is_empty() => break,
             _ if first.starts_with('*') => {
                 (section, relation, matrix_row) = (first.to_lowercase(), rest.last().copied(), 0);
+                column = Some((rest.first().copied().unwrap_or(first.trim_start_matches('*')), 0));
                 if section == "*vertices" {
+                    first_side = rest.get(1).and_then(|count| count.parse::<u32>().ok()).unwrap_or(0);
                     let count = rest.first().and_then(|count| count.parse::<usize>().ok());
                     let count = count.filter(|&count| count <= MOST_UNLISTED + text.len());
                     let count =
@@ -56,13 +61,23 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
                 node.attributes
                     .extend(named.as_chunks().0.iter().map(|&[&name, &value]| (name.into(), value.into())));
             }
+            ("*partition" | "*vector", []) if let Some((name, at)) = &mut column => {
+                let node = document
+                    .nodes
+                    .get_mut(*at)
+                    .ok_or((line, "there are more values than vertices".to_owned()))?;
+                node.attributes.push(((*name).into(), first.into()));
+                *at += 1;
+            }
             ("*edges" | "*arcs", [to, more @ ..]) => link(first, to, more.first().copied()),
             ("*edges" | "*arcs", []) => return Err((line, "an edge needs two vertices".into())),
             ("*edgeslist" | "*arcslist", _) => rest.iter().for_each(|to| link(first, to, None)),
             ("*matrix", _) => {
                 matrix_row += 1;
-                for (column, weight) in (1..).zip(&words).filter(|cell| cell.1.parse() != Ok(0.0)) {
-                    link(&matrix_row.to_string(), &u32::to_string(&column), Some(weight));
+                for (column, weight) in
+                    (u64::from(first_side) + 1..).zip(&words).filter(|cell| cell.1.parse() != Ok(0.0))
+                {
+                    link(&matrix_row.to_string(), &column.to_string(), Some(weight));
                 }
             }
             _ => {}

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use roxmltree::ParsingOptions;
+
 use super::{Attributes, Document, Edge, Fault, Node, attribute};
 
 type Element<'a> = roxmltree::Node<'a, 'a>;
@@ -16,8 +18,11 @@ struct Key<'a> {
 }
 
 pub(super) fn parse(text: &str) -> Result<Document, Fault> {
-    let tree = roxmltree::Document::parse(text)
-        .map_err(|cause| (cause.pos().row.into(), format!("this is no whole XML ({cause})")))?;
+    let tree = roxmltree::Document::parse_with_options(
+        text,
+        ParsingOptions { allow_dtd: true, ..Default::default() },
+    )
+    .map_err(|cause| (cause.pos().row.into(), format!("this is no whole XML ({cause})")))?;
     let root = tree.root_element();
     let format = match root.tag_name().name() {
         "graphml" => "GraphML",
@@ -63,11 +68,14 @@ pub(super) fn parse(text: &str) -> Result<Document, Fault> {
             _ => {}
         }
     }
-    // Labels that all differ are only captions.
+    // Labels that all differ are only captions, unless they are measurements.
     let labels = HashSet::<_>::from_iter(
         document.nodes.iter().filter_map(|node| attribute(&node.attributes, "label")),
     );
-    if labels.len() == document.nodes.len() {
+    let is_measurement = |label: &&str| label.parse::<f64>().is_ok();
+    let are_measurements =
+        labels.iter().all(is_measurement) && labels.iter().any(|label| label.contains('.'));
+    if labels.len() == document.nodes.len() && !are_measurements {
         document.nodes.iter_mut().for_each(|node| node.attributes.retain(|attribute| attribute.0 != "label"));
     }
     Ok(document)

@@ -1,0 +1,75 @@
+//! A classifier on the nodes' positions in the graph. Another graph has other positions, so it keeps only its predictions.
+
+use std::collections::HashMap;
+
+use gnn_embed::{Embedding, Method};
+use gnn_graph::{FeatureMatrix, Graph, Seed};
+use gnn_kernels::normalise_rows;
+use gnn_models::networks::LEAST_RECOGNISED;
+
+use crate::Error;
+
+/// The positions have so many columns, but fewer for a graph whose table would pass so many numbers.
+const WIDTHS: [usize; 2] = [32, 128];
+const MOST_NUMBERS: usize = 1 << 25;
+
+/// Each node's ProNE embedding, of length 1.
+pub(super) fn positions(graph: &Graph, seed: Seed) -> Result<FeatureMatrix, Error> {
+    let width = (MOST_NUMBERS / graph.nodes()).clamp(WIDTHS[0], WIDTHS[1]).min(graph.nodes().div_ceil(8));
+    let mut vectors = Embedding::new(Method::ProNe).dim(width).seed(seed).run(graph, ())?.vectors;
+    let width = vectors.width();
+    normalise_rows(vectors.values_mut(), width);
+    Ok(FeatureMatrix::Dense(vectors))
+}
+
+/// The outputs for the nodes of one graph.
+pub(super) struct Recalled {
+    pub keys: Vec<u64>,
+    /// A row for each key, and last one for a node of which nothing is known.
+    pub outputs: Vec<f32>,
+}
+
+impl Recalled {
+    /// The row of each of these nodes, if it has one.
+    fn rows(&self, keys: &[u64]) -> Vec<Option<usize>> {
+        let rows = HashMap::<_, _>::from_iter(self.keys.iter().zip(0..));
+        keys.iter().map(|key| rows.get(key).copied()).collect()
+    }
+
+    /// Whether these nodes are another graph's.
+    pub fn misses(&self, keys: &[u64]) -> bool {
+        (self.rows(keys).into_iter().flatten().count() as f64) < LEAST_RECOGNISED * self.keys.len() as f64
+    }
+
+    /// A new node gets the mean of its known neighbours.
+    pub fn outputs(&self, graph: &Graph, keys: &[u64]) -> Vec<f32> {
+        let (rows, width) = (self.rows(keys), self.outputs.len() / (self.keys.len() + 1));
+        let of_node = |node: usize| {
+            let around =
+                || graph.neighbours(node as u32).iter().filter_map(|&other| rows[other as usize]).collect();
+            let mut sources: Vec<usize> = rows[node].map_or_else(around, |row| vec![row]);
+            sources.extend(sources.is_empty().then_some(self.keys.len()));
+            (0..width).map(move |at| {
+                sources.iter().map(|row| self.outputs[row * width + at]).sum::<f32>() / sources.len() as f32
+            })
+        };
+        (0..keys.len()).flat_map(of_node).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gnn_graph::{EdgeList, Parallel};
+
+    use super::*;
+
+    #[test]
+    fn a_new_node_gets_the_mean_of_its_known_neighbours_or_else_the_last_row() {
+        let recalled = Recalled { keys: vec![70, 80], outputs: vec![1.0, 2.0, 3.0, 6.0, -1.0, -2.0] };
+        let mut edges = EdgeList::undirected();
+        [0, 2, 3].into_iter().for_each(|other| edges.push(1, other));
+        let graph = edges.to_graph(Parallel::Once).unwrap();
+        assert_eq!(recalled.outputs(&graph, &[80, 5, 70, 6]), [3.0, 6.0, 2.0, 4.0, 1.0, 2.0, -1.0, -2.0]);
+        assert!(recalled.misses(&[80, 5]) && !recalled.misses(&[80, 5, 70]));
+    }
+}
