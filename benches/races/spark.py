@@ -11,7 +11,7 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import gnn
 import gnn.spark
@@ -20,7 +20,7 @@ import pandas as pd
 from pyspark.ml.recommendation import ALS, ALSModel
 from pyspark.sql import DataFrame
 
-from benches.common.harness import argument_parser, data_file, exit_with, progress
+from benches.common.harness import BenchError, argument_parser, data_file, exit_with, progress
 from benches.common.spark import standalone
 from benches.common.tables import processor, verdict
 from benches.peers.whole_jobs import read_lists, recall
@@ -28,7 +28,14 @@ from benches.peers.whole_jobs import read_lists, recall
 # This share of the recall of our defaults counts as equal quality.
 EQUAL = 0.99
 MOST_SWEEPS = 10
+# What our penalty is divided by for MLlib, whose own is weighted in another way.
+WEAKER = (0.5, 1, 3)
 PARTS = ("als", "lightgcn", "mllib")
+
+
+class Fit(NamedTuple):
+    recall: float
+    run: Callable[[], Any]
 
 
 def mllib(
@@ -78,31 +85,37 @@ def against_one_machine(
 
 def against_mllib(frame: DataFrame, train: pd.DataFrame, test: pd.DataFrame, dim: int) -> bool:
     """Times each side with the fewest sweeps that reach the quality of our defaults."""
-    rows_per_id = 2 * len(train) / int(train.nunique().sum())
-
-    def ours(sweeps: int) -> gnn.spark.Trained:
-        return gnn.spark.train(frame, model="als", dim=dim, sweeps=sweeps, quiet=True)
-
-    def our_lists(trained: gnn.spark.Trained) -> pd.DataFrame:
-        return gnn.spark.recommend(trained, k=20).toPandas()
-
     default = gnn.spark.train(frame, model="als", dim=dim, quiet=True)
-    settings, wanted = default.model.report.settings, EQUAL * recall(our_lists(default), test)
+    settings, rows_per_id = default.model.report.settings, 2 * len(train) / train.nunique().sum()
+    wanted = EQUAL * recall(gnn.spark.recommend(default, k=20).toPandas(), test)
 
-    def seconds(name: str, fit: Callable[[int], Any], lists: Callable[[Any], Any]) -> float:
-        # This search also warms up the JVMs.
-        for sweeps in range(1, MOST_SWEEPS + 1):
-            if (reached := recall(lists(fit(sweeps)), test)) >= wanted:
-                break
-        took = median(timeit.repeat(lambda: fit(sweeps), number=1, repeat=3))
-        print(f"{name}, {sweeps} sweeps: {took:.1f} s; Recall@20 {reached:.4f}", flush=True)
-        return took
+    def ours(sweeps: int) -> Fit:
+        fit = partial(gnn.spark.train, frame, model="als", dim=dim, sweeps=sweeps, quiet=True)
+        return Fit(recall(gnn.spark.recommend(fit(), k=20).toPandas(), test), fit)
 
-    our_time = seconds("als", ours, our_lists)
-    theirs = partial(mllib, frame, settings, rows_per_id)
-    ratio = seconds("MLlib", theirs, partial(lists_of, train=train)) / our_time
-    print(f"{ratio:.1f} times as fast as MLlib, at least 3: {verdict(ratio >= 3)}")
-    return bool(ratio >= 3)
+    def theirs(sweeps: int) -> Fit:
+        # The peer gets the best of several penalties, by the test itself.
+        fits = [partial(mllib, frame, settings, rows_per_id * each, sweeps) for each in WEAKER]
+        tried = (Fit(recall(lists_of(fit(), train), test), fit) for fit in fits)
+        return max(tried, key=lambda each: each.recall)
+
+    # The searches also warm up the JVMs.
+    sides = [enough("als", ours, wanted), enough("MLlib", theirs, wanted)]
+    rounds = [[timeit.timeit(side.run, number=1) for side in sides] for _ in range(5)]
+    own, peer = map(median, zip(*rounds, strict=True))
+    blas = frame.sparkSession._jvm.dev.ludovic.netlib.blas.BLAS.getInstance().getClass()
+    print(f"als {own:.1f} s, MLlib {peer:.1f} s on {blas.getSimpleName()}")
+    print(f"{peer / own:.1f} times as fast, at least 3: {verdict(peer >= 3 * own)}")
+    return bool(peer >= 3 * own)
+
+
+def enough(name: str, fit: Callable[[int], Fit], wanted: float) -> Fit:
+    for sweeps in range(1, MOST_SWEEPS + 1):
+        found = fit(sweeps)
+        print(f"{name}, {sweeps} sweeps: Recall@20 {found.recall:.4f}", flush=True)
+        if found.recall >= wanted:
+            return found
+    raise BenchError(f"{name} does not reach a Recall@20 of {wanted:.4f}")
 
 
 def main() -> int:

@@ -64,6 +64,7 @@ class Classify(Common, total=False):
     hops: int | None
     l2: float | None
     label_column: str | None
+    label_input: bool | None
     labels_columns: Text | None
     labels_encoding: str | None
     lambda_: float | None
@@ -757,6 +758,127 @@ class Tune(Common, total=False):
     valid: Data | None
     wait: float | None
     weighted: bool | None
+
+class TuneClassify(Common, total=False):
+    aggregation: Text | None
+    alpha: float | None
+    anneal: bool | None
+    balance: Text | None
+    batch: int | None
+    bipartite: bool | None
+    budget: str | timedelta | None
+    columns: Text | None
+    convolution_l2: float | None
+    delimiter: Text | None
+    dim: int | None
+    directed: bool | None
+    dropout: float | None
+    edge_dropout: float | None
+    edge_dropout_per: Text | None
+    encoding: str | None
+    epochs: int | None
+    features: Data | None
+    features_columns: Text | None
+    features_encoding: str | None
+    first_node: Text | None
+    folds: int | None
+    header: bool | None
+    heads: int | None
+    hops: int | None
+    l2: float | None
+    label_column: str | None
+    label_input: bool | None
+    labels_columns: Text | None
+    labels_encoding: str | None
+    lambda_: float | None
+    layers: int | None
+    lists: bool | None
+    lr: float | None
+    model: str | None
+    neighbors: Text | None
+    no_header: bool | None
+    node_dropout: float | None
+    nodes: Data | None
+    nodes_columns: Text | None
+    nodes_encoding: str | None
+    norm: Text | None
+    order: int | None
+    out: Data | None
+    output_heads: int | None
+    pair_norm: bool | None
+    parallel: Text | None
+    patience: int | None
+    residual: bool | None
+    runs: int | None
+    scaling: Text | None
+    shares: Text | None
+    source_column: str | None
+    split_columns: Text | None
+    split_encoding: str | None
+    split_file: Data | None
+    target_column: str | None
+    task: str | None
+    trials: int | None
+    type_column: str | None
+    unknown_labels: Text | None
+    unweighted: bool | None
+    weight_column: str | None
+
+class TuneLink(Common, total=False):
+    aggregation: Text | None
+    alpha: float | None
+    anneal: bool | None
+    batch: int | None
+    bipartite: bool | None
+    budget: str | timedelta | None
+    columns: Text | None
+    convolution_l2: float | None
+    delimiter: Text | None
+    dim: int | None
+    directed: bool | None
+    dropout: float | None
+    edge_dropout: float | None
+    edge_dropout_per: Text | None
+    encoding: str | None
+    epochs: int | None
+    features: Data | None
+    features_columns: Text | None
+    features_encoding: str | None
+    first_node: Text | None
+    header: bool | None
+    heads: int | None
+    hops: int | None
+    l2: float | None
+    lambda_: float | None
+    layers: int | None
+    lists: bool | None
+    lr: float | None
+    model: str | None
+    neighbors: Text | None
+    no_header: bool | None
+    node_dropout: float | None
+    nodes: Data | None
+    nodes_columns: Text | None
+    nodes_encoding: str | None
+    order: int | None
+    out: Data | None
+    out_dim: int | None
+    output_heads: int | None
+    pair_norm: bool | None
+    parallel: Text | None
+    patience: int | None
+    residual: bool | None
+    runs: int | None
+    scaling: Text | None
+    shares: Text | None
+    source_column: str | None
+    target_column: str | None
+    test: Data | None
+    train_negatives: int | None
+    trials: int | None
+    type_column: str | None
+    unweighted: bool | None
+    weight_column: str | None
 
 class Update(Common, total=False):
     approximate: bool | None

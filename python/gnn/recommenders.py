@@ -81,7 +81,9 @@ def run(command: str, *inputs: Data | Model, **options: Any) -> Result:
     style = first._style if isinstance(first, Model) else style
     if first is not None and is_embedding(first):
         style = style.with_types(node=_ids.type_of(column(first[0])))
-    is_graph = library_of(first) == "networkx" or (library_of(first) == "scipy" and command != "info")
+    is_graph = library_of(first) == "networkx" or (
+        library_of(first) == "scipy" and command != "info"
+    )
     if is_graph and "directed" in _keywords.keywords(command):
         edges, options, style, _ = _edges.read(first, options)
         inputs = (edges, *inputs[1:])

@@ -132,7 +132,8 @@ function restore() {
   $("shaping").open ||= ["diversity", "new_share", "max_per"].some((id) => saved.has(id));
   const next = Object.keys(VIEWS).find((name) => saved.has(name)) ?? "user";
   subjects[next] = next === "history" ? saved.getAll(next).filter(Boolean) : (saved.get(next) ?? "");
-  if (next === "history") subjects.history = [...new Set([...subjects.history, ...added.slice(window.history.state ?? added.length)])];
+  window.history.replaceState(window.history.state ?? added.length, "");
+  if (next === "history") subjects.history = [...new Set([...subjects.history, ...added.slice(window.history.state)])];
   switchTo(next);
   attempt("list", show);
 }
