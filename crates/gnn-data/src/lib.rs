@@ -45,7 +45,7 @@ mod write;
 
 pub use baskets::Baskets;
 pub use condition::Condition;
-pub use content::{ContentColumn, Vectoriser};
+pub use content::{ContentColumn, Vectoriser, is_yes_or_no};
 pub use dataset::Dataset;
 pub use error::Error;
 pub use error::{counted, grouped, one_line};

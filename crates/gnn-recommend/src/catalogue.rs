@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gnn_data::{Condition, ItemTable};
+use gnn_data::{Condition, ItemTable, is_yes_or_no};
 
 use crate::lazy_cache::LazyCache;
 use crate::{Error, Model};
@@ -144,7 +144,7 @@ impl Kind {
     fn of(table: &ItemTable, column: usize) -> Self {
         let is_amount = |cell: &str| {
             cell.chars().find(|letter| letter.is_alphanumeric()).is_some_and(char::is_numeric)
-                || ["true", "false", "yes", "no", "y", "n"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+                || is_yes_or_no(cell)
         };
         let cells = (0..table.ids().len() as u32).map(|row| table.value(row, column));
         let sample = Vec::from_iter(cells.filter(|cell| !cell.is_empty()).take(SAMPLE));

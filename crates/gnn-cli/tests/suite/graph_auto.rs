@@ -327,7 +327,10 @@ fn useless_features_do_not_hide_the_communities_and_another_graph_still_gets_lab
         ["c0", "c1", "c2"]
     );
 
-    // The same ids with other features are other nodes, so no label of training may reach them.
+    // The same ids with other edges or features are other nodes, so no label of training may reach them.
+    folder.write("other.csv", &edges(state));
+    let report = folder.json("classify other.csv --features features.csv --labels labels.csv --load m.gnn");
+    assert!(metric(&report, "accuracy") < 0.7, "{report}");
     folder.write("features.csv", &lines(150, |node| format!("{node},{}.5", draw(state, 9))));
     let report = folder.json(&format!("{CLASSIFY} --load m.gnn"));
     assert!(metric(&report, "accuracy") < 0.7, "{report}");

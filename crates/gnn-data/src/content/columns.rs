@@ -112,11 +112,9 @@ impl ContentColumn {
 
     /// Whether a cell tells what a thing is. A count or a yes, as in a file of stock, does not.
     pub(super) fn identifies(&self, cell: &str) -> bool {
-        let is_answer =
-            ["true", "false", "yes", "no", "y", "n"].iter().any(|word| cell.eq_ignore_ascii_case(word));
         match self.kind {
             Kind::Text => true,
-            Kind::Categories => is_code_name(&self.name) || !(is_answer || number(cell).is_some()),
+            Kind::Categories => is_code_name(&self.name) || !(is_yes_or_no(cell) || number(cell).is_some()),
             Kind::Numbers(_) => false,
         }
     }
@@ -172,6 +170,11 @@ impl fmt::Display for ContentColumn {
         };
         write!(formatter, "{} as {kind}", self.name)
     }
+}
+
+/// Whether a cell has such an answer, as a file of stock may.
+pub fn is_yes_or_no(cell: &str) -> bool {
+    ["true", "false", "yes", "no", "y", "n"].iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 fn number(cell: &str) -> Option<f64> {

@@ -6,7 +6,7 @@ mod text;
 use std::collections::HashMap;
 use std::fmt;
 
-pub use columns::ContentColumn;
+pub use columns::{ContentColumn, is_yes_or_no};
 use gnn_graph::{Csr, Seed};
 use gnn_kernels::normalise_rows;
 use rayon::prelude::*;

@@ -2,11 +2,13 @@
 //! columns in use are decoded.
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
+use super::ahead::Ahead;
 use super::cells::{moments, texts};
 use super::layout::{Format, SAMPLE_ROWS};
 use super::parquet::ParquetFile;
@@ -17,7 +19,7 @@ use crate::interactions::Moment;
 /// So many rows stay in the processor's cache between decoding and use.
 const BATCH_ROWS: usize = 4096;
 
-type Batches = Box<dyn Iterator<Item = io::Result<RecordBatch>>>;
+type Batches<T> = Box<dyn Iterator<Item = io::Result<T>> + Send>;
 
 pub(super) struct Frame {
     schema: SchemaRef,
@@ -54,7 +56,11 @@ impl Frame {
 
     /// Its rows with the `used` columns, which must rise, or else with all that can be read as text. The others are blank.
     pub fn rows(&self, used: Option<&[usize]>, time: Option<usize>) -> io::Result<FrameRows> {
-        self.rows_in_batches(used, time, BATCH_ROWS)
+        let mut rows = self.rows_in_batches(used, time, BATCH_ROWS)?;
+        if rayon::current_num_threads() > 1 {
+            rows.batches = Box::new(Ahead::new(rows.batches));
+        }
+        Ok(rows)
     }
 
     fn rows_in_batches(
@@ -65,7 +71,7 @@ impl Frame {
     ) -> io::Result<FrameRows> {
         let width = self.schema.fields().len();
         let decoded = used.map_or_else(|| Vec::from_iter(0..width), <[usize]>::to_vec);
-        let batches: Batches = match &self.storage {
+        let batches: Batches<RecordBatch> = match &self.storage {
             Storage::Parquet(file) => Box::new(file.batches(&decoded, rows)?),
             Storage::Memory(batches) => {
                 let slices = batches.iter().flat_map(|batch| {
@@ -76,16 +82,10 @@ impl Frame {
                 Box::new(Vec::from_iter(projected).into_iter())
             }
         };
-        Ok(FrameRows {
-            batches,
-            schema: self.schema.clone(),
-            decoded,
-            needs_all: used.is_some(),
-            time,
-            columns: vec![Strings::default(); width],
-            moments: Vec::new(),
-            waiting: 0..0,
-        })
+        let decoder =
+            Decoder { schema: self.schema.clone(), columns: decoded, needs_all: used.is_some(), time };
+        let batches = Box::new(batches.map(move |batch| decoder.decode(&batch?)));
+        Ok(FrameRows { batches, current: Decoded::default() })
     }
 
     fn sampled(mut self) -> Self {
@@ -108,47 +108,34 @@ impl Frame {
     }
 }
 
-/// The rows of a frame, one at a time.
-pub(super) struct FrameRows {
-    batches: Batches,
+/// A batch of rows as a column of text for each of the frame's, and as times if those are typed.
+#[derive(Default)]
+struct Decoded {
+    columns: Vec<Strings>,
+    moments: Vec<Moment>,
+    /// The rows that have not been given yet.
+    waiting: Range<usize>,
+}
+
+/// What is wanted of each batch.
+struct Decoder {
     schema: SchemaRef,
-    decoded: Vec<usize>,
+    columns: Vec<usize>,
     needs_all: bool,
     /// The column that is kept as times, if its type says that it has them.
     time: Option<usize>,
-    /// Of the current batch.
-    columns: Vec<Strings>,
-    moments: Vec<Moment>,
-    waiting: std::ops::Range<usize>,
 }
 
-impl FrameRows {
-    /// Puts the next row into `fields`. False if there is none.
-    #[inline]
-    pub fn next(&mut self, fields: &mut Strings) -> io::Result<bool> {
-        while self.waiting.is_empty() {
-            let Some(batch) = self.batches.next().transpose()? else { return Ok(false) };
-            self.decode(&batch)?;
-        }
-        fields.clear();
-        self.columns.iter().for_each(|column| fields.push(column.get(self.waiting.start)));
-        self.waiting.start += 1;
-        Ok(true)
-    }
-
-    /// The time of the row that was given last, if it is typed.
-    #[inline]
-    pub fn moment(&self) -> Option<Moment> {
-        self.moments.get(self.waiting.start.checked_sub(1)?).copied()
-    }
-
-    fn decode(&mut self, batch: &RecordBatch) -> io::Result<()> {
-        for (&column, array) in self.decoded.iter().zip(batch.columns()) {
+impl Decoder {
+    fn decode(&self, batch: &RecordBatch) -> io::Result<Decoded> {
+        let columns = vec![Strings::default(); self.schema.fields().len()];
+        let mut decoded = Decoded { columns, moments: Vec::new(), waiting: 0..batch.num_rows() };
+        for (&column, array) in self.columns.iter().zip(batch.columns()) {
             let field = self.schema.field(column);
             if let Some(moments) = self.time.filter(|&time| time == column).and_then(|_| moments(array)) {
-                self.moments = moments;
+                decoded.moments = moments;
             } else if let Some(texts) = texts(array, field) {
-                self.columns[column] = texts;
+                decoded.columns[column] = texts;
             } else if self.needs_all {
                 let (name, kind) = (quoted(field.name()), quoted(&field.data_type().to_string()));
                 return Err(io::Error::other(format!(
@@ -156,7 +143,34 @@ impl FrameRows {
                 )));
             }
         }
-        self.waiting = 0..batch.num_rows();
-        Ok(())
+        Ok(decoded)
+    }
+}
+
+/// The rows of a frame, one at a time.
+pub(super) struct FrameRows {
+    batches: Batches<Decoded>,
+    current: Decoded,
+}
+
+impl FrameRows {
+    /// Puts the next row into `fields`. False if there is none.
+    #[inline]
+    pub fn next(&mut self, fields: &mut Strings) -> io::Result<bool> {
+        while self.current.waiting.is_empty() {
+            let Some(batch) = self.batches.next().transpose()? else { return Ok(false) };
+            self.current = batch;
+        }
+        let Decoded { columns, waiting, .. } = &mut self.current;
+        fields.clear();
+        columns.iter().for_each(|column| fields.push(column.get(waiting.start)));
+        waiting.start += 1;
+        Ok(true)
+    }
+
+    /// The time of the row that was given last, if it is typed.
+    #[inline]
+    pub fn moment(&self) -> Option<Moment> {
+        self.current.moments.get(self.current.waiting.start.checked_sub(1)?).copied()
     }
 }

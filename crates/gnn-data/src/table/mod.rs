@@ -3,6 +3,7 @@
 //! An [`Input`] is opened, its [`Layout`] and [`Header`] are worked out from the first rows, and [`Records`] then streams
 //! the rest. Only text needs guessing: a typed table brings its names and its times.
 
+mod ahead;
 mod cells;
 mod exports;
 mod file_rows;

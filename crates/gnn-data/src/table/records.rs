@@ -86,7 +86,7 @@ impl Records {
             }
         };
         if let Some(column) = self.list
-            && self.fields.get(column).starts_with('[')
+            && self.fields.get(column).as_bytes().first() == Some(&b'[')
         {
             self.unnest(column);
         }

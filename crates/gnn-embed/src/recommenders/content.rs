@@ -26,7 +26,7 @@ const MOST_FOR_USERS: f32 = 2.0;
 /// A popular item says less about a user, and weighs as its number of users to this power.
 const POPULARITY_POWER: f32 = -0.25;
 /// A new item is a guess, and with a full length it would push too many known ones out of the lists.
-const NEW_LENGTH: f32 = 0.92;
+const NEW_LENGTH: f32 = 0.955;
 /// Past so many new items for each known one, their length falls by this power of their number.
 const CROWDING: (f32, f32) = (0.5, -0.05);
 /// The negatives of the softmax on a user's content.

@@ -7,7 +7,7 @@ use gnn_data::GraphSet;
 use gnn_embed::tabular::{
     Boosted, Fitted, Linear, columns_of, pooled, telling_columns, with_neighbour_means,
 };
-use gnn_graph::{Examples, FeatureMatrix, Graph, Multigraph, Seed};
+use gnn_graph::{Examples, FeatureMatrix, Graph, Multigraph};
 use gnn_models::Scaling;
 use gnn_models::networks::{
     GraphModel, Graphs, History, NodeModel, Nodes, ResolvedNetwork, Run, Scaler, fit_nodes,
@@ -163,14 +163,6 @@ pub(super) fn unfit() -> Error {
 }
 
 impl Recipe {
-    /// Whether what it learns holds for the graph of training alone.
-    pub fn is_transductive(&self) -> bool {
-        match self {
-            Self::Network(config) => config.reads_labels(),
-            own => matches!(own, Self::Positions(_)),
-        }
-    }
-
     /// Trees do no more rounds than so many multiply-adds allow.
     pub fn fit(
         &self,
@@ -192,10 +184,10 @@ impl Recipe {
                 let Subject::Nodes { graph, keys, positions: table, .. } = subject else {
                     return Err(unfit());
                 };
-                // As in `table`, no thread waits here. Their seed is fixed, so that it does not matter which one wins.
+                // As in `table`, no thread waits here.
                 let table = match table.get() {
                     Some(table) => table,
-                    None => positions(graph, Seed::new(0)).map(|made| table.get_or_init(|| made))?,
+                    None => positions(graph, run.progress).map(|made| table.get_or_init(|| made))?,
                 };
                 let Fitted { learner, setting, work } = Linear::fit(table, &examples, penalty, run.seed);
                 let outputs = learner.outputs(table, &Vec::from_iter(0..keys.len() as u32));
@@ -248,6 +240,14 @@ fn fit_network(
 }
 
 impl Learner {
+    /// Whether what it has learnt holds for the graph of training alone.
+    pub fn is_transductive(&self) -> bool {
+        match self {
+            Self::OfNodes(config, ..) => config.reads_labels(),
+            own => matches!(own, Self::Recalled(_)),
+        }
+    }
+
     /// Whether it has learnt for one graph alone, and this is another.
     pub fn misses(&self, subject: &Subject) -> bool {
         match (self, subject) {

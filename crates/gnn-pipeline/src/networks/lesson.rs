@@ -211,7 +211,11 @@ impl Lesson<'_> {
 
         let mut members = Vec::from_iter(candidates.into_iter().filter(|own| own.vote.counts()));
         members.sort_by(|one, other| other.vote.share.total_cmp(&one.vote.share));
-        let network = members.iter().map(|own| &own.attempt.history).find(|history| history.epochs > 0);
+        let network = members
+            .iter()
+            .filter(|own| own.vote.share > 0.0)
+            .map(|own| &own.attempt.history)
+            .find(|history| history.epochs > 0);
         let mut history = network.cloned().unwrap_or_default();
         history.validation = history.validation.filter(|_| !self.is_auto).or(validation);
         let chosen = members.iter().map(|own| (own.place, own.attempt.settled.clone(), own.vote)).collect();
@@ -279,14 +283,14 @@ impl Lesson<'_> {
             if !dropped {
                 let outputs = attempt.learner.outputs(&self.subject)?;
                 recipes[place].validation = quality(&examples, &outputs);
-                let own = recipes[place].validation.filter(|_| !recipe.is_transductive());
+                let own = recipes[place].validation.filter(|_| !attempt.learner.is_transductive());
                 best = best.into_iter().chain(own).reduce(f64::max);
                 candidates.push(Candidate { place, attempt, outputs, vote: Vote::ALONE });
             }
         }
         // With features, a model is expected to serve other graphs too, so a transductive recipe has to be clearly better.
         let bar = best.filter(|_| self.facts.scaling.is_some()).map(|best| best + MARGIN);
-        let is_optional = |own: &Candidate| self.plan.len() > 1 && own.attempt.settled.is_transductive();
+        let is_optional = |own: &Candidate| self.plan.len() > 1 && own.attempt.learner.is_transductive();
         candidates.retain(|own| !is_optional(own) || recipes[own.place].validation > bar);
         vote(&mut candidates, &examples, run.seed.named("votes"));
         candidates
@@ -346,7 +350,7 @@ fn vote(candidates: &mut [Candidate], examples: &Examples, seed: Seed) {
         let votes = choose_votes(&outputs, examples, seed);
         candidates.iter_mut().zip(votes).for_each(|(own, vote)| set(&mut own.vote, vote));
     };
-    let is_inductive = |own: &Candidate| !own.attempt.settled.is_transductive();
+    let is_inductive = |own: &Candidate| !own.attempt.learner.is_transductive();
     if candidates.len() > 1 {
         among(candidates.iter_mut().collect(), |own, vote| *own = Vote { elsewhere: vote.share, ..vote });
         if !candidates.iter().all(is_inductive) {

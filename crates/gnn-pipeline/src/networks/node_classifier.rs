@@ -71,7 +71,7 @@ impl NodeClassifier {
         let subject = self.0.schema.subject(data, self.0.is_auto());
         let is_other = subject.is_ok_and(|subject| self.0.predictor.misses(&subject)).then(|| {
             format!(
-                "{edges}: too few nodes of training are here with the same features, so the model does without what it knows of \
+                "{edges}: too few nodes of training are here with the same features and edges, so the model does without \
                  their labels, and is less accurate than in its test"
             )
         });

@@ -1,9 +1,10 @@
-//! A classifier on the nodes' positions in the graph. Another graph has other positions, so it keeps only its predictions.
+//! What holds for the graph of training alone: a classifier on the nodes' positions in it, and how its nodes are known again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use gnn_data::NodeData;
 use gnn_embed::{Embedding, Method};
-use gnn_graph::{FeatureMatrix, Graph, Seed};
+use gnn_graph::{FeatureMatrix, Graph, Observer, OnShare, Seed};
 use gnn_kernels::normalise_rows;
 use gnn_models::networks::LEAST_RECOGNISED;
 
@@ -12,17 +13,61 @@ use crate::Error;
 /// The positions have so many columns, but fewer for a graph whose table would pass so many numbers.
 const WIDTHS: [usize; 2] = [32, 128];
 const MOST_NUMBERS: usize = 1 << 25;
+/// So many edges stand for a graph.
+const SKETCHED: usize = 256;
+
+/// The lowest hashes of the graph's edges, in order.
+pub(super) fn sketch(data: &NodeData) -> Vec<u64> {
+    let mut lowest = BTreeSet::new();
+    for hash in edge_hashes(data) {
+        if lowest.len() < SKETCHED || Some(&hash) < lowest.last() {
+            lowest.insert(hash);
+        }
+        if lowest.len() > SKETCHED {
+            lowest.pop_last();
+        }
+    }
+    lowest.into_iter().collect()
+}
+
+/// A hash of each node's id and features. In a graph that lacks most edges of the `sketch`, no node has a key of training.
+/// Model files hold these hashes, so they must never change.
+pub(super) fn keys(data: &NodeData, features: &FeatureMatrix, sketch: &[u64]) -> Vec<u64> {
+    let found = BTreeSet::from_iter(edge_hashes(data).filter(|hash| sketch.binary_search(hash).is_ok()));
+    let start = Seed::new(u64::from(2 * found.len() < sketch.len()));
+    let key = |(node, id): (usize, &str)| {
+        let own = features.row(node).filter(|feature| feature.1 != 0.0);
+        own.fold(start.named(id), |key, (column, value)| key.at(column.into()).at(value.to_bits().into()))
+            .value()
+    };
+    data.ids().iter().enumerate().map(key).collect()
+}
+
+/// Both directions of an edge have the same.
+fn edge_hashes(data: &NodeData) -> impl Iterator<Item = u64> {
+    let ids = Vec::from_iter(data.ids().iter().map(|id| Seed::new(0).named(id).value()));
+    data.graph().pattern().pairs().map(move |(from, to)| ids[from as usize].wrapping_add(ids[to as usize]))
+}
+
+/// Passes on a job's wish to stop.
+struct Stopping<'a>(OnShare<'a>);
+
+impl Observer for Stopping<'_> {
+    fn should_stop(&mut self) -> bool {
+        self.0(0.0).is_err()
+    }
+}
 
 /// Each node's ProNE embedding, of length 1.
-pub(super) fn positions(graph: &Graph, seed: Seed) -> Result<FeatureMatrix, Error> {
+pub(super) fn positions(graph: &Graph, progress: OnShare) -> Result<FeatureMatrix, Error> {
     let width = (MOST_NUMBERS / graph.nodes()).clamp(WIDTHS[0], WIDTHS[1]).min(graph.nodes().div_ceil(8));
-    let mut vectors = Embedding::new(Method::ProNe).dim(width).seed(seed).run(graph, ())?.vectors;
+    let mut vectors = Embedding::new(Method::ProNe).dim(width).run(graph, Stopping(progress))?.vectors;
     let width = vectors.width();
     normalise_rows(vectors.values_mut(), width);
     Ok(FeatureMatrix::Dense(vectors))
 }
 
-/// The outputs for the nodes of one graph.
+/// The outputs for the nodes of one graph. Another graph has other positions, so there is no use in keeping more.
 pub(super) struct Recalled {
     pub keys: Vec<u64>,
     /// A row for each key, and last one for a node of which nothing is known.

@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use gnn_data::{ItemTable, MISSING_VALUES, NodeData, Vectoriser};
-use gnn_graph::{Csr, FeatureMatrix, Multigraph, Seed};
+use gnn_graph::{Csr, FeatureMatrix, Multigraph};
 use gnn_models::Scaling;
 use serde::{Deserialize, Serialize};
 
 use super::learner::Subject;
+use super::recalled::{keys, sketch};
 use crate::Error;
 
 /// Rarer types of edges than so many count as one, since each has weights of its own.
@@ -53,6 +54,8 @@ pub(super) struct Schema {
     /// Whether the graph of training was.
     pub directed: bool,
     pub relations: Option<Relations>,
+    /// Some of its edges, as hashes.
+    pub sketch: Vec<u64>,
 }
 
 impl Relations {
@@ -133,6 +136,7 @@ impl Schema {
             vectoriser,
             directed: data.graph().is_directed(),
             relations,
+            sketch: sketch(data),
         })
     }
 
@@ -150,16 +154,8 @@ impl Schema {
     /// Only relations tell the directions of edges if they are `undirected`.
     pub fn subject<'a>(&self, data: &'a NodeData, undirected: bool) -> Result<Subject<'a>, Error> {
         let features = self.features(data)?;
-        // Model files hold these, so they must never change.
-        let key = |(node, id): (usize, &str)| {
-            let own = features.row(node).filter(|feature| feature.1 != 0.0);
-            own.fold(Seed::new(0).named(id), |key, (column, value)| {
-                key.at(column.into()).at(value.to_bits().into())
-            })
-            .value()
-        };
         Ok(Subject::Nodes {
-            keys: data.ids().iter().enumerate().map(key).collect(),
+            keys: keys(data, &features, &self.sketch),
             positions: OnceLock::new(),
             graph: if undirected { data.graph().undirected()? } else { Cow::Borrowed(data.graph()) },
             relations: self.relations.as_ref().map(|relations| relations.multigraph(data)).transpose()?,

@@ -116,12 +116,23 @@ impl Stored {
             };
             members.push((*vote, member));
         }
-        let Schema { columns, ref names, width, ref means, ref vectoriser, directed, ref relations } =
-            self.schema;
+        let Schema {
+            columns,
+            ref names,
+            width,
+            ref means,
+            ref vectoriser,
+            directed,
+            ref relations,
+            ref sketch,
+        } = self.schema;
         writer.texts("classes", self.classes.iter());
         writer.texts("columns", names.iter().map(String::as_str));
         if !means.is_empty() {
             writer.list("means", &means[..]);
+        }
+        if self.predictor.members.iter().any(|member| member.1.is_transductive()) {
+            writer.list("sketch", &sketch[..]);
         }
         let mut attributes = Vec::new();
         if let Some((columns, terms, [idf, _])) = vectoriser.as_ref().map(Vectoriser::parts) {
@@ -234,7 +245,8 @@ impl Stored {
             return Err(unfit());
         }
         let members = members.into_iter().enumerate().map(learner).collect::<Result<_, Error>>()?;
-        let schema = Schema { columns, names, width, means, vectoriser, directed, relations };
+        let sketch = archive.list("sketch").map(<[u64]>::to_vec).unwrap_or_default();
+        let schema = Schema { columns, names, width, means, vectoriser, directed, relations, sketch };
         Ok(Self { name, classes, schema, predictor: Predictor { members, decoder } })
     }
 
