@@ -116,7 +116,12 @@ fn lists_and_edges_that_lead_both_ways_are_kept() {
 #[test]
 fn two_mode_matrices_partitions_and_a_doctype_are_read() {
     let project = "*Network n\n*Vertices 4 2\n1 a\n2 b\n3 c\n4 d\n*Matrix\n1 0\n1 1\n\n*Partition club\n*Vertices 4\n1\n2\n2\n1\n";
-    assert_eq!(listed(&read("g.paj", project).unwrap()), ["a-c 1", "b-c 1", "b-d 1"]);
+    for line_end in ["\n", "\r"] {
+        assert_eq!(
+            listed(&read("g.paj", &project.replace('\n', line_end)).unwrap()),
+            ["a-c 1", "b-c 1", "b-d 1"]
+        );
+    }
     let classes = |name: &str, text: &str, column: &str| {
         let labels =
             Labels::read(&Source::bytes(name, text.into()), &TableOptions::default().column("label", column));

@@ -64,7 +64,7 @@ impl Document {
             start if start.contains("graph") && start.contains('[') => gml::parse,
             _ => return Ok(None),
         };
-        let document = parse(&input.into_text()?);
+        let document = parse(&input.into_text()?.replace("\r\n", "\n").replace('\r', "\n"));
         document.map(Some).map_err(|(line, problem)| Error::at_line(source, line, problem))
     }
 

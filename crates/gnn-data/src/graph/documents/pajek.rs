@@ -8,7 +8,8 @@ const MOST_UNLISTED: usize = 1_000_000;
 const SHAPES: [&str; 6] = ["ellipse", "box", "diamond", "triangle", "cross", "empty"];
 
 pub(super) fn starts(text: &str) -> bool {
-    let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('%'));
+    let first =
+        text.split(['\r', '\n']).map(str::trim).find(|line| !line.is_empty() && !line.starts_with('%'));
     first.is_some_and(|line| {
         ["*vertices", "*network"].iter().any(|start| line.to_lowercase().starts_with(start))
     })
