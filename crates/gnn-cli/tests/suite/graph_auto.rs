@@ -327,10 +327,23 @@ fn useless_features_do_not_hide_the_communities_and_another_graph_still_gets_lab
         ["c0", "c1", "c2"]
     );
 
+    // A new component is labelled as if it stood alone.
+    let (path, own) =
+        (lines(20, |at| format!("y{at},y{}", at + 1)), lines(21, |at| format!("y{at},{}.5", at % 9)));
+    folder.write("grown.csv", &with("edges.csv", &format!(";{path}")));
+    folder.write("more.csv", &with("features.csv", &format!(";{own}")));
+    folder.write("path.csv", &path);
+    folder.write("own.csv", &own);
+    let labels = |files: &str| folder.column(&format!("classify {files} --load m.gnn"), 1);
+    let alone = labels("path.csv --features own.csv");
+    assert!(
+        labels("grown.csv --features more.csv")[150..] == alone && alone.iter().any(|own| *own != alone[0])
+    );
+
     // The same ids with other edges or features are other nodes, so no label of training may reach them.
     folder.write("other.csv", &edges(state));
-    let report = folder.json("classify other.csv --features features.csv --labels labels.csv --load m.gnn");
-    assert!(metric(&report, "accuracy") < 0.7, "{report}");
+    let (_, notes) = folder.run("classify other.csv --features features.csv --load m.gnn");
+    assert!(notes.contains("too few nodes of training"), "{notes}");
     folder.write("features.csv", &lines(150, |node| format!("{node},{}.5", draw(state, 9))));
     let report = folder.json(&format!("{CLASSIFY} --load m.gnn"));
     assert!(metric(&report, "accuracy") < 0.7, "{report}");

@@ -19,7 +19,7 @@ const SHARPNESSES: [f32; 9] = [1.0, 0.5, 0.7, 0.85, 1.2, 1.5, 2.0, 2.8, 4.0];
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Vote {
     pub share: f32,
-    /// Its share on a graph that a transductive learner of the blend does not know.
+    /// Its share on a graph, or for a node, that a transductive learner of the blend does not know.
     #[serde(default)]
     pub elsewhere: f32,
     /// What its logits are multiplied by, which mends too much or too little confidence.

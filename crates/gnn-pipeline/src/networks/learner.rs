@@ -248,6 +248,14 @@ impl Learner {
         }
     }
 
+    /// The nodes that it cannot place, although it knows the graph.
+    pub fn strangers(&self, subject: &Subject) -> Vec<usize> {
+        match (self, subject) {
+            (Self::Recalled(recalled), Subject::Nodes { graph, keys, .. }) => recalled.strangers(graph, keys),
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether it has learnt for one graph alone, and this is another.
     pub fn misses(&self, subject: &Subject) -> bool {
         match (self, subject) {

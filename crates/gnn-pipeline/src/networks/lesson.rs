@@ -52,16 +52,33 @@ impl Predictor {
 
     /// It has `width` outputs.
     pub fn predict(&self, subject: &Subject, width: usize) -> Result<Predictions, Error> {
-        let falls_back = self.misses(subject) && self.members.iter().any(|member| member.0.elsewhere > 0.0);
-        let mut voters = Vec::new();
-        for (vote, learner) in &self.members {
-            let vote = if falls_back { Vote { share: vote.elsewhere, ..*vote } } else { *vote };
-            if vote.share > 0.0 {
-                voters.push((vote, learner.outputs(subject)?));
+        let (targets, mut outputs) = (self.decoder.targets, vec![None; self.members.len()]);
+        let mut blended = |share: fn(Vote) -> f32| {
+            let members = || {
+                self.members.iter().map(|(vote, learner)| (Vote { share: share(*vote), ..*vote }, learner))
+            };
+            for ((vote, learner), own) in members().zip(&mut outputs) {
+                if vote.share > 0.0 && own.is_none() {
+                    *own = Some(learner.outputs(subject)?);
+                }
             }
+            let voters = members().zip(&outputs).filter(|own| own.0.0.share > 0.0);
+            let voters = Vec::from_iter(voters.filter_map(|(member, own)| Some((member.0, own.as_deref()?))));
+            Ok::<_, Error>(blend(&voters, width, targets))
+        };
+        let has_fallback = self.members.iter().any(|member| member.0.elsewhere > 0.0);
+        if has_fallback && self.misses(subject) {
+            return self.decoder.predictions(blended(|vote| vote.elsewhere)?, width);
         }
-        let voters = Vec::from_iter(voters.iter().map(|(vote, outputs)| (*vote, &outputs[..])));
-        self.decoder.predictions(blend(&voters, width, self.decoder.targets), width)
+        let mut all = blended(|vote| vote.share)?;
+        let strangers = Vec::from_iter(self.members.iter().flat_map(|member| member.1.strangers(subject)));
+        if has_fallback && !strangers.is_empty() {
+            let others = blended(|vote| vote.elsewhere)?;
+            strangers.into_iter().for_each(|node| {
+                all[node * width..][..width].copy_from_slice(&others[node * width..][..width])
+            });
+        }
+        self.decoder.predictions(all, width)
     }
 }
 

@@ -117,7 +117,7 @@ impl NodeClassifier {
         data: &NodeData,
         ask: fn(&NodeModel, &Nodes) -> Result<T, gnn_models::Error>,
     ) -> Option<Result<T, Error>> {
-        self.0.predictor.members.iter().find_map(|(_, learner)| {
+        self.0.predictor.members.iter().filter(|member| member.0.share > 0.0).find_map(|(_, learner)| {
             let Learner::OfNodes(config, scaler, model) = learner else { return None };
             let subject = self.0.schema.subject(data, self.0.is_auto());
             Some(subject.and_then(|subject| Ok(ask(model, &subject.nodes(config, scaler)?)?)))

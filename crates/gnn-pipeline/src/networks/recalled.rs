@@ -86,6 +86,17 @@ impl Recalled {
         (self.rows(keys).into_iter().flatten().count() as f64) < LEAST_RECOGNISED * self.keys.len() as f64
     }
 
+    /// The new nodes of whose neighbours at most half are known.
+    pub fn strangers(&self, graph: &Graph, keys: &[u64]) -> Vec<usize> {
+        let rows = self.rows(keys);
+        let is_stranger = |&node: &usize| {
+            let around = graph.neighbours(node as u32);
+            rows[node].is_none()
+                && 2 * around.iter().filter(|&&other| rows[other as usize].is_some()).count() <= around.len()
+        };
+        (0..keys.len()).filter(is_stranger).collect()
+    }
+
     /// A new node gets the mean of its known neighbours.
     pub fn outputs(&self, graph: &Graph, keys: &[u64]) -> Vec<f32> {
         let (rows, width) = (self.rows(keys), self.outputs.len() / (self.keys.len() + 1));
@@ -115,6 +126,7 @@ mod tests {
         [0, 2, 3].into_iter().for_each(|other| edges.push(1, other));
         let graph = edges.to_graph(Parallel::Once).unwrap();
         assert_eq!(recalled.outputs(&graph, &[80, 5, 70, 6]), [3.0, 6.0, 2.0, 4.0, 1.0, 2.0, -1.0, -2.0]);
+        assert_eq!(recalled.strangers(&graph, &[80, 5, 70, 6]), [3]);
         assert!(recalled.misses(&[80, 5]) && !recalled.misses(&[80, 5, 70]));
     }
 }
