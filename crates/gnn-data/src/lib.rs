@@ -47,17 +47,14 @@ pub use baskets::Baskets;
 pub use condition::Condition;
 pub use content::{ContentColumn, Vectoriser, is_yes_or_no};
 pub use dataset::Dataset;
-pub use error::Error;
-pub use error::{counted, grouped, one_line};
-pub use features::Features;
-pub use features::MISSING_VALUES;
-pub use graph::{EdgeTypes, Filling, karate_communities};
+pub use error::{Error, counted, grouped, one_line};
+pub use features::{Features, MISSING_VALUES};
 pub use graph::{
-    GraphData, GraphOptions, GraphSet, GraphSummary, Labels, NodeData, UnknownLabels, read_pairs, read_values,
+    EdgeTypes, Filling, GraphData, GraphOptions, GraphSet, GraphSummary, Labels, NodeData, UnknownLabels,
+    karate_communities, read_pairs, read_values,
 };
 pub use id_map::IdMap;
-pub use interactions::{Feedback, LogColumns, union};
-pub use interactions::{Interactions, Overlap};
+pub use interactions::{Feedback, Interactions, LogColumns, Overlap, union};
 pub use item_table::ItemTable;
 pub use pairs::Pairs;
 pub use period::Period;
@@ -69,18 +66,15 @@ pub use read::{
     Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadRules, ReadSummary, TableOptions,
     read_ids, read_user_ids,
 };
-pub use relation::SideData;
-pub use relation::{Relation, RelationName};
+pub use relation::{Relation, RelationName, SideData};
 pub use revise::Joining;
 pub use shares::Shares;
 pub use shop::Shop;
 pub use source::Source;
-pub use split::{Grouping, Holdout};
-pub use split::{Part, SplitMethod, folds, split};
+pub use split::{Grouping, Holdout, Part, SplitMethod, folds, split};
 pub use table::{Delimiter, Encoding};
 pub use vectors::Vectors;
 pub use weighting::InteractionWeighting;
-pub use write::{AtomicFile, Cell, TableWriter, WriteLock};
-pub use write::{Existing, push_id_line, write_id_lines};
+pub use write::{AtomicFile, Cell, Existing, TableWriter, WriteLock, push_id_line, write_id_lines};
 /// The version of Arrow whose batches a [`Source`] takes.
 pub use {arrow_array, arrow_schema};

@@ -63,10 +63,9 @@ pub use indexing::build_index;
 pub use inputs::{Input, Inputs};
 pub use job::Job;
 pub use models::ModelKind;
-pub use networks::describe_classifier;
 pub use networks::{
     Balance, GraphClassifier, Homophily, LabelFigures, LinkScorer, NetworkJob, NetworkReport, NodeClassifier,
-    Predictions, Selection, Tried,
+    Predictions, Selection, Tried, describe_classifier,
 };
 pub use newest::TemporalHoldout;
 pub use pages::embedding_page;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
-use gnn_data::counted;
-use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable};
+use gnn_data::{Encoding, IdMap, ItemOptions, ItemTable, counted};
 use gnn_pipeline::{Inputs, read_item_vectors, read_items, read_users};
 use gnn_recommend::Model;
 use gnn_serve::Server;

@@ -85,6 +85,7 @@ impl Records {
                 None => return Ok(false),
             }
         };
+        // By its byte, since `starts_with` calls `memcmp` for each row.
         if let Some(column) = self.list
             && self.fields.get(column).as_bytes().first() == Some(&b'[')
         {

@@ -44,8 +44,7 @@ pub use linear::{Init, Linear};
 pub use page_rank::PageRankPropagation;
 pub use pooling::{Readout, Segments};
 pub use sage::Sage;
-pub use smoothing::smoothness_of_rows;
-pub use smoothing::{pair_norm, smoothness};
+pub use smoothing::{pair_norm, smoothness, smoothness_of_rows};
 
 use burn::tensor::Tensor;
 use gnn_kernels::Pointwise;

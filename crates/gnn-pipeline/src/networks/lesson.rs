@@ -45,26 +45,33 @@ pub(super) struct Predictor {
 }
 
 impl Predictor {
-    /// Whether a learner holds for the graph of training alone, and this is another.
+    /// Whether a learner holds for the graph of training alone.
+    pub fn is_transductive(&self) -> bool {
+        self.members.iter().any(|member| member.1.is_transductive())
+    }
+
+    /// Whether it is transductive, and this is another graph.
     pub fn misses(&self, subject: &Subject) -> bool {
         self.members.iter().any(|member| member.1.misses(subject))
     }
 
     /// It has `width` outputs.
     pub fn predict(&self, subject: &Subject, width: usize) -> Result<Predictions, Error> {
-        let (targets, mut outputs) = (self.decoder.targets, vec![None; self.members.len()]);
-        let mut blended = |share: fn(Vote) -> f32| {
-            let members = || {
-                self.members.iter().map(|(vote, learner)| (Vote { share: share(*vote), ..*vote }, learner))
-            };
-            for ((vote, learner), own) in members().zip(&mut outputs) {
-                if vote.share > 0.0 && own.is_none() {
-                    *own = Some(learner.outputs(subject)?);
+        // A learner may be in both blends, and runs once.
+        let mut outputs: Vec<Option<Vec<f32>>> = vec![None; self.members.len()];
+        let mut blended = |share_of: fn(Vote) -> f32| {
+            let mut voters = Vec::new();
+            for ((vote, learner), cached) in self.members.iter().zip(&mut outputs) {
+                let share = share_of(*vote);
+                if share > 0.0 {
+                    let own = match cached {
+                        Some(own) => own,
+                        None => cached.insert(learner.outputs(subject)?),
+                    };
+                    voters.push((Vote { share, ..*vote }, &own[..]));
                 }
             }
-            let voters = members().zip(&outputs).filter(|own| own.0.0.share > 0.0);
-            let voters = Vec::from_iter(voters.filter_map(|(member, own)| Some((member.0, own.as_deref()?))));
-            Ok::<_, Error>(blend(&voters, width, targets))
+            Ok::<_, Error>(blend(&voters, width, self.decoder.targets))
         };
         let has_fallback = self.members.iter().any(|member| member.0.elsewhere > 0.0);
         if has_fallback && self.misses(subject) {

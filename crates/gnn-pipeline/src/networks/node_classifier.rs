@@ -68,14 +68,16 @@ impl NodeClassifier {
                 names[0]
             )
         });
-        let subject = self.0.schema.subject(data, self.0.is_auto());
-        let is_other = subject.is_ok_and(|subject| self.0.predictor.misses(&subject)).then(|| {
+        let predictor = &self.0.predictor;
+        let is_other = predictor.is_transductive()
+            && self.0.schema.subject(data, self.0.is_auto()).is_ok_and(|subject| predictor.misses(&subject));
+        let other = is_other.then(|| {
             format!(
                 "{edges}: too few nodes of training are here with the same features and edges, so the model does without \
                  their labels, and is less accurate than in its test"
             )
         });
-        direction.into_iter().chain(order).chain(is_other).collect()
+        direction.into_iter().chain(order).chain(other).collect()
     }
 
     /// How right its `predictions` for this data are, on the test nodes if there is a split and otherwise on all labelled

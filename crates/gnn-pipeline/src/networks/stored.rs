@@ -131,7 +131,7 @@ impl Stored {
         if !means.is_empty() {
             writer.list("means", &means[..]);
         }
-        if self.predictor.members.iter().any(|member| member.1.is_transductive()) {
+        if self.predictor.is_transductive() {
             writer.list("sketch", &sketch[..]);
         }
         let mut attributes = Vec::new();
