@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use gnn_graph::Pattern;
 use gnn_models::Snapshot;
-use gnn_recommend::archive::{Access, Archive, Format, Writer};
+use gnn_recommend::archive::{Archive, Format, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::training_set::TrainingSet;
@@ -85,7 +85,7 @@ impl Identity {
         struct Start {
             identity: Identity,
         }
-        let open = |format| Archive::open::<Start>(path, format, Access::Map).ok();
+        let open = |format| Archive::open::<Start>(path, format).ok();
         Some(open(FORMAT).or_else(|| open(crate::tune::FORMAT))?.1.identity)
     }
 
@@ -114,7 +114,7 @@ impl Checkpoint {
     pub fn would_replace(job: &Job) -> Result<bool, Error> {
         let is_taken = |path: &&PathBuf| !job.resume && path.metadata().is_ok_and(|file| file.len() > 0);
         let Some(path) = job.checkpoint.as_ref().filter(is_taken) else { return Ok(false) };
-        match Archive::open::<Header>(path, FORMAT, Access::Map) {
+        match Archive::open::<Header>(path, FORMAT) {
             Ok(_) => Ok(true),
             Err(_) => Err(Error::Resume(format!(
                 "{} exists and is no checkpoint; remove it, or give `checkpoint` another name",
@@ -124,7 +124,7 @@ impl Checkpoint {
     }
 
     fn load(path: &Path, identity: Identity) -> Result<Self, Error> {
-        let (archive, header): (_, Header) = Archive::open(path, FORMAT, Access::Copy)?;
+        let (archive, header): (_, Header) = Archive::open(path, FORMAT)?;
         identity.require(&header.identity, path)?;
         let snapshot = |(stage, steps): (String, u64)| {
             let tables = archive.tables(&format!("{stage}/"))?;

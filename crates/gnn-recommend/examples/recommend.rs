@@ -8,7 +8,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, path, user] = &std::env::args().collect::<Vec<_>>()[..] else {
         Err("usage: recommend MODEL USER")?
     };
-    let model = Model::map(path)?;
+    let model = Model::load(path)?;
     for (item, score) in &model.query(&Request::users([user]))?.lists[0].items {
         println!("{item}\t{score}");
     }

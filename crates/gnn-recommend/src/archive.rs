@@ -1,19 +1,19 @@
 //! The container of model files and checkpoints: safetensors, with a versioned header and a checksum.
 
+pub(crate) mod contents;
 mod previous;
 mod replace;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gnn_data::{AtomicFile, WriteLock};
 use gnn_graph::Pattern;
-use memmap2::{Mmap, MmapMut};
+use memmap2::Mmap;
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
@@ -156,15 +156,6 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Whether to use a file in place or to copy it into memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// Quickest, but the file must not be overwritten in place while in use.
-    Map,
-    /// Independent of the file once read.
-    Copy,
-}
-
 /// An archive whose checksum holds.
 pub struct Archive {
     path: PathBuf,
@@ -181,15 +172,20 @@ pub fn starts_like_archive(bytes: &[u8]) -> bool {
 }
 
 impl Archive {
-    /// Opens and checks a file, and returns it with its header.
-    pub fn open<H: DeserializeOwned>(
+    /// Reads and checks a file, and returns it with its header.
+    pub fn open<H: DeserializeOwned>(path: &Path, format: Format) -> Result<(Self, H), Error> {
+        Self::open_by(contents::in_memory, path, format)
+    }
+
+    pub(crate) fn open_by<H: DeserializeOwned>(
+        copy: contents::Copier,
         path: &Path,
         format: Format,
-        access: Access,
     ) -> Result<(Self, H), Error> {
         let kind = format.kind;
         let bad = |reason: String| Error::BadFile { path: path.into(), reason };
-        let bytes = bring_in(path, access).map_err(|cause| Error::Io { path: path.into(), cause })?;
+        let bytes =
+            contents::open(path).and_then(copy).map_err(|cause| Error::Io { path: path.into(), cause })?;
         if bytes.is_empty() {
             return Err(bad(format!("the file is empty, not a gnn {kind}")));
         } else if !starts_like_archive(&bytes) {
@@ -312,24 +308,4 @@ impl<T: Element> AsRef<[T]> for ByteRange {
     fn as_ref(&self) -> &[T] {
         bytemuck::cast_slice(&self.bytes[self.place.clone()])
     }
-}
-
-fn bring_in(path: &Path, access: Access) -> std::io::Result<Mmap> {
-    if !std::fs::metadata(path)?.is_file() {
-        return Err(std::io::Error::other("not a regular file"));
-    }
-    let mut file = File::open(path)?;
-    if access == Access::Map {
-        #[allow(unsafe_code)]
-        // SAFETY: callers of `Access::Map` promise that the file is not overwritten in place meanwhile. gnn
-        // itself replaces files by renaming, which leaves a mapping as it was.
-        return unsafe { Mmap::map(&file) };
-    }
-    // Anonymous pages are aligned as a mapping is.
-    let mut memory = MmapMut::map_anon(file.metadata()?.len() as usize)?;
-    // Only advice: with huge pages a large table is filled and scanned sooner.
-    #[cfg(target_os = "linux")]
-    memory.advise(memmap2::Advice::HugePage).ok();
-    file.read_exact(&mut memory)?;
-    memory.make_read_only()
 }

@@ -8,7 +8,7 @@ use gnn_graph::Dense;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::archive::{Access, Archive, Format, Writer, starts_like_archive};
+use crate::archive::{Archive, Format, Writer, contents, starts_like_archive};
 use crate::content::ContentHeader;
 use crate::error::require;
 use crate::history_file::{HistoryHeader, read_interactions};
@@ -74,15 +74,14 @@ impl Model {
 
     /// Reads a model into memory and checks it. The file may change afterwards.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::open(path.as_ref(), Access::Copy)
+        Self::open(contents::in_memory, path.as_ref())
     }
 
-    /// Maps and checks a model, which is quicker than [`load`](Self::load), for a short-lived process.
+    /// Like [`load`](Self::load), but the embeddings stay on disk, so the system can drop their pages when memory is short.
     ///
-    /// Overwriting the file in place while the model lives may crash the process. [`save`](Self::save)
-    /// replaces files by renaming, which is harmless.
+    /// They are mapped from a private copy in the temporary folder, so the file may change afterwards.
     pub fn map(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::open(path.as_ref(), Access::Map)
+        Self::open(contents::on_disk, path.as_ref())
     }
 
     /// Whether `path` is a regular file that begins as gnn's own files do. It may still be damaged.
@@ -93,8 +92,8 @@ impl Model {
             && starts_like_archive(&start)
     }
 
-    fn open(path: &Path, access: Access) -> Result<Self, Error> {
-        let (archive, mut header): (_, Header) = Archive::open(path, FORMAT, access)?;
+    fn open(copy: contents::Copier, path: &Path) -> Result<Self, Error> {
+        let (archive, mut header): (_, Header) = Archive::open_by(copy, path, FORMAT)?;
         if archive.version() == 1 {
             add_parameters(&mut header.scorer, &header.model, &header.settings);
         }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{Encoding, read_user_ids};
-use gnn_recommend::{Model, Request};
+use gnn_recommend::Request;
 
 use crate::flags::{Common, Items, ListOutput, check_paths, open_model, source};
 
@@ -48,7 +48,7 @@ impl Audience {
         let inputs = Vec::from_iter(inputs.into_iter().chain(self.items.paths().map(Some)));
         check_paths(&inputs, &[self.output.out.as_ref()])?;
         self.output.check(HEADER)?;
-        let model = self.items.lay_over(open_model(&self.model, Model::load)?, console)?;
+        let model = self.items.lay_over(open_model(&self.model)?, console)?;
 
         let ids = |path: &PathBuf| read_user_ids(&source(path)?, self.encoding);
         let mut request = Request::audience(&self.item).k(self.output.k());

@@ -66,7 +66,7 @@ impl Evaluate {
             let why = "shaped lists are judged for known users, so not with --histories or --every-prefix";
             return Err(UsageError(why.into()).into());
         }
-        let model = self.items.lay_over(open_model(&self.model, Model::load)?, console)?;
+        let model = self.items.lay_over(open_model(&self.model)?, console)?;
         let is_about_lists =
             self.judging.is_given() || self.repeat || self.every_prefix || self.histories.is_some();
         if model.rating_scale().is_some() && !is_about_lists && shaping.is_none() {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
-use gnn_recommend::{Explanation, HistoryExplanation, Model, Reasons, RelationPart, Side, Subject};
+use gnn_recommend::{Explanation, HistoryExplanation, Reasons, RelationPart, Side, Subject};
 
 use crate::console::{counted, one_line};
 use crate::flags::{Common, Items, open_model};
@@ -35,7 +35,7 @@ pub struct Explain {
 impl Explain {
     pub fn run(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        let model = self.items.lay_over(open_model(&self.model, Model::map)?, console)?;
+        let model = self.items.lay_over(open_model(&self.model)?, console)?;
         let subject =
             Subject::new(self.user.as_deref(), Some(&self.history[..]).filter(|items| !items.is_empty()));
         let explained = model.reasons(subject, &self.item, self.k)?;

@@ -48,7 +48,7 @@ impl Info {
             if self.reading.is_for_interactions() || self.reading.text.shape_a_table() {
                 console.warn("a model is no table, so the flags for reading one are ignored");
             }
-            open_model(first, Model::map)
+            open_model(first)
                 .map(|model| describe_model(&model))
                 .or_else(|error| describe_classifier(first).ok_or(error))?
         } else {

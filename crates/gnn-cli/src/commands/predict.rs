@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{Cell, TableWriter};
-use gnn_recommend::{Model, Prediction};
+use gnn_recommend::Prediction;
 use serde_json::json;
 
 use crate::console::counted;
@@ -33,7 +33,7 @@ impl Predict {
             .iter()
             .try_for_each(|path| TableWriter::check_for(path, &["user", "item", "score", "unknown"]))?;
         let mut console = common.console();
-        let model = open_model(&self.model, Model::load)?;
+        let model = open_model(&self.model)?;
         let pairs = self.reading.reader(&model)?.pairs(&source(&self.pairs)?, &mut console)?;
         let (predictions, is_rating) = (model.predict_pairs(&pairs), model.rating_scale().is_some());
         let unknown = predictions.iter().filter(|&prediction| unknown_side(prediction).is_some()).count();

@@ -69,9 +69,7 @@ impl Recommend {
         {
             return Err(UsageError("the flags for reading interactions go with --histories".into()).into());
         }
-        // A long job must survive someone copying a new model over the file.
-        let is_long = self.all || self.histories.is_some();
-        let model = open_model(&self.model, if is_long { Model::load } else { Model::map })?;
+        let model = open_model(&self.model)?;
         let (mut model, mut options) = self.filters.read(model, self.reading.text.encoding, console)?;
         if self.approximate && model.index_recall().is_none() {
             model = build_index(Arc::unwrap_or_clone(model), common.seed(), &mut console)?.into();

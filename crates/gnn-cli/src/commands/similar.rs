@@ -5,7 +5,7 @@ use clap::{ArgGroup, Args};
 use gnn_data::IdMap;
 use gnn_embed::{Embedding, Method, nearest};
 use gnn_graph::SimilarityMatrix;
-use gnn_recommend::{Model, Query, Request};
+use gnn_recommend::{Query, Request};
 
 use crate::UsageError;
 use crate::flags::{
@@ -145,7 +145,7 @@ impl Similar {
     fn of_items(&self, common: &Common) -> Result<()> {
         let console = common.console();
         // A long job must survive someone copying a new model over the file.
-        let model = open_model(&self.file, if self.all { Model::load } else { Model::map })?;
+        let model = open_model(&self.file)?;
         let (model, options) = self.filters.read(model, self.text.encoding, console)?;
         let query = match (self.all, self.by) {
             (true, None) => Query::AllSimilarItems,
@@ -166,7 +166,7 @@ impl Similar {
     }
 
     fn of_users(&self, common: &Common) -> Result<()> {
-        let model = open_model(&self.file, Model::map)?;
+        let model = open_model(&self.file)?;
         let similar = |id: &String| model.similar_users(model.user(id.trim())?, self.output.k());
         let lists = self.user.iter().map(similar).collect::<Result<Vec<_>, _>>()?;
         let mut writer = self.output.open(HEADER, None, common.json)?;

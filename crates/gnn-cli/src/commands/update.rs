@@ -65,7 +65,7 @@ impl Update {
         self.out.as_ref().map(Model::check_save).transpose()?;
         // Held from before the model is read, so that no other writer's change is lost.
         let _turn = self.out.as_ref().map(|out| saving::lock(out, console)).transpose()?;
-        let old = open_model(&self.model, Model::load)?;
+        let old = open_model(&self.model)?;
 
         let mut update = Revision::default()
             .seed(common.seed())

@@ -34,12 +34,9 @@ pub fn is_model(argument: &Path) -> bool {
     host::model(argument).is_some() || Model::is_model_file(argument)
 }
 
-/// The model that the host holds under this name, or else the file, by [`Model::load`] or [`Model::map`].
-pub fn open_model<'a>(
-    argument: &'a Path,
-    open: fn(&'a Path) -> Result<Model, gnn_recommend::Error>,
-) -> Result<Arc<Model>, gnn_recommend::Error> {
-    host::model(argument).map_or_else(|| open(argument).map(Arc::new), Ok)
+/// The model that the host holds under this name, or else the file.
+pub fn open_model(argument: &Path) -> Result<Arc<Model>, gnn_recommend::Error> {
+    host::model(argument).map_or_else(|| Model::load(argument).map(Arc::new), Ok)
 }
 
 /// One table in these files.

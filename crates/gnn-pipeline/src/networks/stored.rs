@@ -7,7 +7,7 @@ use gnn_embed::tabular::{Boosted, Linear};
 use gnn_graph::{Dense, Targets};
 use gnn_models::Backend;
 use gnn_models::networks::{GraphModel, KnownLabels, NodeModel, ResolvedNetwork, Scaler};
-use gnn_recommend::archive::{Access, Archive, Format, Writer};
+use gnn_recommend::archive::{Archive, Format, Writer};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -158,7 +158,7 @@ impl Stored {
     }
 
     pub fn open(path: &Path, format: Format, backend: Backend) -> Result<Self, Error> {
-        let (archive, mut header) = Archive::open::<Header>(path, format, Access::Copy)?;
+        let (archive, mut header) = Archive::open::<Header>(path, format)?;
         if let Some(network) = header.network.take() {
             (header.model, header.width) = (network.architecture.to_string(), network.inputs());
             header.members =

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use gnn_data::{AtomicFile, Dataset};
-use gnn_recommend::archive::{Access, Archive, Format, Writer};
+use gnn_recommend::archive::{Archive, Format, Writer};
 pub use networks::NetworkData;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -207,7 +207,7 @@ impl Job {
 
     /// The checkpoint's trials if the job resumes. Any other file in its place is an error.
     fn start_tuning(&self, identity: Identity, observer: &mut dyn Observer) -> Result<State, Error> {
-        let open = |path: &Path| Archive::open::<State>(path, FORMAT, Access::Copy).map(|(_, state)| state);
+        let open = |path: &Path| Archive::open::<State>(path, FORMAT).map(|(_, state)| state);
         match self.checkpoint.as_deref() {
             Some(path) if self.resume => {
                 let state = open(path)?;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Access, Archive, Format, check_save};
+use super::{Archive, Format, check_save};
 use crate::Error;
 
 /// What the headers of a training's and a tuning's checkpoints say of their work.
@@ -26,7 +26,7 @@ impl Progress {
     /// `None` unless the file is whole, since a damaged one holds no work.
     fn of(path: &Path, kind: &'static str) -> Option<Self> {
         let format = Format { kind, version: u32::MAX, command: "" };
-        Archive::open(path, format, Access::Map).ok().map(|(_, progress)| progress)
+        Archive::open(path, format).ok().map(|(_, progress)| progress)
     }
 
     fn work(&self) -> (usize, u128) {

@@ -42,8 +42,10 @@ fn saved() -> (tempfile::TempDir, std::path::PathBuf) {
 #[test]
 fn a_saved_model_comes_back_whole() {
     let (_folder, path) = saved();
-    assert_eq!(Model::load(&path).unwrap(), model());
-    assert_eq!(Model::map(&path).unwrap(), model());
+    let opened = [Model::load(&path).unwrap(), Model::map(&path).unwrap()];
+    // Neither depends on the file any longer.
+    std::fs::write(&path, "cut short in place").unwrap();
+    assert_eq!(opened, [model(), model()]);
 }
 
 /// The fixture must never be written again: it stands for the files that users have.
