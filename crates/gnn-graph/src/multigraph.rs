@@ -16,7 +16,7 @@ impl Multigraph {
         nodes: usize,
         types: usize,
         directed: bool,
-        edges: impl Iterator<Item = [u32; 3]> + Clone,
+        edges: impl Iterator<Item = [u32; 3]> + Clone + Sync,
     ) -> Result<Self, Error> {
         let (relations, back) = if directed { (2 * types, types as u32) } else { (types, 0) };
         if nodes * relations > u32::MAX as usize {

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::sparse::group_by_row;
+use crate::{group_by_row, row_offsets};
 
 /// For each row, a list of numbers in the order given, repeats included.
 ///
@@ -14,9 +14,9 @@ pub struct Links {
 
 impl Links {
     /// Groups (row, target) pairs by row, by a stable counting sort.
-    pub fn group(rows: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) -> Self {
-        let (offsets, targets) = group_by_row((rows, usize::MAX), pairs).expect("the rows are in range");
-        Self { offsets, targets }
+    pub fn group(rows: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync) -> Self {
+        let offsets = row_offsets(rows, pairs.clone().map(|pair| pair.0));
+        Self { targets: group_by_row(&offsets, pairs), offsets }
     }
 
     /// Where each row's targets start, and last where they end.

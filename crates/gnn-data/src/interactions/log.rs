@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use gnn_kernels::{group_by_row, row_offsets};
+
 use super::row::{Kind, Moment, Row};
 use crate::Error;
 
@@ -56,22 +58,23 @@ impl RowValues {
         seconds.len() + orders.len() + ratings.len() + amounts.len() + kinds.len() == 0
     }
 
-    /// Moves each row to its place, one column at a time, which bounds the memory for it.
-    pub fn move_to(&mut self, places: &[usize]) {
-        scatter(&mut self.seconds, places, Moment::NONE.seconds);
-        scatter(&mut self.nanos, places, 0);
-        scatter(&mut self.orders, places, 0);
-        scatter(&mut self.ratings, places, f32::NAN);
-        scatter(&mut self.amounts, places, 1.0);
-        scatter(&mut self.kinds, places, Kind::Like);
-    }
-}
-
-fn scatter<T: Copy>(column: &mut Vec<T>, places: &[usize], usual: T) {
-    if !column.is_empty() {
-        let mut moved = vec![usual; places.len()];
-        column.iter().zip(places).for_each(|(&value, &place)| moved[place] = value);
-        *column = moved;
+    /// Groups the rows by the users of these `pairs`, one column at a time, which bounds the memory for it.
+    fn group(&mut self, offsets: &[usize], pairs: &[(u32, u32)]) {
+        fn group<T>(column: &mut Vec<T>, usual: T, offsets: &[usize], pairs: &[(u32, u32)])
+        where
+            T: Copy + Default + Send + Sync,
+        {
+            if !column.is_empty() {
+                column.resize(pairs.len(), usual);
+                *column = group_by_row(offsets, pairs.iter().map(|pair| pair.0).zip(column.iter().copied()));
+            }
+        }
+        group(&mut self.seconds, Moment::NONE.seconds, offsets, pairs);
+        group(&mut self.nanos, 0, offsets, pairs);
+        group(&mut self.orders, 0, offsets, pairs);
+        group(&mut self.ratings, f32::NAN, offsets, pairs);
+        group(&mut self.amounts, 1.0, offsets, pairs);
+        group(&mut self.kinds, Kind::Like, offsets, pairs);
     }
 }
 
@@ -87,18 +90,9 @@ pub(crate) struct Log {
 impl Log {
     /// Of rows in the order of a file, which those of each user keep.
     pub fn grouped(users: usize, pairs: Vec<(u32, u32)>, mut values: RowValues) -> Self {
-        let mut next = vec![0; users];
-        pairs.iter().for_each(|pair| next[pair.0 as usize] += 1);
-        next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut items = vec![0; pairs.len()];
-        // Collecting in place uses the pairs' memory again.
-        let places = Vec::from_iter(pairs.into_iter().map(|(user, item)| {
-            let place = next[user as usize];
-            (items[place], next[user as usize]) = (item, place + 1);
-            place
-        }));
-        values.move_to(&places);
-        Self { ends: next, items, values }
+        let offsets = row_offsets(users, pairs.iter().map(|pair| pair.0));
+        values.group(&offsets, &pairs);
+        Self { items: group_by_row(&offsets, pairs.iter().copied()), ends: offsets[1..].to_vec(), values }
     }
 
     pub fn len(&self) -> usize {

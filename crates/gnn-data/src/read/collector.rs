@@ -1,5 +1,6 @@
 //! Takes rows one at a time, and numbers their ids in batches, on another thread while the next batch is read.
 
+use std::iter::zip;
 use std::mem::take;
 use std::panic::resume_unwind;
 use std::thread::{self, JoinHandle};
@@ -13,11 +14,17 @@ const BATCH: usize = 1 << 16;
 
 #[derive(Default)]
 pub(crate) struct Collector {
-    /// The users and items of the rows that wait.
-    batch: [Strings; 2],
+    batch: Batch,
     /// Empty while the worker has it.
     numbered: Numbered,
     worker: Option<JoinHandle<Result<Numbered, Error>>>,
+}
+
+/// The users and items of the rows that wait. Those with texts came first.
+#[derive(Default)]
+struct Batch {
+    texts: [Strings; 2],
+    integers: [Vec<i64>; 2],
 }
 
 #[derive(Default)]
@@ -32,9 +39,23 @@ impl Collector {
     pub fn push(&mut self, user: &str, item: &str) -> Result<(), Error> {
         check_id(user)?;
         check_id(item)?;
-        self.batch[0].push(user);
-        self.batch[1].push(item);
-        if self.batch[0].len() == BATCH { self.hand_over() } else { Ok(()) }
+        if self.batch.texts[0].len() == BATCH || !self.batch.integers[0].is_empty() {
+            self.hand_over()?;
+        }
+        self.batch.texts[0].push(user);
+        self.batch.texts[1].push(item);
+        Ok(())
+    }
+
+    /// The same as [`push`](Self::push) with their digits.
+    #[inline]
+    pub fn push_integers(&mut self, [user, item]: [i64; 2]) -> Result<(), Error> {
+        if self.batch.integers[0].len() == BATCH {
+            self.hand_over()?;
+        }
+        self.batch.integers[0].push(user);
+        self.batch.integers[1].push(item);
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Rows, Error> {
@@ -65,8 +86,10 @@ impl Collector {
 }
 
 impl Numbered {
-    fn with(mut self, [users, items]: &[Strings; 2]) -> Result<Self, Error> {
-        self.pairs.extend(self.users.number(users)?.into_iter().zip(self.items.number(items)?));
+    fn with(mut self, Batch { texts, integers }: &Batch) -> Result<Self, Error> {
+        let Self { users, items, pairs } = &mut self;
+        pairs.extend(zip(users.number(&texts[0])?, items.number(&texts[1])?));
+        pairs.extend(zip(users.number_integers(&integers[0])?, items.number_integers(&integers[1])?));
         Ok(self)
     }
 }

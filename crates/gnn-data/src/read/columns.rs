@@ -9,7 +9,7 @@ use super::signals::Signal;
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::interactions::RatingColumn;
-use crate::table::{Header, Layout, Sample, Separator, Wanted, is_missing, is_number};
+use crate::table::{Header, Layout, Sample, Separator, TypedColumns, Wanted, is_missing, is_number};
 
 /// The column taken for each role.
 pub(super) struct Choice {
@@ -132,14 +132,20 @@ impl Choice {
     }
 
     /// The columns to read.
-    pub fn wanted(&self) -> Wanted {
+    pub fn wanted(&self, options: &ReadOptions) -> Wanted {
         let signals = self.signals.iter().map(|&(column, _)| column);
-        Wanted {
+        let all = Vec::from_iter(self.columns.into_iter().flatten().chain(self.clock).chain(signals));
+        // Guests are named in text, and a column with a second role is needed as text.
+        let is_only_an_id = |column: &usize| {
+            options.guests.is_empty() && all.iter().filter(|&own| own == column).count() == 1
+        };
+        let id = |role| self.column(role).filter(is_only_an_id);
+        let typed = TypedColumns {
             // A date is joined with its time of day as text.
             time: self.column(Role::Time).filter(|_| self.clock.is_none()),
-            list: self.column(Role::Item),
-            ..Wanted::columns(self.columns.into_iter().flatten().chain(self.clock).chain(signals))
-        }
+            ids: id(Role::User).zip(id(Role::Item)).map(Into::into),
+        };
+        Wanted { columns: Some(all), typed, list: self.column(Role::Item) }
     }
 
     fn take_in_order(&mut self, layout: &Layout, header: &Header) -> Result<(), String> {

@@ -10,6 +10,7 @@ use crate::Baskets;
 use crate::interactions::put;
 
 /// The user of a guest's row, who is blank without an order.
+#[inline]
 pub(super) fn guest(user: &str, order: &str, options: &ReadOptions) -> Option<String> {
     let is_guest = user.is_empty() || options.guests.iter().any(|guest| guest == user);
     is_guest.then(|| if order.is_empty() { String::new() } else { format!("{}{order}", Baskets::GUEST) })

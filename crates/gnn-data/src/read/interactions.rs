@@ -78,7 +78,7 @@ fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
         alike.is_some_and(|rules| rules.header.is_none() && options.names.iter().all(Option::is_none));
     let header = find_header(&layout, options.header.or(is_bare.then_some(false)), &is_header, &is_known);
     let choice = Choice::make(&layout, &header, options).map_err(|problem| header.error(source, problem))?;
-    let records = Records::with(choice.wanted(), input, &layout, &header)?;
+    let records = Records::with(choice.wanted(options), input, &layout, &header)?;
     TableReader::new(source, &layout, &header, choice, options).read(records)
 }
 

@@ -4,10 +4,10 @@
 //! reads one place, which can be asked for some rows ahead.
 
 use std::hash::BuildHasher;
+use std::mem::replace;
 
 use foldhash::fast::RandomState;
-use gnn_kernels::prefetch;
-use gnn_kernels::scattered_zeros;
+use gnn_kernels::{prefetch, scattered_zeros};
 
 use crate::id_map::{Strings, canonical};
 use crate::{Error, IdMap};
@@ -29,6 +29,10 @@ pub(super) struct Numbering {
     /// Their number is a power of two, and at most five eighths are taken.
     slots: Vec<(Key, u32)>,
     hasher: RandomState,
+    /// For each small integer, one more than the index of its digits, or 0 if it has not been looked up yet.
+    of_integers: Vec<u32>,
+    /// How many integers have been numbered, with repeats.
+    integers: usize,
 }
 
 impl Numbering {
@@ -52,9 +56,33 @@ impl Numbering {
         Ok(indices)
     }
 
+    /// The same for the digits of each integer. Most tables count their ids from 1, and such an id is spelt out only once.
+    pub fn number_integers(&mut self, ids: &[i64]) -> Result<Vec<u32>, Error> {
+        self.integers += ids.len();
+        let places = ids.iter().map(|&id| usize::try_from(id).unwrap_or(usize::MAX));
+        // The table stays in proportion to the rows.
+        let largest = places.clone().filter(|&place| place < 2 * self.integers).max();
+        if let Some(largest) = largest.filter(|&largest| largest >= self.of_integers.len()) {
+            let old = replace(&mut self.of_integers, scattered_zeros((largest + 1).next_power_of_two()));
+            self.of_integers[..old.len()].copy_from_slice(&old);
+        }
+        let known = |place: usize| self.of_integers.get(place).map_or(u32::MAX, |next| next.wrapping_sub(1));
+        let mut indices = Vec::from_iter(places.map(known));
+        let missed = Vec::from_iter((0..ids.len()).filter(|&row| indices[row] == u32::MAX));
+        let mut digits = Strings::default();
+        missed.iter().for_each(|&row| digits.push(itoa::Buffer::new().format(ids[row])));
+        for (&row, index) in missed.iter().zip(self.number(&digits)?) {
+            indices[row] = index;
+            if let Some(next) = usize::try_from(ids[row]).ok().and_then(|id| self.of_integers.get_mut(id)) {
+                *next = index + 1;
+            }
+        }
+        Ok(indices)
+    }
+
     /// The ids and, if some are spellings of one, the index there of each number given out.
     pub fn into_map(self) -> (IdMap, Option<Vec<u32>>) {
-        drop(self.slots);
+        drop((self.slots, self.of_integers));
         if self.ids.iter().all(|id| canonical(id) == id) {
             return (IdMap::of_distinct(self.ids), None);
         }
@@ -94,7 +122,7 @@ impl Numbering {
     fn reserve(&mut self, more: usize) {
         let needed = (self.ids.len() + more) * 8 / 5 + 1;
         if needed > self.slots.len() {
-            let old = std::mem::replace(&mut self.slots, scattered_zeros(needed.next_power_of_two()));
+            let old = replace(&mut self.slots, scattered_zeros(needed.next_power_of_two()));
             for slot in old.into_iter().filter(|slot| slot.0 != Key::default()) {
                 let at = self.probe(self.home(slot.0), |_| false);
                 self.slots[at] = slot;

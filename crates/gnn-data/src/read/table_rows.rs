@@ -110,8 +110,10 @@ impl<'a> TableReader<'a> {
 
     pub fn read(mut self, mut records: Records) -> Result<Read, Error> {
         while records.advance()? {
-            self.check_width(&records)?;
-            self.take_row(&records)?;
+            match records.integer_ids() {
+                Some(ids) => self.take_typed_row(ids, &records)?,
+                None => self.take_row(&records)?,
+            }
         }
         if let Some(times) = self.times.take() {
             self.summary.notes.extend(times.note().map(String::from));
@@ -166,26 +168,42 @@ impl<'a> TableReader<'a> {
         Err(records.wrong_width(width, remedy))
     }
 
+    #[inline]
+    fn take_typed_row(&mut self, ids: [i64; 2], records: &Records) -> Result<(), Error> {
+        if self.is_bare || self.take_values(records, &canonical(self.id(Role::Order, records)), false)? {
+            self.ids.push_integers(ids)?;
+        }
+        Ok(())
+    }
+
     fn take_row(&mut self, records: &Records) -> Result<(), Error> {
-        let field = |role| self.choice.column(role).map_or("", |column| records.fields.get(column));
-        // Database clients write these where there is no value. `NA` and `null` may be somebody's name.
-        let id = |role| Some(field(role)).filter(|id| !matches!(*id, "NULL" | "\\N")).unwrap_or_default();
-        let (user, item, time, order) =
-            (id(Role::User), id(Role::Item), field(Role::Time), canonical(id(Role::Order)));
-        let order = &*order;
+        self.check_width(records)?;
+        let (user, item) = (self.id(Role::User, records), self.id(Role::Item, records));
+        let order = &*canonical(self.id(Role::Order, records));
         let guest = guest(user, order, self.options);
         let (is_unnamed, user) = (user.is_empty(), guest.as_deref().unwrap_or(user));
         if user.is_empty() || item.is_empty() {
             self.summary.set_aside.blank_id += 1;
-            return Ok(());
-        }
-        if records.repeats(self.header) {
+        } else if records.repeats(self.header) {
             self.summary.set_aside.repeated_header += 1;
-            return Ok(());
+        } else if self.is_bare || self.take_values(records, order, is_unnamed)? {
+            self.ids.push(user, item).map_err(|error| records.error(error))?;
         }
-        if self.is_bare {
-            return self.ids.push(user, item).map_err(|error| records.error(error));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn id<'r>(&self, role: Role, records: &'r Records) -> &'r str {
+        // Database clients write these where there is no value. `NA` and `null` may be somebody's name.
+        match self.choice.column(role).map_or("", |column| records.fields.get(column)) {
+            "NULL" | "\\N" => "",
+            id => id,
         }
+    }
+
+    /// Takes what a row has beside its user and item. False if it says nothing, and is left out.
+    fn take_values(&mut self, records: &Records, order: &str, is_unnamed: bool) -> Result<bool, Error> {
+        let time = self.choice.column(Role::Time).map_or("", |column| records.fields.get(column));
         let clock = self.choice.clock.map(|column| records.fields.get(column)).filter(|cell| is_clock(cell));
         let with_clock = clock.filter(|_| !is_missing(time)).map(|clock| format!("{time} {clock}"));
         let time = with_clock.as_deref().unwrap_or(time);
@@ -193,13 +211,13 @@ impl<'a> TableReader<'a> {
             self.row_of(records, if order.is_empty() { 0 } else { Baskets::code_of(order) })?
         else {
             self.times.iter_mut().for_each(|times| times.observe(time));
-            return Ok(());
+            return Ok(false);
         };
         row.time = self.time_of(time, records)?;
         self.values.put(self.rows, &row);
         self.owners.push(self.rows, order, is_unnamed);
         self.rows += 1;
-        self.ids.push(user, item).map_err(|error| records.error(error))
+        Ok(true)
     }
 
     /// A row without its item and its time; `None` if it says nothing.

@@ -81,7 +81,7 @@ impl SideData {
     }
 
     /// Its graph without the pairs of a user and an item that are held out, which would give those away; `None` if it has none.
-    pub fn without_pairs(&self, is_held_out: impl Fn(u32, u32) -> bool) -> Option<RelationGraph> {
+    pub fn without_pairs(&self, is_held_out: impl Fn(u32, u32) -> bool + Sync) -> Option<RelationGraph> {
         let stays = |ends: [usize; 2], (source, target): (u32, u32)| match ends {
             [USERS, ITEMS] => !is_held_out(source, target),
             [ITEMS, USERS] => !is_held_out(target, source),

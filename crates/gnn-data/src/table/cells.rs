@@ -1,4 +1,4 @@
-//! The values of an Arrow column as times, or as the text that the same table would have in CSV.
+//! The values of an Arrow column as times or integers, or as the text that the same table would have in CSV.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -73,6 +73,15 @@ pub(super) fn moments(array: &dyn Array) -> Option<Vec<Moment>> {
         }
         _ => return None,
     })
+}
+
+/// The values of a column of integers without nulls.
+pub(super) fn integers(array: &dyn Array) -> Option<Vec<i64>> {
+    fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Option<Vec<i64>> {
+        Some(array.as_primitive_opt::<T>()?.values().iter().map(|&value| value.into()).collect())
+    }
+    let types = [widened::<Int64Type>, widened::<Int32Type>, widened::<UInt32Type>];
+    types.iter().filter(|_| array.null_count() == 0).find_map(|widened| widened(array))
 }
 
 fn printer(array: &dyn Array) -> Option<Printer<'_>> {

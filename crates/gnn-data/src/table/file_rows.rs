@@ -1,6 +1,6 @@
 //! The rows of one file of a table, in the columns of the table's first file.
 
-use super::frame::FrameRows;
+use super::frame::{FrameRows, TypedColumns};
 use super::header::Header;
 use super::input::{Content, OpenFile};
 use super::layout::Layout;
@@ -8,15 +8,13 @@ use super::lines::Lines;
 use crate::Error;
 use crate::error::{listed, quoted};
 use crate::id_map::Strings;
-use crate::interactions::Moment;
 
 /// The columns of a table, and which of them a reader needs.
 pub(super) struct Selection {
     pub names: Option<Vec<String>>,
     /// Rising. `None` stands for all.
     pub used: Option<Vec<usize>>,
-    /// The column whose typed times need not become text.
-    pub time: Option<usize>,
+    pub typed: TypedColumns,
 }
 
 pub(super) struct FileRows {
@@ -67,8 +65,10 @@ impl FileRows {
             }
             Content::Frame(frame) => {
                 used.retain(|&column| column < own.len());
-                let rows = frame
-                    .rows(selection.used.as_ref().map(|_| &used[..]), selection.time.and_then(own_column));
+                let TypedColumns { time, ids } = selection.typed;
+                let ids = ids.and_then(|[users, items]| Some([own_column(users)?, own_column(items)?]));
+                let typed = TypedColumns { time: time.and_then(own_column), ids };
+                let rows = frame.rows(selection.used.as_ref().map(|_| &used[..]), typed);
                 Rows::Typed(rows.map_err(|cause| Error::reading(&file.name, cause))?, file.name, 0)
             }
         };
@@ -102,10 +102,9 @@ impl FileRows {
         Ok(line)
     }
 
-    /// The typed time of the row that was given last.
     #[inline]
-    pub fn moment(&self) -> Option<Moment> {
-        if let Rows::Typed(rows, ..) = &self.rows { rows.moment() } else { None }
+    pub fn typed(&self) -> Option<&FrameRows> {
+        if let Rows::Typed(rows, ..) = &self.rows { Some(rows) } else { None }
     }
 
     /// Whether the row that was given last ends a file of text.

@@ -9,7 +9,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::ahead::Ahead;
-use super::cells::{moments, texts};
+use super::cells::{integers, moments, texts};
 use super::layout::{Format, SAMPLE_ROWS};
 use super::parquet::ParquetFile;
 use crate::error::quoted;
@@ -31,6 +31,14 @@ pub(super) struct Frame {
 enum Storage {
     Parquet(ParquetFile),
     Memory(Arc<[RecordBatch]>),
+}
+
+/// The columns whose values a reader takes as they are, where their types allow it. Their text is then blank.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TypedColumns {
+    pub time: Option<usize>,
+    /// Of the users and the items, if both are integers.
+    pub ids: Option<[usize; 2]>,
 }
 
 impl Frame {
@@ -55,8 +63,8 @@ impl Frame {
     }
 
     /// Its rows with the `used` columns, which must rise, or else with all that can be read as text. The others are blank.
-    pub fn rows(&self, used: Option<&[usize]>, time: Option<usize>) -> io::Result<FrameRows> {
-        let mut rows = self.rows_in_batches(used, time, BATCH_ROWS)?;
+    pub fn rows(&self, used: Option<&[usize]>, typed: TypedColumns) -> io::Result<FrameRows> {
+        let mut rows = self.rows_in_batches(used, typed, BATCH_ROWS)?;
         if rayon::current_num_threads() > 1 {
             rows.batches = Box::new(Ahead::new(rows.batches));
         }
@@ -66,7 +74,7 @@ impl Frame {
     fn rows_in_batches(
         &self,
         used: Option<&[usize]>,
-        time: Option<usize>,
+        typed: TypedColumns,
         rows: usize,
     ) -> io::Result<FrameRows> {
         let width = self.schema.fields().len();
@@ -83,14 +91,14 @@ impl Frame {
             }
         };
         let decoder =
-            Decoder { schema: self.schema.clone(), columns: decoded, needs_all: used.is_some(), time };
+            Decoder { schema: self.schema.clone(), columns: decoded, needs_all: used.is_some(), typed };
         let batches = Box::new(batches.map(move |batch| decoder.decode(&batch?)));
         Ok(FrameRows { batches, current: Decoded::default() })
     }
 
     fn sampled(mut self) -> Self {
         let first_rows = |used: Option<&[usize]>| -> io::Result<Vec<Strings>> {
-            let mut rows = self.rows_in_batches(used, None, SAMPLE_ROWS)?;
+            let mut rows = self.rows_in_batches(used, TypedColumns::default(), SAMPLE_ROWS)?;
             let (mut sample, mut fields) = (Vec::new(), Strings::default());
             while sample.len() < SAMPLE_ROWS && rows.next(&mut fields)? {
                 sample.push(fields.clone());
@@ -108,11 +116,12 @@ impl Frame {
     }
 }
 
-/// A batch of rows as a column of text for each of the frame's, and as times if those are typed.
+/// A batch of rows as a column of text for each of the frame's, and its typed times and ids.
 #[derive(Default)]
 struct Decoded {
     columns: Vec<Strings>,
     moments: Vec<Moment>,
+    ids: Option<[Vec<i64>; 2]>,
     /// The rows that have not been given yet.
     waiting: Range<usize>,
 }
@@ -122,17 +131,22 @@ struct Decoder {
     schema: SchemaRef,
     columns: Vec<usize>,
     needs_all: bool,
-    /// The column that is kept as times, if its type says that it has them.
-    time: Option<usize>,
+    typed: TypedColumns,
 }
 
 impl Decoder {
     fn decode(&self, batch: &RecordBatch) -> io::Result<Decoded> {
         let columns = vec![Strings::default(); self.schema.fields().len()];
-        let mut decoded = Decoded { columns, moments: Vec::new(), waiting: 0..batch.num_rows() };
+        let ids_in = |column: usize| integers(batch.column(self.columns.binary_search(&column).ok()?));
+        let ids = self.typed.ids.and_then(|[users, items]| Some([ids_in(users)?, ids_in(items)?]));
+        let mut decoded = Decoded { columns, moments: Vec::new(), ids, waiting: 0..batch.num_rows() };
         for (&column, array) in self.columns.iter().zip(batch.columns()) {
+            if decoded.ids.is_some() && self.typed.ids.is_some_and(|ids| ids.contains(&column)) {
+                continue;
+            }
             let field = self.schema.field(column);
-            if let Some(moments) = self.time.filter(|&time| time == column).and_then(|_| moments(array)) {
+            if let Some(moments) = self.typed.time.filter(|&time| time == column).and_then(|_| moments(array))
+            {
                 decoded.moments = moments;
             } else if let Some(texts) = texts(array, field) {
                 decoded.columns[column] = texts;
@@ -166,6 +180,13 @@ impl FrameRows {
         columns.iter().for_each(|column| fields.push(column.get(waiting.start)));
         waiting.start += 1;
         Ok(true)
+    }
+
+    /// The ids of the row that was given last, if they are typed.
+    #[inline]
+    pub fn ids(&self) -> Option<[i64; 2]> {
+        let row = self.current.waiting.start.checked_sub(1)?;
+        self.current.ids.as_ref().map(|[users, items]| [users[row], items[row]])
     }
 
     /// The time of the row that was given last, if it is typed.

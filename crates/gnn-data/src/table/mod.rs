@@ -24,6 +24,7 @@ mod totals;
 mod workbook;
 
 pub(crate) use exports::{NULLS, ROW_COUNTERS, is_key, is_missing, is_row_counter, is_square};
+pub(crate) use frame::TypedColumns;
 pub(crate) use header::{Header, find_header, is_number};
 pub(crate) use input::{Input, ends_with_whole_row};
 pub(crate) use layout::{Layout, Sample};

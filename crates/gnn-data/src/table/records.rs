@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::file_rows::{FileRows, Selection};
+use super::frame::TypedColumns;
 use super::header::{Header, find_header};
 use super::input::{Input, LaterFiles, OpenFile};
 use super::layout::{Format, Layout};
@@ -19,8 +20,8 @@ use crate::read::is_column_name;
 pub(crate) struct Wanted {
     /// The columns that it reads, if not all. Any other may be blank.
     pub columns: Option<Vec<usize>>,
-    /// The one of those whose times it takes from [`Records::moment`] where they are typed.
-    pub time: Option<usize>,
+    /// Those among them that it takes from [`Records::moment`] and [`Records::integer_ids`].
+    pub typed: TypedColumns,
     /// The one in which a list stands for a row for each element.
     pub list: Option<usize>,
 }
@@ -56,7 +57,7 @@ impl Records {
     }
 
     pub fn with(wanted: Wanted, input: Input, layout: &Layout, header: &Header) -> Result<Self, Error> {
-        let selection = Selection { names: header.names.clone(), used: wanted.columns, time: wanted.time };
+        let selection = Selection { names: header.names.clone(), used: wanted.columns, typed: wanted.typed };
         Ok(Self {
             file: input.first.name.clone(),
             rows: FileRows::new(input.first, layout, header, &selection)?,
@@ -97,7 +98,13 @@ impl Records {
     /// The current row's time, if its column is typed.
     #[inline]
     pub fn moment(&self) -> Option<Moment> {
-        self.rows.moment()
+        self.rows.typed()?.moment()
+    }
+
+    /// The current row's user and item, if their columns are typed.
+    #[inline]
+    pub fn integer_ids(&self) -> Option<[i64; 2]> {
+        self.rows.typed()?.ids()
     }
 
     /// Whether nothing but blanks and separators follows the current row in a file of text.

@@ -190,6 +190,29 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
+    fn integer_ids_are_their_digits_among_nulls_and_files_of_text(
+        rows in prop::collection::vec((prop::option::weighted(0.99, -3..40i64), 0..60i32), 9..300),
+        huge in any::<i64>(),
+    ) {
+        let rows = Vec::from_iter(rows.into_iter().map(|(user, item)| (user.map(|user| if user == 7 { huge } else { user }), item)));
+        let text = |rows: &[(Option<i64>, i32)]| {
+            let line = |row: &(Option<i64>, i32)| format!("{},{}\n", row.0.map_or(String::new(), |user| user.to_string()), row.1);
+            format!("user,item\n{}", String::from_iter(rows.iter().map(line)))
+        };
+        let typed = |rows: &[(Option<i64>, i32)]| both([
+            ("item", Arc::new(Int32Array::from_iter_values(rows.iter().map(|row| row.1)))),
+            ("user", Arc::new(Int64Array::from_iter(rows.iter().map(|row| row.0)))),
+        ]);
+        let (expected, third) = (read(text(&rows), options()), rows.len() / 3);
+        for (first, last) in typed(&rows[..third]).into_iter().zip(typed(&rows[2 * third..])) {
+            let parts = Source::several([first, source(text(&rows[third..2 * third])), last]);
+            let data = Dataset::read(&parts, &options()).unwrap();
+            prop_assert_eq!((data.users(), data.items()), (expected.users(), expected.items()));
+            prop_assert_eq!(data.interactions(), expected.interactions());
+        }
+    }
+
+    #[test]
     fn any_rows_read_alike_typed_and_as_text(
         rows in prop::collection::vec((0..9i64, 0..9i64, prop::option::of(1..=10u8), 1_700_000_000_000..1_700_000_009_000i64), 2..700),
     ) {

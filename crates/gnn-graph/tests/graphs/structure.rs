@@ -37,7 +37,7 @@ fn weights_out_of_range_are_refused() {
 fn slices_and_subgraphs_keep_the_order_asked_for() {
     let (whole, chosen) = (messy(true, 12, 80, 1), [7, 0, 11, 3]);
     let (matrix, part) = (whole.adjacency(), whole.subgraph(&chosen).unwrap());
-    let expected = |keep: &dyn Fn(u32, u32) -> Option<(u32, u32)>, shape| {
+    let expected = |keep: &(dyn Fn(u32, u32) -> Option<(u32, u32)> + Sync), shape| {
         let entries = matrix
             .triplets()
             .filter_map(|(row, column, value)| keep(row, column).map(|(row, column)| (row, column, value)));

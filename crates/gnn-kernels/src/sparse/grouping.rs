@@ -1,59 +1,108 @@
-//! Counting sorts of (row, column) pairs. With millions of rows their cost is waiting for memory, so the pairs go in blocks,
-//! whose places are asked for together.
+//! Stable counting sorts by row. With millions of rows their cost is waiting for memory, so the entries go in blocks, whose
+//! places are asked for together. Each thread reads all entries and takes those of its own rows, which needs no extra memory.
 
-use crate::SparseError;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use crate::memory::scattered_zeros;
 use crate::prefetch;
 
-/// Where each row's pairs will start, one slot late. Counted up as they are placed, those numbers become the offsets.
-/// Also gives the number of pairs.
-pub(crate) fn late_starts(
-    shape: (usize, usize),
-    pairs: impl Iterator<Item = (u32, u32)>,
-) -> Result<(Vec<usize>, usize), SparseError> {
-    let (mut starts, mut outside) = (scattered_zeros::<usize>(shape.0 + 1), None);
-    in_blocks(pairs, |block| {
-        for &(row, column) in block {
-            if row as usize >= shape.0 || column as usize >= shape.1 {
-                outside.get_or_insert(SparseError::OutOfBounds { row, column, shape });
-                return;
+/// Fewer entries are not worth a thread.
+const LEAST_SHARE: usize = 1 << 16;
+
+/// Where each row's entries start once they are grouped, and last where they end. Entries of later rows are left out.
+pub fn row_offsets(rows: usize, entries: impl Iterator<Item = u32> + Clone + Sync) -> Vec<usize> {
+    let mut offsets = scattered_zeros::<usize>(rows + 1);
+    let share = rows.div_ceil(threads_for(entries.size_hint().0)).max(1);
+    let count = |(part, counts): (usize, &mut [usize])| {
+        in_blocks(entries.clone().map(|row| (row, ())), part * share..part * share + counts.len(), |block| {
+            block.iter().for_each(|&(row, ())| prefetch(&counts[row..=row]));
+            block.iter().for_each(|&(row, ())| counts[row] += 1);
+        });
+    };
+    for_each(offsets[1..].chunks_mut(share).enumerate().collect(), count);
+    (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
+    offsets
+}
+
+/// The values of (row, value) entries, row by row and in the order given. `offsets` are their [`row_offsets`].
+pub fn group_by_row<T: Copy + Default + Send>(
+    offsets: &[usize],
+    entries: impl Iterator<Item = (u32, T)> + Clone + Sync,
+) -> Vec<T> {
+    let total = offsets[offsets.len() - 1];
+    let (mut values, threads) = (scattered_zeros(total), threads_for(total));
+    let (mut rest, mut first) = (&mut values[..], 0);
+    let parts = Vec::from_iter((1..=threads).map(|part| {
+        let rows = first..offsets.partition_point(|&offset| offset < total * part / threads);
+        first = rows.end;
+        (rest.split_off_mut(..offsets[rows.end] - offsets[rows.start]).expect("the parts add up"), rows)
+    }));
+    for_each(parts, |(values, rows)| {
+        let mut next = crate::scattered_room(rows.len());
+        next.extend(offsets[rows.clone()].iter().map(|offset| offset - offsets[rows.start]));
+        in_blocks(entries.clone(), rows, |block| {
+            block.iter().for_each(|&(row, _)| prefetch(&next[row..=row]));
+            block.iter().for_each(|&(row, _)| prefetch(&values[next[row]..][..1]));
+            for &(row, value) in block {
+                values[next[row]] = value;
+                next[row] += 1;
             }
-            prefetch(&starts[row as usize + 1..][..1]);
-        }
-        block.iter().for_each(|&(row, _)| starts[row as usize + 1] += 1);
+        });
     });
-    let mut total = 0;
-    for start in &mut starts {
-        total += std::mem::replace(start, total);
-    }
-    outside.map_or(Ok((starts, total)), Err)
+    values
 }
 
-/// The offsets of the rows, and the pairs' columns row by row, in the order given.
-pub(crate) fn group_by_row(
-    shape: (usize, usize),
-    pairs: impl Iterator<Item = (u32, u32)> + Clone,
-) -> Result<(Vec<usize>, Vec<u32>), SparseError> {
-    let (mut offsets, count) = late_starts(shape, pairs.clone())?;
-    let (next, mut columns) = (&mut offsets[1..], scattered_zeros(count));
-    in_blocks(pairs, |block| {
-        block.iter().for_each(|&(row, _)| prefetch(&next[row as usize..][..1]));
-        block.iter().for_each(|&(row, _)| prefetch(&columns[next[row as usize]..][..1]));
-        for &(row, column) in block {
-            columns[next[row as usize]] = column;
-            next[row as usize] += 1;
-        }
-    });
-    Ok((offsets, columns))
+/// A small job must not start the thread pool.
+fn threads_for(entries: usize) -> usize {
+    if entries < 2 * LEAST_SHARE { 1 } else { rayon::current_num_threads().min(entries / LEAST_SHARE) }
 }
 
-fn in_blocks(pairs: impl Iterator<Item = (u32, u32)>, mut work: impl FnMut(&[(u32, u32)])) {
-    let (mut block, mut filled) = ([(0, 0); 128], 0);
-    pairs.for_each(|pair| {
-        (block[filled], filled) = (pair, filled + 1);
+fn for_each<P: Send>(parts: Vec<P>, work: impl Fn(P) + Sync) {
+    if parts.len() > 1 { parts.into_par_iter().for_each(&work) } else { parts.into_iter().for_each(work) }
+}
+
+/// Gives `work` the entries of these rows, which it numbers from 0.
+fn in_blocks<T: Copy + Default>(
+    entries: impl Iterator<Item = (u32, T)>,
+    rows: Range<usize>,
+    mut work: impl FnMut(&[(usize, T)]),
+) {
+    let mut block = [(0, T::default()); 128];
+    let filled = entries.fold(0, |mut filled, (row, value)| {
+        // Without a branch, which could not be predicted.
+        let row = (row as usize).wrapping_sub(rows.start);
+        block[filled] = (row, value);
+        filled += usize::from(row < rows.len());
         if filled == block.len() {
-            work(&block[..std::mem::take(&mut filled)]);
+            work(&block);
         }
+        filled % block.len()
     });
     work(&block[..filled]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn grouping_is_a_stable_sort_at_any_thread_count() {
+        // Row 0 has more than a thread's share, and the last rows are empty.
+        let rows = (0..5 * LEAST_SHARE as u64).map(|at| (at * at % 1009 * (at % 2)) as u32);
+        let entries = Vec::from_iter(rows.zip(0_u32..));
+        let mut sorted = entries.clone();
+        sorted.sort_by_key(|entry| entry.0);
+        for threads in [1, 2, 5] {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                let offsets = row_offsets(1020, entries.iter().map(|entry| entry.0));
+                assert!(
+                    (0..=1020).all(|row| offsets[row] == sorted.partition_point(|own| own.0 < row as u32))
+                );
+                let values = group_by_row(&offsets, entries.iter().copied());
+                assert!(values.iter().eq(sorted.iter().map(|entry| &entry.1)));
+            });
+        }
+    }
 }

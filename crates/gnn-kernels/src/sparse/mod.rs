@@ -4,12 +4,8 @@ mod weights;
 
 use std::ops::Range;
 
-pub(crate) use grouping::group_by_row;
-use grouping::late_starts;
+pub use grouping::{group_by_row, row_offsets};
 use sprs::CsMatI;
-
-use crate::memory::scattered_zeros;
-use crate::prefetch;
 
 /// Why a sparse matrix could not be built or used.
 #[derive(Debug, thiserror::Error)]
@@ -146,27 +142,22 @@ impl<V> Csr<V> {
     }
 }
 
-impl<V: Clone + Default> Csr<V> {
+impl<V: Copy + Default + Send + Sync> Csr<V> {
     /// The matrix with rows and columns exchanged. Linear time.
     #[must_use]
     pub fn transposed(&self) -> Self {
-        // sprs does the same without asking for memory ahead, and then waits for it at nearly every entry.
-        const AHEAD: usize = 24;
-        let (columns, given) = (self.indices(), self.values());
-        let (mut offsets, _) = late_starts((self.columns(), 1), columns.iter().map(|&column| (column, 0)))
-            .expect("the columns are in range");
-        let (mut rows, mut values) = (scattered_zeros(columns.len()), scattered_zeros(columns.len()));
-        for row in 0..self.rows() {
-            for entry in self.span(row) {
-                if let Some(&later) = columns.get(entry + AHEAD) {
-                    prefetch(&rows[offsets[later as usize + 1]..][..1]);
-                    prefetch(&values[offsets[later as usize + 1]..][..1]);
-                }
-                let place = &mut offsets[columns[entry] as usize + 1];
-                (rows[*place], values[*place]) = (row as u32, given[entry].clone());
-                *place += 1;
-            }
-        }
+        // sprs does the same on one thread, and waits for memory at nearly every entry.
+        let (columns, starts) = (self.indices(), self.offsets());
+        let offsets = row_offsets(self.columns(), columns.iter().copied());
+        let entries = starts
+            .windows(2)
+            .zip(0..)
+            .flat_map(|(span, row)| columns[span[0]..span[1]].iter().map(move |&column| (column, row)));
+        let rows = group_by_row(&offsets, entries);
+        let values = match size_of::<V>() {
+            0 => self.values().to_vec(),
+            _ => group_by_row(&offsets, columns.iter().copied().zip(self.values().iter().copied())),
+        };
         Self::from_parts((self.columns(), self.rows()), offsets, rows, values).expect("the rows rise")
     }
 }
@@ -198,7 +189,7 @@ impl Pattern {
     /// The set of the given (row, column) pairs, which may repeat and come in any order.
     pub fn from_pairs(
         shape: (usize, usize),
-        pairs: impl Iterator<Item = (u32, u32)> + Clone,
+        pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync,
     ) -> Result<Self, SparseError> {
         Self::from_pairs_noting(shape, pairs, |_| {})
     }
@@ -206,10 +197,15 @@ impl Pattern {
     /// The same, and tells `repeated` the entry of each pair that comes again, in rising order.
     pub fn from_pairs_noting(
         shape: (usize, usize),
-        pairs: impl Iterator<Item = (u32, u32)> + Clone,
+        pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync,
         mut repeated: impl FnMut(usize),
     ) -> Result<Self, SparseError> {
-        let (mut offsets, mut columns) = group_by_row(shape, pairs)?;
+        let is_outside = |&(row, column): &(u32, u32)| row as usize >= shape.0 || column as usize >= shape.1;
+        if let Some((row, column)) = pairs.clone().find(is_outside) {
+            return Err(SparseError::OutOfBounds { row, column, shape });
+        }
+        let mut offsets = row_offsets(shape.0, pairs.clone().map(|pair| pair.0));
+        let mut columns = group_by_row(&offsets, pairs);
         sort_rows(&mut columns, 0, &offsets[1..]);
 
         // Repeats are dropped, and each row's end moves back.

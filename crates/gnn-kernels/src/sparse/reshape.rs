@@ -6,7 +6,7 @@ impl Csr {
     /// The matrix of these (row, column, value) entries (COO), which may come in any order. Repeats add up.
     pub fn from_triplets(
         shape: (usize, usize),
-        entries: impl Iterator<Item = (u32, u32, f32)> + Clone,
+        entries: impl Iterator<Item = (u32, u32, f32)> + Clone + Sync,
     ) -> Result<Self, SparseError> {
         let pattern = Pattern::from_pairs(shape, entries.clone().map(|(row, column, _)| (row, column)))?;
         Ok(pattern.with_values(pattern.merge_values(entries, |sum, value| sum + value)))
@@ -79,7 +79,7 @@ impl<V: Clone> Csr<V> {
     /// The matrix whose column j is column `columns[j]` of this one.
     pub fn select_columns(&self, columns: &[u32]) -> Result<Self, SparseError>
     where
-        V: Default,
+        V: Copy + Default + Send + Sync,
     {
         if let Some(&column) = columns.iter().find(|&&column| column as usize >= self.columns()) {
             return Err(SparseError::OutOfBounds { row: 0, column, shape: (self.rows(), self.columns()) });
