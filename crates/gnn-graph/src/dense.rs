@@ -78,6 +78,12 @@ impl<T: Copy + Default> Dense<T> {
     }
 }
 
+impl<T> AsRef<[T]> for Dense<T> {
+    fn as_ref(&self) -> &[T] {
+        &self.values
+    }
+}
+
 impl<T> std::fmt::Debug for Dense<T> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "Dense({} × {})", self.rows, self.width)

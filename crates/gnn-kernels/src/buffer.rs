@@ -3,12 +3,16 @@
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
 use crate::memory::ask_for_huge_pages;
 
 /// Numbers in a cache line. A 64-column row that starts on one touches four lines instead of five.
 const LINE: usize = 16;
 /// Below this many numbers the system allocator recycles well by itself.
 const SMALLEST_KEPT: usize = 1 << 14;
+/// The numbers that one thread fills: a huge page, whose first touch costs more than the filling.
+const SHARE: usize = 1 << 19;
 
 struct Pool {
     holders: usize,
@@ -74,14 +78,25 @@ impl Buffer {
     /// A buffer of zeros.
     pub fn zeros(len: usize) -> Self {
         let mut buffer = Self::scratch(len);
-        buffer.fill(0.0);
+        if len > SHARE {
+            buffer.par_chunks_mut(SHARE).for_each(|part| part.fill(0.0));
+        } else {
+            buffer.fill(0.0);
+        }
         buffer
     }
 
     /// A copy of the values.
     pub fn from_slice(values: &[f32]) -> Self {
         let mut buffer = Self::scratch(values.len());
-        buffer.copy_from_slice(values);
+        if values.len() > SHARE {
+            buffer
+                .par_chunks_mut(SHARE)
+                .zip(values.par_chunks(SHARE))
+                .for_each(|(to, from)| to.copy_from_slice(from));
+        } else {
+            buffer.copy_from_slice(values);
+        }
         buffer
     }
 

@@ -16,6 +16,24 @@ pub(super) static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("G
     _ => Arch::new(),
 });
 
+/// Proof that the processor has the VNNI instructions of AVX-512, for which pulp has no type.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy)]
+pub(super) struct Vnni(pulp::x86::V4);
+
+#[cfg(target_arch = "x86_64")]
+pub(super) static VNNI: LazyLock<Option<Vnni>> = LazyLock::new(|| match *ARCH {
+    Arch::V4(simd) if is_x86_feature_detected!("avx512vnni") => Some(Vnni(simd)),
+    _ => None,
+});
+
+#[cfg(target_arch = "x86_64")]
+impl Vnni {
+    pub fn avx2(self) -> pulp::x86::V3 {
+        *self.0
+    }
+}
+
 /// Compiles the body once per instruction set and runs the best. Only code that is inlined into the body
 /// gets the instructions, hence `#[inline(always)]` on everything that it calls.
 macro_rules! vectorised {

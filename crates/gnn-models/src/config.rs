@@ -9,6 +9,8 @@ use crate::{Distance, Error, HardNegatives, Loss, Sampling, Settings};
 
 /// So many users and items, or more.
 const LARGE_GRAPH: usize = 20_000;
+/// Beyond so many dimensions, a spectral start would cost more than it saves.
+const WIDEST_SPECTRUM: usize = 1024;
 
 /// How a loss compares two vectors, and a list then does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +68,7 @@ impl Settings {
     /// any selection of the rows.
     pub fn suit_large_batches(&self, seen: &Pattern) -> bool {
         self.batch.is_none()
+            && self.dim <= Some(WIDEST_SPECTRUM)
             && self.encoder.layers == Layers::Propagated
             && self.loss_in_use() == Loss::Softmax
             && seen.rows() + seen.columns() >= LARGE_GRAPH

@@ -41,7 +41,7 @@ pub(crate) struct Training {
     settings: Settings,
     start: Option<Snapshot>,
     length: Length,
-    /// Whether it has the batches of a brief search.
+    /// Whether it has the batches and the spectral start of a brief search.
     is_brief: bool,
     /// The weights that the previous fit ended with, in case the next is stopped before it gets as far.
     previous: Option<Snapshot>,
@@ -55,7 +55,7 @@ enum Length {
     Refit,
     /// For data too small to validate on.
     Fixed { is_small: bool },
-    /// So many steps from random weights, and then as the previous fit ended.
+    /// So many steps from the start, and then as the previous fit ended.
     Again { steps: u64, cooling: u64 },
     /// So many epochs more for the weights of a finished model, which has done `done`.
     Further { done: u64, epochs: u64 },
@@ -231,8 +231,9 @@ impl Plan {
                 if let (Some(Snapshot { steps, .. }), Length::Refit) =
                     (training.previous.take(), training.length)
                 {
-                    // A refit is two fifths of all steps, and cools over its second half.
-                    training.length = Length::Again { steps, cooling: steps / 5 };
+                    // About the share of all steps over which a refit cools.
+                    let cooling = if training.is_brief { steps / 2 } else { steps / 5 };
+                    training.length = Length::Again { steps, cooling };
                 }
             }
         }
@@ -322,6 +323,9 @@ impl Training {
         let settings =
             if self.is_brief { self.settings.for_large_graph(rows) } else { self.settings.clone() };
         let mut trainer = session.trainer(stage, &settings, rows, self.start.as_ref())?;
+        if self.is_brief && trainer.steps() == 0 {
+            trainer.restore(&trainer.spectral_start()?)?;
+        }
         let first = self.start.as_ref().map_or(0, |start| start.steps);
         // Its memory is of more use to the last fit.
         self.start.take_if(|_| fits_left == 0);

@@ -1,6 +1,7 @@
 use gnn_data::{ReadSummary, SplitMethod};
 use gnn_eval::Metrics;
 use gnn_graph::Seed;
+use gnn_models::LayerWeights;
 use gnn_recommend::HeldOutCounts;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -100,6 +101,9 @@ pub struct Seconds {
 pub struct ValidationCurve {
     /// The softmax's temperature; `None` for a loss without one.
     pub temperature: Option<f64>,
+    /// LightGCN's layer weights, if they are not the default or the given ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layer_weights: Option<LayerWeights>,
     /// The L2 penalty of a model of ratings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub l2: Option<f64>,

@@ -1,8 +1,8 @@
-//! Chooses the temperature, the number of steps and the weights of content and popularity on validation rows.
+//! Chooses the temperature, the layer weights, the number of steps and the weights of content and popularity on validation rows.
 
 use std::time::Instant;
 
-use gnn_models::{Loss, Settings, Snapshot, Trainer};
+use gnn_models::{LayerWeights, Loss, Settings, Snapshot, Trainer};
 
 use crate::checkpoint::Checkpoint;
 use crate::content::Mixer;
@@ -16,7 +16,9 @@ const BEST: &str = "best";
 /// A brief search validates on so many users.
 const BRIEF_USERS: usize = 4000;
 /// The fewest steps of the refit after it, which are what averages out the noise of a high learning rate.
-const BRIEF_REFIT: u64 = 40;
+const BRIEF_REFIT: u64 = 32;
+/// A spectral start of more numbers is computed for each trial, since keeping it would add to the peak of memory.
+const LARGEST_KEPT_START: usize = 1 << 26;
 const TEMPERATURE_FACTOR: f64 = 1.3;
 /// Other temperatures are tried only with time for so many more trials.
 const TRIALS_WORTH: f64 = 5.0;
@@ -57,8 +59,8 @@ impl EarlyStopping {
 
     /// For large batches, whose curve has little noise.
     fn brief(trainer: &Trainer) -> Self {
-        let interval = 12_u64.next_multiple_of(trainer.steps_per_epoch());
-        Self { interval, patience: 1, usual: 5, most: 40, least_gain: 0.01 }
+        let interval = 8_u64.next_multiple_of(trainer.steps_per_epoch());
+        Self { interval, patience: 1, usual: 3, most: 40, least_gain: 0.02 }
     }
 
     /// The validations left before the end, unless one of them shows progress.
@@ -99,18 +101,19 @@ pub(crate) fn search(
     let defaults = own.for_rows(rows.train())?.given();
     let is_open = |name: &str| !settings.given().contains_key(name);
     let default = |name: &str| defaults.get(name).and_then(|value| value.as_f64());
-    let mut search = Search { session, settings: &own, rows, fits, is_brief, last_resort: None };
+    let mut search = Search::new(session, &own, rows, fits, is_brief);
 
-    let temperature = search.temperature()?;
+    let winner = search.best_candidate()?;
+    search.start = None;
     if search.last_resort.is_none() {
-        search.trial(temperature, usize::MAX)?;
+        search.trial(winner, usize::MAX)?;
     }
 
     let Search { session, last_resort, .. } = search;
     let steps_per_epoch = (rows.train().entries() as f64 / default("batch").unwrap_or(1.0)).ceil();
-    for ValidationCurve { temperature, interval, scores, .. } in &session.checkpoint.trials {
-        let epochs = *interval as f64 / steps_per_epoch;
-        session.curves.add_validation(session.job.kind.name(), &stage_of(*temperature), epochs, scores);
+    for curve in &session.checkpoint.trials {
+        let (stage, epochs) = (Candidate::of(curve).stage(), curve.interval as f64 / steps_per_epoch);
+        session.curves.add_validation(session.job.kind.name(), &stage, epochs, &curve.scores);
     }
     // A checkpoint has to keep the snapshot; otherwise its memory can go with the last fit.
     let best = match session.job.checkpoint {
@@ -118,8 +121,8 @@ pub(crate) fn search(
         None => session.checkpoint.snapshots.remove(BEST),
     };
     let best = best.or(last_resort).ok_or(Error::Stopped)?;
-    let temperature = summit(&session.checkpoint.trials, temperature).filter(|_| is_brief).or(temperature);
-    let mut chosen = temperature.into_iter().fold(settings.clone(), Settings::temperature);
+    let temperature = summit(&session.checkpoint.trials, winner).filter(|_| is_brief).or(winner.temperature);
+    let mut chosen = Candidate { temperature, ..winner }.apply(settings.clone());
     let goes_on = !session.stopped && !session.deadline.has_passed();
     let popularity = default("popularity").filter(|_| is_open("popularity") && goes_on);
     if popularity.is_none() && (session.stopped || session.training_set.content.is_none()) {
@@ -142,12 +145,13 @@ pub(crate) fn search(
     Ok((chosen, best))
 }
 
-/// Where the parabola through the first scores of the `best` temperature and of the two beside it is highest.
-fn summit(trials: &[ValidationCurve], best: Option<f64>) -> Option<f64> {
-    let best = best?;
+/// Where the parabola through the first scores of the `winner`'s temperature and of the two beside it is highest.
+fn summit(trials: &[ValidationCurve], winner: Candidate) -> Option<f64> {
+    let best = winner.temperature?;
     let at = |factor: f64| {
         let is_there = |own: f64| (own / (factor * best)).ln().abs() < 0.1;
-        trials.iter().find(|trial| trial.temperature.is_some_and(is_there))?.scores.first().copied()
+        let mut alike = trials.iter().filter(|trial| trial.layer_weights == winner.layer_weights);
+        alike.find(|trial| trial.temperature.is_some_and(is_there))?.scores.first().copied()
     };
     let (lower, middle, higher) = (at(TEMPERATURE_FACTOR.recip())?, at(1.0)?, at(TEMPERATURE_FACTOR)?);
     let steps = Some((higher - lower) / (2.0 * (2.0 * middle - lower - higher)))
@@ -161,11 +165,9 @@ pub(crate) fn with_temperature(
     settings: Settings,
     rows: &Validation,
 ) -> Result<Settings, Error> {
-    let temperature =
-        Search { session, settings: &settings, rows, fits: 0, is_brief: false, last_resort: None }
-            .temperature()?;
+    let winner = Search::new(session, &settings, rows, 0, false).best_candidate()?;
     session.checkpoint = Checkpoint::default();
-    Ok(temperature.into_iter().fold(settings, Settings::temperature))
+    Ok(winner.apply(settings))
 }
 
 /// From 0, walks up the whole numbers while `height` rises, or else down. Each is tried at most once.
@@ -190,8 +192,33 @@ pub(crate) fn highest<'a>(scores: impl IntoIterator<Item = &'a f64>) -> f64 {
     scores.into_iter().copied().fold(f64::NEG_INFINITY, f64::max)
 }
 
-fn stage_of(temperature: Option<f64>) -> String {
-    temperature.map_or("validation".into(), |temperature| format!("temperature {temperature}"))
+/// The settings that a trial has beside the job's.
+#[derive(Clone, Copy, PartialEq)]
+struct Candidate {
+    /// `None` if the loss has none.
+    temperature: Option<f64>,
+    layer_weights: Option<LayerWeights>,
+}
+
+impl Candidate {
+    fn of(curve: &ValidationCurve) -> Self {
+        Self { temperature: curve.temperature, layer_weights: curve.layer_weights }
+    }
+
+    fn apply(self, mut settings: Settings) -> Settings {
+        if let Some(temperature) = self.temperature {
+            settings = settings.temperature(temperature);
+        }
+        if let Some(weights) = self.layer_weights { settings.layer_weights(weights) } else { settings }
+    }
+
+    fn stage(self) -> String {
+        match (self.temperature, self.layer_weights) {
+            (None, _) => "validation".into(),
+            (Some(temperature), None) => format!("temperature {temperature}"),
+            (Some(temperature), Some(_)) => format!("temperature {temperature}, without layer 0"),
+        }
+    }
 }
 
 struct Search<'a, 'b> {
@@ -200,12 +227,24 @@ struct Search<'a, 'b> {
     rows: &'a Validation,
     fits: u64,
     is_brief: bool,
+    /// The spectral start that all trials of a brief search share.
+    start: Option<Snapshot>,
     /// The weights of a job that was stopped before its first validation.
     last_resort: Option<Snapshot>,
 }
 
-impl Search<'_, '_> {
-    /// Temperatures are compared after this many validations; only the winner goes on.
+impl<'a, 'b> Search<'a, 'b> {
+    fn new(
+        session: &'a mut Session<'b>,
+        settings: &'a Settings,
+        rows: &'a Validation,
+        fits: u64,
+        is_brief: bool,
+    ) -> Self {
+        Self { session, settings, rows, fits, is_brief, start: None, last_resort: None }
+    }
+
+    /// Candidates are compared after this many validations; only the winner goes on.
     fn horizon(&self) -> usize {
         if self.is_brief { 1 } else { 2 }
     }
@@ -214,41 +253,47 @@ impl Search<'_, '_> {
         if self.is_brief { EarlyStopping::brief(trainer) } else { EarlyStopping::of(trainer) }
     }
 
-    /// The given one, or the best after a short training; none if the loss has none.
-    fn temperature(&mut self) -> Result<Option<f64>, Error> {
-        let start = self
-            .settings
-            .for_rows(self.rows.train())?
-            .given()
-            .get("temperature")
-            .and_then(|start| start.as_f64());
-        // A short training says little about a transformer's.
-        let is_open =
-            !self.settings.given().contains_key("temperature") && !self.session.job.reads_sequences();
-        let Some(start) = start.filter(|_| is_open) else {
-            return Ok(start);
-        };
-        let at = |step: i32| (1000.0 * start * TEMPERATURE_FACTOR.powi(step)).round() / 1000.0;
-        let (began, first) = (Instant::now(), self.trial(Some(at(0)), self.horizon())?);
+    /// The best after a short training each, of the settings that are not given.
+    fn best_candidate(&mut self) -> Result<Candidate, Error> {
+        let (given, defaults) = (self.settings.given(), self.settings.for_rows(self.rows.train())?.given());
+        let temperature = defaults.get("temperature").and_then(|start| start.as_f64());
+        let mut best = Candidate { temperature, layer_weights: None };
+        // A short training says little about a transformer's temperature.
+        let start =
+            temperature.filter(|_| !given.contains_key("temperature") && !self.session.job.reads_sequences());
+        let tries_layers = self.is_brief
+            && !given.contains_key("layer_weights")
+            && defaults["layer_weights"] == "uniform"
+            && defaults["layers"] != 0;
+        if start.is_none() && !tries_layers {
+            return Ok(best);
+        }
+        let (began, horizon) = (Instant::now(), self.horizon());
+        let first = self.trial(best, horizon)?;
         // Short of time, the first one's steps are better spent on training it further.
         if !self.session.deadline.allows(TRIALS_WORTH, began) {
-            return Ok(Some(at(0)));
+            return Ok(best);
         }
-        let score = |step| if step == 0 { Ok(first) } else { self.trial(Some(at(step)), self.horizon()) };
-        Ok(Some(at(climb(score)?)))
+        let other = Candidate { layer_weights: Some(LayerWeights::Propagated), ..best };
+        if tries_layers && self.trial(other, horizon)? > first {
+            best = other;
+        }
+        let Some(start) = start else { return Ok(best) };
+        let rounded = |step: i32| (1000.0 * start * TEMPERATURE_FACTOR.powi(step)).round() / 1000.0;
+        let at = |step| Candidate { temperature: Some(rounded(step)), ..best };
+        Ok(at(climb(|step| self.trial(at(step), horizon))?))
     }
 
-    /// Extends a temperature's curve to `checks` validations, or until it stops rising, and returns the best
+    /// Extends a candidate's curve to `checks` validations, or until it stops rising, and returns the best
     /// score among that many.
-    fn trial(&mut self, temperature: Option<f64>, checks: usize) -> Result<f64, Error> {
-        let known = self.session.checkpoint.trials.iter().position(|trial| trial.temperature == temperature);
+    fn trial(&mut self, candidate: Candidate, checks: usize) -> Result<f64, Error> {
+        let known = self.session.checkpoint.trials.iter().position(|trial| Candidate::of(trial) == candidate);
         let scores = |session: &Session, at: Option<usize>| {
             at.map(|at| session.checkpoint.trials[at].scores.clone()).unwrap_or_default()
         };
         let mut at = known;
         if !self.session.stopped && scores(self.session, at).len() < checks {
-            let stage = stage_of(temperature);
-            let settings = temperature.into_iter().fold(self.settings.clone(), Settings::temperature);
+            let (stage, settings) = (candidate.stage(), candidate.apply(self.settings.clone()));
             // Only the winner is taken up again, and the best snapshot lies on its curve.
             let start = self
                 .session
@@ -257,10 +302,23 @@ impl Search<'_, '_> {
                 .get(BEST)
                 .filter(|_| !scores(self.session, known).is_empty());
             let mut trainer = self.session.trainer(&stage, &settings, self.rows.train(), start)?;
-            let interval = self.pace(&trainer).interval;
+            if self.is_brief && trainer.steps() == 0 {
+                let start = self.start.take().map_or_else(|| trainer.spectral_start(), Ok)?;
+                trainer.restore(&start)?;
+                let numbers: usize = start.tables.values().map(|table| table.values().len()).sum();
+                self.start = (numbers <= LARGEST_KEPT_START).then_some(start);
+            }
+            let (Candidate { temperature, layer_weights }, interval) =
+                (candidate, self.pace(&trainer).interval);
             let trials = &mut self.session.checkpoint.trials;
             let index = known.unwrap_or_else(|| {
-                trials.push(ValidationCurve { temperature, l2: None, interval, scores: Vec::new() });
+                trials.push(ValidationCurve {
+                    temperature,
+                    layer_weights,
+                    l2: None,
+                    interval,
+                    scores: Vec::new(),
+                });
                 trials.len() - 1
             });
             at = Some(index);
@@ -303,7 +361,8 @@ impl Search<'_, '_> {
     fn checks_expected(&self, pace: EarlyStopping, done: usize, left: usize, checks: usize) -> u64 {
         let horizon = self.horizon();
         let expected = if checks == horizon {
-            let trials_left = 3_usize.saturating_sub(self.session.checkpoint.trials.len());
+            let trials_left =
+                (3 + usize::from(self.is_brief)).saturating_sub(self.session.checkpoint.trials.len());
             (horizon - done) + trials_left * horizon + (pace.usual - horizon)
         } else {
             left.max(pace.usual.saturating_sub(done))
@@ -320,9 +379,16 @@ mod tests {
     fn the_summit_is_that_of_a_parabola_in_the_logarithm() {
         let curve = |temperature: f64| {
             let scores = vec![1.0 - (temperature / 0.21).ln().powi(2), 0.0];
-            ValidationCurve { temperature: Some(temperature), l2: None, interval: 1, scores }
+            ValidationCurve {
+                temperature: Some(temperature),
+                layer_weights: None,
+                l2: None,
+                interval: 1,
+                scores,
+            }
         };
         let trials = [0.2, 0.26, 0.154].map(curve);
-        assert_eq!([0.2, 0.26].map(|best| summit(&trials, Some(best))), [Some(0.21), None]);
+        let best = [&trials[0], &trials[1]].map(Candidate::of);
+        assert_eq!(best.map(|best| summit(&trials, best)), [Some(0.21), None]);
     }
 }

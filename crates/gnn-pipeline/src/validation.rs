@@ -7,6 +7,7 @@ use gnn_eval::Outcome;
 use gnn_graph::{Item, Pattern, Seed, User};
 use gnn_models::{Backend, Settings};
 use gnn_recommend::{Cohort, CohortScores, Filter, List, Scorer, Trained, top_k};
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use crate::{Error, Job};
@@ -94,6 +95,8 @@ impl Validation {
             })
         };
         let lists = self.trained(scorer, &settings.given()).for_cohort(&self.cohorts[0], best)??;
-        Ok(lists.into_iter().zip(self.cases()).map(judge).sum::<f64>() / users.len().max(1) as f64)
+        let scores: Vec<f64> =
+            lists.into_par_iter().zip(Vec::from_iter(self.cases())).with_min_len(256).map(judge).collect();
+        Ok(scores.iter().sum::<f64>() / users.len().max(1) as f64)
     }
 }

@@ -2,7 +2,7 @@
 
 use gnn_data::{Dataset, Shares, SplitMethod};
 use gnn_graph::Seed;
-use gnn_pipeline::{Error, Job, Loss, Observer, Progress, Settings};
+use gnn_pipeline::{Error, Job, LayerWeights, Loss, Observer, Progress, Settings};
 use rand::RngExt;
 
 /// Users in five groups, who mostly touch their group's items.
@@ -19,6 +19,11 @@ fn rows(users: u32, per_user: usize, seed: u64) -> Dataset {
 
 fn data() -> Dataset {
     rows(150, 16, 1)
+}
+
+/// Enough nodes for the brief search of a large graph.
+fn large() -> Dataset {
+    rows(20_000, 4, 1)
 }
 
 fn job() -> Job {
@@ -61,6 +66,22 @@ fn the_default_job_beats_popularity_and_learns_from_every_row() {
     assert!(recall(&report.metrics) > 3.0 * recall(&report.baseline.metrics), "{report:?}");
     assert!(report.validation.len() >= 3, "temperatures on both sides of the best were tried");
     assert_eq!(model.interactions(), data().interactions());
+}
+
+#[test]
+fn a_large_graph_keeps_the_layer_weights_that_validate_best_unless_some_are_given() {
+    let (_, report) = job().run(large(), &mut ()).unwrap();
+    let [uniform, propagated] = [0, 1].map(|trial| &report.validation[trial]);
+    assert_eq!([uniform.layer_weights, propagated.layer_weights], [None, Some(LayerWeights::Propagated)]);
+    let winner = if propagated.scores[0] > uniform.scores[0] { "propagated" } else { "uniform" };
+    assert_eq!(report.settings["layer_weights"], winner);
+    // Half of a group's items fit in a list, and nine tenths of a user's items are from the group.
+    assert!(report.metrics.get("recall@20").unwrap() > 0.4, "{report:?}");
+
+    let given = Settings::default().dim(8).train_negatives(64).layer_weights(LayerWeights::Harmonic);
+    let (_, report) = job().settings(given).run(large(), &mut ()).unwrap();
+    assert!(report.validation.iter().all(|trial| trial.layer_weights.is_none()));
+    assert_eq!(report.settings["layer_weights"], "harmonic");
 }
 
 #[test]
@@ -112,7 +133,9 @@ fn given_validation_rows_choose_and_are_then_learnt_from() {
 fn a_job_stopped_anywhere_keeps_a_model_and_resumes_to_the_same_one() {
     let folder = tempfile::tempdir().unwrap();
     let bpr = job().settings(Settings::default().dim(4).loss(Loss::Bpr).lr(0.05));
-    for job in [job(), job().epochs(5), bpr] {
+    let small = [job(), job().epochs(5), bpr].map(|job| (job, data()));
+    for (job, data) in small.into_iter().chain([(job(), large())]) {
+        let data = || data.clone();
         let mut whole = Watcher::default();
         let (expected, expected_report) = job.run(data(), &mut whole).unwrap();
         let job = job.checkpoint(folder.path().join("state"));

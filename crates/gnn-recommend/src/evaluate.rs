@@ -200,7 +200,7 @@ pub(crate) fn among_items_of(
         })
         .collect();
 
-    let [metrics, known_metrics] = [&outcomes, &known].map(|outcomes| {
+    let metrics_of = |outcomes: &[Outcome]| {
         let mut metrics = Metrics::mean_over(outcomes.iter(), &protocol.cutoffs, protocol.half_life);
         for &k in &protocol.cutoffs {
             let listed =
@@ -208,7 +208,8 @@ pub(crate) fn among_items_of(
             metrics.set(format!("coverage@{k}"), coverage(listed, items));
         }
         metrics
-    });
+    };
+    let (metrics, known_metrics) = rayon::join(|| metrics_of(&outcomes), || metrics_of(&known));
     let rows = held_out.cases.iter().map(|case| (case.row, case.user.is_some())).collect();
     let mut found = Vec::new();
     for (Ranked { mut list, .. }, &(user, items)) in ranked.into_iter().zip(&cases) {

@@ -47,14 +47,14 @@ impl Collector {
         Ok(())
     }
 
-    /// The same as [`push`](Self::push) with their digits.
+    /// The same as [`push`](Self::push) with the digits of each user and item.
     #[inline]
-    pub fn push_integers(&mut self, [user, item]: [i64; 2]) -> Result<(), Error> {
-        if self.batch.integers[0].len() == BATCH {
+    pub fn push_integers(&mut self, [users, items]: [&[i64]; 2]) -> Result<(), Error> {
+        if self.batch.integers[0].len() >= BATCH {
             self.hand_over()?;
         }
-        self.batch.integers[0].push(user);
-        self.batch.integers[1].push(item);
+        self.batch.integers[0].extend_from_slice(users);
+        self.batch.integers[1].extend_from_slice(items);
         Ok(())
     }
 

@@ -111,7 +111,15 @@ impl<'a> TableReader<'a> {
     pub fn read(mut self, mut records: Records) -> Result<Read, Error> {
         while records.advance()? {
             match records.integer_ids() {
-                Some(ids) => self.take_typed_row(ids, &records)?,
+                Some(ids) if self.is_bare => {
+                    self.ids.push_integers(ids)?;
+                    records.skip_batch();
+                }
+                Some([users, items]) => {
+                    if self.take_values(&records, &canonical(self.id(Role::Order, &records)), false)? {
+                        self.ids.push_integers([&users[..1], &items[..1]])?;
+                    }
+                }
                 None => self.take_row(&records)?,
             }
         }
@@ -166,14 +174,6 @@ impl<'a> TableReader<'a> {
             }
         };
         Err(records.wrong_width(width, remedy))
-    }
-
-    #[inline]
-    fn take_typed_row(&mut self, ids: [i64; 2], records: &Records) -> Result<(), Error> {
-        if self.is_bare || self.take_values(records, &canonical(self.id(Role::Order, records)), false)? {
-            self.ids.push_integers(ids)?;
-        }
-        Ok(())
     }
 
     fn take_row(&mut self, records: &Records) -> Result<(), Error> {

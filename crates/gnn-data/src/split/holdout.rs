@@ -1,10 +1,11 @@
 //! Deals out rows, and not their sums, so that nothing after a cut in time reaches the interactions before it.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use gnn_graph::{Random, Seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 
 use super::units::{Grouping, Units};
 use super::{Part, SplitMethod};
@@ -12,6 +13,7 @@ use crate::interactions::{Moment, Row, Settlement};
 use crate::{Error, Interactions, Shares};
 
 const TRAIN: u8 = Part::Train as u8;
+const USERS_AT_ONCE: usize = 1024;
 
 /// The part of each row behind some interactions. All start as training rows.
 #[derive(Clone)]
@@ -35,8 +37,14 @@ struct Hand<'a> {
 impl<'a> Holdout<'a> {
     /// With nothing held out.
     pub fn new(all: &'a Interactions) -> Self {
+        let length = |rows: &mut Vec<Row>, user| {
+            all.history(user, rows);
+            rows.len()
+        };
+        let users = (0..all.pattern().rows()).into_par_iter().with_min_len(USERS_AT_ONCE);
         let mut starts = vec![0];
-        all.for_each_history(|user, rows| starts.push(starts[user] + rows.len()));
+        starts.par_extend(users.map_init(Vec::new, length));
+        (1..starts.len()).for_each(|user| starts[user] += starts[user - 1]);
         let parts = vec![TRAIN; starts[starts.len() - 1]];
         Self { all, starts, parts, is_by_time: false, test_start: None }
     }
@@ -68,7 +76,7 @@ impl<'a> Holdout<'a> {
         // Without a log, the file's order is unknown, and that of the items would leak their popularity.
         let draws_ties = !is_ordered && (grouping.cuts_orders || self.all.log.is_none());
         let seed = seed.named("split");
-        self.for_each_hand(grouping, |mut hand| {
+        self.par_for_each_hand(grouping, |mut hand| {
             let mut random = hand.shuffle(seed);
             let (rows, count) = (hand.rows, hand.units.list.len());
             let moment = |at: usize| if draws_ties { rows[at].time.seconds } else { at as i64 };
@@ -175,13 +183,42 @@ impl<'a> Holdout<'a> {
     }
 
     /// Shows `visit` each user, with the units of the rows that are still training rows.
-    fn for_each_hand(&mut self, grouping: Grouping, mut visit: impl FnMut(Hand)) {
-        let mut units = Units::default();
-        self.all.for_each_history(|user, rows| {
-            let parts = &mut self.parts[self.starts[user]..self.starts[user + 1]];
-            units.group(rows, |at| parts[at] == TRAIN, &self.all.feedback, grouping, self.is_by_time);
-            visit(Hand { user, rows, units: &mut units, parts });
-        });
+    fn for_each_hand(&mut self, grouping: Grouping, visit: impl FnMut(Hand)) {
+        let mut parts = std::mem::take(&mut self.parts);
+        self.show_hands(0..self.starts.len() - 1, &mut parts, grouping, visit);
+        self.parts = parts;
+    }
+
+    /// The same in any order, on all threads.
+    fn par_for_each_hand(&mut self, grouping: Grouping, visit: impl Fn(Hand) + Sync) {
+        let (mut parts, users) = (std::mem::take(&mut self.parts), self.starts.len() - 1);
+        let mut rest = &mut parts[..];
+        let blocks = Vec::from_iter((0..users).step_by(USERS_AT_ONCE).map(|first| {
+            let end = users.min(first + USERS_AT_ONCE);
+            (
+                first..end,
+                rest.split_off_mut(..self.starts[end] - self.starts[first]).expect("each row has a part"),
+            )
+        }));
+        blocks.into_par_iter().for_each(|(users, parts)| self.show_hands(users, parts, grouping, &visit));
+        self.parts = parts;
+    }
+
+    /// `parts` are those of the rows of these `users`.
+    fn show_hands(
+        &self,
+        users: Range<usize>,
+        mut parts: &mut [u8],
+        grouping: Grouping,
+        mut visit: impl FnMut(Hand),
+    ) {
+        let (mut units, mut rows) = (Units::default(), Vec::new());
+        for user in users {
+            self.all.history(user, &mut rows);
+            let parts = parts.split_off_mut(..rows.len()).expect("each row has a part");
+            units.group(&rows, |at| parts[at] == TRAIN, &self.all.feedback, grouping, self.is_by_time);
+            visit(Hand { user, rows: &rows, units: &mut units, parts });
+        }
     }
 
     fn cut_in_time(&mut self, shares: Shares, grouping: Grouping) -> Result<(), Error> {
@@ -194,7 +231,7 @@ impl<'a> Holdout<'a> {
         times.retain(|&time| time != Moment::NONE.seconds);
         let cuts = cuts_in(times, shares)?;
         self.test_start = Some(cuts[1]).filter(|&cut| cut < i64::MAX).or(self.test_start);
-        self.for_each_hand(grouping, |mut hand| {
+        self.par_for_each_hand(grouping, |mut hand| {
             let rows = hand.rows;
             let moment = |at: usize| rows[at].time.seconds;
             let parts = Vec::from_iter(hand.units.list.iter().map(|unit| part_at(moment(unit.anchor), cuts)));

@@ -107,6 +107,12 @@ impl FileRows {
         if let Rows::Typed(rows, ..) = &self.rows { Some(rows) } else { None }
     }
 
+    pub fn skip_batch(&mut self) {
+        if let Rows::Typed(rows, _, count) = &mut self.rows {
+            *count += rows.skip_batch() as u64;
+        }
+    }
+
     /// Whether the row that was given last ends a file of text.
     pub fn has_ended_text(&mut self) -> Result<bool, Error> {
         if let Rows::Text(lines) = &mut self.rows { lines.is_exhausted() } else { Ok(false) }

@@ -182,11 +182,16 @@ impl FrameRows {
         Ok(true)
     }
 
-    /// The ids of the row that was given last, if they are typed.
+    /// The ids of the row that was given last and of those that follow in its batch, if they are typed.
     #[inline]
-    pub fn ids(&self) -> Option<[i64; 2]> {
+    pub fn ids(&self) -> Option<[&[i64]; 2]> {
         let row = self.current.waiting.start.checked_sub(1)?;
-        self.current.ids.as_ref().map(|[users, items]| [users[row], items[row]])
+        self.current.ids.as_ref().map(|[users, items]| [&users[row..], &items[row..]])
+    }
+
+    /// Leaves out the rest of that batch, and counts its rows.
+    pub fn skip_batch(&mut self) -> usize {
+        std::mem::take(&mut self.current.waiting).len()
     }
 
     /// The time of the row that was given last, if it is typed.

@@ -101,10 +101,15 @@ impl Records {
         self.rows.typed()?.moment()
     }
 
-    /// The current row's user and item, if their columns are typed.
+    /// The users and the items of the current row and of the rest of its batch, if their columns are typed.
     #[inline]
-    pub fn integer_ids(&self) -> Option<[i64; 2]> {
+    pub fn integer_ids(&self) -> Option<[&[i64]; 2]> {
         self.rows.typed()?.ids()
+    }
+
+    /// Leaves out the rest of that batch.
+    pub fn skip_batch(&mut self) {
+        self.rows.skip_batch();
     }
 
     /// Whether nothing but blanks and separators follows the current row in a file of text.

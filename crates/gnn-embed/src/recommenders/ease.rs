@@ -9,7 +9,7 @@
 
 use std::collections::BinaryHeap;
 
-use gnn_graph::algebra::solve_positive;
+use gnn_graph::algebra::last_rows_of_inverse;
 use gnn_graph::memory::check_memory;
 use gnn_graph::relations::strongest_product;
 use gnn_graph::{Csr, Dense, Pattern};
@@ -24,8 +24,10 @@ const BLOCK: usize = 4096;
 const GROUP: usize = 512;
 /// The most similar items of each, which say what is near a group.
 const NEAREST: usize = 128;
-/// The systems in memory at once, of 320 MB each.
-const AT_ONCE: usize = 4;
+/// The systems in memory at once, of 75 MB each.
+const AT_ONCE: usize = 16;
+/// So much dropout keeps any system positive definite in 32 bits.
+const LEAST_DROPOUT: f64 = 1e-4;
 const PENALTIES: &[f64] = &[10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1300.0, 2600.0, 5000.0];
 
 /// A linear autoencoder on the items.
@@ -69,7 +71,7 @@ impl Estimator for Ease {
         let (items, width) = (data.seen.columns(), data.seen.columns().min(BLOCK));
         let bytes = items * (24 * self.neighbours.min(items) + 16 * NEAREST)
             + 48 * data.seen.entries()
-            + AT_ONCE * 19 * width * width;
+            + AT_ONCE.min(rayon::current_num_threads()) * 6 * width * width;
         check_memory(bytes as f64, "lower `neighbors`")?;
         let systems = data.cached(|_| true, |data| Ok(Systems::new(&data.weights, BLOCK, GROUP)))?;
         Ok(NeighbourScorer::new(data.weights.clone(), self.weights(&systems)?)?.into())
@@ -116,16 +118,16 @@ impl Ease {
         if block.group == 0 {
             return Ok(Vec::new());
         }
-        let (mut gram, mut units) =
-            (systems.gram(&block.items, self.beta), Dense::zeros(block.items.len(), block.group));
-        (0..gram.rows())
-            .for_each(|at| gram.row_mut(at)[at] = gram.row(at)[at] / (1.0 - self.dropout) + self.l2);
-        (0..block.group).for_each(|at| units.row_mut(at)[at] = 1.0);
-        let inverse = solve_positive(&gram, &units)?;
-        let column = |own: usize| {
-            let weight = |other: usize| (-inverse.row(other)[own] / inverse.row(own)[own]) as f32;
-            let others = (0..inverse.rows()).filter(|&other| other != own);
-            let mut entries = Vec::from_iter(others.map(|other| (block.items[other], weight(other))));
+        // The group comes last, where its columns cost least.
+        let items = Vec::from_iter(block.items.iter().rev().copied());
+        let (mut gram, kept) = (systems.gram(&items, self.beta), 1.0 - self.dropout.max(LEAST_DROPOUT));
+        (0..items.len())
+            .for_each(|at| gram.row_mut(at)[at] = (f64::from(gram.row(at)[at]) / kept + self.l2) as f32);
+        let inverse = last_rows_of_inverse(gram, block.group)?;
+        let column = |nth: usize| {
+            let (own, row) = (items.len() - 1 - nth, inverse.row(block.group - 1 - nth));
+            let others = (0..items.len()).filter(|&other| other != own);
+            let mut entries = Vec::from_iter(others.map(|other| (items[other], -row[other] / row[own])));
             entries.retain(|entry| entry.1.is_normal());
             if entries.len() > self.neighbours {
                 entries.select_nth_unstable_by(self.neighbours, |one, other| {
@@ -173,8 +175,8 @@ impl Systems {
         Self { blocks: blocks.collect(), by_item, relative_lengths: relative_lengths(&by_user) }
     }
 
-    /// The rows and columns of XᵀX for these items.
-    fn gram(&self, items: &[u32], beta: f64) -> Dense<f64> {
+    /// The upper triangle of XᵀX among these items.
+    fn gram(&self, items: &[u32], beta: f64) -> Dense {
         let entries = (0..).zip(items).flat_map(|(at, &item)| {
             self.by_item.row_entries(item as usize).map(move |(user, weight)| (user, at, weight))
         });
@@ -182,12 +184,10 @@ impl Systems {
         entries.sort_by_key(|entry| entry.0);
         let mut gram = Dense::zeros(items.len(), items.len());
         for of_user in entries.chunk_by(|one, other| one.0 == other.0) {
-            let factor = self.relative_lengths[of_user[0].0 as usize].powf(-beta);
-            for &(_, at, weight) in of_user {
+            let factor = self.relative_lengths[of_user[0].0 as usize].powf(-beta) as f32;
+            for (nth, &(_, at, weight)) in of_user.iter().enumerate() {
                 let sums = gram.row_mut(at);
-                of_user
-                    .iter()
-                    .for_each(|other| sums[other.1] += factor * f64::from(weight) * f64::from(other.2));
+                of_user[nth..].iter().for_each(|other| sums[other.1] += factor * weight * other.2);
             }
         }
         gram

@@ -7,5 +7,6 @@ mod tall;
 pub use eigen::{Eigenpairs, Goal, Operator, largest_eigenpairs};
 pub use svd::{align_with_axes, factorise, principal_axes, scaled_left_vectors, truncate_product, whiten};
 pub use tall::{
-    for_panels, inner_product_table, multiply_by_panels, product, project_out, random_table, solve_positive,
+    for_panels, inner_product_table, last_rows_of_inverse, multiply_by_panels, product, project_out,
+    random_table, solve_positive,
 };

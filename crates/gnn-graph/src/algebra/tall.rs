@@ -3,8 +3,11 @@
 
 use std::ops::Range;
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::Solve;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -94,8 +97,36 @@ pub fn inner_product_table(left: &Dense, right: &Dense) -> Dense<f64> {
 /// The X of `matrix` · X = `right`, for a small matrix that is symmetric and positive definite.
 pub fn solve_positive(matrix: &Dense<f64>, right: &Dense<f64>) -> Result<Dense<f64>, Error> {
     let factors = view(matrix.values(), matrix.width()).llt(Side::Lower);
-    let factors = factors.map_err(|_| Error::Input("the equations have no single solution".into()))?;
+    let factors = factors.map_err(|_| no_solution())?;
     Ok(table_of(&factors.solve(view(right.values(), right.width()))))
+}
+
+/// The last `count` rows of the inverse of a positive definite matrix, of which only the upper triangle is read.
+pub fn last_rows_of_inverse(mut matrix: Dense, count: usize) -> Result<Dense, Error> {
+    let (size, first) = (matrix.rows(), matrix.rows() - count);
+    // By columns, the upper triangle is the lower one.
+    let mut lower = MatMut::from_column_major_slice_mut(matrix.values_mut(), size, size);
+    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f32>(size, Par::Seq, Default::default()));
+    cholesky_in_place(
+        lower.as_mut(),
+        Default::default(),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    )
+    .map_err(|_| no_solution())?;
+    let mut rows = Dense::zeros(count, size);
+    (0..count).for_each(|at| rows.row_mut(at)[first + at] = 1.0);
+    let mut columns = MatMut::from_column_major_slice_mut(rows.values_mut(), size, count);
+    // The zeros above the last rows stay zeros, which saves half the work.
+    let corner = lower.as_ref().submatrix(first, first, count, count);
+    solve_lower_triangular_in_place(corner, columns.as_mut().subrows_mut(first, count), Par::Seq);
+    solve_upper_triangular_in_place(lower.as_ref().transpose(), columns, Par::Seq);
+    Ok(rows)
+}
+
+fn no_solution() -> Error {
+    Error::Input("the equations have no single solution".into())
 }
 
 /// `table` · `square`.

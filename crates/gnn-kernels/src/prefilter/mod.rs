@@ -5,6 +5,8 @@
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
 use std::ops::Range;
 
@@ -30,6 +32,10 @@ trait Loops: Sync {
 }
 
 fn loops() -> Option<&'static dyn Loops> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(vnni) = &*super::simd::VNNI {
+        return Some(vnni);
+    }
     match &*super::simd::ARCH {
         #[cfg(target_arch = "x86_64")]
         pulp::Arch::V4(simd) => Some(&**simd),
@@ -51,6 +57,12 @@ const OFFSET: i32 = 128;
 const QUERY_CODE: f32 = 63.0;
 /// In units of a product of codes: covers the rounding of every `f32` step, in the bound and in the score.
 const SLACK: f32 = 4.0;
+const WIDEST_ROW: usize = 256;
+
+/// The halves of a 32-bit lane hold items eight apart, so that they unpack in order.
+const fn lane_of(item: usize) -> usize {
+    item / 16 * 16 + item % 8 * 2 + item / 8 % 2
+}
 
 /// A vector as `scale · (codes + a remainder)`.
 struct Rounded {
@@ -103,6 +115,8 @@ pub struct QuantizedPrefilter {
 struct Queries {
     /// For each group and each pair of columns, each query's two codes, twice.
     codes: Vec<[i32; GROUP]>,
+    /// For each group and each four columns, each query's codes.
+    fours: Vec<[i32; GROUP]>,
     /// What a sum starts from: the error bound, less the share of [`OFFSET`].
     starts: Vec<i16>,
     scales: Vec<f32>,
@@ -132,7 +146,7 @@ impl QuantizedPrefilter {
     /// The same for only these items, which [`top_k_within`](Self::top_k_within) finds by their places here.
     pub fn in_order(table: &[f32], bias: &[f32], width: usize, order: &[u32]) -> Option<Self> {
         let count = if order.is_empty() { bias.len() } else { order.len() };
-        let loops = loops().filter(|_| (16..=256).contains(&width))?;
+        let loops = loops().filter(|_| (16..=WIDEST_ROW).contains(&width))?;
         let pairs = width.div_ceil(2);
         let empty = Scales { scales: [0.0; STRIP], biases: [f32::NEG_INFINITY; STRIP] };
         let mut strips = vec![empty; count.div_ceil(STRIP)];
@@ -143,10 +157,8 @@ impl QuantizedPrefilter {
                 for (item, place) in (number * STRIP..count).take(STRIP).enumerate() {
                     let row = order.get(place).map_or(place, |&row| row as usize);
                     let (rounded, bias) = (Rounded::new(&table[row * width..][..width], 127.0)?, bias[row]);
-                    // The halves of a 32-bit lane hold items eight apart, so that they unpack in order.
-                    let lane = item / 16 * 16 + item % 8 * 2 + item / 8 % 2;
                     for (column, code) in rounded.codes.iter().enumerate() {
-                        codes[column / 2][2 * lane + column % 2] = (code + OFFSET) as u8;
+                        codes[column / 2][2 * lane_of(item) + column % 2] = (code + OFFSET) as u8;
                     }
                     // Sums are unpacked into the upper half of 32 bits.
                     strip.scales[item] = rounded.scale / 65_536.0;
@@ -245,12 +257,15 @@ impl QuantizedPrefilter {
     fn round(&self, queries: &[&[f32]]) -> Option<Queries> {
         let (pairs, padded) = (self.width.div_ceil(2), queries.len().next_multiple_of(GROUP));
         let codes = vec![[0; GROUP]; padded / GROUP * pairs];
-        let mut block = Queries { codes, starts: vec![0; padded], scales: vec![0.0; padded] };
+        let fours = vec![[0; GROUP]; padded / GROUP * pairs.div_ceil(2)];
+        let mut block = Queries { codes, fours, starts: vec![0; padded], scales: vec![0.0; padded] };
         for (query, vector) in queries.iter().enumerate() {
             let Rounded { scale, codes, remainder_length } = Rounded::new(vector, QUERY_CODE)?;
             for (column, &code) in codes.iter().enumerate() {
                 let twice = (u32::from(code as u8) * 0x1_0001) << (column % 2 * 8);
                 block.codes[query / GROUP * pairs + column / 2][query % GROUP] |= twice as i32;
+                block.fours[query / GROUP * pairs.div_ceil(2) + column / 4][query % GROUP] |=
+                    i32::from(code as u8) << (column % 4 * 8);
             }
             // Cauchy-Schwarz, on remainder · item + codes · the item's remainder.
             let length = (codes.iter().map(|code| code * code).sum::<i32>() as f32).sqrt();

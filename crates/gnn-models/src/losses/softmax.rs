@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use gnn_graph::{Random, Seed};
-use gnn_kernels::scattered_room;
 use gnn_kernels::{Contrast, Rows};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
@@ -12,7 +11,9 @@ use crate::HardNegatives;
 use crate::config::ResolvedConfig;
 use crate::ops::softmax_loss;
 
-const SIGNPOST: usize = 16;
+/// Smaller batches come from a shuffle.
+const LEAST_DEALT: usize = 1 << 15;
+const ROUNDS_AT_ONCE: usize = 1 << 13;
 
 /// The users who share negatives: few enough that there are groups for all threads, and so many that gathering
 /// the negatives costs little.
@@ -23,48 +24,60 @@ pub(crate) fn group_size(users: usize) -> usize {
 /// The sampled softmax: an epoch visits every training row once, against negatives that many users share.
 pub(super) struct Softmax<'a> {
     source: Source<'a>,
-    /// The rows' entries in the order of `shuffled_for`. Their pairs would take twice the memory.
-    order: Vec<u32>,
-    /// The user of every entry whose position is a multiple of [`SIGNPOST`].
-    signposts: Vec<u32>,
-    shuffled_for: Option<u64>,
+    /// The entries of the epoch `listed_for`, unless they are all rows in their own order.
+    entries: Vec<u32>,
+    listed_for: Option<u64>,
     config: ResolvedConfig,
     seed: Seed,
 }
 
 impl<'a> Softmax<'a> {
     pub fn new(config: &ResolvedConfig, source: Source<'a>, seed: Seed) -> Self {
-        Self {
-            order: scattered_room(source.seen.entries()),
-            signposts: source.seen.pairs().step_by(SIGNPOST).map(|(user, _)| user).collect(),
-            shuffled_for: None,
-            config: config.clone(),
-            source,
-            seed,
-        }
+        Self { entries: Vec::new(), listed_for: None, config: config.clone(), source, seed }
     }
 
-    fn shuffle_for(&mut self, epoch: u64) {
-        if self.shuffled_for.replace(epoch) != Some(epoch) {
-            let random = &mut self.seed.named("order").at(epoch).random();
-            self.order.clear();
-            self.source.for_epoch(random, |entry| self.order.push(entry as u32));
-            self.order.shuffle(random);
+    fn pairs_of(&mut self, epoch: u64, step: usize) -> Vec<[u32; 2]> {
+        let (seen, seed) = (self.source.seen, self.seed.named("order").at(epoch));
+        let is_shuffled = self.config.batch < LEAST_DEALT;
+        if (is_shuffled || self.source.is_weighted()) && self.listed_for.replace(epoch) != Some(epoch) {
+            let random = &mut seed.random();
+            self.entries.clear();
+            self.source.for_epoch(random, |entry| self.entries.push(entry as u32));
+            if is_shuffled {
+                self.entries.shuffle(random);
+            }
         }
+        if !is_shuffled {
+            return self.dealt(seed, step);
+        }
+        let user_of = |entry: u32| seen.offsets()[1..].partition_point(|&end| end <= entry as usize) as u32;
+        let entries = self.entries[step * self.config.batch..].iter().take(self.config.batch);
+        entries.map(|&entry| [user_of(entry), seen.indices()[entry as usize]]).collect()
     }
 
-    fn pairs_at(&self, entries: &[u32]) -> Vec<[u32; 2]> {
-        let (ends, items) = (&self.source.seen.offsets()[1..], self.source.seen.indices());
-        let start = |&entry: &u32| [self.signposts[entry as usize / SIGNPOST], items[entry as usize]];
-        // Two passes, so that many reads wait for memory at once.
-        let mut pairs: Vec<[u32; 2]> = entries.par_iter().with_min_len(1 << 12).map(start).collect();
-        pairs.par_iter_mut().zip(entries).with_min_len(1 << 12).for_each(|([user, _], &entry)| {
-            *user += ends[*user as usize..].iter().take_while(|&&end| end <= entry as usize).count() as u32;
+    /// A step's pairs when the entries are dealt out to the epoch's batches like cards, each round from a random batch on.
+    /// Unlike a shuffle, that reads memory in order and on all threads.
+    fn dealt(&self, seed: Seed, step: usize) -> Vec<[u32; 2]> {
+        let seen = self.source.seen;
+        let (ends, steps) = (&seen.offsets()[1..], seen.entries().div_ceil(self.config.batch));
+        let place =
+            |round: usize| round * steps + (seed.at(round as u64).value() as u32 as usize + step) % steps;
+        // The last round may not reach this batch.
+        let whole = seen.entries() / steps;
+        let mut pairs = vec![[0; 2]; whole + usize::from(place(whole) < seen.entries())];
+        pairs.par_chunks_mut(ROUNDS_AT_ONCE).enumerate().for_each(|(chunk, pairs)| {
+            let mut user = None;
+            for (pair, place) in pairs.iter_mut().zip((chunk * ROUNDS_AT_ONCE..).map(place)) {
+                let entry = self.entries.get(place).map_or(place, |&entry| entry as usize);
+                let user = user.get_or_insert_with(|| ends.partition_point(|&end| end <= entry));
+                *user += ends[*user..].iter().take_while(|&&end| end <= entry).count();
+                *pair = [*user as u32, seen.indices()[entry]];
+            }
         });
         pairs
     }
 
-    /// The first of the pairs, each with a hard negative of its own.
+    /// Some pairs at even distances, each with a hard negative of its own.
     fn draw_hard(
         &self,
         pairs: &[[u32; 2]],
@@ -72,13 +85,14 @@ impl<'a> Softmax<'a> {
         sampler_state: &SamplerState,
         random: &mut Random,
     ) -> Examples {
+        let count = (share * pairs.len() as f64) as usize;
         let is_perturbed = self.config.hard_negatives == HardNegatives::Perturbed;
         let with_negative = |&pair: &[u32; 2]| match is_perturbed {
             true => Some((pair, self.source.unseen(pair[0], pairs, random)?)),
             false => Some((pair, sampler_state.hard_negative(self.source.seen, pair[0], random)?)),
         };
         let (pairs, negatives): (Vec<_>, _) =
-            pairs[..(share * pairs.len() as f64) as usize].iter().filter_map(with_negative).unzip();
+            (0..count).map(|nth| &pairs[nth * pairs.len() / count]).filter_map(with_negative).unzip();
         let perturbed = (0..pairs.len() as u32).filter(|_| is_perturbed).collect();
         Examples {
             sharpness: sampler_state.sharpness_of(pairs.iter().map(|pair| pair[0])),
@@ -92,10 +106,9 @@ impl<'a> Softmax<'a> {
 
 impl Sampler for Softmax<'_> {
     fn batch(&mut self, epoch: u64, step: usize, sampler_state: &SamplerState) -> Option<Batch> {
-        self.shuffle_for(epoch);
+        let mut pairs = self.pairs_of(epoch, step);
         let (seen, config, seed) =
             (self.source.seen, self.config.clone(), self.seed.at(epoch).at(step as u64));
-        let mut pairs = self.pairs_at(self.order.chunks(config.batch).nth(step)?);
         let mut is_present = vec![false; seen.rows()];
         let users = pairs
             .iter()
@@ -145,15 +158,24 @@ mod tests {
     use crate::Sampling;
 
     #[test]
-    fn each_entry_leads_to_its_pair_past_users_without_rows() {
-        let pairs = (0..90).flat_map(|user| (0..user * 7 % 40 * (user % 3)).map(move |item| (user, item)));
-        let seen = Pattern::from_pairs((95, 80), pairs.clone()).unwrap();
-        let sampler = Softmax::new(
-            &ResolvedConfig::default(),
-            Source::new(&seen, None, Sampling::Uniform),
-            Seed::new(1),
-        );
-        let found = sampler.pairs_at(&Vec::from_iter(0..seen.entries() as u32));
-        assert_eq!(found, Vec::from_iter(pairs.map(<[u32; 2]>::from)));
+    fn an_epoch_has_each_pair_once_in_batches_that_change_with_the_epoch() {
+        // Some users have no rows.
+        let pairs = (0..9000).flat_map(|user| (0..user * 7 % 40 * (user % 3)).map(move |item| [user, item]));
+        let seen = Pattern::from_pairs((9005, 80), pairs.clone().map(Into::into)).unwrap();
+        let even = vec![2.0; seen.entries()];
+        for (steps, weights) in [(1, None), (2, None), (3, None), (300, None), (3, Some(&even[..]))] {
+            let config =
+                ResolvedConfig { batch: seen.entries().div_ceil(steps), ..ResolvedConfig::default() };
+            let steps = seen.entries().div_ceil(config.batch);
+            let mut sampler =
+                Softmax::new(&config, Source::new(&seen, weights, Sampling::Uniform), Seed::new(1));
+            let batches = Vec::from_iter((0..steps).map(|step| sampler.pairs_of(0, step)));
+            assert!(batches.iter().all(|batch| (1..=config.batch).contains(&batch.len())));
+            assert_eq!(batches[0].is_sorted(), steps <= 3);
+            assert_eq!(batches[0] == sampler.pairs_of(1, 0), steps == 1);
+            let mut all = batches.concat();
+            all.sort_unstable();
+            assert_eq!(all, Vec::from_iter(pairs.clone()));
+        }
     }
 }

@@ -71,6 +71,10 @@ impl<'a> Source<'a> {
         Self { nodes: graph.nodes(), spares_new_items: true, ..self }
     }
 
+    pub fn is_weighted(&self) -> bool {
+        self.row_totals.is_some()
+    }
+
     /// Shows each entry once, or with weights about in proportion to its own, as often in all as there are rows.
     pub fn for_epoch(&self, random: &mut Random, mut take: impl FnMut(usize)) {
         let Some(totals) = &self.row_totals else { return (0..self.seen.entries()).for_each(take) };

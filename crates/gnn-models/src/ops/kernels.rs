@@ -39,6 +39,11 @@ pub(crate) trait Kernels: EdgeKernels + InteractKernels + NormKernels + ProductK
     /// `table` times the single number in `factor`.
     fn scale(table: FloatTensor<Self>, factor: FloatTensor<Self>) -> FloatTensor<Self>;
 
+    /// The same numbers in memory of their own, if reading them would need a copy anyway.
+    fn unshared(table: FloatTensor<Self>) -> FloatTensor<Self> {
+        table
+    }
+
     /// Updates weights, means and mean squares.
     fn adam(
         state: [FloatTensor<Self>; 3],
@@ -123,6 +128,8 @@ pub(crate) trait InPlace: Backend {
     ) -> (FloatTensor<Self>, FloatTensor<Self>, FloatTensor<Self>);
 
     fn moments(table: FloatTensor<Self>) -> (FloatTensor<Self>, FloatTensor<Self>);
+
+    fn unshared(table: FloatTensor<Self>) -> FloatTensor<Self>;
 }
 
 impl<B: Kernels> InPlace for B {
@@ -138,6 +145,10 @@ impl<B: Kernels> InPlace for B {
 
     fn moments(table: FloatTensor<B>) -> (FloatTensor<B>, FloatTensor<B>) {
         <B as NormKernels>::moments(table).into()
+    }
+
+    fn unshared(table: FloatTensor<B>) -> FloatTensor<B> {
+        <B as Kernels>::unshared(table)
     }
 }
 

@@ -127,3 +127,8 @@ pub(crate) fn packed_adam(state: [Tensor<1>; 2], gradient: Tensor<1>, step: Adam
         <Dispatch as InMainMemory>::packed_adam(weights, moments, gradient.into_dispatch(), step);
     [weights, moments].map(Tensor::from_dispatch)
 }
+
+/// A tensor to read out while the original lives on. burn's own copy would take one thread and small pages.
+pub(crate) fn unshared<const D: usize>(tensor: Tensor<D>) -> Tensor<D> {
+    Tensor::from_dispatch(<Dispatch as InPlace>::unshared(tensor.inner().into_dispatch()))
+}

@@ -13,7 +13,7 @@ use crate::training::normal_table;
 use crate::{LayerWeights, Settings};
 
 /// The standard deviation of the first weights, as in the authors' code.
-const INITIAL_SPREAD: f32 = 0.1;
+pub(crate) const INITIAL_SPREAD: f32 = 0.1;
 
 /// LightGCN (He et al., 2020).
 pub const LIGHTGCN: Encoder = Encoder {

@@ -3,6 +3,7 @@
 mod adam;
 mod graph;
 mod memory;
+mod spectral;
 mod weights;
 
 use std::ops::Range;
@@ -13,6 +14,7 @@ use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Pattern, Seed};
 use gnn_kernels::{BufferReuse, Rows};
 use gnn_recommend::{Aspects, DotProduct, Event, PageRankScorer, Scorer, SequenceScorer, Sequences, Table};
+use rayon::prelude::*;
 
 pub(crate) use adam::Adam;
 use graph::TrainingGraph;
@@ -23,6 +25,7 @@ pub(crate) use weights::{export, import, normal_table, to_table};
 
 use crate::config::ResolvedConfig;
 use crate::losses::{Batch, NextItem, Sampler, SamplerState, Source, contrast, sampler};
+use crate::recommenders::lightgcn::INITIAL_SPREAD;
 use crate::recommenders::{Build, GraphUse, Model, Pass, paths};
 use crate::{Backend, Error, HardNegatives, Loss, Settings, scoring};
 
@@ -36,6 +39,8 @@ const STEPS_BETWEEN_READS: u64 = 64;
 const LARGEST_AHEAD: usize = 500_000;
 /// The steps of the cheap model that another starts from.
 const PRETRAINING: u64 = 40;
+/// The weight with a row for each node.
+const TABLE: &str = "table";
 /// Ten thousand times the weights at the start.
 const RUNAWAY_WEIGHT: f32 = 1e3;
 
@@ -313,7 +318,11 @@ impl<'a> Trainer<'a> {
         let copy = model.network().map(|_| vectors.clone());
         let vectors = weights::to_table(vectors)?;
         // Cosines stay finite however far the weights run away, so the softmax's loss does not show it.
-        if !vectors.values().iter().all(|value| value.abs() < RUNAWAY_WEIGHT) {
+        if vectors
+            .values()
+            .par_chunks(1 << 16)
+            .any(|part| !part.iter().all(|value| value.abs() < RUNAWAY_WEIGHT))
+        {
             return Err(self.diverged(self.epochs().max(1), self.loss.unwrap_or(f32::INFINITY)));
         }
         self.reuse.release();
@@ -372,6 +381,18 @@ impl<'a> Trainer<'a> {
         (self.adam, self.sampler_state) = (adam, SamplerState::import(&snapshot.tables, self.seen.rows()));
         (self.model, self.steps, self.unread, self.loss) = (Some(model), snapshot.steps, None, None);
         Ok(())
+    }
+
+    /// A state to [`restore`](Self::restore) in place of the random one, which saves about half the steps. It is for a model with
+    /// [propagated](crate::recommenders::Layers::Propagated) layers and far more nodes than dimensions.
+    pub fn spectral_start(&self) -> Result<Snapshot, Error> {
+        let (dim, mut tables) = (self.config.dim, self.weights()?);
+        tables.remove(TABLE).ok_or_else(|| Error::WeightsDiffer(TABLE.into()))?;
+        let mut vectors = spectral::unit_vectors(self.graph.whole.csr(), dim, self.seed.named("spectrum"))?;
+        let length = INITIAL_SPREAD * (dim as f32).sqrt();
+        vectors.values_mut().iter_mut().for_each(|value| *value *= length);
+        tables.insert(TABLE.into(), Table::new(vectors, self.graph.nodes(), dim)?);
+        Ok(Snapshot::new(0, tables))
     }
 
     /// The model after a short training, and its vector for every node.

@@ -82,7 +82,7 @@ impl ModuleVisitor for Export {
     }
 
     fn visit_float<const D: usize>(&mut self, weights: &Param<Tensor<D>>) {
-        self.tables.push(to_table(weights.val()).map(|table| (self.path.join("."), table)));
+        self.tables.push(to_table(ops::unshared(weights.val())).map(|table| (self.path.join("."), table)));
     }
 }
 

@@ -253,7 +253,13 @@ impl<'a> Session<'a> {
             };
             if let Some(best) = best.take_if(is_over) {
                 self.curves.add_validation(config.model.name, &stage, interval as f64, &scores);
-                self.trials.push(ValidationCurve { temperature: None, l2: config.l2(), interval, scores });
+                self.trials.push(ValidationCurve {
+                    temperature: None,
+                    layer_weights: None,
+                    l2: config.l2(),
+                    interval,
+                    scores,
+                });
                 return Ok(best);
             }
         }

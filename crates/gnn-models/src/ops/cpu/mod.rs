@@ -95,6 +95,11 @@ impl<B: Host> Kernels for B {
         if factor == 1.0 { table } else { B::float_mul_scalar(table, factor.into()) }
     }
 
+    fn unshared(table: FloatTensor<B>) -> FloatTensor<B> {
+        let table = B::row_major(table);
+        B::wrap(Buffer::from_slice(B::values(&table)), &table.shape())
+    }
+
     fn adam(state: [FloatTensor<B>; 3], gradient: FloatTensor<B>, step: AdamStep) -> [FloatTensor<B>; 3] {
         let mut state = state.map(B::row_major);
         let [weights, means, squares] = state.each_mut().map(B::values_mut);

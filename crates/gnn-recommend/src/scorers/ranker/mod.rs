@@ -2,6 +2,7 @@
 
 mod attributes;
 mod signals;
+mod similarity;
 mod trees;
 
 use attributes::Attributes;
@@ -16,7 +17,7 @@ use super::blend::{TOP, on_scale, scale_of};
 use super::{Blend, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
 use crate::ranking::best_items;
-use crate::{Clock, Error, List, Recommender, Scores};
+use crate::{Clock, DotProduct, Error, List, Recommender, Scores};
 
 /// Scores each part's best hundred items by trees. All other items follow in the order of the blend, as all do without trees.
 #[derive(Clone, Debug)]
@@ -26,6 +27,8 @@ pub struct Ranker {
     items: ItemSignals,
     users: UserSignals,
     attributes: Attributes,
+    /// Whether the parts' unscaled scores and the similarities to the history are features. They are without times.
+    has_similarities: bool,
 }
 
 /// The items that the trees order for one user, in the order of the blend.
@@ -34,10 +37,13 @@ pub struct Candidates {
     /// The items.
     pub items: Vec<Item>,
     /// Each feature's values for them: the score and rank in the blend and in each part, and what the times say about the item,
-    /// the user and the pair, and how the item's attributes suit the user.
+    /// the user and the pair, and how the item's attributes suit the user. Without times, each part's unscaled score and the
+    /// item's similarities to the history follow.
     pub features: Vec<Vec<f32>>,
     /// The user's own items with their scores in the blend, unless they are candidates.
     own: List,
+    /// Each part's own scores for the items.
+    unscaled: Vec<Vec<f32>>,
 }
 
 impl Candidates {
@@ -79,17 +85,19 @@ impl Ranker {
         trees: Trees,
     ) -> Result<Self, Error> {
         require(blend.seen == *rows.pattern(), "the blend has learnt from other interactions")?;
+        let has_similarities = !rows.is_sequential();
         let (rows, attributes) = (&*rows.timed(), Attributes::new(attributes, &blend.seen)?);
         let items = ItemSignals::new(rows, blend.repeat)?;
         let users = UserSignals::new(rows, &items, blend.repeat, attributes.feature_count() > 0)?;
-        Self { blend, trees, items, users, attributes }.checked()
+        Self { blend, trees, items, users, attributes, has_similarities }.checked()
     }
 
     /// The same on a blend that has further items, without any interaction.
     pub(crate) fn with_blend(&self, blend: Blend, attributes: &[Pattern]) -> Result<Self, Error> {
         let (items, attributes) =
             (self.items.grown(blend.items()), Attributes::new(attributes, &blend.seen)?);
-        Self { blend, trees: self.trees.clone(), items, users: self.users.clone(), attributes }.checked()
+        let (trees, users) = (self.trees.clone(), self.users.clone());
+        Self { blend, trees, items, users, attributes, ..*self }.checked()
     }
 
     /// The trees, which suit any later fit of the same parts.
@@ -101,7 +109,13 @@ impl Ranker {
     pub fn directions(&self) -> Vec<i8> {
         let free = OF_USER + if self.blend.repeat { OF_PAIR } else { 0 };
         let of_scores = [1, -1].repeat(1 + self.blend.parts.len());
-        [of_scores, ITEM_DIRECTIONS.into(), vec![0; free], vec![1; self.attributes.feature_count()]].concat()
+        let mut directions =
+            [of_scores, ITEM_DIRECTIONS.into(), vec![0; free], vec![1; self.attributes.feature_count()]]
+                .concat();
+        if self.has_similarities {
+            directions.extend([vec![1; self.blend.parts.len()], vec![0; similarity::FEATURES]].concat());
+        }
+        directions
     }
 
     pub(crate) fn clock(&self) -> &Clock {
@@ -121,10 +135,13 @@ impl Ranker {
         let blend = Blend::read_parts(file)?;
         let (items, attributes) = (ItemSignals::read(file)?, Attributes::read(file)?);
         let users = UserSignals::read(file, blend.repeat, attributes.feature_count() > 0)?;
-        Ok(Self { blend, trees: Trees::read(file)?, items, users, attributes }.checked()?.into())
+        let trees = Trees::read(file)?;
+        Ok(Self { blend, trees, items, users, attributes, has_similarities: false }.checked()?.into())
     }
 
-    fn checked(self) -> Result<Self, Error> {
+    fn checked(mut self) -> Result<Self, Error> {
+        // Trees that have learnt from them go on reading them, also once an update has brought times.
+        self.has_similarities |= !self.trees.reads_only(self.directions().len());
         require(self.trees.reads_only(self.directions().len()), "the trees were fitted to other parts")?;
         Ok(self)
     }
@@ -164,11 +181,10 @@ impl Ranking<'_> {
         items.sort_unstable();
         items.dedup();
         let (mut sums, mut of_parts) = (vec![0.0; items.len()], Vec::new());
-        for ((mut scores, list), (_, weight)) in
-            scores(&items).into_iter().zip(lists).zip(&self.ranker.blend.parts)
-        {
+        let unscaled = scores(&items);
+        for ((scores, list), (_, weight)) in unscaled.iter().zip(lists).zip(&self.ranker.blend.parts) {
             let scale = scale_of(list.iter().map(|best| best.1));
-            scores.iter_mut().for_each(|score| *score = on_scale(*score, scale));
+            let scores = Vec::from_iter(scores.iter().map(|&score| on_scale(score, scale)));
             sums.iter_mut().zip(&scores).for_each(|(sum, score)| *sum += weight * score);
             let mut ranks = vec![TOP as f32; items.len()];
             for (rank, (item, _)) in list.iter().enumerate() {
@@ -186,10 +202,11 @@ impl Ranking<'_> {
             items: order.iter().map(|&at| items[at]).collect(),
             features: of_blend.into_iter().chain(of_parts.iter().map(ordered)).collect(),
             own,
+            unscaled: unscaled.iter().filter(|_| self.ranker.has_similarities).map(ordered).collect(),
         }
     }
 
-    fn add_signals(&self, user: User, Candidates { items, features, .. }: &mut Candidates) {
+    fn add_signals(&self, user: User, Candidates { items, features, unscaled, .. }: &mut Candidates) {
         let of_items = Vec::from_iter(items.iter().map(|item| self.ranker.items.table.row(item.index())));
         features.extend((0..OF_ITEM).map(|feature| of_items.iter().map(|row| row[feature]).collect()));
         features.extend(self.signals.users.row(user.index()).iter().map(|&value| vec![value; items.len()]));
@@ -204,6 +221,15 @@ impl Ranking<'_> {
             let history =
                 self.seen.span(user.index()).map(|entry| (self.seen.indices()[entry], recency.row(entry)[0]));
             features.extend(self.ranker.attributes.features(history, items));
+        }
+        if self.ranker.has_similarities {
+            let tables = self.ranker.blend.recommenders().find_map(|part| part.as_dot_product());
+            features.append(unscaled);
+            features.extend(similarity::features(
+                tables.map(DotProduct::item_vectors),
+                self.seen.row(user.index()),
+                items,
+            ));
         }
     }
 

@@ -1,0 +1,48 @@
+//! First embeddings from the graph's spectrum. Training spends its early steps on finding about the same.
+
+use gnn_graph::algebra::{principal_axes, random_table};
+use gnn_graph::{Csr, Dense, Error, Seed};
+use gnn_kernels::{Rows, normalise_rows, propagate};
+
+/// More rounds come nearer to the eigenvectors, which lie mostly on a few small communities and train no better.
+const ROUNDS: usize = 4;
+/// (Â + ½)², which also damps the eigenvalues near −1 of a bipartite graph.
+const FILTER: [f32; 3] = [0.25, 1.0, 1.0];
+
+/// A unit vector for each node, by subspace iteration with the normalised adjacency.
+pub(super) fn unit_vectors(graph: &Csr, width: usize, seed: Seed) -> Result<Dense, Error> {
+    let all = Rows::collect(graph.rows(), 0..graph.rows() as u32);
+    let (mut table, mut next) =
+        (random_table(graph.rows(), width, 1.0, seed), Dense::zeros(graph.rows(), width));
+    for _ in 0..ROUNDS {
+        propagate(graph, &FILTER, table.values(), width, &all, next.values_mut());
+        std::mem::swap(&mut table, &mut next);
+        // Otherwise hubs would decide the axes.
+        normalise_rows(table.values_mut(), width);
+        principal_axes(&mut table, 0.0)?;
+    }
+    normalise_rows(table.values_mut(), width);
+    Ok(table)
+}
+
+#[cfg(test)]
+mod tests {
+    use gnn_graph::{Pattern, normalised_bipartite};
+    use gnn_kernels::inner_product;
+
+    use super::*;
+
+    #[test]
+    fn users_lie_near_the_items_of_their_own_community() {
+        // Eight communities of 20 users and 10 items, and a last item without users.
+        let pairs =
+            (0..160).flat_map(|user| (0..5).map(move |nth| (user, user / 20 * 10 + (user + nth * nth) % 10)));
+        let graph = normalised_bipartite(&Pattern::from_pairs((160, 81), pairs).unwrap()).unwrap();
+        let table = unit_vectors(&graph, 8, Seed::new(1)).unwrap();
+        assert!(table.iter().all(|row| (inner_product(row, row) - 1.0).abs() < 1e-4));
+        for (user, item) in (0..160).flat_map(|user| (0..80).map(move |item| (user, item))) {
+            let cosine = inner_product(table.row(user), table.row(160 + item));
+            assert_eq!(cosine > 0.5, user / 20 == item / 10, "{user}, {item}: {cosine}");
+        }
+    }
+}
