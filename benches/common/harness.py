@@ -37,6 +37,12 @@ class Finished:
     stdout: str
     seconds: float
     peak_bytes: int
+    processor_seconds: float
+
+    def serial_share(self) -> float:
+        """The share of the work that kept only one thread busy, by Amdahl's law."""
+        idle = thread_count() * self.seconds - self.processor_seconds
+        return min(1.0, idle / max(thread_count() - 1, 1) / self.processor_seconds)
 
     def report(self) -> dict[str, Any]:
         """The JSON object on standard output."""
@@ -89,7 +95,8 @@ def run(command: Command, stdin: Path = Path(os.devnull), keep_memory: bool = Fa
             raise BenchError(f"`{shlex.join(words)}` ended with status {child.returncode}")
         sink.seek(0)
         rss_unit = 1 if sys.platform == "darwin" else 1024
-        return Finished(sink.read(), seconds, usage.ru_maxrss * rss_unit)
+        busy = usage.ru_utime + usage.ru_stime
+        return Finished(sink.read(), seconds, usage.ru_maxrss * rss_unit, busy)
 
 
 def data_folder() -> Path:

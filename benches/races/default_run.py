@@ -62,7 +62,8 @@ def main() -> int:
         replace(whole, met=whole.met and recall >= RECALL),
         speed_row("an epoch of eight batches", epoch, PEER, their_epoch, least=3.5),
     ]
-    print(f"{race_table(rows)}\n\n{processor()}; {', '.join(software)}.")
+    serial = f"{mean(each.serial_share() for each in ours):.1%} of gnn's work is serial"
+    print(f"{race_table(rows)}\n\n{serial}. {processor()}; {', '.join(software)}.")
     return int(not all(row.met for row in rows))
 
 

@@ -27,7 +27,7 @@ BLOGS = "BlogCatalog"
 # A name, the data, and the words. Each {file} is one of `input_files`.
 COMMANDS = (
     ("info", "Gowalla", "info {train} --lists"),
-    ("train", "Gowalla", "train {train} --lists --test {test} --epochs 2 --out g.gnn"),
+    ("train", "Gowalla", "train {train} --lists --test {test} --out g.gnn"),
     ("compare", "Gowalla", "compare {train} --lists --models popular,itemknn"),
     ("tune", "Gowalla", "tune {train} --lists --model itemknn --budget 10s --out best.toml"),
     ("evaluate", "Gowalla", "evaluate g.gnn {test} --lists"),
@@ -89,12 +89,11 @@ def main() -> int:
             flags = [word.format(**files) for word in shlex.split(words)]
             took = run([*profiler, gnn, *flags, "--quiet"])
             progress(f"{name}: {took.seconds:.2f} s")
-            table.append(
-                (f"`{name}`", data, f"{took.seconds:.2f} s", f"{took.peak_bytes / 1e6:.0f} MB")
-            )
+            time, peak = f"{took.seconds:.2f} s", f"{took.peak_bytes / 1e6:.0f} MB"
+            table.append((f"`{name}`", data, time, peak, f"{took.serial_share():.0%}"))
             if args.profile:
                 print_profile()
-    print(f"{markdown(('Command', 'Data', 'Time', 'Peak'), table)}\n\n{processor()}.")
+    print(f"{markdown(('Command', 'Data', 'Time', 'Peak', 'Serial'), table)}\n\n{processor()}.")
     return 0
 
 

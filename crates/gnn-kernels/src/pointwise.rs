@@ -49,6 +49,8 @@ pub enum Pointwise {
     Rectify(f32),
     /// x above zero, and otherwise eˣ − 1.
     Elu,
+    /// −ln(1 + e⁻ˣ).
+    LogSigmoid,
     /// x times the mask's factor for its position, as a column of row 0.
     Dropout(Mask),
 }
@@ -70,6 +72,12 @@ pub fn pointwise(function: Pointwise, input: &[f32], out: &mut [f32]) {
                         *out = if x <= 0.0 { *out - 1.0 } else { x };
                     }
                 }
+                Pointwise::LogSigmoid => {
+                    exp_of_minus_sizes(simd, input, out);
+                    for (out, &x) in out.iter_mut().zip(input) {
+                        *out = if x > 0.0 { 0.0 } else { x } - ln_1p(*out);
+                    }
+                }
                 Pointwise::Dropout(mask) => {
                     for (at, (out, &x)) in out.iter_mut().zip(input).enumerate() {
                         *out = x * mask.factor(0, ((chunk * CHUNK) as u32).wrapping_add(at as u32));
@@ -82,18 +90,21 @@ pub fn pointwise(function: Pointwise, input: &[f32], out: &mut [f32]) {
 
 /// `out = gradient ⊙ function′(input)`.
 pub fn pointwise_back(function: Pointwise, input: &[f32], gradient: &[f32], out: &mut [f32]) {
-    let slope = match function {
-        Pointwise::Dropout(_) => return pointwise(function, gradient, out),
-        Pointwise::Rectify(slope) => Some(slope),
-        Pointwise::Elu => None,
-    };
+    if let Pointwise::Dropout(_) = function {
+        return pointwise(function, gradient, out);
+    }
     assert_eq!((input.len(), gradient.len()), (out.len(), out.len()));
     (input.par_chunks(CHUNK), gradient.par_chunks(CHUNK), out.par_chunks_mut(CHUNK))
         .into_par_iter()
         .for_each(|(input, gradient, out)| {
-            vectorised!(|simd| if let Some(slope) = slope {
+            vectorised!(|simd| if let Pointwise::Rectify(slope) = function {
                 for ((out, &x), &gradient) in out.iter_mut().zip(input).zip(gradient) {
                     *out = gradient * if x > 0.0 { 1.0 } else { slope };
+                }
+            } else if let Pointwise::LogSigmoid = function {
+                exp_of_minus_sizes(simd, input, out);
+                for ((out, &x), &gradient) in out.iter_mut().zip(input).zip(gradient) {
+                    *out = gradient * if x > 0.0 { *out } else { 1.0 } / (1.0 + *out);
                 }
             } else {
                 exp_of_negatives(simd, input, out);
@@ -102,6 +113,26 @@ pub fn pointwise_back(function: Pointwise, input: &[f32], gradient: &[f32], out:
                 }
             })
         });
+}
+
+/// ln(1 + x) for x from 0 to 1, by the series of 2 artanh(x / (2 + x)). Unlike the library's, it vectorises.
+#[inline(always)]
+fn ln_1p(x: f32) -> f32 {
+    let z = x / (2.0 + x);
+    let mut series = 0.0;
+    for odd in [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+        series = series * (z * z) + 2.0 / odd;
+    }
+    z * series
+}
+
+/// `out = exp(−|input|)`.
+#[inline(always)]
+fn exp_of_minus_sizes<S: pulp::Simd>(simd: S, input: &[f32], out: &mut [f32]) {
+    for (out, &x) in out.iter_mut().zip(input) {
+        *out = -x.abs();
+    }
+    exp_in_place(simd, out);
 }
 
 /// `out = exp(min(input, 0))`.

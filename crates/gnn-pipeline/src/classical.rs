@@ -8,6 +8,7 @@ use gnn_recommend::{Estimator, Hyperparameter, Scorer, TrainingData, Traits, Val
 
 use crate::Error;
 use crate::folds::on_fold;
+use crate::job::Timing;
 use crate::search::climb;
 use crate::session::Session;
 use crate::validation::Validation;
@@ -128,7 +129,7 @@ impl Classical {
         let mut indices =
             Vec::from_iter(self.left_open(given).map(|setting| (setting, start(setting, seen, &settings))));
         // Each try is a whole fit of such a part, and gains far less than the ranker does.
-        let keeps_starts = session.job.serves_ranker && session.job.is_timeless;
+        let keeps_starts = session.job.serves_ranker && session.job.timing == Timing::None;
         if indices.is_empty() || keeps_starts || session.deadline.has_passed() {
             return Ok(settings);
         }

@@ -45,6 +45,8 @@ pub(crate) struct Training {
     is_brief: bool,
     /// The weights that the previous fit ended with, in case the next is stopped before it gets as far.
     previous: Option<Snapshot>,
+    /// The steps that the first fit ended with.
+    course: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -174,7 +176,14 @@ impl Plan {
             }
         };
         let is_brief = start.is_some() && is_brief(session);
-        Ok(Self::Neural(Box::new(Training { settings, start, length, is_brief, previous: None })))
+        Ok(Self::Neural(Box::new(Training {
+            settings,
+            start,
+            length,
+            is_brief,
+            previous: None,
+            course: None,
+        })))
     }
 
     /// Makes those choices by cross-validation on `folds` of `rows`, if there are any.
@@ -218,19 +227,18 @@ impl Plan {
             length: Length::Further { done, epochs },
             is_brief: false,
             previous: None,
+            course: None,
         }))
     }
 
-    /// Lets the next fit forget all rows, and take the course of the last one.
+    /// Lets the next fit forget all rows, and take the course of the first one.
     pub fn start_over(&mut self) {
         match self {
             Self::Classical(..) | Self::Open => {}
             Self::Blend(mixture) => mixture.parts.iter_mut().for_each(|part| part.1.start_over()),
             Self::Neural(training) => {
-                training.start = None;
-                if let (Some(Snapshot { steps, .. }), Length::Refit) =
-                    (training.previous.take(), training.length)
-                {
+                (training.start, training.previous) = (None, None);
+                if let (Some(steps), Length::Refit) = (training.course, training.length) {
                     // About the share of all steps over which a refit cools.
                     let cooling = if training.is_brief { steps / 2 } else { steps / 5 };
                     training.length = Length::Again { steps, cooling };
@@ -377,8 +385,10 @@ impl Training {
         trainer.forget_optimiser();
         let (scorer, weights, steps) = (trainer.scorer()?, trainer.weights()?, trainer.steps());
         self.previous = Some(Snapshot::new(steps, weights.clone()));
-        // A fit that was cut short leaves the next one more to gain by going on than by starting again.
-        if session.deadline.is_set() && (last < planned || !is_whole) && self.start.is_some() {
+        self.course.get_or_insert(steps);
+        // A fit that was brief or cut short leaves the next one more to gain by going on than by starting again.
+        let is_cut_short = session.deadline.is_set() && (last < planned || !is_whole);
+        if (self.is_brief || is_cut_short) && self.start.is_some() {
             self.start.clone_from(&self.previous);
         }
         let mut settings = trainer.settings().given();

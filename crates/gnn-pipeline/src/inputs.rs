@@ -11,6 +11,7 @@ use gnn_recommend::ratings::Scale;
 
 use crate::content::ItemContent;
 use crate::error::refuse_setting_if;
+use crate::job::Timing;
 use crate::ranker::Attributes;
 use crate::reading::{
     check_test_ratings, read_interactions, read_item_vectors, read_items, read_ratings, read_users,
@@ -230,10 +231,7 @@ impl Inputs {
             Data::Read(data) => *data,
         };
 
-        job.is_ordered = data.interactions().is_ordered();
-        // One time for all rows, such as the date of an export, tells nothing.
-        let varies = |times: &[i64]| times.iter().any(|&time| time != times[0]);
-        job.is_timeless = !job.is_ordered && !data.interactions().times().is_some_and(varies);
+        job.timing = Timing::of(data.interactions());
         // What the inputs add from here on is no choice of a model.
         job.picks_model = job.picks_model && job.options().next().is_none();
 
@@ -277,8 +275,8 @@ impl Inputs {
             .users
             .map(|users| read_users(&users.source()?, &self.user_options, data.users(), None, observer));
         let users = users.transpose()?;
-        let may_rank =
-            (job.picks_model && !job.is_timeless) || models.iter().any(|model| model.kind.tries_ranker());
+        let may_rank = (job.picks_model && job.timing != Timing::None)
+            || models.iter().any(|model| model.kind.tries_ranker());
         if let Some(table) = catalogue.as_ref().filter(|_| may_rank) {
             job.attributes =
                 Attributes::new(table, self.attributes.clone().unwrap_or_else(|| table.grouping_columns()));
@@ -321,7 +319,7 @@ impl Inputs {
 
 fn need_for_times(models: &[Job]) -> Need {
     let timeless = Vec::from_iter(models.iter().map(|model| Job {
-        is_timeless: true,
+        timing: Timing::None,
         prefers_time: false,
         ..model.clone()
     }));

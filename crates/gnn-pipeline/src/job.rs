@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gnn_data::{AtomicFile, Dataset, InteractionWeighting, Relation, Shares, SplitMethod};
+use gnn_data::{AtomicFile, Dataset, InteractionWeighting, Interactions, Relation, Shares, SplitMethod};
 use gnn_graph::Seed;
 use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
@@ -58,10 +58,7 @@ pub struct Job {
     pub(crate) checkpoint: Option<PathBuf>,
     pub(crate) resume: bool,
     pub(crate) is_format_1: bool,
-    /// Whether the data has an order in place of times.
-    pub(crate) is_ordered: bool,
-    /// Whether it has neither.
-    pub(crate) is_timeless: bool,
+    pub(crate) timing: Timing,
     /// Whether it is judged by time although it could do without: it uses times that suit this, or is compared with a model
     /// that needs them.
     pub(crate) prefers_time: bool,
@@ -112,8 +109,7 @@ impl Job {
             checkpoint: None,
             resume: false,
             is_format_1: false,
-            is_ordered: false,
-            is_timeless: false,
+            timing: Timing::Times,
             prefers_time: false,
             serves_ranker: false,
             attributes: None,
@@ -386,14 +382,14 @@ impl Job {
 
     /// Whether the model, or a part of it, ranks by times. A random split would mislead its choices.
     pub(crate) fn follows_time(&self) -> bool {
-        (self.kind.tries_ranker() && !self.is_timeless)
+        (self.kind.tries_ranker() && self.timing != Timing::None)
             || self.part_kinds().unwrap_or_default().iter().chain([&self.kind]).any(ModelKind::needs_times)
     }
 
     /// The given split, or else the one that suits the model.
     pub(crate) fn splitting(&self) -> (SplitMethod, Shares) {
         let method = match self.folds {
-            None if self.is_ordered => SplitMethod::LeaveLast,
+            None if self.timing == Timing::Order => SplitMethod::LeaveLast,
             None if self.follows_time() || self.prefers_time => SplitMethod::Time,
             _ => SplitMethod::Random,
         };
@@ -467,7 +463,7 @@ impl Job {
             return Ok(Vec::new());
         }
         let usual = match self.kind.tries_ranker() {
-            true if self.is_timeless => AUTO_PARTS_WITHOUT_TIMES,
+            true if self.timing == Timing::None => AUTO_PARTS_WITHOUT_TIMES,
             true => AUTO_PARTS,
             false if self.kind.predicts_ratings() => DEFAULT_RATING_PARTS,
             false => DEFAULT_PARTS,
@@ -482,5 +478,26 @@ impl Job {
         };
         refuse_setting_if(kinds.iter().any(ModelKind::is_blend), "parts", "cannot have a blend among them")?;
         Ok(kinds)
+    }
+}
+
+/// What the data tells of the order of its rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Timing {
+    Times,
+    /// Only each user's own order.
+    Order,
+    None,
+}
+
+impl Timing {
+    pub fn of(rows: &Interactions) -> Self {
+        // One time for all rows, such as the date of an export, tells nothing.
+        let varies = |times: &[i64]| times.iter().any(|&time| time != times[0]);
+        match rows.times() {
+            _ if rows.is_ordered() => Self::Order,
+            Some(times) if varies(times) => Self::Times,
+            _ => Self::None,
+        }
     }
 }

@@ -6,6 +6,7 @@ use gnn_data::{Grouping, Holdout, Interactions, Part, Shares, SplitMethod};
 use gnn_graph::Seed;
 use gnn_recommend::{Cohort, HeldOut};
 
+use crate::job::Timing;
 use crate::training_set::TrainingSet;
 use crate::validation::Validation;
 use crate::{Error, Job};
@@ -76,7 +77,7 @@ impl<'a> Partition<'a> {
             0 => Cow::Borrowed(given),
             _ => Cow::Owned(given.without(&holdout.select(Part::Test..=Part::Test, false), job.repeat)),
         });
-        let keeps_rows = job.reads_sequences() || job.is_ordered;
+        let keeps_rows = job.reads_sequences() || job.timing == Timing::Order;
         Ok(Self { training_set, holdout, given, seed, keeps_rows, is_cut: method == SplitMethod::Time })
     }
 

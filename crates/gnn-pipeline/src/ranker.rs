@@ -8,6 +8,7 @@ use gnn_eval::mean_and_interval;
 use gnn_graph::{Item, Seed, User};
 use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
+use rayon::prelude::*;
 
 use crate::Error;
 use crate::session::Session;
@@ -76,13 +77,12 @@ impl Boosted {
             session.observer.note("auto: too few users come back to fit a ranker, so this is a blend");
             return Ok(Self::default());
         }
-        let cases = Vec::from_iter(examples.iter().map(Example::case));
+        let cases: Vec<Case> = examples.par_iter().map(Example::case).collect();
         let held_out = examples.len() / FOLDS;
         let fit = |cases: &[Case]| boosting::fit(cases, &directions(first_stage), TREES, seed);
         let trial = fit(&cases[held_out..]);
-        let (gain, interval) = mean_and_interval(&Vec::from_iter(
-            examples[..held_out].iter().map(|example| example.gain(&trial)),
-        ));
+        let gains: Vec<f64> = examples[..held_out].par_iter().map(|example| example.gain(&trial)).collect();
+        let (gain, interval) = mean_and_interval(&gains);
         // The blend's weights were chosen on these very users, so only a clear loss speaks against the trees.
         if gain + interval < 0.0 {
             session
@@ -98,7 +98,7 @@ impl Boosted {
     pub fn add_cut(&mut self, first_stage: Trained, later: &[Cohort], seed: Seed) -> Result<(), Error> {
         if !self.cases.is_empty() {
             let seed = seed.named("ranker");
-            self.cases.extend(examples(first_stage, later, seed)?.iter().map(Example::case));
+            self.cases.par_extend(examples(first_stage, later, seed)?.par_iter().map(Example::case));
             self.trees =
                 boosting::fit(&std::mem::take(&mut self.cases), &directions(first_stage), TREES, seed);
         }

@@ -261,7 +261,9 @@ impl<'a, 'b> Search<'a, 'b> {
         // A short training says little about a transformer's temperature.
         let start =
             temperature.filter(|_| !given.contains_key("temperature") && !self.session.job.reads_sequences());
+        // Content is mixed in later, so a trial could not judge it.
         let tries_layers = self.is_brief
+            && self.session.training_set.content.is_none()
             && !given.contains_key("layer_weights")
             && defaults["layer_weights"] == "uniform"
             && defaults["layers"] != 0;

@@ -144,7 +144,6 @@ impl Similar {
 
     fn of_items(&self, common: &Common) -> Result<()> {
         let console = common.console();
-        // A long job must survive someone copying a new model over the file.
         let model = open_model(&self.file)?;
         let (model, options) = self.filters.read(model, self.text.encoding, console)?;
         let query = match (self.all, self.by) {

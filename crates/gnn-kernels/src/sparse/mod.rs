@@ -201,7 +201,11 @@ impl Pattern {
         mut repeated: impl FnMut(usize),
     ) -> Result<Self, SparseError> {
         let is_outside = |&(row, column): &(u32, u32)| row as usize >= shape.0 || column as usize >= shape.1;
-        if let Some((row, column)) = pairs.clone().find(is_outside) {
+        // The largest are quicker to find than the first that is outside.
+        let largest = pairs.clone().fold((0, 0), |most, pair| (pair.0.max(most.0), pair.1.max(most.1)));
+        if is_outside(&largest)
+            && let Some((row, column)) = pairs.clone().find(is_outside)
+        {
             return Err(SparseError::OutOfBounds { row, column, shape });
         }
         let mut offsets = row_offsets(shape.0, pairs.clone().map(|pair| pair.0));

@@ -1,10 +1,9 @@
 //! Learning which pairs of nodes have an edge: any encoder, and the inner product as the decoder.
 
-use burn::tensor::activation::log_sigmoid;
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_eval::auc;
 use gnn_graph::{Csr, Seed};
-use gnn_kernels::Rows;
+use gnn_kernels::{Pointwise, Rows};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -14,7 +13,7 @@ use super::nodes::{Shape, View};
 use super::{History, NodeModel, Nodes, ResolvedNetwork, Run};
 use crate::Error;
 use crate::layers::Noise;
-use crate::ops::{SparseMatrix, edge_dots};
+use crate::ops::{SparseMatrix, edge_dots, pointwise};
 use crate::training::to_table;
 
 /// With mini-batches, this many validation edges are enough to choose an epoch.
@@ -111,7 +110,10 @@ impl TrainingTask<Network> for LinkLesson<'_> {
             Tensor::<2>::from_data(TensorData::new(values, [matrix.csr().entries(), 1]), &self.device)
         };
         let scores = edge_dots(&matrix, 1, vectors.clone(), vectors);
-        (log_sigmoid(scores * column(f32::signum)) * column(f32::abs)).sum_dim(0).sum().neg()
+        (pointwise(Pointwise::LogSigmoid, scores * column(f32::signum)) * column(f32::abs))
+            .sum_dim(0)
+            .sum()
+            .neg()
     }
 
     fn validate(&self, network: &Network) -> Result<Option<ValidationScore>, Error> {

@@ -212,11 +212,16 @@ fn activations_and_dropout() {
     let mask = Mask::new(0.3, 11);
     for width in WIDTHS {
         let input = Dense::random(301, width, "input").times(4.0);
-        for function in
-            [Pointwise::Rectify(0.0), Pointwise::Rectify(0.25), Pointwise::Elu, Pointwise::Dropout(mask)]
-        {
+        for function in [
+            Pointwise::Rectify(0.0),
+            Pointwise::Rectify(0.25),
+            Pointwise::Elu,
+            Pointwise::LogSigmoid,
+            Pointwise::Dropout(mask),
+        ] {
             let with_slope = |(at, &x): (u32, &f64)| match function {
                 Pointwise::Dropout(mask) => [x, 1.0].map(|value| value * f64::from(mask.factor(0, at))),
+                Pointwise::LogSigmoid => [-(-x).exp().ln_1p(), 1.0 / (1.0 + x.exp())],
                 _ if x > 0.0 => [x, 1.0],
                 Pointwise::Rectify(slope) => [x, 1.0].map(|value| value * f64::from(slope)),
                 Pointwise::Elu => [x.exp_m1(), x.exp()],

@@ -26,7 +26,7 @@ pub(super) fn apply(function: Pointwise, input: &CubeTensor, gradient: Option<&C
     let (key, threshold, scale) = match function {
         Pointwise::Dropout(mask) => (mask.key, mask.threshold, mask.scale),
         Pointwise::Rectify(slope) => (0, 0, slope),
-        Pointwise::Elu => (0, 0, 1.0),
+        Pointwise::Elu | Pointwise::LogSigmoid => (0, 0, 1.0),
     };
     let out = gpu.table(rows, width);
     apply_kernel::launch(
@@ -42,12 +42,13 @@ pub(super) fn apply(function: Pointwise, input: &CubeTensor, gradient: Option<&C
         scale,
         matches!(function, Pointwise::Dropout(_)),
         matches!(function, Pointwise::Elu),
+        matches!(function, Pointwise::LogSigmoid),
         gradient.is_some(),
     );
     out
 }
 
-/// But for ELU's own value, each result is `factor`, which is the input or the gradient, times a slope.
+/// But for the values of ELU and the log-sigmoid, each result is `factor`, which is the input or the gradient, times a slope.
 #[cube(launch)]
 fn apply_kernel(
     input: &[f32],
@@ -59,6 +60,7 @@ fn apply_kernel(
     scale: f32,
     #[comptime] is_dropout: bool,
     #[comptime] is_elu: bool,
+    #[comptime] is_log_sigmoid: bool,
     #[comptime] is_backward: bool,
 ) {
     if ABSOLUTE_POS < threads {
@@ -66,6 +68,13 @@ fn apply_kernel(
         let mut result = factor[ABSOLUTE_POS];
         if is_dropout {
             result *= mask_factor(0u32, ABSOLUTE_POS as u32, key, threshold, scale);
+        } else if is_log_sigmoid {
+            let power = (-x.abs()).exp();
+            if is_backward {
+                result *= select(x > 0.0, power, 1.0f32) / (1.0 + power);
+            } else {
+                result = select(x > 0.0, 0.0f32, x) - (1.0 + power).ln();
+            }
         } else if x <= 0.0 {
             if comptime!(!is_elu) {
                 result *= scale;

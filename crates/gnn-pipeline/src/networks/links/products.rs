@@ -47,6 +47,7 @@ impl Products {
             if best.get(k - 1).is_some_and(|last| last.1 > 1.0001 * bound) {
                 break;
             }
+            let least = best.get(k - 1).map_or(f32::NEG_INFINITY, |last| last.1);
             let users = Vec::from_iter(block.iter().map(|&(node, _)| User(node)));
             for (User(node), list) in
                 users.iter().copied().zip(top_k(&self.products, &self.known, &users, k, &filter)?)
@@ -54,7 +55,11 @@ impl Products {
                 let pair = |other: u32| {
                     if self.sides.is_some() { (node, other) } else { (node.min(other), node.max(other)) }
                 };
-                best.extend(list.into_iter().map(|(other, score)| (pair(other.0), score)));
+                best.extend(
+                    list.into_iter()
+                        .filter(|best| best.1 >= least)
+                        .map(|(other, score)| (pair(other.0), score)),
+                );
             }
             best.sort_unstable_by(|one, other| other.1.total_cmp(&one.1).then(one.0.cmp(&other.0)));
             best.dedup_by_key(|edge| edge.0);
