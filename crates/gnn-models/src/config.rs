@@ -68,7 +68,7 @@ impl Settings {
     /// any selection of the rows.
     pub fn suit_large_batches(&self, seen: &Pattern) -> bool {
         self.batch.is_none()
-            && self.dim <= Some(WIDEST_SPECTRUM)
+            && self.dim.is_none_or(|dim| dim <= WIDEST_SPECTRUM)
             && self.encoder.layers == Layers::Propagated
             && self.loss_in_use() == Loss::Softmax
             && seen.rows() + seen.columns() >= LARGE_GRAPH

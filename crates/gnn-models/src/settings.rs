@@ -112,7 +112,7 @@ settings! {
         dim: usize = "N",
         /// Rounds of propagation over the graph (default: 3; 2 for disenhan and sage), or the blocks of sasrec (2)
         layers: usize = "N",
-        /// How lightgcn's layers are weighted: uniform (default), harmonic for 1/(k+1), learnt, or propagated
+        /// How lightgcn's layers are weighted: uniform, harmonic for 1/(k+1), learnt, or propagated (default: uniform; on large data, the better of that and propagated)
         layer_weights: LayerWeights = "KIND",
         /// What training minimises: softmax (default), bpr, bce (the default of neumf, mcrec and fmg), triplet or squared
         loss: Loss = "NAME",

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use gnn_data::SplitMethod;
 use gnn_graph::{Item, Pattern, User};
 use gnn_kernels::TopK;
-use gnn_recommend::{Blend, CohortScores, Scorer, Shortlist, Trees};
+use gnn_recommend::{Blend, CohortScores, Scorer, Shortlist};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
@@ -66,7 +66,8 @@ impl Mixture {
         } else if session.job.kind.tries_ranker() && !session.stopped {
             let blend =
                 Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train().clone())?;
-            let first_stage = ranker(session, blend.repeat(session.job.repeat), Trees::default())?;
+            let first_stage =
+                ranker(session, blend.repeat(session.job.repeat), &Boosted::untrained(session.job))?;
             mixture.boosted = Boosted::fit(session, rows.trained(&first_stage, &settings), &rows.cohorts)?;
         }
         Ok(mixture)
@@ -147,7 +148,7 @@ impl Mixture {
             described.extend(
                 session.job.attributes.iter().map(|own| ("attributes".into(), own.columns.clone().into())),
             );
-            ranker(session, blend, self.boosted.trees.clone())?
+            ranker(session, blend, &self.boosted)?
         } else {
             blend.into()
         };

@@ -45,8 +45,7 @@ pub(crate) struct Training {
     is_brief: bool,
     /// The weights that the previous fit ended with, in case the next is stopped before it gets as far.
     previous: Option<Snapshot>,
-    /// The steps that the first fit ended with.
-    course: Option<u64>,
+    first_fit_steps: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +56,7 @@ enum Length {
     Refit,
     /// For data too small to validate on.
     Fixed { is_small: bool },
-    /// So many steps from the start, and then as the previous fit ended.
+    /// So many steps from the start, of which the last are `cooling`.
     Again { steps: u64, cooling: u64 },
     /// So many epochs more for the weights of a finished model, which has done `done`.
     Further { done: u64, epochs: u64 },
@@ -182,7 +181,7 @@ impl Plan {
             length,
             is_brief,
             previous: None,
-            course: None,
+            first_fit_steps: None,
         })))
     }
 
@@ -227,7 +226,7 @@ impl Plan {
             length: Length::Further { done, epochs },
             is_brief: false,
             previous: None,
-            course: None,
+            first_fit_steps: None,
         }))
     }
 
@@ -238,7 +237,7 @@ impl Plan {
             Self::Blend(mixture) => mixture.parts.iter_mut().for_each(|part| part.1.start_over()),
             Self::Neural(training) => {
                 (training.start, training.previous) = (None, None);
-                if let (Some(steps), Length::Refit) = (training.course, training.length) {
+                if let (Some(steps), Length::Refit) = (training.first_fit_steps, training.length) {
                     // About the share of all steps over which a refit cools.
                     let cooling = if training.is_brief { steps / 2 } else { steps / 5 };
                     training.length = Length::Again { steps, cooling };
@@ -374,10 +373,12 @@ impl Training {
         };
         if is_whole {
             session.save(stage, &trainer)?;
-        } else if let Some(previous) =
-            self.previous.take().filter(|previous| previous.steps > trainer.steps())
-        {
-            trainer.restore(&previous)?;
+        } else if let Some(previous) = self.previous.take() {
+            // Weights that go on from the previous ones are worse than those until the rate has mostly fallen.
+            let is_unsettled = self.is_brief && trainer.steps() < last - (last - first) / 4;
+            if is_unsettled || previous.steps > trainer.steps() {
+                trainer.restore(&previous)?;
+            }
         }
         if trainer.steps() == 0 {
             return Err(Error::Stopped);
@@ -385,7 +386,7 @@ impl Training {
         trainer.forget_optimiser();
         let (scorer, weights, steps) = (trainer.scorer()?, trainer.weights()?, trainer.steps());
         self.previous = Some(Snapshot::new(steps, weights.clone()));
-        self.course.get_or_insert(steps);
+        self.first_fit_steps.get_or_insert(steps);
         // A fit that was brief or cut short leaves the next one more to gain by going on than by starting again.
         let is_cut_short = session.deadline.is_set() && (last < planned || !is_whole);
         if (self.is_brief || is_cut_short) && self.start.is_some() {

@@ -10,9 +10,10 @@ use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
 use rayon::prelude::*;
 
-use crate::Error;
+use crate::job::Timing;
 use crate::session::Session;
 use crate::validation::{CUTOFF, list_score};
+use crate::{Error, Job};
 
 /// On a later cut of four public sets, twice as many ranked no better.
 const TREES: usize = 300;
@@ -38,7 +39,7 @@ impl Attributes {
 }
 
 /// The trees on top of a blend that has learnt from the session's rows.
-pub(crate) fn ranker(session: &Session, blend: Blend, trees: Trees) -> Result<Scorer, Error> {
+pub(crate) fn ranker(session: &Session, blend: Blend, boosted: &Boosted) -> Result<Scorer, Error> {
     let (rows, items) =
         (session.values.as_ref().expect("a ranker reads the rows"), &session.training_set.items);
     let columns = session
@@ -46,13 +47,15 @@ pub(crate) fn ranker(session: &Session, blend: Blend, trees: Trees) -> Result<Sc
         .attributes
         .iter()
         .flat_map(|own| own.columns.iter().map(|name| own.table.groups(name, items)));
-    Ok(Ranker::new(blend, rows, &Vec::from_iter(columns), trees)?.into())
+    Ok(Ranker::new(blend, rows, &Vec::from_iter(columns), boosted.trees.clone(), boosted.has_similarities)?
+        .into())
 }
 
 /// Trees, and the cases that they were fitted to, unless they come from a saved model.
 #[derive(Default)]
 pub(crate) struct Boosted {
     pub trees: Trees,
+    has_similarities: bool,
     cases: Vec<Case>,
 }
 
@@ -64,8 +67,13 @@ struct Example<'a> {
 }
 
 impl Boosted {
-    pub fn stored(trees: Trees) -> Self {
-        Self { trees, cases: Vec::new() }
+    pub fn stored(ranker: &Ranker) -> Self {
+        Self { trees: ranker.trees().clone(), has_similarities: ranker.has_similarities(), cases: Vec::new() }
+    }
+
+    /// No trees yet, with the features that suit the job's data.
+    pub fn untrained(job: &Job) -> Self {
+        Self { has_similarities: job.timing == Timing::None, ..Self::default() }
     }
 
     /// For a first stage that has learnt from the rows before `later`. It has no trees if the blend alone is better, and a note says
@@ -91,7 +99,7 @@ impl Boosted {
             return Ok(Self::default());
         }
         session.observer.note(&format!("auto: a ranker has learnt from {} users", cases.len()));
-        Ok(Self { trees: fit(&cases), cases })
+        Ok(Self { trees: fit(&cases), cases, ..Self::untrained(session.job) })
     }
 
     /// Learns from one more cut too. What makes a hit drifts, so the latest cut tells most about the next.

@@ -215,8 +215,10 @@ impl Candidate {
     fn stage(self) -> String {
         match (self.temperature, self.layer_weights) {
             (None, _) => "validation".into(),
-            (Some(temperature), None) => format!("temperature {temperature}"),
-            (Some(temperature), Some(_)) => format!("temperature {temperature}, without layer 0"),
+            (Some(temperature), Some(LayerWeights::Propagated)) => {
+                format!("temperature {temperature}, without layer 0")
+            }
+            (Some(temperature), _) => format!("temperature {temperature}"),
         }
     }
 }
@@ -265,8 +267,8 @@ impl<'a, 'b> Search<'a, 'b> {
         let tries_layers = self.is_brief
             && self.session.training_set.content.is_none()
             && !given.contains_key("layer_weights")
-            && defaults["layer_weights"] == "uniform"
-            && defaults["layers"] != 0;
+            && defaults.get("layer_weights").is_some_and(|weights| weights == "uniform")
+            && defaults.get("layers").is_some_and(|layers| layers != 0);
         if start.is_none() && !tries_layers {
             return Ok(best);
         }

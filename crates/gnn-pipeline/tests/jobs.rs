@@ -165,6 +165,14 @@ fn a_stop_early_in_the_last_fit_keeps_the_finished_weights_of_the_one_before() {
 }
 
 #[test]
+fn on_a_large_graph_too_a_stop_early_in_the_last_fit_keeps_those_weights() {
+    let mut first_fit = Watcher::default();
+    let (finished, _) = job().keep_tested(true).run(large(), &mut first_fit).unwrap();
+    let (stopped, _) = job().run(large(), &mut Watcher::stopping_at(first_fit.steps + 2)).unwrap();
+    assert_eq!(stopped.weights(), finished.weights());
+}
+
+#[test]
 fn stopping_before_the_first_step_gives_no_model() {
     for job in [job(), job().epochs(2)] {
         assert!(matches!(job.run(data(), &mut Watcher::stopping_at(0)), Err(Error::Stopped)));

@@ -184,13 +184,14 @@ impl Archive {
     ) -> Result<(Self, H), Error> {
         let kind = format.kind;
         let bad = |reason: String| Error::BadFile { path: path.into(), reason };
-        let bytes =
-            contents::open(path).and_then(copy).map_err(|cause| Error::Io { path: path.into(), cause })?;
-        if bytes.is_empty() {
+        let failed = |cause| Error::Io { path: path.into(), cause };
+        let (file, start) = contents::open(path).map_err(failed)?;
+        if start.is_empty() {
             return Err(bad(format!("the file is empty, not a gnn {kind}")));
-        } else if !starts_like_archive(&bytes) {
+        } else if !starts_like_archive(&start) {
             return Err(bad(format!("not a gnn {kind} file; `gnn {}` writes those", format.command)));
         }
+        let bytes = copy(file).map_err(failed)?;
         let (index_length, index) = SafeTensors::read_metadata(&bytes).map_err(|cause| {
             bad(format!("the {kind} file is truncated or corrupt ({cause}); copy or train it again"))
         })?;

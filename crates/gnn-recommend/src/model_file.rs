@@ -1,6 +1,5 @@
 //! The layout of a model in an archive, which `docs/model-file.md` describes.
 
-use std::io::Read;
 use std::path::Path;
 
 use gnn_data::{Baskets, IdMap, ItemTable, Vectors};
@@ -86,10 +85,7 @@ impl Model {
 
     /// Whether `path` is a regular file that begins as gnn's own files do. It may still be damaged.
     pub fn is_model_file(path: impl AsRef<Path>) -> bool {
-        let mut start = Vec::new();
-        path.as_ref().is_file()
-            && std::fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
-            && starts_like_archive(&start)
+        contents::open(path.as_ref()).is_ok_and(|(_, start)| starts_like_archive(&start))
     }
 
     fn open(copy: contents::Copier, path: &Path) -> Result<Self, Error> {

@@ -182,13 +182,19 @@ impl Systems {
         });
         let mut entries = Vec::from_iter(entries);
         entries.sort_by_key(|entry| entry.0);
-        let mut gram = Dense::zeros(items.len(), items.len());
-        for of_user in entries.chunk_by(|one, other| one.0 == other.0) {
-            let factor = self.relative_lengths[of_user[0].0 as usize].powf(-beta) as f32;
-            for (nth, &(_, at, weight)) in of_user.iter().enumerate() {
-                let sums = gram.row_mut(at);
-                of_user[nth..].iter().for_each(|other| sums[other.1] += factor * weight * other.2);
+        let mut places = vec![Vec::new(); items.len()];
+        entries.iter().enumerate().for_each(|(place, entry)| places[entry.1].push(place));
+        let (mut gram, mut sums) = (Dense::zeros(items.len(), items.len()), vec![0.0; items.len()]);
+        for (at, places) in places.into_iter().enumerate() {
+            for place in places {
+                let (user, _, weight) = entries[place];
+                let factor = self.relative_lengths[user as usize].powf(-beta) * f64::from(weight);
+                let later = entries[place..].iter().take_while(|other| other.0 == user);
+                later.for_each(|other| sums[other.1] += factor * f64::from(other.2));
             }
+            // Summing many users in 32 bits would leave the matrix indefinite.
+            let row = gram.row_mut(at).iter_mut().zip(&mut sums).skip(at);
+            row.for_each(|(cell, sum)| *cell = std::mem::take(sum) as f32);
         }
         gram
     }
@@ -241,6 +247,16 @@ fn surround(group: Vec<u32>, similar: &Csr, popular: &[u32], size: usize) -> Blo
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn many_users_of_dependent_items_need_no_penalty() {
+        // Item 0 is the sum of the three others.
+        let row = |user: u32| [(user, 0, 1.1), (user, 1 + user % 3, 1.1)];
+        let history = Csr::from_triplets((300_000, 4), (0..300_000).flat_map(row)).unwrap();
+        let ease = Ease { l2: 1e-3, neighbours: 4, beta: 0.3, dropout: 0.0 };
+        let weights = ease.weights(&Systems::new(&history, 4, 4)).unwrap();
+        assert!((1..4).all(|item| (weights.values()[weights.position(item, 0).unwrap()] - 1.0).abs() < 0.01));
+    }
 
     #[test]
     fn blocks_that_hold_whole_communities_give_the_dense_solution() {

@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::memory::scattered_zeros;
-use crate::prefetch;
+use crate::{prefetch, scattered_room, scattered_zeros};
 
 /// Fewer entries are not worth a thread.
 const LEAST_SHARE: usize = 1 << 16;
 
-/// Where each row's entries start once they are grouped, and last where they end. Entries of later rows are left out.
+/// Where each row's entries start once they are grouped, and last where they end. All must be below `rows`.
 pub fn row_offsets(rows: usize, entries: impl Iterator<Item = u32> + Clone + Sync) -> Vec<usize> {
     let mut offsets = scattered_zeros::<usize>(rows + 1);
+    // An iterator that does not know its length is counted on one thread.
     let share = rows.div_ceil(threads_for(entries.size_hint().0)).max(1);
     let count = |(part, counts): (usize, &mut [usize])| {
         in_blocks(entries.clone().map(|row| (row, ())), part * share..part * share + counts.len(), |block| {
@@ -32,7 +32,12 @@ pub fn group_by_row<T: Copy + Default + Send>(
     entries: impl Iterator<Item = (u32, T)> + Clone + Sync,
 ) -> Vec<T> {
     let total = offsets[offsets.len() - 1];
-    let (mut values, threads) = (scattered_zeros(total), threads_for(total));
+    let (mut values, threads) = (scattered_room(total), threads_for(total));
+    // The first touch of a page costs more than the filling.
+    if threads > 1 {
+        values.par_extend(rayon::iter::repeat_n(T::default(), total));
+    }
+    values.resize(total, T::default());
     let (mut rest, mut first) = (&mut values[..], 0);
     let parts = Vec::from_iter((1..=threads).map(|part| {
         let rows = first..offsets.partition_point(|&offset| offset < total * part / threads);
@@ -40,7 +45,7 @@ pub fn group_by_row<T: Copy + Default + Send>(
         (rest.split_off_mut(..offsets[rows.end] - offsets[rows.start]).expect("the parts add up"), rows)
     }));
     for_each(parts, |(values, rows)| {
-        let mut next = crate::scattered_room(rows.len());
+        let mut next = scattered_room(rows.len());
         next.extend(offsets[rows.clone()].iter().map(|offset| offset - offsets[rows.start]));
         in_blocks(entries.clone(), rows, |block| {
             block.iter().for_each(|&(row, _)| prefetch(&next[row..=row]));

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use gnn_graph::{Random, Seed};
 use gnn_kernels::{Contrast, Rows};
+use rand::RngExt;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
@@ -86,13 +87,16 @@ impl<'a> Softmax<'a> {
         random: &mut Random,
     ) -> Examples {
         let count = (share * pairs.len() as f64) as usize;
+        let offset = random.random_range(0..pairs.len());
         let is_perturbed = self.config.hard_negatives == HardNegatives::Perturbed;
         let with_negative = |&pair: &[u32; 2]| match is_perturbed {
             true => Some((pair, self.source.unseen(pair[0], pairs, random)?)),
             false => Some((pair, sampler_state.hard_negative(self.source.seen, pair[0], random)?)),
         };
-        let (pairs, negatives): (Vec<_>, _) =
-            (0..count).map(|nth| &pairs[nth * pairs.len() / count]).filter_map(with_negative).unzip();
+        let (pairs, negatives): (Vec<_>, _) = (0..count)
+            .map(|nth| &pairs[(nth * pairs.len() + offset) / count])
+            .filter_map(with_negative)
+            .unzip();
         let perturbed = (0..pairs.len() as u32).filter(|_| is_perturbed).collect();
         Examples {
             sharpness: sampler_state.sharpness_of(pairs.iter().map(|pair| pair[0])),

@@ -72,6 +72,7 @@ impl SparseMatrix {
         Self { forms: self.forms.clone(), is_transposed: !self.is_transposed }
     }
 
+    /// Making a form takes the threads of the pool, so tasks of one pool must not share a matrix that lacks it.
     pub(super) fn stored(&self) -> &Stored {
         let Forms { matrix, transpose, .. } = &*self.forms;
         match transpose.as_ref().filter(|_| self.is_transposed) {

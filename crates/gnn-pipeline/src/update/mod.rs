@@ -275,13 +275,8 @@ impl Update {
                 session.as_part(part, |session| plan.fit(session, "update", training_set.all.pattern(), 0))
             }
             _ => {
-                let trees = old.scorer().downcast().map(|ranker: &Ranker| ranker.trees().clone());
-                Mixture { parts: plans, boosted: Boosted::stored(trees.unwrap_or_default()) }.fit(
-                    &mut session,
-                    "update",
-                    training_set.all.pattern(),
-                    0,
-                )
+                let boosted = old.scorer().downcast::<Ranker>().map(Boosted::stored).unwrap_or_default();
+                Mixture { parts: plans, boosted }.fit(&mut session, "update", training_set.all.pattern(), 0)
             }
         };
         let fitted = if session.stopped { Err(Error::Interrupted) } else { fitted }?;

@@ -1,16 +1,23 @@
 //! Private copies of a file. A mapping of the file itself would crash the process if someone overwrote it.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use memmap2::{Mmap, MmapMut};
 
 pub type Copier = fn(File) -> io::Result<Mmap>;
 
-pub fn open(path: &Path) -> io::Result<File> {
+/// A file and its first bytes, which tell whether it is worth copying.
+pub fn open(path: &Path) -> io::Result<(File, Vec<u8>)> {
     // Opening a pipe would wait for its writer.
-    if path.metadata()?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    let (mut file, mut start) = (File::open(path)?, Vec::new());
+    (&file).take(64).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok((file, start))
 }
 
 pub fn in_memory(mut file: File) -> io::Result<Mmap> {

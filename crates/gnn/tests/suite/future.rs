@@ -287,8 +287,8 @@ fn nothing_after_the_cut_reaches_the_tested_model() {
     let (past, all) = (model.interactions(), read(&rows));
     let trend = RecentlyPopular { recent: 0.1 }.scores(past).unwrap();
     let blend = || Blend::new(vec![(trend.clone().into(), 1.0)], past.pattern().clone()).unwrap();
-    assert!(Ranker::new(blend(), past, &[], Trees::default()).is_ok());
-    assert!(Ranker::new(blend(), all.interactions(), &[], Trees::default()).is_err());
+    assert!(Ranker::new(blend(), past, &[], Trees::default(), false).is_ok());
+    assert!(Ranker::new(blend(), all.interactions(), &[], Trees::default(), false).is_err());
 }
 
 #[test]
@@ -341,6 +341,11 @@ fn without_times_auto_fits_its_ranker_on_random_rows() {
     assert_eq!(report.split, SplitMethod::Random);
     assert_eq!(Vec::from_iter(model.parts().iter().map(|part| part.0)), ["lightgcn", "ease", "itemknn"]);
     assert_eq!(report.settings["trees"], 300);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    model.save(file.path()).unwrap();
+    let stored = Model::load(file.path()).unwrap();
+    assert!(stored.scorer().downcast::<Ranker>().unwrap().has_similarities());
+    assert_eq!(ids(&stored, Request::users([&rows[0].0])), ids(&model, Request::users([&rows[0].0])));
     let one_day = Vec::from_iter(rows[..2000].iter().map(|(user, item, _)| (user.clone(), item.clone(), 0)));
     assert_eq!(run(job("auto"), &one_day).1.split, SplitMethod::Random);
     let few = Dataset::from_pairs(one_day.iter().map(|(user, item, _)| (&**user, &**item))).unwrap();

@@ -27,7 +27,6 @@ pub struct Ranker {
     items: ItemSignals,
     users: UserSignals,
     attributes: Attributes,
-    /// Whether the parts' unscaled scores and the similarities to the history are features. They are without times.
     has_similarities: bool,
 }
 
@@ -78,14 +77,15 @@ pub(crate) struct Ranking<'a> {
 
 impl Ranker {
     /// `blend` has learnt from `rows`, and every feature comes from those alone. Each of the `attributes` is items × values.
+    /// `has_similarities` adds [the features](Candidates::features) for data without times.
     pub fn new(
         blend: Blend,
         rows: &Interactions,
         attributes: &[Pattern],
         trees: Trees,
+        has_similarities: bool,
     ) -> Result<Self, Error> {
         require(blend.seen == *rows.pattern(), "the blend has learnt from other interactions")?;
-        let has_similarities = !rows.is_sequential();
         let (rows, attributes) = (&*rows.timed(), Attributes::new(attributes, &blend.seen)?);
         let items = ItemSignals::new(rows, blend.repeat)?;
         let users = UserSignals::new(rows, &items, blend.repeat, attributes.feature_count() > 0)?;
@@ -103,6 +103,11 @@ impl Ranker {
     /// The trees, which suit any later fit of the same parts.
     pub fn trees(&self) -> &Trees {
         &self.trees
+    }
+
+    /// Whether those read the features for data without times.
+    pub fn has_similarities(&self) -> bool {
+        self.has_similarities
     }
 
     /// For each of the [features](Candidates::features), whether a score should only rise with it (1), only fall (-1), or is free (0).
@@ -135,13 +140,11 @@ impl Ranker {
         let blend = Blend::read_parts(file)?;
         let (items, attributes) = (ItemSignals::read(file)?, Attributes::read(file)?);
         let users = UserSignals::read(file, blend.repeat, attributes.feature_count() > 0)?;
-        let trees = Trees::read(file)?;
-        Ok(Self { blend, trees, items, users, attributes, has_similarities: false }.checked()?.into())
+        let (trees, has_similarities) = (Trees::read(file)?, file.parameter("similarities").is_some());
+        Ok(Self { blend, trees, items, users, attributes, has_similarities }.checked()?.into())
     }
 
-    fn checked(mut self) -> Result<Self, Error> {
-        // Trees that have learnt from them go on reading them, also once an update has brought times.
-        self.has_similarities |= !self.trees.reads_only(self.directions().len());
+    fn checked(self) -> Result<Self, Error> {
         require(self.trees.reads_only(self.directions().len()), "the trees were fitted to other parts")?;
         Ok(self)
     }
@@ -287,6 +290,9 @@ impl StoredScorer for Ranker {
         self.blend.parts[1..].iter().for_each(|(part, _)| file.part(|file| part.write(file)));
         self.blend.write_weights(file);
         self.trees.write(file);
+        if self.has_similarities {
+            file.parameter("similarities", 1.0);
+        }
         self.items.write(file);
         self.users.write(file);
         self.attributes.write(file);
