@@ -120,15 +120,11 @@ fn multiply_adds() -> f64 {
 }
 
 fn streamed() -> f64 {
-    let [mut to, from] = [(); 2].map(|()| Buffer::zeros(2 * NODES * WIDTH));
-    let add = |(to, from): (&mut [f32], &[f32])| {
-        with_best_instructions(
-            #[inline(always)]
-            || (0..to.len().min(from.len())).for_each(|at| to[at] += from[at]),
-        );
-    };
-    let time = best_time(|| to.par_chunks_mut(1 << 15).zip(from.par_chunks(1 << 15)).for_each(add));
-    (3 * size_of_val(&*from)) as f64 / time
+    const CHUNK: usize = 1 << 15;
+    let [mut one, mut other] = [(); 2].map(|()| Buffer::zeros(2 * NODES * WIDTH));
+    let swap = |(one, other): (&mut [f32], &mut [f32])| one.swap_with_slice(other);
+    let time = best_time(|| one.par_chunks_mut(CHUNK).zip(other.par_chunks_mut(CHUNK)).for_each(swap));
+    (4 * size_of_val(&*one)) as f64 / time
 }
 
 /// For rows of so many words, from one side of the graph at a time.
