@@ -162,7 +162,7 @@ impl Model {
         cache.get().unwrap_or_else(|| {
             let known = Vec::from_iter((0..tables.items()).filter(|&item| tables.bias()[item].is_finite()));
             let sample = || known.iter().copied().step_by(known.len().div_ceil(SAMPLED_ITEMS).max(1));
-            let vectors = Vec::from_iter(sample().flat_map(|item| tables.item_vectors().row(item)).copied());
+            let vectors = tables.item_vectors().gathered(sample());
             let sampled =
                 Table::new(vectors, sample().count(), tables.item_vectors().width()).and_then(|items| {
                     DotProduct::new(

@@ -172,7 +172,7 @@ impl Recommender for DotProduct {
     }
 
     fn score_items(&self, user: User, items: &[Item]) -> Vec<f32> {
-        let vectors = Vec::from_iter(items.iter().map(|item| self.items.row(item.index()))).concat();
+        let vectors = self.items.gathered(items.iter().map(|item| item.index()));
         let bias: Vec<f32> = items.iter().map(|item| self.bias[item.index()]).collect();
         let mut scores = Vec::with_capacity(items.len());
         self.scorer(&[user])

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::Error;
 use crate::error::require;
 
-/// A dense, row-major, immutable table of numbers. Clones share the memory, which may be a mapped file.
+/// A dense, row-major, immutable table of numbers. Clones share the memory, which may be that of a model file.
 #[derive(Clone)]
 pub struct Table {
     memory: Arc<dyn AsRef<[f32]> + Send + Sync>,
@@ -51,6 +51,11 @@ impl Table {
     pub(crate) fn grown(&self, rows: usize, row: &[f32]) -> Self {
         let values = [self.values(), &row.repeat(rows - self.rows)].concat();
         Self::new(values, rows, self.width).expect("the row is as wide as the others")
+    }
+
+    /// A copy of these rows, one after another.
+    pub(crate) fn gathered(&self, rows: impl Iterator<Item = usize>) -> Vec<f32> {
+        Vec::from_iter(rows.map(|row| self.row(row))).concat()
     }
 
     /// Some rows, without a copy. Panics past the last, as a slice does.

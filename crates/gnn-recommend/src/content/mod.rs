@@ -57,7 +57,7 @@ impl ContentMap {
             (0..counts.len()).filter(|&item| counts[item] > 0 && tables.bias()[item].is_finite()),
         );
         let attended = known.iter().step_by(known.len().div_ceil(MOST_ATTENDED).max(1));
-        let mut keys = Vec::from_iter(attended.flat_map(|&item| own.row(item)).copied());
+        let mut keys = own.gathered(attended.copied());
         normalise_rows(&mut keys, width);
         let (evenly, mut directions) = (vec![0.0; keys.len() / width], self.directions(features)?);
         directions.par_chunks_mut(BLOCK * width).for_each(|block| {

@@ -23,7 +23,7 @@ pub(super) fn features(
     };
     let count = history.len().min(LONGEST_HISTORY);
     let own = (0..count).map(|nth| embeddings.row(history[nth * history.len() / count] as usize));
-    let table = Vec::from_iter(candidates.iter().map(|item| embeddings.row(item.index()))).concat();
+    let table = embeddings.gathered(candidates.iter().map(|item| item.index()));
     DotScorer::new(own, embeddings.width()).scan(&table, &vec![0.0; candidates.len()], &mut |tile| {
         for products in tile.scores.chunks_exact_mut(tile.lanes).map(|lanes| &mut lanes[..count]) {
             let best = count.min(3);
