@@ -338,7 +338,7 @@ impl Training {
         self.start.take_if(|_| fits_left == 0);
         let mut last = match self.length {
             Length::Epochs(epochs) => epochs.saturating_mul(trainer.steps_per_epoch()),
-            Length::Refit => first + refit_steps(first, trainer.steps_per_epoch(), self.is_brief),
+            Length::Refit => first + refit_steps(first, &trainer, self.is_brief),
             Length::Again { steps, .. } => steps,
             Length::Further { epochs, .. } => {
                 first.saturating_add(epochs.saturating_mul(trainer.steps_per_epoch()))

@@ -15,8 +15,10 @@ use crate::{Error, ValidationCurve};
 const BEST: &str = "best";
 /// A brief search validates on so many users.
 const BRIEF_USERS: usize = 4000;
-/// The fewest steps of the refit after it, which are what averages out the noise of a high learning rate.
-const BRIEF_REFIT: u64 = 32;
+/// The refit after it averages out the noise of a high learning rate, and fits rare items. Its least number of steps lies between
+/// these, and is `BRIEF_VISITS` over the number of rows, since a small graph's steps cost little.
+const BRIEF_REFIT: [u64; 2] = [32, 64];
+const BRIEF_VISITS: u64 = 24_000_000;
 /// A spectral start of more numbers is computed for each trial, since keeping it would add to the peak of memory.
 const LARGEST_KEPT_START: usize = 1 << 26;
 const TEMPERATURE_FACTOR: f64 = 1.3;
@@ -76,8 +78,12 @@ impl EarlyStopping {
 }
 
 /// How long the best model goes on with the held-out rows added.
-pub(crate) fn refit_steps(best_steps: u64, steps_per_epoch: u64, is_brief: bool) -> u64 {
-    let least = if is_brief { BRIEF_REFIT } else { 2 * steps_per_epoch };
+pub(crate) fn refit_steps(best_steps: u64, trainer: &Trainer, is_brief: bool) -> u64 {
+    let steps_per_epoch = trainer.steps_per_epoch();
+    let least = match is_brief {
+        true => (BRIEF_VISITS / trainer.examples() as u64).clamp(BRIEF_REFIT[0], BRIEF_REFIT[1]),
+        false => 2 * steps_per_epoch,
+    };
     (best_steps * 2 / 3).max(least).next_multiple_of(steps_per_epoch)
 }
 
@@ -342,11 +348,7 @@ impl<'a, 'b> Search<'a, 'b> {
             }
             let (until, later) =
                 ((done as u64 + 1) * interval, self.checks_expected(pace, done, left, checks) * interval);
-            let refit = refit_steps(
-                until.max(pace.usual as u64 * interval),
-                trainer.steps_per_epoch(),
-                self.is_brief,
-            );
+            let refit = refit_steps(until.max(pace.usual as u64 * interval), trainer, self.is_brief);
             if !self.session.advance(stage, trainer, until, later + self.fits * refit)? {
                 self.last_resort = Some(Snapshot::new(trainer.steps(), trainer.weights()?));
                 return Ok(());

@@ -245,6 +245,11 @@ impl<'a> Trainer<'a> {
         self.steps
     }
 
+    /// The examples in one pass over the rows.
+    pub fn examples(&self) -> usize {
+        self.examples
+    }
+
     /// The steps in one pass over the rows.
     pub fn steps_per_epoch(&self) -> u64 {
         self.examples.div_ceil(self.config.batch) as u64
