@@ -27,7 +27,7 @@ BLOGS = "BlogCatalog"
 # A name, the data, and the words. Each {file} is one of `input_files`.
 COMMANDS = (
     ("info", "Gowalla", "info {train} --lists"),
-    ("train", "Gowalla", "train {train} --lists --test {test} --out g.gnn"),
+    ("train", "Gowalla", "train {train} --lists --test {test} --epochs 2 --out g.gnn"),
     ("compare", "Gowalla", "compare {train} --lists --models popular,itemknn"),
     ("tune", "Gowalla", "tune {train} --lists --model itemknn --budget 10s --out best.toml"),
     ("evaluate", "Gowalla", "evaluate g.gnn {test} --lists"),
