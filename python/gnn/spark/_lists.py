@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from gnn import _edges, _ids, _native, graphs
 from gnn._style import Style
-from gnn.errors import DataError, SettingError
+from gnn.errors import DataError, DataWarning, SettingError
 from gnn.model import Model
 from gnn.spark import _frames
 from gnn.spark._rounds import Part
@@ -72,7 +73,10 @@ def recommend(
         # A user who gets the fallback may have an id that the model's type has no room for.
         if not pa.types.is_binary(kind):
             model = Model(model._native, model._style.with_types(user=kind))
-        example = model.recommend(frame.limit(1).toArrow()[0], **given)
+        with warnings.catch_warnings():
+            # Spark picks any row, so a count of its unknown users would be chance.
+            warnings.filterwarnings("ignore", "`fallback` has served", DataWarning)
+            example = model.recommend(frame.limit(1).toArrow()[0], **given)
 
     context, by_history = frame.sparkSession.sparkContext, histories is not None
     shared, schema = context.broadcast((model, given)), _schema(example)

@@ -58,6 +58,8 @@ def test_a_user_who_gets_the_fallback_keeps_their_id(spark, model):
     with pytest.warns(gnn.DataWarning):
         expected = model.recommend(["100", "0107", "guest"], k=1, fallback="popular")
     assert_same(gnn.spark.recommend(model, users, k=1, fallback="popular", partitions=3), expected)
+    guest = gnn.spark.recommend(model, users.where("id = 'guest'"), k=1, fallback="popular")
+    assert_same(guest, expected[expected["user"] == "guest"])
 
 
 def test_histories_are_divided_by_the_column_that_the_model_remembers(spark, rows):
