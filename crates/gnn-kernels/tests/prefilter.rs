@@ -104,3 +104,26 @@ fn what_cannot_be_screened_is_left_to_full_scoring() {
         assert!(QuantizedPrefilter::new(&table, &[0.0; ITEMS], 16).is_none());
     }
 }
+
+#[test]
+fn each_query_gets_the_best_of_its_own_spans() {
+    let (table, bias, queries) = (uniform(1, 32 * ITEMS), uniform(2, ITEMS), uniform(3, 32 * 9));
+    let order = Vec::from_iter((0..ITEMS as u32).rev().filter(|&item| !is_barred(item as usize)));
+    // They overlap between queries, come in no order, and start and end within strips.
+    let spans =
+        |query: usize| (0..query).map(move |at| (5 * at + query) % 11 * 500).map(|at| at + 7..at + 490);
+    let queries = Vec::from_iter(queries.chunks(32));
+    let asked = Vec::from_iter((0..9).map(|query| (queries[query], Vec::from_iter(spans(query)))));
+    let mut expected = in_full(&queries, &table, &bias, ITEMS);
+    for (query, list) in expected.iter_mut().enumerate() {
+        list.retain(|(item, _)| spans(query).any(|span| order[span].contains(item)));
+        list.truncate(5);
+    }
+    match QuantizedPrefilter::in_order(&table, &bias, 32, &order) {
+        Some(prefilter) => {
+            let found = prefilter.top_k_within((&table, &bias), &asked, 5, hidden);
+            assert_eq!(found, Vec::from_iter(expected.into_iter().map(Some)));
+        }
+        None => assert!(QuantizedPrefilter::new(&[0.0; 16 * ITEMS], &[0.0; ITEMS], 16).is_none()),
+    }
+}

@@ -15,24 +15,8 @@ impl Loops for V3 {
         thresholds: &[f32],
         passed: &mut [Passed],
     ) -> usize {
-        let simd = *self;
-        run_with(
-            simd,
-            #[inline(always)]
-            || {
-                let mut count = 0;
-                for (group, query_codes) in queries.codes.chunks_exact(codes.len()).enumerate() {
-                    let sums = sums(simd, codes, query_codes, &queries.starts.as_chunks().0[group]);
-                    for (query, sums) in (group * GROUP..).zip(sums) {
-                        let items = beating(simd, sums, strip, queries.scales[query], thresholds[query]);
-                        // No branch, since it could not be predicted.
-                        passed[count] = Passed { query: query as u32, items };
-                        count += usize::from(items != 0);
-                    }
-                }
-                count
-            },
-        )
+        let bound = if queries.count == 1 { bound::<1> } else { bound::<GROUP> };
+        bound(*self, codes, strip, queries, thresholds, passed)
     }
 
     fn dots(
@@ -67,6 +51,34 @@ impl Loops for V3 {
     }
 }
 
+/// For the first `N` queries of each group.
+fn bound<const N: usize>(
+    simd: V3,
+    codes: &[[u8; 2 * STRIP]],
+    strip: &Scales,
+    queries: &Queries,
+    thresholds: &[f32],
+    passed: &mut [Passed],
+) -> usize {
+    run_with(
+        simd,
+        #[inline(always)]
+        || {
+            let mut count = 0;
+            for (group, query_codes) in queries.codes.chunks_exact(codes.len()).enumerate() {
+                let sums = sums::<N>(simd, codes, query_codes, &queries.starts.as_chunks().0[group]);
+                for (query, sums) in (group * GROUP..).zip(sums) {
+                    let items = beating(simd, sums, strip, queries.scales[query], thresholds[query]);
+                    // No branch, since it could not be predicted.
+                    passed[count] = Passed { query: query as u32, items };
+                    count += usize::from(items != 0);
+                }
+            }
+            count
+        },
+    )
+}
+
 /// Four columns of eight rows, each as a vector.
 #[inline(always)]
 fn columns(V3 { avx, .. }: V3, rows: &[&[f32]; CHAINS], four: usize) -> [__m256; 4] {
@@ -86,15 +98,15 @@ fn columns(V3 { avx, .. }: V3, rows: &[&[f32]; CHAINS], four: usize) -> [__m256;
     ]
 }
 
-/// The products of a strip's codes with those of a group of queries.
+/// The products of a strip's codes with those of the first `N` queries of a group.
 #[inline(always)]
-pub(crate) fn sums(
+pub(crate) fn sums<const N: usize>(
     V3 { avx, avx2, .. }: V3,
     items: &[[u8; 2 * STRIP]],
     queries: &[[i32; GROUP]],
     starts: &[i16; GROUP],
-) -> [[__m256i; 2]; GROUP] {
-    let mut sums = [[avx._mm256_setzero_si256(); 2]; GROUP];
+) -> [[__m256i; 2]; N] {
+    let mut sums = [[avx._mm256_setzero_si256(); 2]; N];
     for (sums, &start) in sums.iter_mut().zip(starts) {
         *sums = [avx._mm256_set1_epi16(start); 2];
     }

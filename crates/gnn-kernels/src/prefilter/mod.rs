@@ -5,14 +5,16 @@
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx2;
+mod scan;
 #[cfg(target_arch = "x86_64")]
-mod vnni;
+pub(crate) mod vnni;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Tile, TopK, prefetch};
+use super::{Tile, TopK, prefetch, scattered_room};
+use scan::Scan;
 
 /// The inner loops, on an instruction set that has 8-bit products.
 trait Loops: Sync {
@@ -58,6 +60,8 @@ const QUERY_CODE: f32 = 63.0;
 /// In units of a product of codes: covers the rounding of every `f32` step, in the bound and in the score.
 const SLACK: f32 = 4.0;
 const WIDEST_ROW: usize = 256;
+/// So many of a query's spans are scanned in its own order.
+const LEADING_SPANS: usize = 4;
 
 /// The halves of a 32-bit lane hold items eight apart, so that they unpack in order.
 const fn lane_of(item: usize) -> usize {
@@ -113,6 +117,7 @@ pub struct QuantizedPrefilter {
 
 /// A block of queries, padded to whole groups.
 struct Queries {
+    count: usize,
     /// For each group and each pair of columns, each query's two codes, twice.
     codes: Vec<[i32; GROUP]>,
     /// For each group and each four columns, each query's codes.
@@ -150,7 +155,8 @@ impl QuantizedPrefilter {
         let pairs = width.div_ceil(2);
         let empty = Scales { scales: [0.0; STRIP], biases: [f32::NEG_INFINITY; STRIP] };
         let mut strips = vec![empty; count.div_ceil(STRIP)];
-        let mut codes = vec![[OFFSET as u8; 2 * STRIP]; strips.len() * pairs];
+        let mut codes = scattered_room(strips.len() * pairs);
+        codes.resize(strips.len() * pairs, [OFFSET as u8; 2 * STRIP]);
         let longest_remainder = (codes.par_chunks_mut(pairs).zip(&mut strips).enumerate())
             .map(|(number, (codes, strip))| {
                 let mut longest = 0f32;
@@ -173,92 +179,66 @@ impl QuantizedPrefilter {
     }
 
     /// Each query's best items among those that are neither `excluded`, which may be empty, nor `hidden(query, item)`.
-    /// `table` and `bias` are those that it was made from. `None` if the scores lie so close together that too few items
+    /// `items` are the table and the bias that it was made from. `None` if the scores lie so close together that too few items
     /// are ruled out.
     pub fn top_k(
         &self,
-        (table, bias): (&[f32], &[f32]),
+        items: (&[f32], &[f32]),
         queries: &[&[f32]],
         k: usize,
         excluded: &[bool],
         hidden: impl Fn(usize, u32) -> bool,
     ) -> Option<TopK> {
-        let closed = |strip| strip_bits(excluded, strip * STRIP);
-        self.scan((table, bias), queries, k, (0..self.strips.len()).map(|strip| (strip, !0)), closed, hidden)
+        let mut scan = Scan::new(self, items, queries, k, hidden)?;
+        for strip in 0..self.strips.len() {
+            self.prefetch(strip + 1);
+            scan.offer(strip, || !strip_bits(excluded, strip * STRIP))?;
+        }
+        scan.finish()
     }
 
-    /// One query's best items among those at some places, with the best first. It is quickest if the first `spans` have them.
+    /// Each query's best items among those in its own spans of places, with the best first. It is quickest if its first spans have them.
     pub fn top_k_within(
         &self,
         items: (&[f32], &[f32]),
-        query: &[f32],
-        spans: &[Range<usize>],
+        queries: &[(&[f32], Vec<Range<usize>>)],
         k: usize,
-        hidden: impl Fn(u32) -> bool,
-    ) -> Option<Vec<(u32, f32)>> {
-        let strips = spans.iter().flat_map(|span| {
-            (span.start / STRIP..span.end.div_ceil(STRIP)).map(|strip| {
-                let below = |place: usize| (1_u64 << place.saturating_sub(strip * STRIP).min(STRIP)) - 1;
-                (strip, (below(span.end) - below(span.start)) as u32)
-            })
-        });
-        self.scan(items, &[query], k, strips, |_| 0, |_, item| hidden(item))?.finish().pop()
+        hidden: impl Fn(usize, u32) -> bool,
+    ) -> Vec<Option<Vec<(u32, f32)>>> {
+        let hidden = &hidden;
+        let start = |query: usize| {
+            let vector = std::slice::from_ref(&queries[query].0);
+            Scan::new(self, items, vector, k, move |_, item| hidden(query, item))
+        };
+        let mut scans = Vec::from_iter((0..queries.len()).map(start));
+        // The first spans raise each query's threshold. The others go by place, so that queries share one read of them.
+        let mut visits = Vec::new();
+        for (query, (_, spans)) in queries.iter().enumerate() {
+            visits
+                .extend(spans.iter().enumerate().map(|(rank, span)| (rank.min(LEADING_SPANS), span, query)));
+        }
+        visits.sort_unstable_by_key(|&(rank, span, _)| (rank, span.start));
+        for (_, span, query) in visits {
+            scans[query].take_if(|scan| scan.offer_span(span).is_none());
+        }
+        scans.into_iter().map(|scan| scan?.finish()?.finish().pop()).collect()
     }
 
-    /// Each of the `strips` comes with a bit for each of its items that is wanted. `closed` has the bits of further ones to leave out.
-    fn scan(
-        &self,
-        (table, bias): (&[f32], &[f32]),
-        queries: &[&[f32]],
-        k: usize,
-        strips: impl Iterator<Item = (usize, u32)>,
-        closed: impl Fn(usize) -> u32,
-        hidden: impl Fn(usize, u32) -> bool,
-    ) -> Option<TopK> {
-        let rounded = self.round(queries)?;
-        let mut best = TopK::new(queries.len(), k);
-        let mut passed = vec![Passed::default(); rounded.starts.len()];
-        let mut waiting: Vec<(u32, u32)> = Vec::new();
-        let mut allowance = Tile::lanes_for(queries.len()) * bias.len() / 8;
-        let (mut strips, pairs) = (strips.peekable(), self.width.div_ceil(2));
-        while let Some((strip, wanted)) = strips.next() {
-            let codes = &self.codes[strip * pairs..][..pairs];
-            let count =
-                self.loops.bound(codes, &self.strips[strip], &rounded, best.thresholds(), &mut passed);
-            let open = if count == 0 { 0 } else { wanted & !closed(strip) };
-            for &Passed { query, items } in &passed[..count] {
-                let mut items = items & open;
-                while items != 0 {
-                    let place = strip * STRIP + items.trailing_zeros() as usize;
-                    let item = self.order.get(place).map_or(place as u32, |&item| item);
-                    prefetch(self.row(table, item));
-                    waiting.push((query, item));
-                    items &= items - 1;
-                }
-            }
-            if waiting.len() < 4 * CHAINS && strips.peek().is_some() {
-                continue;
-            }
-            allowance = allowance.checked_sub(waiting.len())?;
-            for pairs in waiting.chunks(CHAINS) {
-                for (&(query, item), score) in pairs.iter().zip(self.full_scores(table, bias, queries, pairs))
-                {
-                    // A lower item wins a tie, and may come later.
-                    if score >= best.thresholds()[query as usize] && !hidden(query as usize, item) {
-                        best.push(query as usize, item, score);
-                    }
-                }
-            }
-            waiting.clear();
+    /// Starts a strip on its way to the cache, if there is one.
+    #[inline]
+    fn prefetch(&self, strip: usize) {
+        if let Some(Scales { scales, biases }) = self.strips.get(strip) {
+            prefetch(&self.codes[strip * self.width.div_ceil(2)..][..self.width.div_ceil(2)]);
+            [scales, biases].into_iter().for_each(|values| prefetch(values));
         }
-        Some(best)
     }
 
     fn round(&self, queries: &[&[f32]]) -> Option<Queries> {
         let (pairs, padded) = (self.width.div_ceil(2), queries.len().next_multiple_of(GROUP));
         let codes = vec![[0; GROUP]; padded / GROUP * pairs];
         let fours = vec![[0; GROUP]; padded / GROUP * pairs.div_ceil(2)];
-        let mut block = Queries { codes, fours, starts: vec![0; padded], scales: vec![0.0; padded] };
+        let (starts, scales) = (vec![0; padded], vec![0.0; padded]);
+        let mut block = Queries { count: queries.len(), codes, fours, starts, scales };
         for (query, vector) in queries.iter().enumerate() {
             let Rounded { scale, codes, remainder_length } = Rounded::new(vector, QUERY_CODE)?;
             for (column, &code) in codes.iter().enumerate() {
@@ -275,26 +255,6 @@ impl QuantizedPrefilter {
             block.scales[query] = scale;
         }
         Some(block)
-    }
-
-    /// The scores of up to [`CHAINS`] (query, item) pairs.
-    fn full_scores(
-        &self,
-        table: &[f32],
-        bias: &[f32],
-        queries: &[&[f32]],
-        pairs: &[(u32, u32)],
-    ) -> [f32; CHAINS] {
-        let (mut starts, mut left, mut right) = ([0.0; CHAINS], [queries[0]; CHAINS], [queries[0]; CHAINS]);
-        for (chain, &(query, item)) in pairs.iter().enumerate() {
-            starts[chain] = bias[item as usize];
-            (left[chain], right[chain]) = (queries[query as usize], self.row(table, item));
-        }
-        self.loops.dots(starts, &left, &right)
-    }
-
-    fn row<'a>(&self, table: &'a [f32], item: u32) -> &'a [f32] {
-        &table[item as usize * self.width..][..self.width]
     }
 }
 

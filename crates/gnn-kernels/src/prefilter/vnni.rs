@@ -27,7 +27,7 @@ impl Loops for Vnni {
         passed: &mut [Passed],
     ) -> usize {
         // One group does not repay the interleaving.
-        if queries.starts.len() == GROUP {
+        if queries.count <= GROUP {
             return self.avx2().bound(codes, strip, queries, thresholds, passed);
         }
         #[allow(unsafe_code)]
@@ -65,14 +65,7 @@ fn bound(
     let (scales, biases): ([__m512; 2], [__m512; 2]) = (cast(strip.scales), cast(strip.biases));
     let mut count = 0;
     for (group, fours) in queries.fours.chunks_exact(codes.len().div_ceil(2)).enumerate() {
-        let mut sums = [[_mm512_setzero_si512(); 2]; GROUP];
-        for (items, fours) in items.iter().zip(fours) {
-            for at in 0..2 * GROUP {
-                let sum = &mut sums[at / 2][at % 2];
-                *sum = _mm512_dpbusd_epi32(*sum, items[at % 2], _mm512_set1_epi32(fours[at / 2]));
-            }
-        }
-        for (query, sums) in (group * GROUP..).zip(sums) {
+        for (query, sums) in (group * GROUP..).zip(sums(&items, fours)) {
             let (start, mut items) = (_mm512_set1_epi32(queries.starts[query].into()), 0);
             for half in 0..2 {
                 // The start is right in its lower 16 bits, and the scales expect those in the upper half.
@@ -87,4 +80,18 @@ fn bound(
         }
     }
     count
+}
+
+/// The products of a strip's codes with those of `N` queries. Both come four columns at a time.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
+pub(crate) fn sums<const N: usize>(items: &[[__m512i; 2]], queries: &[[i32; N]]) -> [[__m512i; 2]; N] {
+    let mut sums = [[_mm512_setzero_si512(); 2]; N];
+    for (items, queries) in items.iter().zip(queries) {
+        for at in 0..2 * N {
+            let sum = &mut sums[at / 2][at % 2];
+            *sum = _mm512_dpbusd_epi32(*sum, items[at % 2], _mm512_set1_epi32(queries[at / 2]));
+        }
+    }
+    sums
 }

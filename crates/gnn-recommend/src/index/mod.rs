@@ -31,6 +31,8 @@ const MOST_SHARE: f64 = 0.25;
 const STRICT: f64 = 0.9;
 /// So many queries repay rounding the embeddings to 8 bits.
 const WORTHWHILE: usize = 100;
+/// So many queries at most share their reads of the clusters.
+const TOGETHER: usize = 256;
 
 /// What a model file's header says of an index.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -221,45 +223,59 @@ impl InvertedFile {
         let centroids = self.centroids.with_users(tables.user_vectors().clone())?;
         let seen = (!filter.include_seen).then_some(seen);
 
-        let probe = |user: User, probed: &[(Item, f32)]| {
-            let is_hidden = |item: u32| {
-                excluded.get(item as usize) == Some(&true)
-                    || seen.is_some_and(|seen| seen.contains(user.0, item))
-            };
-            let spans = Vec::from_iter(probed.iter().map(|(cluster, _)| self.members.span(cluster.index())));
-            let screened = prefilter.and_then(|prefilter| {
-                let query = tables.user_vectors().row(user.index());
-                prefilter.top_k_within((vectors.values(), tables.bias()), query, &spans, k, is_hidden)
-            });
-            let found = screened.unwrap_or_else(|| {
-                let items = spans.into_iter().flat_map(|span| &order[span]).filter(|&&item| !is_hidden(item));
-                let items = Vec::from_iter(items.copied().map(Item));
-                items.iter().map(|item| item.0).zip(tables.score_items(user, &items)).collect()
-            });
-            (found.len() >= k).then(|| best_of(found, k))
+        let is_hidden = |user: User, item: u32| {
+            excluded.get(item as usize) == Some(&true) || seen.is_some_and(|seen| seen.contains(user.0, item))
         };
-        let list = |(&user, clusters): (&User, List)| {
-            let (first, further) = clusters.split_at(probes.min(clusters.len()));
+        // Each user's list from their own clusters, if those fill it.
+        let probe = |probes: &[(User, &[(Item, f32)])]| {
+            let query = |&(user, clusters): &(User, &[(Item, f32)])| {
+                let spans = clusters.iter().map(|(cluster, _)| self.members.span(cluster.index()));
+                (tables.user_vectors().row(user.index()), Vec::from_iter(spans))
+            };
+            let (items, queries) =
+                ((vectors.values(), tables.bias()), Vec::from_iter(probes.iter().map(query)));
+            let screened = prefilter.map_or_else(
+                || vec![None; queries.len()],
+                |prefilter| {
+                    prefilter.top_k_within(items, &queries, k, |at, item| is_hidden(probes[at].0, item))
+                },
+            );
+            let list = |(at, screened): (usize, Option<_>)| {
+                let found: Vec<_> = screened.unwrap_or_else(|| {
+                    let (user, members) =
+                        (probes[at].0, queries[at].1.iter().flat_map(|span| &order[span.clone()]));
+                    let items =
+                        Vec::from_iter(members.copied().filter(|&item| !is_hidden(user, item)).map(Item));
+                    items.iter().map(|item| item.0).zip(tables.score_items(user, &items)).collect()
+                });
+                (found.len() >= k).then(|| best_of(found, k))
+            };
+            Vec::from_iter(screened.into_iter().enumerate().map(list))
+        };
+        let complete = |user: User, clusters: &[(Item, f32)], found: Option<List>| {
+            let further = clusters.get(probes..).unwrap_or_default();
             // Under a strict filter, the search goes on while clusters promise more than the list's last item.
-            let found = probe(user, first).and_then(|list| {
+            let found = found.and_then(|list| {
                 match further.partition_point(|cluster| list.last().is_some_and(|last| cluster.1 > last.1)) {
                     0 => Some(list),
-                    more if more < further.len() => probe(user, &clusters[..probes + more]),
+                    more if more < further.len() => probe(&[(user, &clusters[..probes + more])]).pop()?,
                     _ => None,
                 }
             });
             found.unwrap_or_else(|| best_items(tables, seen, &[user], k, &excluded).concat())
         };
         let block = |users: &[User]| {
-            let probed =
+            let clusters =
                 best_items(&centroids, None, users, if open < STRICT { most + 1 } else { probes }, &[]);
-            Vec::from_iter(users.iter().zip(probed).map(list))
+            let first = users.iter().copied().zip(clusters.iter().map(|own| &own[..probes.min(own.len())]));
+            let found = probe(&Vec::from_iter(first)).into_iter().enumerate();
+            Vec::from_iter(found.map(|(at, found)| complete(users[at], &clusters[at], found)))
         };
-        Ok(if let [_] = users {
-            block(users)
-        } else {
-            users.par_chunks(BLOCK / 4).flat_map_iter(block).collect()
-        })
+        if let [_] = users {
+            return Ok(block(users));
+        }
+        let size = users.len().div_ceil(2 * rayon::current_num_threads()).clamp(BLOCK / 4, TOGETHER);
+        Ok(users.par_chunks(size).flat_map_iter(block).collect())
     }
 }
 

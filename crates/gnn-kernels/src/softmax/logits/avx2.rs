@@ -67,7 +67,7 @@ impl Negatives {
                     let scales: [__m256; 4] = cast(self.units.as_chunks::<STRIP>().0[strip]);
                     for (group, users) in codes.chunks_exact(pairs).enumerate() {
                         for (user, sums) in
-                            (group * GROUP..USERS).zip(sums(simd, negatives, users, &starts[group]))
+                            (group * GROUP..USERS).zip(sums::<GROUP>(simd, negatives, users, &starts[group]))
                         {
                             let (quarters, mut logits): ([__m128i; 4], _) = (cast(sums), scales);
                             for at in 0..4 {

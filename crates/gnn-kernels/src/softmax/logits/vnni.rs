@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::{USERS, code};
+use crate::prefilter::vnni::sums;
 use crate::simd::{VNNI, with_best_instructions};
 
 /// The negatives and the users whose sums stay in registers.
@@ -64,14 +65,7 @@ impl Negatives {
         for (strip, negatives) in self.codes.chunks_exact(fours).enumerate() {
             let scales: [__m512; 2] = cast(self.units.as_chunks::<STRIP>().0[strip]);
             for (first, users) in (0..USERS).step_by(GROUP).zip(codes.chunks_exact(fours)) {
-                let mut sums = [[_mm512_setzero_si512(); 2]; GROUP];
-                for (negatives, users) in negatives.iter().zip(users) {
-                    for at in 0..2 * GROUP {
-                        let (sum, user) = (&mut sums[at / 2][at % 2], _mm512_set1_epi32(users[at / 2]));
-                        *sum = _mm512_dpbusd_epi32(*sum, negatives[at % 2], user);
-                    }
-                }
-                for (user, sums) in (first..).zip(sums) {
+                for (user, sums) in (first..).zip(sums(negatives, users)) {
                     let mut logits = scales;
                     for (logit, sum) in logits.iter_mut().zip(sums) {
                         let sum = _mm512_cvtepi32_ps(_mm512_add_epi32(sum, _mm512_set1_epi32(starts[user])));
