@@ -159,18 +159,20 @@ impl IdMap {
     }
 
     pub(crate) fn of_distinct(ids: Strings) -> Self {
-        let mut map = Self { indices: HashTable::with_capacity(ids.len()), ids, ..Self::default() };
-        (0..map.len() as u32).for_each(|index| map.enter(index));
-        map
+        let (mut indices, hasher) = (HashTable::with_capacity(ids.len()), RandomState::default());
+        // With the hashes at hand, several insertions wait for memory at once.
+        let hashes = Vec::from_iter(ids.iter().map(|id| hasher.hash_one(&*canonical(id))));
+        for (index, &hash) in (0..).zip(&hashes) {
+            indices.insert_unique(hash, index, |&index: &u32| hashes[index as usize]);
+        }
+        Self { ids, indices, hasher }
     }
 
     fn add(&mut self, id: &str) -> Result<u32, Error> {
-        self.ids.push_id(id).inspect(|&index| self.enter(index))
-    }
-
-    fn enter(&mut self, index: u32) {
+        let index = self.ids.push_id(id)?;
         let hash = |&index: &u32| self.hasher.hash_one(&*canonical(self.ids.get(index as usize)));
         self.indices.insert_unique(hash(&index), index, hash);
+        Ok(index)
     }
 }
 

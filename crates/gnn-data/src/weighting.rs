@@ -1,5 +1,6 @@
 //! Weights of interactions, from their amounts and their age.
 
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use crate::{Dataset, Error, Interactions, Period};
@@ -98,7 +99,7 @@ pub(crate) fn present_of(rows: &Interactions) -> Option<i64> {
 /// The latest of these times that is no stray, such as one date in 2099. Strays are a few rows after a gap that would age all others.
 fn present(mut times: Vec<i64>, half_life: f64) -> i64 {
     const YEAR: f64 = 365.0 * 86_400.0;
-    times.sort_unstable();
+    times.par_sort_unstable();
     let (count, earliest) = (times.len(), times[times.len() / 20]);
     let is_before_strays = |&at: &usize| {
         let (gap, span) = (times[at + 1].abs_diff(times[at]) as f64, times[at].abs_diff(earliest) as f64);

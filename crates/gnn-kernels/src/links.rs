@@ -13,9 +13,8 @@ pub struct Links {
 }
 
 impl Links {
-    /// Groups (row, target) pairs by row, by a stable counting sort.
+    /// Groups (row, target) pairs by row, by a stable counting sort. Panics unless all rows are below `rows`.
     pub fn group(rows: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync) -> Self {
-        debug_assert!(pairs.clone().all(|pair| (pair.0 as usize) < rows));
         let offsets = row_offsets(rows, pairs.clone().map(|pair| pair.0));
         Self { targets: group_by_row(&offsets, pairs), offsets }
     }

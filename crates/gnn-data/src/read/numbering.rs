@@ -58,22 +58,27 @@ impl Numbering {
 
     /// The same for the digits of each integer. Most tables count their ids from 1, and such an id is spelt out only once.
     pub fn number_integers(&mut self, ids: &[i64]) -> Result<Vec<u32>, Error> {
-        self.integers += ids.len();
-        let places = ids.iter().map(|&id| usize::try_from(id).unwrap_or(usize::MAX));
+        let place = |id: i64| usize::try_from(id).unwrap_or(usize::MAX);
+        let table = &self.of_integers[..];
+        let known = |&id: &i64| table.get(place(id)).map_or(u32::MAX, |next| next.wrapping_sub(1));
+        let (mut indices, mut missed) = (Vec::from_iter(ids.iter().map(known)), Vec::new());
+        for (row, &index) in indices.iter().enumerate() {
+            if index == u32::MAX {
+                missed.push(row);
+            }
+        }
         // The table stays in proportion to the rows.
-        let largest = places.clone().filter(|&place| place < 2 * self.integers).max();
+        self.integers += ids.len();
+        let largest = missed.iter().map(|&row| place(ids[row])).filter(|&at| at < 2 * self.integers).max();
         if let Some(largest) = largest.filter(|&largest| largest >= self.of_integers.len()) {
             let old = replace(&mut self.of_integers, scattered_zeros((largest + 1).next_power_of_two()));
             self.of_integers[..old.len()].copy_from_slice(&old);
         }
-        let known = |place: usize| self.of_integers.get(place).map_or(u32::MAX, |next| next.wrapping_sub(1));
-        let mut indices = Vec::from_iter(places.map(known));
-        let missed = Vec::from_iter((0..ids.len()).filter(|&row| indices[row] == u32::MAX));
         let mut digits = Strings::default();
         missed.iter().for_each(|&row| digits.push(itoa::Buffer::new().format(ids[row])));
         for (&row, index) in missed.iter().zip(self.number(&digits)?) {
             indices[row] = index;
-            if let Some(next) = usize::try_from(ids[row]).ok().and_then(|id| self.of_integers.get_mut(id)) {
+            if let Some(next) = self.of_integers.get_mut(place(ids[row])) {
                 *next = index + 1;
             }
         }

@@ -1,6 +1,6 @@
 //! From the rows of a file, in its order, to a dataset.
 
-use gnn_graph::{Pattern, SparseError};
+use gnn_graph::Pattern;
 
 use super::collector::Collector;
 use super::{ReadRules, id_notes, null_note};
@@ -62,8 +62,9 @@ impl Rows {
 
         let Self { users, items, pairs, values } = self;
         let interactions = if values.is_empty() && !options.ordered {
-            let counted = counted_pairs((users.len(), items.len()), &pairs);
-            Interactions { feedback, ..counted.map_err(|error| Error::in_file(&summary.source, error))? }
+            let (pattern, counts) = Pattern::counted((users.len(), items.len()), pairs)
+                .map_err(|error| Error::in_file(&summary.source, error))?;
+            Interactions { counts, feedback, log: Some(Default::default()), ..Interactions::new(pattern) }
         } else {
             let earliest = values.seconds.iter().copied().filter(|&time| time != i64::MIN).min();
             let is_rated = !values.ratings.is_empty();
@@ -179,18 +180,4 @@ impl Rows {
         }
         self.renumbered(|at, _| left[at])
     }
-}
-
-/// The quick way for rows that have only a user and an item.
-fn counted_pairs(shape: (usize, usize), pairs: &[(u32, u32)]) -> Result<Interactions, SparseError> {
-    let mut counts = Vec::<u32>::new();
-    let pattern = Pattern::from_pairs_noting(shape, pairs.iter().copied(), |entry| {
-        counts.resize(entry + 1, 1);
-        counts[entry] = counts[entry].saturating_add(1);
-    })?;
-    let counts = (!counts.is_empty()).then(|| {
-        counts.resize(pattern.entries(), 1);
-        counts
-    });
-    Ok(Interactions { counts, log: Some(Default::default()), ..Interactions::new(pattern) })
 }

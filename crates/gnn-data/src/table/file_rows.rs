@@ -69,7 +69,7 @@ impl FileRows {
                 let ids = ids.and_then(|[users, items]| Some([own_column(users)?, own_column(items)?]));
                 let typed = TypedColumns { time: time.and_then(own_column), ids };
                 let rows = frame.rows(selection.used.as_ref().map(|_| &used[..]), typed);
-                Rows::Typed(rows.map_err(|cause| Error::reading(&file.name, cause))?, file.name, 0)
+                Rows::Typed(rows, file.name, 0)
             }
         };
         Ok(Self { rows, used, places, own: (Strings::default(), own.len()) })

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::ahead::Ahead;
+use super::ahead::chained_ahead;
 use super::cells::{integers, moments, texts};
 use super::layout::{Format, SAMPLE_ROWS};
 use super::parquet::ParquetFile;
@@ -18,6 +18,10 @@ use crate::interactions::Moment;
 
 /// So many rows stay in the processor's cache between decoding and use.
 const BATCH_ROWS: usize = 4096;
+/// More would only wait for the one reader of their rows.
+const MOST_DECODERS: usize = 4;
+/// What each may decode ahead, which is a usual row group of two ids.
+const LEAD_BYTES: usize = 32 << 20;
 
 type Batches<T> = Box<dyn Iterator<Item = io::Result<T>> + Send>;
 
@@ -28,9 +32,27 @@ pub(super) struct Frame {
     pub first_rows: Vec<Strings>,
 }
 
+#[derive(Clone)]
 enum Storage {
     Parquet(ParquetFile),
     Memory(Arc<[RecordBatch]>),
+}
+
+impl Storage {
+    /// Those of one row group. A table in memory is one.
+    fn batches(&self, group: usize, columns: &[usize], rows: usize) -> Batches<RecordBatch> {
+        match self {
+            Self::Parquet(file) => Box::new(file.batches(group, columns, rows)),
+            Self::Memory(batches) => {
+                let slices = batches.iter().flat_map(|batch| {
+                    let starts = (0..batch.num_rows()).step_by(rows);
+                    starts.map(move |start| batch.slice(start, rows.min(batch.num_rows() - start)))
+                });
+                let projected = slices.map(|batch| batch.project(columns).map_err(io::Error::other));
+                Box::new(Vec::from_iter(projected).into_iter())
+            }
+        }
+    }
 }
 
 /// The columns whose values a reader takes as they are, where their types allow it. Their text is then blank.
@@ -63,42 +85,46 @@ impl Frame {
     }
 
     /// Its rows with the `used` columns, which must rise, or else with all that can be read as text. The others are blank.
-    pub fn rows(&self, used: Option<&[usize]>, typed: TypedColumns) -> io::Result<FrameRows> {
-        let mut rows = self.rows_in_batches(used, typed, BATCH_ROWS)?;
-        if rayon::current_num_threads() > 1 {
-            rows.batches = Box::new(Ahead::new(rows.batches));
-        }
-        Ok(rows)
+    pub fn rows(&self, used: Option<&[usize]>, typed: TypedColumns) -> FrameRows {
+        let parts = self.parts(used, typed, BATCH_ROWS);
+        FrameRows::new(match rayon::current_num_threads() {
+            1 => Box::new(parts.flatten()),
+            threads => Box::new(chained_ahead(parts, threads.min(MOST_DECODERS), self.lead(used))),
+        })
     }
 
-    fn rows_in_batches(
+    /// The batches that fill [`LEAD_BYTES`], if the first rows are typical.
+    fn lead(&self, used: Option<&[usize]>) -> usize {
+        let cells = self.first_rows.iter().flat_map(|row| row.iter().enumerate());
+        let cells = cells.filter(|(column, _)| used.is_none_or(|used| used.binary_search(column).is_ok()));
+        let bytes: usize = cells.map(|(_, cell)| cell.len() + size_of::<usize>()).sum();
+        LEAD_BYTES.div_ceil(BATCH_ROWS * (bytes / self.first_rows.len().max(1)).max(16))
+    }
+
+    /// Runs of batches of so many rows, which can be decoded side by side.
+    fn parts(
         &self,
         used: Option<&[usize]>,
         typed: TypedColumns,
         rows: usize,
-    ) -> io::Result<FrameRows> {
-        let width = self.schema.fields().len();
-        let decoded = used.map_or_else(|| Vec::from_iter(0..width), <[usize]>::to_vec);
-        let batches: Batches<RecordBatch> = match &self.storage {
-            Storage::Parquet(file) => Box::new(file.batches(&decoded, rows)?),
-            Storage::Memory(batches) => {
-                let slices = batches.iter().flat_map(|batch| {
-                    let starts = (0..batch.num_rows()).step_by(rows);
-                    starts.map(move |start| batch.slice(start, rows.min(batch.num_rows() - start)))
-                });
-                let projected = slices.map(|batch| batch.project(&decoded).map_err(io::Error::other));
-                Box::new(Vec::from_iter(projected).into_iter())
-            }
-        };
+    ) -> impl Iterator<Item = Batches<Decoded>> + use<> {
+        let columns = used.map_or_else(|| Vec::from_iter(0..self.schema.fields().len()), <[usize]>::to_vec);
         let decoder =
-            Decoder { schema: self.schema.clone(), columns: decoded, needs_all: used.is_some(), typed };
-        let batches = Box::new(batches.map(move |batch| decoder.decode(&batch?)));
-        Ok(FrameRows { batches, current: Decoded::default() })
+            Arc::new(Decoder { schema: self.schema.clone(), columns, needs_all: used.is_some(), typed });
+        let (storage, count) = match &self.storage {
+            storage @ Storage::Parquet(file) => (storage.clone(), file.row_groups()),
+            storage @ Storage::Memory(_) => (storage.clone(), 1),
+        };
+        (0..count).map(move |part| {
+            let (batches, decoder) = (storage.batches(part, &decoder.columns, rows), decoder.clone());
+            Box::new(batches.map(move |batch| decoder.decode(&batch?))) as _
+        })
     }
 
     fn sampled(mut self) -> Self {
         let first_rows = |used: Option<&[usize]>| -> io::Result<Vec<Strings>> {
-            let mut rows = self.rows_in_batches(used, TypedColumns::default(), SAMPLE_ROWS)?;
+            let mut rows =
+                FrameRows::new(Box::new(self.parts(used, TypedColumns::default(), SAMPLE_ROWS).flatten()));
             let (mut sample, mut fields) = (Vec::new(), Strings::default());
             while sample.len() < SAMPLE_ROWS && rows.next(&mut fields)? {
                 sample.push(fields.clone());
@@ -168,6 +194,10 @@ pub(super) struct FrameRows {
 }
 
 impl FrameRows {
+    fn new(batches: Batches<Decoded>) -> Self {
+        Self { batches, current: Decoded::default() }
+    }
+
     /// Puts the next row into `fields`. False if there is none.
     #[inline]
     pub fn next(&mut self, fields: &mut Strings) -> io::Result<bool> {

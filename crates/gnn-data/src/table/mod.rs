@@ -19,6 +19,7 @@ mod parquet;
 mod parts;
 mod records;
 mod scan;
+mod shared_file;
 mod text;
 mod totals;
 mod workbook;

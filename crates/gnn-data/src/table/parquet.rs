@@ -18,15 +18,18 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::ChunkReader;
 
 use super::cells::marked_as_uuid;
+use super::shared_file::SharedFile;
 use crate::error::one_line;
 
+#[derive(Clone)]
 pub(super) struct ParquetFile {
     storage: Storage,
     metadata: ArrowReaderMetadata,
 }
 
+#[derive(Clone)]
 enum Storage {
-    File(File),
+    File(SharedFile),
     Memory(Bytes),
 }
 
@@ -43,7 +46,7 @@ impl ParquetFile {
     /// A file at `path` is read in place, and anything else from `stream` into memory, since the index is at the end.
     pub fn open(path: Option<&Path>, mut stream: impl Read) -> io::Result<Self> {
         let storage = match path {
-            Some(path) => Storage::File(File::open(path)?),
+            Some(path) => Storage::File(SharedFile::new(File::open(path)?)?),
             None => {
                 let mut all = Vec::new();
                 stream.read_to_end(&mut all)?;
@@ -61,27 +64,37 @@ impl ParquetFile {
         self.metadata.schema().clone()
     }
 
-    /// Batches of so many rows, with these columns in the order of the file.
+    pub fn row_groups(&self) -> usize {
+        self.metadata.metadata().num_row_groups()
+    }
+
+    /// A row group in batches of so many rows, with these columns in the order of the file.
     pub fn batches(
         &self,
+        group: usize,
         columns: &[usize],
         rows: usize,
-    ) -> io::Result<impl Iterator<Item = io::Result<RecordBatch>> + use<>> {
-        let mut reader = guarded(|| match &self.storage {
-            Storage::File(file) => self.reader(file.try_clone()?, columns, rows),
-            Storage::Memory(bytes) => self.reader(bytes.clone(), columns, rows),
-        })?;
-        Ok(std::iter::from_fn(move || guarded(|| Ok(reader.next().transpose()?)).transpose()))
+    ) -> impl Iterator<Item = io::Result<RecordBatch>> + use<> {
+        let opened = guarded(|| match &self.storage {
+            Storage::File(file) => self.reader(file.clone(), group, columns, rows),
+            Storage::Memory(bytes) => self.reader(bytes.clone(), group, columns, rows),
+        });
+        let (mut reader, error) =
+            opened.map_or_else(|error| (None, Some(error)), |reader| (Some(reader), None));
+        let next = move || guarded(|| Ok(reader.as_mut().and_then(Iterator::next).transpose()?)).transpose();
+        error.map(Err).into_iter().chain(std::iter::from_fn(next))
     }
 
     fn reader(
         &self,
         storage: impl ChunkReader + 'static,
+        group: usize,
         columns: &[usize],
         rows: usize,
     ) -> Result<ParquetRecordBatchReader, ParquetError> {
         let projection = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
         ParquetRecordBatchReaderBuilder::new_with_metadata(storage, self.metadata.clone())
+            .with_row_groups(vec![group])
             .with_projection(projection)
             .with_batch_size(rows)
             .build()

@@ -9,6 +9,7 @@ use gnn_data::{
     Dataset, Features, GraphData, GraphOptions, ItemOptions, ItemTable, Labels, Source, TableOptions, Vectors,
 };
 use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
 use proptest::prelude::*;
 
 use crate::{assert_fails, assert_refused, options, pairs, read, seeded, source};
@@ -79,6 +80,24 @@ fn a_damaged_column_matters_only_if_it_is_used() {
     file[at] = 0xff;
     assert_eq!(pairs(&read(&file, options())), ["a>x", "b>y"]);
     assert_refused(&file, options().item_column("note"), &["Parquet"]);
+}
+
+#[test]
+fn the_row_groups_of_a_file_come_in_order() {
+    let users = Vec::from_iter((0..30_000).map(|row| row * row % 7001));
+    let items = Vec::from_iter((0..30_000).map(|row| row % 4999));
+    let batch = RecordBatch::try_from_iter([("user", integers(&users)), ("item", integers(&items))]).unwrap();
+    let rows = String::from_iter(users.iter().zip(items).map(|(user, item)| format!("{user},{item}\n")));
+    for size in [70, 9000] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let groups = WriterProperties::builder().set_max_row_group_row_count(Some(size)).build();
+        let mut writer = ArrowWriter::try_new(file.as_file(), batch.schema(), Some(groups)).unwrap();
+        writer.write(&batch).unwrap();
+        writer.close().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+        let data = pool.install(|| Dataset::read(&Source::path(file.path()), &options())).unwrap();
+        assert_alike(&data, &format!("user,item\n{rows}"));
+    }
 }
 
 #[test]

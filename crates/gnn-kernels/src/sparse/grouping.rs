@@ -10,8 +10,16 @@ use crate::{prefetch, scattered_room, scattered_zeros};
 /// Fewer entries are not worth a thread.
 const LEAST_SHARE: usize = 1 << 16;
 
-/// Where each row's entries start once they are grouped, and last where they end. All must be below `rows`.
+/// Where each row's entries start once they are grouped, and last where they end. Panics unless all are below `rows`.
 pub fn row_offsets(rows: usize, entries: impl Iterator<Item = u32> + Clone + Sync) -> Vec<usize> {
+    checked_row_offsets(rows, entries).expect("every entry has a row")
+}
+
+/// The same, or `None` for the panic.
+pub(super) fn checked_row_offsets(
+    rows: usize,
+    mut entries: impl Iterator<Item = u32> + Clone + Sync,
+) -> Option<Vec<usize>> {
     let mut offsets = scattered_zeros::<usize>(rows + 1);
     // An iterator that does not know its length is counted on one thread.
     let share = rows.div_ceil(threads_for(entries.size_hint().0)).max(1);
@@ -19,11 +27,11 @@ pub fn row_offsets(rows: usize, entries: impl Iterator<Item = u32> + Clone + Syn
         in_blocks(entries.clone().map(|row| (row, ())), part * share..part * share + counts.len(), |block| {
             block.iter().for_each(|&(row, ())| prefetch(&counts[row..=row]));
             block.iter().for_each(|&(row, ())| counts[row] += 1);
-        });
+        })
     };
-    for_each(offsets[1..].chunks_mut(share).enumerate().collect(), count);
+    let read = map_parts(offsets[1..].chunks_mut(share).enumerate().collect(), count);
     (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
-    offsets
+    read.first().map_or_else(|| entries.next().is_none(), |&read| read == offsets[rows]).then_some(offsets)
 }
 
 /// The values of (row, value) entries, row by row and in the order given. `offsets` are their [`row_offsets`].
@@ -44,7 +52,7 @@ pub fn group_by_row<T: Copy + Default + Send>(
         first = rows.end;
         (rest.split_off_mut(..offsets[rows.end] - offsets[rows.start]).expect("the parts add up"), rows)
     }));
-    for_each(parts, |(values, rows)| {
+    map_parts(parts, |(values, rows)| {
         let mut next = scattered_room(rows.len());
         next.extend(offsets[rows.clone()].iter().map(|offset| offset - offsets[rows.start]));
         in_blocks(entries.clone(), rows, |block| {
@@ -60,22 +68,27 @@ pub fn group_by_row<T: Copy + Default + Send>(
 }
 
 /// A small job must not start the thread pool.
-fn threads_for(entries: usize) -> usize {
+pub(super) fn threads_for(entries: usize) -> usize {
     if entries < 2 * LEAST_SHARE { 1 } else { rayon::current_num_threads().min(entries / LEAST_SHARE) }
 }
 
-fn for_each<P: Send>(parts: Vec<P>, work: impl Fn(P) + Sync) {
-    if parts.len() > 1 { parts.into_par_iter().for_each(&work) } else { parts.into_iter().for_each(work) }
+/// A single part stays on the calling thread.
+pub(super) fn map_parts<P: Send, R: Send>(parts: Vec<P>, work: impl Fn(P) -> R + Sync) -> Vec<R> {
+    if parts.len() > 1 {
+        parts.into_par_iter().map(&work).collect()
+    } else {
+        parts.into_iter().map(work).collect()
+    }
 }
 
-/// Gives `work` the entries of these rows, which it numbers from 0.
+/// Gives `work` the entries of these rows, which it numbers from 0. Returns the number of all entries.
 fn in_blocks<T: Copy + Default>(
     entries: impl Iterator<Item = (u32, T)>,
     rows: Range<usize>,
     mut work: impl FnMut(&[(usize, T)]),
-) {
+) -> usize {
     let mut block = [(0, T::default()); 128];
-    let filled = entries.fold(0, |mut filled, (row, value)| {
+    let (read, filled) = entries.fold((0, 0), |(read, mut filled), (row, value)| {
         // Without a branch, which could not be predicted.
         let row = (row as usize).wrapping_sub(rows.start);
         block[filled] = (row, value);
@@ -83,9 +96,10 @@ fn in_blocks<T: Copy + Default>(
         if filled == block.len() {
             work(&block);
         }
-        filled % block.len()
+        (read + 1, filled % block.len())
     });
     work(&block[..filled]);
+    read
 }
 
 #[cfg(test)]
@@ -105,6 +119,7 @@ mod tests {
                 assert!(
                     (0..=1020).all(|row| offsets[row] == sorted.partition_point(|own| own.0 < row as u32))
                 );
+                assert_eq!(checked_row_offsets(1008, entries.iter().map(|entry| entry.0)), None);
                 let values = group_by_row(&offsets, entries.iter().copied());
                 assert!(values.iter().eq(sorted.iter().map(|entry| &entry.1)));
             });

@@ -1,9 +1,11 @@
+mod counted;
 mod grouping;
 mod reshape;
 mod weights;
 
 use std::ops::Range;
 
+use grouping::{checked_row_offsets, map_parts, threads_for};
 pub use grouping::{group_by_row, row_offsets};
 use sprs::CsMatI;
 
@@ -123,17 +125,27 @@ impl<V> Csr<V> {
     }
 
     /// The row and column of every entry, in order.
-    pub fn pairs(&self) -> impl Iterator<Item = (u32, u32)> + Clone + '_ {
-        (0..self.rows()).flat_map(|row| self.row(row).iter().map(move |&column| (row as u32, column)))
+    pub fn pairs(&self) -> impl Iterator<Item = (u32, u32)> + Clone + Sync + use<'_, V> {
+        let (columns, spans) = (self.indices(), self.offsets().windows(2).zip(0..));
+        spans.flat_map(|(span, row)| columns[span[0]..span[1]].iter().map(move |&column| (row, column)))
     }
 
     /// The number of entries in each column.
     pub fn column_counts(&self) -> Vec<u32> {
-        let mut counts = vec![0; self.columns()];
-        for &column in self.indices() {
-            counts[column as usize] += 1;
-        }
-        counts
+        let (columns, entries) = (self.columns(), self.entries());
+        let count = |part: &[u32]| {
+            let mut counts = vec![0; columns];
+            part.iter().for_each(|&column| counts[column as usize] += 1);
+            counts
+        };
+        // Each part has counts of its own, which must be few beside its entries.
+        let share = entries.div_ceil(threads_for(entries / 16)).max(8 * columns).max(1);
+        let add = |mut sums: Vec<u32>, counts: Vec<u32>| {
+            sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+            sums
+        };
+        let parts = map_parts(self.indices().chunks(share).collect(), count);
+        parts.into_iter().reduce(add).unwrap_or_else(|| count(&[]))
     }
 
     /// The matrix as sprs sees it.
@@ -147,13 +159,9 @@ impl<V: Copy + Default + Send + Sync> Csr<V> {
     #[must_use]
     pub fn transposed(&self) -> Self {
         // sprs does the same on one thread, and waits for memory at nearly every entry.
-        let (columns, starts) = (self.indices(), self.offsets());
+        let columns = self.indices();
         let offsets = row_offsets(self.columns(), columns.iter().copied());
-        let entries = starts
-            .windows(2)
-            .zip(0..)
-            .flat_map(|(span, row)| columns[span[0]..span[1]].iter().map(move |&column| (column, row)));
-        let rows = group_by_row(&offsets, entries);
+        let rows = group_by_row(&offsets, self.pairs().map(|(row, column)| (column, row)));
         let values = match size_of::<V>() {
             0 => self.values().to_vec(),
             _ => group_by_row(&offsets, columns.iter().copied().zip(self.values().iter().copied())),
@@ -191,25 +199,11 @@ impl Pattern {
         shape: (usize, usize),
         pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync,
     ) -> Result<Self, SparseError> {
-        Self::from_pairs_noting(shape, pairs, |_| {})
-    }
-
-    /// The same, and tells `repeated` the entry of each pair that comes again, in rising order.
-    pub fn from_pairs_noting(
-        shape: (usize, usize),
-        pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync,
-        mut repeated: impl FnMut(usize),
-    ) -> Result<Self, SparseError> {
-        let is_outside = |&(row, column): &(u32, u32)| row as usize >= shape.0 || column as usize >= shape.1;
-        // The largest are quicker to find than the first that is outside.
-        let largest = pairs.clone().fold((0, 0), |most, pair| (pair.0.max(most.0), pair.1.max(most.1)));
-        if is_outside(&largest)
-            && let Some((row, column)) = pairs.clone().find(is_outside)
-        {
-            return Err(SparseError::OutOfBounds { row, column, shape });
-        }
-        let mut offsets = row_offsets(shape.0, pairs.clone().map(|pair| pair.0));
-        let mut columns = group_by_row(&offsets, pairs);
+        let outside = || first_outside(shape, pairs.clone());
+        let Some(mut offsets) = checked_row_offsets(shape.0, pairs.clone().map(|pair| pair.0)) else {
+            return Err(outside().expect("a row is too large"));
+        };
+        let mut columns = group_by_row(&offsets, pairs.clone());
         sort_rows(&mut columns, 0, &offsets[1..]);
 
         // Repeats are dropped, and each row's end moves back.
@@ -220,15 +214,18 @@ impl Pattern {
                 if at == start || columns[at] != columns[kept - 1] {
                     columns[kept] = columns[at];
                     kept += 1;
-                } else {
-                    repeated(kept - 1);
                 }
             }
             (start, *offset) = (end, kept);
         }
         columns.truncate(kept);
-        Self::from_parts(shape, offsets, columns, vec![(); kept])
+        Self::from_parts(shape, offsets, columns, vec![(); kept]).map_err(|error| outside().unwrap_or(error))
     }
+}
+
+fn first_outside(shape: (usize, usize), mut pairs: impl Iterator<Item = (u32, u32)>) -> Option<SparseError> {
+    let (row, column) = pairs.find(|&(row, column)| row as usize >= shape.0 || column as usize >= shape.1)?;
+    Some(SparseError::OutOfBounds { row, column, shape })
 }
 
 /// Sorts each row of `columns`, which begin at the position `start` and end at `ends`.
