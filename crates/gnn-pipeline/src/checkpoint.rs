@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use gnn_graph::Pattern;
 use gnn_models::Snapshot;
-use gnn_recommend::archive::{Archive, Format, Writer};
+use gnn_recommend::archive::{Archive, Format, Writer, header_of};
 use serde::{Deserialize, Serialize};
 
 use crate::training_set::TrainingSet;
@@ -85,8 +85,8 @@ impl Identity {
         struct Start {
             identity: Identity,
         }
-        let open = |format| Archive::open::<Start>(path, format).ok();
-        Some(open(FORMAT).or_else(|| open(crate::tune::FORMAT))?.1.identity)
+        let open = |format| header_of::<Start>(path, format);
+        Some(open(FORMAT).or_else(|| open(crate::tune::FORMAT))?.identity)
     }
 
     /// Fails unless the checkpoint at `path` has this identity.
@@ -114,9 +114,9 @@ impl Checkpoint {
     pub fn would_replace(job: &Job) -> Result<bool, Error> {
         let is_taken = |path: &&PathBuf| !job.resume && path.metadata().is_ok_and(|file| file.len() > 0);
         let Some(path) = job.checkpoint.as_ref().filter(is_taken) else { return Ok(false) };
-        match Archive::open::<Header>(path, FORMAT) {
-            Ok(_) => Ok(true),
-            Err(_) => Err(Error::Resume(format!(
+        match header_of::<Header>(path, FORMAT) {
+            Some(_) => Ok(true),
+            None => Err(Error::Resume(format!(
                 "{} exists and is no checkpoint; remove it, or give `checkpoint` another name",
                 path.display()
             ))),

@@ -1,6 +1,7 @@
 //! The container of model files and checkpoints: safetensors, with a versioned header and a checksum.
 
 pub(crate) mod contents;
+mod header;
 mod previous;
 mod replace;
 
@@ -19,6 +20,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use header::header_of;
 pub use previous::keep_previous;
 pub use replace::check_save;
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Archive, Format, check_save};
+use super::{Format, check_save, header_of};
 use crate::Error;
 
 /// What the headers of a training's and a tuning's checkpoints say of their work.
@@ -25,8 +25,7 @@ struct Progress {
 impl Progress {
     /// `None` unless the file is whole, since a damaged one holds no work.
     fn of(path: &Path, kind: &'static str) -> Option<Self> {
-        let format = Format { kind, version: u32::MAX, command: "" };
-        Archive::open(path, format).ok().map(|(_, progress)| progress)
+        header_of(path, Format { kind, version: u32::MAX, command: "" })
     }
 
     fn work(&self) -> (usize, u128) {
