@@ -44,7 +44,7 @@ impl Init {
 
 pub(super) fn add_bias(table: Tensor<2>, bias: &Option<Param<Tensor<2>>>) -> Tensor<2> {
     match bias {
-        Some(bias) => table + bias.val(),
+        Some(bias) => ops::add_row(table, bias.val()),
         None => table,
     }
 }

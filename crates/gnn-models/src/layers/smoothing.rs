@@ -2,14 +2,16 @@
 
 use burn::tensor::Tensor;
 
+use crate::ops::{add_row, column_means, times_row};
+
 /// PairNorm (Zhao and Akoglu, 2020): centres the columns, and scales the table so that the mean squared length of a row
 /// is 1. The mean distance between nodes then stays the same from layer to layer.
 pub fn pair_norm(table: Tensor<2>) -> Tensor<2> {
-    let centred = table.clone() - table.mean_dim(0);
-    let mean_square = (centred.clone() * centred.clone()).mean_dim(0).sum_dim(1);
+    let centred = add_row(table.clone(), column_means(table).neg());
+    let mean_square = column_means(centred.clone() * centred.clone()).sum_dim(1);
     // Spreading the factor in two steps keeps its gradient's sum in a fixed order at any thread count.
     let factor = (mean_square + 1e-6).sqrt().recip().expand([1, centred.dims()[1]]);
-    centred * factor
+    times_row(centred, factor)
 }
 
 /// The mean cosine distance between the rows of two different nodes: 0 once all point the same way. Rows of zeros are

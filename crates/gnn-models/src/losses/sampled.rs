@@ -95,7 +95,7 @@ impl Examples {
                 sums.log() + peaks
             }
         };
-        terms.mean_dim(0).sum()
+        ops::column_means(terms).sum()
     }
 
     /// The score of each entry of matrices that have a row for each example.

@@ -13,7 +13,7 @@ use super::nodes::{Shape, View};
 use super::{History, NodeModel, Nodes, ResolvedNetwork, Run};
 use crate::Error;
 use crate::layers::Noise;
-use crate::ops::{SparseMatrix, edge_dots, pointwise};
+use crate::ops::{SparseMatrix, column_sums, edge_dots, pointwise};
 use crate::training::to_table;
 
 /// With mini-batches, this many validation edges are enough to choose an epoch.
@@ -110,10 +110,8 @@ impl TrainingTask<Network> for LinkLesson<'_> {
             Tensor::<2>::from_data(TensorData::new(values, [matrix.csr().entries(), 1]), &self.device)
         };
         let scores = edge_dots(&matrix, 1, vectors.clone(), vectors);
-        (pointwise(Pointwise::LogSigmoid, scores * column(f32::signum)) * column(f32::abs))
-            .sum_dim(0)
-            .sum()
-            .neg()
+        let terms = pointwise(Pointwise::LogSigmoid, scores * column(f32::signum)) * column(f32::abs);
+        column_sums(terms).sum().neg()
     }
 
     fn validate(&self, network: &Network) -> Result<Option<ValidationScore>, Error> {

@@ -28,5 +28,5 @@ pub(super) fn loss(targets: Targets, outputs: Tensor<2>, truth: Tensor<2>) -> Te
         }
     };
     // burn sums a whole large table in an order that depends on the threads.
-    likelihoods.mean_dim(0).sum().neg()
+    ops::column_means(likelihoods).sum().neg()
 }

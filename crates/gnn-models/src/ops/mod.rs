@@ -3,6 +3,7 @@
 //! The functions here are what models call. [`kernels::Kernels`] is what a backend supplies, and
 //! [`gradients`] derives every backward pass from those kernels once, for all backends.
 
+mod columns;
 mod cpu;
 #[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod edge_gradients;
@@ -32,6 +33,8 @@ use burn::backend::Dispatch;
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_kernels::{AdamStep, Buffer, Contrast, Rows, Triples};
 
+pub(crate) use columns::add_rows;
+pub use columns::{add_row, column_means, column_sums, times_row};
 pub use edges::{
     edge_dots, edge_scores, edge_softmax, masked_product, pointwise, segment_max, segment_sum,
     weighted_product,

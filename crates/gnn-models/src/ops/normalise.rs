@@ -10,6 +10,7 @@ use burn::backend::{Autodiff, Backend, Dispatch, TensorMetadata, backend_extensi
 use burn::nn::BatchNorm;
 use burn::tensor::Tensor;
 
+use super::columns::{add_row, column_means, needs_stages, times_row};
 use super::gradients::register_all;
 use super::kernels::{InPlace, Kernels};
 
@@ -52,12 +53,12 @@ pub fn batch_norm(norm: &BatchNorm, table: Tensor<2>) -> Tensor<2> {
     if !table.device().is_autodiff() || !norm.training.is_enabled() {
         return norm.forward(table);
     }
+    if needs_stages(&table) {
+        return in_stages(norm, table);
+    }
     let moments: [_; 2] = <Dispatch as InPlace>::moments(table.clone().inner().into_dispatch()).into();
     let moments = moments.map(Tensor::<1>::from_dispatch);
-    for (running, latest) in [&norm.running_mean, &norm.running_var].into_iter().zip(moments.clone()) {
-        let earlier = running.value_sync().inner();
-        running.update(Tensor::from_inner(earlier * (1.0 - norm.momentum) + latest * norm.momentum));
-    }
+    track(norm, moments.clone());
     let [means, variances] = moments.map(|moment| Tensor::from_inner(moment).into_dispatch());
     let [scales, shifts] = [&norm.gamma, &norm.beta].map(|weights| weights.val().into_dispatch());
     let table = table.into_dispatch();
@@ -69,6 +70,23 @@ pub fn batch_norm(norm: &BatchNorm, table: Tensor<2>) -> Tensor<2> {
         shifts,
         norm.epsilon,
     ))
+}
+
+fn in_stages(norm: &BatchNorm, table: Tensor<2>) -> Tensor<2> {
+    let means = column_means(table.clone());
+    let centred = add_row(table, means.clone().neg());
+    let variances = column_means(centred.clone().square());
+    track(norm, [means, variances.clone()].map(|row| row.inner().reshape([-1])));
+    let scales = norm.gamma.val().unsqueeze() / (variances + norm.epsilon).sqrt();
+    add_row(times_row(centred, scales), norm.beta.val().unsqueeze())
+}
+
+/// Moves the running means and variances towards these.
+fn track(norm: &BatchNorm, moments: [Tensor<1>; 2]) {
+    for (running, latest) in [&norm.running_mean, &norm.running_var].into_iter().zip(moments) {
+        let earlier = running.value_sync().inner();
+        running.update(Tensor::from_inner(earlier * (1.0 - norm.momentum) + latest * norm.momentum));
+    }
 }
 
 /// Routes the operation to the tensors' backend.

@@ -173,7 +173,10 @@ impl Encode for Fmg {
             self.sides[side].sums(select(self.table.val(), nodes.iter().copied()))
         };
         let ([users, of_users], [items, of_items]) = (sums(USERS, users), sums(ITEMS, items));
-        let users = Tensor::cat(vec![users, of_users.clone() + self.offset.val(), of_users.ones_like()], 1);
+        let users = Tensor::cat(
+            vec![users, ops::add_row(of_users.clone(), self.offset.val()), of_users.ones_like()],
+            1,
+        );
         Tensor::cat(vec![users, Tensor::cat(vec![items, of_items.ones_like(), of_items], 1)], 0)
     }
 

@@ -8,7 +8,7 @@ use gnn_graph::Seed;
 use super::{Encode, Encoder, Layers, Pass};
 use crate::config::ResolvedConfig;
 use crate::losses::contrast::perturbed;
-use crate::ops::{gather, propagate, sparse_product};
+use crate::ops::{gather, propagate, sparse_product, times_row};
 use crate::training::normal_table;
 use crate::{LayerWeights, Settings};
 
@@ -97,7 +97,8 @@ impl LightGcn {
         let weighted = |(level, layer): (usize, Tensor<2>)| match learnt.clone() {
             // Spreading the weight in two steps keeps its gradient's sum in a fixed order at any thread count.
             Some(weights) => {
-                layer.clone() * weights.narrow(0, level, 1).unsqueeze::<2>().expand([1, layer.dims()[1]])
+                let weight = weights.narrow(0, level, 1).unsqueeze::<2>().expand([1, layer.dims()[1]]);
+                times_row(layer, weight)
             }
             None => layer * self.fixed_weights[level],
         };

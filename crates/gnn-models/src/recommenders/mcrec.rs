@@ -206,7 +206,7 @@ impl McRec {
             0 => Tensor::zeros([counts.len(), dim], &terms.device()),
             _ => segment_max(&runs(counts.into_iter()), sparse_product(&windows.into_matrix(places), terms)),
         };
-        relu(largest + self.convolution_bias.val())
+        relu(ops::add_row(largest, self.convolution_bias.val()))
     }
 
     fn logits(&self, pairs: &[[u32; 2]], [users, items]: [Tensor<2>; 2], terms: Tensor<2>) -> Tensor<2> {

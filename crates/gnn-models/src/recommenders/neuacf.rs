@@ -12,7 +12,7 @@ use super::{Encode, Encoder, GraphUse, Pass, typed};
 use crate::Error;
 use crate::config::ResolvedConfig;
 use crate::layers::{Init, Linear, relu};
-use crate::ops::{SparseMatrix, select, sparse_product};
+use crate::ops::{SparseMatrix, add_rows, select, sparse_product};
 use crate::training::normal_table;
 
 const JUDGE_WIDTH: usize = 16;
@@ -118,9 +118,10 @@ impl Encode for NeuAcf {
         let of_side = |side: &Side| {
             let [paths, hidden, dim] = side.weights.dims().map(|count| count as i32);
             let sums = sparse_product(&side.inputs, table.clone().reshape([-1, hidden]));
-            let sums = (sums.reshape([paths, -1, hidden]) + side.first_biases.val()).reshape([-1, hidden]);
+            let sums =
+                add_rows(sums.reshape([paths, -1, hidden]), side.first_biases.val()).reshape([-1, hidden]);
             let active = noise.dropout(relu(sums), self.dropout).reshape([paths, -1, hidden]);
-            let views = (active.matmul(side.weights.val()) + side.biases.val()).reshape([-1, dim]);
+            let views = add_rows(active.matmul(side.weights.val()), side.biases.val()).reshape([-1, dim]);
             let logits = side.verdict.forward(sigmoid(side.judge.forward(views.clone())));
             weigh_for_each(views, logits, paths as usize)
         };

@@ -8,7 +8,7 @@ use gnn_recommend::{DotProduct, Scorer};
 use super::{Encode, Encoder, PairNetwork, Pairs, Pass};
 use crate::config::{ResolvedConfig, Similarity};
 use crate::layers::{Init, Linear, relu};
-use crate::ops::{SparseMatrix, edge_dots, edge_scores, gather, select};
+use crate::ops::{SparseMatrix, edge_dots, edge_scores, gather, select, times_row};
 use crate::training::{Sizes, normal_table, to_table};
 use crate::{Error, Settings};
 
@@ -86,7 +86,7 @@ impl Tower {
         let halves = |table: Tensor<2>| (table.clone().narrow(1, 0, dim), table.narrow(1, dim, TOWER_INPUTS));
         let (users, items) = (halves(users), halves(items));
         [
-            [users.0 * self.factors.val(), items.0],
+            [times_row(users.0, self.factors.val()), items.0],
             [self.of_users.forward(users.1), self.of_items.forward(items.1)],
         ]
     }

@@ -8,7 +8,7 @@ use gnn_graph::relations::{ITEMS, MetaGraph, MetaPath, RelationGraph, USERS, ref
 use crate::Error;
 use crate::config::ResolvedConfig;
 use crate::layers::Linear;
-use crate::ops::{SparseMatrix, edge_scores, edge_softmax, select, weighted_product};
+use crate::ops::{SparseMatrix, edge_scores, edge_softmax, select, times_row, weighted_product};
 
 /// The width of the W of [`weigh_for_all`].
 pub(super) const JUDGE_WIDTH: usize = 128;
@@ -75,7 +75,7 @@ pub(super) fn weigh_for_all(views: Vec<Tensor<2>>, judge: &Linear, verdict: &Lin
     let weights = softmax(Tensor::cat(views.iter().map(merit).collect(), 1), 1);
     // Spreading a weight in two steps keeps its gradient's sum in a fixed order at any thread count.
     let weighted =
-        |(at, view): (usize, Tensor<2>)| view * weights.clone().narrow(1, at, 1).expand([1, width]);
+        |(at, view): (usize, Tensor<2>)| times_row(view, weights.clone().narrow(1, at, 1).expand([1, width]));
     views.into_iter().enumerate().map(weighted).reduce(|sum, view| sum + view).expect("there is a path")
 }
 

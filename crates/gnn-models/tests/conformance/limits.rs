@@ -1,9 +1,12 @@
 //! Sizes at which an adapter's limits matter.
 
+use burn::nn::BatchNormConfig;
+use burn::tensor::{Device, Tensor};
 use gnn_graph::{Csr, Pattern, Seed};
 use gnn_kernels::Buffer;
+use gnn_models::layers::pair_norm;
 use gnn_models::ops::{self, SparseMatrix};
-use gnn_models::{Backend, Error, Settings, Trainer};
+use gnn_models::{Backend, Error, LayerWeights, Settings, Trainer};
 
 use crate::cases::devices;
 
@@ -53,5 +56,75 @@ fn a_table_past_128_mib_trains_or_is_refused_with_the_limit() {
             }
             Err(other) => panic!("{backend}: {other}"),
         }
+    }
+}
+
+/// More rows than one thread may loop over on software Vulkan.
+const TALL: usize = 70_000;
+
+/// Two columns, whose last seventh is 7 and whose rest is 0. Each has the mean 1 and the variance 6.
+fn tall_table(device: &Device) -> Tensor<2> {
+    let values = Vec::from_iter((0..2 * TALL).map(|at| if at < 2 * 60_000 { 0.0 } else { 7.0 }));
+    ops::tensor(Buffer::from_slice(&values), [TALL, 2], device)
+}
+
+#[track_caller]
+fn assert_all<const D: usize>(found: Tensor<D>, expected: f64, backend: Backend) {
+    for &value in found.into_data().as_slice::<f32>().unwrap() {
+        assert!((f64::from(value) / expected - 1.0).abs() < 2e-3, "{backend}: {value} is not {expected}");
+    }
+}
+
+#[test]
+fn sums_and_their_gradients_take_in_every_row_of_a_tall_table() {
+    for (backend, device) in devices() {
+        let device = device.autodiff();
+        let table = tall_table(&device).require_grad();
+        let [scales, shifts] = [3.0, 2.0].map(|value| Tensor::full([1, 2], value, &device).require_grad());
+        let sums =
+            ops::column_sums(ops::add_row(ops::times_row(table.clone(), scales.clone()), shifts.clone()));
+        let gradients = sums.clone().sum().backward();
+        assert_all(sums, 5.0 * TALL as f64, backend);
+        for (input, expected) in [(table, 3.0), (scales, TALL as f64), (shifts, TALL as f64)] {
+            assert_all(input.grad(&gradients).unwrap(), expected, backend);
+        }
+    }
+}
+
+#[test]
+fn a_tall_table_is_normalised_by_all_its_rows() {
+    for (backend, device) in devices() {
+        let device = device.autodiff();
+        let (table, norm) = (tall_table(&device), BatchNormConfig::new(2).init(&device));
+        let last = |table: Tensor<2>| table.narrow(0, TALL - 1, 1);
+        assert_all(last(pair_norm(table.clone())), 6.0 / 12_f64.sqrt(), backend);
+        let normalised = ops::batch_norm(&norm, table.clone());
+        assert_all(last(normalised.clone()), 6.0 / 6_f64.sqrt(), backend);
+        assert_all(norm.running_var.value_sync(), 0.9 + 0.1 * 6.0, backend);
+        let gradients = ops::column_sums(normalised * table).sum().backward();
+        assert_all(norm.beta.grad(&gradients).unwrap(), TALL as f64, backend);
+        assert_all(norm.gamma.grad(&gradients).unwrap(), TALL as f64 * 6_f64.sqrt(), backend);
+    }
+}
+
+#[test]
+fn a_job_is_refused_if_it_passes_the_adapters_memory() {
+    // Each table is below 128 MiB, and two for each layer make about 14 GB.
+    let seen = Pattern::from_pairs((400_000, 10), (0..1000).map(|user| (user, user % 10))).unwrap();
+    let settings = Settings::default().dim(64).layers(64).layer_weights(LayerWeights::Learnt);
+    let needed = Trainer::footprint(&settings, &seen, None, Backend::Flex).unwrap().total;
+    assert!(needed > 13 << 30, "{needed}");
+    for &backend in Backend::ALL {
+        let adapter = backend.adapter().unwrap();
+        assert!(
+            adapter.iter().all(|adapter| adapter.api != "vulkan" || adapter.memory.is_some()),
+            "{adapter:?}"
+        );
+        let is_too_small = adapter.and_then(|adapter| adapter.memory).is_some_and(|memory| memory < needed);
+        let refusal = Trainer::footprint(&settings, &seen, None, backend).err();
+        assert_eq!(
+            refusal.map(|why| why.to_string().contains("MiB of memory")),
+            is_too_small.then_some(true)
+        );
     }
 }

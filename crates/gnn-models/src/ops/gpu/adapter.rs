@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use burn::backend::DispatchDevice;
-use burn::backend::wgpu::wgpu::DeviceType;
+use burn::backend::wgpu::wgpu::{self, DeviceType};
 use burn::tensor::Device;
 use burn_cubecl::CubeDevice;
 
@@ -45,10 +45,34 @@ pub(crate) fn open() -> Result<&'static Opened, Error> {
             name: info.name,
             api: info.backend.to_string(),
             is_software: info.device_type == DeviceType::Cpu,
+            memory: memory_of(&setup.adapter),
         };
         Ok(Opened { device, cube, adapter })
     });
     OPENED.as_ref().map_err(|why| Error::Backend(why.clone()))
+}
+
+/// The size of the largest heap on the device. WebGPU does not tell it, so it is asked of Vulkan.
+#[cfg(any(target_os = "linux", windows))]
+#[allow(unsafe_code)]
+fn memory_of(adapter: &wgpu::Adapter) -> Option<u64> {
+    /// `VK_MEMORY_HEAP_DEVICE_LOCAL_BIT`.
+    const ON_DEVICE: u32 = 1;
+    // SAFETY: the handles are only read, and their device belongs to their instance.
+    let memory = unsafe {
+        let adapter = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
+        adapter
+            .shared_instance()
+            .raw_instance()
+            .get_physical_device_memory_properties(adapter.raw_physical_device())
+    };
+    let heaps = memory.memory_heaps_as_slice().iter().filter(|heap| heap.flags.as_raw() & ON_DEVICE != 0);
+    heaps.map(|heap| heap.size).max()
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
+fn memory_of(_: &wgpu::Adapter) -> Option<u64> {
+    None
 }
 
 /// Fails if one buffer of this size cannot be bound.
@@ -63,8 +87,7 @@ pub(crate) fn check_buffer(what: &str, bytes: u64) -> Result<(), Error> {
 /// Fails if the adapter says how much memory it has, and that is less than this.
 pub(crate) fn check_total(bytes: u64) -> Result<(), Error> {
     let opened = open()?;
-    let limit = opened.cube.client().properties().memory.max_memory().unwrap_or(u64::MAX);
-    within(bytes, limit, "training would take about", "of memory", opened)
+    within(bytes, opened.adapter.memory.unwrap_or(u64::MAX), "training would take about", "of memory", opened)
 }
 
 pub(crate) fn check_width(width: usize) -> Result<(), Error> {
