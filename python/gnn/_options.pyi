@@ -40,7 +40,6 @@ class Classify(Common, total=False):
     aggregation: Text | None
     all: bool | None
     alpha: float | None
-    anneal: bool | None
     balance: Text | None
     batch: int | None
     bipartite: bool | None
@@ -92,6 +91,7 @@ class Classify(Common, total=False):
     runs: int | None
     save: Data | None
     scaling: Text | None
+    schedule: Text | None
     shares: Text | None
     smoothness: bool | None
     source_column: str | None
@@ -342,7 +342,6 @@ class Info(Common, total=False):
 class Link(Common, total=False):
     aggregation: Text | None
     alpha: float | None
-    anneal: bool | None
     batch: int | None
     bipartite: bool | None
     columns: Text | None
@@ -388,6 +387,7 @@ class Link(Common, total=False):
     runs: int | None
     save: Data | None
     scaling: Text | None
+    schedule: Text | None
     shares: Text | None
     source_column: str | None
     target_column: str | None
@@ -762,7 +762,6 @@ class Tune(Common, total=False):
 class TuneClassify(Common, total=False):
     aggregation: Text | None
     alpha: float | None
-    anneal: bool | None
     balance: Text | None
     batch: int | None
     bipartite: bool | None
@@ -811,6 +810,7 @@ class TuneClassify(Common, total=False):
     residual: bool | None
     runs: int | None
     scaling: Text | None
+    schedule: Text | None
     shares: Text | None
     source_column: str | None
     split_columns: Text | None
@@ -827,7 +827,6 @@ class TuneClassify(Common, total=False):
 class TuneLink(Common, total=False):
     aggregation: Text | None
     alpha: float | None
-    anneal: bool | None
     batch: int | None
     bipartite: bool | None
     budget: str | timedelta | None
@@ -870,6 +869,7 @@ class TuneLink(Common, total=False):
     residual: bool | None
     runs: int | None
     scaling: Text | None
+    schedule: Text | None
     shares: Text | None
     source_column: str | None
     target_column: str | None

@@ -39,8 +39,8 @@ const STEPS_BETWEEN_READS: u64 = 64;
 const LARGEST_AHEAD: usize = 500_000;
 /// The steps of the cheap model that another starts from.
 const PRETRAINING: u64 = 40;
-/// The weight with a row for each node.
-const TABLE: &str = "table";
+/// The name of the one weight that has a row for each node.
+pub const TABLE: &str = "table";
 /// Ten thousand times the weights at the start.
 const RUNAWAY_WEIGHT: f32 = 1e3;
 

@@ -4,14 +4,12 @@ use gnn_data::IdMap;
 use gnn_graph::algebra::random_table;
 use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Dense, Seed};
-use gnn_models::Weights;
+use gnn_models::{TABLE, Weights};
 use gnn_recommend::{Model, Table};
 
 use crate::training_set::TrainingSet;
 use crate::{Error, Job};
 
-/// The one weight with a row for each node.
-const TABLE: &str = "table";
 /// So many of each neighbour's neighbours stand for all.
 const PEERS: usize = 32;
 
