@@ -39,6 +39,7 @@ impl Compare {
         let job = self.input.judged(job, &self.judging, common)?;
         let job = self.checkpoint.iter().fold(job, Job::checkpoint);
         let contenders = job.contenders(&models)?;
+        self.input.users.warn_unused(common.console());
         let inputs = self.input.inputs(&contenders, &[common.report()])?;
         common.check_report_kind()?;
         // In sorted order, so that two comparisons never wait for each other.

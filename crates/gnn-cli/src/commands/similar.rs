@@ -91,6 +91,7 @@ impl Similar {
         } else if let Some(SimilarBy::InGraph(method)) = self.by {
             return self.in_graph(method, common);
         }
+        self.filters.users.warn_unused(common.console());
         let of_nodes = !of_items && self.user.is_empty();
         if self.graph.are_given() || self.text.shape_a_table() {
             return Err(UsageError("the flags for reading a graph go with --by".into()).into());

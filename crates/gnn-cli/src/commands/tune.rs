@@ -72,6 +72,7 @@ impl Tune {
             });
         job.check_tuning(budget)?;
         let outputs = [self.search.out.as_ref(), self.checkpoint.as_ref()];
+        self.input.users.warn_unused(common.console());
         let inputs = self.input.inputs(std::slice::from_ref(&job), &outputs)?;
         self.search.out.as_deref().map(config::check_save).transpose()?;
         let hold = |path| saving::hold_checkpoint(path, "tuning", self.resume, console);

@@ -30,7 +30,7 @@ pub struct Filters {
     #[command(flatten)]
     items: Items,
     #[command(flatten)]
-    users: Users,
+    pub users: Users,
 }
 
 impl Filters {
@@ -75,6 +75,9 @@ impl Filters {
         }
         let ids = |path: &PathBuf| read_ids(&source(path)?, encoding);
         let mut options = self.shaping.options();
+        if options.new_below.is_some() && options.new_share.is_none() {
+            console.warn("--new-below has no effect without --new-share");
+        }
         options.allow = self.allow.as_ref().map(ids).transpose()?;
         options.deny = self.deny.as_ref().map(ids).transpose()?.unwrap_or_default();
         options.conditions = self.conditions.iter().map(Condition::to_string).collect();

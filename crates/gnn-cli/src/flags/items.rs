@@ -116,6 +116,13 @@ impl Users {
         options(&self.users_columns, self.users_encoding)
     }
 
+    /// For a command whose results the table cannot change. A file of settings that is shared with `train` may name it.
+    pub fn warn_unused(&self, console: Console) {
+        if self.users.is_some() {
+            console.warn("--users has no effect here; it serves the lists of users without a history");
+        }
+    }
+
     pub fn add_to(&self, inputs: Inputs) -> Result<Inputs> {
         let Some(path) = &self.users else { return Ok(inputs) };
         Ok(inputs.users(source(path)?).user_options(self.options()))

@@ -40,7 +40,7 @@ pub struct JobInput {
     #[command(flatten)]
     items: Items,
     #[command(flatten)]
-    users: Users,
+    pub users: Users,
     #[command(flatten)]
     relations: Relations,
 }

@@ -157,6 +157,13 @@ fn a_user_without_rows_gets_what_users_with_the_same_attributes_like() {
     folder.refuses("recommend m.gnn --user cyd", 1, &["cyd"]);
     folder.write("ages.csv", "user,age;cyd,30");
     folder.refuses("recommend m.gnn --user cyd --users ages.csv", 1, &["ages.csv", "city"]);
+    for call in [
+        "compare rows.csv --models popular,itemknn --users users.csv",
+        "similar m.gnn --all --users users.csv",
+        "recommend m.gnn --all --new-below 2",
+    ] {
+        assert!(folder.run(call).1.contains("has no effect"), "{call}");
+    }
 
     let holds = |text: &str| folder.read("m.gnn").windows(text.len()).any(|bytes| bytes == text.as_bytes());
     assert!(holds("zoe-7") && holds("u239") && !holds("Ann"));
