@@ -1,6 +1,7 @@
 //! How long ago an event was.
 
 use gnn_data::Interactions;
+use rayon::prelude::*;
 
 use crate::{Error, ScorerReader, ScorerWriter};
 
@@ -20,7 +21,7 @@ impl Clock {
     pub fn new(rows: &Interactions) -> Self {
         let clock = Self { now: rows.present().unwrap_or_default(), days: Vec::new() };
         let mut all = Vec::from_iter((0..rows.len()).flat_map(|entry| clock.events(rows, entry)));
-        all.sort_unstable_by(f32::total_cmp);
+        all.par_sort_unstable_by(f32::total_cmp);
         let days = (0..QUANTILES).filter_map(|at| all.get(at * all.len() / QUANTILES).copied()).collect();
         Self { days, ..clock }
     }
@@ -49,9 +50,10 @@ impl Clock {
     /// counts keep their sum.
     pub fn demand(&self, rows: &Interactions, half_life: f32) -> Vec<f32> {
         let mut sums = vec![0.0_f64; rows.pattern().columns()];
-        for (entry, &item) in rows.pattern().indices().iter().enumerate() {
-            let days = self.events(rows, entry).last().unwrap_or_default();
-            sums[item as usize] += f64::from(self.freshness(days, half_life));
+        let weight = |entry| self.freshness(self.events(rows, entry).last().unwrap_or_default(), half_life);
+        let weights: Vec<_> = (0..rows.len()).into_par_iter().with_min_len(1 << 12).map(weight).collect();
+        for (&item, weight) in rows.pattern().indices().iter().zip(weights) {
+            sums[item as usize] += f64::from(weight);
         }
         let factor = rows.len() as f64 / sums.iter().sum::<f64>();
         sums.into_iter().map(|sum| (sum * factor) as f32).collect()

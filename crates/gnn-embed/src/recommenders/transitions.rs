@@ -68,7 +68,8 @@ impl Estimator for Transitions {
                     let events = rows.sequence(User(user)).into_iter();
                     events.map(|(item, time)| (item.0, age(time))).chain([(END, 1.0)])
                 };
-                Ok(Events::new((0..data.seen.rows() as u32).flat_map(sequence).collect(), items))
+                let users = (0..data.seen.rows() as u32).into_par_iter();
+                Ok(Events::new(users.flat_map_iter(sequence).collect(), items))
             },
         )?;
         let sequences = events.items.split(|&item| item == END).map(|own| own.iter().copied());

@@ -1,4 +1,4 @@
-use gnn_graph::{Item, Pattern, User};
+use gnn_graph::{Item, Pattern, User, best_pairs};
 use gnn_kernels::TopK;
 use gnn_recommend::{DotProduct, Filter, Table, top_k};
 
@@ -39,33 +39,27 @@ impl Products {
         nodes.sort_unstable_by(TopK::best_first);
         let longest = nodes.first().map_or(0.0, |node| node.1);
         nodes.retain(|&(node, _)| k > 0 && self.sides.as_ref().is_none_or(|sides| !sides[node as usize]));
-        let (filter, mut best) =
-            (self.partners_of(self.sides.as_ref().map(|_| false)), Vec::<((u32, u32), f32)>::new());
+        let (filter, mut best) = (self.partners_of(self.sides.as_ref().map(|_| false)), Vec::new());
         for block in nodes.chunks((CANDIDATES / k.max(1)).clamp(1, 4096)) {
             // A score is at most the product of two lengths. A pair within one set turns up at its longer end.
             let bound = block[0].1 * if self.sides.is_some() { longest } else { block[0].1 };
-            if best.get(k - 1).is_some_and(|last| last.1 > 1.0001 * bound) {
+            let least = best.get(k - 1).map_or(f32::NEG_INFINITY, |&(_, _, score)| score);
+            if least > 1.0001 * bound {
                 break;
             }
-            let least = best.get(k - 1).map_or(f32::NEG_INFINITY, |last| last.1);
             let users = Vec::from_iter(block.iter().map(|&(node, _)| User(node)));
-            for (User(node), list) in
-                users.iter().copied().zip(top_k(&self.products, &self.known, &users, k, &filter)?)
+            for (&User(node), list) in
+                users.iter().zip(top_k(&self.products, &self.known, &users, k, &filter)?)
             {
-                let pair = |other: u32| {
-                    if self.sides.is_some() { (node, other) } else { (node.min(other), node.max(other)) }
+                let edge = |(Item(other), score)| match self.sides.is_some() || node < other {
+                    true => (node, other, score),
+                    false => (other, node, score),
                 };
-                best.extend(
-                    list.into_iter()
-                        .filter(|best| best.1 >= least)
-                        .map(|(other, score)| (pair(other.0), score)),
-                );
+                best.extend(list.into_iter().filter(|best| best.1 >= least).map(edge));
             }
-            best.sort_unstable_by(|one, other| other.1.total_cmp(&one.1).then(one.0.cmp(&other.0)));
-            best.dedup_by_key(|edge| edge.0);
-            best.truncate(k);
+            best = best_pairs(best, k);
         }
-        Ok(best.into_iter().map(|((one, other), score)| (one, other, score)).collect())
+        Ok(best)
     }
 
     fn partners_of(&self, side: Option<bool>) -> Filter {

@@ -41,8 +41,6 @@ pub struct Candidates {
     pub features: Vec<Vec<f32>>,
     /// The user's own items with their scores in the blend, unless they are candidates.
     own: List,
-    /// Each part's own scores for the items.
-    unscaled: Vec<Vec<f32>>,
 }
 
 impl Candidates {
@@ -165,20 +163,21 @@ impl Ranking<'_> {
         let of_user = |(lane, &user): (usize, &User)| {
             let lists = Vec::from_iter(lists.iter().map(|lists| &lists[lane]));
             let scores = |items: &[Item]| parts().map(|part| part.score_items(user, items)).collect();
-            let mut candidates = self.first_stage(user, &lists, scores);
-            self.add_signals(user, &mut candidates);
+            let (mut candidates, unscaled) = self.first_stage(user, &lists, scores);
+            self.add_signals(user, &mut candidates, unscaled);
             candidates
         };
         users.iter().enumerate().map(of_user).collect()
     }
 
-    /// The items of the parts' `lists`, with the score and the rank in the blend and in each part. `scores` gives each part's.
+    /// The items of the parts' `lists`, with the score and the rank in the blend and in each part. `scores` gives each part's
+    /// unscaled ones, which are also returned if the trees read them.
     fn first_stage(
         &self,
         user: User,
         lists: &[&List],
         scores: impl Fn(&[Item]) -> Vec<Vec<f32>>,
-    ) -> Candidates {
+    ) -> (Candidates, Vec<Vec<f32>>) {
         let own = self.seen.row(user.index()).iter().copied().map(Item).filter(|_| !self.ranker.blend.repeat);
         let mut items = Vec::from_iter(lists.iter().copied().flatten().map(|best| best.0).chain(own));
         items.sort_unstable();
@@ -201,15 +200,20 @@ impl Ranking<'_> {
         let own = order.extract_if(.., is_own).map(|at| (items[at], sums[at])).collect();
         let ordered = |values: &Vec<f32>| Vec::from_iter(order.iter().map(|&at| values[at]));
         let of_blend = [ordered(&sums), (0..order.len()).map(|rank| rank as f32).collect()];
-        Candidates {
+        let candidates = Candidates {
             items: order.iter().map(|&at| items[at]).collect(),
             features: of_blend.into_iter().chain(of_parts.iter().map(ordered)).collect(),
             own,
-            unscaled: unscaled.iter().filter(|_| self.ranker.has_similarities).map(ordered).collect(),
-        }
+        };
+        (candidates, unscaled.iter().filter(|_| self.ranker.has_similarities).map(ordered).collect())
     }
 
-    fn add_signals(&self, user: User, Candidates { items, features, unscaled, .. }: &mut Candidates) {
+    fn add_signals(
+        &self,
+        user: User,
+        Candidates { items, features, .. }: &mut Candidates,
+        unscaled: Vec<Vec<f32>>,
+    ) {
         let of_items = Vec::from_iter(items.iter().map(|item| self.ranker.items.table.row(item.index())));
         features.extend((0..OF_ITEM).map(|feature| of_items.iter().map(|row| row[feature]).collect()));
         features.extend(self.signals.users.row(user.index()).iter().map(|&value| vec![value; items.len()]));
@@ -227,7 +231,7 @@ impl Ranking<'_> {
         }
         if self.ranker.has_similarities {
             let tables = self.ranker.blend.recommenders().find_map(|part| part.as_dot_product());
-            features.append(unscaled);
+            features.extend(unscaled);
             features.extend(similarity::features(
                 tables.map(DotProduct::item_vectors),
                 self.seen.row(user.index()),
