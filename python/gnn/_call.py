@@ -106,4 +106,6 @@ def _text(flag: Flag, value: Any) -> str:
         raise TypeError(f"`{flag.keyword}` takes numbers or texts, not {type(value).__name__}")
     if _tables.is_missing(value):
         raise DataError(f"`{flag.keyword}` has a missing value")
+    if flag.value == "BOOL":
+        return str(value).lower()
     return _ids.text(value) if flag.value == "ID" or isinstance(value, bytes) else str(value)

@@ -40,6 +40,7 @@ class Classify(Common, total=False):
     aggregation: Text | None
     all: bool | None
     alpha: float | None
+    anneal: bool | None
     balance: Text | None
     batch: int | None
     bipartite: bool | None
@@ -91,7 +92,6 @@ class Classify(Common, total=False):
     runs: int | None
     save: Data | None
     scaling: Text | None
-    schedule: Text | None
     shares: Text | None
     smoothness: bool | None
     source_column: str | None
@@ -342,6 +342,7 @@ class Info(Common, total=False):
 class Link(Common, total=False):
     aggregation: Text | None
     alpha: float | None
+    anneal: bool | None
     batch: int | None
     bipartite: bool | None
     columns: Text | None
@@ -387,7 +388,6 @@ class Link(Common, total=False):
     runs: int | None
     save: Data | None
     scaling: Text | None
-    schedule: Text | None
     shares: Text | None
     source_column: str | None
     target_column: str | None
@@ -762,6 +762,7 @@ class Tune(Common, total=False):
 class TuneClassify(Common, total=False):
     aggregation: Text | None
     alpha: float | None
+    anneal: bool | None
     balance: Text | None
     batch: int | None
     bipartite: bool | None
@@ -810,7 +811,6 @@ class TuneClassify(Common, total=False):
     residual: bool | None
     runs: int | None
     scaling: Text | None
-    schedule: Text | None
     shares: Text | None
     source_column: str | None
     split_columns: Text | None
@@ -827,6 +827,7 @@ class TuneClassify(Common, total=False):
 class TuneLink(Common, total=False):
     aggregation: Text | None
     alpha: float | None
+    anneal: bool | None
     batch: int | None
     bipartite: bool | None
     budget: str | timedelta | None
@@ -869,7 +870,6 @@ class TuneLink(Common, total=False):
     residual: bool | None
     runs: int | None
     scaling: Text | None
-    schedule: Text | None
     shares: Text | None
     source_column: str | None
     target_column: str | None

@@ -74,6 +74,9 @@ fn flags_in(path: &Path, mut given: &ArgMatches) -> Result<Vec<OsString>> {
                 Value::Boolean(is_on) if !flag.get_action().takes_values() => {
                     flags.extend(is_on.then(|| name.clone().into()))
                 }
+                Value::Boolean(is_on) if flag.is_require_equals_set() => {
+                    flags.push(format!("{name}={is_on}").into())
+                }
                 Value::String(text) => flags.push(format!("{name}={text}").into()),
                 Value::Integer(_) | Value::Float(_) => flags.push(format!("{name}={value}").into()),
                 _ => return Err(wrong("needs a number or a text in quotes").into()),

@@ -38,7 +38,7 @@ pub use backend::{Adapter, Backend};
 /// The version of burn that the layers are modules of.
 pub use burn;
 pub use error::Error;
-pub use networks::{Depth, Fanouts, NetworkSettings, Norm, Redraw, Scaling, Schedule};
+pub use networks::{Depth, Fanouts, NetworkSettings, Norm, Redraw, Scaling};
 pub use recommenders::Encoder;
 pub use settings::{AspectCounts, Distance, HardNegatives, LayerWeights, Loss, Sampling, Settings};
 pub use settings_macro::SettingInfo;

@@ -12,7 +12,7 @@ use crate::Error;
 pub struct SettingInfo {
     /// The key in a model's header. The flag has hyphens for its underscores.
     pub name: &'static str,
-    /// A placeholder for the value, such as `N`; empty for a switch.
+    /// A placeholder for the value, such as `N`; empty for a switch, and `BOOL` for a switch that can also be turned off.
     pub value: &'static str,
     /// One sentence, with the default.
     pub help: &'static str,

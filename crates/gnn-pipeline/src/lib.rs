@@ -56,7 +56,7 @@ pub use gnn_models::layers::{Aggregation, Readout};
 pub use gnn_models::networks::Task;
 pub use gnn_models::{
     Adapter, AspectCounts, Backend, Depth, Distance, Fanouts, HardNegatives, LayerWeights, Loss,
-    NetworkSettings, Norm, Redraw, Sampling, Scaling, Schedule, SettingInfo, Settings,
+    NetworkSettings, Norm, Redraw, Sampling, Scaling, SettingInfo, Settings,
 };
 pub use groups::Group;
 pub use indexing::build_index;

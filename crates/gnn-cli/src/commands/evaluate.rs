@@ -61,6 +61,7 @@ impl Evaluate {
             &[self.per_user.as_ref()],
         )?;
         self.per_user.iter().try_for_each(|path| TableWriter::check_for(path, &["user", "held_out"]))?;
+        self.shaping.warn_unused(console);
         let shaping = Some(self.shaping.options()).filter(ListOptions::shape_lists);
         if shaping.is_some() && (self.every_prefix || self.histories.is_some()) {
             let why = "shaped lists are judged for known users, so not with --histories or --every-prefix";

@@ -45,7 +45,9 @@ impl Filters {
     }
 
     pub fn are_given(&self) -> bool {
-        !self.conditions.is_empty() || self.shaping.options().shape_lists() || !self.paths().is_empty()
+        !self.conditions.is_empty()
+            || self.shaping.options() != ListOptions::default()
+            || !self.paths().is_empty()
     }
 
     /// Makes these hold for every list of a server, which reads the files itself.
@@ -74,10 +76,8 @@ impl Filters {
             return Err(UsageError(why.into()).into());
         }
         let ids = |path: &PathBuf| read_ids(&source(path)?, encoding);
+        self.shaping.warn_unused(console);
         let mut options = self.shaping.options();
-        if options.new_below.is_some() && options.new_share.is_none() {
-            console.warn("--new-below has no effect without --new-share");
-        }
         options.allow = self.allow.as_ref().map(ids).transpose()?;
         options.deny = self.deny.as_ref().map(ids).transpose()?.unwrap_or_default();
         options.conditions = self.conditions.iter().map(Condition::to_string).collect();

@@ -50,6 +50,10 @@ impl<S: Settable> Args for SettingFlags<S> {
             let check = |text: &str| S::default().set_text(setting.name, text).map(|()| text.to_owned());
             match setting.value {
                 "" => flag.action(ArgAction::SetTrue),
+                "BOOL" => {
+                    let flag = flag.value_name("BOOL").num_args(0..=1).require_equals(true);
+                    flag.default_missing_value("true").value_parser(check)
+                }
                 value => flag.value_name(value).allow_negative_numbers(true).value_parser(check),
             }
         }))

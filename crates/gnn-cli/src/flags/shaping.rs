@@ -4,6 +4,8 @@ use clap::Args;
 use gnn_recommend::{ListOptions, Quota};
 use gnn_serve::Server;
 
+use crate::console::Console;
+
 #[derive(Args)]
 #[command(next_help_heading = "Shaping")]
 pub struct Shaping {
@@ -35,6 +37,12 @@ impl Shaping {
         (options.diversity, options.new_share) = (self.diversity, self.new_share);
         options.new_below = self.new_below.map(|users| users as usize);
         options
+    }
+
+    pub fn warn_unused(&self, console: Console) {
+        if self.new_below.is_some() && self.new_share.unwrap_or_default() == 0.0 {
+            console.warn("--new-below has no effect without --new-share");
+        }
     }
 
     pub fn pass_to(&self, server: Server) -> Server {

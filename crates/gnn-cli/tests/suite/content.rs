@@ -161,6 +161,7 @@ fn a_user_without_rows_gets_what_users_with_the_same_attributes_like() {
         "compare rows.csv --models popular,itemknn --users users.csv",
         "similar m.gnn --all --users users.csv",
         "recommend m.gnn --all --new-below 2",
+        "evaluate m.gnn rows.csv --repeat --new-below 2",
     ] {
         assert!(folder.run(call).1.contains("has no effect"), "{call}");
     }

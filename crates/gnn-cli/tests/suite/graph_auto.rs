@@ -355,8 +355,12 @@ fn an_annealed_network_in_mini_batches_trains_to_its_end() {
     let call =
         "classify a/edges.csv --features a/features.csv --labels a/labels.csv --model rgcn --neighbors 5,5";
     assert_eq!(assert_reaches(&folder, call, "accuracy", 0.8)["epochs"], 300);
-    let constant = folder.json(&format!("{call} --schedule constant --epochs 2"));
-    assert_eq!(constant["settings"]["schedule"], "constant");
+    folder.write("constant.toml", "anneal = false");
+    for (flag, anneals) in [("--anneal", true), ("--anneal=false", false), ("--config constant.toml", false)]
+    {
+        let settings = &folder.json(&format!("{call} --epochs 2 {flag}"))["settings"];
+        assert_eq!(settings["anneal"] == true, anneals, "{flag}");
+    }
 }
 
 #[test]

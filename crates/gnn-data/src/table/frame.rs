@@ -39,10 +39,10 @@ enum Storage {
 }
 
 impl Storage {
-    /// Those of one row group. A table in memory is one.
-    fn batches(&self, group: usize, columns: &[usize], rows: usize) -> Batches<RecordBatch> {
+    /// Those of some row groups, or all of a table in memory.
+    fn batches(&self, groups: Range<usize>, columns: &[usize], rows: usize) -> Batches<RecordBatch> {
         match self {
-            Self::Parquet(file) => Box::new(file.batches(group, columns, rows)),
+            Self::Parquet(file) => Box::new(file.batches(groups, columns, rows)),
             Self::Memory(batches) => {
                 let slices = batches.iter().flat_map(|batch| {
                     let starts = (0..batch.num_rows()).step_by(rows);
@@ -111,11 +111,12 @@ impl Frame {
         let columns = used.map_or_else(|| Vec::from_iter(0..self.schema.fields().len()), <[usize]>::to_vec);
         let decoder =
             Arc::new(Decoder { schema: self.schema.clone(), columns, needs_all: used.is_some(), typed });
-        let (storage, count) = match &self.storage {
-            storage @ Storage::Parquet(file) => (storage.clone(), file.row_groups()),
-            storage @ Storage::Memory(_) => (storage.clone(), 1),
+        let storage = self.storage.clone();
+        let parts = match &storage {
+            Storage::Parquet(file) => file.parts(),
+            Storage::Memory(_) => vec![Range::default()],
         };
-        (0..count).map(move |part| {
+        parts.into_iter().map(move |part| {
             let (batches, decoder) = (storage.batches(part, &decoder.columns, rows), decoder.clone());
             Box::new(batches.map(move |batch| decoder.decode(&batch?))) as _
         })

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
@@ -20,6 +21,8 @@ use parquet::file::reader::ChunkReader;
 use super::cells::marked_as_uuid;
 use super::shared_file::SharedFile;
 use crate::error::one_line;
+
+const LEAST_PART: i64 = 1 << 17;
 
 #[derive(Clone)]
 pub(super) struct ParquetFile {
@@ -64,20 +67,30 @@ impl ParquetFile {
         self.metadata.schema().clone()
     }
 
-    pub fn row_groups(&self) -> usize {
-        self.metadata.metadata().num_row_groups()
+    /// Runs of row groups, each with enough rows to repay a thread.
+    pub fn parts(&self) -> Vec<Range<usize>> {
+        let (groups, mut parts) = (self.metadata.metadata().row_groups(), Vec::new());
+        let (mut first, mut rows) = (0, 0_i64);
+        for (end, group) in (1..).zip(groups) {
+            rows = rows.saturating_add(group.num_rows());
+            if rows >= LEAST_PART || end == groups.len() {
+                parts.push(first..end);
+                (first, rows) = (end, 0);
+            }
+        }
+        parts
     }
 
-    /// A row group in batches of so many rows, with these columns in the order of the file.
+    /// Some row groups in batches of so many rows, with these columns in the order of the file.
     pub fn batches(
         &self,
-        group: usize,
+        groups: Range<usize>,
         columns: &[usize],
         rows: usize,
     ) -> impl Iterator<Item = io::Result<RecordBatch>> + use<> {
         let opened = guarded(|| match &self.storage {
-            Storage::File(file) => self.reader(file.clone(), group, columns, rows),
-            Storage::Memory(bytes) => self.reader(bytes.clone(), group, columns, rows),
+            Storage::File(file) => self.reader(file.clone(), groups, columns, rows),
+            Storage::Memory(bytes) => self.reader(bytes.clone(), groups, columns, rows),
         });
         let (mut reader, error) =
             opened.map_or_else(|error| (None, Some(error)), |reader| (Some(reader), None));
@@ -88,13 +101,13 @@ impl ParquetFile {
     fn reader(
         &self,
         storage: impl ChunkReader + 'static,
-        group: usize,
+        groups: Range<usize>,
         columns: &[usize],
         rows: usize,
     ) -> Result<ParquetRecordBatchReader, ParquetError> {
         let projection = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
         ParquetRecordBatchReaderBuilder::new_with_metadata(storage, self.metadata.clone())
-            .with_row_groups(vec![group])
+            .with_row_groups(groups.collect())
             .with_projection(projection)
             .with_batch_size(rows)
             .build()

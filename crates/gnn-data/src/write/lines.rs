@@ -79,7 +79,8 @@ pub fn push_id_line<'a>(text: &mut String, ids: impl IntoIterator<Item = &'a str
         if at > 0 {
             text.push('\t');
         }
-        if id.starts_with('"') || id.bytes().any(|byte| matches!(byte, b'\t' | b'\n' | b'\r')) {
+        if matches!(id.as_bytes(), [b'"', ..]) || id.bytes().any(|byte| matches!(byte, b'\t' | b'\n' | b'\r'))
+        {
             text.extend(["\"", &id.replace('"', "\"\""), "\""]);
         } else {
             text.push_str(id);

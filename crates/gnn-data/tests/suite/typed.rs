@@ -84,11 +84,11 @@ fn a_damaged_column_matters_only_if_it_is_used() {
 
 #[test]
 fn the_row_groups_of_a_file_come_in_order() {
-    let users = Vec::from_iter((0..30_000).map(|row| row * row % 7001));
-    let items = Vec::from_iter((0..30_000).map(|row| row % 4999));
+    let users = Vec::from_iter((0..400_000).map(|row| row * row % 7001));
+    let items = Vec::from_iter((0..400_000).map(|row| row % 4999));
     let batch = RecordBatch::try_from_iter([("user", integers(&users)), ("item", integers(&items))]).unwrap();
     let rows = String::from_iter(users.iter().zip(items).map(|(user, item)| format!("{user},{item}\n")));
-    for size in [70, 9000] {
+    for size in [700, 140_000] {
         let file = tempfile::NamedTempFile::new().unwrap();
         let groups = WriterProperties::builder().set_max_row_group_row_count(Some(size)).build();
         let mut writer = ArrowWriter::try_new(file.as_file(), batch.schema(), Some(groups)).unwrap();

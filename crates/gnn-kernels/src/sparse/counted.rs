@@ -3,16 +3,18 @@
 //! Each chunk of the pairs is first sorted, in place, into bands of rows. A thread then collects one band from all chunks, and
 //! sorts it by column and by row.
 
-use super::first_outside;
-use super::grouping::map_parts;
+use super::grouping::{group_by_row, map_parts, row_offsets};
+use super::{drop_repeats, first_outside, sort_rows};
 use crate::memory::ask_for_huge_pages;
 use crate::{Pattern, SparseError};
 
 type Pair = (u32, u32);
 
-/// The pairs of a chunk, and about those of a band.
+/// The pairs of a chunk, and those of an average band.
 const CHUNK: usize = 1 << 19;
 const BAND: usize = 1 << 16;
+/// A band of very long rows is sorted more slowly, without the two copies of its pairs.
+const LARGEST_COPIED: usize = 1 << 19;
 /// A pass that writes to more places at once is slower than two passes.
 const DIGIT_BITS: u32 = 11;
 
@@ -21,8 +23,8 @@ struct Band {
     /// Where each row ends among the columns.
     ends: Vec<usize>,
     columns: Vec<u32>,
-    /// The place of each pair that came again.
-    repeats: Vec<usize>,
+    /// The place of each column that came again, and how often it came in all.
+    repeats: Vec<(usize, u32)>,
 }
 
 impl Pattern {
@@ -48,7 +50,7 @@ impl Pattern {
                 .zip(&starts)
                 .map(|(chunk, starts)| &chunk[starts[band]..starts[band + 1]]);
             let first = band * height;
-            Band::new(Vec::from_iter(runs).concat(), first, (height.min(shape.0 - first), shape.1))
+            Band::new(&Vec::from_iter(runs), first, (height.min(shape.0 - first), shape.1))
         });
         drop(pairs);
 
@@ -61,7 +63,7 @@ impl Pattern {
         let columns = joined(&bands, entries, |band, columns| columns.copy_from_slice(&band.columns));
         let count = |band: &Band, counts: &mut [u32]| {
             counts.fill(1);
-            band.repeats.iter().for_each(|&at| counts[at] = counts[at].saturating_add(1));
+            band.repeats.iter().for_each(|&(at, count)| counts[at] = count);
         };
         let counts = has_repeats.then(|| joined(&bands, entries, count));
         Ok((Self::from_parts(shape, offsets, columns, vec![(); entries])?, counts))
@@ -69,38 +71,39 @@ impl Pattern {
 }
 
 impl Band {
-    /// Of so many rows, from `first` on.
-    fn new(mut pairs: Vec<Pair>, first: usize, (rows, width): (usize, usize)) -> Self {
-        let (mut sorted, bits) = (vec![(0, 0); pairs.len()], width.next_power_of_two().ilog2().max(1));
-        let digit = bits.div_ceil(bits.div_ceil(DIGIT_BITS));
-        for shift in (0..bits).step_by(digit as usize) {
-            counting_sort(
-                &pairs,
-                1 << digit,
-                |pair| pair.1 as usize >> shift & ((1 << digit) - 1),
-                &mut sorted,
-            );
-            std::mem::swap(&mut pairs, &mut sorted);
-        }
-        let starts = counting_sort(&pairs, rows, |pair| pair.0 as usize - first, &mut sorted);
-        let (mut columns, mut repeats) = (Vec::with_capacity(sorted.len()), Vec::new());
-        for (at, pair) in sorted.iter().enumerate() {
-            if at > 0 && sorted[at - 1] == *pair {
-                repeats.push(columns.len() - 1);
-            } else {
-                columns.push(pair.1);
-            }
-        }
-        // The nth repeat stood n + 1 places after its entry.
-        let mut dropped = 0;
-        let end_of = |&end: &usize| {
-            while repeats.get(dropped).is_some_and(|entry| entry + dropped + 1 < end) {
-                dropped += 1;
-            }
-            end - dropped
+    /// Of the pairs in these `runs`, which lie in so many rows from `first` on.
+    fn new(runs: &[&[Pair]], first: usize, (rows, width): (usize, usize)) -> Self {
+        let pairs = runs.iter().copied().flatten().map(|&(row, column)| (row - first as u32, column));
+        let count: usize = runs.iter().map(|run| run.len()).sum();
+        let (mut ends, mut columns) = if count > LARGEST_COPIED {
+            let offsets = row_offsets(rows, pairs.clone().map(|pair| pair.0));
+            let mut columns = group_by_row(&offsets, pairs);
+            sort_rows(&mut columns, 0, &offsets[1..]);
+            (offsets, columns)
+        } else {
+            radix_sort(runs.concat(), first, (rows, width))
         };
-        Self { ends: starts[1..].iter().map(end_of).collect(), columns, repeats }
+        ends.remove(0);
+        let mut repeats = Vec::<(usize, u32)>::new();
+        drop_repeats(&mut columns, &mut ends, |at| match repeats.last_mut() {
+            Some((last, count)) if *last == at => *count = count.saturating_add(1),
+            _ => repeats.push((at, 2)),
+        });
+        columns.shrink_to_fit();
+        Self { ends, columns, repeats }
     }
+}
+
+/// The offsets of a band's rows, and their sorted columns.
+fn radix_sort(mut pairs: Vec<Pair>, first: usize, (rows, width): (usize, usize)) -> (Vec<usize>, Vec<u32>) {
+    let (mut sorted, bits) = (vec![(0, 0); pairs.len()], width.next_power_of_two().ilog2().max(1));
+    let digit = bits.div_ceil(bits.div_ceil(DIGIT_BITS));
+    for shift in (0..bits).step_by(digit as usize) {
+        counting_sort(&pairs, 1 << digit, |pair| pair.1 as usize >> shift & ((1 << digit) - 1), &mut sorted);
+        std::mem::swap(&mut pairs, &mut sorted);
+    }
+    let offsets = counting_sort(&pairs, rows, |pair| pair.0 as usize - first, &mut sorted);
+    (offsets, sorted.iter().map(|pair| pair.1).collect())
 }
 
 /// A number for each entry of the bands.
@@ -140,8 +143,14 @@ mod tests {
 
     #[test]
     fn pairs_are_counted_as_by_a_plain_sort() {
-        // Several chunks and bands, with an empty last row; then three digits, one column, and no pairs.
-        let sizes = [(2 * CHUNK + 7, 5000, 3000), (1000, 3, 5_000_000), (50, 9, 1), (0, 2, 2)];
+        // Several chunks and bands, with an empty last row; then a band too large to copy, three digits, one column, and no pairs.
+        let sizes = [
+            (2 * CHUNK + 7, 5000, 3000),
+            (LARGEST_COPIED + 1, 2, 70_000),
+            (1000, 3, 5_000_000),
+            (50, 9, 1),
+            (0, 2, 2),
+        ];
         for (count, rows, width) in sizes {
             let mix = |at: u64| (at * at % 1_000_003).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let pair = |mixed: u64| (((mixed >> 40) % (rows - 1)) as u32, ((mixed >> 8) % width) as u32);

@@ -205,20 +205,8 @@ impl Pattern {
         };
         let mut columns = group_by_row(&offsets, pairs.clone());
         sort_rows(&mut columns, 0, &offsets[1..]);
-
-        // Repeats are dropped, and each row's end moves back.
-        let (mut kept, mut start) = (0, 0);
-        for offset in &mut offsets[1..] {
-            let end = *offset;
-            for at in start..end {
-                if at == start || columns[at] != columns[kept - 1] {
-                    columns[kept] = columns[at];
-                    kept += 1;
-                }
-            }
-            (start, *offset) = (end, kept);
-        }
-        columns.truncate(kept);
+        drop_repeats(&mut columns, &mut offsets[1..], |_| {});
+        let kept = columns.len();
         Self::from_parts(shape, offsets, columns, vec![(); kept]).map_err(|error| outside().unwrap_or(error))
     }
 }
@@ -242,4 +230,21 @@ fn sort_rows(columns: &mut [u32], start: usize, ends: &[usize]) {
         columns[from - start..end - start].sort_unstable();
         from = end;
     }
+}
+
+/// Keeps each column of a sorted row once, and moves the rows' `ends` back. `repeated` gets the new place of each that came again.
+fn drop_repeats(columns: &mut Vec<u32>, ends: &mut [usize], mut repeated: impl FnMut(usize)) {
+    let (mut kept, mut start) = (0, 0);
+    for end in ends {
+        for at in start..*end {
+            if at == start || columns[at] != columns[kept - 1] {
+                columns[kept] = columns[at];
+                kept += 1;
+            } else {
+                repeated(kept - 1);
+            }
+        }
+        start = std::mem::replace(end, kept);
+    }
+    columns.truncate(kept);
 }

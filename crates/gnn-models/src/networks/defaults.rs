@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Architecture::{self, *};
 use super::settings::Design;
-use super::{NetworkSettings, Norm, Redraw, Scaling, Schedule, Task};
+use super::{NetworkSettings, Norm, Redraw, Scaling, Task};
 use crate::layers::{Aggregation, Readout};
 use crate::{Error, SettingInfo};
 
@@ -85,8 +85,7 @@ impl Task {
     /// A network has exactly the settings that have a value here.
     fn published(self, architecture: Architecture) -> NetworkSettings {
         let all = NetworkSettings::default().dim(16).layers(2).dropout(0.5).lr(0.01).l2(5e-4);
-        let mut all = all.epochs(200).patience(100).batch(0).pair_norm(false).residual(false);
-        all = all.schedule(Schedule::Constant);
+        let mut all = all.epochs(200).patience(100).batch(0).pair_norm(false).residual(false).anneal(false);
         if !matches!(architecture, Mlp | Rgcn) {
             all = all.node_dropout(0.0).edge_dropout(0.0).edge_dropout_per(Redraw::Epoch);
         }
@@ -96,7 +95,7 @@ impl Task {
         }
         let deep = || {
             let deep = all.clone().dim(32).dropout(0.1).lr(0.02).l2(0.0).epochs(300).patience(0);
-            deep.norm(Norm::Batch).schedule(Schedule::OneCycle).label_input(false)
+            deep.norm(Norm::Batch).anneal(true).label_input(false)
         };
         let own = match architecture {
             Deep => deep().layers(10).aggregation(Aggregation::Mean),

@@ -8,7 +8,7 @@ use gnn_graph::Seed;
 use gnn_kernels::{AdamStep, BufferReuse};
 use rayon::prelude::*;
 
-use super::settings::{Design, Schedule};
+use super::settings::Design;
 use crate::layers::{Init, Noise};
 use crate::training::{Adam, to_table};
 use crate::{Backend, Error};
@@ -107,13 +107,16 @@ impl Run<'_> {
             (None, ValidationScore { loss: f64::INFINITY, quality: f64::NEG_INFINITY }, 0);
         let (seed_of, mut drawn) =
             (|epoch: usize| self.seed.named("epochs").at(epoch as u64), VecDeque::new());
-        let (mut score, anneals) = (None, design.schedule == Schedule::OneCycle);
+        let mut score = None;
         for epoch in 1..=design.epochs {
             let (seed, lr) = (seed_of(epoch), (design.lr * task.rate(epoch)) as f32);
             let (order, mut losses) = (task.order(seed), None::<Tensor<1>>);
             for step in 0..task.steps() {
-                let lr =
-                    if anneals { lr * one_cycle(history.steps, design.epochs * task.steps()) } else { lr };
+                let lr = if design.anneal {
+                    lr * one_cycle(history.steps, design.epochs * task.steps())
+                } else {
+                    lr
+                };
                 // Drawing a batch is serial work, so a few are drawn side by side: an epoch's, or those of epochs with one step.
                 if drawn.is_empty() {
                     let few = rayon::current_num_threads().min(4);
@@ -138,7 +141,7 @@ impl Run<'_> {
             let loss = losses.map(to_table).transpose()?.map_or(0.0, |sum| sum.values()[0]);
             let current = model.valid();
             // An annealed training is long and ends at rest, so a few looks find its best epoch.
-            let period = if anneals { design.epochs.div_ceil(ANNEALED_LOOKS) } else { 1 };
+            let period = if design.anneal { design.epochs.div_ceil(ANNEALED_LOOKS) } else { 1 };
             let is_validated = (epoch - 1) % period == 0 || epoch == design.epochs;
             if is_validated {
                 score = task.validate(&current)?;
@@ -172,7 +175,7 @@ impl Run<'_> {
     }
 }
 
-/// The share of the learning rate at a step of [`Schedule::OneCycle`].
+/// The share of the learning rate at a step: it rises for a tenth of them, and then falls to zero along half a cosine.
 fn one_cycle(step: usize, steps: usize) -> f32 {
     let done = (step as f32 + 0.5) / steps as f32;
     (10.0 * done).min(0.5 + 0.5 * (std::f32::consts::PI * done).cos())

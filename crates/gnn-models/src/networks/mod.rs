@@ -26,4 +26,4 @@ pub use label_input::{KnownLabels, LEAST_RECOGNISED};
 pub use links::{LinkExamples, fit_links};
 pub use nodes::{Nodes, fit_nodes};
 pub use scaling::{Scaler, Scaling};
-pub use settings::{Fanouts, NetworkSettings, Norm, Redraw, Schedule};
+pub use settings::{Fanouts, NetworkSettings, Norm, Redraw};

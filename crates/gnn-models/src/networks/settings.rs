@@ -35,18 +35,6 @@ pub enum Norm {
     Layer,
 }
 
-/// How the learning rate changes during training.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Schedule {
-    /// Not at all.
-    #[default]
-    Constant,
-    /// It rises for a tenth of the steps, and then falls to zero along half a cosine.
-    OneCycle,
-}
-
 /// How many neighbours are sampled at each hop, the nearest first. As text it is a list such as `25,10`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Fanouts(pub(crate) Vec<usize>);
@@ -120,8 +108,8 @@ settings! {
         residual: bool = "",
         /// What deep or rgcn normalises each hidden layer over: batch, layer or none
         norm: Norm = "KIND",
-        /// The learning rate's course: constant, or one-cycle, which rises for a tenth of the epochs and then falls to zero
-        schedule: Schedule = "KIND",
+        /// Raise the learning rate for a tenth of the epochs, and then lower it to zero (default for deep and rgcn)
+        anneal: bool = "BOOL",
         /// Let deep or rgcn read the labels of the other training nodes, beside the features
         label_input: bool = "",
         /// Columns of the vectors whose inner product scores a pair

@@ -3,7 +3,7 @@
 use gnn_models::layers::Aggregation;
 use gnn_models::networks::Architecture::{self, Appnp, Deep, Gcn, Gin, Mlp, Rgcn};
 use gnn_models::networks::{Facts, ResolvedNetwork, Task};
-use gnn_models::{NetworkSettings, Norm, Scaling, Schedule};
+use gnn_models::{NetworkSettings, Norm, Scaling};
 
 use super::Homophily;
 use super::learner::Recipe;
@@ -99,6 +99,6 @@ pub(super) fn for_nodes(facts: Facts, homophily: Option<Homophily>) -> Plan {
 }
 
 pub(super) fn for_graphs(facts: Facts) -> Plan {
-    let gin = NetworkSettings::default().layers(3).schedule(Schedule::OneCycle).epochs(6);
+    let gin = NetworkSettings::default().layers(3).anneal(true).epochs(6);
     with_networks(Task::Graphs, facts, true, vec![("gin", Gin, gin)])
 }

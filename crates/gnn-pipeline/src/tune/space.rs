@@ -58,7 +58,7 @@ impl Space {
             };
             let numbers = match name {
                 "dim" | "out_dim" | "lr" => around(2.0, 2),
-                "epochs" if defaults["schedule"] == "one-cycle" => around(2.0, 3),
+                "epochs" if defaults["anneal"] == true => around(2.0, 3),
                 "layers" => vec![1.0, 2.0, 3.0, 4.0, 6.0, 10.0, 14.0],
                 "dropout" => vec![0.0, 0.2, 0.5, 0.7],
                 "l2" => vec![0.0, 1e-4, 5e-4, 2e-3],
