@@ -117,6 +117,13 @@ def test_classify(graph, as_labels, as_features):
     assert (table["label"] == table["node"] // 30).mean() > 0.95
 
 
+def test_false_turns_off_a_switch_that_is_on_by_default(graph):
+    known = {node: node // 30 for node in graph}
+    for given, anneals in (({}, True), ({"anneal": False}, False)):
+        _, report = gnn.classify(graph, known, model="deep", epochs=2, **given)
+        assert report.settings["anneal"] is anneals
+
+
 def test_link(graph):
     table, report = gnn.link(graph, k=5, model="gcn")
     assert report.metrics["auc"] > 0.7

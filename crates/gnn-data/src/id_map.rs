@@ -19,6 +19,11 @@ pub(crate) struct Strings {
 }
 
 impl Strings {
+    /// The parts of `text` up to each of these rising places.
+    pub fn cut(text: &str, ends: impl Iterator<Item = usize>) -> Self {
+        Self { text: text.into(), ends: ends.collect() }
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         self.ends.len()
@@ -35,6 +40,12 @@ impl Strings {
     pub fn push(&mut self, string: &str) {
         self.text.push_str(string);
         self.ends.push(self.text.len());
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        let start = self.text.len();
+        self.text.push_str(&other.text);
+        self.ends.extend(other.ends.iter().map(|end| start + end));
     }
 
     /// Adds the string that `write` appends.

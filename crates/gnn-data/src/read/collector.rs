@@ -39,11 +39,15 @@ impl Collector {
     pub fn push(&mut self, user: &str, item: &str) -> Result<(), Error> {
         check_id(user)?;
         check_id(item)?;
-        if self.batch.texts[0].len() == BATCH || !self.batch.integers[0].is_empty() {
-            self.hand_over()?;
-        }
-        self.batch.texts[0].push(user);
-        self.batch.texts[1].push(item);
+        let [users, items] = self.texts()?;
+        users.push(user);
+        items.push(item);
+        Ok(())
+    }
+
+    /// The same for many rows, whose ids have been checked.
+    pub fn push_texts(&mut self, ids: [&Strings; 2]) -> Result<(), Error> {
+        zip(self.texts()?, ids).for_each(|(waiting, ids)| waiting.append(ids));
         Ok(())
     }
 
@@ -64,6 +68,15 @@ impl Collector {
         user_at.inspect(|at| pairs.iter_mut().for_each(|pair| pair.0 = at[pair.0 as usize]));
         item_at.inspect(|at| pairs.iter_mut().for_each(|pair| pair.1 = at[pair.1 as usize]));
         Ok(Rows { users, items, pairs, values: Default::default() })
+    }
+
+    /// Where the next rows of text go.
+    #[inline]
+    fn texts(&mut self) -> Result<&mut [Strings; 2], Error> {
+        if self.batch.texts[0].len() >= BATCH || !self.batch.integers[0].is_empty() {
+            self.hand_over()?;
+        }
+        Ok(&mut self.batch.texts)
     }
 
     fn hand_over(&mut self) -> Result<(), Error> {

@@ -14,7 +14,7 @@ use super::signals::{Signal, Signals, are_loans};
 use super::summary::{ReadSummary, TakenColumns};
 use super::values::{TimeError, Times, parse_rating};
 use crate::error::counted;
-use crate::id_map::canonical;
+use crate::id_map::{Strings, canonical, check_id};
 use crate::interactions::{Feedback, Kind, Moment, RatingColumn, Row, RowValues};
 use crate::table::{Header, Layout, NumberFormat, Records, is_missing};
 use crate::{Baskets, Error, Source};
@@ -110,17 +110,14 @@ impl<'a> TableReader<'a> {
 
     pub fn read(mut self, mut records: Records) -> Result<Read, Error> {
         while records.advance()? {
-            match records.integer_ids() {
-                Some(ids) if self.is_bare => {
-                    self.ids.push_integers(ids)?;
-                    records.skip_batch();
+            if self.is_bare && self.take_batch(&records)? {
+                records.skip_batch();
+            } else if let Some([users, items]) = records.integer_ids() {
+                if self.take_values(&records, &canonical(self.id(Role::Order, &records)), false)? {
+                    self.ids.push_integers([&users[..1], &items[..1]])?;
                 }
-                Some([users, items]) => {
-                    if self.take_values(&records, &canonical(self.id(Role::Order, &records)), false)? {
-                        self.ids.push_integers([&users[..1], &items[..1]])?;
-                    }
-                }
-                None => self.take_row(&records)?,
+            } else {
+                self.take_row(&records)?;
             }
         }
         if let Some(times) = self.times.take() {
@@ -161,6 +158,19 @@ impl<'a> TableReader<'a> {
         })
     }
 
+    /// Takes the rest of a typed batch of bare rows, unless some need a look of their own.
+    #[inline]
+    fn take_batch(&mut self, records: &Records) -> Result<bool, Error> {
+        if let Some(ids) = records.integer_ids() {
+            self.ids.push_integers(ids)?;
+        } else if let Some(ids) = records.text_ids().filter(|ids| ids.iter().copied().all(are_all_ids)) {
+            self.ids.push_texts(ids)?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
     fn check_width(&self, records: &Records) -> Result<(), Error> {
         let (fields, width) = (&records.fields, self.choice.width);
         let is_short = fields.len() < self.choice.least_width;
@@ -194,11 +204,7 @@ impl<'a> TableReader<'a> {
 
     #[inline(always)]
     fn id<'r>(&self, role: Role, records: &'r Records) -> &'r str {
-        // Database clients write these where there is no value. `NA` and `null` may be somebody's name.
-        match self.choice.column(role).map_or("", |column| records.fields.get(column)) {
-            "NULL" | "\\N" => "",
-            id => id,
-        }
+        id_in(self.choice.column(role).map_or("", |column| records.fields.get(column)))
     }
 
     /// Takes what a row has beside its user and item. False if it says nothing, and is left out.
@@ -346,4 +352,14 @@ impl<'a> TableReader<'a> {
             label: signals(true),
         }
     }
+}
+
+#[inline(always)]
+fn id_in(cell: &str) -> &str {
+    // Database clients write these where there is no value. `NA` and `null` may be somebody's name.
+    if matches!(cell, "NULL" | "\\N") { "" } else { cell }
+}
+
+fn are_all_ids(cells: &Strings) -> bool {
+    cells.iter().all(|cell| check_id(id_in(cell)).is_ok())
 }

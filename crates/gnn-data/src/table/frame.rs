@@ -59,7 +59,7 @@ impl Storage {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TypedColumns {
     pub time: Option<usize>,
-    /// Of the users and the items, if both are integers.
+    /// Of the users and the items. They are typed if both are integers.
     pub ids: Option<[usize; 2]>,
 }
 
@@ -149,6 +149,8 @@ struct Decoded {
     columns: Vec<Strings>,
     moments: Vec<Moment>,
     ids: Option<[Vec<i64>; 2]>,
+    /// The columns of the users and the items, if those are text.
+    text_ids: Option<[usize; 2]>,
     /// The rows that have not been given yet.
     waiting: Range<usize>,
 }
@@ -166,7 +168,9 @@ impl Decoder {
         let columns = vec![Strings::default(); self.schema.fields().len()];
         let ids_in = |column: usize| integers(batch.column(self.columns.binary_search(&column).ok()?));
         let ids = self.typed.ids.and_then(|[users, items]| Some([ids_in(users)?, ids_in(items)?]));
-        let mut decoded = Decoded { columns, moments: Vec::new(), ids, waiting: 0..batch.num_rows() };
+        let text_ids = self.typed.ids.filter(|_| ids.is_none());
+        let mut decoded =
+            Decoded { columns, moments: Vec::new(), ids, text_ids, waiting: 0..batch.num_rows() };
         for (&column, array) in self.columns.iter().zip(batch.columns()) {
             if decoded.ids.is_some() && self.typed.ids.is_some_and(|ids| ids.contains(&column)) {
                 continue;
@@ -218,6 +222,13 @@ impl FrameRows {
     pub fn ids(&self) -> Option<[&[i64]; 2]> {
         let row = self.current.waiting.start.checked_sub(1)?;
         self.current.ids.as_ref().map(|[users, items]| [&users[row..], &items[row..]])
+    }
+
+    /// The users and the items of a whole batch, if they are text and the row that was given last is its first.
+    #[inline]
+    pub fn text_ids(&self) -> Option<[&Strings; 2]> {
+        let Decoded { columns, text_ids, waiting, .. } = &self.current;
+        Some(text_ids.filter(|_| waiting.start == 1)?.map(|column| &columns[column]))
     }
 
     /// Leaves out the rest of that batch, and counts its rows.

@@ -86,9 +86,8 @@ impl Records {
                 None => return Ok(false),
             }
         };
-        // By its byte, since `starts_with` calls `memcmp` for each row.
         if let Some(column) = self.list
-            && self.fields.get(column).as_bytes().first() == Some(&b'[')
+            && may_be_list(self.fields.get(column))
         {
             self.unnest(column);
         }
@@ -105,6 +104,12 @@ impl Records {
     #[inline]
     pub fn integer_ids(&self) -> Option<[&[i64]; 2]> {
         self.rows.typed()?.ids()
+    }
+
+    /// The same if they are text, but only at a batch's first row, and unless an item is a list.
+    #[inline]
+    pub fn text_ids(&self) -> Option<[&Strings; 2]> {
+        self.rows.typed()?.text_ids().filter(|[_, items]| !items.iter().any(may_be_list))
     }
 
     /// Leaves out the rest of that batch.
@@ -189,4 +194,10 @@ impl Records {
         }
         Ok((layout, header))
     }
+}
+
+/// By its byte, since `starts_with` calls `memcmp` for each row.
+#[inline]
+fn may_be_list(cell: &str) -> bool {
+    cell.as_bytes().first() == Some(&b'[')
 }

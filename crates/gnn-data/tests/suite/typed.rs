@@ -101,6 +101,24 @@ fn the_row_groups_of_a_file_come_in_order() {
 }
 
 #[test]
+fn batches_of_plain_text_ids_and_others_give_what_text_gives() {
+    // Each oddity falls into a batch of its own, between plain ones.
+    let odd = [(5000, "NULL", "x"), (13_000, "", "x"), (21_000, " a1 ", "é"), (29_000, "a", "[1]")];
+    let row = |row: usize| match odd.iter().find(|odd| odd.0 == row) {
+        Some(&(_, user, item)) => (user.into(), item.into()),
+        None => (format!("a{}", row * row % 7001), format!("b{}", row % 4999)),
+    };
+    let (users, items): (Vec<String>, Vec<String>) = (0..35_000).map(row).unzip();
+    let rows = String::from_iter(users.iter().zip(&items).map(|(user, item)| format!("{user},{item}\n")));
+    let [users, items] = [users, items].map(|ids| Arc::new(StringArray::from(ids)) as ArrayRef);
+    for table in both([("user", users), ("item", items)]) {
+        let data = Dataset::read(&table, &options()).unwrap();
+        assert_alike(&data, &format!("user,item\n{rows}"));
+        assert_eq!((data.summary().rows(), data.summary().set_aside()), (35_000, 2));
+    }
+}
+
+#[test]
 fn a_date_is_joined_with_a_time_of_day() {
     for table in both([
         ("user", Arc::new(DictionaryArray::<Int32Type>::from_iter(["a", "b"]))),

@@ -58,7 +58,7 @@ pub fn times_row(table: Tensor<2>, row: Tensor<2>) -> Tensor<2> {
 }
 
 /// For a stack of tables, each one's own row of `rows` added to each of its rows.
-pub(crate) fn add_rows(tables: Tensor<3>, rows: Tensor<3>) -> Tensor<3> {
+pub fn add_rows(tables: Tensor<3>, rows: Tensor<3>) -> Tensor<3> {
     let [count, height, width] = tables.dims();
     if !needs_stages(&tables) {
         return tables + rows;

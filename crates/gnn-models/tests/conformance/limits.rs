@@ -92,6 +92,21 @@ fn sums_and_their_gradients_take_in_every_row_of_a_tall_table() {
 }
 
 #[test]
+fn each_of_a_stack_of_tall_tables_gets_its_own_row() {
+    for (backend, device) in devices() {
+        let device = device.autodiff();
+        let tables = Tensor::stack::<3>(vec![tall_table(&device), tall_table(&device) * 2.0], 0);
+        let rows = Tensor::<3>::from_data([[[1.0, 1.0]], [[5.0, 5.0]]], &device).require_grad();
+        let sums = ops::add_rows(tables.clone(), rows.clone());
+        let gradients = rows.grad(&(sums.clone() * tables).sum().backward()).unwrap();
+        for (at, (last, gradient)) in [(8.0, TALL), (19.0, 2 * TALL)].into_iter().enumerate() {
+            assert_all(sums.clone().narrow(0, at, 1).narrow(1, TALL - 1, 1), last, backend);
+            assert_all(gradients.clone().narrow(0, at, 1), gradient as f64, backend);
+        }
+    }
+}
+
+#[test]
 fn a_tall_table_is_normalised_by_all_its_rows() {
     for (backend, device) in devices() {
         let device = device.autodiff();

@@ -4,6 +4,7 @@
 //! scores and can only miss items.
 
 mod clusters;
+mod search;
 
 use gnn_graph::{Item, Pattern, Seed, User};
 use gnn_kernels::{BLOCK, QuantizedPrefilter, inner_product};
@@ -14,9 +15,10 @@ use serde::{Deserialize, Serialize};
 use crate::archive::{Archive, Writer};
 use crate::error::require;
 use crate::lazy_cache::LazyCache;
-use crate::ranking::{best_items, best_of};
+use crate::ranking::best_items;
 use crate::{DotProduct, Error, Filter, List, Model, Recommender, Table, top_k};
 use clusters::Points;
+use search::Search;
 
 /// The number of probes is the lowest that reaches this.
 const WANTED_RECALL: f64 = 0.965;
@@ -223,53 +225,11 @@ impl InvertedFile {
         let centroids = self.centroids.with_users(tables.user_vectors().clone())?;
         let seen = (!filter.include_seen).then_some(seen);
 
-        let is_hidden = |user: User, item: u32| {
-            excluded.get(item as usize) == Some(&true) || seen.is_some_and(|seen| seen.contains(user.0, item))
-        };
-        // Each user's list from their own clusters, if those fill it.
-        let probe = |probes: &[(User, &[(Item, f32)])]| {
-            let query = |&(user, clusters): &(User, &[(Item, f32)])| {
-                let spans = clusters.iter().map(|(cluster, _)| self.members.span(cluster.index()));
-                (tables.user_vectors().row(user.index()), Vec::from_iter(spans))
-            };
-            let (items, queries) =
-                ((vectors.values(), tables.bias()), Vec::from_iter(probes.iter().map(query)));
-            let screened = prefilter.map_or_else(
-                || vec![None; queries.len()],
-                |prefilter| {
-                    prefilter.top_k_within(items, &queries, k, |at, item| is_hidden(probes[at].0, item))
-                },
-            );
-            let list = |(at, screened): (usize, Option<_>)| {
-                let found: Vec<_> = screened.unwrap_or_else(|| {
-                    let (user, members) =
-                        (probes[at].0, queries[at].1.iter().flat_map(|span| &order[span.clone()]));
-                    let items =
-                        Vec::from_iter(members.copied().filter(|&item| !is_hidden(user, item)).map(Item));
-                    items.iter().map(|item| item.0).zip(tables.score_items(user, &items)).collect()
-                });
-                (found.len() >= k).then(|| best_of(found, k))
-            };
-            Vec::from_iter(screened.into_iter().enumerate().map(list))
-        };
-        let complete = |user: User, clusters: &[(Item, f32)], found: Option<List>| {
-            let further = clusters.get(probes..).unwrap_or_default();
-            // Under a strict filter, the search goes on while clusters promise more than the list's last item.
-            let found = found.and_then(|list| {
-                match further.partition_point(|cluster| list.last().is_some_and(|last| cluster.1 > last.1)) {
-                    0 => Some(list),
-                    more if more < further.len() => probe(&[(user, &clusters[..probes + more])]).pop()?,
-                    _ => None,
-                }
-            });
-            found.unwrap_or_else(|| best_items(tables, seen, &[user], k, &excluded).concat())
-        };
+        let search =
+            Search { members: &self.members, tables, prefilter, seen, excluded: &excluded, k, probes };
         let block = |users: &[User]| {
-            let clusters =
-                best_items(&centroids, None, users, if open < STRICT { most + 1 } else { probes }, &[]);
-            let first = users.iter().copied().zip(clusters.iter().map(|own| &own[..probes.min(own.len())]));
-            let found = probe(&Vec::from_iter(first)).into_iter().enumerate();
-            Vec::from_iter(found.map(|(at, found)| complete(users[at], &clusters[at], found)))
+            let promising = if open < STRICT { most + 1 } else { probes };
+            search.lists(users, &best_items(&centroids, None, users, promising, &[]))
         };
         if let [_] = users {
             return Ok(block(users));
