@@ -26,7 +26,14 @@ Id: TypeAlias = object
 Ids: TypeAlias = Id | Iterable[Id]
 Text: TypeAlias = str | float | Iterable[str | float] | Mapping[str, Any]
 """
-TYPES = {None: "bool", "BOOL": "bool", "N": "int", "X": "float", "ID": "Id", "TIME": "str | timedelta"}
+TYPES = {
+    None: "bool",
+    "BOOL": "bool",
+    "N": "int",
+    "X": "float",
+    "ID": "Id",
+    "TIME": "str | timedelta",
+}
 
 
 def fields(flags):
