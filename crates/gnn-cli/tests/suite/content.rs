@@ -157,11 +157,13 @@ fn a_user_without_rows_gets_what_users_with_the_same_attributes_like() {
     folder.refuses("recommend m.gnn --user cyd", 1, &["cyd"]);
     folder.write("ages.csv", "user,age;cyd,30");
     folder.refuses("recommend m.gnn --user cyd --users ages.csv", 1, &["ages.csv", "city"]);
+    let unseen = folder.column("recommend m.gnn --user u239", 2);
+    folder.write("later.csv", &format!("user,item;u239,{}", unseen[0]));
     for call in [
         "compare rows.csv --models popular,itemknn --users users.csv",
         "similar m.gnn --all --users users.csv",
         "recommend m.gnn --all --new-below 2",
-        "evaluate m.gnn rows.csv --repeat --new-below 2",
+        "evaluate m.gnn later.csv --new-below 2",
     ] {
         assert!(folder.run(call).1.contains("has no effect"), "{call}");
     }
