@@ -139,10 +139,7 @@ pub(crate) fn best_items(
     };
     let among_leading = |users: &[User]| {
         let best = |(user, leading): (&User, List)| {
-            let is_open = |&(item, _): &(u32, f32)| {
-                excluded.get(item as usize) != Some(&true)
-                    && !seen.is_some_and(|seen| seen.contains(user.0, item))
-            };
+            let is_open = |&(item, _): &(u32, f32)| !is_hidden(seen, excluded, *user, item);
             let list = best_of(leading.into_iter().map(|(item, score)| (item.0, score)).filter(is_open), k);
             (list.len() == k).then(|| list.into_iter().map(|(item, score)| (item.0, score)).collect())
         };
@@ -160,6 +157,11 @@ pub(crate) fn best_items(
     } else {
         users.par_chunks(BLOCK).with_max_len(4).flat_map_iter(rank_block).collect()
     }
+}
+
+/// Whether a user's list must leave this item out.
+pub(crate) fn is_hidden(seen: Option<&Pattern>, excluded: &[bool], user: User, item: u32) -> bool {
+    excluded.get(item as usize) == Some(&true) || seen.is_some_and(|seen| seen.contains(user.0, item))
 }
 
 /// The best `k` of a few scored items, in the order of every list.

@@ -224,11 +224,17 @@ impl QuantizedPrefilter {
         scans.into_iter().map(|scan| scan?.finish()?.finish().pop()).collect()
     }
 
+    #[inline]
+    fn codes_of(&self, strip: usize) -> &[[u8; 2 * STRIP]] {
+        let pairs = self.width.div_ceil(2);
+        &self.codes[strip * pairs..][..pairs]
+    }
+
     /// Starts a strip on its way to the cache, if there is one.
     #[inline]
     fn prefetch(&self, strip: usize) {
         if let Some(Scales { scales, biases }) = self.strips.get(strip) {
-            prefetch(&self.codes[strip * self.width.div_ceil(2)..][..self.width.div_ceil(2)]);
+            prefetch(self.codes_of(strip));
             [scales, biases].into_iter().for_each(|values| prefetch(values));
         }
     }

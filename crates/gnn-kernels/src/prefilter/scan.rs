@@ -46,8 +46,8 @@ impl<'a, H: Fn(usize, u32) -> bool> Scan<'a, H> {
     /// Takes in the items of a strip that have a bit in `wanted`.
     #[inline]
     pub fn offer(&mut self, strip: usize, wanted: impl FnOnce() -> u32) -> Option<()> {
-        let QuantizedPrefilter { loops, width, codes, strips, order, .. } = self.prefilter;
-        let codes = &codes[strip * width.div_ceil(2)..][..width.div_ceil(2)];
+        let QuantizedPrefilter { loops, strips, order, .. } = self.prefilter;
+        let codes = self.prefilter.codes_of(strip);
         let count =
             loops.bound(codes, &strips[strip], &self.rounded, self.best.thresholds(), &mut self.passed);
         if count == 0 {

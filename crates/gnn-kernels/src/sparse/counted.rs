@@ -3,8 +3,8 @@
 //! Each chunk of the pairs is first sorted, in place, into bands of rows. A thread then collects one band from all chunks, and
 //! sorts it by column and by row.
 
-use super::grouping::{group_by_row, map_parts, row_offsets};
-use super::{drop_repeats, first_outside, sort_rows};
+use super::grouping::map_parts;
+use super::{drop_repeats, first_outside, sorted_rows};
 use crate::memory::ask_for_huge_pages;
 use crate::{Pattern, SparseError};
 
@@ -73,13 +73,10 @@ impl Pattern {
 impl Band {
     /// Of the pairs in these `runs`, which lie in so many rows from `first` on.
     fn new(runs: &[&[Pair]], first: usize, (rows, width): (usize, usize)) -> Self {
-        let pairs = runs.iter().copied().flatten().map(|&(row, column)| (row - first as u32, column));
         let count: usize = runs.iter().map(|run| run.len()).sum();
         let (mut ends, mut columns) = if count > LARGEST_COPIED {
-            let offsets = row_offsets(rows, pairs.clone().map(|pair| pair.0));
-            let mut columns = group_by_row(&offsets, pairs);
-            sort_rows(&mut columns, 0, &offsets[1..]);
-            (offsets, columns)
+            let pairs = runs.iter().copied().flatten().map(|&(row, column)| (row - first as u32, column));
+            sorted_rows(rows, pairs).expect("every pair is in the band")
         } else {
             radix_sort(runs.concat(), first, (rows, width))
         };

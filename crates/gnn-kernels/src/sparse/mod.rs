@@ -200,11 +200,9 @@ impl Pattern {
         pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync,
     ) -> Result<Self, SparseError> {
         let outside = || first_outside(shape, pairs.clone());
-        let Some(mut offsets) = checked_row_offsets(shape.0, pairs.clone().map(|pair| pair.0)) else {
+        let Some((mut offsets, mut columns)) = sorted_rows(shape.0, pairs.clone()) else {
             return Err(outside().expect("a row is too large"));
         };
-        let mut columns = group_by_row(&offsets, pairs.clone());
-        sort_rows(&mut columns, 0, &offsets[1..]);
         drop_repeats(&mut columns, &mut offsets[1..], |_| {});
         let kept = columns.len();
         Self::from_parts(shape, offsets, columns, vec![(); kept]).map_err(|error| outside().unwrap_or(error))
@@ -214,6 +212,17 @@ impl Pattern {
 fn first_outside(shape: (usize, usize), mut pairs: impl Iterator<Item = (u32, u32)>) -> Option<SparseError> {
     let (row, column) = pairs.find(|&(row, column)| row as usize >= shape.0 || column as usize >= shape.1)?;
     Some(SparseError::OutOfBounds { row, column, shape })
+}
+
+/// The rows' offsets, and their sorted columns with any repeats. `None` unless all pairs are in so many `rows`.
+fn sorted_rows(
+    rows: usize,
+    pairs: impl Iterator<Item = (u32, u32)> + Clone + Sync,
+) -> Option<(Vec<usize>, Vec<u32>)> {
+    let offsets = checked_row_offsets(rows, pairs.clone().map(|pair| pair.0))?;
+    let mut columns = group_by_row(&offsets, pairs);
+    sort_rows(&mut columns, 0, &offsets[1..]);
+    Some((offsets, columns))
 }
 
 /// Sorts each row of `columns`, which begin at the position `start` and end at `ends`.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use gnn_graph::{Item, Pattern, User};
 use gnn_kernels::QuantizedPrefilter;
 
-use crate::ranking::{best_items, best_of};
+use crate::ranking::{best_items, best_of, is_hidden};
 use crate::{DotProduct, List, Recommender};
 
 /// Clusters with the scores that they promise, best first.
@@ -75,7 +75,6 @@ impl Search<'_> {
     }
 
     fn hides(&self, user: User, item: u32) -> bool {
-        self.excluded.get(item as usize) == Some(&true)
-            || self.seen.is_some_and(|seen| seen.contains(user.0, item))
+        is_hidden(self.seen, self.excluded, user, item)
     }
 }
