@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use crate::Error;
 use crate::error::quoted;
 
-const MAX_ID_BYTES: usize = 1024;
+pub(crate) const MAX_ID_BYTES: usize = 1024;
 const MAX_IDS: usize = u32::MAX as usize;
 
 /// Strings stored end to end, which spares an allocation and 16 bytes for each.
@@ -40,12 +40,6 @@ impl Strings {
     pub fn push(&mut self, string: &str) {
         self.text.push_str(string);
         self.ends.push(self.text.len());
-    }
-
-    pub fn append(&mut self, other: &Self) {
-        let start = self.text.len();
-        self.text.push_str(&other.text);
-        self.ends.extend(other.ends.iter().map(|end| start + end));
     }
 
     /// Adds the string that `write` appends.
@@ -99,6 +93,37 @@ impl<T: AsRef<str>> FromIterator<T> for Strings {
     }
 }
 
+/// The ids of some rows. An integer stands for its digits.
+pub(crate) enum Ids {
+    Texts(Strings),
+    Integers(Vec<i64>),
+}
+
+impl Ids {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Texts(ids) => ids.len(),
+            Self::Integers(ids) => ids.len(),
+        }
+    }
+
+    /// Whether a row has the id of the one before it.
+    pub fn repeats_at(&self, row: usize) -> bool {
+        match self {
+            Self::Texts(ids) => ids.get(row - 1) == ids.get(row),
+            Self::Integers(ids) => ids[row - 1] == ids[row],
+        }
+    }
+
+    /// Adds a row's id to `texts`.
+    pub fn spell(&self, row: usize, texts: &mut Strings) {
+        match self {
+            Self::Texts(ids) => texts.push(ids.get(row)),
+            Self::Integers(ids) => texts.push(itoa::Buffer::new().format(ids[row])),
+        }
+    }
+}
+
 /// Text ids, numbered from 0 in order of first appearance. `007` and `7` are different ids.
 ///
 /// What data frames and spreadsheets make of an id is that id: `17.0` is `17`, `1e+05` is `100000`, and `="007"` is `007`. The
@@ -129,8 +154,7 @@ impl IdMap {
     /// The index of an id, if it is known.
     #[inline]
     pub fn index(&self, id: &str) -> Option<u32> {
-        let plain = canonical(id);
-        let hash = self.hasher.hash_one(&*plain);
+        let (plain, hash) = (canonical(id), hash(&self.hasher, id));
         let exact = self.indices.find(hash, |&index| self.id(index) == id);
         exact.or_else(|| self.indices.find(hash, |&index| canonical(self.id(index)) == plain)).copied()
     }
@@ -162,6 +186,11 @@ impl IdMap {
         }
     }
 
+    /// All ids, with nothing between them.
+    pub(crate) fn joined(&self) -> &str {
+        self.ids.joined()
+    }
+
     /// The ids whose index `keep` accepts.
     pub(crate) fn filtered(&self, keep: impl Fn(usize) -> bool) -> Self {
         let mut ids = Strings::default();
@@ -172,7 +201,7 @@ impl IdMap {
     pub(crate) fn of_distinct(ids: Strings) -> Self {
         let (mut indices, hasher) = (HashTable::with_capacity(ids.len()), RandomState::default());
         // With the hashes at hand, several insertions wait for memory at once.
-        let hashes = Vec::from_iter(ids.iter().map(|id| hasher.hash_one(&*canonical(id))));
+        let hashes = Vec::from_iter(ids.iter().map(|id| hash(&hasher, id)));
         for (index, &hash) in (0..).zip(&hashes) {
             indices.insert_unique(hash, index, |&index: &u32| hashes[index as usize]);
         }
@@ -181,10 +210,15 @@ impl IdMap {
 
     fn add(&mut self, id: &str) -> Result<u32, Error> {
         let index = self.ids.push_id(id)?;
-        let hash = |&index: &u32| self.hasher.hash_one(&*canonical(self.ids.get(index as usize)));
-        self.indices.insert_unique(hash(&index), index, hash);
+        let hash_at = |&index: &u32| hash(&self.hasher, self.ids.get(index as usize));
+        self.indices.insert_unique(hash_at(&index), index, hash_at);
         Ok(index)
     }
+}
+
+#[inline]
+fn hash(hasher: &RandomState, id: &str) -> u64 {
+    hasher.hash_one(&*canonical(id))
 }
 
 /// The spelling by which ids are compared.
@@ -213,13 +247,16 @@ fn whole_number(id: &str) -> Option<String> {
     (is_number && is_plain && fraction.len() <= zeros).then(|| format!("{sign}{whole}{fraction:0<zeros$}"))
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn check_id(id: &str) -> Result<(), Error> {
-    match id.len() {
-        0 => Err(Error::Invalid("an id is empty".into())),
-        1..=MAX_ID_BYTES => Ok(()),
-        _ => Err(Error::Invalid(format!("the id {} is longer than {MAX_ID_BYTES} bytes", quoted(id)))),
+    #[cold]
+    fn refusal(id: &str) -> Error {
+        Error::Invalid(match id {
+            "" => "an id is empty".into(),
+            _ => format!("the id {} is longer than {MAX_ID_BYTES} bytes", quoted(id)),
+        })
     }
+    if (1..=MAX_ID_BYTES).contains(&id.len()) { Ok(()) } else { Err(refusal(id)) }
 }
 
 impl PartialEq for IdMap {

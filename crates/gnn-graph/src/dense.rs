@@ -9,7 +9,7 @@ pub struct Dense<T = f32> {
     width: usize,
 }
 
-impl<T: Copy + Default> Dense<T> {
+impl<T: Copy + Default + Send> Dense<T> {
     /// A table over `values`, which must be whole rows of `width` numbers, at least one.
     pub fn new(values: Vec<T>, width: usize) -> Result<Self, Error> {
         if width == 0 || !values.len().is_multiple_of(width) {

@@ -1,5 +1,10 @@
 //! Large allocations that are read in random order.
 
+use rayon::prelude::*;
+
+/// A huge page, whose first touch costs more than filling it.
+const HUGE: usize = 2 << 20;
+
 /// An empty list with room for `len` values that will be read in random order.
 pub fn scattered_room<T>(len: usize) -> Vec<T> {
     let mut values = Vec::with_capacity(len);
@@ -8,8 +13,11 @@ pub fn scattered_room<T>(len: usize) -> Vec<T> {
 }
 
 /// The same, filled with zeros.
-pub fn scattered_zeros<T: Clone + Default>(len: usize) -> Vec<T> {
+pub fn scattered_zeros<T: Clone + Default + Send>(len: usize) -> Vec<T> {
     let mut values = scattered_room(len);
+    if len * size_of::<T>() > 2 * HUGE {
+        values.par_extend(rayon::iter::repeat_n(T::default(), len).with_min_len(HUGE / size_of::<T>()));
+    }
     values.resize(len, T::default());
     values
 }
@@ -27,7 +35,6 @@ pub fn release_free_memory() {
 /// For memory that has not been touched yet. Without them, each read of a large table also misses the cache of addresses.
 #[cfg(target_os = "linux")]
 pub(crate) fn ask_for_huge_pages<T>(memory: &mut [T]) {
-    const HUGE: usize = 2 << 20;
     let start = memory.as_mut_ptr().cast::<u8>();
     let skipped = start.align_offset(HUGE);
     let bytes = size_of_val(memory).saturating_sub(skipped) / HUGE * HUGE;

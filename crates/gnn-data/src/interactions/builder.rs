@@ -1,7 +1,7 @@
 //! Makes interactions from each user's rows.
 
 use gnn_graph::Pattern;
-use rayon::prelude::*;
+use gnn_kernels::map_parts;
 
 use super::entry::{Entry, Shape};
 use super::log::{Log, put};
@@ -53,14 +53,13 @@ impl Interactions {
         };
         let mut builder = Builder::new(shape);
         let mut log = Log::default();
+        let mut join = |blocks: &[Block]| blocks.iter().for_each(|block| builder.push_block(block, &mut log));
+        let mut waiting = Vec::new();
         for firsts in Vec::from_iter((0..shape.users).step_by(BLOCK)).chunks(BLOCKS) {
-            // A single block stays on the calling thread, so that a small job starts no thread pool.
-            let blocks: Vec<Block> = match *firsts {
-                [only] => vec![settle(only)],
-                _ => firsts.par_iter().map(|&first| settle(first)).collect(),
-            };
-            blocks.iter().for_each(|block| builder.push_block(block, &mut log));
+            let settled = || map_parts(firsts.into(), settle);
+            waiting = if waiting.is_empty() { settled() } else { rayon::join(|| join(&waiting), settled).1 };
         }
+        join(&waiting);
         Self { log: keep_rows.then(|| log.into()), ..builder.finish() }
     }
 }

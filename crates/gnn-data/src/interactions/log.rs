@@ -39,6 +39,22 @@ impl RowValues {
         put(&mut self.kinds, at, (row.kind != Kind::Like).then_some(row.kind), Kind::Like);
     }
 
+    /// Adds rows, of which the first is the row `at`.
+    pub fn append(&mut self, at: usize, rows: &Self) {
+        fn append<T: Copy>(column: &mut Vec<T>, at: usize, values: &[T], usual: T) {
+            if !values.is_empty() {
+                column.resize(at, usual);
+                column.extend_from_slice(values);
+            }
+        }
+        append(&mut self.seconds, at, &rows.seconds, Moment::NONE.seconds);
+        append(&mut self.nanos, at, &rows.nanos, 0);
+        append(&mut self.orders, at, &rows.orders, 0);
+        append(&mut self.ratings, at, &rows.ratings, f32::NAN);
+        append(&mut self.amounts, at, &rows.amounts, 1.0);
+        append(&mut self.kinds, at, &rows.kinds, Kind::Like);
+    }
+
     #[inline]
     pub fn row(&self, at: usize, item: u32) -> Row {
         let seconds = self.seconds.get(at).copied().unwrap_or(Moment::NONE.seconds);

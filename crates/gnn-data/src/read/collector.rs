@@ -1,36 +1,40 @@
-//! Takes rows one at a time, and numbers their ids in batches, on another thread while the next batch is read.
+//! Takes rows one at a time or in blocks, and numbers their ids in batches, on the pool's threads while the next batch is read.
 
 use std::iter::zip;
 use std::mem::take;
-use std::panic::resume_unwind;
-use std::thread::{self, JoinHandle};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc::{Receiver, channel};
+use std::thread;
 
-use super::numbering::Numbering;
+use gnn_kernels::map_parts;
+use rayon::Yield;
+
+use super::numbering::{Lookup, Numbering};
 use super::rows::Rows;
 use crate::Error;
-use crate::id_map::{Strings, check_id};
+use crate::id_map::{Ids, Strings, check_id};
 
-const BATCH: usize = 1 << 16;
+/// The rows that one thread looks up at a time.
+const BLOCK: usize = 1 << 12;
+const BATCH: usize = 1 << 17;
+
+/// The users and the items of some rows.
+type Block = [Ids; 2];
 
 #[derive(Default)]
 pub(crate) struct Collector {
-    batch: Batch,
-    /// Empty while the worker has it.
+    batch: Vec<Block>,
+    /// The rows in that batch.
+    waiting: usize,
+    /// Empty while the pool has it.
     numbered: Numbered,
-    worker: Option<JoinHandle<Result<Numbered, Error>>>,
-}
-
-/// The users and items of the rows that wait. Those with texts came first.
-#[derive(Default)]
-struct Batch {
-    texts: [Strings; 2],
-    integers: [Vec<i64>; 2],
+    pending: Option<Receiver<thread::Result<Result<Numbered, Error>>>>,
 }
 
 #[derive(Default)]
 struct Numbered {
-    users: Numbering,
-    items: Numbering,
+    /// Of the users and of the items.
+    numberings: [Numbering; 2],
     pairs: Vec<(u32, u32)>,
 }
 
@@ -39,51 +43,57 @@ impl Collector {
     pub fn push(&mut self, user: &str, item: &str) -> Result<(), Error> {
         check_id(user)?;
         check_id(item)?;
-        let [users, items] = self.texts()?;
-        users.push(user);
-        items.push(item);
-        Ok(())
+        match self.batch.last_mut() {
+            Some([Ids::Texts(users), Ids::Texts(items)]) if users.len() < BLOCK => {
+                users.push(user);
+                items.push(item);
+                self.waiting += 1;
+                Ok(())
+            }
+            _ => self.push_block([user, item].map(|id| Ids::Texts(Strings::from_iter([id])))),
+        }
+    }
+
+    /// The same with the digits of a user and an item.
+    #[inline]
+    pub fn push_integers(&mut self, [user, item]: [i64; 2]) -> Result<(), Error> {
+        match self.batch.last_mut() {
+            Some([Ids::Integers(users), Ids::Integers(items)]) if users.len() < BLOCK => {
+                users.push(user);
+                items.push(item);
+                self.waiting += 1;
+                Ok(())
+            }
+            _ => self.push_block([user, item].map(|id| Ids::Integers(vec![id]))),
+        }
     }
 
     /// The same for many rows, whose ids have been checked.
-    pub fn push_texts(&mut self, ids: [&Strings; 2]) -> Result<(), Error> {
-        zip(self.texts()?, ids).for_each(|(waiting, ids)| waiting.append(ids));
-        Ok(())
-    }
-
-    /// The same as [`push`](Self::push) with the digits of each user and item.
-    #[inline]
-    pub fn push_integers(&mut self, [users, items]: [&[i64]; 2]) -> Result<(), Error> {
-        if self.batch.integers[0].len() >= BATCH {
+    pub fn push_block(&mut self, block: Block) -> Result<(), Error> {
+        if self.waiting >= BATCH {
             self.hand_over()?;
         }
-        self.batch.integers[0].extend_from_slice(users);
-        self.batch.integers[1].extend_from_slice(items);
+        self.waiting += block[0].len();
+        self.batch.push(block);
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<Rows, Error> {
-        let Numbered { users, items, mut pairs } = self.take_back()?.with(&self.batch)?;
-        let [(users, user_at), (items, item_at)] = [users, items].map(Numbering::into_map);
+        let Numbered { numberings: [users, items], mut pairs } = self.take_back()?.with(&self.batch)?;
+        let ((users, user_at), (items, item_at)) =
+            both(pairs.len() > BLOCK, || users.into_map(), || items.into_map());
         user_at.inspect(|at| pairs.iter_mut().for_each(|pair| pair.0 = at[pair.0 as usize]));
         item_at.inspect(|at| pairs.iter_mut().for_each(|pair| pair.1 = at[pair.1 as usize]));
         Ok(Rows { users, items, pairs, values: Default::default() })
     }
 
-    /// Where the next rows of text go.
-    #[inline]
-    fn texts(&mut self) -> Result<&mut [Strings; 2], Error> {
-        if self.batch.texts[0].len() >= BATCH || !self.batch.integers[0].is_empty() {
-            self.hand_over()?;
-        }
-        Ok(&mut self.batch.texts)
-    }
-
     fn hand_over(&mut self) -> Result<(), Error> {
         let (numbered, batch) = (self.take_back()?, take(&mut self.batch));
+        self.waiting = 0;
         if rayon::current_num_threads() > 1 {
-            // Not a task of the pool, whose threads may all be waiting here.
-            self.worker = Some(thread::spawn(move || numbered.with(&batch)));
+            let (sender, receiver) = channel();
+            rayon::spawn(move || _ = sender.send(catch_unwind(AssertUnwindSafe(|| numbered.with(&batch)))));
+            self.pending = Some(receiver);
         } else {
             self.numbered = numbered.with(&batch)?;
         }
@@ -91,18 +101,69 @@ impl Collector {
     }
 
     fn take_back(&mut self) -> Result<Numbered, Error> {
-        match self.worker.take() {
-            Some(worker) => worker.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            None => Ok(take(&mut self.numbered)),
-        }
+        let Some(receiver) = self.pending.take() else { return Ok(take(&mut self.numbered)) };
+        let result = loop {
+            match receiver.try_recv() {
+                Ok(result) => break result,
+                // A thread of the pool must work while it can, since the task may be in its own queue.
+                Err(_) if rayon::yield_now() == Some(Yield::Executed) => {}
+                Err(_) => break receiver.recv().expect("the task sends its result"),
+            }
+        };
+        result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 
 impl Numbered {
-    fn with(mut self, Batch { texts, integers }: &Batch) -> Result<Self, Error> {
-        let Self { users, items, pairs } = &mut self;
-        pairs.extend(zip(users.number(&texts[0])?, items.number(&texts[1])?));
-        pairs.extend(zip(users.number_integers(&integers[0])?, items.number_integers(&integers[1])?));
+    fn with(mut self, batch: &[Block]) -> Result<Self, Error> {
+        let Self { numberings, pairs } = &mut self;
+        let look_up = |block: &Block| [0, 1].map(|side| numberings[side].look_up(&block[side])).into();
+        let (mut users, mut items): (Vec<_>, Vec<_>) =
+            map_parts(batch.iter().collect(), look_up).into_iter().unzip();
+        let complete = |side: usize, numbering: &mut Numbering, lookups: &mut [Lookup]| {
+            zip(batch, lookups).try_for_each(|(block, lookup)| numbering.complete(&block[side], lookup))
+        };
+        let [of_users, of_items] = numberings;
+        let results =
+            both(batch.len() > 1, || complete(0, of_users, &mut users), || complete(1, of_items, &mut items));
+        results.0.and(results.1)?;
+        zip(users, items).for_each(|(users, items)| pairs.extend(zip(users.indices, items.indices)));
         Ok(self)
+    }
+}
+
+/// Side by side if the work is large. A small job must not start the thread pool.
+fn both<T: Send>(is_large: bool, one: impl FnOnce() -> T + Send, other: impl FnOnce() -> T + Send) -> (T, T) {
+    if is_large { rayon::join(one, other) } else { (one(), other()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::IdMap;
+
+    #[test]
+    fn rows_are_numbered_as_by_a_plain_map_on_any_threads() {
+        // Users come in runs, and items are small, large and negative integers. Every other stretch of rows is text.
+        let item = |row: i64| [row * row % 9973, row * 7919 % 400_009, row % 999 * 1_000_000_007, -(row % 5)];
+        let rows =
+            Vec::from_iter((0..3 * BATCH as i64).map(|row| [row / 3 % 70_001, item(row)[row as usize % 4]]));
+        let [mut users, mut items] = [IdMap::new(), IdMap::new()];
+        let number = |[user, item]: [String; 2]| (users.intern(&user).unwrap(), items.intern(&item).unwrap());
+        let pairs = Vec::from_iter(rows.iter().map(|ids| ids.map(|id| id.to_string())).map(number));
+        let collect = || {
+            let mut collector = Collector::default();
+            for (row, &[user, item]) in rows.iter().enumerate() {
+                match row / 50_000 % 2 {
+                    0 => collector.push_integers([user, item]).unwrap(),
+                    _ => collector.push(&user.to_string(), &item.to_string()).unwrap(),
+                }
+            }
+            collector.finish().unwrap()
+        };
+        let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        for found in [collect(), pool(1).install(collect), pool(3).install(collect)] {
+            assert!((&found.users, &found.items, &found.pairs) == (&users, &items, &pairs));
+        }
     }
 }

@@ -13,7 +13,8 @@ const COMPARED: usize = 100_000;
 
 /// A note on each kind of sign in any of these sets of ids.
 pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> {
-    let rounded = sets.iter().flat_map(|ids| ids.iter()).find(|id| looks_rounded(id));
+    let suspects = sets.iter().filter(|ids| ids.joined().contains("E+"));
+    let rounded = suspects.flat_map(|ids| ids.iter()).find(|id| looks_rounded(id));
     let notes = [
         rounded.map(|id| {
             format!("ids such as {} look rounded by a spreadsheet, which may have merged some", quoted(id))

@@ -13,6 +13,7 @@ mod items;
 mod names;
 mod numbering;
 mod options;
+mod plain_rows;
 mod relation;
 mod rows;
 mod rules;

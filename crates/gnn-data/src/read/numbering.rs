@@ -1,15 +1,17 @@
 //! Numbers the ids of many rows. With millions of ids, the cost of that is waiting for memory.
 //!
 //! An [`IdMap`] is small, and a lookup in it waits for four places in turn. This table holds a short id in its slot, so a lookup
-//! reads one place, which can be asked for some rows ahead.
+//! reads one place, which can be asked for some rows ahead. Many threads look ids up at once, and one then adds those that are new.
 
 use std::hash::BuildHasher;
+use std::iter::zip;
 use std::mem::replace;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use gnn_kernels::{prefetch, scattered_zeros};
 
-use crate::id_map::{Strings, canonical};
+use crate::id_map::{Ids, Strings, canonical};
 use crate::{Error, IdMap};
 
 const AHEAD: usize = 16;
@@ -17,6 +19,8 @@ const AHEAD: usize = 16;
 const LONGEST_IN_A_KEY: usize = 11;
 /// The end of a key that holds only a hash of its id.
 const HASHED: u32 = u32::MAX;
+/// In place of the index of a new id.
+const NEW: u32 = u32::MAX;
 
 /// No id is empty, so only a free slot has zeros.
 #[derive(Clone, Copy, Default, Hash, PartialEq, Eq)]
@@ -31,58 +35,55 @@ pub(super) struct Numbering {
     hasher: RandomState,
     /// For each small integer, one more than the index of its digits, or 0 if it has not been looked up yet.
     of_integers: Vec<u32>,
-    /// How many integers have been numbered, with repeats.
-    integers: usize,
+    /// How many rows have been numbered. Integers below twice that are small, so that table stays in proportion to the rows.
+    rows: usize,
+}
+
+/// The indices of some rows' ids.
+pub(super) struct Lookup {
+    pub indices: Vec<u32>,
+    /// The rows that have none yet, in runs of one id.
+    missed: Vec<Range<usize>>,
+    /// The id of each run.
+    new: Strings,
 }
 
 impl Numbering {
-    /// The index of each id, in order of first appearance. None may be empty.
-    pub fn number(&mut self, ids: &Strings) -> Result<Vec<u32>, Error> {
-        self.reserve(ids.len());
-        let keys = Vec::from_iter(ids.iter().map(|id| self.key(id)));
-        let homes = Vec::from_iter(keys.iter().map(|&key| self.home(key)));
-        let mut indices = Vec::with_capacity(ids.len());
-        for (row, (&key, &home)) in keys.iter().zip(&homes).enumerate() {
-            if let Some(&later) = homes.get(row + AHEAD) {
-                prefetch(&self.slots[later..=later]);
+    /// The index of each id that it has. None may be empty.
+    pub fn look_up(&self, ids: &Ids) -> Lookup {
+        let indices = match ids {
+            Ids::Texts(ids) => self.find(ids),
+            Ids::Integers(ids) => self.find_integers(ids),
+        };
+        let (mut missed, mut new) = (Vec::<Range<usize>>::new(), Strings::default());
+        for (row, _) in indices.iter().enumerate().filter(|&(_, &index)| index == NEW) {
+            match missed.last_mut() {
+                Some(run) if run.end == row && ids.repeats_at(row) => run.end += 1,
+                _ => {
+                    missed.push(row..row + 1);
+                    ids.spell(row, &mut new);
+                }
             }
-            let is_same = |index: u32| key.1 != HASHED || self.ids.get(index as usize) == ids.get(row);
-            let at = self.probe(home, |(other, index)| other == key && is_same(index));
-            if self.slots[at].0 == Key::default() {
-                self.slots[at] = (key, self.ids.push_id(ids.get(row))?);
-            }
-            indices.push(self.slots[at].1);
         }
-        Ok(indices)
+        Lookup { indices, missed, new }
     }
 
-    /// The same for the digits of each integer. Most tables count their ids from 1, and such an id is spelt out only once.
-    pub fn number_integers(&mut self, ids: &[i64]) -> Result<Vec<u32>, Error> {
-        let place = |id: i64| usize::try_from(id).unwrap_or(usize::MAX);
-        let table = &self.of_integers[..];
-        let known = |&id: &i64| table.get(place(id)).map_or(u32::MAX, |next| next.wrapping_sub(1));
-        let (mut indices, mut missed) = (Vec::from_iter(ids.iter().map(known)), Vec::new());
-        for (row, &index) in indices.iter().enumerate() {
-            if index == u32::MAX {
-                missed.push(row);
+    /// Gives an index to those of the `ids` that their `lookup` missed, in order of first appearance.
+    pub fn complete(&mut self, ids: &Ids, lookup: &mut Lookup) -> Result<(), Error> {
+        for (run, index) in zip(&lookup.missed, self.add(&lookup.new)?) {
+            lookup.indices[run.clone()].fill(index);
+            if let Ids::Integers(ids) = ids
+                && let Some(at) = self.place(ids[run.start])
+            {
+                if at >= self.of_integers.len() {
+                    let old = replace(&mut self.of_integers, scattered_zeros((at + 1).next_power_of_two()));
+                    self.of_integers[..old.len()].copy_from_slice(&old);
+                }
+                self.of_integers[at] = index + 1;
             }
         }
-        // The table stays in proportion to the rows.
-        self.integers += ids.len();
-        let largest = missed.iter().map(|&row| place(ids[row])).filter(|&at| at < 2 * self.integers).max();
-        if let Some(largest) = largest.filter(|&largest| largest >= self.of_integers.len()) {
-            let old = replace(&mut self.of_integers, scattered_zeros((largest + 1).next_power_of_two()));
-            self.of_integers[..old.len()].copy_from_slice(&old);
-        }
-        let mut digits = Strings::default();
-        missed.iter().for_each(|&row| digits.push(itoa::Buffer::new().format(ids[row])));
-        for (&row, index) in missed.iter().zip(self.number(&digits)?) {
-            indices[row] = index;
-            if let Some(next) = self.of_integers.get_mut(place(ids[row])) {
-                *next = index + 1;
-            }
-        }
-        Ok(indices)
+        self.rows += lookup.indices.len();
+        Ok(())
     }
 
     /// The ids and, if some are spellings of one, the index there of each number given out.
@@ -94,6 +95,65 @@ impl Numbering {
         let mut map = IdMap::new();
         let indices = self.ids.iter().map(|id| map.intern(id).expect("each id has been checked")).collect();
         (map, Some(indices))
+    }
+
+    fn find(&self, ids: &Strings) -> Vec<u32> {
+        if self.slots.is_empty() {
+            return vec![NEW; ids.len()];
+        }
+        let keys = self.keys(ids);
+        let index = |row| match self.slots[self.slot_of(ids, &keys, row)] {
+            (key, _) if key == Key::default() => NEW,
+            (_, index) => index,
+        };
+        (0..ids.len()).map(index).collect()
+    }
+
+    /// Most tables count their ids from 1, and such an id is spelt out only once.
+    fn find_integers(&self, ids: &[i64]) -> Vec<u32> {
+        let known = |id: i64| self.of_integers.get(usize::try_from(id).ok()?).copied();
+        let mut indices = Vec::from_iter(ids.iter().map(|&id| known(id).unwrap_or(0).wrapping_sub(1)));
+        let is_large = |&row: &usize| indices[row] == NEW && self.place(ids[row]).is_none();
+        let (large, mut digits) = (Vec::from_iter((0..ids.len()).filter(is_large)), Strings::default());
+        large.iter().for_each(|&row| digits.push(itoa::Buffer::new().format(ids[row])));
+        zip(large, self.find(&digits)).for_each(|(row, index)| indices[row] = index);
+        indices
+    }
+
+    /// Where an integer belongs in their table, if it is small.
+    #[inline]
+    fn place(&self, id: i64) -> Option<usize> {
+        usize::try_from(id).ok().filter(|&at| at < 2 * self.rows)
+    }
+
+    /// The index of each id, which is added if it is new.
+    fn add(&mut self, ids: &Strings) -> Result<Vec<u32>, Error> {
+        self.reserve(ids.len());
+        let keys = self.keys(ids);
+        let index = |row| {
+            let at = self.slot_of(ids, &keys, row);
+            if self.slots[at].0 == Key::default() {
+                self.slots[at] = (keys[row].0, self.ids.push_id(ids.get(row))?);
+            }
+            Ok(self.slots[at].1)
+        };
+        (0..ids.len()).map(index).collect()
+    }
+
+    /// Each id's key and home.
+    fn keys(&self, ids: &Strings) -> Vec<(Key, usize)> {
+        ids.iter().map(|id| self.key(id)).map(|key| (key, self.home(key))).collect()
+    }
+
+    /// The slot that has this row's id, or else is free for it.
+    #[inline(always)]
+    fn slot_of(&self, ids: &Strings, keys: &[(Key, usize)], row: usize) -> usize {
+        if let Some(&(_, later)) = keys.get(row + AHEAD) {
+            prefetch(&self.slots[later..=later]);
+        }
+        let (key, home) = keys[row];
+        let is_same = |index: u32| key.1 != HASHED || self.ids.get(index as usize) == ids.get(row);
+        self.probe(home, |(other, index)| other == key && is_same(index))
     }
 
     #[inline]
@@ -116,7 +176,7 @@ impl Numbering {
     }
 
     /// The first slot from `at` on that is free or wanted.
-    #[inline]
+    #[inline(always)]
     fn probe(&self, mut at: usize, is_wanted: impl Fn((Key, u32)) -> bool) -> usize {
         while !is_wanted(self.slots[at]) && self.slots[at].0 != Key::default() {
             at = (at + 1) & (self.slots.len() - 1);
@@ -149,8 +209,7 @@ mod tests {
                 .for_each(|at| ids.push(&format!("{}b{}", "a".repeat(at), "a".repeat(length - at - 1))));
         }
         let (mut numbering, in_order) = (Numbering::default(), Vec::from_iter(0..ids.len() as u32));
-        for _ in ["new", "known"] {
-            assert_eq!(numbering.number(&ids).unwrap(), in_order);
-        }
+        assert_eq!(numbering.add(&ids).unwrap(), in_order);
+        assert_eq!(numbering.find(&ids), in_order);
     }
 }

@@ -8,15 +8,16 @@ use super::guests::{Owners, guest};
 use super::interactions::{Read, start_summary};
 use super::names::Role;
 use super::options::{Need, ReadOptions};
+use super::plain_rows::PlainReader;
 use super::rows::Rows;
 use super::rules::ReadRules;
 use super::signals::{Signal, Signals, are_loans};
 use super::summary::{ReadSummary, TakenColumns};
 use super::values::{TimeError, Times, parse_rating};
 use crate::error::counted;
-use crate::id_map::{Strings, canonical, check_id};
+use crate::id_map::{Ids, canonical};
 use crate::interactions::{Feedback, Kind, Moment, RatingColumn, Row, RowValues};
-use crate::table::{Header, Layout, NumberFormat, Records, is_missing};
+use crate::table::{Header, Layout, NumberFormat, Pieces, Records, is_missing, without_null};
 use crate::{Baskets, Error, Source};
 
 /// How many of a column's cells gave a value, and how many others were not blank.
@@ -109,17 +110,7 @@ impl<'a> TableReader<'a> {
     }
 
     pub fn read(mut self, mut records: Records) -> Result<Read, Error> {
-        while records.advance()? {
-            if self.is_bare && self.take_batch(&records)? {
-                records.skip_batch();
-            } else if let Some([users, items]) = records.integer_ids() {
-                if self.take_values(&records, &canonical(self.id(Role::Order, &records)), false)? {
-                    self.ids.push_integers([&users[..1], &items[..1]])?;
-                }
-            } else {
-                self.take_row(&records)?;
-            }
-        }
+        self.take_rows(&mut records)?;
         if let Some(times) = self.times.take() {
             self.summary.notes.extend(times.note().map(String::from));
             match times.finish(&mut self.values.seconds) {
@@ -158,17 +149,53 @@ impl<'a> TableReader<'a> {
         })
     }
 
-    /// Takes the rest of a typed batch of bare rows, unless some need a look of their own.
-    #[inline]
-    fn take_batch(&mut self, records: &Records) -> Result<bool, Error> {
-        if let Some(ids) = records.integer_ids() {
-            self.ids.push_integers(ids)?;
-        } else if let Some(ids) = records.text_ids().filter(|ids| ids.iter().copied().all(are_all_ids)) {
-            self.ids.push_texts(ids)?;
-        } else {
-            return Ok(false);
+    fn take_rows(&mut self, records: &mut Records) -> Result<(), Error> {
+        let mut pieces = Pieces::default();
+        loop {
+            if let Some(plain) = self.plain_reader()
+                && let Some(rows) =
+                    records.next_piece(&mut pieces, |fields, rows| plain.take(fields, rows))?
+            {
+                self.take_plain(rows.ids.map(Ids::Texts), &rows.values)?;
+            } else if !records.advance()? {
+                return Ok(());
+            } else if let Some(values) =
+                records.batch().and_then(|batch| self.plain_reader()?.values_of(&batch))
+                && let Some(ids) = records.take_batch()
+            {
+                self.take_plain(ids, &values)?;
+            } else if let Some(ids) = records.integer_ids() {
+                if self.take_values(records, &canonical(self.id(Role::Order, records)), false)? {
+                    self.ids.push_integers(ids)?;
+                }
+            } else {
+                self.take_row(records)?;
+            }
         }
-        Ok(true)
+    }
+
+    /// `None` if the rows have more than ids, ratings and times.
+    #[inline]
+    fn plain_reader(&self) -> Option<PlainReader<'_>> {
+        let Self { choice, header, number_format, ratings, .. } = self;
+        (self.signals.is_none() && choice.column(Role::Order).or(choice.clock).is_none()).then(|| {
+            PlainReader {
+                choice,
+                header,
+                guests: &self.options.guests,
+                number_format: *number_format,
+                ratings: *ratings,
+                times: choice.column(Role::Time).zip(self.times.as_ref()),
+            }
+        })
+    }
+
+    fn take_plain(&mut self, ids: [Ids; 2], values: &RowValues) -> Result<(), Error> {
+        self.values.append(self.rows, values);
+        self.rows += ids[0].len();
+        self.clarity[0].clear += values.ratings.len();
+        self.clarity[1].clear += values.seconds.len();
+        self.ids.push_block(ids)
     }
 
     fn check_width(&self, records: &Records) -> Result<(), Error> {
@@ -204,7 +231,7 @@ impl<'a> TableReader<'a> {
 
     #[inline(always)]
     fn id<'r>(&self, role: Role, records: &'r Records) -> &'r str {
-        id_in(self.choice.column(role).map_or("", |column| records.fields.get(column)))
+        without_null(self.choice.column(role).map_or("", |column| records.fields.get(column)))
     }
 
     /// Takes what a row has beside its user and item. False if it says nothing, and is left out.
@@ -352,14 +379,4 @@ impl<'a> TableReader<'a> {
             label: signals(true),
         }
     }
-}
-
-#[inline(always)]
-fn id_in(cell: &str) -> &str {
-    // Database clients write these where there is no value. `NA` and `null` may be somebody's name.
-    if matches!(cell, "NULL" | "\\N") { "" } else { cell }
-}
-
-fn are_all_ids(cells: &Strings) -> bool {
-    cells.iter().all(|cell| check_id(id_in(cell)).is_ok())
 }

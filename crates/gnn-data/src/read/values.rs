@@ -120,6 +120,18 @@ impl Times {
         Ok(Moment { seconds, nanos: readings.nanos })
     }
 
+    /// The time in a cell that has just one, and says nothing new about the order of day and month.
+    #[inline]
+    pub fn clear_time(&self, text: &str) -> Option<Moment> {
+        let DateCandidates { day_first, month_first, nanos } = self.read(text)?;
+        let seconds = match self.order {
+            Some(DateOrder::DayFirst) => day_first,
+            Some(DateOrder::MonthFirst) => month_first,
+            None => day_first.filter(|_| day_first == month_first),
+        };
+        Some(Moment { seconds: seconds?, nanos })
+    }
+
     /// Learns the order of day and month from a row that is not kept.
     pub fn observe(&mut self, text: &str) {
         if self.order.is_none()

@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::lines::Lines;
 use crate::Error;
 use crate::error::{listed, quoted};
-use crate::id_map::Strings;
+use crate::id_map::{Ids, Strings};
 
 /// The columns of a table, and which of them a reader needs.
 pub(super) struct Selection {
@@ -51,11 +51,7 @@ impl FileRows {
             Some(names) => Some(places(names, own, &file, selection)?),
             None => None,
         };
-        let own_column = |column: usize| match places.as_ref().map(|places| places.get(column)) {
-            Some(Some(&Place::Column(own))) => Some(own),
-            Some(_) => None,
-            None => Some(column),
-        };
+        let own_column = |column: usize| own_column(places.as_deref(), column);
         let mut used = Vec::from_iter(selection.used.iter().flatten().copied().filter_map(own_column));
         used.sort_unstable();
         used.dedup();
@@ -107,15 +103,33 @@ impl FileRows {
         if let Rows::Typed(rows, ..) = &self.rows { Some(rows) } else { None }
     }
 
-    pub fn skip_batch(&mut self) {
-        if let Rows::Typed(rows, _, count) = &mut self.rows {
-            *count += rows.skip_batch() as u64;
-        }
+    /// The file's own number for a column of the table, unless its folders give that.
+    pub fn own_column(&self, column: usize) -> Option<usize> {
+        own_column(self.places.as_deref(), column)
+    }
+
+    pub fn take_batch(&mut self) -> Option<[Ids; 2]> {
+        let Rows::Typed(rows, _, count) = &mut self.rows else { return None };
+        rows.take_batch().inspect(|[users, _]| *count += users.len() as u64 - 1)
+    }
+
+    /// Its lines, if they are text with the table's columns in their order.
+    #[inline]
+    pub fn lines(&mut self) -> Option<&mut Lines> {
+        if let (Rows::Text(lines), None) = (&mut self.rows, &self.places) { Some(lines) } else { None }
     }
 
     /// Whether the row that was given last ends a file of text.
     pub fn has_ended_text(&mut self) -> Result<bool, Error> {
         if let Rows::Text(lines) = &mut self.rows { lines.is_exhausted() } else { Ok(false) }
+    }
+}
+
+fn own_column(places: Option<&[Place]>, column: usize) -> Option<usize> {
+    match places.map(|places| places.get(column)) {
+        Some(Some(&Place::Column(own))) => Some(own),
+        Some(_) => None,
+        None => Some(column),
     }
 }
 

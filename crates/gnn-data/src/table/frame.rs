@@ -2,6 +2,7 @@
 //! columns in use are decoded.
 
 use std::io;
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,8 +13,9 @@ use super::ahead::chained_ahead;
 use super::cells::{integers, moments, texts};
 use super::layout::{Format, SAMPLE_ROWS};
 use super::parquet::ParquetFile;
+use super::records::is_plain_id;
 use crate::error::quoted;
-use crate::id_map::Strings;
+use crate::id_map::{Ids, Strings};
 use crate::interactions::Moment;
 
 /// So many rows stay in the processor's cache between decoding and use.
@@ -145,14 +147,14 @@ impl Frame {
 
 /// A batch of rows as a column of text for each of the frame's, and its typed times and ids.
 #[derive(Default)]
-struct Decoded {
-    columns: Vec<Strings>,
-    moments: Vec<Moment>,
+pub(super) struct Decoded {
+    pub columns: Vec<Strings>,
+    pub moments: Vec<Moment>,
     ids: Option<[Vec<i64>; 2]>,
-    /// The columns of the users and the items, if those are text.
+    /// The columns of the users and the items, if those are text and all [plain](is_plain_id).
     text_ids: Option<[usize; 2]>,
     /// The rows that have not been given yet.
-    waiting: Range<usize>,
+    pub waiting: Range<usize>,
 }
 
 /// What is wanted of each batch.
@@ -168,9 +170,7 @@ impl Decoder {
         let columns = vec![Strings::default(); self.schema.fields().len()];
         let ids_in = |column: usize| integers(batch.column(self.columns.binary_search(&column).ok()?));
         let ids = self.typed.ids.and_then(|[users, items]| Some([ids_in(users)?, ids_in(items)?]));
-        let text_ids = self.typed.ids.filter(|_| ids.is_none());
-        let mut decoded =
-            Decoded { columns, moments: Vec::new(), ids, text_ids, waiting: 0..batch.num_rows() };
+        let mut decoded = Decoded { columns, ids, waiting: 0..batch.num_rows(), ..Decoded::default() };
         for (&column, array) in self.columns.iter().zip(batch.columns()) {
             if decoded.ids.is_some() && self.typed.ids.is_some_and(|ids| ids.contains(&column)) {
                 continue;
@@ -188,7 +188,10 @@ impl Decoder {
                 )));
             }
         }
-        Ok(decoded)
+        let is_plain = |&column: &usize| {
+            decoded.columns.get(column).is_some_and(|ids| ids.len() > 0 && ids.iter().all(is_plain_id))
+        };
+        Ok(Decoded { text_ids: self.typed.ids.filter(|columns| columns.iter().all(is_plain)), ..decoded })
     }
 }
 
@@ -217,23 +220,26 @@ impl FrameRows {
         Ok(true)
     }
 
-    /// The ids of the row that was given last and of those that follow in its batch, if they are typed.
+    /// The user and the item of the row that was given last, if they are typed.
     #[inline]
-    pub fn ids(&self) -> Option<[&[i64]; 2]> {
+    pub fn ids(&self) -> Option<[i64; 2]> {
         let row = self.current.waiting.start.checked_sub(1)?;
-        self.current.ids.as_ref().map(|[users, items]| [&users[row..], &items[row..]])
+        self.current.ids.as_ref().map(|[users, items]| [users[row], items[row]])
     }
 
-    /// The users and the items of a whole batch, if they are text and the row that was given last is its first.
+    /// The batch that begins with the row that was given last, if all its ids are plain.
     #[inline]
-    pub fn text_ids(&self) -> Option<[&Strings; 2]> {
-        let Decoded { columns, text_ids, waiting, .. } = &self.current;
-        Some(text_ids.filter(|_| waiting.start == 1)?.map(|column| &columns[column]))
+    pub fn batch(&self) -> Option<&Decoded> {
+        let Decoded { ids, text_ids, waiting, .. } = &self.current;
+        (waiting.start == 1 && (ids.is_some() || text_ids.is_some())).then_some(&self.current)
     }
 
-    /// Leaves out the rest of that batch, and counts its rows.
-    pub fn skip_batch(&mut self) -> usize {
-        std::mem::take(&mut self.current.waiting).len()
+    /// The users and the items of that batch, whose other rows are then left out.
+    pub fn take_batch(&mut self) -> Option<[Ids; 2]> {
+        self.batch()?;
+        let Decoded { mut columns, ids, text_ids, .. } = take(&mut self.current);
+        let texts = text_ids.map(|own| own.map(|column| Ids::Texts(take(&mut columns[column]))));
+        texts.or(ids.map(|ids| ids.map(Ids::Integers)))
     }
 
     /// The time of the row that was given last, if it is typed.

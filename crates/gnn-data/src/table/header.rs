@@ -21,6 +21,13 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    /// Whether a row has its names again.
+    #[inline]
+    pub fn is_repeated_by(&self, fields: &Strings) -> bool {
+        let is_same = |(column, name): (usize, &String)| fields.get(column) == name;
+        self.names.as_ref().is_some_and(|names| names.iter().enumerate().all(is_same))
+    }
+
     /// No names, and so many rows above the data.
     pub fn none(skipped: usize) -> Self {
         Self { names: None, line: 0, first_row: skipped, skipped, first_column: 0 }

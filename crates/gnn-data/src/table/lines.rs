@@ -53,6 +53,12 @@ impl Lines {
         }
     }
 
+    /// The text and its scanner, unless the lines are JSON.
+    #[inline]
+    pub fn delimited(&mut self) -> Option<(&mut Text, &Scanner)> {
+        self.keys.is_none().then_some((&mut self.text, &self.scanner))
+    }
+
     /// Whether only blanks and separators are left.
     pub fn is_exhausted(&mut self) -> Result<bool, Error> {
         while self.text.rest().chars().all(|letter| letter.is_whitespace() || ",;|\"`".contains(letter)) {

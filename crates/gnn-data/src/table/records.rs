@@ -3,15 +3,17 @@
 use std::fmt::Display;
 
 use super::file_rows::{FileRows, Selection};
-use super::frame::TypedColumns;
+use super::frame::{Decoded, TypedColumns};
 use super::header::{Header, find_header};
 use super::input::{Input, LaterFiles, OpenFile};
 use super::layout::{Format, Layout};
+use super::lines::Lines;
 use super::list_cell::elements;
+use super::pieces::Pieces;
 use super::scan::Separator;
 use crate::Error;
 use crate::error::{counted, quoted};
-use crate::id_map::Strings;
+use crate::id_map::{Ids, MAX_ID_BYTES, Strings};
 use crate::interactions::Moment;
 use crate::read::is_column_name;
 
@@ -36,6 +38,8 @@ impl Wanted {
 pub(crate) struct Records {
     rows: FileRows,
     later: LaterFiles,
+    /// How many of those have been opened.
+    files: usize,
     selection: Selection,
     separator: Separator,
     /// Whether a row may be a header again.
@@ -50,6 +54,28 @@ pub(crate) struct Records {
     pub line: u64,
 }
 
+/// Rows of a typed table, in columns.
+pub(crate) struct Batch<'a> {
+    decoded: &'a Decoded,
+    rows: &'a FileRows,
+}
+
+impl Batch<'_> {
+    pub fn len(&self) -> usize {
+        self.decoded.waiting.end
+    }
+
+    /// The cells of a column, unless it is typed or comes from the names of folders.
+    pub fn cells(&self, column: usize) -> Option<&Strings> {
+        self.decoded.columns.get(self.rows.own_column(column)?).filter(|cells| cells.len() > 0)
+    }
+
+    /// The times, if they are typed.
+    pub fn moments(&self) -> &[Moment] {
+        &self.decoded.moments
+    }
+}
+
 impl Records {
     /// With every column.
     pub fn new(input: Input, layout: &Layout, header: &Header) -> Result<Self, Error> {
@@ -62,6 +88,7 @@ impl Records {
             file: input.first.name.clone(),
             rows: FileRows::new(input.first, layout, header, &selection)?,
             later: input.later,
+            files: 0,
             selection,
             separator: layout.separator,
             is_plain_text: matches!(layout.format, Format::Text | Format::Excel),
@@ -100,21 +127,34 @@ impl Records {
         self.rows.typed()?.moment()
     }
 
-    /// The users and the items of the current row and of the rest of its batch, if their columns are typed.
+    /// Its user and item, if their columns are typed.
     #[inline]
-    pub fn integer_ids(&self) -> Option<[&[i64]; 2]> {
+    pub fn integer_ids(&self) -> Option<[i64; 2]> {
         self.rows.typed()?.ids()
     }
 
-    /// The same if they are text, but only at a batch's first row, and unless an item is a list.
+    /// The batch of a typed table that begins with the current row, if all its ids are plain.
     #[inline]
-    pub fn text_ids(&self) -> Option<[&Strings; 2]> {
-        self.rows.typed()?.text_ids().filter(|[_, items]| !items.iter().any(may_be_list))
+    pub fn batch(&self) -> Option<Batch<'_>> {
+        Some(Batch { decoded: self.rows.typed()?.batch()?, rows: &self.rows })
     }
 
-    /// Leaves out the rest of that batch.
-    pub fn skip_batch(&mut self) {
-        self.rows.skip_batch();
+    /// The users and the items of that batch, which is then done with.
+    pub fn take_batch(&mut self) -> Option<[Ids; 2]> {
+        self.rows.take_batch()
+    }
+
+    /// Moves past the next of the [`Pieces`] of a text, if one starts at the next row.
+    #[inline]
+    pub fn next_piece<T: Default + Send>(
+        &mut self,
+        pieces: &mut Pieces<T>,
+        take: impl Fn(&Strings, &mut T) -> bool + Sync,
+    ) -> Result<Option<T>, Error> {
+        match self.rows.lines().and_then(Lines::delimited) {
+            Some((text, scanner)) if self.unnested.is_empty() => pieces.next(self.files, text, scanner, take),
+            _ => Ok(None),
+        }
     }
 
     /// Whether nothing but blanks and separators follows the current row in a file of text.
@@ -137,8 +177,7 @@ impl Records {
     /// Whether the current row repeats the header, as happens when files are joined.
     #[inline]
     pub fn repeats(&self, header: &Header) -> bool {
-        let same = |(column, name): (usize, &String)| self.fields.get(column) == name;
-        self.is_plain_text && header.names.as_ref().is_some_and(|names| names.iter().enumerate().all(same))
+        self.is_plain_text && header.is_repeated_by(&self.fields)
     }
 
     /// Makes a row of each element, with the elements of any other list of that length beside it. An empty list is a blank.
@@ -167,6 +206,7 @@ impl Records {
             if !file.content.is_empty() {
                 let (layout, header) = self.layout_of(&file)?;
                 self.file.clone_from(&file.name);
+                self.files += 1;
                 self.rows = FileRows::new(file, &layout, &header, &self.selection)?;
                 return Ok(true);
             }
@@ -194,6 +234,18 @@ impl Records {
         }
         Ok((layout, header))
     }
+}
+
+/// The id in a cell. Database clients write these where there is no value, but `NA` and `null` may be somebody's name.
+#[inline(always)]
+pub(crate) fn without_null(cell: &str) -> &str {
+    if matches!(cell, "NULL" | "\\N") { "" } else { cell }
+}
+
+/// Whether a cell is an id just as it stands.
+#[inline(always)]
+pub(crate) fn is_plain_id(cell: &str) -> bool {
+    (1..=MAX_ID_BYTES).contains(&without_null(cell).len()) && !may_be_list(cell)
 }
 
 /// By its byte, since `starts_with` calls `memcmp` for each row.

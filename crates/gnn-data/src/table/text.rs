@@ -54,6 +54,8 @@ pub(super) struct Text {
     ended: bool,
     /// The number of the line at the start of [`Self::rest`].
     pub line: u64,
+    /// The bytes of text before it.
+    pub offset: u64,
 }
 
 impl Text {
@@ -83,6 +85,7 @@ impl Text {
             partial_line: Vec::new(),
             ended: false,
             line: 1,
+            offset: 0,
         };
         while text.rest().trim().is_empty() {
             text.skip(text.rest().len());
@@ -102,6 +105,7 @@ impl Text {
     #[inline]
     pub fn consume(&mut self, bytes: usize, lines: u64) {
         self.consumed += bytes;
+        self.offset += bytes as u64;
         self.line += lines;
     }
 

@@ -40,12 +40,7 @@ pub fn group_by_row<T: Copy + Default + Send>(
     entries: impl Iterator<Item = (u32, T)> + Clone + Sync,
 ) -> Vec<T> {
     let total = offsets[offsets.len() - 1];
-    let (mut values, threads) = (scattered_room(total), threads_for(total));
-    // The first touch of a page costs more than the filling.
-    if threads > 1 {
-        values.par_extend(rayon::iter::repeat_n(T::default(), total));
-    }
-    values.resize(total, T::default());
+    let (mut values, threads) = (scattered_zeros(total), threads_for(total));
     let (mut rest, mut first) = (&mut values[..], 0);
     let parts = Vec::from_iter((1..=threads).map(|part| {
         let rows = first..offsets.partition_point(|&offset| offset < total * part / threads);
@@ -72,8 +67,8 @@ pub(super) fn threads_for(entries: usize) -> usize {
     if entries < 2 * LEAST_SHARE { 1 } else { rayon::current_num_threads().min(entries / LEAST_SHARE) }
 }
 
-/// A single part stays on the calling thread.
-pub(super) fn map_parts<P: Send, R: Send>(parts: Vec<P>, work: impl Fn(P) -> R + Sync) -> Vec<R> {
+/// The results of `work` on each part, side by side. A single part stays on the calling thread, so a small job starts no pool.
+pub fn map_parts<P: Send, R: Send>(parts: Vec<P>, work: impl Fn(P) -> R + Sync) -> Vec<R> {
     if parts.len() > 1 {
         parts.into_par_iter().map(&work).collect()
     } else {

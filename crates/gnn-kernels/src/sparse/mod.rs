@@ -5,8 +5,8 @@ mod weights;
 
 use std::ops::Range;
 
-use grouping::{checked_row_offsets, map_parts, threads_for};
-pub use grouping::{group_by_row, row_offsets};
+use grouping::{checked_row_offsets, threads_for};
+pub use grouping::{group_by_row, map_parts, row_offsets};
 use sprs::CsMatI;
 
 /// Why a sparse matrix could not be built or used.

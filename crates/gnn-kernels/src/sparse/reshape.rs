@@ -1,6 +1,6 @@
 //! Sparse matrices from coordinates, and from parts of others.
 
-use crate::{Csr, Pattern, SparseError};
+use crate::{Csr, Pattern, SparseError, map_parts};
 
 impl Csr {
     /// The matrix of these (row, column, value) entries (COO), which may come in any order. Repeats add up.
@@ -23,6 +23,25 @@ impl Csr {
             offsets.push(columns.len());
         }
         Self::from_parts((offsets.len() - 1, width), offsets, columns, values).expect("the columns rise")
+    }
+
+    /// The same with each of so many rows from its number, on all threads.
+    pub fn from_fn<R>((rows, width): (usize, usize), row: impl Fn(usize) -> R + Sync) -> Self
+    where
+        R: Iterator<Item = (u32, f32)>,
+    {
+        const BLOCK: usize = 1024;
+        let block = |first: usize| Self::from_rows(width, (first..rows.min(first + BLOCK)).map(&row));
+        let blocks = map_parts((0..rows).step_by(BLOCK).collect(), block);
+        let entries = blocks.iter().map(Self::entries).sum();
+        let (mut offsets, mut columns, mut values) =
+            (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
+        for block in blocks {
+            offsets.extend(block.offsets()[1..].iter().map(|end| columns.len() + end));
+            columns.extend_from_slice(block.indices());
+            values.extend_from_slice(block.values());
+        }
+        Self::from_parts((rows, width), offsets, columns, values).expect("the columns rise")
     }
 
     /// A row's columns and values; empty for a row past the last.

@@ -1,0 +1,68 @@
+//! Plain rows are read in bulk, and all others one at a time. Both ways give the same.
+
+use gnn_data::{Dataset, Source};
+
+use crate::{assert_refused, options, pairs, read, source};
+
+const ROWS: usize = 90_000;
+
+/// A user, an item, a rating, a date and a note. No date tells the order of day and month until the middle of the file.
+fn row(at: usize) -> [String; 5] {
+    let day = if at < ROWS / 2 { 1 + at % 12 * usize::from(at % 5000 == 9) } else { 1 + at % 28 };
+    let mut cells = [
+        format!("u{}", at * at % 7001),
+        format!("{}", at % 4999),
+        format!("{}", 1 + at % 5),
+        format!("01/{day:02}/{}", 2000 + at % 20),
+        String::new(),
+    ];
+    // The longest note has lines that look like rows, and outlasts a piece of the text.
+    let odd = match at % 20_011 {
+        3000 => (0, "NULL".into()),
+        6000 => (1, "\"[7, 8]\"".into()),
+        8000 => (2, "many".into()),
+        10_000 => (3, String::new()),
+        12_000 => (0, "guest".into()),
+        14_000 => (0, "\"a, b\"".into()),
+        16_000 => (4, format!("\"\"\"{}\"", "\nv,9,5,01/01/2001,".repeat(5000))),
+        _ => return cells,
+    };
+    cells[odd.0] = odd.1;
+    cells
+}
+
+fn text(order: [usize; 5], rows: std::ops::Range<usize>, line_end: &str) -> String {
+    let header = ["user", "item", "rating", "date", "note"].map(String::from);
+    let line = |cells: [String; 5]| order.map(|column| &*cells[column]).join(",") + line_end;
+    let rows = rows.map(|at| if at % 30_000 == 500 { header.clone() } else { row(at) });
+    [header.clone()].into_iter().chain(rows).map(line).collect()
+}
+
+#[test]
+fn a_large_file_with_some_odd_rows_gives_what_single_rows_give() {
+    let (usual, options) = ([0, 1, 2, 3, 4], options().guest("guest"));
+    // A later file with its columns in another order is read a row at a time.
+    let files = [text(usual, 0..1, "\n"), text([1, 0, 2, 3, 4], 1..ROWS, "\n")];
+    let expected = Dataset::read(&Source::several(files.map(source)), &options).unwrap();
+    assert!(expected.users().index("a, b").is_some() && expected.users().index("v").is_none());
+    let halves = [0..ROWS / 2, ROWS / 2..ROWS].map(|rows| source(text(usual, rows, "\n")));
+    let found = [
+        read(text(usual, 0..ROWS, "\n"), options.clone()),
+        read(text(usual, 0..ROWS, "\r\n\r\n"), options.clone()),
+        Dataset::read(&Source::several(halves), &options).unwrap(),
+    ];
+    for data in found {
+        assert!(pairs(&data) == pairs(&expected) && data.interactions() == expected.interactions());
+        assert_eq!(data.summary().set_aside(), expected.summary().set_aside());
+    }
+}
+
+#[test]
+fn a_fault_far_into_a_file_is_named_by_its_line() {
+    let rows = String::from_iter((0..300_000).map(|at| format!("u{at},{}\n", at % 99)));
+    assert_refused(
+        format!("user,item\n\"a\nb\",1\n\n{rows}u1,2,3\n{rows}"),
+        options(),
+        &["300005", "3 fields"],
+    );
+}
