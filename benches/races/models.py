@@ -32,7 +32,7 @@ DIRECT = {
     "chebycf": ("--rank 512 --alpha 0.2 --beta 0.4 --flatness 1.5", "SciPy", 3, 0.193),
 }
 # With default settings: the least recall, and the most epochs of the authors' LightGCN to take.
-WHOLE = {"lightgcn": (0.189, 2), "ngcf": (0.155, None), "blend": (0.192, 3)}
+WHOLE = {"lightgcn": (0.189, 2), "ngcf": (0.155, None), "blend": (0.192, 3), "auto": (0.2, 1)}
 
 
 @dataclass

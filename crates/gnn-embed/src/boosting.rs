@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use gnn_graph::Seed;
+use gnn_kernels::map_parts;
 use gnn_recommend::{Tree, Trees};
 use rand::RngExt;
 use rand::seq::index::sample;
@@ -24,6 +25,8 @@ const SPLIT_ROWS: usize = 100_000;
 /// Past the first candidates, one miss in `STRIDE` stands for them all.
 const FIRST: usize = 30;
 const STRIDE: usize = 5;
+/// The rows that a thread takes at a time.
+const BLOCK: usize = 1 << 14;
 
 /// A sample of one user's candidates.
 pub struct Case {
@@ -59,8 +62,9 @@ pub fn fit(cases: &[Case], directions: &[i8], count: usize, seed: Seed) -> Trees
         Binned::new(&values, &rows.hits, direction)
     };
     let booster = Booster { features: directions.par_iter().enumerate().map(binned).collect() };
-    let grow = |tree| booster.grow(&rows.derivatives(), rows.scores.iter_mut(), seed.at(tree));
-    Trees((0..count as u64).map(grow).collect())
+    let grow = |tree| booster.grow(&rows.derivatives(), rows.scores.par_iter_mut(), seed.at(tree));
+    // On one of the pool's own threads, a small parallel loop needs no hand-over.
+    rayon::scope(|_| Trees((0..count as u64).map(grow).collect()))
 }
 
 /// The candidates of several users together.
@@ -83,19 +87,25 @@ impl Rows {
         rows
     }
 
-    /// For each row of a user: its probability, its target, and the user's weight.
-    fn softmax(&self, &(ref user, weight): &(Range<usize>, f32)) -> impl Iterator<Item = (f32, f32, f32)> {
-        let (scores, hits) = (&self.scores[user.clone()], &self.hits[user.clone()]);
-        let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-        let powers = Vec::from_iter(scores.iter().map(|score| (score - highest).exp()));
-        let (sum, count) = (powers.iter().sum::<f32>(), hits.iter().filter(|&&hit| hit).count() as f32);
-        powers.into_iter().zip(hits).map(move |(power, &hit)| (power / sum, f32::from(hit) / count, weight))
-    }
-
     /// The loss's first and second derivative by each row's score.
     fn derivatives(&self) -> Vec<[f32; 2]> {
-        let rows = self.users.par_iter().flat_map_iter(|user| self.softmax(user));
-        rows.map(|(p, target, weight)| [weight * (p - target), weight * p * (1.0 - p)]).collect()
+        let mut all = vec![[0.0; 2]; self.scores.len()];
+        let mut rest = &mut all[..];
+        let users = Vec::from_iter(
+            self.users.iter().filter_map(|user| Some((user, rest.split_off_mut(..user.0.len())?))),
+        );
+        users.into_par_iter().with_min_len(64).for_each(|((rows, weight), derivatives)| {
+            let (scores, hits) = (&self.scores[rows.clone()], &self.hits[rows.clone()]);
+            let highest = scores.iter().copied().fold(f32::MIN, f32::max);
+            derivatives.iter_mut().zip(scores).for_each(|(row, score)| row[0] = (score - highest).exp());
+            let sum: f32 = derivatives.iter().map(|row| row[0]).sum();
+            let count = hits.iter().filter(|&&hit| hit).count() as f32;
+            for (row, &hit) in derivatives.iter_mut().zip(hits) {
+                let (p, target) = (row[0] / sum, f32::from(hit) / count);
+                *row = [weight * (p - target), weight * p * (1.0 - p)];
+            }
+        });
+        all
     }
 }
 
@@ -175,7 +185,7 @@ impl Booster {
     pub fn grow<'a>(
         &self,
         derivatives: &[[f32; 2]],
-        scores: impl Iterator<Item = &'a mut f32>,
+        scores: impl IndexedParallelIterator<Item = &'a mut f32>,
         seed: Seed,
     ) -> Tree {
         let mut random = seed.random();
@@ -199,13 +209,19 @@ impl Booster {
             }
             (feature, self.features[feature].thresholds[usize::from(threshold)])
         });
-        let mut sums = [Sums::default(); Tree::LEAVES];
-        for (&leaf, &row) in leaves.iter().zip(derivatives) {
-            sums[usize::from(leaf)] = sums[usize::from(leaf)].with(row);
-        }
+        let of_block = |(leaves, derivatives): (&[u8], &[[f32; 2]])| {
+            let mut sums = [Sums::default(); Tree::LEAVES];
+            for (&leaf, &row) in leaves.iter().zip(derivatives) {
+                sums[usize::from(leaf)] = sums[usize::from(leaf)].with(row);
+            }
+            sums
+        };
+        let blocks = map_parts(leaves.chunks(BLOCK).zip(derivatives.chunks(BLOCK)).collect(), of_block);
+        let sums =
+            std::array::from_fn(|leaf| blocks.iter().fold(Sums::default(), |sum, own| sum.with(own[leaf].0)));
         let values = steps(&sums, splits.map(|split| self.features[split.0].direction))
             .map(|step| (LEARNING_RATE * step) as f32);
-        scores.zip(leaves).for_each(|(score, leaf)| *score += values[usize::from(leaf)]);
+        scores.zip(leaves).with_min_len(BLOCK).for_each(|(score, leaf)| *score += values[usize::from(leaf)]);
         Tree { splits, leaves: values }
     }
 }
@@ -230,11 +246,15 @@ fn steps(sums: &[Sums; Tree::LEAVES], directions: [f64; Tree::DEPTH]) -> [f64; T
             },
         ));
     for _ in 0..SWEEPS {
+        let before = steps;
         for (less, more, push) in &mut pairs {
             let change = ((steps[*less] - steps[*more]) / (ease[*less] + ease[*more])).max(-*push);
             *push += change;
             steps[*less] -= change * ease[*less];
             steps[*more] += change * ease[*more];
+        }
+        if steps.iter().zip(before).all(|(now, before)| (now - before).abs() < 1e-9) {
+            break;
         }
     }
     // The method only approaches the bounds.

@@ -68,7 +68,8 @@ impl Mixture {
                 Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train().clone())?;
             let first_stage =
                 ranker(session, blend.repeat(session.job.repeat), &Boosted::untrained(session.job))?;
-            mixture.boosted = Boosted::fit(session, rows.trained(&first_stage, &settings), &rows.cohorts)?;
+            mixture.boosted =
+                Boosted::fit(session, rows.trained(&first_stage, &settings), rows.for_ranker())?;
         }
         Ok(mixture)
     }

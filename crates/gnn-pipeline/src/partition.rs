@@ -13,6 +13,8 @@ use crate::{Error, Job};
 
 /// Validation ranks every item for this many users at most, which keeps its cost well below training's.
 const VALIDATION_USERS: usize = 8000;
+/// A ranker without times draws on so many.
+const RANKER_USERS: usize = 50_000;
 /// With fewer rows than this, the best validation score is mostly luck.
 const FEWEST_VALIDATION_ROWS: usize = 100;
 /// Past this many scores, a job's own test split is ranked for a sample of its users.
@@ -154,18 +156,22 @@ impl<'a> Partition<'a> {
     pub fn validation(&self, job: &Job) -> Result<Option<Validation>, Error> {
         let (train, seed) = (self.part(Part::Train), self.seed.named("validation users"));
         let mut cohorts = self.cohorts(job, Part::Valid, &train);
-        for cohort in &mut cohorts {
-            if self.is_cut {
-                cohort.held_out = cohort.held_out.clone().of_known_users();
-            }
-            *cohort = cohort.sample(VALIDATION_USERS.min(self.affordable_users(job)), seed);
+        for cohort in cohorts.iter_mut().filter(|_| self.is_cut) {
+            cohort.held_out = cohort.held_out.clone().of_known_users();
         }
+        let sample = |users: usize| {
+            Vec::from_iter(
+                cohorts.iter().map(|cohort| cohort.sample(users.min(self.affordable_users(job)), seed)),
+            )
+        };
+        let wider = (job.kind.tries_ranker() && job.timing == Timing::None).then(|| sample(RANKER_USERS));
+        let cohorts = sample(VALIDATION_USERS);
         let rankable: usize = cohorts[0].held_out.rankable().map(|(_, items)| items.len()).sum();
         if rankable == 0 && job.valid.is_some() {
             let why = "no row of `valid` can be ranked: each is a training row too, or has a user or item without one";
             return Err(gnn_recommend::Error::NothingHeldOut(why.into()).into());
         }
-        Ok((rankable >= FEWEST_VALIDATION_ROWS).then(|| Validation::new(train, cohorts, job)))
+        Ok((rankable >= FEWEST_VALIDATION_ROWS).then(|| Validation::new(train, cohorts, job).widened(wider)))
     }
 
     /// The test rows of a model that has `learnt` from some, and whether they are those of a sample of users.

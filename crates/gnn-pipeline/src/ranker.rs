@@ -21,8 +21,11 @@ const TREES: usize = 300;
 const FEWEST_USERS: usize = 50;
 /// No further users are taken from a cut's first and second cohort after so many, which bounds the work.
 const ENOUGH_USERS: [usize; 2] = [3000, 1000];
+/// Without times nothing drifts, so further users and trees still help.
+const ENOUGH_WITHOUT_TIMES: usize = 16_000;
+const USERS_PER_TREE: usize = 20;
 /// One user in so many is held out, to compare the trees with the blend.
-const FOLDS: usize = 4;
+const FOLDS: u64 = 4;
 
 /// The columns of an item table that the trees see.
 #[derive(Clone, Debug)]
@@ -47,7 +50,7 @@ pub(crate) fn ranker(session: &Session, blend: Blend, boosted: &Boosted) -> Resu
         .attributes
         .iter()
         .flat_map(|own| own.columns.iter().map(|name| own.table.groups(name, items)));
-    Ok(Ranker::new(blend, rows, &Vec::from_iter(columns), boosted.trees.clone(), boosted.has_similarities)?
+    Ok(Ranker::new(blend, rows, &Vec::from_iter(columns), boosted.trees.clone(), boosted.reads_structure)?
         .into())
 }
 
@@ -55,25 +58,27 @@ pub(crate) fn ranker(session: &Session, blend: Blend, boosted: &Boosted) -> Resu
 #[derive(Default)]
 pub(crate) struct Boosted {
     pub trees: Trees,
-    has_similarities: bool,
+    reads_structure: bool,
     cases: Vec<Case>,
 }
 
 /// A user with a hit among their candidates.
 struct Example<'a> {
-    user: User,
-    candidates: Candidates,
-    held: &'a [Item],
+    /// Their place in a random order.
+    draw: u64,
+    case: Case,
+    /// All their candidates and their held-out items, if they are among the users who judge the trees.
+    judged: Option<(Candidates, &'a [Item])>,
 }
 
 impl Boosted {
     pub fn stored(ranker: &Ranker) -> Self {
-        Self { trees: ranker.trees().clone(), has_similarities: ranker.has_similarities(), cases: Vec::new() }
+        Self { trees: ranker.trees().clone(), reads_structure: ranker.reads_structure(), cases: Vec::new() }
     }
 
     /// No trees yet, with the features that suit the job's data.
     pub fn untrained(job: &Job) -> Self {
-        Self { has_similarities: job.timing == Timing::None, ..Self::default() }
+        Self { reads_structure: job.timing == Timing::None, ..Self::default() }
     }
 
     /// For a first stage that has learnt from the rows before `later`. It has no trees if the blend alone is better, and a note says
@@ -85,11 +90,14 @@ impl Boosted {
             session.observer.note("auto: too few users come back to fit a ranker, so this is a blend");
             return Ok(Self::default());
         }
-        let cases: Vec<Case> = examples.par_iter().map(Example::case).collect();
-        let held_out = examples.len() / FOLDS;
-        let fit = |cases: &[Case]| boosting::fit(cases, &directions(first_stage), TREES, seed);
-        let trial = fit(&cases[held_out..]);
-        let gains: Vec<f64> = examples[..held_out].par_iter().map(|example| example.gain(&trial)).collect();
+        let (cases, judged): (Vec<_>, Vec<_>) =
+            examples.into_iter().map(|own| (own.case, own.judged)).unzip();
+        let judged = Vec::from_iter(judged.into_iter().flatten());
+        let fit = |cases: &[Case]| boost(first_stage, cases, seed);
+        // The trial nearly always passes, and one fit alone keeps only a few threads busy.
+        let (trial, trees) = rayon::join(|| fit(&cases[judged.len()..]), || fit(&cases));
+        let gains: Vec<f64> =
+            judged.par_iter().map(|(candidates, held)| gain(&trial, candidates, held)).collect();
         let (gain, interval) = mean_and_interval(&gains);
         // The blend's weights were chosen on these very users, so only a clear loss speaks against the trees.
         if gain + interval < 0.0 {
@@ -99,69 +107,75 @@ impl Boosted {
             return Ok(Self::default());
         }
         session.observer.note(&format!("auto: a ranker has learnt from {} users", cases.len()));
-        Ok(Self { trees: fit(&cases), cases, ..Self::untrained(session.job) })
+        Ok(Self { trees, cases, ..Self::untrained(session.job) })
     }
 
-    /// Learns from one more cut too. What makes a hit drifts, so the latest cut tells most about the next.
+    /// Learns from one more cut too, unless it has enough. What makes a hit drifts, so the latest cut tells most about the next.
     pub fn add_cut(&mut self, first_stage: Trained, later: &[Cohort], seed: Seed) -> Result<(), Error> {
-        if !self.cases.is_empty() {
-            let seed = seed.named("ranker");
-            self.cases.par_extend(examples(first_stage, later, seed)?.par_iter().map(Example::case));
-            self.trees =
-                boosting::fit(&std::mem::take(&mut self.cases), &directions(first_stage), TREES, seed);
+        let (mut cases, seed) = (std::mem::take(&mut self.cases), seed.named("ranker"));
+        if (1..ENOUGH_WITHOUT_TIMES).contains(&cases.len()) {
+            cases.extend(examples(first_stage, later, seed)?.into_iter().map(|own| own.case));
+            self.trees = boost(first_stage, &cases, seed);
         }
         Ok(())
     }
 }
 
-impl Example<'_> {
-    fn has_hit(&self) -> bool {
-        self.candidates.items.iter().any(|item| self.held.contains(item))
-    }
-
-    fn case(&self) -> Case {
-        let hits = Vec::from_iter(self.candidates.items.iter().map(|item| self.held.contains(item)));
+impl<'a> Example<'a> {
+    /// `None` without a hit.
+    fn new(user: User, candidates: Candidates, held: &'a [Item], seed: Seed) -> Option<Self> {
+        let hits = Vec::from_iter(candidates.items.iter().map(|item| held.contains(item)));
         // Each hit counts as it does in the user's NDCG.
-        let ideal: f32 =
-            (2..2 + self.held.len().min(CUTOFF)).map(|place| (place as f32).log2().recip()).sum();
+        let ideal: f32 = (2..2 + held.len().min(CUTOFF)).map(|place| (place as f32).log2().recip()).sum();
         let weight = hits.iter().filter(|&&hit| hit).count() as f32 / ideal;
-        Case::new(&self.candidates.features, &hits, self.user.index(), weight)
-    }
-
-    /// The validation score of the trees' list, less that of the blend's.
-    fn gain(&self, trees: &Trees) -> f64 {
-        let items = &self.candidates.items;
-        let mut list = Vec::from_iter(items.iter().map(|item| item.0).zip(self.candidates.scores(trees)));
-        list.sort_unstable_by(TopK::best_first);
-        let of_trees = list_score(list.into_iter().take(CUTOFF).map(|best| Item(best.0)), self.held);
-        of_trees - list_score(items.iter().copied().take(CUTOFF), self.held)
+        let draw = seed.at(user.0.into()).value();
+        hits.contains(&true).then(|| Self {
+            draw,
+            case: Case::new(&candidates.features, &hits, user.index(), weight),
+            judged: (draw < u64::MAX / FOLDS).then_some((candidates, held)),
+        })
     }
 }
 
-fn directions(first_stage: Trained) -> Vec<i8> {
-    first_stage.scorer.downcast().map(Ranker::directions).unwrap_or_default()
+/// The validation score of the trees' list, less that of the blend's.
+fn gain(trees: &Trees, candidates: &Candidates, held: &[Item]) -> f64 {
+    let items = &candidates.items;
+    let mut list = Vec::from_iter(items.iter().map(|item| item.0).zip(candidates.scores(trees)));
+    list.sort_unstable_by(TopK::best_first);
+    let of_trees = list_score(list.into_iter().take(CUTOFF).map(|best| Item(best.0)), held);
+    of_trees - list_score(items.iter().copied().take(CUTOFF), held)
 }
 
-/// In random order.
+fn boost(first_stage: Trained, cases: &[Case], seed: Seed) -> Trees {
+    let directions = first_stage.scorer.downcast().map(Ranker::directions).unwrap_or_default();
+    let more =
+        if is_untimed(first_stage) { cases.len().min(ENOUGH_WITHOUT_TIMES) / USERS_PER_TREE } else { 0 };
+    boosting::fit(cases, &directions, TREES.max(more), seed)
+}
+
+fn is_untimed(first_stage: Trained) -> bool {
+    first_stage.scorer.downcast().is_some_and(Ranker::reads_structure)
+}
+
+/// In random order, in which those who judge the trees come first.
 fn examples<'a>(first_stage: Trained, later: &'a [Cohort], seed: Seed) -> Result<Vec<Example<'a>>, Error> {
     const AT_ONCE: usize = 512;
     let (mut all, draw) = (Vec::new(), |user: User| seed.at(user.0.into()).value());
-    for (cohort, enough) in later.iter().zip(ENOUGH_USERS) {
+    for (cohort, enough) in
+        later.iter().zip(if is_untimed(first_stage) { [ENOUGH_WITHOUT_TIMES; 2] } else { ENOUGH_USERS })
+    {
         let mut users = Vec::from_iter(cohort.held_out.rankable());
         users.sort_by_key(|case| draw(case.0));
         users.truncate(4 * enough);
         first_stage.for_cohort(cohort, |scores: CohortScores| {
             let of_chunk = |chunk: &[(User, &'a [Item])]| {
                 let candidates = scores.candidates(&Vec::from_iter(chunk.iter().map(|case| case.0)));
-                Vec::from_iter(chunk.iter().zip(candidates).map(|(&(user, held), candidates)| Example {
-                    user,
-                    candidates,
-                    held,
-                }))
+                let example = |(&(user, held), candidates)| Example::new(user, candidates, held, seed.at(1));
+                chunk.par_iter().zip(candidates).filter_map(example).collect::<Vec<_>>()
             };
-            all.extend(users.chunks(AT_ONCE).flat_map(of_chunk).filter(Example::has_hit).take(enough));
+            all.extend(users.chunks(AT_ONCE).flat_map(of_chunk).take(enough));
         })?;
     }
-    all.sort_by_key(|example| seed.at(1).at(example.user.0.into()).value());
+    all.sort_by_key(|example| example.draw);
     Ok(all)
 }

@@ -23,6 +23,8 @@ pub(crate) struct Validation {
     has_values: bool,
     /// Settings are chosen on the first.
     pub cohorts: Vec<Cohort>,
+    /// The same with more users, if a ranker wants those.
+    wider: Option<Vec<Cohort>>,
     /// What its lists leave out, unless that is just the training rows.
     hidden: Option<Pattern>,
 }
@@ -50,7 +52,16 @@ impl Validation {
         });
         let has_values = job.weighs_rows();
         let rows = if has_values { rows } else { Interactions::new(rows.pattern().clone()) };
-        Self { rows: rows.into(), has_values, cohorts, hidden }
+        Self { rows: rows.into(), has_values, cohorts, wider: None, hidden }
+    }
+
+    pub fn widened(self, wider: Option<Vec<Cohort>>) -> Self {
+        Self { wider, ..self }
+    }
+
+    /// The users that a ranker learns from.
+    pub fn for_ranker(&self) -> &[Cohort] {
+        self.wider.as_ref().unwrap_or(&self.cohorts)
     }
 
     pub fn train(&self) -> &Pattern {

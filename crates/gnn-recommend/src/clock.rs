@@ -20,7 +20,8 @@ impl Clock {
     /// That of these events.
     pub fn new(rows: &Interactions) -> Self {
         let clock = Self { now: rows.present().unwrap_or_default(), days: Vec::new() };
-        let mut all = Vec::from_iter((0..rows.len()).flat_map(|entry| clock.events(rows, entry)));
+        let entries = (0..rows.len()).into_par_iter().with_min_len(1 << 12);
+        let mut all: Vec<_> = entries.flat_map_iter(|entry| clock.events(rows, entry)).collect();
         all.par_sort_unstable_by(f32::total_cmp);
         let days = (0..QUANTILES).filter_map(|at| all.get(at * all.len() / QUANTILES).copied()).collect();
         Self { days, ..clock }

@@ -116,8 +116,10 @@ impl Factorisation {
             rows: first_rows(pattern.columns(), layout.item_row(), seed.named("items").at(group as u64)),
             implicit: Buffer::zeros(self.implicit_l2.map_or(0, |_| pattern.columns() * layout.width)),
         };
-        let (users, items) =
-            (grid.into_par_iter().enumerate().map(users).collect(), (0..groups).map(items).collect());
+        let (users, items) = (
+            grid.into_par_iter().enumerate().map(users).collect(),
+            (0..groups).into_par_iter().map(items).collect(),
+        );
         Ok(Factoriser { model: self, ratings, timeline, users, items, seed, epochs: 0 })
     }
 

@@ -1,7 +1,7 @@
 //! [`Ease`] among the items that are in most demand now. Those get most of the next interactions, and so few need only one small
 //! system, however large the catalogue is.
 
-use gnn_graph::{Csr, User};
+use gnn_graph::Csr;
 use gnn_recommend::{
     Clock, Error, Estimator, Hyperparameter, NeighbourScorer, Scorer, TrainingData, Traits, Values,
 };
@@ -55,8 +55,7 @@ impl Estimator for RecentEase {
                 Ok((self.ease, self.ease.weights_among(&data.weights, &items)?))
             },
         )?;
-        let sequence = |user| rows.sequence(User(user)).into_iter().map(|event| event.0.0);
-        let sequences = (0..data.seen.rows() as u32).map(sequence);
-        Ok(NeighbourScorer::by_recency(data.seen, sequences, self.recency, weights.1.clone())?.into())
+        let sequence = |user| rows.sequence(user).into_iter().map(|event| event.0.0);
+        Ok(NeighbourScorer::by_recency(data.seen, sequence, self.recency, weights.1.clone())?.into())
     }
 }

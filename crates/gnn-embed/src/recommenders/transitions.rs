@@ -72,8 +72,9 @@ impl Estimator for Transitions {
                 Ok(Events::new(users.flat_map_iter(sequence).collect(), items))
             },
         )?;
-        let sequences = events.items.split(|&item| item == END).map(|own| own.iter().copied());
-        Ok(NeighbourScorer::by_recency(data.seen, sequences, self.recency, self.weights(&events))?.into())
+        let sequences = Vec::from_iter(events.items.split(|&item| item == END));
+        let sequence = |user: User| sequences[user.index()].iter().copied();
+        Ok(NeighbourScorer::by_recency(data.seen, sequence, self.recency, self.weights(&events))?.into())
     }
 }
 
@@ -107,9 +108,8 @@ impl Transitions {
         let backward = Vec::from_iter(
             forward.iter().map(|weight| weight * self.backward).filter(|&weight| weight > 0.0),
         );
-        let counts = Vec::from_iter(
-            places.iter().map(|own| own.iter().map(|event| self.freshness(event.1)).sum::<f32>()),
-        );
+        let count = |own: &Vec<(usize, f32)>| own.iter().map(|event| self.freshness(event.1)).sum();
+        let counts: Vec<f32> = places.par_iter().with_min_len(256).map(count).collect();
         let discounts = Vec::from_iter(counts.iter().map(|count| count.max(1.0).powf(-self.balance)));
         let of_item = |sums: &mut Vec<f32>, (item, own): (usize, &Vec<(usize, f32)>)| {
             let mut next = Vec::new();
@@ -138,7 +138,8 @@ impl Transitions {
         };
         let rows =
             places.par_iter().enumerate().with_min_len(64).map_init(|| vec![0.0; places.len()], of_item);
-        Csr::from_rows(places.len(), rows.collect::<Vec<_>>().into_iter().map(Vec::into_iter))
+        let rows: Vec<_> = rows.collect();
+        Csr::from_fn((rows.len(), rows.len()), |item| rows[item].iter().copied())
     }
 }
 

@@ -42,8 +42,10 @@ impl Boosted {
         while grown < rounds.min(best.1 + PATIENCE) {
             let derivatives = derivatives(examples, &train, &scores);
             for (output, sum) in sums.iter_mut().enumerate() {
-                let (own, seed) =
-                    (scores[output..].iter_mut().step_by(width), seed.at((grown * width + output) as u64));
+                let (own, seed) = (
+                    scores[output..].par_iter_mut().step_by(width),
+                    seed.at((grown * width + output) as u64),
+                );
                 let mut tree = Trees(vec![booster.grow(&derivatives[output], own, seed)]);
                 let own = validated.iter_mut().skip(output).step_by(width);
                 own.zip(tree.predict(&held_out)).for_each(|(score, step)| *score += step);

@@ -51,15 +51,15 @@ impl NeighbourScorer {
         })
     }
 
-    /// For the users of `seen`, whose `sequences` have their items from the oldest on. An item's weight halves with every `recency`
-    /// places from the end of its sequence.
-    pub fn by_recency(
+    /// For the users of `seen`, each of whom has a `sequence` of items from the oldest on. An item's weight halves with every
+    /// `recency` places from its end.
+    pub fn by_recency<S: DoubleEndedIterator<Item = u32>>(
         seen: &Pattern,
-        sequences: impl Iterator<Item = impl DoubleEndedIterator<Item = u32>>,
+        sequence: impl Fn(User) -> S + Sync,
         recency: f32,
         weights: Csr,
     ) -> Result<Self, Error> {
-        let history = weighted_by_recency(seen, sequences, recency);
+        let history = weighted_by_recency(seen, sequence, recency);
         Ok(Self { recency: Some(recency), ..Self::new(history, weights)? })
     }
 
@@ -136,20 +136,23 @@ impl NeighbourScorer {
 }
 
 /// An item weighs by its latest place. After ten half-lives it weighs nothing, which bounds the cost of a long history.
-fn weighted_by_recency<V: Clone>(
+fn weighted_by_recency<V: Sync, S: DoubleEndedIterator<Item = u32>>(
     history: &Csr<V>,
-    sequences: impl Iterator<Item = impl DoubleEndedIterator<Item = u32>>,
+    sequence: impl Fn(User) -> S + Sync,
     recency: f32,
 ) -> Csr {
-    let mut weights = vec![0.0_f32; history.entries()];
-    for (user, sequence) in (0..history.rows() as u32).zip(sequences) {
-        for (place, item) in sequence.rev().take((10.0 * recency).ceil() as usize).enumerate() {
-            if let Some(entry) = history.position(user, item) {
-                weights[entry] = weights[entry].max((-(place as f32) / recency).exp2());
+    Csr::from_fn((history.rows(), history.columns()), |user| {
+        let items = history.row(user);
+        let mut weights = vec![0.0_f32; items.len()];
+        for (place, item) in
+            sequence(User(user as u32)).rev().take((10.0 * recency).ceil() as usize).enumerate()
+        {
+            if let Ok(at) = items.binary_search(&item) {
+                weights[at] = weights[at].max((-(place as f32) / recency).exp2());
             }
         }
-    }
-    history.with_values(weights)
+        items.iter().copied().zip(weights)
+    })
 }
 
 impl Recommender for NeighbourScorer {
@@ -229,12 +232,9 @@ struct Prepared {
 
 impl FoldIn for Prepared {
     fn recommender(&self, histories: Histories) -> Result<Box<dyn Recommender + '_>, Error> {
-        let sequence = |user| histories.sequence(User(user)).into_iter().map(|event| event.0.0);
+        let sequence = |user| histories.sequence(user).into_iter().map(|event| event.0.0);
         let history = match (self.scorer.recency, &self.repeats) {
-            (Some(recency), _) => {
-                let sequences = (0..histories.weights().rows() as u32).map(sequence);
-                weighted_by_recency(histories.weights(), sequences, recency)
-            }
+            (Some(recency), _) => weighted_by_recency(histories.weights(), sequence, recency),
             (_, Some((repeats, intervals))) => repeats.weights(histories.timeline, intervals),
             _ => histories.into_weights(),
         };

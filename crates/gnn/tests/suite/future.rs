@@ -344,7 +344,7 @@ fn without_times_auto_fits_its_ranker_on_random_rows() {
     let file = tempfile::NamedTempFile::new().unwrap();
     model.save(file.path()).unwrap();
     let stored = Model::load(file.path()).unwrap();
-    assert!(stored.scorer().downcast::<Ranker>().unwrap().has_similarities());
+    assert!(stored.scorer().downcast::<Ranker>().unwrap().reads_structure());
     assert_eq!(ids(&stored, Request::users([&rows[0].0])), ids(&model, Request::users([&rows[0].0])));
     let one_day = Vec::from_iter(rows[..2000].iter().map(|(user, item, _)| (user.clone(), item.clone(), 0)));
     assert_eq!(run(job("auto"), &one_day).1.split, SplitMethod::Random);

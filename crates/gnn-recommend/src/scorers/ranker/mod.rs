@@ -1,8 +1,11 @@
 //! A second stage: boosted trees order the candidates of a blend's parts.
 
 mod attributes;
+mod exposure;
+mod peers;
 mod signals;
 mod similarity;
+mod structure;
 mod trees;
 
 use attributes::Attributes;
@@ -11,13 +14,14 @@ use gnn_graph::{Item, Pattern, User};
 use rayon::prelude::*;
 pub(crate) use signals::UserSignals;
 use signals::{ITEM_DIRECTIONS, ItemSignals, OF_ITEM, OF_PAIR, OF_USER};
+use structure::Structure;
 pub use trees::{Tree, Trees};
 
 use super::blend::{TOP, on_scale, scale_of};
 use super::{Blend, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
 use crate::ranking::best_items;
-use crate::{Clock, DotProduct, Error, List, Recommender, Scores};
+use crate::{Clock, Error, List, Recommender, Scores};
 
 /// Scores each part's best hundred items by trees. All other items follow in the order of the blend, as all do without trees.
 #[derive(Clone, Debug)]
@@ -27,7 +31,7 @@ pub struct Ranker {
     items: ItemSignals,
     users: UserSignals,
     attributes: Attributes,
-    has_similarities: bool,
+    structure: Option<Structure>,
 }
 
 /// The items that the trees order for one user, in the order of the blend.
@@ -36,8 +40,8 @@ pub struct Candidates {
     /// The items.
     pub items: Vec<Item>,
     /// Each feature's values for them: the score and rank in the blend and in each part, and what the times say about the item,
-    /// the user and the pair, and how the item's attributes suit the user. Without times, each part's unscaled score and the
-    /// item's similarities to the history follow.
+    /// the user and the pair, and how the item's attributes suit the user. Without times, those of the graph's
+    /// structure follow.
     pub features: Vec<Vec<f32>>,
     /// The user's own items with their scores in the blend, unless they are candidates.
     own: List,
@@ -75,19 +79,20 @@ pub(crate) struct Ranking<'a> {
 
 impl Ranker {
     /// `blend` has learnt from `rows`, and every feature comes from those alone. Each of the `attributes` is items × values.
-    /// `has_similarities` adds [the features](Candidates::features) for data without times.
+    /// `reads_structure` adds [the features](Candidates::features) for data without times.
     pub fn new(
         blend: Blend,
         rows: &Interactions,
         attributes: &[Pattern],
         trees: Trees,
-        has_similarities: bool,
+        reads_structure: bool,
     ) -> Result<Self, Error> {
         require(blend.seen == *rows.pattern(), "the blend has learnt from other interactions")?;
         let (rows, attributes) = (&*rows.timed(), Attributes::new(attributes, &blend.seen)?);
         let items = ItemSignals::new(rows, blend.repeat)?;
         let users = UserSignals::new(rows, &items, blend.repeat, attributes.feature_count() > 0)?;
-        Self { blend, trees, items, users, attributes, has_similarities }.checked()
+        let structure = reads_structure.then(|| Structure::new(&blend)).transpose()?;
+        Self { blend, trees, items, users, attributes, structure }.checked()
     }
 
     /// The same on a blend that has further items, without any interaction.
@@ -95,7 +100,8 @@ impl Ranker {
         let (items, attributes) =
             (self.items.grown(blend.items()), Attributes::new(attributes, &blend.seen)?);
         let (trees, users) = (self.trees.clone(), self.users.clone());
-        Self { blend, trees, items, users, attributes, ..*self }.checked()
+        let structure = self.structure.as_ref().map(|own| own.grown(blend.items()));
+        Self { blend, trees, items, users, attributes, structure }.checked()
     }
 
     /// The trees, which suit any later fit of the same parts.
@@ -104,21 +110,23 @@ impl Ranker {
     }
 
     /// Whether those read the features for data without times.
-    pub fn has_similarities(&self) -> bool {
-        self.has_similarities
+    pub fn reads_structure(&self) -> bool {
+        self.structure.is_some()
     }
 
     /// For each of the [features](Candidates::features), whether a score should only rise with it (1), only fall (-1), or is free (0).
     pub fn directions(&self) -> Vec<i8> {
         let free = OF_USER + if self.blend.repeat { OF_PAIR } else { 0 };
         let of_scores = [1, -1].repeat(1 + self.blend.parts.len());
-        let mut directions =
-            [of_scores, ITEM_DIRECTIONS.into(), vec![0; free], vec![1; self.attributes.feature_count()]]
-                .concat();
-        if self.has_similarities {
-            directions.extend([vec![1; self.blend.parts.len()], vec![0; similarity::FEATURES]].concat());
-        }
-        directions
+        let of_structure = self.structure.as_ref().map(Structure::directions).unwrap_or_default();
+        [
+            of_scores,
+            ITEM_DIRECTIONS.into(),
+            vec![0; free],
+            vec![1; self.attributes.feature_count()],
+            of_structure,
+        ]
+        .concat()
     }
 
     pub(crate) fn clock(&self) -> &Clock {
@@ -138,8 +146,8 @@ impl Ranker {
         let blend = Blend::read_parts(file)?;
         let (items, attributes) = (ItemSignals::read(file)?, Attributes::read(file)?);
         let users = UserSignals::read(file, blend.repeat, attributes.feature_count() > 0)?;
-        let (trees, has_similarities) = (Trees::read(file)?, file.parameter("similarities").is_some());
-        Ok(Self { blend, trees, items, users, attributes, has_similarities }.checked()?.into())
+        let (trees, structure) = (Trees::read(file)?, Structure::read(file, &blend)?);
+        Ok(Self { blend, trees, items, users, attributes, structure }.checked()?.into())
     }
 
     fn checked(self) -> Result<Self, Error> {
@@ -160,11 +168,23 @@ impl Ranking<'_> {
         // A lone user is waiting for a list, and there are no other blocks to keep the threads busy.
         let parts = || self.parts.par_iter().with_min_len(if users.len() == 1 { 1 } else { usize::MAX });
         let lists: Vec<_> = parts().map(|&part| best_items(part, hidden, users, TOP, &[])).collect();
+        let Ranker { blend, structure, .. } = self.ranker;
+        let mut structure = structure.as_ref().map(|own| (own, own.peers.scratch()));
         let of_user = |(lane, &user): (usize, &User)| {
             let lists = Vec::from_iter(lists.iter().map(|lists| &lists[lane]));
             let scores = |items: &[Item]| parts().map(|part| part.score_items(user, items)).collect();
             let (mut candidates, unscaled) = self.first_stage(user, &lists, scores);
-            self.add_signals(user, &mut candidates, unscaled);
+            self.add_signals(user, &mut candidates);
+            if let Some((structure, scratch)) = &mut structure {
+                let history = self.seen.row(user.index());
+                candidates.features.extend(structure.features(
+                    blend,
+                    history,
+                    &candidates.items,
+                    unscaled,
+                    scratch,
+                ));
+            }
             candidates
         };
         users.iter().enumerate().map(of_user).collect()
@@ -205,15 +225,10 @@ impl Ranking<'_> {
             features: of_blend.into_iter().chain(of_parts.iter().map(ordered)).collect(),
             own,
         };
-        (candidates, unscaled.iter().filter(|_| self.ranker.has_similarities).map(ordered).collect())
+        (candidates, unscaled.iter().filter(|_| self.ranker.reads_structure()).map(ordered).collect())
     }
 
-    fn add_signals(
-        &self,
-        user: User,
-        Candidates { items, features, .. }: &mut Candidates,
-        unscaled: Vec<Vec<f32>>,
-    ) {
+    fn add_signals(&self, user: User, Candidates { items, features, .. }: &mut Candidates) {
         let of_items = Vec::from_iter(items.iter().map(|item| self.ranker.items.table.row(item.index())));
         features.extend((0..OF_ITEM).map(|feature| of_items.iter().map(|row| row[feature]).collect()));
         features.extend(self.signals.users.row(user.index()).iter().map(|&value| vec![value; items.len()]));
@@ -228,15 +243,6 @@ impl Ranking<'_> {
             let history =
                 self.seen.span(user.index()).map(|entry| (self.seen.indices()[entry], recency.row(entry)[0]));
             features.extend(self.ranker.attributes.features(history, items));
-        }
-        if self.ranker.has_similarities {
-            let tables = self.ranker.blend.recommenders().find_map(|part| part.as_dot_product());
-            features.extend(unscaled);
-            features.extend(similarity::features(
-                tables.map(DotProduct::item_vectors),
-                self.seen.row(user.index()),
-                items,
-            ));
         }
     }
 
@@ -294,9 +300,7 @@ impl StoredScorer for Ranker {
         self.blend.parts[1..].iter().for_each(|(part, _)| file.part(|file| part.write(file)));
         self.blend.write_weights(file);
         self.trees.write(file);
-        if self.has_similarities {
-            file.parameter("similarities", 1.0);
-        }
+        self.structure.iter().for_each(|own| own.write(file));
         self.items.write(file);
         self.users.write(file);
         self.attributes.write(file);

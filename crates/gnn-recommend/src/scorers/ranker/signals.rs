@@ -2,6 +2,8 @@
 //! goes at the end of its list.
 
 use gnn_data::Interactions;
+use gnn_kernels::map_parts;
+use rayon::prelude::*;
 
 use crate::clock::extent;
 use crate::error::require;
@@ -21,6 +23,8 @@ const YEAR: f32 = 365.0;
 const MONTH: f32 = 30.0;
 /// The position of an item's usual interval among its features.
 const INTERVAL: usize = 11;
+/// The users or items that a thread takes at a time.
+const BLOCK: usize = 256;
 
 /// The sums over one item's events.
 #[derive(Clone, Copy, Default)]
@@ -98,13 +102,17 @@ impl ItemSignals {
     /// Without `repeat`, only a user's first event with an item counts for its trend.
     pub fn new(rows: &Interactions, repeat: bool) -> Result<Self, Error> {
         let clock = Clock::new(rows);
-        let mut sums = vec![ItemSums::default(); rows.pattern().columns()];
-        for entries in (0..rows.pattern().rows()).map(|user| rows.pattern().span(user)) {
-            let first_visit = extent(entries.clone().flat_map(|entry| clock.events(rows, entry))).0;
-            let activity = (entries.len() as f32).ln();
-            for entry in entries {
-                let (own, events) =
-                    (&mut sums[rows.pattern().indices()[entry] as usize], clock.events(rows, entry));
+        let seen = rows.pattern();
+        let of_user = |user: usize| {
+            let first_visit = extent(seen.span(user).flat_map(|entry| clock.events(rows, entry))).0;
+            (first_visit, (seen.span(user).len() as f32).ln())
+        };
+        let users: Vec<_> = (0..seen.rows()).into_par_iter().with_min_len(BLOCK).map(of_user).collect();
+        let by_item = seen.with_values(Vec::from_iter(0..seen.entries())).transposed();
+        let of_item = |item: usize| {
+            let mut own = ItemSums::default();
+            for (&user, &entry) in by_item.row(item).iter().zip(&by_item.values()[by_item.span(item)]) {
+                let ((first_visit, activity), events) = (users[user as usize], clock.events(rows, entry));
                 let [counted, others] =
                     [repeat, !repeat].map(|all| events.clone().take(if all { usize::MAX } else { 1 }));
                 counted.for_each(|days| own.add_event(days, clock.age(days), first_visit, activity));
@@ -116,7 +124,9 @@ impl ItemSignals {
                 own.first = own.first.max(first);
                 own.last = Some(own.last.map_or(last, |other| other.min(last)));
             }
-        }
+            own
+        };
+        let sums: Vec<_> = (0..seen.columns()).into_par_iter().with_min_len(BLOCK).map(of_item).collect();
         let total =
             |of: &dyn Fn(&ItemSums) -> f32| sums.iter().map(|own| f64::from(of(own))).sum::<f64>() as f32;
         let all = ItemSums {
@@ -148,7 +158,7 @@ impl ItemSignals {
     }
 }
 
-fn read_table(file: &ScorerReader, name: &str, rows: usize, width: usize) -> Result<Table, Error> {
+pub(super) fn read_table(file: &ScorerReader, name: &str, rows: usize, width: usize) -> Result<Table, Error> {
     let table = file.table(name)?;
     require((table.rows(), table.width()) == (rows, width), "a feature is missing")?;
     Ok(table)
@@ -171,9 +181,7 @@ impl UserSignals {
         has_attributes: bool,
     ) -> Result<Self, Error> {
         let (seen, clock) = (rows.pattern(), &items.clock);
-        let (mut users, mut pairs, mut recency) =
-            (Vec::with_capacity(seen.rows() * OF_USER), Vec::new(), Vec::new());
-        for user in 0..seen.rows() {
+        let add = |[mut users, mut pairs, mut recency]: [Vec<f32>; 3], user: usize| {
             let mut visits = Vec::from_iter(seen.span(user).flat_map(|entry| clock.events(rows, entry)));
             let events = visits.len() as f32;
             visits.sort_unstable_by(f32::total_cmp);
@@ -201,7 +209,12 @@ impl UserSignals {
                 let last = extent(clock.events(rows, entry)).1;
                 recency.push((-(visits.partition_point(|&other| other < last) as f32)).exp2());
             }
-        }
+            [users, pairs, recency]
+        };
+        let block = |first: usize| (first..seen.rows().min(first + BLOCK)).fold(Default::default(), add);
+        let blocks = map_parts((0..seen.rows()).step_by(BLOCK).collect(), block);
+        let [users, pairs, recency] =
+            [0, 1, 2].map(|list| Vec::from_iter(blocks.iter().map(|block| &block[list][..])).concat());
         let recency = has_attributes.then(|| Table::new(recency, rows.len(), 1)).transpose()?;
         let pairs = repeat.then(|| Table::new(pairs, rows.len(), OF_PAIR)).transpose()?;
         Ok(Self { users: Table::new(users, seen.rows(), OF_USER)?, pairs, recency })

@@ -6,10 +6,15 @@ use gnn_kernels::DotScorer;
 use crate::Table;
 
 pub(super) const FEATURES: usize = 4;
-/// So many items, at even distances, stand for a longer history.
-const LONGEST_HISTORY: usize = 64;
+pub(super) const LONGEST_HISTORY: usize = 64;
 /// Of the soft maximum.
 const TEMPERATURE: f32 = 0.15;
+
+/// At most [`LONGEST_HISTORY`] items, at even distances, stand for a history.
+pub(super) fn thinned(history: &[u32]) -> impl ExactSizeIterator<Item = u32> {
+    let count = history.len().min(LONGEST_HISTORY);
+    (0..count).map(move |nth| history[nth * history.len() / count])
+}
 
 /// Of each candidate's inner products with the `history`: the largest, the mean of the largest three, the mean, and a soft maximum.
 pub(super) fn features(
@@ -21,8 +26,7 @@ pub(super) fn features(
     let Some(embeddings) = embeddings.filter(|table| table.width() > 0 && !history.is_empty()) else {
         return features.map(|_| vec![0.0; candidates.len()]);
     };
-    let count = history.len().min(LONGEST_HISTORY);
-    let own = (0..count).map(|nth| embeddings.row(history[nth * history.len() / count] as usize));
+    let (count, own) = (thinned(history).len(), thinned(history).map(|item| embeddings.row(item as usize)));
     let table = embeddings.gathered(candidates.iter().map(|item| item.index()));
     DotScorer::new(own, embeddings.width()).scan(&table, &vec![0.0; candidates.len()], &mut |tile| {
         for products in tile.scores.chunks_exact_mut(tile.lanes).map(|lanes| &mut lanes[..count]) {
