@@ -75,6 +75,12 @@ pub(super) trait TrainingTask<M>: Sync {
 
     fn order(&self, seed: Seed) -> Vec<u32>;
 
+    /// Whether the next batches may be drawn during a step. An epoch must then be one step, and a batch must have no tensors, since
+    /// burn holds a lock during a backward pass.
+    fn draws_beside_a_step(&self) -> bool {
+        false
+    }
+
     fn loss(&self, model: &M, batch: Self::Batch, noise: &mut Noise) -> Tensor<1>;
 
     /// `None` without validation data.
@@ -105,9 +111,20 @@ impl Run<'_> {
         let (_reuse, mut adam, mut history) = (BufferReuse::start(), Adam::default(), History::default());
         let (mut best, mut records, mut last_gain) =
             (None, ValidationScore { loss: f64::INFINITY, quality: f64::NEG_INFINITY }, 0);
-        let (seed_of, mut drawn) =
-            (|epoch: usize| self.seed.named("epochs").at(epoch as u64), VecDeque::new());
-        let mut score = None;
+        let (seeds, epochs, threads) =
+            (self.seed.named("epochs"), design.epochs, rayon::current_num_threads());
+        let seed_of = |epoch: usize| seeds.at(epoch as u64);
+        // Drawing a batch is serial work, so a few are drawn side by side: an epoch's, or those of epochs with one step.
+        let draw = |order: &[u32], epoch: usize, step: usize, threads: usize| -> VecDeque<_> {
+            let few = threads.min(4);
+            let of_step = |step: usize| task.batch(order, step, seed_of(epoch).at(step as u64));
+            let of_epoch = |at: usize| task.batch(&task.order(seed_of(at)), 0, seed_of(at).at(0));
+            match task.steps() {
+                1 => (epoch..=epochs.min(epoch + few - 1)).into_par_iter().map(of_epoch).collect(),
+                steps => (step..steps.min(step + few)).into_par_iter().map(of_step).collect(),
+            }
+        };
+        let (mut drawn, mut score) = (VecDeque::new(), None);
         for epoch in 1..=design.epochs {
             let (seed, lr) = (seed_of(epoch), (design.lr * task.rate(epoch)) as f32);
             let (order, mut losses) = (task.order(seed), None::<Tensor<1>>);
@@ -117,22 +134,18 @@ impl Run<'_> {
                 } else {
                     lr
                 };
-                // Drawing a batch is serial work, so a few are drawn side by side: an epoch's, or those of epochs with one step.
                 if drawn.is_empty() {
-                    let few = rayon::current_num_threads().min(4);
-                    let of_step = |step: usize| task.batch(&order, step, seed.at(step as u64));
-                    let of_epoch = |at: usize| task.batch(&task.order(seed_of(at)), 0, seed_of(at).at(0));
-                    drawn = match task.steps() {
-                        1 => (epoch..=design.epochs.min(epoch + few - 1))
-                            .into_par_iter()
-                            .map(of_epoch)
-                            .collect(),
-                        steps => (step..steps.min(step + few)).into_par_iter().map(of_step).collect(),
-                    };
+                    drawn = draw(&order, epoch, step, threads);
                 }
                 let batch = drawn.pop_front().expect("it was just filled")?;
-                let loss = task.loss(&model, batch, &mut Noise::new(seed.at(step as u64).named("noise")));
-                model = adam.step_with_l2(model, loss.backward(), lr, AdamStep::USUAL_DECAYS, l2);
+                let loss;
+                (model, loss) = rayon::in_place_scope(|scope| {
+                    if drawn.is_empty() && task.draws_beside_a_step() && threads > 1 {
+                        scope.spawn(|_| drawn = draw(&order, epoch + 1, 0, threads / 2));
+                    }
+                    let loss = task.loss(&model, batch, &mut Noise::new(seed.at(step as u64).named("noise")));
+                    (adam.step_with_l2(model, loss.backward(), lr, AdamStep::USUAL_DECAYS, l2), loss)
+                });
                 losses = Some(losses.into_iter().fold(loss.inner(), |sum, earlier| sum + earlier));
                 history.steps += 1;
                 (self.progress)(history.steps as f64 / (design.epochs as f64 * task.steps() as f64))?;

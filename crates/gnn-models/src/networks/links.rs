@@ -83,6 +83,10 @@ impl TrainingTask<Network> for LinkLesson<'_> {
         if self.batch == 0 { order } else { shuffled(order, seed) }
     }
 
+    fn draws_beside_a_step(&self) -> bool {
+        self.batch == 0
+    }
+
     /// Edges and other pairs weigh half each, as in the auto-encoder's loss over all pairs, of which this is a sample.
     fn batch(&self, order: &[u32], step: usize, seed: Seed) -> Result<Pairs, Error> {
         let mut pairs =
@@ -100,7 +104,10 @@ impl TrainingTask<Network> for LinkLesson<'_> {
             .enumerate()
             .map(|(at, &(one, other))| (one, other, weights[usize::from(at >= positives)]));
         let rows = self.view(&view, false).field.centres;
-        Ok(Pairs { matrix: SparseMatrix::new(Csr::from_triplets((rows, rows), entries)?), view })
+        Ok(Pairs {
+            matrix: SparseMatrix::new(Csr::from_triplets((rows, rows), entries)?).with_transpose(),
+            view,
+        })
     }
 
     fn loss(&self, network: &Network, Pairs { view, matrix }: Pairs, noise: &mut Noise) -> Tensor<1> {
@@ -140,7 +147,7 @@ impl NodeModel {
             let products = vectors.row(one as usize).iter().zip(vectors.row(other as usize));
             products.map(|(&one, &other)| f64::from(one) * f64::from(other)).sum()
         };
-        pairs.iter().map(score).collect()
+        pairs.par_iter().with_min_len(1 << 11).map(score).collect()
     }
 }
 
@@ -168,7 +175,8 @@ pub fn fit_links(
         ends: [false, true].map(on_side),
         negatives: design.train_negatives,
         full: (design.batch == 0).then(|| {
-            [device.clone(), device.clone().inner()].map(|device| nodes.view(&shape, &all, None, &device))
+            let view = |device: Device| nodes.view(&shape, &all, None, &device);
+            rayon::join(|| view(device.clone()), || view(device.clone().inner())).into()
         }),
         shape,
         device,

@@ -114,7 +114,8 @@ impl Scaler {
         let FeatureMatrix::Dense(all) = features else {
             let shifted =
                 Vec::from_iter((0..).zip(&self.shifts).filter(|(_, shift)| **shift != 0.0).map(|(at, _)| at));
-            let scaled = |&node: &u32| {
+            let scaled = |row: usize| {
+                let node = nodes[row];
                 let (factor, mut own) = (of_row(node), features.row(node as usize).peekable());
                 let mut shifted = shifted.iter().copied().peekable();
                 std::iter::from_fn(move || {
@@ -128,7 +129,7 @@ impl Scaler {
                     ))
                 })
             };
-            return Csr::from_rows(features.width(), nodes.iter().map(scaled)).into();
+            return Csr::from_fn((nodes.len(), features.width()), scaled).into();
         };
         let (width, mut table) = (features.width(), Buffer::scratch(nodes.len() * features.width()));
         for (at, (&node, row)) in nodes.iter().zip(table.chunks_exact_mut(width)).enumerate() {

@@ -68,6 +68,14 @@ impl SparseMatrix {
         &self.stored().csr
     }
 
+    /// Makes now what a backward pass through its edges will need.
+    pub(crate) fn with_transpose(self) -> Self {
+        let transpose = self.transposed();
+        transpose.stored();
+        transpose.order();
+        self
+    }
+
     pub(crate) fn transposed(&self) -> Self {
         Self { forms: self.forms.clone(), is_transposed: !self.is_transposed }
     }

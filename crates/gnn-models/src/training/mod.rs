@@ -393,9 +393,8 @@ impl<'a> Trainer<'a> {
     pub fn spectral_start(&self) -> Result<Snapshot, Error> {
         let (dim, mut tables) = (self.config.dim, self.weights()?);
         tables.remove(TABLE).ok_or_else(|| Error::WeightsDiffer(TABLE.into()))?;
-        let mut vectors = spectral::unit_vectors(self.graph.whole.csr(), dim, self.seed.named("spectrum"))?;
         let length = INITIAL_SPREAD * (dim as f32).sqrt();
-        vectors.values_mut().iter_mut().for_each(|value| *value *= length);
+        let vectors = spectral::vectors(self.graph.whole.csr(), dim, length, self.seed.named("spectrum"))?;
         tables.insert(TABLE.into(), Table::new(vectors, self.graph.nodes(), dim)?);
         Ok(Snapshot::new(0, tables))
     }

@@ -3,14 +3,15 @@
 use gnn_graph::algebra::{principal_axes, random_table};
 use gnn_graph::{Csr, Dense, Error, Seed};
 use gnn_kernels::{Rows, normalise_rows, propagate};
+use rayon::prelude::*;
 
 /// More rounds come nearer to the eigenvectors, which lie mostly on a few small communities and train no better.
 const ROUNDS: usize = 4;
 /// (Â + ½)², which also damps the eigenvalues near −1 of a bipartite graph.
 const FILTER: [f32; 3] = [0.25, 1.0, 1.0];
 
-/// A unit vector for each node, by subspace iteration with the normalised adjacency.
-pub(super) fn unit_vectors(graph: &Csr, width: usize, seed: Seed) -> Result<Dense, Error> {
+/// A vector of this `length` for each node, by subspace iteration with the normalised adjacency.
+pub(super) fn vectors(graph: &Csr, width: usize, length: f32, seed: Seed) -> Result<Dense, Error> {
     let all = Rows::collect(graph.rows(), 0..graph.rows() as u32);
     let (mut table, mut next) =
         (random_table(graph.rows(), width, 1.0, seed), Dense::zeros(graph.rows(), width));
@@ -22,6 +23,7 @@ pub(super) fn unit_vectors(graph: &Csr, width: usize, seed: Seed) -> Result<Dens
         principal_axes(&mut table, 0.0)?;
     }
     normalise_rows(table.values_mut(), width);
+    table.values_mut().par_iter_mut().with_min_len(1 << 16).for_each(|value| *value *= length);
     Ok(table)
 }
 
@@ -38,7 +40,7 @@ mod tests {
         let pairs =
             (0..160).flat_map(|user| (0..5).map(move |nth| (user, user / 20 * 10 + (user + nth * nth) % 10)));
         let graph = normalised_bipartite(&Pattern::from_pairs((160, 81), pairs).unwrap()).unwrap();
-        let table = unit_vectors(&graph, 8, Seed::new(1)).unwrap();
+        let table = vectors(&graph, 8, 1.0, Seed::new(1)).unwrap();
         assert!(table.iter().all(|row| (inner_product(row, row) - 1.0).abs() < 1e-4));
         for (user, item) in (0..160).flat_map(|user| (0..80).map(move |item| (user, item))) {
             let cosine = inner_product(table.row(user), table.row(160 + item));

@@ -6,6 +6,7 @@ use crate::Error;
 
 /// The candidates that are listed at a time.
 const CANDIDATES: usize = 1 << 22;
+const FIRST_NODES: usize = 256;
 
 /// A vector for each node, whose inner products score the edges that a graph lacks.
 pub(super) struct Products {
@@ -40,7 +41,12 @@ impl Products {
         let longest = nodes.first().map_or(0.0, |node| node.1);
         nodes.retain(|&(node, _)| k > 0 && self.sides.as_ref().is_none_or(|sides| !sides[node as usize]));
         let (filter, mut best) = (self.partners_of(self.sides.as_ref().map(|_| false)), Vec::new());
-        for block in nodes.chunks((CANDIDATES / k.max(1)).clamp(1, 4096)) {
+        // The first few nodes usually set a bar that leaves out most others.
+        let (mut rest, mut size, most) = (&nodes[..], FIRST_NODES, (CANDIDATES / k.max(1)).clamp(1, 4096));
+        while let Some(block) =
+            rest.split_off(..rest.len().min(size).min(most)).filter(|block| !block.is_empty())
+        {
+            size = 2 * block.len();
             // A score is at most the product of two lengths. A pair within one set turns up at its longer end.
             let bound = block[0].1 * if self.sides.is_some() { longest } else { block[0].1 };
             let least = best.get(k - 1).map_or(f32::NEG_INFINITY, |&(_, _, score)| score);
