@@ -167,6 +167,7 @@ fn softmax_at_every_width() {
 fn softmax_with_groups_and_negatives_that_span_tiles() {
     Softmax::new(270, 128, 130, 0.2).check("whole tiles of users", 8);
     Softmax::new(150, 70, 64, 0.2).check("a whole tile of negatives", 17);
+    Softmax::new(150, 70, 67, 0.2).check("wide rows, of which a GPU's tile holds few", 130);
 }
 
 #[test]

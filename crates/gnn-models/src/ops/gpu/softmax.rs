@@ -1,15 +1,18 @@
 //! The sampled softmax on cosines. Logits are computed twice, by user and by negative, and never stored.
 //!
-//! A thread keeps its own unit vector and its sum in registers, while the threads beside it, which belong to
-//! the same group, read the same other vector.
+//! A thread keeps its own unit vector and its sum in registers. The threads of a workgroup belong to one group of users, so they
+//! fetch the other vectors together, a tile at a time, into shared memory.
 
 use burn::cubecl::{self, prelude::*};
 use burn_cubecl::tensor::CubeTensor;
 use gnn_kernels::Contrast;
 
 use super::elementwise::total;
-use super::launch::{Gpu, Quad, bind, group, shape};
+use super::launch::{GROUP, Gpu, Quad, bind, group, shape};
 use super::sums::{DeviceRows, Sum};
+
+/// The size of a tile. That is 8 KiB, half of the shared memory that WebGPU promises.
+const TILE_QUADS: usize = 512;
 
 pub(super) fn loss_and_gradient(
     table: &CubeTensor,
@@ -39,13 +42,17 @@ pub(super) fn loss_and_gradient(
     let (pairs, negatives) = (gpu.upload(&Vec::from_iter(pairs_by_user)), gpu.upload(batch.negatives()));
     let groups = || GroupsLaunch::new(users, batch.group_size(), batch.negatives_per_group(), sharpness);
     let (draws, normalisers) = (batch.negatives().len(), gpu.list(users));
+    // Each group has whole workgroups.
+    let workgroups =
+        |each: usize| gpu.groups(users.div_ceil(batch.group_size()) * each.next_multiple_of(GROUP));
+    let tile_rows = (TILE_QUADS / quads).min(GROUP);
     let (user_pushes, negative_pushes) = (gpu.table(users, 4 * quads), gpu.table(draws, 4 * quads));
     {
         let [units, negatives, pairs, normalisers, pushes] =
             [&units, &negatives, &pairs, &normalisers, &user_pushes].map(bind);
         push_users::launch(
             client,
-            gpu.groups(users),
+            workgroups(batch.group_size()),
             group(),
             units,
             negatives,
@@ -54,6 +61,7 @@ pub(super) fn loss_and_gradient(
             pushes,
             groups(),
             quads,
+            tile_rows,
         );
     }
     {
@@ -61,7 +69,7 @@ pub(super) fn loss_and_gradient(
             [&units, &negatives, &pairs, &normalisers, &negative_pushes].map(bind);
         push_negatives::launch(
             client,
-            gpu.groups(draws),
+            workgroups(batch.negatives_per_group()),
             group(),
             units,
             negatives,
@@ -69,8 +77,8 @@ pub(super) fn loss_and_gradient(
             normalisers,
             pushes,
             groups(),
-            draws,
             quads,
+            tile_rows,
         );
     }
 
@@ -184,6 +192,39 @@ fn zero_row(#[comptime] quads: usize) -> Array<Quad> {
     values
 }
 
+/// A thread's group, and its place among that group's `each` members. Past the last, it only helps to fetch.
+#[cube]
+fn place_in_group(each: usize) -> (usize, usize) {
+    let workgroups = each.div_ceil(GROUP);
+    (CUBE_POS / workgroups, CUBE_POS % workgroups * GROUP + UNIT_POS as usize)
+}
+
+/// All threads copy `count` rows into the `tile`: those from `first` on, or else those that `picked` has from there on.
+#[cube]
+fn fetch_tile(
+    tile: &mut [Quad],
+    units: &[Quad],
+    picked: &[u32],
+    first: usize,
+    count: usize,
+    #[comptime] picks: bool,
+    #[comptime] quads: usize,
+) {
+    sync_cube();
+    #[unroll]
+    for round in 0..comptime!(TILE_QUADS / GROUP) {
+        let at = round * GROUP + UNIT_POS as usize;
+        if at < count * quads {
+            let mut row = first + at / quads;
+            if picks {
+                row = picked[row] as usize;
+            }
+            tile[at] = units[row * quads + at % quads];
+        }
+    }
+    sync_cube();
+}
+
 /// For each user: the log of the normaliser, and the mean of the negatives under the softmax, times the pairs.
 #[cube(launch)]
 fn push_users(
@@ -194,30 +235,39 @@ fn push_users(
     pushes: &mut [Quad],
     groups: Groups,
     #[comptime] quads: usize,
+    #[comptime] tile_rows: usize,
 ) {
-    if ABSOLUTE_POS < groups.users {
-        let own = load_row(units, ABSOLUTE_POS, groups.sharpness, quads);
+    let (group, place) = place_in_group(groups.users_each);
+    let mut tile = Shared::<[Quad]>::new_slice(TILE_QUADS);
+    if group * groups.users_each < groups.users {
+        let user = group * groups.users_each + place;
+        let own = load_row(units, user.min(groups.users - 1), groups.sharpness, quads);
         let mut push = zero_row(quads);
         // Sums are relative to the largest logit so far, which keeps them from overflowing.
         let mut peak = groups.sharpness * -4.0f32;
         let mut sum = 0.0f32;
-        let first = ABSOLUTE_POS / groups.users_each * groups.negatives_each;
-        for draw in first..first + groups.negatives_each {
-            let row = negatives[draw] as usize;
-            let logit = dot_with_row(&own, units, row, quads);
-            let higher = peak.max(logit);
-            let (kept, odds) = ((peak - higher).exp(), (logit - higher).exp());
-            peak = higher;
-            sum = kept * sum + odds;
-            #[unroll]
-            for quad in 0..quads {
-                push[quad] = Quad::new(kept) * push[quad] + Quad::new(odds) * units[row * quads + quad];
+        for nth in 0..groups.negatives_each.div_ceil(tile_rows) {
+            let count = (groups.negatives_each - nth * tile_rows).min(tile_rows);
+            let first = group * groups.negatives_each + nth * tile_rows;
+            fetch_tile(&mut tile, units, negatives, first, count, true, quads);
+            for row in 0..count {
+                let logit = dot_with_row(&own, &tile, row, quads);
+                let higher = peak.max(logit);
+                let (kept, odds) = ((peak - higher).exp(), (logit - higher).exp());
+                peak = higher;
+                sum = kept * sum + odds;
+                #[unroll]
+                for quad in 0..quads {
+                    push[quad] = Quad::new(kept) * push[quad] + Quad::new(odds) * tile[row * quads + quad];
+                }
             }
         }
-        normalisers[ABSOLUTE_POS] = peak + sum.ln();
-        #[unroll]
-        for quad in 0..quads {
-            pushes[ABSOLUTE_POS * quads + quad] = Quad::new(pairs[ABSOLUTE_POS] / sum) * push[quad];
+        if place < groups.users_each && user < groups.users {
+            normalisers[user] = peak + sum.ln();
+            #[unroll]
+            for quad in 0..quads {
+                pushes[user * quads + quad] = Quad::new(pairs[user] / sum) * push[quad];
+            }
         }
     }
 }
@@ -231,23 +281,34 @@ fn push_negatives(
     normalisers: &[f32],
     pushes: &mut [Quad],
     groups: Groups,
-    draws: usize,
     #[comptime] quads: usize,
+    #[comptime] tile_rows: usize,
 ) {
-    if ABSOLUTE_POS < draws {
-        let own = load_row(units, negatives[ABSOLUTE_POS] as usize, groups.sharpness, quads);
+    let (group, place) = place_in_group(groups.negatives_each);
+    let mut tile = Shared::<[Quad]>::new_slice(TILE_QUADS);
+    if group * groups.users_each < groups.users {
+        let draw = group * groups.negatives_each + place.min(groups.negatives_each - 1);
+        let own = load_row(units, negatives[draw] as usize, groups.sharpness, quads);
         let mut push = zero_row(quads);
-        let first = ABSOLUTE_POS / groups.negatives_each * groups.users_each;
-        for user in first..groups.users.min(first + groups.users_each) {
-            let weight = pairs[user] * (dot_with_row(&own, units, user, quads) - normalisers[user]).exp();
-            #[unroll]
-            for quad in 0..quads {
-                push[quad] += Quad::new(weight) * units[user * quads + quad];
+        let members = (groups.users - group * groups.users_each).min(groups.users_each);
+        for nth in 0..members.div_ceil(tile_rows) {
+            let count = (members - nth * tile_rows).min(tile_rows);
+            let first = group * groups.users_each + nth * tile_rows;
+            fetch_tile(&mut tile, units, negatives, first, count, false, quads);
+            for row in 0..count {
+                let logit = dot_with_row(&own, &tile, row, quads);
+                let weight = pairs[first + row] * (logit - normalisers[first + row]).exp();
+                #[unroll]
+                for quad in 0..quads {
+                    push[quad] += Quad::new(weight) * tile[row * quads + quad];
+                }
             }
         }
-        #[unroll]
-        for quad in 0..quads {
-            pushes[ABSOLUTE_POS * quads + quad] = push[quad];
+        if place < groups.negatives_each {
+            #[unroll]
+            for quad in 0..quads {
+                pushes[draw * quads + quad] = push[quad];
+            }
         }
     }
 }
