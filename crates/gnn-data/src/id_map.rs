@@ -3,7 +3,7 @@ use std::fmt;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use hashbrown::hash_table::{Entry, HashTable};
 
 use crate::Error;
 use crate::error::quoted;
@@ -181,9 +181,16 @@ impl IdMap {
     /// Adds an id from a stored file, where two spellings of one id may have an index each. Fails if it has this very one.
     pub fn push_stored(&mut self, id: &str) -> Result<u32, Error> {
         match self.index(id) {
-            Some(index) if self.id(index) == id => Err(Error::invalid("an id stands twice")),
+            Some(index) if self.id(index) == id => Err(repeated_id()),
             _ => self.add(id),
         }
+    }
+
+    /// The same for all ids at once, which is quicker.
+    pub fn of_stored<'a>(ids: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
+        let mut all = Strings::default();
+        ids.into_iter().try_for_each(|id| all.push_id(id).map(drop))?;
+        Self::indexed(all).ok_or_else(repeated_id)
     }
 
     /// All ids, with nothing between them.
@@ -199,13 +206,23 @@ impl IdMap {
     }
 
     pub(crate) fn of_distinct(ids: Strings) -> Self {
+        Self::indexed(ids).expect("the ids are distinct")
+    }
+
+    /// `None` if an id stands twice.
+    fn indexed(ids: Strings) -> Option<Self> {
         let (mut indices, hasher) = (HashTable::with_capacity(ids.len()), RandomState::default());
         // With the hashes at hand, several insertions wait for memory at once.
         let hashes = Vec::from_iter(ids.iter().map(|id| hash(&hasher, id)));
-        for (index, &hash) in (0..).zip(&hashes) {
-            indices.insert_unique(hash, index, |&index: &u32| hashes[index as usize]);
+        for (index, &hash) in hashes.iter().enumerate() {
+            let is_same =
+                |&other: &u32| hashes[other as usize] == hash && ids.get(other as usize) == ids.get(index);
+            let Entry::Vacant(place) = indices.entry(hash, is_same, |&other| hashes[other as usize]) else {
+                return None;
+            };
+            place.insert(index as u32);
         }
-        Self { ids, indices, hasher }
+        Some(Self { ids, indices, hasher })
     }
 
     fn add(&mut self, id: &str) -> Result<u32, Error> {
@@ -214,6 +231,10 @@ impl IdMap {
         self.indices.insert_unique(hash_at(&index), index, hash_at);
         Ok(index)
     }
+}
+
+fn repeated_id() -> Error {
+    Error::invalid("an id stands twice")
 }
 
 #[inline]

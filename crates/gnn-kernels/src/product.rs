@@ -9,6 +9,8 @@ use crate::Csr;
 
 /// Multiply-adds in one task: enough to hide the cost of handing it to a thread.
 pub(super) const TASK: usize = 1 << 19;
+/// A narrower row takes as long as one of this width, which fills a vector.
+const NARROWEST: usize = 16;
 /// A table of more numbers is mostly outside the caches, so its rows are asked for [`AHEAD`] entries early.
 pub(super) const CACHED: usize = 1 << 24;
 const AHEAD: usize = 24;
@@ -28,7 +30,7 @@ pub(super) fn for_row_runs(out: &mut [f32], width: usize, cost: Cost, work: Work
 /// As [`for_row_runs`], and adds up what the runs return, in an order that the costs alone decide.
 pub(super) fn sum_over_row_runs(out: &mut [f32], width: usize, cost: Cost, work: Work<f64>) -> f64 {
     fn halve(run: Range<usize>, out: &mut [f32], width: usize, cost: Cost, work: Work<f64>) -> f64 {
-        if run.len() <= 1 || cost(run.clone()) * width <= TASK {
+        if run.len() <= 1 || cost(run.clone()) * width.max(NARROWEST) <= TASK {
             return work(run, out);
         }
         let middle = run.start + run.len() / 2;

@@ -55,9 +55,7 @@ pub fn check_settings(py: Python, json: &str) -> PyResult<u64> {
 }
 
 fn id_map(ids: Vec<String>) -> Result<IdMap, Error> {
-    let mut map = IdMap::new();
-    ids.iter().try_for_each(|id| map.push_stored(id).map(drop))?;
-    Ok(map)
+    Ok(IdMap::of_stored(ids.iter().map(String::as_str))?)
 }
 
 #[pyfunction]

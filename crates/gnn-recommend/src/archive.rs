@@ -208,8 +208,8 @@ impl Archive {
             index,
         };
 
-        let (contents, checksum) = archive.bytes.split_at(archive.bytes.len() - 4);
-        if crc32fast::hash(contents).to_le_bytes() != checksum {
+        let (summed, checksum) = archive.bytes.split_at(archive.bytes.len() - 4);
+        if contents::checksum(summed).to_le_bytes() != checksum {
             return Err(archive.corrupt("its checksum does not match"));
         }
         let found: Envelope<()> = serde_json::from_str(&header).map_err(|cause| archive.corrupt(cause))?;

@@ -148,11 +148,7 @@ fn read_model(archive: &Archive, header: Header) -> Result<Model, Error> {
 }
 
 pub(crate) fn read_ids(archive: &Archive, name: &str) -> Result<IdMap, Error> {
-    let mut ids = IdMap::new();
-    for id in archive.texts(name)? {
-        ids.push_stored(id)?;
-    }
-    Ok(ids)
+    Ok(IdMap::of_stored(archive.texts(name)?)?)
 }
 
 fn read_baskets(archive: &Archive, (users, items): (usize, usize)) -> Result<Baskets, Error> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrowPrimitiveType, StringArray};
+use arrow_array::{Array, ArrowPrimitiveType, OffsetSizeTrait};
 use arrow_schema::{DataType, Field, TimeUnit};
 use jiff::civil::Time;
 use jiff::tz::Offset;
@@ -28,9 +28,7 @@ pub(super) fn marked_as_uuid(field: Field) -> Field {
 
 /// A text for each row, which is empty for a null or NaN. `None` for a type that is no single value or list, such as a map.
 pub(super) fn texts(array: &dyn Array, field: &Field) -> Option<Strings> {
-    if let Some(texts) =
-        array.as_string_opt::<i32>().filter(|_| array.null_count() == 0).and_then(as_they_are)
-    {
+    if let Some(texts) = as_they_are::<i32>(array).or_else(|| as_they_are::<i64>(array)) {
         return Some(texts);
     }
     let is_uuid = field.extension_type_name() == Some(UUID.1);
@@ -49,14 +47,15 @@ pub(super) fn texts(array: &dyn Array, field: &Field) -> Option<Strings> {
     Some(texts)
 }
 
-/// A copy in one piece, unless a text may need trimming.
-fn as_they_are(array: &StringArray) -> Option<Strings> {
+/// A copy in one piece, of a column of text with such offsets in which nothing is null or may need trimming.
+fn as_they_are<O: OffsetSizeTrait>(array: &dyn Array) -> Option<Strings> {
+    let array = array.as_string_opt::<O>().filter(|_| array.null_count() == 0)?;
     let offsets = array.value_offsets();
     let text =
-        str::from_utf8(&array.value_data()[offsets[0] as usize..offsets[array.len()] as usize]).ok()?;
+        str::from_utf8(&array.value_data()[offsets[0].as_usize()..offsets[array.len()].as_usize()]).ok()?;
     let is_bare =
         |cell: &str| cell.bytes().take(1).chain(cell.bytes().next_back()).all(|end| end.is_ascii_graphic());
-    let texts = Strings::cut(text, offsets[1..].iter().map(|end| (end - offsets[0]) as usize));
+    let texts = Strings::cut(text, offsets[1..].iter().map(|end| (*end - offsets[0]).as_usize()));
     let is_trimmed = texts.iter().all(is_bare);
     is_trimmed.then_some(texts)
 }

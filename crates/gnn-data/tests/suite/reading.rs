@@ -227,3 +227,10 @@ fn many_shuffled_rows_are_numbered_and_counted_as_a_plain_map_does() {
     let too_long = format!("user,item\n{text}u,{}\nv,a\n", "x".repeat(1025));
     assert_refused(too_long, options(), &["line 300002", "1024 bytes"]);
 }
+
+#[test]
+fn stored_ids_may_be_two_spellings_of_one_but_not_the_same_twice() {
+    let ids = gnn_data::IdMap::of_stored(["17", "b", "17.0"]).unwrap();
+    assert_eq!(["17", "17.0", "c"].map(|id| ids.index(id)), [Some(0), Some(2), None]);
+    crate::assert_fails(gnn_data::IdMap::of_stored(["a", "b", "a"]), &["stands twice"]);
+}

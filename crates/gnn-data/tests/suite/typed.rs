@@ -110,11 +110,34 @@ fn batches_of_plain_text_ids_and_others_give_what_text_gives() {
     };
     let (users, items): (Vec<String>, Vec<String>) = (0..35_000).map(row).unzip();
     let rows = String::from_iter(users.iter().zip(&items).map(|(user, item)| format!("{user},{item}\n")));
-    let [users, items] = [users, items].map(|ids| Arc::new(StringArray::from(ids)) as ArrayRef);
+    let (users, items) = (Arc::new(StringArray::from(users)), Arc::new(LargeStringArray::from(items)));
     for table in both([("user", users), ("item", items)]) {
         let data = Dataset::read(&table, &options()).unwrap();
         assert_alike(&data, &format!("user,item\n{rows}"));
         assert_eq!((data.summary().rows(), data.summary().set_aside()), (35_000, 2));
+    }
+}
+
+#[test]
+fn batches_with_ratings_and_times_give_what_text_gives() {
+    // The second batch lacks a rating, and the third a time.
+    let rows = 0..14_000_i64;
+    let rating = |row: i64| (row != 5000).then_some(1 + row % 5);
+    let time = |row: i64| (row != 9000).then_some(1_600_000_000 + row * row % 99_991);
+    let cell = |value: Option<i64>| value.map_or(String::new(), |value| value.to_string());
+    let line = |row| format!("{},{},{},{}\n", row % 701, row % 499, cell(rating(row)), cell(time(row)));
+    let text = format!("user,item,rating,time\n{}", String::from_iter(rows.clone().map(line)));
+    let times: [ArrayRef; 2] = [
+        Arc::new(TimestampSecondArray::from_iter(rows.clone().map(time))),
+        Arc::new(Int64Array::from_iter(rows.clone().map(time))),
+    ];
+    for times in times {
+        let [users, items] =
+            [701, 499].map(|count| integers(&Vec::from_iter(rows.clone().map(|row| row % count))));
+        let ratings = Arc::new(Int64Array::from_iter(rows.clone().map(rating)));
+        for table in both([("user", users), ("item", items), ("rating", ratings), ("time", times)]) {
+            assert_alike(&Dataset::read(&table, &options()).unwrap(), &text);
+        }
     }
 }
 

@@ -104,8 +104,9 @@ impl Ease {
 
     fn weights(&self, systems: &Systems) -> Result<Csr, Error> {
         let mut columns = vec![Vec::new(); systems.by_item.rows()];
+        let users = Vec::from_iter(systems.relative_lengths.iter().map(|length| length.powf(-self.beta)));
         for blocks in systems.blocks.chunks(AT_ONCE) {
-            let solved = blocks.par_iter().map(|block| self.solve(systems, block));
+            let solved = blocks.par_iter().map(|block| self.solve(systems, &users, block));
             for (block, solved) in blocks.iter().zip(solved.collect::<Result<Vec<_>, _>>()?) {
                 block.items.iter().zip(solved).for_each(|(&item, column)| columns[item as usize] = column);
             }
@@ -114,13 +115,13 @@ impl Ease {
     }
 
     /// The entries of each column of the block's group, by rising item.
-    fn solve(&self, systems: &Systems, block: &Block) -> Result<Vec<Vec<(u32, f32)>>, Error> {
+    fn solve(&self, systems: &Systems, users: &[f64], block: &Block) -> Result<Vec<Vec<(u32, f32)>>, Error> {
         if block.group == 0 {
             return Ok(Vec::new());
         }
         // The group comes last, where its columns cost least.
         let items = Vec::from_iter(block.items.iter().rev().copied());
-        let (mut gram, kept) = (systems.gram(&items, self.beta), 1.0 - self.dropout.max(LEAST_DROPOUT));
+        let (mut gram, kept) = (systems.gram(&items, users), 1.0 - self.dropout.max(LEAST_DROPOUT));
         (0..items.len())
             .for_each(|at| gram.row_mut(at)[at] = (f64::from(gram.row(at)[at]) / kept + self.l2) as f32);
         let inverse = last_rows_of_inverse(gram, block.group)?;
@@ -175,8 +176,8 @@ impl Systems {
         Self { blocks: blocks.collect(), by_item, relative_lengths: relative_lengths(&by_user) }
     }
 
-    /// The upper triangle of XᵀX among these items.
-    fn gram(&self, items: &[u32], beta: f64) -> Dense {
+    /// The upper triangle of XᵀX among these items, with a weight for each of the `users`.
+    fn gram(&self, items: &[u32], users: &[f64]) -> Dense {
         let entries = (0..).zip(items).flat_map(|(at, &item)| {
             self.by_item.row_entries(item as usize).map(move |(user, weight)| (user, at, weight))
         });
@@ -188,7 +189,7 @@ impl Systems {
         for (at, places) in places.into_iter().enumerate() {
             for place in places {
                 let (user, _, weight) = entries[place];
-                let factor = self.relative_lengths[user as usize].powf(-beta) * f64::from(weight);
+                let factor = users[user as usize] * f64::from(weight);
                 let later = entries[place..].iter().take_while(|other| other.0 == user);
                 later.for_each(|other| sums[other.1] += factor * f64::from(other.2));
             }

@@ -1,6 +1,7 @@
 //! The ranker's [boosted trees](crate::boosting), with a tree for each output in every round.
 
 use gnn_graph::{Dense, Error, Examples, OnShare, Seed, Targets};
+use gnn_kernels::map_parts;
 use gnn_recommend::{Tree, Trees};
 use rayon::prelude::*;
 
@@ -11,6 +12,8 @@ use crate::boosting::{Binned, Booster};
 const PATIENCE: usize = 60;
 /// The ranker's penalty on a leaf suits its many rows. Fewer examples than this count as if there were so many.
 const FEWEST_ROWS: f32 = 4000.0;
+/// The examples that a thread takes at a time.
+const BLOCK: usize = 4096;
 /// A stored tree: its output, then each level's feature and threshold, then its leaves.
 const STORED: usize = 1 + 2 * Tree::DEPTH + Tree::LEAVES;
 
@@ -116,16 +119,20 @@ fn pick(column: &[f32], rows: &[u32]) -> Vec<f32> {
 /// For each output, the first and second derivative of each member's loss.
 fn derivatives(examples: &Examples, members: &[u32], scores: &[f32]) -> Vec<Vec<[f32; 2]>> {
     let (width, scale) = (examples.outputs(), (FEWEST_ROWS / members.len() as f32).clamp(1.0, 10.0));
-    let (mut all, mut expected) = (vec![Vec::with_capacity(members.len()); width], vec![0.0; width]);
-    for (row, (&member, scores)) in members.iter().zip(scores.chunks_exact(width)).enumerate() {
-        let weight = scale * examples.weight(member);
-        expected.copy_from_slice(scores);
-        examples.targets.expect(&mut expected);
-        for (own, &mean) in all.iter_mut().zip(&expected) {
-            let variance = if examples.targets == Targets::Numeric { 1.0 } else { mean * (1.0 - mean) };
-            own.push([weight * mean, weight * variance]);
+    let of_block = |(members, scores): (&[u32], &[f32])| {
+        let (mut all, mut expected) = (vec![Vec::with_capacity(members.len()); width], vec![0.0; width]);
+        for (row, (&member, scores)) in members.iter().zip(scores.chunks_exact(width)).enumerate() {
+            let weight = scale * examples.weight(member);
+            expected.copy_from_slice(scores);
+            examples.targets.expect(&mut expected);
+            for (own, &mean) in all.iter_mut().zip(&expected) {
+                let variance = if examples.targets == Targets::Numeric { 1.0 } else { mean * (1.0 - mean) };
+                own.push([weight * mean, weight * variance]);
+            }
+            examples.truth(member).for_each(|(output, truth)| all[output][row][0] -= weight * truth);
         }
-        examples.truth(member).for_each(|(output, truth)| all[output][row][0] -= weight * truth);
-    }
-    all
+        all
+    };
+    let blocks = map_parts(members.chunks(BLOCK).zip(scores.chunks(BLOCK * width)).collect(), of_block);
+    (0..width).map(|output| Vec::from_iter(blocks.iter().map(|block| &block[output][..])).concat()).collect()
 }

@@ -1,5 +1,7 @@
 //! A sum of oblivious decision trees.
 
+use gnn_kernels::with_best_instructions;
+
 use crate::error::require;
 use crate::{Error, ScorerReader, ScorerWriter};
 
@@ -29,15 +31,22 @@ impl Trees {
     pub fn predict(&self, columns: &[Vec<f32>]) -> Vec<f32> {
         let rows = columns.first().map_or(0, Vec::len);
         let (mut scores, mut leaves) = (vec![0.0; rows], vec![0_u32; rows]);
-        for tree in &self.0 {
-            leaves.fill(0);
-            for (level, &(feature, threshold)) in tree.splits.iter().enumerate() {
-                for (leaf, &value) in leaves.iter_mut().zip(&columns[feature]) {
-                    *leaf |= u32::from(value > threshold) << level;
+        with_best_instructions(
+            #[inline(always)]
+            || {
+                for tree in &self.0 {
+                    leaves.fill(0);
+                    for (level, &(feature, threshold)) in tree.splits.iter().enumerate() {
+                        for (leaf, &value) in leaves.iter_mut().zip(&columns[feature]) {
+                            *leaf |= u32::from(value > threshold) << level;
+                        }
+                    }
+                    for (score, &leaf) in scores.iter_mut().zip(&leaves) {
+                        *score += tree.leaves[leaf as usize % Tree::LEAVES];
+                    }
                 }
-            }
-            scores.iter_mut().zip(&leaves).for_each(|(score, &leaf)| *score += tree.leaves[leaf as usize]);
-        }
+            },
+        );
         scores
     }
 
