@@ -150,17 +150,20 @@ impl<'a> TableReader<'a> {
     }
 
     fn take_rows(&mut self, records: &mut Records) -> Result<(), Error> {
+        let Self { choice, signals, .. } = &self;
+        let may_be_plain = signals.is_none() && choice.column(Role::Order).or(choice.clock).is_none();
         let mut pieces = Pieces::default();
         loop {
-            if let Some(plain) = self.plain_reader()
-                && let Some(rows) =
-                    records.next_piece(&mut pieces, |fields, rows| plain.take(fields, rows))?
+            if may_be_plain
+                && records.nears_piece(&pieces)
+                && let plain = self.plain_reader()
+                && let Some(rows) = records.next_piece(&mut pieces, |fields, rows| plain.take(fields, rows))
             {
                 self.take_plain(rows.ids.map(Ids::Texts), &rows.values)?;
             } else if !records.advance()? {
                 return Ok(());
-            } else if let Some(values) =
-                records.batch().and_then(|batch| self.plain_reader()?.values_of(&batch))
+            } else if may_be_plain
+                && let Some(values) = records.batch().and_then(|batch| self.plain_reader().values_of(&batch))
                 && let Some(ids) = records.take_batch()
             {
                 self.take_plain(ids, &values)?;
@@ -174,20 +177,15 @@ impl<'a> TableReader<'a> {
         }
     }
 
-    /// `None` if the rows have more than ids, ratings and times.
-    #[inline]
-    fn plain_reader(&self) -> Option<PlainReader<'_>> {
-        let Self { choice, header, number_format, ratings, .. } = self;
-        (self.signals.is_none() && choice.column(Role::Order).or(choice.clock).is_none()).then(|| {
-            PlainReader {
-                choice,
-                header,
-                guests: &self.options.guests,
-                number_format: *number_format,
-                ratings: *ratings,
-                times: choice.column(Role::Time).zip(self.times.as_ref()),
-            }
-        })
+    fn plain_reader(&self) -> PlainReader<'_> {
+        PlainReader {
+            choice: &self.choice,
+            header: self.header,
+            guests: &self.options.guests,
+            number_format: self.number_format,
+            ratings: self.ratings,
+            times: self.choice.column(Role::Time).zip(self.times.as_ref()),
+        }
     }
 
     fn take_plain(&mut self, ids: [Ids; 2], values: &RowValues) -> Result<(), Error> {

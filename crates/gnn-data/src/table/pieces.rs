@@ -1,20 +1,22 @@
-//! Scans a stretch of text ahead of its reader, in pieces side by side.
+//! Scans a stretch of text ahead of its reader, in parts side by side.
 //!
-//! A piece starts at a line and goes on while its rows are plain, which the reader decides. Other rows are left to be read one at a
-//! time. A piece counts only if the reader arrives exactly at its start, so a line end within quotes does no harm.
+//! A piece is a run of plain rows, and the reader decides which those are. Other rows are left to be read one at a time. A piece counts
+//! only if the reader arrives exactly at its start, so a part that begins within quotes does no harm.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use gnn_kernels::map_parts;
 
 use super::layout::is_filler;
 use super::scan::Scanner;
 use super::text::Text;
-use crate::Error;
 use crate::id_map::Strings;
 
-const PIECE_BYTES: usize = 1 << 16;
-const PIECES: usize = 32;
+const PART_BYTES: usize = 1 << 16;
+const PARTS: usize = 32;
+/// Pieces with fewer rows on average cost more than they save.
+const LEAST_ROWS: u64 = 32;
 
 /// What a reader has made of the pieces that it has not reached yet.
 #[derive(Default)]
@@ -34,61 +36,74 @@ struct Piece<T> {
 }
 
 impl<T: Default + Send> Pieces<T> {
+    /// Whether there may be a [next](Self::next) one where the `text` of this file stands.
+    #[inline]
+    pub(super) fn is_due(&self, file: usize, text: &Text) -> bool {
+        file != self.file || text.offset >= self.waiting.front().map_or(self.end, |piece| piece.offset)
+    }
+
     /// The piece that starts where the `text` stands, which then moves past it. `take` adds a row to a piece, or says that it is not
     /// plain.
-    #[inline]
     pub(super) fn next(
         &mut self,
         file: usize,
         text: &mut Text,
         scanner: &Scanner,
         take: impl Fn(&Strings, &mut T) -> bool + Sync,
-    ) -> Result<Option<T>, Error> {
+    ) -> Option<T> {
         if file != self.file || text.offset >= self.end {
-            while text.rest().len() < PIECES * PIECE_BYTES && text.extend()? {}
+            text.read_ahead(PARTS * PART_BYTES);
             let (rest, offset) = (text.rest(), text.offset);
-            let pieces = map_parts(cut(rest), |span| Piece::scan(rest, offset, span, scanner, &take));
-            *self = Self { file, waiting: pieces.into(), end: offset + rest.len() as u64 };
+            let pieces = map_parts(parts(rest), |part| scan(rest, offset, part, scanner, &take));
+            *self = Self {
+                file,
+                waiting: pieces.into_iter().flatten().collect(),
+                end: offset + rest.len() as u64,
+            };
         }
         while let Some(piece) = self.waiting.pop_front_if(|piece| piece.offset <= text.offset) {
-            if piece.offset == text.offset && piece.lines > 0 {
+            if piece.offset == text.offset {
                 text.consume(piece.bytes, piece.lines);
-                return Ok(Some(piece.rows));
+                return Some(piece.rows);
             }
         }
-        Ok(None)
+        None
     }
 }
 
-/// The start and the end of each piece.
-fn cut(text: &str) -> Vec<(usize, usize)> {
+/// Whole lines, of about [`PART_BYTES`] each.
+fn parts(text: &str) -> Vec<Range<usize>> {
     let end = |start: usize| {
-        let after = text.as_bytes().get(start + PIECE_BYTES..).unwrap_or_default();
-        memchr::memchr(b'\n', after).map_or(text.len(), |at| start + PIECE_BYTES + at + 1)
+        let after = text.as_bytes().get(start + PART_BYTES..).unwrap_or_default();
+        memchr::memchr(b'\n', after).map_or(text.len(), |at| start + PART_BYTES + at + 1)
     };
-    let next = |&(_, start): &(usize, usize)| (start < text.len()).then(|| (start, end(start)));
-    std::iter::successors(next(&(0, 0)), next).collect()
+    let next = |last: &Range<usize>| (last.end < text.len()).then(|| last.end..end(last.end));
+    std::iter::successors(next(&(0..0)), next).collect()
 }
 
-impl<T: Default> Piece<T> {
-    /// Of some lines in a `text` that has this `offset`.
-    fn scan(
-        text: &str,
-        offset: u64,
-        (start, end): (usize, usize),
-        scanner: &Scanner,
-        take: impl Fn(&Strings, &mut T) -> bool,
-    ) -> Self {
-        let mut piece = Self { offset: offset + start as u64, bytes: 0, lines: 0, rows: T::default() };
-        let mut fields = Strings::default();
-        while start + piece.bytes < end
-            && let Ok(extent) = scanner.scan(&text[start + piece.bytes..], &mut fields)
-            && extent.lines == 1
-            && (is_filler(&fields) || take(&fields, &mut piece.rows))
-        {
-            piece.bytes += extent.bytes;
-            piece.lines += 1;
+/// The pieces in a part of a `text` that has this `offset`.
+fn scan<T: Default>(
+    text: &str,
+    offset: u64,
+    part: Range<usize>,
+    scanner: &Scanner,
+    take: impl Fn(&Strings, &mut T) -> bool,
+) -> Vec<Piece<T>> {
+    let empty = |at: usize| Piece { offset: offset + at as u64, bytes: 0, lines: 0, rows: T::default() };
+    let (mut pieces, mut piece, mut fields) = (Vec::new(), empty(part.start), Strings::default());
+    // Each odd row uses up some credit, and plain rows earn it back.
+    let (mut at, mut credit) = (part.start, 8 * LEAST_ROWS);
+    while at < part.end
+        && credit >= LEAST_ROWS
+        && let Ok(extent) = scanner.scan(&text[at..], &mut fields)
+    {
+        at += extent.bytes;
+        if extent.lines == 1 && (is_filler(&fields) || take(&fields, &mut piece.rows)) {
+            (piece.bytes, piece.lines, credit) = (piece.bytes + extent.bytes, piece.lines + 1, credit + 1);
+        } else {
+            pieces.push(std::mem::replace(&mut piece, empty(at)));
+            credit -= LEAST_ROWS;
         }
-        piece
     }
+    pieces.into_iter().chain([piece]).filter(|piece| piece.lines > 0).collect()
 }

@@ -144,17 +144,21 @@ impl Records {
         self.rows.take_batch()
     }
 
-    /// Moves past the next of the [`Pieces`] of a text, if one starts at the next row.
+    /// Whether one of these pieces of a text may start at the next row.
     #[inline]
+    pub fn nears_piece<T: Default + Send>(&mut self, pieces: &Pieces<T>) -> bool {
+        let text = self.rows.lines().and_then(Lines::delimited);
+        text.is_some_and(|(text, _)| pieces.is_due(self.files, text)) && self.unnested.is_empty()
+    }
+
+    /// Moves past that piece, if one does.
     pub fn next_piece<T: Default + Send>(
         &mut self,
         pieces: &mut Pieces<T>,
         take: impl Fn(&Strings, &mut T) -> bool + Sync,
-    ) -> Result<Option<T>, Error> {
-        match self.rows.lines().and_then(Lines::delimited) {
-            Some((text, scanner)) if self.unnested.is_empty() => pieces.next(self.files, text, scanner, take),
-            _ => Ok(None),
-        }
+    ) -> Option<T> {
+        let (text, scanner) = self.rows.lines()?.delimited()?;
+        pieces.next(self.files, text, scanner, take)
     }
 
     /// Whether nothing but blanks and separators follows the current row in a file of text.

@@ -52,6 +52,8 @@ pub(super) struct Text {
     /// Bytes after the window's last line end.
     partial_line: Vec<u8>,
     ended: bool,
+    /// What went wrong after the window, which is told once the rows before it have been read.
+    failure: Option<Error>,
     /// The number of the line at the start of [`Self::rest`].
     pub line: u64,
     /// The bytes of text before it.
@@ -84,6 +86,7 @@ impl Text {
             consumed: 0,
             partial_line: Vec::new(),
             ended: false,
+            failure: None,
             line: 1,
             offset: 0,
         };
@@ -116,6 +119,7 @@ impl Text {
 
     /// Adds lines to [`Self::rest`]. False once there are no more.
     pub fn extend(&mut self) -> Result<bool, Error> {
+        self.failure.take().map_or(Ok(()), Err)?;
         self.window.drain(..std::mem::take(&mut self.consumed));
         while !self.ended {
             let old = self.partial_line.len();
@@ -140,6 +144,16 @@ impl Text {
             }
         }
         Ok(false)
+    }
+
+    /// Adds lines while there are any, until [`Self::rest`] has so many bytes.
+    pub fn read_ahead(&mut self, bytes: usize) {
+        while self.rest().len() < bytes {
+            match self.extend() {
+                Ok(true) => {}
+                outcome => return self.failure = outcome.err(),
+            }
+        }
     }
 
     fn accept(&mut self, bytes: usize) -> Result<(), Error> {

@@ -66,3 +66,12 @@ fn a_fault_far_into_a_file_is_named_by_its_line() {
         &["300005", "3 fields"],
     );
 }
+
+#[test]
+fn of_two_faults_the_first_is_named() {
+    let rows = String::from_iter((0..40_000).map(|at| format!("user-{at},{}\n", at % 99)));
+    for (middle, line) in [("u1,2,3", "40002"), ("u1,2", "80003")] {
+        let text = format!("user,item\n{rows}{middle}\n{rows}");
+        assert_refused([text.as_bytes(), b"\xff,1\n"].concat(), options(), &[line]);
+    }
+}
