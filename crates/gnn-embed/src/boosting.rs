@@ -136,16 +136,18 @@ impl Binned {
 
     /// The gain from splitting every leaf of some rows at the threshold with this number.
     fn gain(&self, threshold: u8, rows: Range<usize>, derivatives: &[[f32; 2]], leaves: &[u8]) -> f64 {
-        // Most rows share a few leaves, so two sets of sums let one addition start before the last has ended.
-        let mut sums = [[[0.0_f32; 2]; Tree::LEAVES]; 2];
-        let rows = self.bins[rows.clone()].iter().zip(&leaves[rows.clone()]).zip(&derivatives[rows]);
-        for (at, ((&bin, &leaf), row)) in rows.enumerate() {
-            let sum = &mut sums[at % 2][usize::from(2 * leaf + u8::from(bin > threshold)) % Tree::LEAVES];
-            *sum = [sum[0] + row[0], sum[1] + row[1]];
-        }
+        let sums = summed_in_blocks(rows, |rows| {
+            // Most rows share a few leaves, so two sets of sums let one addition start before the last has ended.
+            let mut sums = [[[0.0_f32; 2]; Tree::LEAVES]; 2];
+            let rows = self.bins[rows.clone()].iter().zip(&leaves[rows.clone()]).zip(&derivatives[rows]);
+            for (at, ((&bin, &leaf), row)) in rows.enumerate() {
+                let sum = &mut sums[at % 2][usize::from(2 * leaf + u8::from(bin > threshold)) % Tree::LEAVES];
+                *sum = [sum[0] + row[0], sum[1] + row[1]];
+            }
+            std::array::from_fn(|side| Sums::default().with(sums[0][side]).with(sums[1][side]))
+        });
         let of_leaf = |leaf: usize| {
-            let [below, above] =
-                [2 * leaf, 2 * leaf + 1].map(|side| Sums::default().with(sums[0][side]).with(sums[1][side]));
+            let (below, above) = (sums[2 * leaf], sums[2 * leaf + 1]);
             if self.direction * (above.step() - below.step()) < 0.0 {
                 below.with(above.0).gain()
             } else {
@@ -175,6 +177,19 @@ impl Sums {
     }
 }
 
+/// Each leaf's sums over some rows, from those of their blocks.
+fn summed_in_blocks(
+    rows: Range<usize>,
+    of_block: impl Fn(Range<usize>) -> [Sums; Tree::LEAVES] + Sync,
+) -> [Sums; Tree::LEAVES] {
+    if rows.len() <= BLOCK {
+        return of_block(rows);
+    }
+    let blocks = rows.clone().step_by(BLOCK).map(|first| first..rows.end.min(first + BLOCK));
+    let blocks = map_parts(blocks.collect(), of_block);
+    std::array::from_fn(|leaf| blocks.iter().fold(Sums::default(), |sum, own| sum.with(own[leaf].0)))
+}
+
 /// Grows trees on the same rows, for any loss.
 pub(crate) struct Booster {
     pub features: Vec<Binned>,
@@ -200,8 +215,9 @@ impl Booster {
             let gain = |&(at, threshold): &(usize, u8)| {
                 self.features[at].gain(threshold, rows.clone(), derivatives, &leaves)
             };
+            // Beside its rows, a gain costs as much as about 200 more.
             let gains: Vec<f64> =
-                drawn.par_iter().with_min_len(SPLIT_ROWS / (4 * rows.len())).map(gain).collect();
+                drawn.par_iter().with_min_len(SPLIT_ROWS / (4 * (rows.len() + 200))).map(gain).collect();
             let best = drawn.into_iter().zip(gains).max_by(|one, other| one.1.total_cmp(&other.1));
             let (feature, threshold) = best.expect("there is a feature").0;
             for (leaf, &bin) in leaves.iter_mut().zip(&self.features[feature].bins) {
@@ -209,16 +225,13 @@ impl Booster {
             }
             (feature, self.features[feature].thresholds[usize::from(threshold)])
         });
-        let of_block = |(leaves, derivatives): (&[u8], &[[f32; 2]])| {
+        let sums = summed_in_blocks(0..leaves.len(), |rows| {
             let mut sums = [Sums::default(); Tree::LEAVES];
-            for (&leaf, &row) in leaves.iter().zip(derivatives) {
+            for (&leaf, &row) in leaves[rows.clone()].iter().zip(&derivatives[rows]) {
                 sums[usize::from(leaf)] = sums[usize::from(leaf)].with(row);
             }
             sums
-        };
-        let blocks = map_parts(leaves.chunks(BLOCK).zip(derivatives.chunks(BLOCK)).collect(), of_block);
-        let sums =
-            std::array::from_fn(|leaf| blocks.iter().fold(Sums::default(), |sum, own| sum.with(own[leaf].0)));
+        });
         let values = steps(&sums, splits.map(|split| self.features[split.0].direction))
             .map(|step| (LEARNING_RATE * step) as f32);
         scores.zip(leaves).with_min_len(BLOCK).for_each(|(score, leaf)| *score += values[usize::from(leaf)]);

@@ -85,7 +85,7 @@ impl Boosted {
     /// which.
     pub fn fit(session: &mut Session, first_stage: Trained, later: &[Cohort]) -> Result<Self, Error> {
         let seed = session.seed.named("ranker");
-        let examples = examples(first_stage, later, seed)?;
+        let examples = examples(first_stage, later, 0, seed)?;
         if examples.len() < FEWEST_USERS {
             session.observer.note("auto: too few users come back to fit a ranker, so this is a blend");
             return Ok(Self::default());
@@ -114,7 +114,7 @@ impl Boosted {
     pub fn add_cut(&mut self, first_stage: Trained, later: &[Cohort], seed: Seed) -> Result<(), Error> {
         let (mut cases, seed) = (std::mem::take(&mut self.cases), seed.named("ranker"));
         if (1..ENOUGH_WITHOUT_TIMES).contains(&cases.len()) {
-            cases.extend(examples(first_stage, later, seed)?.into_iter().map(|own| own.case));
+            cases.extend(examples(first_stage, later, cases.len(), seed)?.into_iter().map(|own| own.case));
             self.trees = boost(first_stage, &cases, seed);
         }
         Ok(())
@@ -148,8 +148,7 @@ fn gain(trees: &Trees, candidates: &Candidates, held: &[Item]) -> f64 {
 
 fn boost(first_stage: Trained, cases: &[Case], seed: Seed) -> Trees {
     let directions = first_stage.scorer.downcast().map(Ranker::directions).unwrap_or_default();
-    let more =
-        if is_untimed(first_stage) { cases.len().min(ENOUGH_WITHOUT_TIMES) / USERS_PER_TREE } else { 0 };
+    let more = if is_untimed(first_stage) { cases.len() / USERS_PER_TREE } else { 0 };
     boosting::fit(cases, &directions, TREES.max(more), seed)
 }
 
@@ -157,13 +156,17 @@ fn is_untimed(first_stage: Trained) -> bool {
     first_stage.scorer.downcast().is_some_and(Ranker::reads_structure)
 }
 
-/// In random order, in which those who judge the trees come first.
-fn examples<'a>(first_stage: Trained, later: &'a [Cohort], seed: Seed) -> Result<Vec<Example<'a>>, Error> {
+/// In random order, in which those who judge the trees come first. There are so many `earlier` cases.
+fn examples<'a>(
+    first_stage: Trained,
+    later: &'a [Cohort],
+    earlier: usize,
+    seed: Seed,
+) -> Result<Vec<Example<'a>>, Error> {
     const AT_ONCE: usize = 512;
     let (mut all, draw) = (Vec::new(), |user: User| seed.at(user.0.into()).value());
-    for (cohort, enough) in
-        later.iter().zip(if is_untimed(first_stage) { [ENOUGH_WITHOUT_TIMES; 2] } else { ENOUGH_USERS })
-    {
+    let enough = if is_untimed(first_stage) { [ENOUGH_WITHOUT_TIMES - earlier, 0] } else { ENOUGH_USERS };
+    for (cohort, enough) in later.iter().zip(enough) {
         let mut users = Vec::from_iter(cohort.held_out.rankable());
         users.sort_by_key(|case| draw(case.0));
         users.truncate(4 * enough);

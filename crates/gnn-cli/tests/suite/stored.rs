@@ -58,6 +58,15 @@ fn a_stored_ranker_gives_its_lists() {
     assert_gives(&folder, "recommend ranker.gnn --history i3 i21 -k 4", "ranker-history");
 }
 
+/// Only the second has the features of similar users and of exposure.
+#[test]
+fn stored_rankers_without_times_give_their_lists() {
+    let folder = with_fixtures();
+    for name in ["ranker-similarities", "ranker-structure"] {
+        assert_gives(&folder, &format!("recommend {name}.gnn --user u0 u1 u2 -k 4"), name);
+    }
+}
+
 #[test]
 fn a_stored_checkpoint_goes_on() {
     let folder = with_fixtures();

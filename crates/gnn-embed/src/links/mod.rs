@@ -127,7 +127,7 @@ impl LinkTrees {
 /// Each feature's values for these pairs.
 fn describe(structure: &Structure, pairs: &[(u32, u32)]) -> Vec<Vec<f32>> {
     let mut order = Vec::from_iter(0..pairs.len());
-    order.sort_by_key(|&at| pairs[at].0);
+    order.par_sort_by_key(|&at| pairs[at].0);
     let of_chunk = |order: &[usize]| {
         let mut explorer = Explorer::new(structure);
         let mut columns = explorer.no_columns();
@@ -143,5 +143,5 @@ fn describe(structure: &Structure, pairs: &[(u32, u32)]) -> Vec<Vec<f32>> {
             .for_each(|(&at, &value)| column[at] = value);
         column
     };
-    (0..LinkTrees::features(structure.content.is_some())).map(of_feature).collect()
+    (0..LinkTrees::features(structure.content.is_some())).into_par_iter().map(of_feature).collect()
 }

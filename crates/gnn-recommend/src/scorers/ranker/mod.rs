@@ -168,22 +168,15 @@ impl Ranking<'_> {
         // A lone user is waiting for a list, and there are no other blocks to keep the threads busy.
         let parts = || self.parts.par_iter().with_min_len(if users.len() == 1 { 1 } else { usize::MAX });
         let lists: Vec<_> = parts().map(|&part| best_items(part, hidden, users, TOP, &[])).collect();
-        let Ranker { blend, structure, .. } = self.ranker;
-        let mut structure = structure.as_ref().map(|own| (own, own.peers.scratch()));
         let of_user = |(lane, &user): (usize, &User)| {
             let lists = Vec::from_iter(lists.iter().map(|lists| &lists[lane]));
             let scores = |items: &[Item]| parts().map(|part| part.score_items(user, items)).collect();
             let (mut candidates, unscaled) = self.first_stage(user, &lists, scores);
             self.add_signals(user, &mut candidates);
-            if let Some((structure, scratch)) = &mut structure {
-                let history = self.seen.row(user.index());
-                candidates.features.extend(structure.features(
-                    blend,
-                    history,
-                    &candidates.items,
-                    unscaled,
-                    scratch,
-                ));
+            if let Ranker { blend, structure: Some(structure), .. } = self.ranker {
+                let (history, Candidates { items, features, .. }) =
+                    (self.seen.row(user.index()), &mut candidates);
+                features.extend(unscaled.into_iter().chain(structure.features(blend, history, items)));
             }
             candidates
         };

@@ -1,7 +1,9 @@
 //! What a candidate's users have in common with the user. A few close ones say more than many distant ones, and so does one item
 //! that nearly always goes with the candidate. No linear model can tell that.
 
-use gnn_graph::{Item, Pattern};
+use std::sync::{Mutex, PoisonError};
+
+use gnn_graph::{Item, Pattern, Seed};
 
 use super::similarity::{LONGEST_HISTORY, thinned};
 
@@ -13,38 +15,37 @@ const MOST_USERS: usize = 600;
 /// A user with a larger cosine has the same history, and is probably the same user.
 const SAME: f32 = 0.9999;
 
-/// The users of each item.
-#[derive(Clone, Debug)]
+/// The users of each item. They are numbered in a random order, so that an item's first users are a fair sample.
+#[derive(Debug)]
 pub(super) struct Peers {
     by_item: Pattern,
     /// One over the length of each user's weighted history.
     scales: Vec<f32>,
+    /// All zero. Making one for each list would take time for every user.
+    spare: Mutex<Vec<Overlaps>>,
 }
 
 /// For each user, the inner product with a history, and a bit for each item of the [`thinned`] history that they have too.
-pub(super) type Overlaps = Vec<(f32, u64)>;
+type Overlaps = Vec<(f32, u64)>;
 
 impl Peers {
     pub fn new(seen: &Pattern) -> Self {
-        let by_item = seen.transposed();
+        let mut order = Vec::from_iter(0..seen.rows() as u32);
+        // Stored trees depend on the order, and a library's shuffle may change.
+        order.sort_by_cached_key(|&user| Seed::new(0).at(user.into()).value());
+        let by_item = seen.select_rows(&order).expect("they are its rows").transposed();
         let squares = Vec::from_iter((0..by_item.rows() as u32).map(|item| squared_weight(&by_item, item)));
-        let scale =
-            |user| seen.row(user).iter().map(|&item| squares[item as usize]).sum::<f32>().sqrt().recip();
-        Self { scales: (0..seen.rows()).map(scale).collect(), by_item }
-    }
-
-    /// Room for [`features`](Self::features), which leaves it as it was.
-    pub fn scratch(&self) -> Overlaps {
-        vec![(0.0, 0); self.scales.len()]
+        let scale = |user: u32| {
+            seen.row(user as usize).iter().map(|&item| squares[item as usize]).sum::<f32>().sqrt().recip()
+        };
+        Self { scales: order.into_iter().map(scale).collect(), by_item, spare: Mutex::default() }
     }
 
     /// Those of [`by_user`](Self::by_user), and then those of [`by_history`](Self::by_history).
-    pub fn features(
-        &self,
-        history: &[u32],
-        candidates: &[Item],
-        overlaps: &mut Overlaps,
-    ) -> [Vec<f32>; FEATURES] {
+    pub fn features(&self, history: &[u32], candidates: &[Item]) -> [Vec<f32>; FEATURES] {
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let overlaps = spare().pop();
+        let mut overlaps = overlaps.unwrap_or_else(|| vec![(0.0, 0); self.scales.len()]);
         let mut square = 0.0;
         for &item in history {
             let weight = squared_weight(&self.by_item, item);
@@ -58,9 +59,9 @@ impl Peers {
         let (scale, mut features) = (square.sqrt().max(1e-9).recip(), [const { Vec::new() }; FEATURES]);
         for &Item(item) in candidates {
             let values = self
-                .by_user(item, scale, overlaps)
+                .by_user(item, scale, &overlaps)
                 .into_iter()
-                .chain(self.by_history(item, &sizes, overlaps));
+                .chain(self.by_history(item, &sizes, &overlaps));
             features.iter_mut().zip(values).for_each(|(feature, value)| feature.push(value));
         }
         // These sums mean most beside those of the other candidates.
@@ -72,6 +73,7 @@ impl Peers {
             .iter()
             .flat_map(|&item| self.users_of(item))
             .for_each(|&user| overlaps[user as usize] = (0.0, 0));
+        spare().push(overlaps);
         features
     }
 
@@ -139,15 +141,14 @@ mod tests {
         // Items 0 to 4 have two users each, so all weigh alike. Item 2 shares user 1, who has four items, with the history.
         let pairs = [(0, 0), (0, 1), (1, 0), (1, 1), (1, 2), (1, 3), (2, 2), (3, 3), (3, 4), (4, 4)];
         let peers = Peers::new(&Pattern::from_pairs((5, 6), pairs.into_iter()).unwrap());
-        let (mut scratch, root) = (peers.scratch(), 2.0_f32.sqrt());
+        let root = 2.0_f32.sqrt();
         let (cosine, share) = (2.0 / 8.0_f32.sqrt(), 1.0 / (2.0 * 2.0_f32.powf(RARITY)) / 2.0);
         let wanted = [3.0, 3.0, cosine / 2.0, cosine, 0.5, share, share, share, root * share, 1.0, root];
-        for (found, wanted) in peers.features(&[0, 1], &[2, 4, 5].map(Item), &mut scratch).iter().zip(wanted)
-        {
+        for (found, wanted) in peers.features(&[0, 1], &[2, 4, 5].map(Item)).iter().zip(wanted) {
             assert!((found[0] - wanted).abs() < 1e-5 && found[1..] == [0.0; 2], "{found:?} against {wanted}");
         }
         // User 0 has that very history, and does not count for its items.
-        assert!((peers.features(&[0, 1], &[Item(0)], &mut scratch)[3][0] - cosine).abs() < 1e-5);
-        assert_eq!(peers.features(&[], &[Item(2)], &mut scratch), [[0.0]; FEATURES].map(Vec::from));
+        assert!((peers.features(&[0, 1], &[Item(0)])[3][0] - cosine).abs() < 1e-5);
+        assert_eq!(peers.features(&[], &[Item(2)]), [[0.0]; FEATURES].map(Vec::from));
     }
 }
