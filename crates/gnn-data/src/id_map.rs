@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
 use hashbrown::hash_table::{Entry, HashTable};
@@ -131,7 +132,8 @@ impl Ids {
 #[derive(Clone, Default)]
 pub struct IdMap {
     ids: Strings,
-    indices: HashTable<u32>,
+    /// Made at the first lookup, since many jobs have none.
+    indices: OnceLock<HashTable<u32>>,
     hasher: RandomState,
 }
 
@@ -155,8 +157,9 @@ impl IdMap {
     #[inline]
     pub fn index(&self, id: &str) -> Option<u32> {
         let (plain, hash) = (canonical(id), hash(&self.hasher, id));
-        let exact = self.indices.find(hash, |&index| self.id(index) == id);
-        exact.or_else(|| self.indices.find(hash, |&index| canonical(self.id(index)) == plain)).copied()
+        let indices = self.indices();
+        let exact = indices.find(hash, |&index| self.id(index) == id);
+        exact.or_else(|| indices.find(hash, |&index| canonical(self.id(index)) == plain)).copied()
     }
 
     /// The id at an index; empty for an index past the last.
@@ -188,9 +191,9 @@ impl IdMap {
 
     /// The same for all ids at once, which is quicker.
     pub fn of_stored<'a>(ids: impl IntoIterator<Item = &'a str>) -> Result<Self, Error> {
-        let mut all = Strings::default();
-        ids.into_iter().try_for_each(|id| all.push_id(id).map(drop))?;
-        Self::indexed(all).ok_or_else(repeated_id)
+        let mut map = Self::new();
+        ids.into_iter().try_for_each(|id| map.ids.push_id(id).map(drop))?;
+        Ok(Self { indices: map.indexed().ok_or_else(repeated_id)?.into(), ..map })
     }
 
     /// All ids, with nothing between them.
@@ -206,14 +209,19 @@ impl IdMap {
     }
 
     pub(crate) fn of_distinct(ids: Strings) -> Self {
-        Self::indexed(ids).expect("the ids are distinct")
+        Self { ids, ..Self::default() }
+    }
+
+    #[inline]
+    fn indices(&self) -> &HashTable<u32> {
+        self.indices.get_or_init(|| self.indexed().expect("the ids are distinct"))
     }
 
     /// `None` if an id stands twice.
-    fn indexed(ids: Strings) -> Option<Self> {
-        let (mut indices, hasher) = (HashTable::with_capacity(ids.len()), RandomState::default());
+    fn indexed(&self) -> Option<HashTable<u32>> {
+        let (Self { ids, hasher, .. }, mut indices) = (self, HashTable::with_capacity(self.len()));
         // With the hashes at hand, several insertions wait for memory at once.
-        let hashes = Vec::from_iter(ids.iter().map(|id| hash(&hasher, id)));
+        let hashes = Vec::from_iter(ids.iter().map(|id| hash(hasher, id)));
         for (index, &hash) in hashes.iter().enumerate() {
             let is_same =
                 |&other: &u32| hashes[other as usize] == hash && ids.get(other as usize) == ids.get(index);
@@ -222,13 +230,15 @@ impl IdMap {
             };
             place.insert(index as u32);
         }
-        Some(Self { ids, indices, hasher })
+        Some(indices)
     }
 
     fn add(&mut self, id: &str) -> Result<u32, Error> {
         let index = self.ids.push_id(id)?;
         let hash_at = |&index: &u32| hash(&self.hasher, self.ids.get(index as usize));
-        self.indices.insert_unique(hash_at(&index), index, hash_at);
+        if let Some(indices) = self.indices.get_mut() {
+            indices.insert_unique(hash_at(&index), index, hash_at);
+        }
         Ok(index)
     }
 }

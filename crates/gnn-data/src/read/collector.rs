@@ -144,10 +144,11 @@ mod tests {
 
     #[test]
     fn rows_are_numbered_as_by_a_plain_map_on_any_threads() {
-        // Users come in runs, and items are small, large and negative integers. Every other stretch of rows is text.
+        // Users come in runs, and are small integers. Items are also large and negative ones. Every other stretch of rows is text.
         let item = |row: i64| [row * row % 9973, row * 7919 % 400_009, row % 999 * 1_000_000_007, -(row % 5)];
-        let rows =
-            Vec::from_iter((0..3 * BATCH as i64).map(|row| [row / 3 % 70_001, item(row)[row as usize % 4]]));
+        let rows = Vec::from_iter(
+            (0..3 * BATCH as i64).map(|row| [row / 3 * 7 % 70_001, item(row)[row as usize % 4]]),
+        );
         let [mut users, mut items] = [IdMap::new(), IdMap::new()];
         let number = |[user, item]: [String; 2]| (users.intern(&user).unwrap(), items.intern(&item).unwrap());
         let pairs = Vec::from_iter(rows.iter().map(|ids| ids.map(|id| id.to_string())).map(number));

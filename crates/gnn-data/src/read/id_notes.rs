@@ -6,6 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::names::{Role, plain};
 use crate::IdMap;
 use crate::error::quoted;
+use crate::id_map::canonical;
 use crate::table::{Header, NULLS, ROW_COUNTERS, Sample, is_key, is_number};
 
 /// So many ids are compared, which bounds the time and memory for it.
@@ -26,7 +27,9 @@ pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> 
 
 /// A note on an id that programs write for a missing value.
 pub(crate) fn null_note(ids: &IdMap, noun: &str, remedy: &str) -> Option<String> {
-    let null = NULLS.into_iter().find(|null| ids.index(null).is_some())?;
+    let longest = NULLS.iter().map(|null| null.len()).max()?;
+    let short = Vec::from_iter(ids.iter().map(canonical).filter(|id| id.len() <= longest));
+    let null = NULLS.into_iter().find(|&null| short.iter().any(|id| id == null))?;
     Some(format!("{} is taken as one {noun}; if it means unknown, {remedy}", quoted(null)))
 }
 

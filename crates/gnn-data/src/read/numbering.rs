@@ -32,10 +32,12 @@ pub(super) struct Numbering {
     ids: Strings,
     /// Their number is a power of two, and at most five eighths are taken.
     slots: Vec<(Key, u32)>,
+    /// The ids that have a slot. All later ones are small integers.
+    slotted: usize,
     hasher: RandomState,
     /// For each small integer, one more than the index of its digits, or 0 if it has not been looked up yet.
     of_integers: Vec<u32>,
-    /// How many rows have been numbered. Integers below twice that are small, so that table stays in proportion to the rows.
+    /// How many rows have been numbered.
     rows: usize,
 }
 
@@ -51,12 +53,21 @@ pub(super) struct Lookup {
 impl Numbering {
     /// The index of each id that it has. None may be empty.
     pub fn look_up(&self, ids: &Ids) -> Lookup {
-        let indices = match ids {
+        let mut indices = match ids {
             Ids::Texts(ids) => self.find(ids),
-            Ids::Integers(ids) => self.find_integers(ids),
+            Ids::Integers(ids) => self.find_small(ids),
         };
+        let mut rows = Vec::from_iter((0..indices.len()).filter(|&row| indices[row] == NEW));
+        if let Ids::Integers(integers) = ids {
+            let large =
+                Vec::from_iter(rows.iter().copied().filter(|&row| self.place(integers[row]).is_none()));
+            let mut digits = Strings::default();
+            large.iter().for_each(|&row| ids.spell(row, &mut digits));
+            zip(large, self.find(&digits)).for_each(|(row, index)| indices[row] = index);
+            rows.retain(|&row| indices[row] == NEW);
+        }
         let (mut missed, mut new) = (Vec::<Range<usize>>::new(), Strings::default());
-        for (row, _) in indices.iter().enumerate().filter(|&(_, &index)| index == NEW) {
+        for row in rows {
             match missed.last_mut() {
                 Some(run) if run.end == row && ids.repeats_at(row) => run.end += 1,
                 _ => {
@@ -70,17 +81,25 @@ impl Numbering {
 
     /// Gives an index to those of the `ids` that their `lookup` missed, in order of first appearance.
     pub fn complete(&mut self, ids: &Ids, lookup: &mut Lookup) -> Result<(), Error> {
-        for (run, index) in zip(&lookup.missed, self.add(&lookup.new)?) {
-            lookup.indices[run.clone()].fill(index);
-            if let Ids::Integers(ids) = ids
-                && let Some(at) = self.place(ids[run.start])
-            {
-                if at >= self.of_integers.len() {
-                    let old = replace(&mut self.of_integers, scattered_zeros((at + 1).next_power_of_two()));
-                    self.of_integers[..old.len()].copy_from_slice(&old);
+        let places = Vec::from_iter(lookup.missed.iter().map(|run| match ids {
+            Ids::Integers(ids) => self.place(ids[run.start]),
+            Ids::Texts(_) => None,
+        }));
+        if let Some(&last) = places.iter().flatten().max().filter(|&&last| last >= self.of_integers.len()) {
+            let old = replace(&mut self.of_integers, scattered_zeros((last + 1).next_power_of_two()));
+            self.of_integers[..old.len()].copy_from_slice(&old);
+        }
+        // Small integers need no slots, unless other ids come between them.
+        let indices = if places.contains(&None) { self.add(&lookup.new)? } else { self.find(&lookup.new) };
+        places.iter().flatten().for_each(|&at| prefetch(&self.of_integers[at..=at]));
+        for (nth, (mut index, place)) in zip(indices, places).enumerate() {
+            if let Some(next) = place.map(|at| &mut self.of_integers[at]) {
+                if *next == 0 {
+                    *next = 1 + if index == NEW { self.ids.push_id(lookup.new.get(nth))? } else { index };
                 }
-                self.of_integers[at] = index + 1;
+                index = *next - 1;
             }
+            lookup.indices[lookup.missed[nth].clone()].fill(index);
         }
         self.rows += lookup.indices.len();
         Ok(())
@@ -110,25 +129,30 @@ impl Numbering {
     }
 
     /// Most tables count their ids from 1, and such an id is spelt out only once.
-    fn find_integers(&self, ids: &[i64]) -> Vec<u32> {
-        let known = |id: i64| self.of_integers.get(usize::try_from(id).ok()?).copied();
-        let mut indices = Vec::from_iter(ids.iter().map(|&id| known(id).unwrap_or(0).wrapping_sub(1)));
-        let is_large = |&row: &usize| indices[row] == NEW && self.place(ids[row]).is_none();
-        let (large, mut digits) = (Vec::from_iter((0..ids.len()).filter(is_large)), Strings::default());
-        large.iter().for_each(|&row| digits.push(itoa::Buffer::new().format(ids[row])));
-        zip(large, self.find(&digits)).for_each(|(row, index)| indices[row] = index);
+    fn find_small(&self, ids: &[i64]) -> Vec<u32> {
+        let (table, mut indices) = (&self.of_integers[..], vec![NEW; ids.len()]);
+        let entry = |id: i64| table.get(usize::try_from(id).ok()?);
+        for (row, (index, &id)) in zip(&mut indices, ids).enumerate() {
+            if let Some(later) = ids.get(row + 4 * AHEAD).and_then(|&later| entry(later)) {
+                prefetch(std::slice::from_ref(later));
+            }
+            *index = entry(id).map_or(NEW, |next| next.wrapping_sub(1));
+        }
         indices
     }
 
-    /// Where an integer belongs in their table, if it is small.
+    /// Where an integer belongs in their table, if it is small enough to keep that in proportion to the rows.
     #[inline]
     fn place(&self, id: i64) -> Option<usize> {
-        usize::try_from(id).ok().filter(|&at| at < 2 * self.rows)
+        usize::try_from(id).ok().filter(|&at| at < (64 * self.rows).min(1 << 24).max(2 * self.rows))
     }
 
     /// The index of each id, which is added if it is new.
     fn add(&mut self, ids: &Strings) -> Result<Vec<u32>, Error> {
         self.reserve(ids.len());
+        for index in self.slotted..self.ids.len() {
+            self.insert((self.key(self.ids.get(index)), index as u32));
+        }
         let keys = self.keys(ids);
         let index = |row| {
             let at = self.slot_of(ids, &keys, row);
@@ -137,7 +161,9 @@ impl Numbering {
             }
             Ok(self.slots[at].1)
         };
-        (0..ids.len()).map(index).collect()
+        let indices = (0..ids.len()).map(index).collect();
+        self.slotted = self.ids.len();
+        indices
     }
 
     /// Each id's key and home.
@@ -188,11 +214,15 @@ impl Numbering {
         let needed = (self.ids.len() + more) * 8 / 5 + 1;
         if needed > self.slots.len() {
             let old = replace(&mut self.slots, scattered_zeros(needed.next_power_of_two()));
-            for slot in old.into_iter().filter(|slot| slot.0 != Key::default()) {
-                let at = self.probe(self.home(slot.0), |_| false);
-                self.slots[at] = slot;
-            }
+            old.into_iter().filter(|slot| slot.0 != Key::default()).for_each(|slot| self.insert(slot));
         }
+    }
+
+    /// Of an id that has no slot yet.
+    #[inline]
+    fn insert(&mut self, slot: (Key, u32)) {
+        let at = self.probe(self.home(slot.0), |_| false);
+        self.slots[at] = slot;
     }
 }
 
