@@ -32,6 +32,7 @@ pub struct Contrast {
     negatives: Vec<u32>,
     draws: Links,
     sharpness: Vec<f32>,
+    is_exact: bool,
 }
 
 impl Contrast {
@@ -52,7 +53,13 @@ impl Contrast {
             || Links::group(rows, both_ways),
             || Links::group(rows, negatives.iter().copied().zip(0..)),
         );
-        Self { users, group_size, partners, negatives, draws, sharpness: Vec::new() }
+        Self { users, group_size, partners, negatives, draws, sharpness: Vec::new(), is_exact: false }
+    }
+
+    /// Whether the gradient must be exact even in a large batch, where it is otherwise estimated from a few negatives.
+    #[must_use]
+    pub fn exact(self, is_exact: bool) -> Self {
+        Self { is_exact, ..self }
     }
 
     /// Divides each user's temperature by a factor between 0 and 3. An empty list leaves them equal.

@@ -1,7 +1,7 @@
 //! The softmax's pushes for large batches, from a few of each user's negatives.
 //!
-//! Every negative is scored, but few have much of the probability. A draw by that probability has the gradient as its mean, and far
-//! less noise than the user's few liked items bring anyway. It replaces two of the three matrix products.
+//! Every negative is scored, but few have much of the probability. A draw by that probability has the gradient as its mean, and in
+//! sparse data far less noise than the user's few liked items bring anyway. It replaces two of the three matrix products.
 
 use std::f32::consts::{LN_2, LOG2_E};
 use std::hint::select_unpredictable;
@@ -23,7 +23,8 @@ const FEWEST_DRAWS: usize = 8;
 
 pub(super) fn suits(batch: &Contrast, width: usize) -> bool {
     let count = batch.negatives_per_group();
-    batch.users >= FEWEST_USERS
+    !batch.is_exact
+        && batch.users >= FEWEST_USERS
         && count >= FEWEST_NEGATIVES
         && count.is_multiple_of(2 * WIDEST)
         && width.is_multiple_of(WIDEST)

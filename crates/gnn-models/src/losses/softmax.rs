@@ -15,6 +15,8 @@ use crate::ops::softmax_loss;
 /// Smaller batches come from a shuffle.
 const LEAST_DEALT: usize = 1 << 15;
 const ROUNDS_AT_ONCE: usize = 1 << 13;
+/// With so many items for each user, an estimated gradient costs about 1% of the recall, and saves little beside propagation.
+const DENSE: usize = 48;
 
 /// The users who share negatives: few enough that there are groups for all threads, and so many that gathering
 /// the negatives costs little.
@@ -133,7 +135,8 @@ impl Sampler for Softmax<'_> {
         {
             rows.renumber(nodes);
         }
-        let contrast = Contrast::new(rows.members().len(), users, &pairs, group_size, negatives);
+        let contrast = Contrast::new(rows.members().len(), users, &pairs, group_size, negatives)
+            .exact(seen.entries() >= DENSE * seen.rows());
         let contrast =
             contrast.sharpened(sampler_state.sharpness_of(rows.members()[..users].iter().copied()));
         let hard_share = hard.pairs.len() as f64 / pairs.len() as f64;
