@@ -156,8 +156,8 @@ impl IdMap {
     /// The index of an id, if it is known.
     #[inline]
     pub fn index(&self, id: &str) -> Option<u32> {
-        let (plain, hash) = (canonical(id), hash(&self.hasher, id));
-        let indices = self.indices();
+        let plain = canonical(id);
+        let (indices, hash) = (self.indices(), self.hasher.hash_one(&*plain));
         let exact = indices.find(hash, |&index| self.id(index) == id);
         exact.or_else(|| indices.find(hash, |&index| canonical(self.id(index)) == plain)).copied()
     }
@@ -287,7 +287,12 @@ pub(crate) fn check_id(id: &str) -> Result<(), Error> {
             _ => format!("the id {} is longer than {MAX_ID_BYTES} bytes", quoted(id)),
         })
     }
-    if (1..=MAX_ID_BYTES).contains(&id.len()) { Ok(()) } else { Err(refusal(id)) }
+    if is_id(id) { Ok(()) } else { Err(refusal(id)) }
+}
+
+#[inline(always)]
+pub(crate) fn is_id(text: &str) -> bool {
+    (1..=MAX_ID_BYTES).contains(&text.len())
 }
 
 impl PartialEq for IdMap {

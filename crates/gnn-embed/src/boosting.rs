@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use gnn_graph::Seed;
-use gnn_kernels::map_parts;
+use gnn_kernels::map_blocks;
 use gnn_recommend::{Tree, Trees};
 use rand::RngExt;
 use rand::seq::index::sample;
@@ -185,8 +185,7 @@ fn summed_in_blocks(
     if rows.len() <= BLOCK {
         return of_block(rows);
     }
-    let blocks = rows.clone().step_by(BLOCK).map(|first| first..rows.end.min(first + BLOCK));
-    let blocks = map_parts(blocks.collect(), of_block);
+    let blocks = map_blocks(rows, BLOCK, of_block);
     std::array::from_fn(|leaf| blocks.iter().fold(Sums::default(), |sum, own| sum.with(own[leaf].0)))
 }
 

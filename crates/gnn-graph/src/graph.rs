@@ -13,12 +13,14 @@ pub struct Graph {
     /// `None` where all are 1, which halves the memory.
     weights: Option<Vec<f32>>,
     directed: bool,
+    self_loops: usize,
 }
 
 impl Graph {
     pub(crate) fn new(pattern: Pattern, weights: Option<Vec<f32>>, directed: bool) -> Self {
         let weights = weights.filter(|weights| weights.iter().any(|&weight| weight != 1.0));
-        Self { pattern, weights, directed }
+        let self_loops = (0..pattern.rows() as u32).filter(|&node| pattern.contains(node, node)).count();
+        Self { pattern, weights, directed, self_loops }
     }
 
     fn of_matrix(matrix: &Csr, directed: bool) -> Self {
@@ -44,7 +46,7 @@ impl Graph {
 
     /// The number of nodes with an edge to themselves.
     pub fn self_loops(&self) -> usize {
-        (0..self.nodes() as u32).filter(|&node| self.pattern.contains(node, node)).count()
+        self.self_loops
     }
 
     /// Whether edges lead one way only.

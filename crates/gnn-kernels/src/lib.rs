@@ -69,7 +69,7 @@ pub use sgd::{Rated, Sgd, SgdTables, StepConfig, UserDay, UserRatings};
 pub use simd::{inner_product, prefetch, with_best_instructions};
 pub use skip_gram::{TARGETS, Targets, skip_gram_step};
 pub use softmax::{Contrast, GROUPS_IN_A_CHUNK, softmax};
-pub use sparse::{Csr, Pattern, SparseError, group_by_row, map_parts, row_offsets};
+pub use sparse::{Csr, Pattern, SparseError, group_by_row, map_blocks, map_parts, row_offsets};
 pub use transformer::{Tape, Transformer};
 pub use truncated_log::add_log_product;
 pub use two_products::TwoProducts;

@@ -164,7 +164,7 @@ impl<'a> Partition<'a> {
                 cohorts.iter().map(|cohort| cohort.sample(users.min(self.affordable_users(job)), seed)),
             )
         };
-        let wider = (job.kind.tries_ranker() && job.timing == Timing::None).then(|| sample(RANKER_USERS));
+        let wider = job.ranks_by_structure().then(|| sample(RANKER_USERS));
         let cohorts = sample(VALIDATION_USERS);
         let rankable: usize = cohorts[0].held_out.rankable().map(|(_, items)| items.len()).sum();
         if rankable == 0 && job.valid.is_some() {

@@ -10,7 +10,6 @@ use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
 use rayon::prelude::*;
 
-use crate::job::Timing;
 use crate::session::Session;
 use crate::validation::{CUTOFF, list_score};
 use crate::{Error, Job};
@@ -78,7 +77,7 @@ impl Boosted {
 
     /// No trees yet, with the features that suit the job's data.
     pub fn untrained(job: &Job) -> Self {
-        Self { reads_structure: job.timing == Timing::None, ..Self::default() }
+        Self { reads_structure: job.ranks_by_structure(), ..Self::default() }
     }
 
     /// For a first stage that has learnt from the rows before `later`. It has no trees if the blend alone is better, and a note says

@@ -90,7 +90,8 @@ impl Validation {
 
     /// The same with at most so many users.
     pub fn sample(&self, users: usize, seed: Seed) -> Self {
-        Self { cohorts: vec![self.cohorts[0].sample(users, seed.named("fewer users"))], ..self.clone() }
+        let cohorts = vec![self.cohorts[0].sample(users, seed.named("fewer users"))];
+        Self { rows: self.rows.clone(), cohorts, wider: None, hidden: self.hidden.clone(), ..*self }
     }
 
     /// The mean [`list_score`] of the users.

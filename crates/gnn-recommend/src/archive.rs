@@ -54,6 +54,23 @@ struct Envelope<T> {
     header: T,
 }
 
+impl Format {
+    /// Fails with the reason unless a file with this envelope can be read.
+    fn check<T>(self, found: &Envelope<T>) -> Result<(), String> {
+        let Self { kind, version: known, .. } = self;
+        if found.kind != kind {
+            Err(format!("this is a gnn {} file, not a {kind}", found.kind.escape_debug()))
+        } else if found.version > known {
+            Err(format!(
+                "{kind} format {} is newer than this gnn reads ({known}); upgrade gnn",
+                found.version
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
 /// A type of number that an archive can hold.
 pub trait Element: bytemuck::Pod {
     /// Its name in safetensors.
@@ -213,14 +230,7 @@ impl Archive {
             return Err(archive.corrupt("its checksum does not match"));
         }
         let found: Envelope<()> = serde_json::from_str(&header).map_err(|cause| archive.corrupt(cause))?;
-        if found.kind != kind {
-            return Err(bad(format!("this is a gnn {} file, not a {kind}", found.kind.escape_debug())));
-        } else if found.version > format.version {
-            let (found, known) = (found.version, format.version);
-            return Err(bad(format!(
-                "{kind} format {found} is newer than this gnn reads ({known}); upgrade gnn"
-            )));
-        }
+        format.check(&found).map_err(bad)?;
         let envelope: Envelope<H> = serde_json::from_str(&header).map_err(|cause| archive.corrupt(cause))?;
         Ok((Self { version: found.version, ..archive }, envelope.header))
     }

@@ -159,7 +159,7 @@ impl Model {
     /// Each user's, over evenly spaced items.
     fn spreads(&self, tables: &DotProduct) -> &[Spread] {
         let cache = &self.item_cache().spreads;
-        cache.get().unwrap_or_else(|| {
+        cache.get_or_make(|| {
             let known = Vec::from_iter((0..tables.items()).filter(|&item| tables.bias()[item].is_finite()));
             let sample = || known.iter().copied().step_by(known.len().div_ceil(SAMPLED_ITEMS).max(1));
             let vectors = tables.item_vectors().gathered(sample());
@@ -175,7 +175,7 @@ impl Model {
             let of_block =
                 |users: &[User]| Spread::of_block(&CachedScores::new(&sampled, users).scores, users.len());
             let users = Vec::from_iter((0..tables.users() as u32).map(User));
-            cache.keep(users.par_chunks(BLOCK).flat_map_iter(of_block).collect())
+            users.par_chunks(BLOCK).flat_map_iter(of_block).collect()
         })
     }
 }

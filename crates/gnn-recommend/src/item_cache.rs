@@ -33,19 +33,19 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Model {
     pub(crate) fn item_cache(&self) -> &ItemCache {
-        self.conditions.get().unwrap_or_else(|| self.conditions.keep(ItemCache::default()))
+        self.conditions.get_or_make(ItemCache::default)
     }
 
     /// Each item's number of users.
     pub(crate) fn popularity(&self) -> &[u32] {
         let cache = &self.item_cache().popularity;
-        cache.get().unwrap_or_else(|| cache.keep(self.seen().column_counts()))
+        cache.get_or_make(|| self.seen().column_counts())
     }
 
     /// Items × users.
     pub(crate) fn users_of_items(&self) -> &Pattern {
         let cache = &self.item_cache().users;
-        cache.get().unwrap_or_else(|| cache.keep(self.seen().transposed()))
+        cache.get_or_make(|| self.seen().transposed())
     }
 
     /// Baskets × items, and its transpose. Without orders, each user has one basket.
@@ -54,6 +54,6 @@ impl Model {
             return [self.seen(), self.users_of_items()];
         };
         let cache = &self.item_cache().baskets;
-        [baskets, cache.get().unwrap_or_else(|| cache.keep(baskets.transposed()))]
+        [baskets, cache.get_or_make(|| baskets.transposed())]
     }
 }

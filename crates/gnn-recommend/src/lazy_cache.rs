@@ -16,6 +16,10 @@ impl<T> LazyCache<T> {
         self.0.0.get_or_init(|| value)
     }
 
+    pub fn get_or_make(&self, make: impl FnOnce() -> T) -> &T {
+        self.get().unwrap_or_else(|| self.keep(make()))
+    }
+
     /// The value, if it is there. The call that brings the sum of all `demand` to `enough` makes it.
     pub fn after(&self, demand: usize, enough: usize, make: impl FnOnce() -> T) -> Option<&T> {
         self.get().or_else(|| {

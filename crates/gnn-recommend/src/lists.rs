@@ -25,7 +25,7 @@ impl Model {
         let hidden = match rows.disliked() {
             None => liked,
             Some(disliked) if filter.include_seen => disliked,
-            Some(disliked) => touched.get().unwrap_or_else(|| touched.keep(union(liked, disliked))),
+            Some(disliked) => touched.get_or_make(|| union(liked, disliked)),
         };
         let filter = hiding.as_ref().unwrap_or(filter);
 

@@ -55,7 +55,7 @@ impl Model {
             require_id(user.index(), self.users.len())?;
             items.iter().try_for_each(|item| require_id(item.index(), self.items.len()))?;
         }
-        let now = self.present.get().unwrap_or_else(|| self.present.keep(self.interactions.present()));
+        let now = self.present.get_or_make(|| self.interactions.present());
         self.newcomers_with(self.interactions.continued(users, *now), None)
     }
 

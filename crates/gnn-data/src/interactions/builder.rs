@@ -1,7 +1,9 @@
 //! Makes interactions from each user's rows.
 
+use std::ops::Range;
+
 use gnn_graph::Pattern;
-use gnn_kernels::map_parts;
+use gnn_kernels::map_blocks;
 
 use super::entry::{Entry, Shape};
 use super::log::{Log, put};
@@ -40,9 +42,9 @@ impl Interactions {
         keep_rows: bool,
         fill: impl Fn(usize, &mut History) + Sync,
     ) -> Self {
-        let settle = |first: usize| {
+        let settle = |users: Range<usize>| {
             let (mut block, mut history, mut settlement, mut spare) = Default::default();
-            for user in first..shape.users.min(first + BLOCK) {
+            for user in users {
                 let History { rows, wanted } = &mut history;
                 rows.clear();
                 wanted.clear();
@@ -55,8 +57,8 @@ impl Interactions {
         let mut log = Log::default();
         let mut join = |blocks: &[Block]| blocks.iter().for_each(|block| builder.push_block(block, &mut log));
         let mut waiting = Vec::new();
-        for firsts in Vec::from_iter((0..shape.users).step_by(BLOCK)).chunks(BLOCKS) {
-            let settled = || map_parts(firsts.into(), settle);
+        for first in (0..shape.users).step_by(BLOCKS * BLOCK) {
+            let settled = || map_blocks(first..shape.users.min(first + BLOCKS * BLOCK), BLOCK, settle);
             waiting = if waiting.is_empty() { settled() } else { rayon::join(|| join(&waiting), settled).1 };
         }
         join(&waiting);

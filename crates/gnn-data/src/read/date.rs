@@ -5,6 +5,8 @@ use jiff::civil::{Date, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
+use super::options::DateOrder;
+
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -34,6 +36,12 @@ pub(super) struct DateCandidates {
 impl DateCandidates {
     pub fn clear(seconds: i64, nanos: u32) -> Self {
         Self { day_first: Some(seconds), month_first: Some(seconds), nanos }
+    }
+
+    /// The reading in this order, or day first without one.
+    #[inline]
+    pub fn in_order(self, order: Option<DateOrder>) -> Option<i64> {
+        if order == Some(DateOrder::MonthFirst) { self.month_first } else { self.day_first }
     }
 }
 

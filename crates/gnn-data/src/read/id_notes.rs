@@ -28,8 +28,8 @@ pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> 
 /// A note on an id that programs write for a missing value.
 pub(crate) fn null_note(ids: &IdMap, noun: &str, remedy: &str) -> Option<String> {
     let longest = NULLS.iter().map(|null| null.len()).max()?;
-    let short = Vec::from_iter(ids.iter().map(canonical).filter(|id| id.len() <= longest));
-    let null = NULLS.into_iter().find(|&null| short.iter().any(|id| id == null))?;
+    let short = ids.iter().map(canonical).filter(|id| id.len() <= longest);
+    let null = NULLS[short.filter_map(|id| NULLS.iter().position(|&null| id == null)).min()?];
     Some(format!("{} is taken as one {noun}; if it means unknown, {remedy}", quoted(null)))
 }
 

@@ -1,9 +1,12 @@
 //! From the rows of a file, in its order, to a dataset.
 
+use std::ops::Range;
+
 use gnn_graph::Pattern;
-use gnn_kernels::map_parts;
+use gnn_kernels::map_blocks;
 
 use super::collector::Collector;
+use super::summary::SetAside;
 use super::{ReadRules, id_notes, null_note};
 use crate::error::counted;
 use crate::interactions::{Feedback, Kind, Log, RowValues, Settlement, Shape, Verdict};
@@ -103,35 +106,24 @@ impl Rows {
 
     /// Counts the rows that are no likes by themselves, and gives the number of the others.
     fn count_kinds(&self, feedback: &Feedback, summary: &mut ReadSummary) -> usize {
-        const BLOCK: usize = 1 << 18;
-        let rows = self.values.kinds.len().max(self.values.ratings.len());
-        let count = |first: usize| {
-            let [mut returns, mut cancelled, mut disliked, mut low, mut neutral] = [0; 5];
-            for row in (first..rows.min(first + BLOCK)).map(|at| self.values.row(at, 0)) {
+        let count = |rows: Range<usize>| {
+            let mut aside = SetAside::default();
+            for row in rows.map(|at| self.values.row(at, 0)) {
                 *match (row.kind, feedback.verdict(&row)) {
-                    (Kind::Return | Kind::Against, _) => &mut returns,
-                    (Kind::Cancelled | Kind::Undo, _) => &mut cancelled,
-                    (Kind::Dislike, _) => &mut disliked,
-                    (_, Verdict::Low) => &mut low,
-                    (_, Verdict::Neutral) => &mut neutral,
+                    (Kind::Return | Kind::Against, _) => &mut aside.returns,
+                    (Kind::Cancelled | Kind::Undo, _) => &mut aside.cancelled,
+                    (Kind::Dislike, _) => &mut aside.disliked,
+                    (_, Verdict::Low) if feedback.min_rating.is_some() => &mut aside.below_min_rating,
+                    (_, Verdict::Low) => &mut aside.rated_low,
+                    (_, Verdict::Neutral) => &mut aside.not_taken,
                     (_, Verdict::Liked | Verdict::Unrated) => continue,
                 } += 1;
             }
-            [returns, cancelled, disliked, low, neutral]
+            aside
         };
-        let (aside, mut likes) = (&mut summary.set_aside, self.pairs.len());
-        for counts in map_parts((0..rows).step_by(BLOCK).collect(), count) {
-            let low = if feedback.min_rating.is_some() {
-                &mut aside.below_min_rating
-            } else {
-                &mut aside.rated_low
-            };
-            let totals =
-                [&mut aside.returns, &mut aside.cancelled, &mut aside.disliked, low, &mut aside.not_taken];
-            totals.into_iter().zip(counts).for_each(|(total, count)| *total += count);
-            likes -= counts.iter().sum::<usize>();
-        }
-        likes
+        let (rows, earlier) = (self.values.kinds.len().max(self.values.ratings.len()), summary.set_aside());
+        map_blocks(0..rows, 1 << 18, count).into_iter().for_each(|more| summary.set_aside.add(more));
+        self.pairs.len() - (summary.set_aside() - earlier)
     }
 
     fn note_ids(&self, summary: &mut ReadSummary) {

@@ -39,7 +39,7 @@ pub(crate) struct TakenColumns {
 }
 
 /// The number of rows not kept, for each reason.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct SetAside {
     pub blank_id: usize,
     pub below_min_rating: usize,
@@ -56,20 +56,28 @@ pub(crate) struct SetAside {
 }
 
 impl SetAside {
-    fn reasons(&self) -> [(usize, &'static str); 12] {
+    pub fn add(&mut self, more: Self) {
+        self.counters().into_iter().zip(more.reasons()).for_each(|((sum, _), (rows, _))| *sum += rows);
+    }
+
+    fn reasons(mut self) -> [(usize, &'static str); 12] {
+        self.counters().map(|(rows, why)| (*rows, why))
+    }
+
+    fn counters(&mut self) -> [(&mut usize, &'static str); 12] {
         [
-            (self.blank_id, "with a blank user or item"),
-            (self.below_min_rating, "rated below `min_rating`"),
-            (self.unrated, "without a rating"),
-            (self.no_items, "with a user and no items"),
-            (self.repeated_header, "repeating the header"),
-            (self.returns, "of returns"),
-            (self.returned, "returned in full or taken back"),
-            (self.weightless, "with a quantity or weight of 0"),
-            (self.rated_low, "rated below the middle of the scale"),
-            (self.disliked, "of dislikes"),
-            (self.cancelled, "cancelled or undone"),
-            (self.not_taken, "shown and not taken"),
+            (&mut self.blank_id, "with a blank user or item"),
+            (&mut self.below_min_rating, "rated below `min_rating`"),
+            (&mut self.unrated, "without a rating"),
+            (&mut self.no_items, "with a user and no items"),
+            (&mut self.repeated_header, "repeating the header"),
+            (&mut self.returns, "of returns"),
+            (&mut self.returned, "returned in full or taken back"),
+            (&mut self.weightless, "with a quantity or weight of 0"),
+            (&mut self.rated_low, "rated below the middle of the scale"),
+            (&mut self.disliked, "of dislikes"),
+            (&mut self.cancelled, "cancelled or undone"),
+            (&mut self.not_taken, "shown and not taken"),
         ]
     }
 }

@@ -101,11 +101,8 @@ impl Times {
             ))
         })?;
         self.settle_by(readings);
-        let (reading, expected) = match self.order {
-            Some(DateOrder::MonthFirst) => (readings.month_first, "month"),
-            _ => (readings.day_first, "day"),
-        };
-        let seconds = reading.ok_or_else(|| {
+        let seconds = readings.in_order(self.order).ok_or_else(|| {
+            let expected = if self.order == Some(DateOrder::MonthFirst) { "month" } else { "day" };
             let text = quoted(text);
             TimeError::Order(format!(
                 "{text} does not put the {expected} first, as `date_order` or an earlier date does"
@@ -123,13 +120,9 @@ impl Times {
     /// The time in a cell that has just one, and says nothing new about the order of day and month.
     #[inline]
     pub fn clear_time(&self, text: &str) -> Option<Moment> {
-        let DateCandidates { day_first, month_first, nanos } = self.read(text)?;
-        let seconds = match self.order {
-            Some(DateOrder::DayFirst) => day_first,
-            Some(DateOrder::MonthFirst) => month_first,
-            None => day_first.filter(|_| day_first == month_first),
-        };
-        Some(Moment { seconds: seconds?, nanos })
+        let readings =
+            self.read(text).filter(|own| self.order.is_some() || own.day_first == own.month_first)?;
+        Some(Moment { seconds: readings.in_order(self.order)?, nanos: readings.nanos })
     }
 
     /// Learns the order of day and month from a row that is not kept.

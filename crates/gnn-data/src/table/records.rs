@@ -13,7 +13,7 @@ use super::pieces::Pieces;
 use super::scan::Separator;
 use crate::Error;
 use crate::error::{counted, quoted};
-use crate::id_map::{Ids, MAX_ID_BYTES, Strings};
+use crate::id_map::{Ids, Strings, is_id};
 use crate::interactions::Moment;
 use crate::read::is_column_name;
 
@@ -249,7 +249,7 @@ pub(crate) fn without_null(cell: &str) -> &str {
 /// Whether a cell is an id just as it stands.
 #[inline(always)]
 pub(crate) fn is_plain_id(cell: &str) -> bool {
-    (1..=MAX_ID_BYTES).contains(&without_null(cell).len()) && !may_be_list(cell)
+    is_id(without_null(cell)) && !may_be_list(cell)
 }
 
 /// By its byte, since `starts_with` calls `memcmp` for each row.

@@ -114,7 +114,7 @@ impl LinkTrees {
 
     fn chances(&self, structure: &Structure, columns: &[Vec<f32>]) -> Vec<f64> {
         // Either order of a pair may be drawn.
-        let draws = (2 * DRAWS_PER_POSITIVE * structure.edges.max(1)) as f64 / (FOLDS - 1) as f64;
+        let draws = (2 * DRAWS_PER_POSITIVE * structure.graph().edges().max(1)) as f64 / (FOLDS - 1) as f64;
         let logits = self.0.outputs(columns, &Vec::from_iter(0..columns[0].len() as u32));
         let odds = logits
             .into_iter()

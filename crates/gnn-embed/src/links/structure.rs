@@ -11,8 +11,6 @@ const MOST_NEIGHBOURS: usize = 16;
 /// A graph, with all that is known about each node by itself.
 pub struct Structure {
     graph: Graph,
-    /// Their number, which takes a pass over the graph to find.
-    pub(super) edges: usize,
     sides: Option<Vec<bool>>,
     pub(super) profiles: Vec<Profile>,
     /// ProNE's, of length 1.
@@ -67,15 +65,7 @@ impl Structure {
             nodes
         });
         let content = content.map(|content| (content.clone(), content.smoothed(&graph, seed)));
-        Ok(Self {
-            sides: sides.map(Vec::from),
-            profiles,
-            vectors,
-            content,
-            by_degree,
-            edges: graph.edges(),
-            graph,
-        })
+        Ok(Self { sides: sides.map(Vec::from), profiles, vectors, content, by_degree, graph })
     }
 
     /// The graph.

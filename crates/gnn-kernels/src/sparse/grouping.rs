@@ -76,6 +76,15 @@ pub fn map_parts<P: Send, R: Send>(parts: Vec<P>, work: impl Fn(P) -> R + Sync) 
     }
 }
 
+/// The same on a range, in blocks of this `size`.
+pub fn map_blocks<R: Send>(
+    range: Range<usize>,
+    size: usize,
+    work: impl Fn(Range<usize>) -> R + Sync,
+) -> Vec<R> {
+    map_parts(range.clone().step_by(size).map(|first| first..range.end.min(first + size)).collect(), work)
+}
+
 /// Gives `work` the entries of these rows, which it numbers from 0. Returns the number of all entries.
 fn in_blocks<T: Copy + Default>(
     entries: impl Iterator<Item = (u32, T)>,

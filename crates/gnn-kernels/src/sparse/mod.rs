@@ -6,7 +6,7 @@ mod weights;
 use std::ops::Range;
 
 use grouping::{checked_row_offsets, threads_for};
-pub use grouping::{group_by_row, map_parts, row_offsets};
+pub use grouping::{group_by_row, map_blocks, map_parts, row_offsets};
 use sprs::CsMatI;
 
 /// Why a sparse matrix could not be built or used.

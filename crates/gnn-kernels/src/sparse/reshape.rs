@@ -1,6 +1,18 @@
 //! Sparse matrices from coordinates, and from parts of others.
 
-use crate::{Csr, Pattern, SparseError, map_parts};
+use crate::{Csr, Pattern, SparseError, map_blocks};
+
+/// The offsets, columns and values of some rows.
+fn arrays_of<R: Iterator<Item = (u32, f32)>>(
+    rows: impl Iterator<Item = R>,
+) -> (Vec<usize>, Vec<u32>, Vec<f32>) {
+    let (mut offsets, mut entries) = (vec![0], (Vec::new(), Vec::new()));
+    for row in rows {
+        entries.extend(row);
+        offsets.push(entries.0.len());
+    }
+    (offsets, entries.0, entries.1)
+}
 
 impl Csr {
     /// The matrix of these (row, column, value) entries (COO), which may come in any order. Repeats add up.
@@ -14,14 +26,7 @@ impl Csr {
 
     /// The matrix of these rows. Panics unless each one's columns rise and are below `width`.
     pub fn from_rows<R: Iterator<Item = (u32, f32)>>(width: usize, rows: impl Iterator<Item = R>) -> Self {
-        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-        for row in rows {
-            row.for_each(|(column, value)| {
-                columns.push(column);
-                values.push(value);
-            });
-            offsets.push(columns.len());
-        }
+        let (offsets, columns, values) = arrays_of(rows);
         Self::from_parts((offsets.len() - 1, width), offsets, columns, values).expect("the columns rise")
     }
 
@@ -30,16 +35,14 @@ impl Csr {
     where
         R: Iterator<Item = (u32, f32)>,
     {
-        const BLOCK: usize = 1024;
-        let block = |first: usize| Self::from_rows(width, (first..rows.min(first + BLOCK)).map(&row));
-        let blocks = map_parts((0..rows).step_by(BLOCK).collect(), block);
-        let entries = blocks.iter().map(Self::entries).sum();
+        let blocks = map_blocks(0..rows, 1024, |rows| arrays_of(rows.map(&row)));
+        let entries = blocks.iter().map(|block| block.1.len()).sum();
         let (mut offsets, mut columns, mut values) =
             (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
-        for block in blocks {
-            offsets.extend(block.offsets()[1..].iter().map(|end| columns.len() + end));
-            columns.extend_from_slice(block.indices());
-            values.extend_from_slice(block.values());
+        for (own_offsets, own_columns, own_values) in blocks {
+            offsets.extend(own_offsets[1..].iter().map(|end| columns.len() + end));
+            columns.extend(own_columns);
+            values.extend(own_values);
         }
         Self::from_parts((rows, width), offsets, columns, values).expect("the columns rise")
     }

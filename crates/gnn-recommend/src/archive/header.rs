@@ -22,8 +22,8 @@ pub fn header_of<H: DeserializeOwned>(path: &Path, format: Format) -> Option<H> 
     let mut file = BufReader::with_capacity(1 << 16, file);
     file.seek(SeekFrom::Start(8)).ok()?;
     let index = Index::deserialize(&mut serde_json::Deserializer::from_reader(&mut file)).ok()?;
-    let Envelope { kind, version, header } = serde_json::from_str(index.metadata.get(HEADER_KEY)?).ok()?;
-    (kind == format.kind && version <= format.version && checksum_holds(file).ok()?).then_some(header)
+    let found: Envelope<H> = serde_json::from_str(index.metadata.get(HEADER_KEY)?).ok()?;
+    (format.check(&found).is_ok() && checksum_holds(file).ok()?).then_some(found.header)
 }
 
 fn checksum_holds(mut file: BufReader<File>) -> io::Result<bool> {

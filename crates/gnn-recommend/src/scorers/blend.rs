@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::{ScorerReader, ScorerWriter, StoredScorer};
 use crate::cached_scores::CachedScores;
 use crate::error::require;
-use crate::ranking::scan_block;
-use crate::{Error, Recommender, Scorer, Scores};
+use crate::ranking::{best_items, scan_block};
+use crate::{Error, List, Recommender, Scorer, Scores};
 
 /// The scale comes from so many of a user's best items, since only the top of a ranking matters and the rest
 /// differs wildly between models.
@@ -112,7 +112,17 @@ impl Blend {
     }
 
     fn scaled(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Scaled {
-        Scaled::of(part, (!self.repeat).then_some(seen), users)
+        Scaled::of(part, self.hidden(seen), users)
+    }
+
+    /// The items of the users of `seen` that do not count for the scale.
+    fn hidden<'a>(&self, seen: &'a Pattern) -> Option<&'a Pattern> {
+        (!self.repeat).then_some(seen)
+    }
+
+    /// The items that set a part's scale for some users of `seen`, by that part's own quick search.
+    pub(super) fn best_of(&self, part: &dyn Recommender, seen: &Pattern, users: &[User]) -> Vec<List> {
+        best_items(part, self.hidden(seen), users, TOP, &[])
     }
 
     /// What is taken off a part's scores for one user of `seen`, and what they are then multiplied by.

@@ -90,10 +90,10 @@ impl NeighbourScorer {
 
     /// The items with their biases, in the order of a list.
     pub(crate) fn by_bias(&self) -> &[(u32, f32)] {
-        self.by_bias.get().unwrap_or_else(|| {
+        self.by_bias.get_or_make(|| {
             let mut items = Vec::from_iter((0..).zip(self.bias.iter().copied()));
             items.sort_unstable_by(TopK::best_first);
-            self.by_bias.keep(items)
+            items
         })
     }
 

@@ -3,8 +3,7 @@
 
 use gnn_graph::User;
 
-use crate::ranking::best_items;
-use crate::scorers::blend::{TOP, on_scale, scale_of};
+use crate::scorers::blend::{on_scale, scale_of};
 use crate::{Blend, Error, Table};
 
 /// So many users, at even distances, stand for all.
@@ -23,9 +22,7 @@ pub(super) fn exposure(blend: &Blend) -> Result<Table, Error> {
     let mut sums = vec![0.0; seen.columns() * parts];
     for (part, recommender) in blend.recommenders().enumerate() {
         for users in users.chunks(AT_ONCE) {
-            for (user, list) in
-                users.iter().zip(best_items(recommender, (!blend.repeat).then_some(seen), users, TOP, &[]))
-            {
+            for (user, list) in users.iter().zip(blend.best_of(recommender, seen, users)) {
                 let (scale, each) =
                     (scale_of(list.iter().map(|best| best.1)), activity(user) / list.len() as f32);
                 for (item, score) in list {

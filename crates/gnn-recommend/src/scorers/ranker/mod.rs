@@ -20,7 +20,6 @@ pub use trees::{Tree, Trees};
 use super::blend::{TOP, on_scale, scale_of};
 use super::{Blend, Scorer, ScorerReader, ScorerWriter, StoredScorer};
 use crate::error::require;
-use crate::ranking::best_items;
 use crate::{Clock, Error, List, Recommender, Scores};
 
 /// Scores each part's best hundred items by trees. All other items follow in the order of the blend, as all do without trees.
@@ -164,10 +163,9 @@ impl Ranker {
 impl Ranking<'_> {
     /// Each part finds its best items in its own quick way, and then scores only those of the others.
     pub fn candidates(&self, users: &[User]) -> Vec<Candidates> {
-        let hidden = (!self.ranker.blend.repeat).then_some(self.seen);
         // A lone user is waiting for a list, and there are no other blocks to keep the threads busy.
         let parts = || self.parts.par_iter().with_min_len(if users.len() == 1 { 1 } else { usize::MAX });
-        let lists: Vec<_> = parts().map(|&part| best_items(part, hidden, users, TOP, &[])).collect();
+        let lists: Vec<_> = parts().map(|&part| self.ranker.blend.best_of(part, self.seen, users)).collect();
         let of_user = |(lane, &user): (usize, &User)| {
             let lists = Vec::from_iter(lists.iter().map(|lists| &lists[lane]));
             let scores = |items: &[Item]| parts().map(|part| part.score_items(user, items)).collect();

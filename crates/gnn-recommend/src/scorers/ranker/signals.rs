@@ -2,7 +2,7 @@
 //! goes at the end of its list.
 
 use gnn_data::Interactions;
-use gnn_kernels::map_parts;
+use gnn_kernels::map_blocks;
 use rayon::prelude::*;
 
 use crate::clock::extent;
@@ -211,8 +211,7 @@ impl UserSignals {
             }
             [users, pairs, recency]
         };
-        let block = |first: usize| (first..seen.rows().min(first + BLOCK)).fold(Default::default(), add);
-        let blocks = map_parts((0..seen.rows()).step_by(BLOCK).collect(), block);
+        let blocks = map_blocks(0..seen.rows(), BLOCK, |users| users.fold(Default::default(), add));
         let [users, pairs, recency] =
             [0, 1, 2].map(|list| Vec::from_iter(blocks.iter().map(|block| &block[list][..])).concat());
         let recency = has_attributes.then(|| Table::new(recency, rows.len(), 1)).transpose()?;
