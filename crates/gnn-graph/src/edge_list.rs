@@ -59,6 +59,27 @@ impl EdgeList {
         Self { nodes: 0, directed, ends: Vec::new(), weights: None }
     }
 
+    /// The same list with these edges in place of its own. Fails unless there is a [valid](Self::check_weight) weight for each,
+    /// or none at all.
+    pub fn with_edges(self, ends: Vec<(u32, u32)>, weights: Option<Vec<f32>>) -> Result<Self, Error> {
+        if weights.as_ref().is_some_and(|weights| weights.len() != ends.len()) {
+            return Err(Error::Input("each edge needs one weight".into()));
+        }
+        weights.iter().flatten().try_for_each(|&weight| Self::check_weight(weight.into()).map(drop))?;
+        let nodes = ends.iter().map(|&(from, to)| from.max(to)).max().map_or(0, |last| last as usize + 1);
+        Ok(Self { nodes: self.nodes.max(nodes), ends, weights, ..self })
+    }
+
+    /// A weight as it is stored. Fails unless it is 0, or between 1e-30 and 1e30.
+    #[inline]
+    pub fn check_weight(weight: f64) -> Result<f32, Error> {
+        if weight == 0.0 || (1e-30..=1e30).contains(&(weight as f32)) {
+            return Ok(weight as f32);
+        }
+        let problem = if weight < 0.0 { "is negative" } else { "is neither 0 nor between 1e-30 and 1e30" };
+        Err(Error::Input(format!("the weight {weight:?} {problem}")))
+    }
+
     /// Makes sure that there are at least so many nodes, with or without edges.
     pub fn include_nodes(&mut self, nodes: usize) {
         self.nodes = self.nodes.max(nodes);
@@ -70,13 +91,9 @@ impl EdgeList {
         self.push_unchecked(from, to, 1.0);
     }
 
-    /// Adds an edge whose weight is 0, or between 1e-30 and 1e30. One of weight 0 only names its nodes.
+    /// Adds an edge with a [valid](Self::check_weight) weight. One of weight 0 only names its nodes.
     pub fn push_weighted(&mut self, from: u32, to: u32, weight: f32) -> Result<(), Error> {
-        if weight != 0.0 && !(1e-30..=1e30).contains(&weight) {
-            let problem =
-                if weight < 0.0 { "is negative" } else { "is neither 0 nor between 1e-30 and 1e30" };
-            return Err(Error::Input(format!("the weight {weight:?} {problem}")));
-        }
+        Self::check_weight(weight.into())?;
         self.weights.get_or_insert_with(|| vec![1.0; self.ends.len()]);
         self.push_unchecked(from, to, weight);
         Ok(())
@@ -129,11 +146,14 @@ impl EdgeList {
     /// The graph of these edges (CSR).
     pub fn to_graph(&self, parallel: Parallel) -> Result<Graph, Error> {
         let edges = self.iter().filter(|&(.., weight)| weight > 0.0);
+        let backwards =
+            edges.clone().take(if self.directed { 0 } else { usize::MAX }).map(|(from, to, _)| (to, from));
+        let pairs = edges.clone().map(|(from, to, _)| (from, to)).chain(backwards);
+        // Both directions add an edge's weights in the same order, so their sums round alike.
         let entries = edges.flat_map(|(from, to, weight)| {
             let ways = if self.directed || from == to { 1 } else { 2 };
             [(from, to, weight), (to, from, weight)].into_iter().take(ways)
         });
-        let pairs = entries.clone().map(|(from, to, _)| (from, to));
         let pattern = Pattern::from_pairs((self.nodes, self.nodes), pairs)?;
         let weights = match parallel {
             Parallel::Once if !self.is_weighted() => None,

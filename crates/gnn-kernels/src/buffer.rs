@@ -77,25 +77,27 @@ impl Buffer {
 
     /// A buffer of zeros.
     pub fn zeros(len: usize) -> Self {
-        let mut buffer = Self::scratch(len);
-        if len > SHARE {
-            buffer.par_chunks_mut(SHARE).for_each(|part| part.fill(0.0));
-        } else {
-            buffer.fill(0.0);
-        }
-        buffer
+        Self::padded(&[], len)
     }
 
     /// A copy of the values.
     pub fn from_slice(values: &[f32]) -> Self {
-        let mut buffer = Self::scratch(values.len());
-        if values.len() > SHARE {
-            buffer
-                .par_chunks_mut(SHARE)
-                .zip(values.par_chunks(SHARE))
-                .for_each(|(to, from)| to.copy_from_slice(from));
+        Self::padded(values, values.len())
+    }
+
+    /// The same with zeros after them, up to this length.
+    pub fn padded(values: &[f32], len: usize) -> Self {
+        let fill = |(share, part): (usize, &mut [f32])| {
+            let given = values.get(share * SHARE..).unwrap_or_default();
+            let (copied, rest) = part.split_at_mut(given.len().min(part.len()));
+            copied.copy_from_slice(&given[..copied.len()]);
+            rest.fill(0.0);
+        };
+        let mut buffer = Self::scratch(len);
+        if len > SHARE {
+            buffer.par_chunks_mut(SHARE).enumerate().for_each(fill);
         } else {
-            buffer.copy_from_slice(values);
+            fill((0, &mut buffer));
         }
         buffer
     }

@@ -36,6 +36,7 @@ pub fn describe_graph(data: &GraphData) -> serde_json::Result<Value> {
 }
 
 fn spread(mut counts: Vec<u32>) -> Value {
-    counts.sort_unstable();
-    json!({ "least": counts.first(), "median": counts.get(counts.len() / 2), "most": counts.last() })
+    let middle = counts.len() / 2;
+    let median = (!counts.is_empty()).then(|| *counts.select_nth_unstable(middle).1);
+    json!({ "least": counts.iter().min(), "median": median, "most": counts.iter().max() })
 }

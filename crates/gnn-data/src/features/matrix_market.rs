@@ -5,8 +5,9 @@ use gnn_graph::{Csr, FeatureMatrix};
 
 use super::{Features, parse_feature};
 use crate::error::quoted;
+use crate::id_map::Strings;
 use crate::sparse_matrix::MOST_EMPTY_ROWS;
-use crate::table::{Header, Input, Layout, NumberFormat, Records, Separator};
+use crate::table::{Header, Input, Layout, NumberFormat, Pieces, Records, Separator};
 use crate::{Error, Source};
 
 pub(super) fn starts(input: &Input) -> bool {
@@ -56,32 +57,44 @@ pub(super) fn read(source: &Source, input: Input) -> Result<Features, Error> {
     let mut places = (0..width)
         .flat_map(|column| (if is_symmetric { column } else { 0 }..rows).map(move |row| (row, column)));
     let expected = if is_array { 1 } else { 3 - usize::from(is_pattern) };
-    while next(&mut records)? {
-        if records.fields.filled() != expected {
-            return Err(records.wrong_width(expected, "mend the row"));
-        }
+    let entry = |fields: &Strings, place: Option<(u32, u32)>| {
         let index = |at: usize, noun: &str, size: u32| {
-            let text = records.fields.get(at);
-            let index = text.parse::<u32>().ok().filter(|index| (1..=size).contains(index));
-            index
-                .map(|index| index - 1)
-                .ok_or_else(|| records.error(format!("the {noun} {} is not from 1 to {size}", quoted(text))))
+            let index = fields.get(at).parse::<u32>().ok().filter(|index| (1..=size).contains(index));
+            let problem = || format!("the {noun} {} is not from 1 to {size}", quoted(fields.get(at)));
+            index.map(|index| index - 1).ok_or_else(problem)
         };
-        let (row, column) = if is_array {
-            places.next().unwrap_or_default()
-        } else {
-            (index(0, "row", rows)?, index(1, "column", width)?)
+        let (row, column) = match place {
+            Some(place) => place,
+            None => (index(0, "row", rows)?, index(1, "column", width)?),
         };
-        let value = if is_pattern {
-            Ok(1.0)
-        } else {
-            parse_feature(records.fields.get(expected - 1), NumberFormat::UNKNOWN)
-        };
-        let value = value.map_err(|problem| records.error(problem))?;
+        let value =
+            if is_pattern { 1.0 } else { parse_feature(fields.get(expected - 1), NumberFormat::UNKNOWN)? };
+        Ok::<_, String>((row, column, value))
+    };
+    let mut add = |(row, column, value)| {
         count += 1;
         if value != 0.0 {
             entries.push((row, column, value));
             entries.extend((is_symmetric && row != column).then_some((column, row, value)));
+        }
+    };
+    let take = |fields: &Strings, plain: &mut Vec<_>| {
+        fields.filled() == expected && entry(fields, None).map(|entry| plain.push(entry)).is_ok()
+    };
+    let mut pieces = Pieces::default();
+    loop {
+        if !is_array
+            && records.nears_piece(&pieces)
+            && let Some(plain) = records.next_piece(&mut pieces, take)
+        {
+            plain.into_iter().for_each(&mut add);
+        } else if !next(&mut records)? {
+            break;
+        } else if records.fields.filled() != expected {
+            return Err(records.wrong_width(expected, "mend the row"));
+        } else {
+            let place = is_array.then(|| places.next().unwrap_or_default());
+            add(entry(&records.fields, place).map_err(|problem| records.error(problem))?);
         }
     }
     if count != announced {

@@ -8,12 +8,13 @@ use gnn_graph::memory::check_memory;
 use gnn_graph::{Csr, EdgeList, Parallel, TypedGraph};
 
 use super::documents::{Document, Edge, attribute};
+use super::edge_rows::{EdgeRows, Ends, PlainEdges, Weights, spell};
 use super::edge_types::EdgeTypes;
 use super::{GraphData, GraphOptions, GraphSummary, sides};
 use crate::error::{counted, quoted};
 use crate::id_map::Strings;
 use crate::read::{ColumnRole, Kind, LISTS_HAVE_NO_COLUMNS, Schema, id_notes, null_note};
-use crate::table::{Header, Input, Layout, Records};
+use crate::table::{Header, Input, Layout, Pieces, Records};
 use crate::{Error, IdMap, Source, TableOptions, sparse_matrix};
 
 const EDGES: Kind = Kind {
@@ -44,8 +45,6 @@ pub(super) fn read(source: &Source, options: &GraphOptions) -> Result<GraphData,
         ids: IdMap::new(),
         node_types: Types::default(),
         edge_types: Types::default(),
-        prefixed: String::new(),
-        last_source: 0,
         has_types: false,
         are_triples: false,
         matrix_rows: None,
@@ -60,6 +59,7 @@ pub(super) fn read(source: &Source, options: &GraphOptions) -> Result<GraphData,
     } else {
         reader.read_table(source)?;
     }
+    reader.type_by_side(0)?;
     match (options.first_node, reader.matrix_rows) {
         (None, _) | (Some(1), Some(_)) => {}
         (Some(0), Some(_)) => reader.ids = counted_from_zero(&reader.ids)?,
@@ -95,8 +95,6 @@ struct Reader<'a> {
     ids: IdMap,
     node_types: Types,
     edge_types: Types,
-    prefixed: String,
-    last_source: u32,
     /// Whether the file has a column or an attribute for the edges' types.
     has_types: bool,
     are_triples: bool,
@@ -105,50 +103,37 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    #[inline]
     fn node(&mut self, side: usize, id: &str) -> Result<u32, Error> {
         if !self.options.bipartite {
             return self.ids.intern(id);
         }
-        self.prefixed.clear();
-        self.prefixed.extend([SIDES[side], ":", id]);
-        let node = self.ids.intern(&self.prefixed)?;
-        if node as usize == self.node_types.of.len() {
-            let side = self.node_types.index(SIDES[side])?;
-            self.node_types.of.push(side);
-        }
-        Ok(node)
+        let mut spelt = Strings::default();
+        spell(Some(side), id, &mut spelt);
+        self.ids.intern(spelt.get(0))
     }
 
+    /// Notes the type of the next edge.
     #[inline]
-    fn edge(&mut self, ends: [&str; 2], weight: Option<f64>, edge_type: &str) -> Result<(), Error> {
-        // Most files keep a node's edges together, and a comparison is cheaper than a lookup.
-        if self.options.bipartite || self.ids.is_empty() || self.ids.id(self.last_source) != ends[0] {
-            self.last_source = self.node(0, ends[0])?;
-        }
-        let (from, to) = (self.last_source, self.node(1, ends[1])?);
-        match weight {
-            None => self.edges.push(from, to),
-            Some(weight) => {
-                // Rounding must not turn a tiny weight into no edge.
-                let rounded = if weight as f32 == 0.0 && weight != 0.0 {
-                    f32::MIN_POSITIVE.copysign(weight as f32)
-                } else {
-                    weight as f32
-                };
-                self.edges.push_weighted(from, to, rounded).map_err(|_| {
-                    let problem =
-                        if weight < 0.0 { "is negative" } else { "is neither 0 nor between 1e-30 and 1e30" };
-                    Error::Invalid(format!("the weight {weight:?} {problem}; mend it, or pass `unweighted`"))
-                })?;
-                self.summary.set_aside.zero_weight += usize::from(weight == 0.0);
-            }
-        }
+    fn push_type(&mut self, name: &str) -> Result<(), Error> {
         if self.options.typed || self.has_types {
-            let edge_type = self.edge_types.index(edge_type)?;
+            let edge_type = self.edge_types.index(name)?;
             self.edge_types.of.push(edge_type);
         }
         Ok(())
+    }
+
+    fn set_edges(&mut self, ends: Ends, weights: Weights) -> Result<(), Error> {
+        let weights = weights.finish(ends.len());
+        self.summary.set_aside.zero_weight =
+            weights.iter().flatten().filter(|&&weight| weight == 0.0).count();
+        self.edges = self.edges.clone().with_edges(ends, weights).map_err(Error::invalid)?;
+        Ok(())
+    }
+
+    fn set_rows(&mut self, rows: EdgeRows) -> Result<(), Error> {
+        let (ids, ends, weights) = rows.finish()?;
+        self.ids = ids;
+        self.set_edges(ends, weights)
     }
 
     fn read_table(&mut self, source: &Source) -> Result<(), Error> {
@@ -160,7 +145,27 @@ impl Reader<'_> {
             self.has_types && table.column(ColumnRole::Type) < table.column(ColumnRole::Target);
         let banner = table.preamble.iter().find(|line| line.starts_with("%%matrixmarket"));
         let is_mirrored = self.options.directed && banner.is_some_and(|line| line.contains("symmetric"));
-        while table.advance()? {
+        let may_be_plain = !self.has_types && !self.options.typed && !is_mirrored;
+        let (mut edges, mut pieces) = (EdgeRows::new(self.options.bipartite), Pieces::default());
+        let [from, to] = [ColumnRole::Source, ColumnRole::Target].map(|role| table.column(role).unwrap_or(0));
+        let (weights, number_format) =
+            (table.column(ColumnRole::Weight).filter(|_| is_weighted), table.number_format);
+        let is_bipartite = self.options.bipartite;
+        let take = |fields: &Strings, plain: &mut PlainEdges| {
+            let weight = weights.map(|column| number_format.number(fields.get(column)));
+            weight != Some(None)
+                && plain.take([fields.get(from), fields.get(to)], weight.flatten(), is_bipartite)
+        };
+        loop {
+            if may_be_plain
+                && rows > 0
+                && let Some(plain) = table.next_piece(&mut pieces, take)
+            {
+                rows += edges.push_plain(plain)?;
+                continue;
+            } else if !table.advance()? {
+                break;
+            }
             rows += 1;
             if rows == 1 && is_torn(table.field(ColumnRole::Source)) {
                 let remedy =
@@ -176,12 +181,13 @@ impl Reader<'_> {
                 .map(|text| table.number(ColumnRole::Weight, text, "; mend it, or pass `unweighted`"))
                 .transpose()?;
             let ends = [table.field(ColumnRole::Source), table.field(ColumnRole::Target)];
-            self.edge(ends, weight, table.field(ColumnRole::Type))
-                .map_err(|error| table.records.error(error))?;
-            if is_mirrored && ends[0] != ends[1] {
-                self.edge([ends[1], ends[0]], weight, "").map_err(|error| table.records.error(error))?;
+            let mirrored = (is_mirrored && ends[0] != ends[1]).then_some(([ends[1], ends[0]], ""));
+            for (ends, kind) in [(ends, table.field(ColumnRole::Type))].into_iter().chain(mirrored) {
+                let added = edges.push(ends, weight).and_then(|()| self.push_type(kind));
+                added.map_err(|error| table.records.error(error))?;
             }
         }
+        self.set_rows(edges)?;
         let is_used =
             |&(role, _): &(ColumnRole, String)| role != ColumnRole::Weight || self.edges.is_weighted();
         self.summary.columns =
@@ -273,6 +279,7 @@ impl Reader<'_> {
             }
         }
         let is_mirrored = self.options.directed && document.is_directed && !self.options.bipartite;
+        let (mut ends, mut given) = (Vec::new(), Weights::default());
         for Edge { ends: [from, to], is_mutual, attributes, line } in &edges {
             let [weight, kind] = [weights, types].map(|name| attribute(attributes, name?));
             let number = |text: &str| {
@@ -284,14 +291,19 @@ impl Reader<'_> {
                 })
             };
             let added = weight.map(number).transpose().and_then(|weight| {
-                self.edge([from, to], weight, kind.unwrap_or_default())?;
-                if is_mirrored && *is_mutual && from != to {
-                    self.edge([to, from], weight, kind.unwrap_or_default())?;
+                for (from, to) in [(from, to), (to, from)]
+                    .into_iter()
+                    .take(1 + usize::from(is_mirrored && *is_mutual && from != to))
+                {
+                    given.put(ends.len(), weight)?;
+                    ends.push((self.node(0, from)?, self.node(1, to)?));
+                    self.push_type(kind.unwrap_or_default())?;
                 }
                 Ok(())
             });
             added.map_err(|error| Error::at_line(source, *line, error))?;
         }
+        self.set_edges(ends, given)?;
         self.note_direction(document.is_directed);
         self.summary.format = document.format.into();
         self.document = (!self.options.bipartite).then_some(document);
@@ -304,14 +316,18 @@ impl Reader<'_> {
                 "the matrix is not square; pass `bipartite` if its rows and columns are different things",
             ));
         }
-        let ids = Vec::from_iter((0..matrix.rows().max(matrix.columns())).map(|id| id.to_string()));
+        let mut nodes = [Vec::new(), Vec::new()];
         for (side, count) in [matrix.rows(), matrix.columns()].into_iter().enumerate() {
-            ids[..count].iter().try_for_each(|id| self.node(side, id).map(drop))?;
+            nodes[side] = (0..count).map(|id| self.node(side, &id.to_string())).collect::<Result<_, _>>()?;
         }
         let is_weighted = !self.options.unweighted && matrix.values().iter().any(|&value| value != 1.0);
+        let (mut ends, mut weights) = (Vec::with_capacity(matrix.entries()), Weights::default());
         for (row, column, value) in matrix.triplets() {
-            self.edge([&ids[row as usize], &ids[column as usize]], is_weighted.then_some(value.into()), "")?;
+            weights.put(ends.len(), is_weighted.then_some(value.into()))?;
+            ends.push((nodes[0][row as usize], nodes[1][column as usize]));
+            self.push_type("")?;
         }
+        self.set_edges(ends, weights)?;
         self.note_direction(true);
         self.summary.format = "SciPy's sparse matrix".into();
         Ok(())
@@ -332,18 +348,30 @@ impl Reader<'_> {
         self.summary.format = format!("a list of neighbours for each node, {}", layout.describe());
         self.summary.notes.extend(header.skipped_note());
         self.summary.notes.extend(self.options.table.chooses_columns().then(|| LISTS_HAVE_NO_COLUMNS.into()));
-        let mut records = Records::new(input, &layout, &header)?;
+        let (mut records, mut edges) =
+            (Records::new(input, &layout, &header)?, EdgeRows::new(self.options.bipartite));
         while records.advance()? {
-            let (node, mut others) =
-                (records.fields.get(0), records.fields.iter().skip(1).filter(|id| !id.is_empty()));
+            let node = records.fields.get(0);
+            let mut others = records.fields.iter().skip(1).filter(|id| !id.is_empty()).peekable();
             if node.is_empty() {
                 self.summary.set_aside.blank_id += others.count();
                 continue;
             }
-            let added = self
-                .node(0, node)
-                .and_then(|_| others.try_for_each(|other| self.edge([node, other], None, "")));
+            let added = match others.peek() {
+                None => edges.push_node(node),
+                Some(_) => others
+                    .try_for_each(|other| edges.push([node, other], None).and_then(|()| self.push_type(""))),
+            };
             added.map_err(|error| records.error(error))?;
+        }
+        self.set_rows(edges)
+    }
+
+    /// In a bipartite graph, gives the nodes from this index on their sides as their types.
+    fn type_by_side(&mut self, first: usize) -> Result<(), Error> {
+        for id in self.ids.iter().skip(first).filter(|_| self.options.bipartite) {
+            let side = self.node_types.index(SIDES[usize::from(!id.starts_with(SIDES[0]))])?;
+            self.node_types.of.push(side);
         }
         Ok(())
     }
@@ -380,6 +408,7 @@ impl Reader<'_> {
                 |side, role| self.node(side, table.field(role)).map_err(|error| table.records.error(error));
             pairs.push((node(0, ColumnRole::Source)?, node(1, ColumnRole::Target)?));
         }
+        self.type_by_side(known as usize)?;
         if pairs.iter().all(|&(from, to)| from.min(to) >= known) {
             return Err(Error::in_file(source, format!("none of its nodes is in {}", self.summary.source)));
         }

@@ -1,6 +1,7 @@
 //! Graphs in the user's ids, and the files that go with them.
 
 mod documents;
+mod edge_rows;
 mod edge_types;
 mod edges;
 mod graph_set;

@@ -46,19 +46,20 @@ pub(super) struct Lookup {
     pub indices: Vec<u32>,
     /// The rows that have none yet, in runs of one id.
     missed: Vec<Range<usize>>,
-    /// The id of each run.
+    /// The id of each run, and for integers its value.
     new: Strings,
+    integers: Vec<i64>,
 }
 
 impl Numbering {
     /// The index of each id that it has. None may be empty.
-    pub fn look_up(&self, ids: &Ids) -> Lookup {
-        let mut indices = match ids {
+    pub fn look_up(&self, ids: Ids) -> Lookup {
+        let mut indices = match &ids {
             Ids::Texts(ids) => self.find(ids),
             Ids::Integers(ids) => self.find_small(ids),
         };
         let mut rows = Vec::from_iter((0..indices.len()).filter(|&row| indices[row] == NEW));
-        if let Ids::Integers(integers) = ids {
+        if let Ids::Integers(integers) = &ids {
             let large =
                 Vec::from_iter(rows.iter().copied().filter(|&row| self.place(integers[row]).is_none()));
             let mut digits = Strings::default();
@@ -76,15 +77,21 @@ impl Numbering {
                 }
             }
         }
-        Lookup { indices, missed, new }
+        let integers = match ids {
+            Ids::Integers(ids) => missed.iter().map(|run| ids[run.start]).collect(),
+            Ids::Texts(_) => Vec::new(),
+        };
+        Lookup { indices, missed, new, integers }
     }
 
-    /// Gives an index to those of the `ids` that their `lookup` missed, in order of first appearance.
-    pub fn complete(&mut self, ids: &Ids, lookup: &mut Lookup) -> Result<(), Error> {
-        let places = Vec::from_iter(lookup.missed.iter().map(|run| match ids {
-            Ids::Integers(ids) => self.place(ids[run.start]),
-            Ids::Texts(_) => None,
-        }));
+    /// Gives an index to the ids that these lookups missed, in order of first appearance.
+    pub fn complete(&mut self, lookups: &mut [Lookup]) -> Result<(), Error> {
+        lookups.iter_mut().try_for_each(|lookup| self.complete_one(lookup))
+    }
+
+    fn complete_one(&mut self, lookup: &mut Lookup) -> Result<(), Error> {
+        let places =
+            Vec::from_iter((0..lookup.missed.len()).map(|nth| self.place(*lookup.integers.get(nth)?)));
         if let Some(&last) = places.iter().flatten().max().filter(|&&last| last >= self.of_integers.len()) {
             let old = replace(&mut self.of_integers, scattered_zeros((last + 1).next_power_of_two()));
             self.of_integers[..old.len()].copy_from_slice(&old);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gnn_graph::Pattern;
-use gnn_kernels::map_blocks;
+use gnn_kernels::{SparseError, both, map_blocks};
 
 use super::collector::Collector;
 use super::summary::SetAside;
@@ -12,6 +12,9 @@ use crate::error::counted;
 use crate::interactions::{Feedback, Kind, Log, RowValues, Settlement, Shape, Verdict};
 use crate::provenance::{Provenance, hash_of, hashes_of};
 use crate::{Baskets, Dataset, Error, IdMap, Interactions, Pairs, ReadOptions, ReadSummary};
+
+/// Fewer rows are not worth a second thread.
+const LARGE: usize = 1 << 18;
 
 /// The rows that say anything, in the order of the file.
 pub(crate) struct Rows {
@@ -27,8 +30,8 @@ impl Rows {
         (summary.users, summary.items) = (self.users.len(), self.items.len());
         (summary.interactions, summary.rows) = (self.pairs.len(), self.pairs.len() + summary.set_aside());
         summary.require_rows(!self.pairs.is_empty())?;
-        self.note_ids(&mut summary);
         let Self { users, items, pairs, values } = self;
+        summary.notes.extend(notes_on(&users, &items, &summary));
         // A row without a time is about the present.
         let latest = values.seconds.iter().copied().max();
         let time = |row: usize| values.seconds.get(row).copied().filter(|&time| time != i64::MIN).or(latest);
@@ -53,7 +56,6 @@ impl Rows {
         if options.as_format_1 {
             self = self.surviving(&feedback)?;
         }
-        self.note_ids(&mut summary);
         // One time on all rows, such as that of the export, says less than their order.
         if options.ordered && options.earlier.is_none() && self.values.seconds.is_sorted_by(i64::eq) {
             (self.values.seconds, self.values.nanos) = Default::default();
@@ -65,20 +67,11 @@ impl Rows {
         let ending = self.ending().filter(|_| !rules.has_times);
 
         let Self { users, items, pairs, values } = self;
-        let interactions = if values.is_empty() && !options.ordered {
-            let (pattern, counts) = Pattern::counted((users.len(), items.len()), pairs)
-                .map_err(|error| Error::in_file(&summary.source, error))?;
-            Interactions { counts, feedback, log: Some(Default::default()), ..Interactions::new(pattern) }
-        } else {
-            let earliest = values.seconds.iter().copied().filter(|&time| time != i64::MIN).min();
-            let is_rated = !values.ratings.is_empty();
-            let shape = Shape { users: users.len(), items: items.len(), earliest, is_rated, feedback };
-            let log = Log::grouped(users.len(), pairs, values);
-            Interactions::of_histories(shape, true, |user, history| {
-                history.rows.extend(log.rows(user));
-                shape.sort(&mut history.rows);
-            })
-        };
+        let (is_large, shape) = (pairs.len() >= LARGE, (users.len(), items.len()));
+        let settle = || settled(shape, pairs, values, feedback);
+        let (interactions, notes) = both(is_large, settle, || notes_on(&users, &items, &summary));
+        let interactions = interactions.map_err(|error| Error::in_file(&summary.source, error))?;
+        summary.notes.extend(notes);
 
         let (liked, counts) = (interactions.pattern(), interactions.counts().unwrap_or_default());
         summary.duplicates = counts.iter().map(|&count| count as usize - 1).sum();
@@ -122,19 +115,8 @@ impl Rows {
             aside
         };
         let (rows, earlier) = (self.values.kinds.len().max(self.values.ratings.len()), summary.set_aside());
-        map_blocks(0..rows, 1 << 18, count).into_iter().for_each(|more| summary.set_aside.add(more));
+        map_blocks(0..rows, LARGE, count).into_iter().for_each(|more| summary.set_aside.add(more));
         self.pairs.len() - (summary.set_aside() - earlier)
-    }
-
-    fn note_ids(&self, summary: &mut ReadSummary) {
-        if summary.columns.order.is_some() {
-            let guests = self.users.iter().filter(|id| id.starts_with(Baskets::GUEST)).count();
-            let note = format!("{} of guests, with a user for each", counted(guests, "order"));
-            summary.notes.extend((guests > 0).then_some(note));
-        }
-        summary.notes.extend(id_notes(&[&self.users, &self.items]));
-        summary.notes.extend(null_note(&self.users, "user", "name it with `guest`"));
-        summary.notes.extend(null_note(&self.items, "item", "leave its rows out"));
     }
 
     /// The digest of the last two rows.
@@ -186,4 +168,42 @@ impl Rows {
         }
         self.renumbered(|at, _| left[at])
     }
+}
+
+/// The interactions of some rows among so many users and items.
+fn settled(
+    (users, items): (usize, usize),
+    pairs: Vec<(u32, u32)>,
+    values: RowValues,
+    feedback: Feedback,
+) -> Result<Interactions, SparseError> {
+    if values.is_empty() && !feedback.is_ordered {
+        let (pattern, counts) = Pattern::counted((users, items), pairs)?;
+        return Ok(Interactions {
+            counts,
+            feedback,
+            log: Some(Default::default()),
+            ..Interactions::new(pattern)
+        });
+    }
+    let earliest = values.seconds.iter().copied().filter(|&time| time != i64::MIN).min();
+    let shape = Shape { users, items, earliest, is_rated: !values.ratings.is_empty(), feedback };
+    let log = Log::grouped(users, pairs, values);
+    Ok(Interactions::of_histories(shape, true, |user, history| {
+        history.rows.extend(log.rows(user));
+        shape.sort(&mut history.rows);
+    }))
+}
+
+fn notes_on(users: &IdMap, items: &IdMap, summary: &ReadSummary) -> Vec<String> {
+    let mut notes = Vec::new();
+    if summary.columns.order.is_some() {
+        let guests = users.iter().filter(|id| id.starts_with(Baskets::GUEST)).count();
+        let note = format!("{} of guests, with a user for each", counted(guests, "order"));
+        notes.extend((guests > 0).then_some(note));
+    }
+    notes.extend(id_notes(&[users, items]));
+    notes.extend(null_note(users, "user", "name it with `guest`"));
+    notes.extend(null_note(items, "item", "leave its rows out"));
+    notes
 }

@@ -52,14 +52,12 @@ impl<T: Default + Send> Pieces<T> {
         take: impl Fn(&Strings, &mut T) -> bool + Sync,
     ) -> Option<T> {
         if file != self.file || text.offset >= self.end {
-            text.read_ahead(PARTS * PART_BYTES);
-            let (rest, offset) = (text.rest(), text.offset);
-            let pieces = map_parts(parts(rest), |part| scan(rest, offset, part, scanner, &take));
-            *self = Self {
-                file,
-                waiting: pieces.into_iter().flatten().collect(),
-                end: offset + rest.len() as u64,
-            };
+            let offset = text.offset;
+            let pieces = text.with_stretch(PARTS * PART_BYTES, |rest| {
+                map_parts(parts(rest), |part| scan(rest, offset, part, scanner, &take))
+            });
+            let end = offset + text.rest().len() as u64;
+            *self = Self { file, waiting: pieces.into_iter().flatten().collect(), end };
         }
         while let Some(piece) = self.waiting.pop_front_if(|piece| piece.offset <= text.offset) {
             if piece.offset == text.offset {

@@ -1,6 +1,8 @@
 //! Plain rows are read in bulk, and all others one at a time. Both ways give the same.
 
-use gnn_data::{Dataset, Source};
+use std::collections::BTreeMap;
+
+use gnn_data::{Dataset, GraphData, GraphOptions, IdMap, Source};
 
 use crate::{assert_refused, options, pairs, read, source};
 
@@ -74,4 +76,46 @@ fn of_two_faults_the_first_is_named() {
         let text = format!("user,item\n{rows}{middle}\n{rows}");
         assert_refused([text.as_bytes(), b"\xff,1\n"].concat(), options(), &[line]);
     }
+}
+
+#[test]
+fn a_large_file_of_edges_gives_what_a_plain_map_gives() {
+    let edge = |at: usize| {
+        let from = if at % 9001 == 77 { "a, b".into() } else { (at * at % 7001).to_string() };
+        (from, if at % 9001 == 99 { String::new() } else { (at % 4999).to_string() }, at % 4)
+    };
+    let line = |(from, to, weight): (String, String, usize)| match from.contains(',') {
+        true => format!("\"{from}\",{to},{weight}\nsource,target,weight\n"),
+        false => format!("{from},{to},{weight}\n"),
+    };
+    let text = String::from_iter(
+        ["source,target,weight\n".into()].into_iter().chain((0..3 * ROWS).map(edge).map(line)),
+    );
+    for sides in [["", ""], ["user:", "item:"]] {
+        let (mut ids, mut weights) = (IdMap::new(), BTreeMap::new());
+        for (from, to, weight) in (0..3 * ROWS).map(edge).filter(|edge| !edge.1.is_empty()) {
+            let [from, to] = [(sides[0], from), (sides[1], to)]
+                .map(|(side, id)| ids.intern(&format!("{side}{id}")).unwrap());
+            *weights.entry((from.min(to), from.max(to))).or_insert(0.0) += weight as f32;
+        }
+        let options = GraphOptions::default().bipartite(!sides[0].is_empty());
+        let data = GraphData::read(&source(text.clone()), &options).unwrap();
+        let expected =
+            weights.into_iter().filter(|edge| edge.1 > 0.0).map(|((from, to), sum)| (from, to, sum));
+        assert!(*data.ids() == ids && data.graph().to_edge_list().iter().eq(expected), "{sides:?}");
+    }
+    let refusal =
+        GraphData::read(&source(format!("{text}1,2,-3\n{text}")), &GraphOptions::default()).unwrap_err();
+    assert!(
+        refusal.to_string().contains(&format!("{}: the weight -3.0", text.lines().count() + 1)),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn a_node_without_neighbours_is_numbered_in_its_turn() {
+    let data =
+        GraphData::read(&source("a b c\nd\ne a\nb\nf\n"), &GraphOptions::default().lists(true)).unwrap();
+    assert!(data.ids().iter().eq(["a", "b", "c", "d", "e", "f"]));
+    assert!(data.graph().to_edge_list().iter().eq([(0, 1, 1.0), (0, 2, 1.0), (0, 4, 1.0)]));
 }

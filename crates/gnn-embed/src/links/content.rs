@@ -81,7 +81,8 @@ impl Content {
         table.iter().for_each(|row| {
             means.iter_mut().zip(row).for_each(|(mean, value)| *mean += value / nodes as f32)
         });
-        table.values_mut().iter_mut().zip(means.iter().cycle()).for_each(|(value, mean)| *value -= mean);
+        let centre = |row: &mut [f32]| row.iter_mut().zip(&means).for_each(|(value, mean)| *value -= mean);
+        table.values_mut().par_chunks_mut(width).for_each(centre);
         for _ in 0..2 {
             let weighted = |other: u32| (other, ((1 + graph.neighbours(other).len()) as f32).sqrt().recip());
             table = combine(nodes, &table, |node| {

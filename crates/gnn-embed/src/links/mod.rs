@@ -24,6 +24,8 @@ const FOLDS: usize = 10;
 const POSITIVES: usize = 12_000;
 const DRAWS_PER_POSITIVE: usize = 8;
 const MOST_TREES: usize = 300;
+/// Rounds run side by side while they have no more nodes in all, since each has tables with a row for every node.
+const NODES_AT_ONCE: usize = 100_000;
 /// The pairs that a list for the whole graph scores, unless that leaves a node fewer than 8.
 const CANDIDATES: usize = 1_000_000;
 
@@ -41,33 +43,44 @@ impl LinkTrees {
         progress: OnShare,
     ) -> Result<Self, Error> {
         let edges = graph.edges();
-        let (fold_size, mut order) = (edges.div_ceil(FOLDS), Vec::from_iter(0..edges));
-        let rounds = (POSITIVES / fold_size).clamp(1, 2 * FOLDS);
-        let (mut columns, mut positives) = (vec![Vec::new(); Self::features(content.is_some())], Vec::new());
-        for round in 0..rounds {
-            let (seed, fold) = (seed.at(round as u64), round % FOLDS);
-            if fold == 0 {
-                order.shuffle(&mut seed.named("folds").random());
-            }
+        let rounds = (POSITIVES / edges.div_ceil(FOLDS)).clamp(1, 2 * FOLDS);
+        let shuffled = |order: &mut Vec<usize>, round: usize| {
+            order.shuffle(&mut seed.at(round as u64).named("folds").random());
+            Some(order.clone())
+        };
+        let orders = Vec::from_iter((0..rounds).step_by(FOLDS).scan(Vec::from_iter(0..edges), shuffled));
+        let of_round = |round: usize| {
+            let seed = seed.at(round as u64);
             let (mut is_hidden, mut kept, mut pairs) = (vec![false; edges], graph.to_edge_list(), Vec::new());
-            order.iter().skip(fold).step_by(FOLDS).for_each(|&edge| is_hidden[edge] = true);
+            orders[round / FOLDS]
+                .iter()
+                .skip(round % FOLDS)
+                .step_by(FOLDS)
+                .for_each(|&edge| is_hidden[edge] = true);
             kept.retain(|edge, from, to| {
                 pairs.extend(is_hidden[edge].then_some((from, to)));
                 !is_hidden[edge]
             });
             pairs.shuffle(&mut seed.named("positives").random());
             pairs.truncate(POSITIVES);
-            let structure = Structure::new(kept.to_graph(Parallel::Once)?, sides, content, seed)?;
-            let (first, count) = (columns[0].len() as u32, pairs.len());
-            positives.extend((first..first + count as u32).map(|row| (row, 0)));
+            let (structure, count) =
+                (Structure::new(kept.to_graph(Parallel::Once)?, sides, content, seed)?, pairs.len());
             let drawn = proposal::draw(structure.graph(), DRAWS_PER_POSITIVE * count, seed);
             pairs.extend(drawn.filter(|&(one, other)| {
                 structure.may_link(one, other) && !graph.pattern().contains(one, other)
             }));
-            for (column, values) in columns.iter_mut().zip(describe(&structure, &pairs)) {
-                column.extend(values);
+            Ok::<_, Error>((count as u32, describe(&structure, &pairs)))
+        };
+        let (mut columns, mut positives) = (vec![Vec::new(); Self::features(content.is_some())], Vec::new());
+        let at_once = (NODES_AT_ONCE / graph.nodes()).max(1);
+        for start in (0..rounds).step_by(at_once) {
+            let end = rounds.min(start + at_once);
+            for described in (start..end).into_par_iter().map(of_round).collect::<Vec<_>>() {
+                let (first, (count, own)) = (columns[0].len() as u32, described?);
+                positives.extend((first..first + count).map(|row| (row, 0)));
+                columns.iter_mut().zip(own).for_each(|(column, values)| column.extend(values));
             }
-            progress(0.5 * (round + 1) as f64 / rounds as f64)?;
+            progress(0.5 * end as f64 / rounds as f64)?;
         }
         let rows = Vec::from_iter(0..columns[0].len() as u32);
         let labels = Pattern::from_pairs((rows.len(), 1), positives.iter().copied())?;

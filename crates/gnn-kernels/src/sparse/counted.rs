@@ -3,10 +3,9 @@
 //! Each chunk of the pairs is first sorted, in place, into bands of rows. A thread then collects one band from all chunks, and
 //! sorts it by column and by row.
 
-use super::grouping::map_parts;
 use super::{drop_repeats, first_outside, sorted_rows};
 use crate::memory::ask_for_huge_pages;
-use crate::{Pattern, SparseError};
+use crate::{Pattern, SparseError, map_parts};
 
 type Pair = (u32, u32);
 

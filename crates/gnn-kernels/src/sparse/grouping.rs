@@ -3,9 +3,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use crate::{prefetch, scattered_room, scattered_zeros};
+use crate::{Pattern, map_parts, prefetch, scattered_room, scattered_zeros};
 
 /// Fewer entries are not worth a thread.
 const LEAST_SHARE: usize = 1 << 16;
@@ -21,8 +19,8 @@ pub(super) fn checked_row_offsets(
     mut entries: impl Iterator<Item = u32> + Clone + Sync,
 ) -> Option<Vec<usize>> {
     let mut offsets = scattered_zeros::<usize>(rows + 1);
-    // An iterator that does not know its length is counted on one thread.
-    let share = rows.div_ceil(threads_for(entries.size_hint().0)).max(1);
+    // An iterator that has no bound on its length is counted on one thread.
+    let share = rows.div_ceil(threads_for(entries.size_hint().1.unwrap_or(0))).max(1);
     let count = |(part, counts): (usize, &mut [usize])| {
         in_blocks(entries.clone().map(|row| (row, ())), part * share..part * share + counts.len(), |block| {
             block.iter().for_each(|&(row, ())| prefetch(&counts[row..=row]));
@@ -39,15 +37,8 @@ pub fn group_by_row<T: Copy + Default + Send>(
     offsets: &[usize],
     entries: impl Iterator<Item = (u32, T)> + Clone + Sync,
 ) -> Vec<T> {
-    let total = offsets[offsets.len() - 1];
-    let (mut values, threads) = (scattered_zeros(total), threads_for(total));
-    let (mut rest, mut first) = (&mut values[..], 0);
-    let parts = Vec::from_iter((1..=threads).map(|part| {
-        let rows = first..offsets.partition_point(|&offset| offset < total * part / threads);
-        first = rows.end;
-        (rest.split_off_mut(..offsets[rows.end] - offsets[rows.start]).expect("the parts add up"), rows)
-    }));
-    map_parts(parts, |(values, rows)| {
+    let mut values = scattered_zeros(offsets[offsets.len() - 1]);
+    map_parts(shares(offsets, &mut values), |(values, rows)| {
         let mut next = scattered_room(rows.len());
         next.extend(offsets[rows.clone()].iter().map(|offset| offset - offsets[rows.start]));
         in_blocks(entries.clone(), rows, |block| {
@@ -62,27 +53,51 @@ pub fn group_by_row<T: Copy + Default + Send>(
     values
 }
 
-/// A small job must not start the thread pool.
-pub(super) fn threads_for(entries: usize) -> usize {
-    if entries < 2 * LEAST_SHARE { 1 } else { rayon::current_num_threads().min(entries / LEAST_SHARE) }
-}
-
-/// The results of `work` on each part, side by side. A single part stays on the calling thread, so a small job starts no pool.
-pub fn map_parts<P: Send, R: Send>(parts: Vec<P>, work: impl Fn(P) -> R + Sync) -> Vec<R> {
-    if parts.len() > 1 {
-        parts.into_par_iter().map(&work).collect()
-    } else {
-        parts.into_iter().map(work).collect()
+impl Pattern {
+    /// A value for each entry, merged from zero and the given values at its place, in their order.
+    pub fn merge_values(
+        &self,
+        given: impl Iterator<Item = (u32, u32, f32)> + Clone + Sync,
+        merge: impl Fn(f32, f32) -> f32 + Sync,
+    ) -> Vec<f32> {
+        let mut values = scattered_zeros(self.entries());
+        map_parts(shares(self.offsets(), &mut values), |(values, rows)| {
+            let offsets = &self.offsets()[rows.start..];
+            let columns = &self.indices()[offsets[0]..];
+            let span = |row: usize| offsets[row] - offsets[0]..offsets[row + 1] - offsets[0];
+            in_blocks(given.clone().map(|(row, column, value)| (row, (column, value))), rows, |block| {
+                block.iter().for_each(|&(row, _)| prefetch(&offsets[row..=row]));
+                for own in block.iter().map(|&(row, _)| span(row)) {
+                    let first = own.start..own.end.min(own.start + 32);
+                    prefetch(&columns[first.clone()]);
+                    prefetch(&values[first]);
+                }
+                for &(row, (column, value)) in block {
+                    if let Ok(nth) = columns[span(row)].binary_search(&column) {
+                        let sum = &mut values[span(row).start + nth];
+                        *sum = merge(*sum, value);
+                    }
+                }
+            });
+        });
+        values
     }
 }
 
-/// The same on a range, in blocks of this `size`.
-pub fn map_blocks<R: Send>(
-    range: Range<usize>,
-    size: usize,
-    work: impl Fn(Range<usize>) -> R + Sync,
-) -> Vec<R> {
-    map_parts(range.clone().step_by(size).map(|first| first..range.end.min(first + size)).collect(), work)
+/// For each thread, a run of rows and their part of the `values`.
+fn shares<'a, T>(offsets: &[usize], mut values: &'a mut [T]) -> Vec<(&'a mut [T], Range<usize>)> {
+    let (total, threads, mut first) = (values.len(), threads_for(values.len()), 0);
+    let share = |part: usize| {
+        let rows = first..offsets.partition_point(|&offset| offset < total * part / threads);
+        first = rows.end;
+        (values.split_off_mut(..offsets[rows.end] - offsets[rows.start]).expect("the parts add up"), rows)
+    };
+    (1..=threads).map(share).collect()
+}
+
+/// A small job must not start the thread pool.
+pub(super) fn threads_for(entries: usize) -> usize {
+    if entries < 2 * LEAST_SHARE { 1 } else { rayon::current_num_threads().min(entries / LEAST_SHARE) }
 }
 
 /// Gives `work` the entries of these rows, which it numbers from 0. Returns the number of all entries.

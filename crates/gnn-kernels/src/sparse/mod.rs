@@ -6,8 +6,10 @@ mod weights;
 use std::ops::Range;
 
 use grouping::{checked_row_offsets, threads_for};
-pub use grouping::{group_by_row, map_blocks, map_parts, row_offsets};
-use sprs::CsMatI;
+pub use grouping::{group_by_row, row_offsets};
+use sprs::{CompressedStorage, CsMatI};
+
+use crate::{map_blocks, map_parts};
 
 /// Why a sparse matrix could not be built or used.
 #[derive(Debug, thiserror::Error)]
@@ -53,16 +55,22 @@ impl<V> Csr<V> {
         columns: Vec<u32>,
         values: Vec<V>,
     ) -> Result<Self, SparseError> {
-        if shape.0.max(shape.1) > u32::MAX as usize {
-            return Err(SparseError::Malformed("more rows or columns than 32 bits can number".into()));
-        }
-        // sprs also accepts the offsets of a slice of rows, which the accessors here do not expect.
-        if offsets.first() != Some(&0) {
-            return Err(SparseError::Malformed("the first offset is not 0".into()));
-        }
-        CsMatI::try_new(shape, offsets, columns, values)
-            .map(Self)
-            .map_err(|(.., error)| SparseError::Malformed(error.to_string()))
+        let problem = if shape.0.max(shape.1) > u32::MAX as usize {
+            "more rows or columns than 32 bits can number"
+        } else if offsets.len() != shape.0 + 1 || offsets[0] != 0 || !offsets.is_sorted() {
+            "the offsets do not rise from 0, with one for each row and the end"
+        } else if [columns.len(), values.len()] != [offsets[shape.0]; 2] {
+            "the numbers of columns and of values are not the last offset"
+        } else if !rows_rise(&offsets, &columns, shape.1 as u32) {
+            "a row's columns do not rise, or are outside the matrix"
+        } else {
+            #[allow(unsafe_code)]
+            // SAFETY: these are the conditions of sprs's `check_compressed_structure`, which runs on one thread.
+            return Ok(Self(unsafe {
+                CsMatI::new_unchecked(CompressedStorage::CSR, shape, offsets, columns, values)
+            }));
+        };
+        Err(SparseError::Malformed(problem.into()))
     }
 
     /// The number of rows.
@@ -207,6 +215,17 @@ impl Pattern {
         let kept = columns.len();
         Self::from_parts(shape, offsets, columns, vec![(); kept]).map_err(|error| outside().unwrap_or(error))
     }
+}
+
+/// Whether the columns of each row rise and are below `width`.
+fn rows_rise(offsets: &[usize], columns: &[u32], width: u32) -> bool {
+    let rise = |rows: Range<usize>| {
+        rows.map(|row| &columns[offsets[row]..offsets[row + 1]]).all(|own| {
+            own.last().is_none_or(|&last| last < width) && own.is_sorted_by(|one, next| one < next)
+        })
+    };
+    let (rows, blocks) = (offsets.len() - 1, 1 + (columns.len() >> 21));
+    map_blocks(0..rows, rows.div_ceil(blocks).max(1), rise).into_iter().all(|rise| rise)
 }
 
 fn first_outside(shape: (usize, usize), mut pairs: impl Iterator<Item = (u32, u32)>) -> Option<SparseError> {

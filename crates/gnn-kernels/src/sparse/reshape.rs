@@ -119,19 +119,4 @@ impl<V: Clone> Csr<V> {
         )
         .expect("the structure is that of a valid matrix")
     }
-
-    /// A value for each entry, merged from zero and the given values at its place.
-    pub fn merge_values(
-        &self,
-        given: impl Iterator<Item = (u32, u32, f32)>,
-        merge: impl Fn(f32, f32) -> f32,
-    ) -> Vec<f32> {
-        let mut values = vec![0.0; self.entries()];
-        for (entry, value) in
-            given.filter_map(|(row, column, value)| Some((self.position(row, column)?, value)))
-        {
-            values[entry] = merge(values[entry], value);
-        }
-        values
-    }
 }

@@ -48,7 +48,7 @@ impl Input {
     /// The product with a table of interleaved heads.
     pub(crate) fn times(&self, weight: Tensor<2>, heads: usize) -> Tensor<2> {
         match &self.0 {
-            Rows::Dense(table) => table.clone().matmul(weight),
+            Rows::Dense(table) => ops::product(table.clone(), weight),
             Rows::Sparse(matrix, None) => ops::sparse_product(matrix, weight),
             Rows::Sparse(matrix, Some(mask)) => ops::masked_product(matrix, *mask, heads, weight),
         }
@@ -57,7 +57,7 @@ impl Input {
     /// The first rows of the product with `weight`.
     pub(crate) fn first_times(&self, rows: usize, weight: Tensor<2>) -> Tensor<2> {
         match self.dense() {
-            Some(table) => first_rows(table, rows).matmul(weight),
+            Some(table) => ops::product(first_rows(table, rows), weight),
             None => first_rows(self.times(weight, 1), rows),
         }
     }
@@ -68,7 +68,7 @@ impl Input {
         // A sparse multiply-add costs about four dense ones.
         let work = |rows: usize, summed: usize| rows * inputs * outputs + 4 * csr.entries() * summed;
         match self.dense().filter(|_| work(csr.rows(), inputs) < work(csr.columns(), outputs)) {
-            Some(table) => ops::sparse_product(matrix, table).matmul(weight),
+            Some(table) => ops::product(ops::sparse_product(matrix, table), weight),
             None => ops::sparse_product(matrix, self.times(weight, 1)),
         }
     }

@@ -49,12 +49,8 @@ pub use smoothing::{pair_norm, smoothness, smoothness_of_rows};
 use burn::tensor::Tensor;
 use gnn_kernels::Pointwise;
 
-use crate::ops;
+use crate::ops::{self, first_rows};
 
 pub(crate) fn relu(table: Tensor<2>) -> Tensor<2> {
     ops::pointwise(Pointwise::Rectify(0.0), table)
-}
-
-pub(crate) fn first_rows(table: Tensor<2>, rows: usize) -> Tensor<2> {
-    if table.dims()[0] == rows { table } else { table.narrow(0, 0, rows) }
 }

@@ -185,4 +185,34 @@ mod tests {
             assert_eq!(all, Vec::from_iter(pairs.clone()));
         }
     }
+
+    #[test]
+    fn the_gradient_is_exact_on_dense_data_alone() {
+        // Along an exact gradient g the loss rises by ‖g‖². Noise adds to the length, but not to the rise.
+        let rise_over_square = |each: usize| {
+            let pairs =
+                (0..2048).flat_map(|user| (0..each as u32).map(move |at| (user, (user + 7 * at) % 600)));
+            let seen = Pattern::from_pairs((2048, 600), pairs).unwrap();
+            let config = ResolvedConfig {
+                batch: seen.entries(),
+                train_negatives: 256,
+                temperature: 0.2,
+                ..ResolvedConfig::default()
+            };
+            let mut sampler =
+                Softmax::new(&config, Source::new(&seen, None, Sampling::Uniform), Seed::new(1));
+            let mut loss =
+                |vectors| (sampler.batch(0, 0, &SamplerState::default()).unwrap().loss)(vectors, None);
+            let device = crate::Backend::Flex.device().unwrap();
+            let vectors = crate::layers::Init::new(Seed::new(2), &device.autodiff()).weight(2648, 16).val();
+            let gradient = vectors.grad(&loss(vectors.clone()).backward()).unwrap();
+            let square: f32 = (gradient.clone() * gradient.clone()).sum().into_scalar();
+            let [above, below] = [0.005, -0.005].map(|rise| {
+                loss(vectors.clone().inner() + gradient.clone() * (rise / square)).into_scalar::<f32>()
+            });
+            (above - below) / 0.01
+        };
+        let [sparse, dense] = [DENSE - 1, DENSE].map(rise_over_square);
+        assert!(sparse < 0.95 && (dense - 1.0).abs() < 0.01, "{sparse}, {dense}");
+    }
 }

@@ -11,9 +11,9 @@ use super::settings::Design;
 use super::{Architecture, Norm, Redraw, ResolvedNetwork, Scaling, Task};
 use crate::layers::{
     Adjacency, Block, Chebyshev, Custom, Gat, Gcn, Gin, Init, Input, Linear, Noise, PageRankPropagation,
-    Sage, first_rows, layer_norm, pair_norm, relu,
+    Sage, layer_norm, pair_norm, relu,
 };
-use crate::ops;
+use crate::ops::{self, first_rows};
 
 /// GCNII's convolution (Chen et al., 2020): ((1 − α) Â H + α H₀) ((1 − β) I + β W).
 #[derive(Module, Debug)]

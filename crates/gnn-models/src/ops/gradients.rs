@@ -7,7 +7,7 @@ use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn::backend::autodiff::grads::Gradients;
 use burn::backend::autodiff::ops::{Backward, Ops, OpsKind, unary};
 use burn::backend::tensor::FloatTensor;
-use burn::backend::{Autodiff, Backend, backend_extension};
+use burn::backend::{Autodiff, Backend, TensorMetadata, backend_extension};
 use gnn_kernels::Rows;
 
 use super::edge_gradients::unary_back;
@@ -20,6 +20,7 @@ use super::{Objective, Propagation, SparseMatrix};
 pub(crate) trait Differentiable: Backend {
     fn sparse_product(table: FloatTensor<Self>, matrix: SparseMatrix) -> FloatTensor<Self>;
     fn propagate(table: FloatTensor<Self>, plan: Propagation) -> FloatTensor<Self>;
+    fn first_rows(table: FloatTensor<Self>, rows: usize) -> FloatTensor<Self>;
     fn penalise_rows(table: FloatTensor<Self>, rows: Arc<Rows>, strength: f32) -> FloatTensor<Self>;
     fn ranking_loss(vectors: FloatTensor<Self>, objective: Objective) -> FloatTensor<Self>;
 }
@@ -31,6 +32,10 @@ impl<B: Kernels> Differentiable for B {
 
     fn propagate(table: FloatTensor<B>, plan: Propagation) -> FloatTensor<B> {
         <B as Kernels>::propagate(&plan, table)
+    }
+
+    fn first_rows(table: FloatTensor<B>, rows: usize) -> FloatTensor<B> {
+        B::float_slice(table, &[(0..rows).into(), (..).into()])
     }
 
     fn penalise_rows(table: FloatTensor<B>, _: Arc<Rows>, _: f32) -> FloatTensor<B> {
@@ -53,6 +58,13 @@ impl<B: Kernels, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
         record::<B, C>(table, |table| (<B as Kernels>::propagate(&plan, table), Saved::Propagation(plan)))
     }
 
+    fn first_rows(table: FloatTensor<Self>, rows: usize) -> FloatTensor<Self> {
+        record::<B, C>(table, |table| {
+            let all = table.shape()[0];
+            (<B as Differentiable>::first_rows(table, rows), Saved::Height(all))
+        })
+    }
+
     fn penalise_rows(table: FloatTensor<Self>, rows: Arc<Rows>, strength: f32) -> FloatTensor<Self> {
         record::<B, C>(table, |table| (table.clone(), Saved::Penalty { table, rows, strength }))
     }
@@ -70,6 +82,7 @@ impl<B: Kernels, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
 pub(super) enum Saved<T> {
     Transpose(SparseMatrix),
     Propagation(Propagation),
+    Height(usize),
     Penalty { table: T, rows: Arc<Rows>, strength: f32 },
     LossGradient(T),
     Edges(Unary, Option<T>),
@@ -85,6 +98,7 @@ impl<B: Kernels> Backward<B, 1> for FusedBackward {
         unary::<B, _>(ops.parents, ops.node, gradients, |incoming| match ops.state {
             Saved::Transpose(transpose) => <B as Kernels>::sparse_product(&transpose, incoming),
             Saved::Propagation(plan) => B::propagate_back(&plan, incoming),
+            Saved::Height(rows) => B::padded(incoming, rows),
             Saved::Penalty { table, rows, strength } => B::add_scaled_rows(incoming, strength, table, &rows),
             Saved::LossGradient(gradient) => B::scale(gradient, incoming),
             Saved::Edges(operation, kept) => unary_back::<B>(operation, kept, incoming),

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use burn::backend::tensor::FloatTensor;
-use burn::backend::{Backend, backend_extension};
+use burn::backend::{Backend, TensorMetadata, backend_extension};
 use gnn_kernels::{self as kernels, AdamStep, Mask, Pointwise, Reduction, Rows};
 
 use super::cpu::Host;
 use super::edge_gradients::spread;
 use super::interact::InteractKernels;
 use super::normalise::NormKernels;
-use super::two_products::ProductKernels;
+use super::products::ProductKernels;
 use super::{Objective, Propagation, SparseMatrix};
 
 /// The fused kernels, on `f32` tensors without gradients.
@@ -21,6 +21,13 @@ pub(crate) trait Kernels: EdgeKernels + InteractKernels + NormKernels + ProductK
 
     /// The gradient for the whole table, from that for the plan's rows.
     fn propagate_back(plan: &Propagation, gradient: FloatTensor<Self>) -> FloatTensor<Self>;
+
+    /// The table with zeros below it, up to so many `rows`.
+    fn padded(table: FloatTensor<Self>, rows: usize) -> FloatTensor<Self> {
+        let [own, width] = table.shape().dims();
+        let zeros = Self::float_zeros([rows - own, width].into(), &table.device(), table.dtype().into());
+        Self::float_cat(vec![table, zeros], 0)
+    }
 
     /// `to[row] += scale · uses(row) · from[row]`.
     fn add_scaled_rows(

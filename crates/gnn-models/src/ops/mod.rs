@@ -20,12 +20,12 @@ mod matrix;
 #[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod normalise;
 #[cfg_attr(feature = "ndarray", allow(deprecated))]
+mod products;
+#[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod route;
 mod rows;
 #[cfg_attr(feature = "ndarray", allow(deprecated))]
 mod transform;
-#[cfg_attr(feature = "ndarray", allow(deprecated))]
-mod two_products;
 
 use std::sync::Arc;
 
@@ -43,11 +43,11 @@ pub use interact::interact;
 use kernels::{InMainMemory, InPlace};
 pub use matrix::SparseMatrix;
 pub use normalise::batch_norm;
+pub use products::{product, two_products};
 pub use route::Route;
 pub(crate) use rows::{runs, square};
 pub use rows::{select, selection, squared_lengths, unit_rows};
 pub use transform::Transform;
-pub use two_products::two_products;
 
 /// The arguments of [`propagate`].
 #[derive(Clone, Debug)]
@@ -86,6 +86,15 @@ pub fn propagate(graph: &SparseMatrix, weights: &[f32], table: Tensor<2>, rows: 
 /// The given rows of a table that has one for each node of `graph`.
 pub fn gather(graph: &SparseMatrix, table: Tensor<2>, rows: &Arc<Rows>) -> Tensor<2> {
     propagate(graph, &[1.0], table, rows)
+}
+
+/// The first rows of a table. The backward pass of burn's `narrow` takes several times as long, on one thread.
+pub fn first_rows(table: Tensor<2>, rows: usize) -> Tensor<2> {
+    assert!((1..=table.dims()[0]).contains(&rows), "the table does not have {rows} rows");
+    if table.dims()[0] == rows {
+        return table;
+    }
+    Tensor::from_dispatch(<Dispatch as Differentiable>::first_rows(table.into_dispatch(), rows))
 }
 
 /// `table` unchanged, with a gradient as if `strength`/2 · ‖row‖² were added to the loss for each use of a row.

@@ -79,7 +79,7 @@ fn dropped_edges_and_nodes_go_at_their_rate_and_the_rest_is_renormalised() {
 #[test]
 fn batch_normalisation_equals_burns_own() {
     for ((backend, device), (rows, width)) in
-        devices().flat_map(|device| [(2, 1), (90, 37)].map(|shape| (device.clone(), shape)))
+        devices().flat_map(|device| [(2, 1), (90, 37), (1900, 37)].map(|shape| (device.clone(), shape)))
     {
         let device = device.autodiff();
         let random = |rows, name| Dense::random(rows, width, name).tensor(&device);
@@ -172,6 +172,30 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
             );
         }
     }
+}
+
+#[test]
+fn a_product_of_the_first_rows_and_its_gradients_are_those_of_the_definition() {
+    let (table, weights) = (Dense::random(1030, 19, "table"), Dense::random(19, 3, "weights"));
+    let first = |table: &Dense| Dense { width: 19, values: table.values[..1010 * 19].into() };
+    check(
+        "a product, by its table",
+        &table,
+        |table| ops::product(ops::first_rows(table.clone(), 1010), weights.tensor(&table.device())),
+        |table| first(table).matmul(&weights),
+        |incoming| {
+            let mut gradient = incoming.matmul(&weights.transposed());
+            gradient.values.resize(table.values.len(), 0.0);
+            gradient
+        },
+    );
+    check(
+        "a product, by its weights",
+        &weights,
+        |weights| ops::product(table.tensor(&weights.device()), weights),
+        |weights| table.matmul(weights),
+        |incoming| table.transposed().matmul(incoming),
+    );
 }
 
 #[test]

@@ -13,7 +13,8 @@ use super::row_key_note;
 use crate::error::quoted;
 use crate::id_map::Strings;
 use crate::table::{
-    Header, Input, Layout, NumberFormat, Records, Sample, Separator, Wanted, elements, find_header, is_square,
+    Header, Input, Layout, NumberFormat, Pieces, Records, Sample, Separator, Wanted, elements, find_header,
+    is_plain_id, is_square,
 };
 use crate::{Error, IdMap, Source};
 
@@ -145,6 +146,27 @@ impl Schema {
             }
         }
         Ok(false)
+    }
+
+    /// What `take` has made of the plain rows that start at the next one, if any do. Their ids need no further check.
+    pub fn next_piece<T: Default + Send>(
+        &mut self,
+        pieces: &mut Pieces<T>,
+        take: impl Fn(&Strings, &mut T) -> bool + Sync,
+    ) -> Option<T> {
+        if !self.records.nears_piece(pieces) {
+            return None;
+        }
+        let ids = Vec::from_iter(
+            self.kind.schema[..self.kind.required].iter().filter_map(|&role| self.column(role)),
+        );
+        let Self { records, header, widths, .. } = self;
+        records.next_piece(pieces, |fields, rows| {
+            (widths.0..=widths.1).contains(&fields.len())
+                && ids.iter().all(|&column| is_plain_id(fields.get(column)))
+                && !header.is_repeated_by(fields)
+                && take(fields, rows)
+        })
     }
 
     #[inline]

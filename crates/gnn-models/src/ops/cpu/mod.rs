@@ -7,7 +7,7 @@ mod interact;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod normalise;
-mod two_products;
+mod products;
 
 use std::sync::Arc;
 
@@ -64,6 +64,11 @@ impl<B: Host> Kernels for B {
         let (graph, width, gradient) = (transpose.csr(), width(&gradient), B::row_major(gradient));
         let whole = kernels::propagate_back(graph, &plan.weights, B::values(&gradient), width, &plan.rows);
         B::wrap(whole, &[graph.rows(), width])
+    }
+
+    fn padded(table: FloatTensor<B>, rows: usize) -> FloatTensor<B> {
+        let (width, table) = (width(&table), B::row_major(table));
+        B::wrap(Buffer::padded(B::values(&table), rows * width), &[rows, width])
     }
 
     fn add_scaled_rows(

@@ -53,7 +53,7 @@ fn layers(graph: &Stored, weights: &[f32], table: CubeTensor, picked: Option<&Cu
 
 impl super::interact::InteractKernels for CubeBackend {}
 impl super::normalise::NormKernels for CubeBackend {}
-impl super::two_products::ProductKernels for CubeBackend {}
+impl super::products::ProductKernels for CubeBackend {}
 
 impl Kernels for CubeBackend {
     fn sparse_product(matrix: &SparseMatrix, table: CubeTensor) -> CubeTensor {

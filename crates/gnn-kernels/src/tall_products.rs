@@ -1,4 +1,4 @@
-//! The sum of two tall tables, each times its weights, a tile of rows at a time.
+//! The sum of a few tall tables, each times its weights, a tile of rows at a time.
 
 use rayon::prelude::*;
 
@@ -11,32 +11,34 @@ const TILE: usize = 48;
 /// Rows in a task.
 const CHUNK: usize = 20 * TILE;
 
-/// `tables[0]` · `weights[0]` + `tables[1]` · `weights[1]`.
+/// Σ `tables[i]` · `weights[i]`.
 #[derive(Clone, Copy, Debug)]
-pub struct TwoProducts<'a> {
+pub struct TallProducts<'a, const N: usize> {
     /// With equally many rows.
-    pub tables: [&'a [f32]; 2],
+    pub tables: [&'a [f32]; N],
     /// A row for each column of the table.
-    pub weights: [&'a [f32]; 2],
+    pub weights: [&'a [f32]; N],
     /// The columns of the weights and of the result.
     pub width: usize,
 }
 
-impl TwoProducts<'_> {
-    fn inputs(&self) -> [usize; 2] {
+impl<const N: usize> TallProducts<'_, N> {
+    fn inputs(&self) -> [usize; N] {
         self.weights.map(|weights| weights.len() / self.width)
     }
 
     /// Writes the sum.
     pub fn forward(&self, out: &mut [f32]) {
         let (width, stride, inputs) = (self.width, self.width.next_multiple_of(WIDEST), self.inputs());
-        let weights =
-            [0, 1].map(|at| padded(inputs[at], width, |row, column| self.weights[at][row * width + column]));
+        let weights: [_; N] = std::array::from_fn(|at| {
+            padded(inputs[at], width, |row, column| self.weights[at][row * width + column])
+        });
         out.par_chunks_mut(CHUNK * width).enumerate().for_each(|(chunk, out)| {
             let mut sums = Buffer::scratch(TILE * stride);
             for (first, out) in (chunk * CHUNK..).step_by(TILE).zip(out.chunks_mut(TILE * width)) {
                 let sums = &mut sums[..out.len() / width * stride];
-                for (at, start) in [Start::Zero, Start::Output].into_iter().enumerate() {
+                for at in 0..N {
+                    let start = if at == 0 { Start::Zero } else { Start::Output };
                     let rows = Strided::rows(&self.tables[at][first * inputs[at]..], inputs[at]);
                     multiply(sums, start, rows, &weights[at], stride);
                 }
