@@ -1,6 +1,7 @@
 //! A blend: each part chooses its own settings, and then the parts' weights are chosen on the same validation rows.
 
 use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
 
 use gnn_data::SplitMethod;
 use gnn_graph::{Item, Pattern, User};
@@ -9,6 +10,7 @@ use gnn_recommend::{Blend, CohortScores, Scorer, Shortlist};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
+use crate::deadline::Deadline;
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
 use crate::ranker::{Boosted, ranker};
@@ -21,6 +23,10 @@ const UNITS: u32 = 20;
 const SEQUENCE_PART: &str = "sasrec";
 /// With fewer interactions it has too little to learn from, and with more it takes too long.
 const SEQUENCE_ROWS: RangeInclusive<usize> = 50_000..=2_000_000;
+/// Each part may take this share of the time that is left for choosing.
+const CHOOSING_SHARE: f64 = 0.4;
+/// Leaving out a part that takes fewer seconds would save nothing worth having.
+const SLOW: f64 = 1.0;
 
 /// A user's shortlist and held-out items.
 type Case<'a> = (Shortlist, &'a [Item]);
@@ -30,47 +36,77 @@ pub(crate) struct Mixture {
     pub parts: Vec<(Job, Plan, f32)>,
     /// For `auto`, what orders their candidates.
     pub boosted: Boosted,
+    /// The seconds of a fit that no deadline can shorten.
+    least_seconds: f64,
+}
+
+/// A part's model, and the seconds that it took to make once it was chosen.
+pub(crate) struct Timed(Scorer, f64);
+
+impl Timed {
+    pub fn of(make: impl FnOnce() -> Result<Scorer, Error>) -> Result<Self, Error> {
+        let began = Instant::now();
+        Ok(Self(make()?, began.elapsed().as_secs_f64()))
+    }
 }
 
 impl Mixture {
+    pub fn new(parts: Vec<(Job, Plan, f32)>, boosted: Boosted) -> Self {
+        Self { parts, boosted, least_seconds: 0.0 }
+    }
+
+    /// So many `fits` will follow.
     pub fn choose(session: &mut Session, rows: &Validation, fits: u64) -> Result<Self, Error> {
-        let (mut parts, mut scorers) = (Vec::new(), Vec::new());
+        let (mut parts, mut timed) = (Vec::new(), Vec::new());
         let optional = sequence_part(session.job, rows)?;
-        let required = session.job.parts()?;
-        let count = required.len();
-        for job in required.into_iter().chain(optional) {
-            let plan =
-                session.as_part(&job, |session| Plan::choose(session, Some(rows), fits, Some(&mut scorers)));
-            match plan {
+        let tries_sequences = optional.is_some();
+        for job in session.job.parts()?.into_iter().chain(optional) {
+            let choose = |session: &mut Session| Plan::choose(session, Some(rows), fits, Some(&mut timed));
+            match session.as_part(&job, session.deadline.share(CHOOSING_SHARE), choose) {
                 Err(Error::Stopped) if !parts.is_empty() => {}
                 plan => parts.push((job, plan?)),
             }
         }
-        let mut cases = Vec::new();
+        leave_out_slow_parts(session, &mut parts, &mut timed, fits);
+        let (mut scorers, mut seconds): (Vec<_>, Vec<_>) =
+            timed.into_iter().map(|own| (own.0, own.1)).unzip();
+        let (began, mut cases) = (Instant::now(), Vec::new());
         if !session.stopped {
             session.observer.note("blend: choosing the weights on validation rows");
             cases = shortlists(&scorers, &parts, rows)?;
         }
-        if parts.len() > count && best_shares(parts.len(), |shares| quality(&cases, shares))[count] == 0 {
+        let of_a_list = began.elapsed().as_secs_f64() / cases.len().max(1) as f64;
+        let last = parts.len() - 1;
+        if tries_sequences
+            && parts[last].0.kind.name() == SEQUENCE_PART
+            && best_shares(parts.len(), |shares| quality(&cases, shares))[last] == 0
+        {
             session
                 .observer
                 .note(&format!("auto: {SEQUENCE_PART} adds nothing on validation rows, so it is left out"));
-            parts.truncate(count);
-            scorers.truncate(count);
+            parts.truncate(last);
+            scorers.truncate(last);
+            seconds.truncate(last);
         }
-        let shares = shares_for(session, &parts, &cases);
-        let settings = settings_of(&parts);
-        let mut mixture = Self::weighed(parts, &shares);
-        if session.job.kind.tries_ranker() && session.deadline.has_passed() {
+        let (shares, settings) = (shares_for(session, &parts, &cases), settings_of(&parts));
+        let mut mixture = Self { least_seconds: seconds.iter().sum(), ..Self::weighed(parts, &shares) };
+        if !session.job.kind.tries_ranker() || session.stopped {
+            return Ok(mixture);
+        }
+        // Learning from a user takes about two lists' time. Without times, each fit also lists for those users.
+        let users = rows.for_ranker()[0].held_out.counts().users as f64;
+        let listing = if session.job.ranks_by_structure() { users * of_a_list } else { 0.0 };
+        let needed = 2.0 * users * of_a_list + listing + fits as f64 * (mixture.least_seconds + listing);
+        if session.job.deadline.left() <= needed {
             session.observer.note("auto: `budget` leaves no time for a ranker, so this is a blend");
-        } else if session.job.kind.tries_ranker() && !session.stopped {
-            let blend =
-                Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train().clone())?;
-            let first_stage =
-                ranker(session, blend.repeat(session.job.repeat), &Boosted::untrained(session.job))?;
-            mixture.boosted =
-                Boosted::fit(session, rows.trained(&first_stage, &settings), rows.for_ranker())?;
+            return Ok(mixture);
         }
+        let blend = Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train().clone())?;
+        let Timed(first_stage, seconds) = Timed::of(|| {
+            ranker(session, blend.repeat(session.job.repeat), &Boosted::untrained(session.job))
+        })?;
+        mixture.least_seconds += seconds;
+        mixture.boosted = Boosted::fit(session, rows.trained(&first_stage, &settings), rows.for_ranker())?;
         Ok(mixture)
     }
 
@@ -82,7 +118,9 @@ impl Mixture {
     ) -> Result<Self, Error> {
         let mut parts = Vec::new();
         for job in session.job.parts()? {
-            let plan = session.as_part(&job, |session| Plan::choose_by_folds(session, rows, folds))?;
+            let deadline = session.deadline.share(CHOOSING_SHARE);
+            let plan =
+                session.as_part(&job, deadline, |session| Plan::choose_by_folds(session, rows, folds))?;
             parts.push((job, plan));
         }
         if !folds.is_empty() {
@@ -94,7 +132,10 @@ impl Mixture {
                 // All folds have one name for their stage, so a checkpoint could not tell them apart.
                 let job = &Job { checkpoint: None, ..job.clone() };
                 let fitted = on_fold(session, fold, |session| {
-                    session.as_part(job, |session| plan.fit(session, "cross-validation", fold.train(), left))
+                    let deadline = session.deadline.share(CHOOSING_SHARE);
+                    session.as_part(job, deadline, |session| {
+                        plan.fit(session, "cross-validation", fold.train(), left)
+                    })
                 });
                 plan.start_over();
                 fitted.map(|fitted| fitted.scorer)
@@ -112,10 +153,7 @@ impl Mixture {
     /// Without the parts that have no share.
     fn weighed(parts: Vec<(Job, Plan)>, shares: &[u32]) -> Self {
         let used = parts.into_iter().zip(weights(shares)).filter(|&(_, weight)| weight > 0.0);
-        Self {
-            parts: used.map(|((job, plan), weight)| (job, plan, weight)).collect(),
-            boosted: Boosted::default(),
-        }
+        Self::new(used.map(|((job, plan), weight)| (job, plan, weight)).collect(), Boosted::default())
     }
 
     pub fn fit(
@@ -127,9 +165,13 @@ impl Mixture {
     ) -> Result<Fitted, Error> {
         let (mut scorers, mut described, mut weights) = (Vec::new(), Map::new(), gnn_models::Weights::new());
         let (mut maps, mut epochs, mut steps, mut skipped_users) = (Vec::new(), 0, 0, 0);
+        // The parts that train in steps share the time that the rest leaves.
+        let stepping = self.parts.iter().filter(|part| matches!(part.1, Plan::Neural(_))).count();
+        let each = (session.deadline.left() - self.least_seconds).max(0.0) / stepping.max(1) as f64;
         for (job, plan, weight) in &mut self.parts {
-            let (name, mut part) =
-                (job.kind.name(), session.as_part(job, |session| plan.fit(session, stage, rows, fits_left))?);
+            let (name, deadline) = (job.kind.name(), Deadline::after(Duration::try_from_secs_f64(each).ok()));
+            let mut part =
+                session.as_part(job, deadline, |session| plan.fit(session, stage, rows, fits_left))?;
             part.settings.shift_insert(
                 0,
                 "weight".into(),
@@ -154,6 +196,26 @@ impl Mixture {
             blend.into()
         };
         Ok(Fitted { scorer, weights, aspects: None, maps, settings: described, epochs, steps, skipped_users })
+    }
+}
+
+/// Leaves out the slowest parts after the first while the budget has no time for so many more `fits`, unless they were asked for.
+fn leave_out_slow_parts(
+    session: &mut Session,
+    parts: &mut Vec<(Job, Plan)>,
+    timed: &mut Vec<Timed>,
+    fits: u64,
+) {
+    let is_free = !session.stopped && !session.job.settings.given().contains_key("parts");
+    // The first part needs some time for its steps too.
+    while is_free
+        && 1.25 * fits as f64 * timed.iter().map(|own| own.1).sum::<f64>() > session.job.deadline.left()
+        && let Some(slowest) = (1..timed.len()).max_by(|&one, &other| timed[one].1.total_cmp(&timed[other].1))
+        && timed[slowest].1 > SLOW
+    {
+        timed.remove(slowest);
+        let (model, part) = (session.job.kind.name(), parts.remove(slowest).0.kind.name());
+        session.observer.note(&format!("{model}: `budget` leaves no time for {part}, so it is left out"));
     }
 }
 

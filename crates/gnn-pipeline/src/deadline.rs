@@ -2,6 +2,24 @@
 
 use std::time::{Duration, Instant};
 
+use crate::Job;
+
+/// Two cores find about twenty times as many inner products in a second.
+const SCORES_PER_BUDGET_SECOND: f64 = 2e7;
+/// A blend's list takes about so many times as long.
+const BLEND_COST: f64 = 10.0;
+const FEWEST_USERS: usize = 500;
+
+impl Job {
+    /// The number of users whose lists among so many `items` take a small share of the budget.
+    pub(crate) fn affordable_users(&self, items: usize) -> usize {
+        let scores =
+            self.budget.map_or(f64::INFINITY, |budget| budget.as_secs_f64() * SCORES_PER_BUDGET_SECOND);
+        let cost = if self.kind.is_blend() { BLEND_COST } else { 1.0 };
+        ((scores / cost / items as f64) as usize).max(FEWEST_USERS)
+    }
+}
+
 /// The moment by which some work should end, if there is one.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Deadline(Option<Instant>);

@@ -11,7 +11,7 @@ use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
 use gnn_recommend::{Aspects, ContentMap, DotProduct, Scorer, Trained};
 use serde_json::{Map, Value};
 
-use crate::blend::Mixture;
+use crate::blend::{Mixture, Timed};
 use crate::classical::Classical;
 use crate::content::{CAUTIOUS, Mixer};
 use crate::folds::folds;
@@ -133,7 +133,7 @@ impl Plan {
         session: &mut Session,
         validation: Option<&Validation>,
         fits: u64,
-        validated: Option<&mut Vec<Scorer>>,
+        validated: Option<&mut Vec<Timed>>,
     ) -> Result<Self, Error> {
         let settings = session.job.with_preset();
         let (settings, start, length) = match (session.job.kind.method, session.job.epochs, validation) {
@@ -148,7 +148,7 @@ impl Plan {
                 let data = &mut session.training_data(rows.train());
                 let settings = model.choose(session, data, rows)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    validated.push(model.fit(data, &settings)?);
+                    validated.push(Timed::of(|| model.fit(data, &settings))?);
                 }
                 return Ok(Self::Classical(model, settings.into()));
             }
@@ -156,9 +156,11 @@ impl Plan {
             (_, None, Some(rows)) => {
                 let (settings, best) = search(session, settings, rows, fits)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    let scorer =
-                        session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?;
-                    validated.push(Mixer::apply(session, scorer, rows.train(), &settings)?.0);
+                    validated.push(Timed::of(|| {
+                        let scorer =
+                            session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?;
+                        Ok(Mixer::apply(session, scorer, rows.train(), &settings)?.0)
+                    })?);
                 }
                 (settings, Some(best), Length::Refit)
             }

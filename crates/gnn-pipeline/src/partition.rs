@@ -7,22 +7,18 @@ use gnn_graph::Seed;
 use gnn_recommend::{Cohort, HeldOut};
 
 use crate::job::Timing;
+use crate::ranker::users_for_ranker;
 use crate::training_set::TrainingSet;
 use crate::validation::Validation;
 use crate::{Error, Job};
 
 /// Validation ranks every item for this many users at most, which keeps its cost well below training's.
 const VALIDATION_USERS: usize = 8000;
-/// A ranker without times draws on so many.
-const RANKER_USERS: usize = 50_000;
 /// With fewer rows than this, the best validation score is mostly luck.
 const FEWEST_VALIDATION_ROWS: usize = 100;
 /// Past this many scores, a job's own test split is ranked for a sample of its users.
 const MOST_TEST_SCORES: usize = 20_000_000_000;
 const FEWEST_SAMPLED_TEST_USERS: usize = 10_000;
-/// Two cores rank about twenty times as many in a second.
-const SCORES_PER_BUDGET_SECOND: f64 = 2e7;
-const FEWEST_BUDGET_USERS: usize = 500;
 /// With so many times as many new users as known ones after a cut, the users are sessions.
 const SESSIONS: usize = 4;
 
@@ -145,13 +141,6 @@ impl<'a> Partition<'a> {
         by_weight(known, self.is_cut.then(|| Cohort::of_new_users(&rows, seen, grouping_of(job))).flatten())
     }
 
-    /// The number of users whose lists take a small share of the job's budget.
-    fn affordable_users(&self, job: &Job) -> usize {
-        let scores =
-            job.budget.map_or(f64::INFINITY, |budget| budget.as_secs_f64() * SCORES_PER_BUDGET_SECOND);
-        ((scores / self.training_set.items.len() as f64) as usize).max(FEWEST_BUDGET_USERS)
-    }
-
     /// `None` if there are too few rows to choose by.
     pub fn validation(&self, job: &Job) -> Result<Option<Validation>, Error> {
         let (train, seed) = (self.part(Part::Train), self.seed.named("validation users"));
@@ -159,13 +148,10 @@ impl<'a> Partition<'a> {
         for cohort in cohorts.iter_mut().filter(|_| self.is_cut) {
             cohort.held_out = cohort.held_out.clone().of_known_users();
         }
-        let sample = |users: usize| {
-            Vec::from_iter(
-                cohorts.iter().map(|cohort| cohort.sample(users.min(self.affordable_users(job)), seed)),
-            )
-        };
-        let wider = job.ranks_by_structure().then(|| sample(RANKER_USERS));
-        let cohorts = sample(VALIDATION_USERS);
+        let sample = |users: usize| Vec::from_iter(cohorts.iter().map(|cohort| cohort.sample(users, seed)));
+        let items = self.training_set.items.len();
+        let wider = job.ranks_by_structure().then(|| sample(users_for_ranker(job, items)));
+        let cohorts = sample(job.affordable_users(items).min(VALIDATION_USERS));
         let rankable: usize = cohorts[0].held_out.rankable().map(|(_, items)| items.len()).sum();
         if rankable == 0 && job.valid.is_some() {
             let why = "no row of `valid` can be ranked: each is a training row too, or has a user or item without one";
@@ -206,7 +192,7 @@ impl<'a> Partition<'a> {
 
     /// With at most so many users, or fewer if the job's budget needs that, and whether that has left any out.
     fn sampled(&self, job: &Job, cohorts: Vec<Cohort>, most_users: usize) -> (Vec<Cohort>, bool) {
-        let most_users = most_users.min(self.affordable_users(job));
+        let most_users = most_users.min(job.affordable_users(self.training_set.items.len()));
         let sample = |cohort: &Cohort| cohort.sample(most_users, self.seed.named("test users"));
         (cohorts.iter().map(sample).collect(), cohorts[0].held_out.counts().users > most_users)
     }

@@ -22,6 +22,7 @@ const FEWEST_USERS: usize = 50;
 const ENOUGH_USERS: [usize; 2] = [3000, 1000];
 /// Without times nothing drifts, so further users and trees still help.
 const ENOUGH_WITHOUT_TIMES: usize = 16_000;
+const MOST_USERS: usize = 50_000;
 const USERS_PER_TREE: usize = 20;
 /// One user in so many is held out, to compare the trees with the blend.
 const FOLDS: u64 = 4;
@@ -49,8 +50,13 @@ pub(crate) fn ranker(session: &Session, blend: Blend, boosted: &Boosted) -> Resu
         .attributes
         .iter()
         .flat_map(|own| own.columns.iter().map(|name| own.table.groups(name, items)));
-    Ok(Ranker::new(blend, rows, &Vec::from_iter(columns), boosted.trees.clone(), boosted.reads_structure)?
-        .into())
+    let structure = boosted.reads_structure.then(|| users_for_ranker(session.job, items.len()));
+    Ok(Ranker::new(blend, rows, &Vec::from_iter(columns), boosted.trees.clone(), structure)?.into())
+}
+
+/// The most users whose lists a ranker without times draws on.
+pub(crate) fn users_for_ranker(job: &Job, items: usize) -> usize {
+    job.affordable_users(items).saturating_mul(3).min(MOST_USERS)
 }
 
 /// Trees, and the cases that they were fitted to, unless they come from a saved model.

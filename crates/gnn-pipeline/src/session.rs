@@ -69,8 +69,8 @@ impl<'a> Session<'a> {
         self.runs_left -= 1;
     }
 
-    /// Lets `work` see this run as that of a blend's part, which leaves time for the others.
-    pub fn as_part<T>(&mut self, job: &Job, work: impl FnOnce(&mut Session) -> T) -> T {
+    /// Lets `work` see this run as that of a blend's part, which has its own `deadline`.
+    pub fn as_part<T>(&mut self, job: &Job, deadline: Deadline, work: impl FnOnce(&mut Session) -> T) -> T {
         let has_checkpoint = job.checkpoint.is_some();
         let mut part = Session {
             job,
@@ -82,7 +82,7 @@ impl<'a> Session<'a> {
             },
             curves: std::mem::take(&mut self.curves),
             values: self.values.clone(),
-            deadline: self.deadline.share(0.4),
+            deadline,
             ..*self
         };
         let result = work(&mut part);

@@ -271,12 +271,12 @@ impl Update {
         session.values = (job.weighs_rows() || plans.iter().any(|plan| plan.0.weighs_rows()))
             .then(|| training_set.all.clone().into());
         let fitted = match &mut plans[..] {
-            [(part, plan, _)] if !job.kind.is_blend() => {
-                session.as_part(part, |session| plan.fit(session, "update", training_set.all.pattern(), 0))
-            }
+            [(part, plan, _)] if !job.kind.is_blend() => session.as_part(part, session.deadline, |session| {
+                plan.fit(session, "update", training_set.all.pattern(), 0)
+            }),
             _ => {
                 let boosted = old.scorer().downcast::<Ranker>().map(Boosted::stored).unwrap_or_default();
-                Mixture { parts: plans, boosted }.fit(&mut session, "update", training_set.all.pattern(), 0)
+                Mixture::new(plans, boosted).fit(&mut session, "update", training_set.all.pattern(), 0)
             }
         };
         let fitted = if session.stopped { Err(Error::Interrupted) } else { fitted }?;

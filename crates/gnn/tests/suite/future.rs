@@ -287,8 +287,8 @@ fn nothing_after_the_cut_reaches_the_tested_model() {
     let (past, all) = (model.interactions(), read(&rows));
     let trend = RecentlyPopular { recent: 0.1 }.scores(past).unwrap();
     let blend = || Blend::new(vec![(trend.clone().into(), 1.0)], past.pattern().clone()).unwrap();
-    assert!(Ranker::new(blend(), past, &[], Trees::default(), false).is_ok());
-    assert!(Ranker::new(blend(), all.interactions(), &[], Trees::default(), false).is_err());
+    assert!(Ranker::new(blend(), past, &[], Trees::default(), None).is_ok());
+    assert!(Ranker::new(blend(), all.interactions(), &[], Trees::default(), None).is_err());
 }
 
 #[test]

@@ -78,19 +78,19 @@ pub(crate) struct Ranking<'a> {
 
 impl Ranker {
     /// `blend` has learnt from `rows`, and every feature comes from those alone. Each of the `attributes` is items × values.
-    /// `reads_structure` adds [the features](Candidates::features) for data without times.
+    /// `structure` adds [the features](Candidates::features) for data without times, from the lists of at most so many users.
     pub fn new(
         blend: Blend,
         rows: &Interactions,
         attributes: &[Pattern],
         trees: Trees,
-        reads_structure: bool,
+        structure: Option<usize>,
     ) -> Result<Self, Error> {
         require(blend.seen == *rows.pattern(), "the blend has learnt from other interactions")?;
         let (rows, attributes) = (&*rows.timed(), Attributes::new(attributes, &blend.seen)?);
         let items = ItemSignals::new(rows, blend.repeat)?;
         let users = UserSignals::new(rows, &items, blend.repeat, attributes.feature_count() > 0)?;
-        let structure = reads_structure.then(|| Structure::new(&blend)).transpose()?;
+        let structure = structure.map(|users| Structure::new(&blend, users)).transpose()?;
         Self { blend, trees, items, users, attributes, structure }.checked()
     }
 

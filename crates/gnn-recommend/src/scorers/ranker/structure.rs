@@ -20,8 +20,9 @@ pub(super) struct Structure {
 }
 
 impl Structure {
-    pub fn new(blend: &Blend) -> Result<Self, Error> {
-        Ok(Self { peers: Peers::new(&blend.seen).into(), exposure: exposure(blend)? })
+    /// The exposure comes from at most so many `users`.
+    pub fn new(blend: &Blend, users: usize) -> Result<Self, Error> {
+        Ok(Self { peers: Peers::new(&blend.seen).into(), exposure: exposure(blend, users)? })
     }
 
     /// With so many items in all, of which the further ones have no users.
