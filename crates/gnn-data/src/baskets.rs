@@ -1,4 +1,5 @@
 use gnn_graph::Pattern;
+use rayon::prelude::*;
 
 use crate::Error;
 
@@ -27,16 +28,19 @@ impl Baskets {
         }
     }
 
+    /// 0 stands for no order, whose id is blank.
     pub(crate) fn code_of(id: &str) -> u32 {
+        if id.is_empty() {
+            return 0;
+        }
         let mut code = flate2::Crc::new();
         code.update(id.as_bytes());
-        // 0 stands for no order.
         code.sum().max(1)
     }
 
     /// Of orders' items, in any order and with any repeats; `None` without any.
     pub(crate) fn collect(columns: usize, mut lines: Vec<(OrderKey, u32)>) -> Option<Self> {
-        lines.sort_unstable();
+        lines.par_sort_unstable();
         let orders = lines.chunk_by(|one, other| one.0 == other.0);
         let (owners, codes): (Vec<_>, _) = orders.clone().map(|lines| lines[0].0).unzip();
         let pairs =

@@ -78,7 +78,7 @@ pub(super) fn read(source: &Source, input: Input) -> Result<Features, Error> {
             entries.extend((is_symmetric && row != column).then_some((column, row, value)));
         }
     };
-    let take = |fields: &Strings, plain: &mut Vec<_>| {
+    let take = |fields: &Strings, _, plain: &mut Vec<_>| {
         fields.filled() == expected && entry(fields, None).map(|entry| plain.push(entry)).is_ok()
     };
     let mut pieces = Pieces::default();

@@ -15,7 +15,7 @@ pub(crate) use table::is_gap;
 use crate::error::{counted, listed, one_line, quoted};
 use crate::graph::as_node_table;
 use crate::public::Use;
-use crate::table::{Input, NumberFormat};
+use crate::table::{Input, NumberFormat, is_usable};
 use crate::{Error, IdMap, ItemTable, Labels, Source, TableOptions, Vectors, sparse_matrix};
 
 const ENCODING_REMEDY: &str = "name its encoding with `features_encoding` (often latin1)";
@@ -176,7 +176,7 @@ pub(crate) fn numbered(numbers: impl Iterator<Item = usize>) -> Result<IdMap, Er
 pub(crate) fn parse_feature(field: &str, number_format: NumberFormat) -> Result<f32, String> {
     let truth = || ["false", "true"].iter().position(|word| field.eq_ignore_ascii_case(word));
     match number_format.parse(field).or_else(|| Some(truth()? as f32)) {
-        Some(value) if value.abs() <= 1e18 => Ok(value),
+        Some(value) if is_usable(value) => Ok(value),
         _ if field.is_empty() => Err("the value is missing".into()),
         _ => {
             Err(format!("{} is not a finite number within ±1e18{}", quoted(field), number_format.hint(field)))

@@ -6,7 +6,7 @@ use super::{Features, gaps, long, parse_feature};
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::read::{ColumnRole, column_label, row_key_note};
-use crate::table::{Header, Input, Layout, NULLS, NumberFormat, Records, Sample, Wanted};
+use crate::table::{Header, Input, Layout, NULLS, NumberFormat, NumberReader, Records, Sample, Wanted};
 use crate::vectors::{choose_columns, find_start, vector_column};
 use crate::{Error, IdMap, ItemTable, Source, TableOptions, Vectors};
 
@@ -88,8 +88,27 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
     let wanted = Wanted::columns(id_column.into_iter().chain(columns.iter().chain(&texts).copied()));
     let mut records = Records::with(wanted, input, &layout, &header)?;
     let (mut ids, mut values, mut blank_ids) = (IdMap::new(), Vec::new(), 0);
-    while records.advance()? {
-        if !columns.is_empty() && records.is_total_of(&values, &columns, number_format)? {
+    let repeated = |id: &str| {
+        let (id, place) = (quoted(id), column_label(&header, id_column.unwrap_or_default()));
+        format!("the id {id} in {place} already has other features; each row needs an id of its own")
+    };
+    let mut plain = id_column
+        .filter(|_| texts.is_empty())
+        .map(|id| NumberReader::new(&header, width, id, &columns, number_format));
+    loop {
+        if let Some(rows) = plain.as_mut().and_then(|plain| plain.next(&mut records)) {
+            for (line, id, numbers) in rows.iter() {
+                let start = ids.intern(id)? as usize * numbers.len();
+                if start == values.len() {
+                    values.extend(numbers);
+                } else if values[start..][..numbers.len()] != *numbers {
+                    return Err(Error::at_line(&records.file, line, repeated(id)));
+                }
+            }
+            continue;
+        } else if !records.advance()? {
+            break;
+        } else if !columns.is_empty() && records.is_total_of(&values, &columns, number_format)? {
             warnings.push(format!("{source}: left out the totals on line {}", records.line));
             break;
         }
@@ -116,11 +135,7 @@ pub(super) fn read(source: &Source, input: Input, options: &TableOptions) -> Res
             if numbers.any(|(one, other)| one != other && !(one.is_nan() && other.is_nan()))
                 || (0..texts.len()).any(|at| attributes.value(node as u32, at) != cells[at])
             {
-                let place = column_label(&header, id_column.unwrap_or_default());
-                return Err(records.error(format!(
-                    "the id {} in {place} already has other features; each row needs an id of its own",
-                    quoted(id)
-                )));
+                return Err(records.error(repeated(id)));
             }
             values.truncate(start);
         }

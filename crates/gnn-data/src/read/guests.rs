@@ -32,6 +32,14 @@ impl Owners {
         self.unnamed.extend(is_unnamed.then_some(row));
     }
 
+    /// Adds rows that all name their user, of which the first is the row `at`.
+    pub fn append(&mut self, at: usize, more: &Self) {
+        if !more.orders.is_empty() {
+            self.orders.resize(at, 0);
+            self.orders.extend(&more.orders);
+        }
+    }
+
     /// Gives each unnamed row the user of its order, if that has just one. Says whether there was any such row.
     pub fn name_users(self, pairs: &mut [(u32, u32)]) -> bool {
         let mut owners: HashMap<u64, Vec<u32>> =

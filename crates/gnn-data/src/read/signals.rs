@@ -13,6 +13,7 @@ use crate::table::{NumberFormat, Sample, is_missing};
 
 /// So many kinds of event, and of status, are remembered, to spare a search for each row and to be listed.
 const REMEMBERED: usize = 20;
+const LIKE: Effect = Effect::Counts(Kind::Like, 1.0);
 
 /// What a column says of its rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -133,7 +134,7 @@ impl<'a> Signals<'a> {
             self.quantity.map_or(Ok(1.0), |at| self.number(fields.get(at)).map_err(|why| (at, why)))?;
         let effect = match self.event {
             Some(at) => self.event(fields.get(at)).map_err(|why| (at, why))?,
-            None => Effect::Counts(Kind::Like, 1.0),
+            None => LIKE,
         };
         let is_cancelled = self.is_cancelled(fields, order);
         let Effect::Counts(kind, weight) = effect else { return Ok(effect) };
@@ -144,7 +145,7 @@ impl<'a> Signals<'a> {
         let votes = || {
             self.columns.iter().filter(|column| column.1 == Signal::Vote).map(|column| fields.get(column.0))
         };
-        let amount = (quantity * weight).abs().min(f32::MAX);
+        let amount = amount_of(quantity, weight);
         Ok(match kind {
             // A line of an order that was edited away.
             Kind::Like if quantity == 0.0 && order != 0 && !self.options.every_row => {
@@ -162,6 +163,27 @@ impl<'a> Signals<'a> {
             _ if answers(Signal::Label).max() == Some(false) => Effect::Impression,
             _ => Effect::Counts(kind, amount),
         })
+    }
+
+    /// Whether a row's effect can be [plain](Self::plain_effect).
+    pub fn may_be_plain(&self) -> bool {
+        self.columns.is_empty()
+    }
+
+    /// The kind and the amount of a row that counts, whose event has been met before and whose quantity is a number above 0 or missing.
+    #[inline]
+    pub fn plain_effect<'c>(&self, cell: impl Fn(usize) -> Option<&'c str>) -> Option<(Kind, f32)> {
+        let quantity = match self.quantity.map_or(Some(""), &cell)? {
+            text if is_missing(text) => 1.0,
+            text => parse_finite(text, self.number_format).ok().filter(|&quantity| quantity > 0.0)?,
+        };
+        let known = |event: &str| Some(self.events.iter().find(|known| known.0 == event)?.1);
+        match self.event.map_or(Some(LIKE), |column| known(cell(column)?))? {
+            Effect::Counts(kind, weight) => {
+                Some((kind, amount_of(quantity, weight))).filter(|own| own.1 > 0.0)
+            }
+            Effect::Impression | Effect::Weightless => None,
+        }
     }
 
     fn number(&mut self, quantity: &str) -> Result<f32, String> {
@@ -236,6 +258,10 @@ impl<'a> Signals<'a> {
                 .push(format!("the events {} count alike, unless `event_weights` is given", listed(likes)));
         }
     }
+}
+
+fn amount_of(quantity: f32, weight: f32) -> f32 {
+    (quantity * weight).abs().min(f32::MAX)
 }
 
 fn remembered<T: Copy>(

@@ -8,7 +8,7 @@ use super::guests::{Owners, guest};
 use super::interactions::{Read, start_summary};
 use super::names::Role;
 use super::options::{Need, ReadOptions};
-use super::plain_rows::PlainReader;
+use super::plain_rows::{PlainReader, PlainValues};
 use super::rows::Rows;
 use super::rules::ReadRules;
 use super::signals::{Signal, Signals, are_loans};
@@ -151,13 +151,14 @@ impl<'a> TableReader<'a> {
 
     fn take_rows(&mut self, records: &mut Records) -> Result<(), Error> {
         let Self { choice, signals, .. } = &self;
-        let may_be_plain = signals.is_none() && choice.column(Role::Order).or(choice.clock).is_none();
+        let may_be_plain = signals.as_ref().is_none_or(Signals::may_be_plain) && choice.clock.is_none();
         let mut pieces = Pieces::default();
         loop {
             if may_be_plain
                 && records.nears_piece(&pieces)
                 && let plain = self.plain_reader()
-                && let Some(rows) = records.next_piece(&mut pieces, |fields, rows| plain.take(fields, rows))
+                && let Some(rows) =
+                    records.next_piece(&mut pieces, |fields, _, rows| plain.take(fields, rows))
             {
                 self.take_plain(rows.ids.map(Ids::Texts), &rows.values)?;
             } else if !records.advance()? {
@@ -183,13 +184,20 @@ impl<'a> TableReader<'a> {
             header: self.header,
             guests: &self.options.guests,
             number_format: self.number_format,
+            is_bare: self.is_bare,
+            signals: self.signals.as_ref(),
             ratings: self.ratings,
             times: self.choice.column(Role::Time).zip(self.times.as_ref()),
         }
     }
 
-    fn take_plain(&mut self, ids: [Ids; 2], values: &RowValues) -> Result<(), Error> {
+    fn take_plain(
+        &mut self,
+        ids: [Ids; 2],
+        PlainValues { rows: values, owners }: &PlainValues,
+    ) -> Result<(), Error> {
         self.values.append(self.rows, values);
+        self.owners.append(self.rows, owners);
         self.rows += ids[0].len();
         self.clarity[0].clear += values.ratings.len();
         self.clarity[1].clear += values.seconds.len();
@@ -238,9 +246,7 @@ impl<'a> TableReader<'a> {
         let clock = self.choice.clock.map(|column| records.fields.get(column)).filter(|cell| is_clock(cell));
         let with_clock = clock.filter(|_| !is_missing(time)).map(|clock| format!("{time} {clock}"));
         let time = with_clock.as_deref().unwrap_or(time);
-        let Some(mut row) =
-            self.row_of(records, if order.is_empty() { 0 } else { Baskets::code_of(order) })?
-        else {
+        let Some(mut row) = self.row_of(records, Baskets::code_of(order))? else {
             self.times.iter_mut().for_each(|times| times.observe(time));
             return Ok(false);
         };

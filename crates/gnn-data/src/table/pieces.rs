@@ -42,14 +42,14 @@ impl<T: Default + Send> Pieces<T> {
         file != self.file || text.offset >= self.waiting.front().map_or(self.end, |piece| piece.offset)
     }
 
-    /// The piece that starts where the `text` stands, which then moves past it. `take` adds a row to a piece, or says that it is not
-    /// plain.
+    /// The piece that starts where the `text` stands, which then moves past it. `take` adds a row that has this line to a piece, or
+    /// says that it is not plain. Lines count from 0 in each piece.
     pub(super) fn next(
         &mut self,
         file: usize,
         text: &mut Text,
         scanner: &Scanner,
-        take: impl Fn(&Strings, &mut T) -> bool + Sync,
+        take: impl Fn(&Strings, u64, &mut T) -> bool + Sync,
     ) -> Option<T> {
         if file != self.file || text.offset >= self.end {
             let offset = text.offset;
@@ -85,7 +85,7 @@ fn scan<T: Default>(
     offset: u64,
     part: Range<usize>,
     scanner: &Scanner,
-    take: impl Fn(&Strings, &mut T) -> bool,
+    take: impl Fn(&Strings, u64, &mut T) -> bool,
 ) -> Vec<Piece<T>> {
     let empty = |at: usize| Piece { offset: offset + at as u64, bytes: 0, lines: 0, rows: T::default() };
     let (mut pieces, mut piece, mut fields) = (Vec::new(), empty(part.start), Strings::default());
@@ -96,7 +96,7 @@ fn scan<T: Default>(
         && let Ok(extent) = scanner.scan(&text[at..], &mut fields)
     {
         at += extent.bytes;
-        if extent.lines == 1 && (is_filler(&fields) || take(&fields, &mut piece.rows)) {
+        if extent.lines == 1 && (is_filler(&fields) || take(&fields, piece.lines, &mut piece.rows)) {
             (piece.bytes, piece.lines, credit) = (piece.bytes + extent.bytes, piece.lines + 1, credit + 1);
         } else {
             pieces.push(std::mem::replace(&mut piece, empty(at)));

@@ -151,13 +151,14 @@ impl Records {
         text.is_some_and(|(text, _)| pieces.is_due(self.files, text)) && self.unnested.is_empty()
     }
 
-    /// Moves past that piece, if one does.
+    /// Moves past that piece, if one does. [`Self::line`] is then its first.
     pub fn next_piece<T: Default + Send>(
         &mut self,
         pieces: &mut Pieces<T>,
-        take: impl Fn(&Strings, &mut T) -> bool + Sync,
+        take: impl Fn(&Strings, u64, &mut T) -> bool + Sync,
     ) -> Option<T> {
         let (text, scanner) = self.rows.lines()?.delimited()?;
+        self.line = text.line;
         pieces.next(self.files, text, scanner, take)
     }
 

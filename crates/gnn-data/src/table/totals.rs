@@ -6,13 +6,15 @@ use crate::Error;
 /// How far rounding may have moved the totals, as a share of their size.
 const TOLERANCE: f64 = 0.02;
 
+pub(super) fn names_a_total(cell: &str) -> bool {
+    let name = cell.trim_end_matches(':');
+    ["total", "totals", "grand total", "sum"].iter().any(|word| name.eq_ignore_ascii_case(word))
+}
+
 impl Records {
     /// Whether the current row is the last and is called a total. Only its other cells can tell it from an id.
     pub fn is_called_total(&mut self) -> Result<bool, Error> {
-        let name = self.fields.get(0).trim_end_matches(':');
-        let is_total =
-            ["total", "totals", "grand total", "sum"].iter().any(|word| name.eq_ignore_ascii_case(word));
-        Ok(is_total && self.is_last()?)
+        Ok(names_a_total(self.fields.get(0)) && self.is_last()?)
     }
 
     /// Whether it [is called a total](Self::is_called_total), and what it has in these columns are the sums of the rows `above`.

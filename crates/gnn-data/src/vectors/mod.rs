@@ -15,7 +15,7 @@ pub(crate) use numpy::numbers;
 pub(crate) use table::{choose_columns, find_start, vector_column};
 
 use crate::error::{one_line, quoted};
-use crate::table::{Input, Layout};
+use crate::table::{Input, Layout, is_usable};
 use crate::{AtomicFile, Encoding, Error, Existing, IdMap, Source, TableWriter};
 
 /// A vector of finite numbers for each id.
@@ -185,10 +185,6 @@ impl Vectors {
 
 /// The ids, the numbers row by row, and the width.
 type Parts = (IdMap, Vec<f32>, usize);
-
-fn is_usable(value: f32) -> bool {
-    value.abs() <= 1e18
-}
 
 fn push_id(ids: &mut IdMap, id: &str) -> Result<(), Error> {
     let next = ids.len() as u32;

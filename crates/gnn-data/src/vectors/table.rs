@@ -6,8 +6,8 @@ use crate::features::is_gap;
 use crate::id_map::Strings;
 use crate::read::ColumnRole;
 use crate::table::{
-    Header, Input, Layout, NumberFormat, Records, Sample, Separator, Wanted, bare_elements, is_key,
-    is_number, is_row_counter,
+    Header, Input, Layout, NumberFormat, NumberReader, Records, Sample, Separator, Wanted, bare_elements,
+    is_key, is_number, is_row_counter,
 };
 use crate::{Encoding, Error, IdMap, Source};
 
@@ -62,8 +62,19 @@ pub(super) fn read_rows(
     let wanted = Wanted::columns(id_column.into_iter().chain(columns.iter().copied()));
     let mut records = Records::with(wanted, input, layout, &header)?;
     let (mut ids, mut values) = (IdMap::new(), Vec::new());
-    while records.advance()? {
-        if records.repeats(&header)
+    let mut plain = id_column
+        .filter(|_| list.is_none())
+        .map(|id| NumberReader::new(&header, width, id, &columns, number_format));
+    loop {
+        if let Some(rows) = plain.as_mut().and_then(|plain| plain.next(&mut records)) {
+            for (line, id, numbers) in rows.iter() {
+                push_id(&mut ids, id).map_err(|error| Error::at_line(&records.file, line, error))?;
+                values.extend(numbers);
+            }
+            continue;
+        } else if !records.advance()? {
+            break;
+        } else if records.repeats(&header)
             || (list.is_none() && records.is_total_of(&values, &columns, number_format)?)
         {
             continue;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gnn_data::{Dataset, GraphData, GraphOptions, IdMap, Source};
+use gnn_data::{Dataset, Features, GraphData, GraphOptions, IdMap, Source, TableOptions, Vectors};
 
 use crate::{assert_refused, options, pairs, read, source};
 
@@ -56,6 +56,73 @@ fn a_large_file_with_some_odd_rows_gives_what_single_rows_give() {
     for data in found {
         assert!(pairs(&data) == pairs(&expected) && data.interactions() == expected.interactions());
         assert_eq!(data.summary().set_aside(), expected.summary().set_aside());
+    }
+}
+
+#[test]
+fn orders_quantities_and_events_in_bulk_give_what_single_rows_give() {
+    let row = |at: usize| {
+        let mut cells = [
+            format!("u{}", at / 3 % 7001),
+            (at * at % 499).to_string(),
+            format!("{}.0", at / 3),
+            (1 + at % 3).to_string(),
+            ["view", "purchase", "cart", "remove_from_cart"][at % 4].into(),
+        ];
+        let odd = [
+            (0, ""),
+            (2, ""),
+            (3, "0"),
+            (3, "-1"),
+            (3, "2 kg"),
+            (3, ""),
+            (3, "some"),
+            (4, "impression"),
+            (4, "refund"),
+        ];
+        odd.get(at % 1009 / 7)
+            .filter(|_| at % 1009 % 7 == 0)
+            .inspect(|&&(column, cell)| cells[column] = cell.into());
+        cells
+    };
+    let text = |order: [usize; 5], rows: std::ops::Range<usize>| {
+        let header = ["user", "item", "order_id", "quantity", "event"].map(String::from);
+        let line = |cells: [String; 5]| order.map(|column| &*cells[column]).join(",") + "\n";
+        String::from_iter([header].into_iter().chain(rows.map(row)).map(line))
+    };
+    // Events are plain only from the second stretch of text on.
+    let (usual, rows) = ([0, 1, 2, 3, 4], 2 * ROWS);
+    let files = [text(usual, 0..2), text([1, 0, 2, 3, 4], 2..rows)];
+    let expected = Dataset::read(&Source::several(files.map(source)), &options()).unwrap();
+    let found = read(text(usual, 0..rows), options());
+    assert!(found.interactions().baskets().is_some());
+    assert!(pairs(&found) == pairs(&expected) && found.interactions() == expected.interactions());
+    assert_eq!(found.summary().set_aside(), expected.summary().set_aside());
+}
+
+#[test]
+fn rows_of_numbers_are_read_in_bulk_and_a_repeated_id_is_named_by_its_line() {
+    let values = Vec::from_iter((0..2 * ROWS).map(|at| at as f32 / 8.0));
+    let line = |(at, row): (usize, &[f32])| {
+        format!("n{at},{},{}\n{}", row[0], row[1], if at % 50 == 9 { "\n" } else { "" })
+    };
+    let text =
+        String::from_iter(["node,x,y\n".into()].into_iter().chain(values.chunks(2).enumerate().map(line)));
+    let features = |text: String| Features::read(&source(text), &TableOptions::default());
+    let vectors = |text: String| Vectors::read(&source(text), None);
+    assert_eq!(vectors(text.clone()).unwrap().table().values(), values);
+    // The very same features may come again.
+    let found = features(format!("{text}n1,0.25,0.375\n")).unwrap();
+    assert!(
+        (0..ROWS)
+            .flat_map(|row| found.matrix().row(row))
+            .map(|entry| entry.1)
+            .filter(|&value| value != 0.0)
+            .eq(values[1..].iter().copied())
+    );
+    let (faulty, line) = (format!("{text}n1,1,2\nlast,3,4\n"), text.lines().count() + 1);
+    for refusal in [features(faulty.clone()).unwrap_err(), vectors(faulty).unwrap_err()] {
+        assert!(refusal.to_string().contains(&format!("{line}: the id \"n1\"")), "{refusal}");
     }
 }
 

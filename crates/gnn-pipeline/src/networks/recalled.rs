@@ -7,6 +7,7 @@ use gnn_embed::{Embedding, Method};
 use gnn_graph::{FeatureMatrix, Graph, Observer, OnShare, Seed};
 use gnn_kernels::normalise_rows;
 use gnn_models::networks::LEAST_RECOGNISED;
+use rayon::prelude::*;
 
 use crate::Error;
 
@@ -35,12 +36,12 @@ pub(super) fn sketch(data: &NodeData) -> Vec<u64> {
 pub(super) fn keys(data: &NodeData, features: &FeatureMatrix, sketch: &[u64]) -> Vec<u64> {
     let found = BTreeSet::from_iter(edge_hashes(data).filter(|hash| sketch.binary_search(hash).is_ok()));
     let start = Seed::new(u64::from(2 * found.len() < sketch.len()));
-    let key = |(node, id): (usize, &str)| {
-        let own = features.row(node).filter(|feature| feature.1 != 0.0);
+    let key = |node: usize| {
+        let (id, own) = (data.ids().id(node as u32), features.row(node).filter(|feature| feature.1 != 0.0));
         own.fold(start.named(id), |key, (column, value)| key.at(column.into()).at(value.to_bits().into()))
             .value()
     };
-    data.ids().iter().enumerate().map(key).collect()
+    (0..data.ids().len()).into_par_iter().with_min_len(1024).map(key).collect()
 }
 
 /// Both directions of an edge have the same.

@@ -161,7 +161,7 @@ impl Schema {
             self.kind.schema[..self.kind.required].iter().filter_map(|&role| self.column(role)),
         );
         let Self { records, header, widths, .. } = self;
-        records.next_piece(pieces, |fields, rows| {
+        records.next_piece(pieces, |fields, _, rows| {
             (widths.0..=widths.1).contains(&fields.len())
                 && ids.iter().all(|&column| is_plain_id(fields.get(column)))
                 && !header.is_repeated_by(fields)
