@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 use crate::deadline::Deadline;
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
+use crate::job::Timing;
 use crate::ranker::{Boosted, ranker};
 use crate::session::Session;
 use crate::validation::{CUTOFF, Validation, list_score};
@@ -93,9 +94,9 @@ impl Mixture {
         if !session.job.kind.tries_ranker() || session.stopped {
             return Ok(mixture);
         }
-        // Learning from a user takes about two lists' time. Without times, each fit also lists for those users.
+        // Learning from a user takes about two lists' time. Without any order, each fit also lists for those users.
         let users = rows.for_ranker()[0].held_out.counts().users as f64;
-        let listing = if session.job.ranks_by_structure() { users * of_a_list } else { 0.0 };
+        let listing = if session.job.timing == Timing::None { users * of_a_list } else { 0.0 };
         let needed = 2.0 * users * of_a_list + listing + fits as f64 * (mixture.least_seconds + listing);
         if session.job.deadline.left() <= needed {
             session.observer.note("auto: `budget` leaves no time for a ranker, so this is a blend");

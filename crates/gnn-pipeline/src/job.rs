@@ -386,9 +386,9 @@ impl Job {
             || self.part_kinds().unwrap_or_default().iter().chain([&self.kind]).any(ModelKind::needs_times)
     }
 
-    /// Whether the model is a ranker for data without times, which reads the graph's structure in their place.
-    pub(crate) fn ranks_by_structure(&self) -> bool {
-        self.kind.tries_ranker() && self.timing == Timing::None
+    /// Whether the model is a ranker for data without times, ordered or not.
+    pub(crate) fn ranks_without_times(&self) -> bool {
+        self.kind.tries_ranker() && self.timing != Timing::Times
     }
 
     /// The given split, or else the one that suits the model.

@@ -150,7 +150,7 @@ impl<'a> Partition<'a> {
         }
         let sample = |users: usize| Vec::from_iter(cohorts.iter().map(|cohort| cohort.sample(users, seed)));
         let items = self.training_set.items.len();
-        let wider = job.ranks_by_structure().then(|| sample(users_for_ranker(job, items)));
+        let wider = job.ranks_without_times().then(|| sample(users_for_ranker(job, items)));
         let cohorts = sample(job.affordable_users(items).min(VALIDATION_USERS));
         let rankable: usize = cohorts[0].held_out.rankable().map(|(_, items)| items.len()).sum();
         if rankable == 0 && job.valid.is_some() {

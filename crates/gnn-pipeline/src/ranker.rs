@@ -10,6 +10,7 @@ use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
 use rayon::prelude::*;
 
+use crate::job::Timing;
 use crate::session::Session;
 use crate::validation::{CUTOFF, list_score};
 use crate::{Error, Job};
@@ -64,6 +65,8 @@ pub(crate) fn users_for_ranker(job: &Job, items: usize) -> usize {
 pub(crate) struct Boosted {
     pub trees: Trees,
     reads_structure: bool,
+    /// Whether the rows have no times, though perhaps an order.
+    is_untimed: bool,
     cases: Vec<Case>,
 }
 
@@ -78,19 +81,23 @@ struct Example<'a> {
 
 impl Boosted {
     pub fn stored(ranker: &Ranker) -> Self {
-        Self { trees: ranker.trees().clone(), reads_structure: ranker.reads_structure(), cases: Vec::new() }
+        Self { trees: ranker.trees().clone(), reads_structure: ranker.reads_structure(), ..Self::default() }
     }
 
     /// No trees yet, with the features that suit the job's data.
     pub fn untrained(job: &Job) -> Self {
-        Self { reads_structure: job.ranks_by_structure(), ..Self::default() }
+        Self {
+            reads_structure: job.timing == Timing::None,
+            is_untimed: job.ranks_without_times(),
+            ..Self::default()
+        }
     }
 
     /// For a first stage that has learnt from the rows before `later`. It has no trees if the blend alone is better, and a note says
     /// which.
     pub fn fit(session: &mut Session, first_stage: Trained, later: &[Cohort]) -> Result<Self, Error> {
-        let seed = session.seed.named("ranker");
-        let examples = examples(first_stage, later, 0, seed)?;
+        let (seed, untrained) = (session.seed.named("ranker"), Self::untrained(session.job));
+        let examples = examples(first_stage, later, untrained.wanted(0), seed)?;
         if examples.len() < FEWEST_USERS {
             session.observer.note("auto: too few users come back to fit a ranker, so this is a blend");
             return Ok(Self::default());
@@ -98,7 +105,7 @@ impl Boosted {
         let (cases, judged): (Vec<_>, Vec<_>) =
             examples.into_iter().map(|own| (own.case, own.judged)).unzip();
         let judged = Vec::from_iter(judged.into_iter().flatten());
-        let fit = |cases: &[Case]| boost(first_stage, cases, seed);
+        let fit = |cases: &[Case]| untrained.boost(first_stage, cases, seed);
         // The trial nearly always passes, and one fit alone keeps only a few threads busy.
         let (trial, trees) = rayon::join(|| fit(&cases[judged.len()..]), || fit(&cases));
         let gains: Vec<f64> =
@@ -112,17 +119,30 @@ impl Boosted {
             return Ok(Self::default());
         }
         session.observer.note(&format!("auto: a ranker has learnt from {} users", cases.len()));
-        Ok(Self { trees, cases, ..Self::untrained(session.job) })
+        Ok(Self { trees, cases, ..untrained })
     }
 
     /// Learns from one more cut too, unless it has enough. What makes a hit drifts, so the latest cut tells most about the next.
     pub fn add_cut(&mut self, first_stage: Trained, later: &[Cohort], seed: Seed) -> Result<(), Error> {
         let (mut cases, seed) = (std::mem::take(&mut self.cases), seed.named("ranker"));
         if (1..ENOUGH_WITHOUT_TIMES).contains(&cases.len()) {
-            cases.extend(examples(first_stage, later, cases.len(), seed)?.into_iter().map(|own| own.case));
-            self.trees = boost(first_stage, &cases, seed);
+            cases.extend(
+                examples(first_stage, later, self.wanted(cases.len()), seed)?.into_iter().map(|own| own.case),
+            );
+            self.trees = self.boost(first_stage, &cases, seed);
         }
         Ok(())
+    }
+
+    /// The most cases to take from each cohort of a cut, after so many `earlier` ones.
+    fn wanted(&self, earlier: usize) -> [usize; 2] {
+        if self.is_untimed { [ENOUGH_WITHOUT_TIMES - earlier, 0] } else { ENOUGH_USERS }
+    }
+
+    fn boost(&self, first_stage: Trained, cases: &[Case], seed: Seed) -> Trees {
+        let directions = first_stage.scorer.downcast().map(Ranker::directions).unwrap_or_default();
+        let more = if self.is_untimed { cases.len() / USERS_PER_TREE } else { 0 };
+        boosting::fit(cases, &directions, TREES.max(more), seed)
     }
 }
 
@@ -151,27 +171,16 @@ fn gain(trees: &Trees, candidates: &Candidates, held: &[Item]) -> f64 {
     of_trees - list_score(items.iter().copied().take(CUTOFF), held)
 }
 
-fn boost(first_stage: Trained, cases: &[Case], seed: Seed) -> Trees {
-    let directions = first_stage.scorer.downcast().map(Ranker::directions).unwrap_or_default();
-    let more = if is_untimed(first_stage) { cases.len() / USERS_PER_TREE } else { 0 };
-    boosting::fit(cases, &directions, TREES.max(more), seed)
-}
-
-fn is_untimed(first_stage: Trained) -> bool {
-    first_stage.scorer.downcast().is_some_and(Ranker::reads_structure)
-}
-
-/// In random order, in which those who judge the trees come first. There are so many `earlier` cases.
+/// In random order, in which those who judge the trees come first. At most so many are `wanted` of each cohort.
 fn examples<'a>(
     first_stage: Trained,
     later: &'a [Cohort],
-    earlier: usize,
+    wanted: [usize; 2],
     seed: Seed,
 ) -> Result<Vec<Example<'a>>, Error> {
     const AT_ONCE: usize = 512;
     let (mut all, draw) = (Vec::new(), |user: User| seed.at(user.0.into()).value());
-    let enough = if is_untimed(first_stage) { [ENOUGH_WITHOUT_TIMES - earlier, 0] } else { ENOUGH_USERS };
-    for (cohort, enough) in later.iter().zip(enough) {
+    for (cohort, enough) in later.iter().zip(wanted) {
         let mut users = Vec::from_iter(cohort.held_out.rankable());
         users.sort_by_key(|case| draw(case.0));
         users.truncate(4 * enough);

@@ -81,7 +81,7 @@ fn orders_quantities_and_events_in_bulk_give_what_single_rows_give() {
             (4, "refund"),
         ];
         odd.get(at % 1009 / 7)
-            .filter(|_| at % 1009 % 7 == 0)
+            .filter(|_| (at % 1009).is_multiple_of(7))
             .inspect(|&&(column, cell)| cells[column] = cell.into());
         cells
     };
