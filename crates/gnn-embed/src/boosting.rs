@@ -53,18 +53,23 @@ impl Case {
     }
 }
 
-/// Fits `count` trees to one or more cases in random order. The score only rises with a feature whose direction is 1, and only falls
-/// with one whose direction is -1.
-pub fn fit(cases: &[Case], directions: &[i8], count: usize, seed: Seed) -> Trees {
+/// Fits trees to one or more cases in random order, while it `wants_more` than the number so far. The score only rises with a feature
+/// whose direction is 1, and only falls with one whose direction is -1.
+pub fn fit(
+    cases: &[Case],
+    directions: &[i8],
+    wants_more: impl Fn(usize) -> bool + Send,
+    seed: Seed,
+) -> Trees {
     let mut rows = Rows::new(cases);
     let binned = |(feature, &direction): (usize, &i8)| {
         let values = Vec::from_iter(cases.iter().flat_map(|case| &case.features[feature]).copied());
         Binned::new(&values, &rows.hits, direction)
     };
     let booster = Booster { features: directions.par_iter().enumerate().map(binned).collect() };
-    let grow = |tree| booster.grow(&rows.derivatives(), rows.scores.par_iter_mut(), seed.at(tree));
+    let grow = |tree| booster.grow(&rows.derivatives(), rows.scores.par_iter_mut(), seed.at(tree as u64));
     // On one of the pool's own threads, a small parallel loop needs no hand-over.
-    rayon::scope(|_| Trees((0..count as u64).map(grow).collect()))
+    rayon::scope(move |_| Trees((0..).take_while(|&grown| wants_more(grown)).map(grow).collect()))
 }
 
 /// The candidates of several users together.
@@ -282,8 +287,8 @@ mod tests {
     fn the_first_tree_takes_newtons_step() {
         // Each of 100 users has a hit with the value 1, and three misses with 0. All start at a probability of 1/4.
         let case = |user| Case::new(&[vec![0.0, 1.0, 0.0, 0.0]], &[false, true, false, false], user, 1.0);
-        let scores =
-            fit(&Vec::from_iter((0..100).map(case)), &[0], 1, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
+        let scores = fit(&Vec::from_iter((0..100).map(case)), &[0], |grown| grown < 1, Seed::new(1))
+            .predict(&[vec![0.0, 1.0]]);
         let wanted = [-75.0 / (300.0 * 3.0 / 16.0 + PENALTY), 75.0 / (100.0 * 3.0 / 16.0 + PENALTY)];
         for (score, step) in scores.into_iter().zip(wanted) {
             assert!((f64::from(score) - LEARNING_RATE * step).abs() < 1e-6, "{score}");
@@ -298,8 +303,8 @@ mod tests {
             Case::new(&values, &[0, 1, 2].map(|at| at == [0, 1, 1, 1, 1, 2, 2][user % 7]), user, 1.0)
         };
         let cases = Vec::from_iter((0..700).map(case));
-        let [free, rising] =
-            [0, 1].map(|direction| fit(&cases, &[direction], 100, Seed::new(1)).predict(&values));
+        let [free, rising] = [0, 1]
+            .map(|direction| fit(&cases, &[direction], |grown| grown < 100, Seed::new(1)).predict(&values));
         assert!((free[1] - free[2] - 2.0_f32.ln()).abs() < 0.02, "{free:?}");
         assert!(rising[1] <= rising[2] && (rising[1] - rising[0] - 3.0_f32.ln()).abs() < 0.1, "{rising:?}");
     }
@@ -312,8 +317,8 @@ mod tests {
             let hits = Vec::from_iter((0..130).map(|at| at == hit));
             Case::new(&[(0..130).map(|at| f32::from(at < 10)).collect()], &hits, user / 240, 1.0)
         };
-        let scores =
-            fit(&Vec::from_iter((0..2400).map(case)), &[0], 100, Seed::new(1)).predict(&[vec![0.0, 1.0]]);
+        let scores = fit(&Vec::from_iter((0..2400).map(case)), &[0], |grown| grown < 100, Seed::new(1))
+            .predict(&[vec![0.0, 1.0]]);
         assert!((scores[1] - scores[0] - 12.0_f32.ln()).abs() < 0.05, "{scores:?}");
     }
 }

@@ -47,30 +47,30 @@ impl<const N: usize> TallProducts<'_, N> {
         });
     }
 
-    /// From the sum's gradient, writes that of one of the tables and returns that of its weights.
+    /// From the sum's gradient, returns that of one table's weights. It writes that of the table too, unless `out` is empty.
     pub fn back(&self, which: usize, gradient: &[f32], out: &mut [f32]) -> Vec<f32> {
         let (width, inputs, weights) = (self.width, self.inputs()[which], self.weights[which]);
         let [stride, long] = [width, inputs].map(|columns| columns.next_multiple_of(WIDEST));
         let transposed = padded(width, inputs, |row, column| weights[column * width + row]);
         let of_chunk = |(out, table, gradient): (&mut [f32], &[f32], &[f32])| {
             let (mut sum, mut incoming) = (Buffer::zeros(inputs * stride), Buffer::zeros(TILE * stride));
-            let mut result = Buffer::scratch(TILE * long);
-            let given = table.chunks(TILE * inputs).zip(gradient.chunks(TILE * width));
-            for (out, (table, gradient)) in out.chunks_mut(TILE * inputs).zip(given) {
+            let (mut result, mut outs) = (Buffer::scratch(TILE * long), out.chunks_mut(TILE * inputs));
+            for (table, gradient) in table.chunks(TILE * inputs).zip(gradient.chunks(TILE * width)) {
                 let rows = gradient.len() / width;
                 let (incoming, result) = (&mut incoming[..rows * stride], &mut result[..rows * long]);
                 copy_rows(incoming, stride, gradient, width);
                 multiply(&mut sum, Start::Output, Strided::columns(table, inputs), incoming, stride);
-                multiply(result, Start::Zero, Strided::rows(incoming, stride), &transposed, long);
-                copy_rows(out, inputs, result, long);
+                if let Some(out) = outs.next() {
+                    multiply(result, Start::Zero, Strided::rows(incoming, stride), &transposed, long);
+                    copy_rows(out, inputs, result, long);
+                }
             }
             sum
         };
-        let chunks = (
-            out.par_chunks_mut(CHUNK * inputs),
-            self.tables[which].par_chunks(CHUNK * inputs),
-            gradient.par_chunks(CHUNK * width),
-        );
+        let mut outs = Vec::from_iter(out.chunks_mut(CHUNK * inputs));
+        outs.resize_with(gradient.len().div_ceil(CHUNK * width), Default::default);
+        let chunks =
+            (outs, self.tables[which].par_chunks(CHUNK * inputs), gradient.par_chunks(CHUNK * width));
         let mut total = vec![0.0; weights.len()];
         for sum in chunks.into_par_iter().map(of_chunk).collect::<Vec<_>>() {
             add_rows(&mut total, width, &sum, stride);

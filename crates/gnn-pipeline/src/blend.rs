@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use gnn_data::SplitMethod;
-use gnn_graph::{Item, Pattern, User};
+use gnn_graph::{Item, Pattern, Seed, User};
 use gnn_kernels::TopK;
-use gnn_recommend::{Blend, CohortScores, Scorer, Shortlist};
+use gnn_recommend::{Blend, Cohort, CohortScores, Scorer, Shortlist, Trained};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
@@ -14,7 +14,7 @@ use crate::deadline::Deadline;
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
 use crate::job::Timing;
-use crate::ranker::{Boosted, ranker};
+use crate::ranker::{Boosted, NO_TIME, ranker};
 use crate::session::Session;
 use crate::validation::{CUTOFF, Validation, list_score};
 use crate::{Error, Job};
@@ -27,7 +27,11 @@ const SEQUENCE_ROWS: RangeInclusive<usize> = 50_000..=2_000_000;
 /// Each part may take this share of the time that is left for choosing.
 const CHOOSING_SHARE: f64 = 0.4;
 /// Leaving out a part that takes fewer seconds would save nothing worth having.
-const SLOW: f64 = 1.0;
+const SLOW: f64 = 0.25;
+/// A fit gets so many times the seconds that cannot be shortened, since its first part needs some for its steps too.
+const MARGIN: f64 = 1.25;
+/// The smallest ranker that is worth fitting takes about as long as so many lists.
+const RANKER_LISTS: f64 = 3000.0;
 
 /// A user's shortlist and held-out items.
 type Case<'a> = (Shortlist, &'a [Item]);
@@ -42,12 +46,24 @@ pub(crate) struct Mixture {
 }
 
 /// A part's model, and the seconds that it took to make once it was chosen.
-pub(crate) struct Timed(Scorer, f64);
+struct Timed(Scorer, f64);
 
-impl Timed {
-    pub fn of(make: impl FnOnce() -> Result<Scorer, Error>) -> Result<Self, Error> {
+/// The models of the parts so far, which have not learnt from the validation rows.
+pub(crate) struct Validated {
+    parts: Vec<Timed>,
+    /// For one fit of the next part.
+    pub seconds_allowed: f64,
+}
+
+impl Validated {
+    pub fn add(&mut self, make: impl FnOnce() -> Result<Scorer, Error>) -> Result<(), Error> {
         let began = Instant::now();
-        Ok(Self(make()?, began.elapsed().as_secs_f64()))
+        self.parts.push(Timed(make()?, began.elapsed().as_secs_f64()));
+        Ok(())
+    }
+
+    fn seconds(&self) -> f64 {
+        self.parts.iter().map(|part| part.1).sum()
     }
 }
 
@@ -56,21 +72,12 @@ impl Mixture {
         Self { parts, boosted, least_seconds: 0.0 }
     }
 
-    /// So many `fits` will follow.
+    /// Chooses the parts' settings, their weights and any ranker on `rows`, and leaves time for so many `fits` of the result.
     pub fn choose(session: &mut Session, rows: &Validation, fits: u64) -> Result<Self, Error> {
-        let (mut parts, mut timed) = (Vec::new(), Vec::new());
         let optional = sequence_part(session.job, rows)?;
         let tries_sequences = optional.is_some();
-        for job in session.job.parts()?.into_iter().chain(optional) {
-            let choose = |session: &mut Session| Plan::choose(session, Some(rows), fits, Some(&mut timed));
-            match session.as_part(&job, session.deadline.share(CHOOSING_SHARE), choose) {
-                Err(Error::Stopped) if !parts.is_empty() => {}
-                plan => parts.push((job, plan?)),
-            }
-        }
-        leave_out_slow_parts(session, &mut parts, &mut timed, fits);
-        let (mut scorers, mut seconds): (Vec<_>, Vec<_>) =
-            timed.into_iter().map(|own| (own.0, own.1)).unzip();
+        let (mut parts, timed) = choose_parts(session, optional, rows, fits)?;
+        let (mut scorers, seconds): (Vec<_>, Vec<_>) = timed.into_iter().map(|own| (own.0, own.1)).unzip();
         let (began, mut cases) = (Instant::now(), Vec::new());
         if !session.stopped {
             session.observer.note("blend: choosing the weights on validation rows");
@@ -87,28 +94,37 @@ impl Mixture {
                 .note(&format!("auto: {SEQUENCE_PART} adds nothing on validation rows, so it is left out"));
             parts.truncate(last);
             scorers.truncate(last);
-            seconds.truncate(last);
         }
         let (shares, settings) = (shares_for(session, &parts, &cases), settings_of(&parts));
-        let mut mixture = Self { least_seconds: seconds.iter().sum(), ..Self::weighed(parts, &shares) };
+        let least_seconds = seconds.iter().zip(&shares).filter(|part| *part.1 > 0).map(|part| part.0).sum();
+        let mut mixture = Self { least_seconds, ..Self::weighed(parts, &shares) };
         if !session.job.kind.tries_ranker() || session.stopped {
             return Ok(mixture);
         }
-        // Learning from a user takes about two lists' time. Without any order, each fit also lists for those users.
+        // Without any order, each fit of a ranker starts with a list for each of its users.
         let users = rows.for_ranker()[0].held_out.counts().users as f64;
         let listing = if session.job.timing == Timing::None { users * of_a_list } else { 0.0 };
-        let needed = 2.0 * users * of_a_list + listing + fits as f64 * (mixture.least_seconds + listing);
-        if session.job.deadline.left() <= needed {
-            session.observer.note("auto: `budget` leaves no time for a ranker, so this is a blend");
+        let job = session.job;
+        let before_fits = |more: f64| job.deadline.less(MARGIN * fits as f64 * (least_seconds + more));
+        if before_fits(listing).left() <= listing + RANKER_LISTS * of_a_list {
+            session.observer.note(NO_TIME);
             return Ok(mixture);
         }
         let blend = Blend::new(scorers.into_iter().zip(weights(&shares)).collect(), rows.train().clone())?;
-        let Timed(first_stage, seconds) = Timed::of(|| {
-            ranker(session, blend.repeat(session.job.repeat), &Boosted::untrained(session.job))
-        })?;
-        mixture.least_seconds += seconds;
-        mixture.boosted = Boosted::fit(session, rows.trained(&first_stage, &settings), rows.for_ranker())?;
+        let began = Instant::now();
+        let first_stage = ranker(session, blend.repeat(job.repeat), &Boosted::untrained(job))?;
+        let seconds = began.elapsed().as_secs_f64();
+        let deadline = before_fits(seconds).share(CHOOSING_SHARE);
+        mixture.boosted =
+            Boosted::fit(session, rows.trained(&first_stage, &settings), rows.for_ranker(), deadline)?;
+        mixture.least_seconds += if mixture.boosted.trees.0.is_empty() { 0.0 } else { seconds };
         Ok(mixture)
+    }
+
+    /// Lets the ranker learn from the `test` rows too, in the time that the last fit leaves.
+    pub fn add_cut(&mut self, job: &Job, tested: Trained, test: &[Cohort], seed: Seed) -> Result<(), Error> {
+        let deadline = job.deadline.less(MARGIN * self.least_seconds).share(CHOOSING_SHARE);
+        self.boosted.add_cut(tested, test, deadline, seed)
     }
 
     /// The same by cross-validation on `folds` of `rows`.
@@ -200,24 +216,45 @@ impl Mixture {
     }
 }
 
-/// Leaves out the slowest parts after the first while the budget has no time for so many more `fits`, unless they were asked for.
-fn leave_out_slow_parts(
+/// Each part's plan and model. Unless the parts were asked for, the slowest after the first are left out while the budget has no time
+/// for so many more `fits`.
+fn choose_parts(
     session: &mut Session,
-    parts: &mut Vec<(Job, Plan)>,
-    timed: &mut Vec<Timed>,
+    optional: Option<Job>,
+    rows: &Validation,
     fits: u64,
-) {
-    let is_free = !session.stopped && !session.job.settings.given().contains_key("parts");
-    // The first part needs some time for its steps too.
+) -> Result<(Vec<(Job, Plan)>, Vec<Timed>), Error> {
+    let (whole, reserve) = (session.job, MARGIN * fits as f64);
+    let is_free = !whole.settings.given().contains_key("parts");
+    let leave_out = |session: &mut Session, part: &Job| {
+        let (model, part) = (whole.kind.name(), part.kind.name());
+        session.observer.note(&format!("{model}: `budget` leaves no time for {part}, so it is left out"));
+    };
+    let (mut parts, mut validated) =
+        (Vec::new(), Validated { parts: Vec::new(), seconds_allowed: f64::INFINITY });
+    for job in whole.parts()?.into_iter().chain(optional) {
+        if is_free && !parts.is_empty() {
+            let spare = whole.deadline.less(reserve * validated.seconds()).left();
+            validated.seconds_allowed = SLOW.max(spare / (1.0 + reserve));
+        }
+        let choose = |session: &mut Session| Plan::choose(session, Some(rows), fits, Some(&mut validated));
+        match session.as_part(&job, session.deadline.share(CHOOSING_SHARE), choose) {
+            Err(Error::Stopped) if !parts.is_empty() => {}
+            Err(Error::Recommend(gnn_recommend::Error::TooSlow)) => leave_out(session, &job),
+            plan => parts.push((job, plan?)),
+        }
+    }
     while is_free
-        && 1.25 * fits as f64 * timed.iter().map(|own| own.1).sum::<f64>() > session.job.deadline.left()
+        && !session.stopped
+        && reserve * validated.seconds() > whole.deadline.left()
+        && let timed = &mut validated.parts
         && let Some(slowest) = (1..timed.len()).max_by(|&one, &other| timed[one].1.total_cmp(&timed[other].1))
         && timed[slowest].1 > SLOW
     {
         timed.remove(slowest);
-        let (model, part) = (session.job.kind.name(), parts.remove(slowest).0.kind.name());
-        session.observer.note(&format!("{model}: `budget` leaves no time for {part}, so it is left out"));
+        leave_out(session, &parts.remove(slowest).0);
     }
+    Ok((parts, validated.parts))
 }
 
 /// The further part of an `auto` that is judged by each user's next item. A next basket has no order to learn from.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::Job;
 
-/// Two cores find about twenty times as many inner products in a second.
+/// The scores that one set of lists may take for each second of the budget. On two cores, that is about a twentieth of it.
 const SCORES_PER_BUDGET_SECOND: f64 = 2e7;
 /// A blend's list takes about so many times as long.
 const BLEND_COST: f64 = 10.0;
@@ -45,6 +45,11 @@ impl Deadline {
     /// For a stage that may take this share of the time left.
     pub fn share(self, share: f64) -> Self {
         Self(self.0.map(|_| Instant::now() + Duration::from_secs_f64(share * self.left())))
+    }
+
+    /// So many `seconds` earlier, but not before now.
+    pub fn less(self, seconds: f64) -> Self {
+        Self(self.0.map(|_| Instant::now() + Duration::from_secs_f64((self.left() - seconds).max(0.0))))
     }
 
     /// Whether there is time to do the work since `began` so many times more.

@@ -11,7 +11,7 @@ use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
 use gnn_recommend::{Aspects, ContentMap, DotProduct, Scorer, Trained};
 use serde_json::{Map, Value};
 
-use crate::blend::{Mixture, Timed};
+use crate::blend::{Mixture, Validated};
 use crate::classical::Classical;
 use crate::content::{CAUTIOUS, Mixer};
 use crate::folds::folds;
@@ -133,7 +133,7 @@ impl Plan {
         session: &mut Session,
         validation: Option<&Validation>,
         fits: u64,
-        validated: Option<&mut Vec<Timed>>,
+        validated: Option<&mut Validated>,
     ) -> Result<Self, Error> {
         let settings = session.job.with_preset();
         let (settings, start, length) = match (session.job.kind.method, session.job.epochs, validation) {
@@ -146,9 +146,10 @@ impl Plan {
             }
             (Method::Classical(model), _, Some(rows)) => {
                 let data = &mut session.training_data(rows.train());
+                data.seconds_allowed = validated.as_ref().map_or(f64::INFINITY, |own| own.seconds_allowed);
                 let settings = model.choose(session, data, rows)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    validated.push(Timed::of(|| model.fit(data, &settings))?);
+                    validated.add(|| model.fit(data, &settings))?;
                 }
                 return Ok(Self::Classical(model, settings.into()));
             }
@@ -156,11 +157,11 @@ impl Plan {
             (_, None, Some(rows)) => {
                 let (settings, best) = search(session, settings, rows, fits)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    validated.push(Timed::of(|| {
+                    validated.add(|| {
                         let scorer =
                             session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?;
                         Ok(Mixer::apply(session, scorer, rows.train(), &settings)?.0)
-                    })?);
+                    })?;
                 }
                 (settings, Some(best), Length::Refit)
             }

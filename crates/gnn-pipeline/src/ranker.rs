@@ -10,6 +10,7 @@ use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
 use rayon::prelude::*;
 
+use crate::deadline::Deadline;
 use crate::job::Timing;
 use crate::session::Session;
 use crate::validation::{CUTOFF, list_score};
@@ -24,9 +25,14 @@ const ENOUGH_USERS: [usize; 2] = [3000, 1000];
 /// Without times nothing drifts, so further users and trees still help.
 const ENOUGH_WITHOUT_TIMES: usize = 16_000;
 const MOST_USERS: usize = 50_000;
+/// Under a budget, the ranker may have lists for so many times the users of a test.
+const USERS_PER_TESTED: usize = 3;
 const USERS_PER_TREE: usize = 20;
 /// One user in so many is held out, to compare the trees with the blend.
 const FOLDS: u64 = 4;
+/// Finding candidates may take this share of the time for a fit, and the trees the rest.
+const CANDIDATES_SHARE: f64 = 0.6;
+pub(crate) const NO_TIME: &str = "auto: `budget` leaves no time for a ranker, so this is a blend";
 
 /// The columns of an item table that the trees see.
 #[derive(Clone, Debug)]
@@ -57,7 +63,7 @@ pub(crate) fn ranker(session: &Session, blend: Blend, boosted: &Boosted) -> Resu
 
 /// The most users whose lists a ranker without times draws on.
 pub(crate) fn users_for_ranker(job: &Job, items: usize) -> usize {
-    job.affordable_users(items).saturating_mul(3).min(MOST_USERS)
+    job.affordable_users(items).saturating_mul(USERS_PER_TESTED).min(MOST_USERS)
 }
 
 /// Trees, and the cases that they were fitted to, unless they come from a saved model.
@@ -94,20 +100,33 @@ impl Boosted {
     }
 
     /// For a first stage that has learnt from the rows before `later`. It has no trees if the blend alone is better, and a note says
-    /// which.
-    pub fn fit(session: &mut Session, first_stage: Trained, later: &[Cohort]) -> Result<Self, Error> {
+    /// which. A deadline leaves it fewer users and trees.
+    pub fn fit(
+        session: &mut Session,
+        first_stage: Trained,
+        later: &[Cohort],
+        deadline: Deadline,
+    ) -> Result<Self, Error> {
         let (seed, untrained) = (session.seed.named("ranker"), Self::untrained(session.job));
-        let examples = examples(first_stage, later, untrained.wanted(0), seed)?;
+        let to_list = deadline.share(CANDIDATES_SHARE);
+        let examples = examples(first_stage, later, untrained.wanted(0), to_list, seed)?;
         if examples.len() < FEWEST_USERS {
-            session.observer.note("auto: too few users come back to fit a ranker, so this is a blend");
+            let few_users = "auto: too few users come back to fit a ranker, so this is a blend";
+            session.observer.note(if to_list.has_passed() { NO_TIME } else { few_users });
             return Ok(Self::default());
         }
         let (cases, judged): (Vec<_>, Vec<_>) =
             examples.into_iter().map(|own| (own.case, own.judged)).unzip();
         let judged = Vec::from_iter(judged.into_iter().flatten());
-        let fit = |cases: &[Case]| untrained.boost(first_stage, cases, seed);
+        let fit = |cases: &[Case], deadline| untrained.boost(first_stage, cases, deadline, seed);
+        // One thread does the two in turn, so the trial may not take all the time.
+        let halfway = deadline.share(0.5);
         // The trial nearly always passes, and one fit alone keeps only a few threads busy.
-        let (trial, trees) = rayon::join(|| fit(&cases[judged.len()..]), || fit(&cases));
+        let (trial, trees) = rayon::join(|| fit(&cases[judged.len()..], halfway), || fit(&cases, deadline));
+        if trees.0.is_empty() {
+            session.observer.note(NO_TIME);
+            return Ok(Self::default());
+        }
         let gains: Vec<f64> =
             judged.par_iter().map(|(candidates, held)| gain(&trial, candidates, held)).collect();
         let (gain, interval) = mean_and_interval(&gains);
@@ -123,13 +142,30 @@ impl Boosted {
     }
 
     /// Learns from one more cut too, unless it has enough. What makes a hit drifts, so the latest cut tells most about the next.
-    pub fn add_cut(&mut self, first_stage: Trained, later: &[Cohort], seed: Seed) -> Result<(), Error> {
+    pub fn add_cut(
+        &mut self,
+        first_stage: Trained,
+        later: &[Cohort],
+        deadline: Deadline,
+        seed: Seed,
+    ) -> Result<(), Error> {
         let (mut cases, seed) = (std::mem::take(&mut self.cases), seed.named("ranker"));
         if (1..ENOUGH_WITHOUT_TIMES).contains(&cases.len()) {
             cases.extend(
-                examples(first_stage, later, self.wanted(cases.len()), seed)?.into_iter().map(|own| own.case),
+                examples(
+                    first_stage,
+                    later,
+                    self.wanted(cases.len()),
+                    deadline.share(CANDIDATES_SHARE),
+                    seed,
+                )?
+                .into_iter()
+                .map(|own| own.case),
             );
-            self.trees = self.boost(first_stage, &cases, seed);
+            let trees = self.boost(first_stage, &cases, deadline, seed);
+            if trees.0.len() >= self.trees.0.len() {
+                self.trees = trees;
+            }
         }
         Ok(())
     }
@@ -139,10 +175,10 @@ impl Boosted {
         if self.is_untimed { [ENOUGH_WITHOUT_TIMES - earlier, 0] } else { ENOUGH_USERS }
     }
 
-    fn boost(&self, first_stage: Trained, cases: &[Case], seed: Seed) -> Trees {
+    fn boost(&self, first_stage: Trained, cases: &[Case], deadline: Deadline, seed: Seed) -> Trees {
         let directions = first_stage.scorer.downcast().map(Ranker::directions).unwrap_or_default();
         let more = if self.is_untimed { cases.len() / USERS_PER_TREE } else { 0 };
-        boosting::fit(cases, &directions, TREES.max(more), seed)
+        boosting::fit(cases, &directions, |grown| grown < TREES.max(more) && !deadline.has_passed(), seed)
     }
 }
 
@@ -176,6 +212,7 @@ fn examples<'a>(
     first_stage: Trained,
     later: &'a [Cohort],
     wanted: [usize; 2],
+    deadline: Deadline,
     seed: Seed,
 ) -> Result<Vec<Example<'a>>, Error> {
     const AT_ONCE: usize = 512;
@@ -190,7 +227,9 @@ fn examples<'a>(
                 let example = |(&(user, held), candidates)| Example::new(user, candidates, held, seed.at(1));
                 chunk.par_iter().zip(candidates).filter_map(example).collect::<Vec<_>>()
             };
-            all.extend(users.chunks(AT_ONCE).flat_map(of_chunk).take(enough));
+            let in_time =
+                users.chunks(AT_ONCE).enumerate().take_while(|chunk| chunk.0 == 0 || !deadline.has_passed());
+            all.extend(in_time.flat_map(|chunk| of_chunk(chunk.1)).take(enough));
         })?;
     }
     all.sort_by_key(|example| example.draw);

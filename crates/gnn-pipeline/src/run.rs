@@ -187,7 +187,7 @@ fn one_run(
         if let (Plan::Blend(mixture), false) =
             (&mut plan, session.stopped || !job.deadline.allows(4.0, started))
         {
-            mixture.boosted.add_cut(fitted.trained(&learnable), &test, seed)?;
+            mixture.add_cut(job, fitted.trained(&learnable), &test, seed)?;
         }
         tested.iter_mut().for_each(|tested| tested.evaluation = None);
         drop((fitted, learnable, test, partition));

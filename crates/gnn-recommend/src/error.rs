@@ -40,6 +40,9 @@ pub enum Error {
     /// No held-out row can be judged.
     #[error("nothing to evaluate: {0}")]
     NothingHeldOut(String),
+    /// A fit gave up, since it would have taken longer than [its data allows](crate::TrainingData::seconds_allowed).
+    #[error("the fit would take longer than it may")]
+    TooSlow,
     /// Arguments do not fit each other.
     #[error("{0}")]
     Mismatch(String),

@@ -117,6 +117,8 @@ pub struct TrainingData<'a> {
     pub seed: Seed,
     /// Whether a fit must have the bits that it would have without the fits before it.
     pub is_independent: bool,
+    /// A fit that foresees taking longer may give up with [`Error::TooSlow`].
+    pub seconds_allowed: f64,
     cache: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -131,6 +133,7 @@ impl<'a> TrainingData<'a> {
             interactions: None,
             seed,
             is_independent: false,
+            seconds_allowed: f64::INFINITY,
             cache: None,
         }
     }

@@ -4,6 +4,7 @@ use gnn_graph::EdgeList;
 
 use super::edges::SIDES;
 use crate::id_map::{Ids, MAX_ID_BYTES, Strings};
+use crate::interactions::{append, put};
 use crate::read::Collector;
 use crate::{Error, IdMap};
 
@@ -17,11 +18,8 @@ impl Weights {
     /// Gives a weight to the edge at this position, which is past all earlier ones.
     #[inline]
     pub fn put(&mut self, edge: usize, weight: Option<f64>) -> Result<(), Error> {
-        let Some(weight) = weight else { return Ok(()) };
         let remedy = |problem| Error::Invalid(format!("{problem}; mend it, or pass `unweighted`"));
-        let weight = EdgeList::check_weight(weight).map_err(remedy)?;
-        self.0.resize(edge, 1.0);
-        self.0.push(weight);
+        put(&mut self.0, edge, weight.map(EdgeList::check_weight).transpose().map_err(remedy)?, 1.0);
         Ok(())
     }
 
@@ -91,10 +89,7 @@ impl EdgeRows {
     /// Returns their number.
     pub fn push_plain(&mut self, PlainEdges { ends, weights }: PlainEdges) -> Result<usize, Error> {
         let count = ends[0].len();
-        if let Some(weights) = weights.finish(count) {
-            self.weights.0.resize(self.rows, 1.0);
-            self.weights.0.extend(weights);
-        }
+        append(&mut self.weights.0, self.rows, &weights.0, 1.0);
         self.rows += count;
         self.ids.push_block(ends.map(Ids::Texts)).map(|()| count)
     }

@@ -28,6 +28,14 @@ pub(crate) fn put<T: Copy>(column: &mut Vec<T>, at: usize, value: Option<T>, usu
     }
 }
 
+/// The same for several rows, of which the first is the row `at`.
+pub(crate) fn append<T: Copy>(column: &mut Vec<T>, at: usize, values: &[T], usual: T) {
+    if !values.is_empty() {
+        column.resize(at, usual);
+        column.extend_from_slice(values);
+    }
+}
+
 impl RowValues {
     #[inline]
     pub fn put(&mut self, at: usize, row: &Row) {
@@ -41,12 +49,6 @@ impl RowValues {
 
     /// Adds rows, of which the first is the row `at`.
     pub fn append(&mut self, at: usize, rows: &Self) {
-        fn append<T: Copy>(column: &mut Vec<T>, at: usize, values: &[T], usual: T) {
-            if !values.is_empty() {
-                column.resize(at, usual);
-                column.extend_from_slice(values);
-            }
-        }
         append(&mut self.seconds, at, &rows.seconds, Moment::NONE.seconds);
         append(&mut self.nanos, at, &rows.nanos, 0);
         append(&mut self.orders, at, &rows.orders, 0);

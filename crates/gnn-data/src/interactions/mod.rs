@@ -22,7 +22,7 @@ pub use feedback::Feedback;
 pub(crate) use feedback::{RatingColumn, Verdict};
 use gnn_graph::Pattern;
 pub use log::LogColumns;
-pub(crate) use log::{Log, RowValues, put};
+pub(crate) use log::{Log, RowValues, append, put};
 pub use overlap::Overlap;
 pub(crate) use overlap::{Later, Unclear};
 pub(crate) use row::{Kind, Moment, Row, sort_history};

@@ -7,7 +7,7 @@ use foldhash::quality::FixedState;
 
 use super::options::ReadOptions;
 use crate::Baskets;
-use crate::interactions::put;
+use crate::interactions::{append, put};
 
 /// The user of a guest's row, who is blank without an order.
 #[inline]
@@ -34,10 +34,7 @@ impl Owners {
 
     /// Adds rows that all name their user, of which the first is the row `at`.
     pub fn append(&mut self, at: usize, more: &Self) {
-        if !more.orders.is_empty() {
-            self.orders.resize(at, 0);
-            self.orders.extend(&more.orders);
-        }
+        append(&mut self.orders, at, &more.orders, 0);
     }
 
     /// Gives each unnamed row the user of its order, if that has just one. Says whether there was any such row.

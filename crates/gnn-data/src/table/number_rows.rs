@@ -9,7 +9,7 @@ pub(crate) fn is_usable(value: f32) -> bool {
     value.abs() <= 1e18
 }
 
-/// For a table with so many columns in all.
+/// Reads the id and some `columns` of a table that has `width` columns in all.
 pub(crate) struct NumberReader<'a> {
     header: &'a Header,
     width: usize,

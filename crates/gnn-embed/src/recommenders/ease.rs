@@ -8,6 +8,8 @@
 //! grow in proportion to the catalogue.
 
 use std::collections::BinaryHeap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use gnn_graph::algebra::last_rows_of_inverse;
 use gnn_graph::memory::check_memory;
@@ -74,7 +76,7 @@ impl Estimator for Ease {
             + AT_ONCE.min(rayon::current_num_threads()) * 6 * width * width;
         check_memory(bytes as f64, "lower `neighbors`")?;
         let systems = data.cached(|_| true, |data| Ok(Systems::new(&data.weights, BLOCK, GROUP)))?;
-        Ok(NeighbourScorer::new(data.weights.clone(), self.weights(&systems)?)?.into())
+        Ok(NeighbourScorer::new(data.weights.clone(), self.weights(&systems, data.seconds_allowed)?)?.into())
     }
 }
 
@@ -95,18 +97,25 @@ impl Ease {
             Block { items: items.iter().rev().copied().collect(), group: items.len() - half },
         ];
         let by_user = without_outsized(history);
-        self.weights(&Systems {
-            by_item: by_user.transposed(),
-            relative_lengths: relative_lengths(&by_user),
-            blocks,
-        })
+        let systems =
+            Systems { by_item: by_user.transposed(), relative_lengths: relative_lengths(&by_user), blocks };
+        self.weights(&systems, f64::INFINITY)
     }
 
-    fn weights(&self, systems: &Systems) -> Result<Csr, Error> {
+    fn weights(&self, systems: &Systems, seconds_allowed: f64) -> Result<Csr, Error> {
         let mut columns = vec![Vec::new(); systems.by_item.rows()];
         let users = Vec::from_iter(systems.relative_lengths.iter().map(|length| length.powf(-self.beta)));
+        let (began, started) = (Instant::now(), AtomicUsize::new(0));
+        let solve_in_time = |block| {
+            // The systems under way count as done, so this pace is never too slow.
+            let share = (started.fetch_add(1, Ordering::Relaxed) + 1) as f64 / systems.blocks.len() as f64;
+            if began.elapsed().as_secs_f64() / share >= seconds_allowed {
+                return Err(Error::TooSlow);
+            }
+            self.solve(systems, &users, block)
+        };
         for blocks in systems.blocks.chunks(AT_ONCE) {
-            let solved = blocks.par_iter().map(|block| self.solve(systems, &users, block));
+            let solved = blocks.par_iter().map(solve_in_time);
             for (block, solved) in blocks.iter().zip(solved.collect::<Result<Vec<_>, _>>()?) {
                 block.items.iter().zip(solved).for_each(|(&item, column)| columns[item as usize] = column);
             }
@@ -255,8 +264,16 @@ mod tests {
         let row = |user: u32| [(user, 0, 1.1), (user, 1 + user % 3, 1.1)];
         let history = Csr::from_triplets((300_000, 4), (0..300_000).flat_map(row)).unwrap();
         let ease = Ease { l2: 1e-3, neighbours: 4, beta: 0.3, dropout: 0.0 };
-        let weights = ease.weights(&Systems::new(&history, 4, 4)).unwrap();
+        let weights = ease.weights(&Systems::new(&history, 4, 4), f64::INFINITY).unwrap();
         assert!((1..4).all(|item| (weights.values()[weights.position(item, 0).unwrap()] - 1.0).abs() < 0.01));
+    }
+
+    #[test]
+    fn a_fit_without_time_gives_up() {
+        let history =
+            Csr::from_triplets((2, 2), [(0, 0, 1.0), (0, 1, 1.0), (1, 1, 1.0)].into_iter()).unwrap();
+        let ease = Ease { l2: 1.0, neighbours: 2, beta: 0.0, dropout: 0.0 };
+        assert!(matches!(ease.weights(&Systems::new(&history, 2, 1), 0.0), Err(Error::TooSlow)));
     }
 
     #[test]
@@ -268,7 +285,7 @@ mod tests {
         let history = Csr::from_triplets((80, 40), (0..80).flat_map(row)).unwrap();
         let weights = |block, group| {
             Ease { l2: 2.0, neighbours: 40, beta: 0.3, dropout: 0.2 }
-                .weights(&Systems::new(&history, block, group))
+                .weights(&Systems::new(&history, block, group), f64::INFINITY)
                 .unwrap()
         };
         let (dense, sparse) = (weights(40, 40), weights(14, 10));

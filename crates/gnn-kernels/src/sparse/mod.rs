@@ -65,7 +65,8 @@ impl<V> Csr<V> {
             "a row's columns do not rise, or are outside the matrix"
         } else {
             #[allow(unsafe_code)]
-            // SAFETY: these are the conditions of sprs's `check_compressed_structure`, which runs on one thread.
+            // SAFETY: the branches above have checked all that sprs's `check_compressed_structure` does. Calling that would take one
+            // thread over every entry.
             return Ok(Self(unsafe {
                 CsMatI::new_unchecked(CompressedStorage::CSR, shape, offsets, columns, values)
             }));

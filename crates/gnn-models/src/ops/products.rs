@@ -8,7 +8,6 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, backend_extension};
 use burn::tensor::Tensor;
 
-use super::gradients::register_all;
 use super::kernels::Kernels;
 
 /// With more columns in and out, burn's own product is faster.
@@ -24,14 +23,16 @@ pub(crate) trait ProductKernels: Backend {
         products.reduce(Self::float_add).expect("there is a table")
     }
 
-    /// The gradient for each factor.
+    /// The gradient for each factor, but for a table only if that is `wanted`.
     fn products_back<const N: usize>(
         factors: Factors<Self, N>,
+        wanted: [bool; N],
         incoming: FloatTensor<Self>,
-    ) -> Factors<Self, N> {
-        factors.map(|pair| {
-            let [table, weights] = pair.map(Self::float_transpose);
-            [Self::float_matmul(incoming.clone(), weights), Self::float_matmul(table, incoming.clone())]
+    ) -> [[Option<FloatTensor<Self>>; 2]; N] {
+        std::array::from_fn(|which| {
+            let [table, weights] = factors[which].clone().map(Self::float_transpose);
+            let of_table = wanted[which].then(|| Self::float_matmul(incoming.clone(), weights));
+            [of_table, Some(Self::float_matmul(table, incoming.clone()))]
         })
     }
 }
@@ -113,9 +114,13 @@ impl<B: Kernels, const N: usize, const M: usize> Backward<B, M> for ProductsBack
     type State = Factors<B, N>;
 
     fn backward(self, ops: Ops<Self::State, M>, gradients: &mut Gradients, _: &mut Checkpointer) {
-        register_all::<B, _, M>(ops, gradients, |factors, incoming| {
-            let mut all = B::products_back(factors, incoming).into_iter().flatten();
-            std::array::from_fn(|_| all.next().expect("each input is a factor"))
-        });
+        let (wanted, incoming) = (
+            std::array::from_fn(|which| ops.parents[2 * which].is_some()),
+            gradients.consume::<B>(&ops.node),
+        );
+        let all = B::products_back(ops.state, wanted, incoming).into_iter().flatten();
+        for (parent, gradient) in ops.parents.into_iter().zip(all).filter_map(|own| own.0.zip(own.1)) {
+            gradients.register::<B>(parent.id, gradient);
+        }
     }
 }

@@ -19,15 +19,19 @@ impl<B: Host> ProductKernels for B {
         B::wrap(out, &shape)
     }
 
-    fn products_back<const N: usize>(factors: Factors<B, N>, incoming: FloatTensor<B>) -> Factors<B, N> {
+    fn products_back<const N: usize>(
+        factors: Factors<B, N>,
+        wanted: [bool; N],
+        incoming: FloatTensor<B>,
+    ) -> [[Option<FloatTensor<B>>; 2]; N] {
         let (factors, incoming) = (factors.map(|pair| pair.map(B::row_major)), B::row_major(incoming));
         std::array::from_fn(|which| {
             let [rows, columns] = factors[which][0].shape().dims();
-            let mut of_table = Buffer::scratch(rows * columns);
+            let mut of_table = Buffer::scratch(if wanted[which] { rows * columns } else { 0 });
             let of_weights = view::<B, N>(&factors).back(which, B::values(&incoming), &mut of_table);
             [
-                B::wrap(of_table, &[rows, columns]),
-                B::wrap(Buffer::from_slice(&of_weights), &[columns, width(&incoming)]),
+                wanted[which].then(|| B::wrap(of_table, &[rows, columns])),
+                Some(B::wrap(Buffer::from_slice(&of_weights), &[columns, width(&incoming)])),
             ]
         })
     }
