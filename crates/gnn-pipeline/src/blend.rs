@@ -45,7 +45,7 @@ pub(crate) struct Mixture {
     least_seconds: f64,
 }
 
-/// A part's model, and the seconds that it took to make once it was chosen.
+/// A part's model, and the seconds of its fit that cannot be shortened.
 struct Timed(Scorer, f64);
 
 /// The models of the parts so far, which have not learnt from the validation rows.
@@ -56,9 +56,10 @@ pub(crate) struct Validated {
 }
 
 impl Validated {
-    pub fn add(&mut self, make: impl FnOnce() -> Result<Scorer, Error>) -> Result<(), Error> {
+    /// A later fit will take as long as `make`, and at least so many `seconds`.
+    pub fn add(&mut self, seconds: f64, make: impl FnOnce() -> Result<Scorer, Error>) -> Result<(), Error> {
         let began = Instant::now();
-        self.parts.push(Timed(make()?, began.elapsed().as_secs_f64()));
+        self.parts.push(Timed(make()?, began.elapsed().as_secs_f64().max(seconds)));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The models that need no gradient training, and the choice of their settings on validation rows.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use gnn_graph::Pattern;
 use gnn_models::Settings;
@@ -84,17 +85,21 @@ impl Classical {
             .filter(|setting| setting.is_validated && !given.given().contains_key(setting.name))
     }
 
-    /// The settings with the best validation score that a [climb](Self::climb) finds.
+    /// The settings with the best validation score that a [climb](Self::climb) finds, and the seconds of its longest fit.
     pub fn choose(
         &self,
         session: &mut Session,
         data: &mut TrainingData,
         rows: &Validation,
-    ) -> Result<Settings, Error> {
+    ) -> Result<(Settings, f64), Error> {
         let (sample, backend) = (rows.sample(VALIDATION_USERS, session.seed), session.job.backend);
-        self.climb(session, rows.train(), "on validation rows", |settings| {
-            sample.score(&self.fit(data, settings)?, settings, backend)
-        })
+        let mut longest = 0.0;
+        let settings = self.climb(session, rows.train(), "on validation rows", |settings| {
+            let (began, scorer) = (Instant::now(), self.fit(data, settings)?);
+            longest = began.elapsed().as_secs_f64().max(longest);
+            sample.score(&scorer, settings, backend)
+        })?;
+        Ok((settings, longest))
     }
 
     /// The same for the sum over some folds of `rows`.

@@ -147,9 +147,10 @@ impl Plan {
             (Method::Classical(model), _, Some(rows)) => {
                 let data = &mut session.training_data(rows.train());
                 data.seconds_allowed = validated.as_ref().map_or(f64::INFINITY, |own| own.seconds_allowed);
-                let settings = model.choose(session, data, rows)?;
+                let (settings, seconds) = model.choose(session, data, rows)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    validated.add(|| model.fit(data, &settings))?;
+                    // This fit may find most of its work in the cache, which later ones will not.
+                    validated.add(seconds, || model.fit(data, &settings))?;
                 }
                 return Ok(Self::Classical(model, settings.into()));
             }
@@ -157,7 +158,7 @@ impl Plan {
             (_, None, Some(rows)) => {
                 let (settings, best) = search(session, settings, rows, fits)?;
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
-                    validated.add(|| {
+                    validated.add(0.0, || {
                         let scorer =
                             session.trainer("validated", &settings, rows.train(), Some(&best))?.scorer()?;
                         Ok(Mixer::apply(session, scorer, rows.train(), &settings)?.0)

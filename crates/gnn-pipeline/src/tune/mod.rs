@@ -134,7 +134,7 @@ impl Job {
             (Some(first), _) => first.settings.clone(),
             (None, Method::Classical(model)) => {
                 let data = &mut session.training_data(rows.train());
-                model.choose(&mut session, data, &rows)?.given()
+                model.choose(&mut session, data, &rows)?.0.given()
             }
             (None, _) => with_temperature(&mut session, self.with_preset(), &rows)?.given(),
         };
