@@ -72,6 +72,14 @@ impl Rows {
         Ok(write!(out, "}}")?)
     }
 
+    /// A [`row`](Self::row) for each number below `count`.
+    pub fn rows<'a>(&mut self, count: usize, cells: impl Fn(usize) -> Vec<Cell<'a>> + Sync) -> Result<()> {
+        match &mut self.sink {
+            Sink::Table(table) => Ok(table.rows(count, cells)?),
+            _ => (0..count).try_for_each(|row| self.row(&cells(row))),
+        }
+    }
+
     pub fn finish(self) -> Result<()> {
         match self.sink {
             Sink::Table(table) => table.finish()?,

@@ -49,12 +49,11 @@ impl EdgeFeatures {
             ["source", "target"].into_iter().chain(names.iter().map(String::as_str)).collect();
         let mut rows =
             Rows::open(&header, self.out.as_deref(), common.json, json!({ "pairs": pairs.len() }))?;
-        for (from, to) in pairs {
+        rows.rows(pairs.len(), |row| {
+            let (from, to) = pairs[row];
             let ends = [from, to].map(|node| Cell::Text(ids.id(node)));
-            rows.row(&Vec::from_iter(
-                ends.into_iter().chain(features(from, to).into_iter().map(Cell::Real)),
-            ))?;
-        }
+            ends.into_iter().chain(features(from, to).into_iter().map(Cell::Real)).collect()
+        })?;
         rows.finish()
     }
 }

@@ -12,12 +12,10 @@ pub(super) fn write_table(vectors: &Vectors, path: Option<&Path>) -> Result<(), 
     let mut writer =
         path.map_or_else(|| TableWriter::to_stdout(&header), |path| TableWriter::replacing(path, &header))?;
     writer.drop_header_of_tabs();
-    let mut cells = Vec::new();
-    for (id, row) in vectors.ids.iter().zip(vectors.table.iter()) {
-        cells.clear();
-        cells.extend([Cell::Text(id)].into_iter().chain(row.iter().copied().map(Cell::Real)));
-        writer.row(&cells)?;
-    }
+    writer.rows(vectors.table.rows(), |row| {
+        let numbers = vectors.table.row(row).iter().copied().map(Cell::Real);
+        [Cell::Text(vectors.ids.id(row as u32))].into_iter().chain(numbers).collect()
+    })?;
     writer.finish()
 }
 

@@ -1,20 +1,27 @@
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use gnn_kernels::{both, map_blocks};
 
 use super::atomic::is_stream;
 use super::existing::Existing;
 use super::headers::{essentials, has_header};
+use super::layout::{Format, Layout};
 use super::typed::TypedTable;
-use crate::error::{counted, listed, one_line};
+use crate::error::{listed, one_line};
 use crate::formula::Guard;
 use crate::{AtomicFile, Error};
 
 /// Rows are handed on in blocks of about this many bytes.
 const BLOCK_BYTES: usize = 1 << 16;
+/// One thread formats about so many cells at a time.
+const BLOCK_CELLS: usize = 1 << 13;
+/// So many of those blocks are formatted while the ones before them are written.
+const BLOCKS_AHEAD: usize = 64;
 
 /// A value in a row of output.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,20 +39,22 @@ pub enum Cell<'a> {
     Empty,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    Tabs,
-    Commas,
-    JsonLines,
-    Parquet,
-    NumPy,
-}
-
 enum Sink {
     StandardOutput,
     Plain(AtomicFile),
     Gzip(GzEncoder<AtomicFile>),
     Typed(TypedTable),
+}
+
+impl Sink {
+    fn write(&mut self, text: &str) -> io::Result<()> {
+        match self {
+            Self::StandardOutput => io::stdout().write_all(text.as_bytes()),
+            Self::Plain(file) => file.write_all(text.as_bytes()),
+            Self::Gzip(encoder) => encoder.write_all(text.as_bytes()),
+            Self::Typed(_) => Ok(()),
+        }
+    }
 }
 
 /// Writes a table row by row, so that the readers of this crate get the same ids back.
@@ -54,11 +63,7 @@ enum Sink {
 pub struct TableWriter {
     name: String,
     sink: Sink,
-    format: Format,
-    /// Each column's name as a JSON key.
-    keys: Vec<String>,
-    quoting: csv_core::Writer,
-    guard: Guard,
+    layout: Layout,
     block: String,
 }
 
@@ -109,7 +114,7 @@ impl TableWriter {
 
     /// Takes back the header of a tab-separated table, before its first row.
     pub(crate) fn drop_header_of_tabs(&mut self) {
-        if self.format == Format::Tabs {
+        if self.layout.format == Format::Tabs {
             self.block.clear();
         }
     }
@@ -119,28 +124,42 @@ impl TableWriter {
         if self.block.len() >= BLOCK_BYTES {
             self.write_block()?;
         }
-        if cells.len() != self.keys.len() {
-            let (cells, columns) = (counted(cells.len(), "cell"), counted(self.keys.len(), "column"));
-            return Err(Error::Invalid(format!("a row has {cells} for {columns}")));
-        } else if let Sink::Typed(table) = &mut self.sink {
-            return table.row(cells).map_err(|cause| Error::writing(&self.name, cause));
+        if let Sink::Typed(table) = &mut self.sink {
+            self.layout.check(cells)?;
+            table.row(cells).map_err(|cause| Error::writing(&self.name, cause))
+        } else {
+            self.layout.push_row(&mut self.block, cells)
         }
-        let is_json = self.format == Format::JsonLines;
-        if is_json {
-            self.block.push('{');
+    }
+
+    /// Writes the `cells` of each number below `count` as a [`row`](Self::row). All threads format the text.
+    pub fn rows<'a>(
+        &mut self,
+        count: usize,
+        cells: impl Fn(usize) -> Vec<Cell<'a>> + Sync,
+    ) -> Result<(), Error> {
+        if matches!(self.sink, Sink::Typed(_)) {
+            return (0..count).try_for_each(|row| self.row(&cells(row)));
         }
-        for (column, &cell) in cells.iter().enumerate() {
-            if column > 0 {
-                self.block.push(if self.format == Format::Tabs { '\t' } else { ',' });
-            }
-            if is_json {
-                self.block.push_str(&self.keys[column]);
-            }
-            // Formatting into a string cannot fail.
-            let _ = self.push(cell);
+        let (layout, sink) = (&self.layout, &mut self.sink);
+        let mut write = |blocks: &[String]| {
+            blocks
+                .iter()
+                .try_for_each(|text| sink.write(text))
+                .map_err(|cause| Error::writing(&self.name, cause))
+        };
+        let text_of = |mut rows: Range<usize>| {
+            let mut text = String::new();
+            rows.try_for_each(|row| layout.push_row(&mut text, &cells(row))).map(|()| text)
+        };
+        let size = BLOCK_CELLS.div_ceil(layout.keys.len().max(1));
+        let mut ready = vec![std::mem::take(&mut self.block)];
+        for first in (0..count).step_by(size * BLOCKS_AHEAD) {
+            let rows = first..count.min(first + size * BLOCKS_AHEAD);
+            let (written, next) = both(first > 0, || write(&ready), || map_blocks(rows, size, text_of));
+            ready = written.and_then(|()| next.into_iter().collect())?;
         }
-        self.block.push_str(if is_json { "}\n" } else { "\n" });
-        Ok(())
+        write(&ready)
     }
 
     /// Writes what is left and puts the file in place.
@@ -165,43 +184,16 @@ impl TableWriter {
             _ if is_stream(Path::new(&name)) => Guard::Nothing,
             _ => Guard::Formulas,
         };
-        let mut writer = Self { name, sink, format, keys, quoting, guard, block: String::new() };
+        let mut writer =
+            Self { name, sink, layout: Layout { format, keys, quoting, guard }, block: String::new() };
         if matches!(format, Format::Tabs | Format::Commas) {
             writer.row(&names.iter().map(|name| Cell::Text(name)).collect::<Vec<_>>())?;
         }
         Ok(writer)
     }
 
-    fn push(&mut self, cell: Cell<'_>) -> fmt::Result {
-        let is_json = self.format == Format::JsonLines;
-        match cell {
-            Cell::Text(text) if is_json => write!(self.block, "{}", serde_json::Value::from(text)),
-            Cell::Text(text) => {
-                let guard = if self.guard.applies_to(text) { "'" } else { "" };
-                // In a single column no separator shows that a tab or a comma is part of the text.
-                let looks_split = self.keys.len() == 1 && text.contains(['\t', ',', ';', '|', ':']);
-                if looks_split || self.quoting.should_quote(text.as_bytes()) {
-                    write!(self.block, "\"{guard}{}\"", text.replace('"', "\"\""))
-                } else {
-                    self.block.push_str(guard);
-                    self.block.write_str(text)
-                }
-            }
-            Cell::Integer(number) => write!(self.block, "{number}"),
-            Cell::Real(number) if number.is_finite() || !is_json => push_decimal(&mut self.block, number),
-            Cell::Double(number) if number.is_finite() || !is_json => push_decimal(&mut self.block, number),
-            _ => self.block.write_str(if is_json { "null" } else { "" }),
-        }
-    }
-
     fn write_block(&mut self) -> Result<(), Error> {
-        let bytes = self.block.as_bytes();
-        let written = match &mut self.sink {
-            Sink::StandardOutput => io::stdout().write_all(bytes),
-            Sink::Plain(file) => file.write_all(bytes),
-            Sink::Gzip(encoder) => encoder.write_all(bytes),
-            Sink::Typed(_) => Ok(()),
-        };
+        let written = self.sink.write(&self.block);
         self.block.clear();
         written.map_err(|cause| Error::writing(&self.name, cause))
     }
@@ -210,16 +202,6 @@ impl TableWriter {
 impl fmt::Debug for TableWriter {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("TableWriter").field("name", &self.name).finish_non_exhaustive()
-    }
-}
-
-/// The fewest digits that give the number back, never with an exponent. zmij finds them several times as fast as `Display`.
-pub(crate) fn push_decimal(text: &mut String, number: impl zmij::Float + fmt::Display + Copy) -> fmt::Result {
-    match zmij::Buffer::new().format(number) {
-        digits if digits.bytes().rev().take("e-308".len()).any(|byte| byte == b'e') => {
-            write!(text, "{number}")
-        }
-        digits => text.write_str(digits.strip_suffix(".0").unwrap_or(digits)),
     }
 }
 
@@ -242,20 +224,4 @@ fn format_of(path: &Path) -> Result<(Format, bool), Error> {
         }
     };
     Ok((format, plain.len() < name.len()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_number_is_as_short_as_the_standard_library_makes_it_and_reads_back() {
-        let spread = (0..u32::MAX).step_by(40_009).map(f32::from_bits).filter(|number| !number.is_nan());
-        for number in spread.chain([-0.0, 1.0, 100.0, 1e-7, 1e20, f32::INFINITY, f32::NEG_INFINITY]) {
-            let mut text = String::new();
-            push_decimal(&mut text, number).unwrap();
-            assert_eq!(text.len(), number.to_string().len(), "{text} for {number}");
-            assert_eq!(text.parse::<f32>().unwrap().to_bits(), number.to_bits());
-        }
-    }
 }

@@ -39,6 +39,29 @@ fn the_extension_names_the_format() {
 }
 
 #[test]
+fn rows_in_bulk_are_the_rows_one_by_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = Vec::from_iter((0..100).map(|column| format!("x{column}")));
+    let header = Vec::from_iter(names.iter().map(String::as_str));
+    let cells = |row: usize| {
+        let number = if row.is_multiple_of(7) { Cell::Empty } else { Cell::Real(row as f32 / 3.0) };
+        [vec![Cell::Text(["=a", "b,c"][row % 2])], vec![number; 99]].concat()
+    };
+    for (name, count) in [("a.csv", 0), ("b.jsonl", 90), ("c.parquet", 90), ("d.tsv", 11_000)] {
+        let paths = [folder.path().join(name), folder.path().join(format!("bulk-{name}"))];
+        let [mut single, mut bulk] =
+            paths.each_ref().map(|path| TableWriter::to_file(path, &header).unwrap());
+        (0..count).chain([5]).try_for_each(|row| single.row(&cells(row))).unwrap();
+        bulk.rows(count, cells).unwrap();
+        bulk.row(&cells(5)).unwrap();
+        [single, bulk].into_iter().try_for_each(TableWriter::finish).unwrap();
+        assert!(fs::read(&paths[0]).unwrap() == fs::read(&paths[1]).unwrap(), "{name}");
+    }
+    let mut narrow = TableWriter::to_file(folder.path().join("e.csv"), &["item"]).unwrap();
+    assert_fails(narrow.rows(1, cells), &["100 cells for 1 column"]);
+}
+
+#[test]
 fn an_abandoned_file_changes_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("list");
