@@ -92,7 +92,7 @@ impl InteractionWeighting {
 /// The time of the newest row that is no stray.
 pub(crate) fn present_of(rows: &Interactions) -> Option<i64> {
     const MONTH: f64 = 30.0 * 86_400.0;
-    let times = Vec::from_iter((0..rows.len()).filter_map(|entry| rows.times_of(entry).last()));
+    let times = rows.last_times();
     (!times.is_empty()).then(|| present(times, 6.0 * MONTH))
 }
 
@@ -112,9 +112,9 @@ fn present(mut times: Vec<i64>, half_life: f64) -> i64 {
 /// Half of a row's freshness fades from the newest row of all, which follows trends. The other half fades from its user's own newest
 /// row, so that those who have been away still have a recent history.
 fn freshness(rows: &Interactions, half_life: f64) -> Vec<f64> {
-    let last = |entry| rows.times_of(entry).last().unwrap_or_default();
-    let now = present((0..rows.len()).map(last).collect(), half_life);
-    let last = |entry| last(entry).min(now);
+    let times = rows.last_times();
+    let now = present(times.clone(), half_life);
+    let last = |entry: usize| times[entry].min(now);
     let left = |entry, since: i64| (-(since.abs_diff(last(entry)) as f64) / half_life).exp2();
     let of_user = |user| {
         let own = rows.pattern().span(user).map(last).max().unwrap_or(now);

@@ -14,6 +14,7 @@ use crate::deadline::Deadline;
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
 use crate::job::Timing;
+use crate::parts::{CHOOSING_SHARE, MARGIN, Validated, choose_parts};
 use crate::ranker::{Boosted, NO_TIME, ranker};
 use crate::session::Session;
 use crate::validation::{CUTOFF, Validation, list_score};
@@ -24,12 +25,6 @@ const UNITS: u32 = 20;
 const SEQUENCE_PART: &str = "sasrec";
 /// With fewer interactions it has too little to learn from, and with more it takes too long.
 const SEQUENCE_ROWS: RangeInclusive<usize> = 50_000..=2_000_000;
-/// Each part may take this share of the time that is left for choosing.
-const CHOOSING_SHARE: f64 = 0.4;
-/// Leaving out a part that takes fewer seconds would save nothing worth having.
-const SLOW: f64 = 0.25;
-/// A fit gets so many times the seconds that cannot be shortened, since its first part needs some for its steps too.
-const MARGIN: f64 = 1.25;
 /// The smallest ranker that is worth fitting takes about as long as so many lists.
 const RANKER_LISTS: f64 = 3000.0;
 
@@ -45,29 +40,6 @@ pub(crate) struct Mixture {
     least_seconds: f64,
 }
 
-/// A part's model, and the seconds of its fit that cannot be shortened.
-struct Timed(Scorer, f64);
-
-/// The models of the parts so far, which have not learnt from the validation rows.
-pub(crate) struct Validated {
-    parts: Vec<Timed>,
-    /// For one fit of the next part.
-    pub seconds_allowed: f64,
-}
-
-impl Validated {
-    /// A later fit will take as long as `make`, and at least so many `seconds`.
-    pub fn add(&mut self, seconds: f64, make: impl FnOnce() -> Result<Scorer, Error>) -> Result<(), Error> {
-        let began = Instant::now();
-        self.parts.push(Timed(make()?, began.elapsed().as_secs_f64().max(seconds)));
-        Ok(())
-    }
-
-    fn seconds(&self) -> f64 {
-        self.parts.iter().map(|part| part.1).sum()
-    }
-}
-
 impl Mixture {
     pub fn new(parts: Vec<(Job, Plan, f32)>, boosted: Boosted) -> Self {
         Self { parts, boosted, least_seconds: 0.0 }
@@ -77,14 +49,14 @@ impl Mixture {
     pub fn choose(session: &mut Session, rows: &Validation, fits: u64) -> Result<Self, Error> {
         let optional = sequence_part(session.job, rows)?;
         let tries_sequences = optional.is_some();
-        let (mut parts, timed) = choose_parts(session, optional, rows, fits)?;
-        let (mut scorers, seconds): (Vec<_>, Vec<_>) = timed.into_iter().map(|own| (own.0, own.1)).unzip();
+        let (mut parts, Validated { mut scorers, seconds, .. }) =
+            choose_parts(session, optional, rows, fits)?;
         let (began, mut cases) = (Instant::now(), Vec::new());
         if !session.stopped {
             session.observer.note("blend: choosing the weights on validation rows");
             cases = shortlists(&scorers, &parts, rows)?;
         }
-        let of_a_list = began.elapsed().as_secs_f64() / cases.len().max(1) as f64;
+        let seconds_per_list = began.elapsed().as_secs_f64() / cases.len().max(1) as f64;
         let last = parts.len() - 1;
         if tries_sequences
             && parts[last].0.kind.name() == SEQUENCE_PART
@@ -99,15 +71,14 @@ impl Mixture {
         let (shares, settings) = (shares_for(session, &parts, &cases), settings_of(&parts));
         let least_seconds = seconds.iter().zip(&shares).filter(|part| *part.1 > 0).map(|part| part.0).sum();
         let mut mixture = Self { least_seconds, ..Self::weighed(parts, &shares) };
-        if !session.job.kind.tries_ranker() || session.stopped {
+        let job = session.job;
+        if !job.kind.tries_ranker() || session.stopped {
             return Ok(mixture);
         }
         // Without any order, each fit of a ranker starts with a list for each of its users.
         let users = rows.for_ranker()[0].held_out.counts().users as f64;
-        let listing = if session.job.timing == Timing::None { users * of_a_list } else { 0.0 };
-        let job = session.job;
-        let before_fits = |more: f64| job.deadline.less(MARGIN * fits as f64 * (least_seconds + more));
-        if before_fits(listing).left() <= listing + RANKER_LISTS * of_a_list {
+        let listing = if job.timing == Timing::None { users * seconds_per_list } else { 0.0 };
+        if mixture.before_fits(job, fits, listing).left() <= listing + RANKER_LISTS * seconds_per_list {
             session.observer.note(NO_TIME);
             return Ok(mixture);
         }
@@ -115,17 +86,11 @@ impl Mixture {
         let began = Instant::now();
         let first_stage = ranker(session, blend.repeat(job.repeat), &Boosted::untrained(job))?;
         let seconds = began.elapsed().as_secs_f64();
-        let deadline = before_fits(seconds).share(CHOOSING_SHARE);
+        let deadline = mixture.before_fits(job, fits, seconds).share(CHOOSING_SHARE);
         mixture.boosted =
             Boosted::fit(session, rows.trained(&first_stage, &settings), rows.for_ranker(), deadline)?;
         mixture.least_seconds += if mixture.boosted.trees.0.is_empty() { 0.0 } else { seconds };
         Ok(mixture)
-    }
-
-    /// Lets the ranker learn from the `test` rows too, in the time that the last fit leaves.
-    pub fn add_cut(&mut self, job: &Job, tested: Trained, test: &[Cohort], seed: Seed) -> Result<(), Error> {
-        let deadline = job.deadline.less(MARGIN * self.least_seconds).share(CHOOSING_SHARE);
-        self.boosted.add_cut(tested, test, deadline, seed)
     }
 
     /// The same by cross-validation on `folds` of `rows`.
@@ -166,6 +131,16 @@ impl Mixture {
         }
         let shares = shares_for(session, &parts, &cases);
         Ok(Self::weighed(parts, &shares))
+    }
+
+    /// Lets the ranker learn from the `test` rows too, in the time that the last fit leaves.
+    pub fn add_cut(&mut self, job: &Job, tested: Trained, test: &[Cohort], seed: Seed) -> Result<(), Error> {
+        self.boosted.add_cut(tested, test, self.before_fits(job, 1, 0.0).share(CHOOSING_SHARE), seed)
+    }
+
+    /// The latest start for so many `fits`, if each needs `more` seconds beside the parts' own.
+    fn before_fits(&self, job: &Job, fits: u64, more: f64) -> Deadline {
+        job.deadline.less(MARGIN * fits as f64 * (self.least_seconds + more))
     }
 
     /// Without the parts that have no share.
@@ -215,47 +190,6 @@ impl Mixture {
         };
         Ok(Fitted { scorer, weights, aspects: None, maps, settings: described, epochs, steps, skipped_users })
     }
-}
-
-/// Each part's plan and model. Unless the parts were asked for, the slowest after the first are left out while the budget has no time
-/// for so many more `fits`.
-fn choose_parts(
-    session: &mut Session,
-    optional: Option<Job>,
-    rows: &Validation,
-    fits: u64,
-) -> Result<(Vec<(Job, Plan)>, Vec<Timed>), Error> {
-    let (whole, reserve) = (session.job, MARGIN * fits as f64);
-    let is_free = !whole.settings.given().contains_key("parts");
-    let leave_out = |session: &mut Session, part: &Job| {
-        let (model, part) = (whole.kind.name(), part.kind.name());
-        session.observer.note(&format!("{model}: `budget` leaves no time for {part}, so it is left out"));
-    };
-    let (mut parts, mut validated) =
-        (Vec::new(), Validated { parts: Vec::new(), seconds_allowed: f64::INFINITY });
-    for job in whole.parts()?.into_iter().chain(optional) {
-        if is_free && !parts.is_empty() {
-            let spare = whole.deadline.less(reserve * validated.seconds()).left();
-            validated.seconds_allowed = SLOW.max(spare / (1.0 + reserve));
-        }
-        let choose = |session: &mut Session| Plan::choose(session, Some(rows), fits, Some(&mut validated));
-        match session.as_part(&job, session.deadline.share(CHOOSING_SHARE), choose) {
-            Err(Error::Stopped) if !parts.is_empty() => {}
-            Err(Error::Recommend(gnn_recommend::Error::TooSlow)) => leave_out(session, &job),
-            plan => parts.push((job, plan?)),
-        }
-    }
-    while is_free
-        && !session.stopped
-        && reserve * validated.seconds() > whole.deadline.left()
-        && let timed = &mut validated.parts
-        && let Some(slowest) = (1..timed.len()).max_by(|&one, &other| timed[one].1.total_cmp(&timed[other].1))
-        && timed[slowest].1 > SLOW
-    {
-        timed.remove(slowest);
-        leave_out(session, &parts.remove(slowest).0);
-    }
-    Ok((parts, validated.parts))
 }
 
 /// The further part of an `auto` that is judged by each user's next item. A next basket has no order to learn from.

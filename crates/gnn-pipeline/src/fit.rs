@@ -11,11 +11,12 @@ use gnn_models::{Loss, Settings, Snapshot, Trainer, Weights};
 use gnn_recommend::{Aspects, ContentMap, DotProduct, Scorer, Trained};
 use serde_json::{Map, Value};
 
-use crate::blend::{Mixture, Validated};
+use crate::blend::Mixture;
 use crate::classical::Classical;
 use crate::content::{CAUTIOUS, Mixer};
 use crate::folds::folds;
 use crate::models::Method;
+use crate::parts::Validated;
 use crate::search::{is_brief, refit_steps, search};
 use crate::session::Session;
 use crate::training_set::TrainingSet;

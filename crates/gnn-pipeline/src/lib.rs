@@ -34,6 +34,7 @@ mod networks;
 mod newest;
 mod pages;
 mod partition;
+mod parts;
 mod ranker;
 mod ratings;
 mod reading;

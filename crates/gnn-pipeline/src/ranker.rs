@@ -24,6 +24,7 @@ const FEWEST_USERS: usize = 50;
 const ENOUGH_USERS: [usize; 2] = [3000, 1000];
 /// Without times nothing drifts, so further users and trees still help.
 const ENOUGH_WITHOUT_TIMES: usize = 16_000;
+/// Lists for more users would tell little more about how much each item is recommended.
 const MOST_USERS: usize = 50_000;
 /// Under a budget, the ranker may have lists for so many times the users of a test.
 const USERS_PER_TESTED: usize = 3;
@@ -112,7 +113,8 @@ impl Boosted {
         let examples = examples(first_stage, later, untrained.wanted(0), to_list, seed)?;
         if examples.len() < FEWEST_USERS {
             let few_users = "auto: too few users come back to fit a ranker, so this is a blend";
-            session.observer.note(if to_list.has_passed() { NO_TIME } else { few_users });
+            let is_sample = session.job.affordable_users(session.training_set.items.len()) < later[0].size;
+            session.observer.note(if is_sample || to_list.has_passed() { NO_TIME } else { few_users });
             return Ok(Self::default());
         }
         let (cases, judged): (Vec<_>, Vec<_>) =
@@ -123,7 +125,7 @@ impl Boosted {
         let halfway = deadline.share(0.5);
         // The trial nearly always passes, and one fit alone keeps only a few threads busy.
         let (trial, trees) = rayon::join(|| fit(&cases[judged.len()..], halfway), || fit(&cases, deadline));
-        if trees.0.is_empty() {
+        if trial.0.is_empty() || trees.0.is_empty() {
             session.observer.note(NO_TIME);
             return Ok(Self::default());
         }
@@ -138,7 +140,8 @@ impl Boosted {
             return Ok(Self::default());
         }
         session.observer.note(&format!("auto: a ranker has learnt from {} users", cases.len()));
-        Ok(Self { trees, cases, ..untrained })
+        // A further cut would have even less time, for more cases.
+        Ok(Self { trees, cases: if deadline.has_passed() { Vec::new() } else { cases }, ..untrained })
     }
 
     /// Learns from one more cut too, unless it has enough. What makes a hit drifts, so the latest cut tells most about the next.

@@ -45,6 +45,8 @@ pub struct Traits {
     pub needs_times: bool,
     /// Whether it ranks by an inner product alone, as approximate search needs.
     pub scores_by_vectors: bool,
+    /// Whether it serves what no other part of a blend does, so that it stays even under a short budget.
+    pub is_essential: bool,
 }
 
 impl Traits {
@@ -55,6 +57,7 @@ impl Traits {
         reads_sequences: false,
         needs_times: false,
         scores_by_vectors: false,
+        is_essential: false,
     };
     /// Those of a model that learns from [times](TrainingData::timed), and not from weights.
     pub const OF_TIME: Self =

@@ -2,6 +2,7 @@
 
 use gnn_data::Interactions;
 use gnn_graph::Csr;
+use rayon::prelude::*;
 
 use crate::Clock;
 use crate::clock::extent;
@@ -27,8 +28,10 @@ impl Intervals {
     /// Of rows that have times.
     pub fn new(rows: &Interactions) -> Self {
         let (clock, mut sums) = (Clock::new(rows), vec![(0.0, 0.0_f32); rows.pattern().columns()]);
-        for (entry, &item) in rows.pattern().indices().iter().enumerate() {
-            let ((first, last, count), sum) = (extent(clock.events(rows, entry)), &mut sums[item as usize]);
+        for repeats in rows.repeats().chunk_by(|one, next| one.0 == next.0) {
+            let entry = repeats[0].0;
+            let (first, last, count) = extent(clock.events(rows, entry));
+            let sum = &mut sums[rows.pattern().indices()[entry] as usize];
             *sum = (sum.0 + first - last, sum.1 + count - 1.0);
         }
         Self { clock, days: sums.into_iter().map(|(days, repeats)| days / repeats.max(1.0)).collect() }
@@ -45,7 +48,8 @@ impl Repeats {
             let recent = events.map(|days| clock.freshness(days, self.fade)).sum::<f32>();
             (recent * (1.0 - self.wait * early)).max(1e-6)
         };
-        rows.pattern().with_values(rows.pattern().indices().iter().enumerate().map(weight).collect())
+        let items = rows.pattern().indices().par_iter().with_min_len(1 << 12);
+        rows.pattern().with_values(items.enumerate().map(weight).collect())
     }
 }
 

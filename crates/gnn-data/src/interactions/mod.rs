@@ -134,6 +134,19 @@ impl Interactions {
         self.times().map(|times| times[entry]).into_iter().chain(later)
     }
 
+    /// The last of each entry's [times](Self::times_of); empty if there are no times.
+    pub fn last_times(&self) -> Vec<i64> {
+        let mut times = self.times.clone().unwrap_or_default();
+        self.repeats.iter().for_each(|&(entry, time, _)| times[entry] = time);
+        times
+    }
+
+    /// All entries with each of their [times](Self::times_of), in no useful order. This saves a search for each entry.
+    pub fn occasions(&self) -> impl Iterator<Item = (usize, i64)> + '_ {
+        let first = self.times().unwrap_or_default().iter().copied().enumerate();
+        first.chain(self.repeats.iter().map(|&(entry, time, _)| (entry, time)))
+    }
+
     /// An entry's number of occasions: its distinct times or, without times, its rows.
     pub(crate) fn event_count(&self, entry: usize) -> usize {
         if self.times.is_some() {
@@ -156,7 +169,7 @@ impl Interactions {
 
     /// The time of the newest row.
     pub fn latest_time(&self) -> Option<i64> {
-        self.times()?.iter().chain(self.repeats.iter().map(|repeat| &repeat.1)).copied().max()
+        self.occasions().map(|(_, time)| time).max()
     }
 
     /// The time of the newest row that is no stray, such as one dated 2099.

@@ -40,7 +40,7 @@ impl Estimator for RecentlyPopular {
         &[0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0],
         |_, _| 3,
     )];
-    const TRAITS: Traits = Traits::OF_TIME;
+    const TRAITS: Traits = Traits { is_essential: true, ..Traits::OF_TIME };
 
     fn new(values: &Values) -> Self {
         Self { recent: values["recent"] }
@@ -55,15 +55,15 @@ impl RecentlyPopular {
     /// Its scores for these interactions.
     pub fn scores(&self, rows: &Interactions) -> Result<DotProduct, Error> {
         let seen = rows.pattern();
-        let mut times = Vec::from_iter((0..rows.len()).flat_map(|entry| rows.times_of(entry)));
+        let mut times = Vec::from_iter(rows.occasions().map(|(_, time)| time));
         let older = (((1.0 - self.recent) * times.len() as f64) as usize).min(times.len().saturating_sub(1));
         let since = if times.is_empty() { 0 } else { *times.select_nth_unstable(older).1 };
-        let mut totals = Vec::from_iter(
-            seen.column_counts().into_iter().map(|users| users as f32 / (seen.rows() + 1) as f32),
-        );
-        for (entry, &item) in seen.indices().iter().enumerate() {
-            totals[item as usize] += rows.times_of(entry).filter(|&time| time >= since).count() as f32;
+        let mut recent = vec![0_usize; seen.columns()];
+        for (entry, _) in rows.occasions().filter(|&(_, time)| time >= since) {
+            recent[seen.indices()[entry] as usize] += 1;
         }
+        let total = |(recent, users)| recent as f32 + users as f32 / (seen.rows() + 1) as f32;
+        let totals = Vec::from_iter(recent.into_iter().zip(seen.column_counts()).map(total));
         DotProduct::of_totals(seen.rows(), &totals)
     }
 }
@@ -80,7 +80,8 @@ impl Estimator for Again {
         Hyperparameter::validated("fade", 1e-4..=1e6, &[0.02, 0.05, 0.1, 0.3, 1.0, 100.0], |_, _| 3),
         Hyperparameter::validated("wait", 0.0..=1.0, &[0.0, 0.25, 0.5, 0.75, 1.0], |_, _| 0),
     ];
-    const TRAITS: Traits = Traits { counts_events: true, reads_sequences: true, ..Traits::USUAL };
+    const TRAITS: Traits =
+        Traits { counts_events: true, reads_sequences: true, is_essential: true, ..Traits::USUAL };
 
     fn new(values: &Values) -> Self {
         Self(Repeats { fade: values["fade"] as f32, wait: values["wait"] as f32 })

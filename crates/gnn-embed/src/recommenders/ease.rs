@@ -75,8 +75,10 @@ impl Estimator for Ease {
             + 48 * data.seen.entries()
             + AT_ONCE.min(rayon::current_num_threads()) * 6 * width * width;
         check_memory(bytes as f64, "lower `neighbors`")?;
+        let began = Instant::now();
         let systems = data.cached(|_| true, |data| Ok(Systems::new(&data.weights, BLOCK, GROUP)))?;
-        Ok(NeighbourScorer::new(data.weights.clone(), self.weights(&systems, data.seconds_allowed)?)?.into())
+        let weights = self.weights(&systems, data.seconds_allowed - began.elapsed().as_secs_f64())?;
+        Ok(NeighbourScorer::new(data.weights.clone(), weights)?.into())
     }
 }
 
@@ -107,7 +109,7 @@ impl Ease {
         let users = Vec::from_iter(systems.relative_lengths.iter().map(|length| length.powf(-self.beta)));
         let (began, started) = (Instant::now(), AtomicUsize::new(0));
         let solve_in_time = |block| {
-            // The systems under way count as done, so this pace is never too slow.
+            // Systems in progress count as finished, so this underestimates the total time.
             let share = (started.fetch_add(1, Ordering::Relaxed) + 1) as f64 / systems.blocks.len() as f64;
             if began.elapsed().as_secs_f64() / share >= seconds_allowed {
                 return Err(Error::TooSlow);

@@ -90,10 +90,10 @@ pub fn gather(graph: &SparseMatrix, table: Tensor<2>, rows: &Arc<Rows>) -> Tenso
 
 /// The first rows of a table. The backward pass of burn's `narrow` takes several times as long, on one thread.
 pub fn first_rows(table: Tensor<2>, rows: usize) -> Tensor<2> {
-    assert!((1..=table.dims()[0]).contains(&rows), "the table does not have {rows} rows");
     if table.dims()[0] == rows {
         return table;
     }
+    assert!((1..table.dims()[0]).contains(&rows), "the table does not have {rows} rows");
     Tensor::from_dispatch(<Dispatch as Differentiable>::first_rows(table.into_dispatch(), rows))
 }
 

@@ -10,7 +10,7 @@ use burn::tensor::Tensor;
 
 use super::kernels::Kernels;
 
-/// With more columns in and out, burn's own product is faster.
+/// With more columns in or out, burn's own product is faster.
 const WIDEST: usize = 256;
 
 /// Tables, each with its weights.
@@ -48,7 +48,7 @@ pub fn product(table: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
 /// The sum of two tables, each times its weights.
 pub fn two_products(one: [Tensor<2>; 2], other: [Tensor<2>; 2]) -> Tensor<2> {
     let [[one, of_one], [other, of_other]] = [one, other].map(|pair| pair.map(Tensor::into_dispatch));
-    Tensor::from_dispatch(<Dispatch as Multiplying>::multiplied(one, of_one, other, of_other))
+    Tensor::from_dispatch(<Dispatch as Multiplying>::two_products(one, of_one, other, of_other))
 }
 
 /// Routes the operation to the tensors' backend.
@@ -56,7 +56,7 @@ pub fn two_products(one: [Tensor<2>; 2], other: [Tensor<2>; 2]) -> Tensor<2> {
 pub(crate) trait Multiplying: Backend {
     fn product(table: FloatTensor<Self>, weights: FloatTensor<Self>) -> FloatTensor<Self>;
 
-    fn multiplied(
+    fn two_products(
         one: FloatTensor<Self>,
         of_one: FloatTensor<Self>,
         other: FloatTensor<Self>,
@@ -69,7 +69,7 @@ impl<B: Kernels> Multiplying for B {
         B::products([[table, weights]])
     }
 
-    fn multiplied(
+    fn two_products(
         one: FloatTensor<B>,
         of_one: FloatTensor<B>,
         other: FloatTensor<B>,
@@ -84,7 +84,7 @@ impl<B: Kernels, C: CheckpointStrategy> Multiplying for Autodiff<B, C> {
         record::<B, C, 1, 2>([table, weights])
     }
 
-    fn multiplied(
+    fn two_products(
         one: FloatTensor<Self>,
         of_one: FloatTensor<Self>,
         other: FloatTensor<Self>,

@@ -50,6 +50,20 @@ fn no_time_at_all_gives_a_tested_model_of_all_rows_and_a_warning() {
 }
 
 #[test]
+fn no_time_at_all_leaves_auto_the_parts_that_it_needs_or_was_given() {
+    let parts = |job: Job| {
+        let settings = run(job.budget(Duration::from_nanos(1))).1.settings;
+        assert_eq!(settings["trees"], 0);
+        Vec::from_iter(settings.into_iter().filter(|entry| entry.1.is_object()).map(|entry| entry.0))
+    };
+    let auto = Job::new("auto").unwrap();
+    assert_eq!(parts(auto.clone().repeat(true)), ["lightgcn", "recently-popular", "again"]);
+    let mut settings = Settings::default();
+    settings.set("parts", "lightgcn,transitions").unwrap();
+    assert_eq!(parts(auto.settings(settings)), ["lightgcn", "transitions"]);
+}
+
+#[test]
 fn a_budget_cannot_go_with_another_length() {
     let job = Job::default().budget(Duration::from_secs(60));
     for job in
