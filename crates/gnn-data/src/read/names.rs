@@ -55,7 +55,7 @@ impl Role {
                     || joins(USERS, "email", name),
                 joins(USERS, "name", name),
                 among("source src from sourceid fromnodeid session sessionid", name),
-                false,
+                is_thing("household"),
             ],
             Self::Item => [
                 is_thing(ITEMS) || among(ITEM_CODES, name),

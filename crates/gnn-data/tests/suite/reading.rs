@@ -96,6 +96,8 @@ fn one_table_in_many_spellings() {
         "sep=;\nuser;item\nu;a\nv;b\n",
         "user,item\nu,a\nuser,item\nv,b\n",
         "product_name,product_id,user,source\nx,a,u,web\ny,b,v,web\n",
+        "household_id,product_id\nu,a\nv,b\n",
+        "household_id,product_id,customer_id\nh,a,u\nh,b,v\n",
         "user_id:token\titem_id:token\nu\ta\nv\tb\n",
         "{\"asin\":\"a\",\"reviewerID\":\"u\"}\n\n{\"reviewerID\":\"v\",\"asin\":\"b\",\"x\":[1]}",
     ] {
