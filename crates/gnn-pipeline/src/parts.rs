@@ -66,14 +66,15 @@ pub(crate) fn choose_parts(
             Err(Error::Recommend(gnn_recommend::Error::TooSlow)) => leave_out(session, &job),
             plan => parts.push((job, plan?)),
         }
-    }
-    while !session.stopped
-        && spare(&validated.seconds).has_passed()
-        && let Some(at) = slowest(&validated.seconds, |at| may_drop(at, &parts[at].0))
-    {
-        validated.scorers.remove(at);
-        validated.seconds.remove(at);
-        leave_out(session, &parts.remove(at).0);
+        // Now, so that a slow part does not keep out the quick ones after it.
+        while !session.stopped
+            && spare(&validated.seconds).has_passed()
+            && let Some(at) = slowest(&validated.seconds, |at| may_drop(at, &parts[at].0))
+        {
+            validated.scorers.remove(at);
+            validated.seconds.remove(at);
+            leave_out(session, &parts.remove(at).0);
+        }
     }
     Ok((parts, validated))
 }
