@@ -11,8 +11,10 @@ use super::row::{Kind, Row, sort_history};
 use super::settle::Settlement;
 use super::{Interactions, Repeat, repeats_of};
 
-/// A thread settles so many users at a time, and so many such blocks wait to be joined.
-const BLOCK: usize = 512;
+/// A thread settles about so many rows at a time, of at most so many users.
+const BLOCK_ROWS: usize = 8192;
+const BLOCK_USERS: usize = 512;
+/// So many blocks wait to be joined.
 const BLOCKS: usize = 32;
 
 /// One user's rows, for [`Interactions::of_histories`].
@@ -56,10 +58,14 @@ impl Interactions {
         let mut builder = Builder::new(shape);
         let mut log = Log::default();
         let mut join = |blocks: &[Block]| blocks.iter().for_each(|block| builder.push_block(block, &mut log));
-        let mut waiting = Vec::new();
-        for first in (0..shape.users).step_by(BLOCKS * BLOCK) {
-            let settled = || map_blocks(first..shape.users.min(first + BLOCKS * BLOCK), BLOCK, settle);
+        let (mut waiting, mut users, mut size) = (Vec::new(), 0..0, BLOCK_USERS / BLOCKS);
+        while users.end < shape.users {
+            users = users.end..shape.users.min(users.end + BLOCKS * size);
+            let settled = || map_blocks(users.clone(), size, settle);
             waiting = if waiting.is_empty() { settled() } else { rayon::join(|| join(&waiting), settled).1 };
+            // The next users are taken to have as many rows as these.
+            let rows: usize = waiting.iter().map(|block| block.entries.len() + block.logged.len()).sum();
+            size = (BLOCK_ROWS * users.len() / rows.max(1)).clamp(1, BLOCK_USERS);
         }
         join(&waiting);
         Self { log: keep_rows.then(|| log.into()), ..builder.finish() }
