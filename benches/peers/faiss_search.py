@@ -9,6 +9,7 @@ With its own clustering, an eighth of the lists is not enough. It need not leave
 import json
 import sys
 import time
+import timeit
 from statistics import median
 from typing import TypeAlias
 
@@ -48,9 +49,8 @@ def search(codes: str, queries: Vectors, points: Vectors, centroids: Vectors) ->
     exact = faiss.knn(queries, points, K, faiss.METRIC_INNER_PRODUCT)[1]
 
     def timed() -> dict[str, float]:
-        started = time.perf_counter()
-        index.search(queries, K)
-        in_bulk, seconds = (time.perf_counter() - started) / len(queries), []
+        rounds = timeit.repeat(lambda: index.search(queries, K), repeat=9, number=1)
+        in_bulk, seconds = median(rounds) / len(queries), []
         threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)
         for query in queries[:300]:

@@ -87,9 +87,10 @@ fn search(model: &Model) -> Outcome<Value> {
         let one = time(200, 300, || {
             Ok(model.recommend(singles.next().unwrap_or_default(), 20, &filter).map(drop)?)
         })?;
-        let started = Instant::now();
         lists.push(model.recommend(&users, 20, &filter)?);
-        report[name] = json!({ "one": one["median_seconds"], "in_bulk": started.elapsed().as_secs_f64() / users.len() as f64 });
+        let all = time(0, 9, || Ok(model.recommend(&users, 20, &filter).map(drop)?))?;
+        let in_bulk = all["median_seconds"].as_f64().map(|seconds| seconds / users.len() as f64);
+        report[name] = json!({ "one": one["median_seconds"], "in_bulk": in_bulk });
     }
     let shared = lists[0]
         .iter()

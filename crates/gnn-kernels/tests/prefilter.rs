@@ -42,8 +42,12 @@ fn answers(queries: &[f32], table: &[f32], bias: &[f32], k: usize) -> bool {
         return QuantizedPrefilter::new(&[0.0; 16 * ITEMS], &[0.0; ITEMS], 16).is_none();
     };
     let barred = Vec::from_iter((0..ITEMS).map(is_barred));
-    let lists = prefilter.top_k((table, bias), &queries, k, &barred, hidden).map(TopK::finish);
-    lists.map(|lists| assert!(lists == in_full(&queries, table, bias, k), "width {width}, k {k}")).is_some()
+    let answer = |queries: &[&[f32]]| {
+        let lists = prefilter.top_k((table, bias), queries, k, &barred, hidden).map(TopK::finish);
+        lists.map(|lists| assert!(lists == in_full(queries, table, bias, k), "width {width}, k {k}"))
+    };
+    // A single query has a kernel of its own.
+    answer(&queries).and(answer(&queries[..1])).is_some()
 }
 
 fn uniform(seed: u64, count: usize) -> Vec<f32> {

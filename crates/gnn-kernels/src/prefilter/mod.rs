@@ -212,14 +212,15 @@ impl QuantizedPrefilter {
         };
         let mut scans = Vec::from_iter((0..queries.len()).map(start));
         // The first spans raise each query's threshold. The others go by place, so that queries share one read of them.
-        let mut visits = Vec::new();
+        let (mut visits, places) = (Vec::new(), self.strips.len() * STRIP);
         for (query, (_, spans)) in queries.iter().enumerate() {
-            visits
-                .extend(spans.iter().enumerate().map(|(rank, span)| (rank.min(LEADING_SPANS), span, query)));
+            let turn = |rank: usize| rank.min(LEADING_SPANS) * places + spans[rank].start;
+            visits.extend((0..spans.len()).map(|rank| (turn(rank), query as u32, rank as u32)));
         }
-        visits.sort_unstable_by_key(|&(rank, span, _)| (rank, span.start));
-        for (_, span, query) in visits {
-            scans[query].take_if(|scan| scan.offer_span(span).is_none());
+        visits.sort_unstable_by_key(|&(turn, ..)| turn);
+        for (_, query, rank) in visits {
+            let span = &queries[query as usize].1[rank as usize];
+            scans[query as usize].take_if(|scan| scan.offer_span(span).is_none());
         }
         scans.into_iter().map(|scan| scan?.finish()?.finish().pop()).collect()
     }
