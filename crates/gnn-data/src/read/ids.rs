@@ -1,7 +1,7 @@
 //! Reads a list of item or user ids.
 
 use super::items::{find_item_id, names_item_id};
-use super::names::{Role, among, best_ranked, item_id_rank, plain};
+use super::names::{HOUSEHOLD, Role, among, best_ranked, item_id_rank, plain};
 use crate::error::quoted;
 use crate::id_map::{Strings, check_id};
 use crate::table::{Header, Input, Layout, Records, Separator, Wanted, find_header};
@@ -30,7 +30,10 @@ pub fn read_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<Strin
 /// The user ids in a file that has one on each line, or in the column of a table whose header names the users.
 pub fn read_user_ids(source: &Source, encoding: Option<Encoding>) -> Result<Vec<String>, Error> {
     let input = Input::open(source, encoding, "save it as UTF-8, or name its encoding with `encoding`")?;
-    let rank = |name: &str| Role::User.rank(name).or(among("id", &plain(name)).then_some(u8::MAX));
+    let rank = |name: &str| match Role::User.rank(name) {
+        Some(HOUSEHOLD) => Some(u8::MAX),
+        rank => rank.or(among("id", &plain(name)).then_some(HOUSEHOLD)),
+    };
     let is_header = |fields: &Strings| fields.iter().any(|name| rank(name).is_some());
     let mut table = Layout::detect(&input, None, &is_header)?;
     if table.separator == Separator::Blanks && table.rows.first().is_some_and(|row| row.fields.len() == 1) {

@@ -126,6 +126,9 @@ impl Role {
     }
 }
 
+/// The rank of a user column's name for a group of people, which is the user only if nothing else is.
+pub(super) const HOUSEHOLD: u8 = 3;
+
 /// The rank of an event column's name that is too vague to go by alone.
 pub(super) const VAGUE_EVENT: u8 = 2;
 

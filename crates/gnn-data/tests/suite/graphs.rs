@@ -32,6 +32,7 @@ fn edges_as_other_tools_write_them() {
         "1,2,{'a': 1, 'weight': 0.5}\n2,3,{'weight': np.float64(4.0), 'a': 1}\n",
         "1 2 {'a': 1, 'weight': 0.5}\n2 3 {'weight': 4, 'a': 1}\n",
         "protein1 protein2 combined_score\n1 2 0.5\n2 3 4\n",
+        "household_id,person_id,weight\n2,1,0.5\n3,2,4\n",
         "left,right,weight\n1,2,0.5\n2,3,4\n,3,1\n",
         "{\"source\": 1, \"target\": 2, \"weight\": 0.5}\n{\"source\": 2, \"target\": 3, \"weight\": 4}\n",
     ] {

@@ -215,6 +215,8 @@ fn lists_of_users_are_read_with_or_without_a_header() {
         "ann lee\n007",
         "user_id\nann lee\n007\n",
         "id\r\nann lee\r\n007",
+        "household_id\nann lee\n007",
+        "household,id\nh,ann lee\nh,007",
         "date,Customer\n2024-01-01,ann lee\n2024-01-02,007",
     ] {
         assert_eq!(read_user_ids(&source(file), None).unwrap(), ["ann lee", "007"], "{file}");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{TableOptions, has_attributes};
 use crate::error::{counted, listed, quoted};
 use crate::read::columns::find_named;
-use crate::read::names::{Role, among, best_ranked, first_true, plain};
+use crate::read::names::{HOUSEHOLD, Role, among, best_ranked, first_true, plain};
 use crate::read::seconds_of;
 use crate::table::{Header, Layout, NumberFormat, Sample, is_number, is_row_counter};
 
@@ -34,6 +34,7 @@ impl ColumnRole {
         let numbered = |stems: &str, marks: &str| {
             marks.chars().any(|mark| bare.strip_suffix(mark).is_some_and(|stem| among(stems, stem)))
         };
+        let is_user = || Role::User.rank(name).is_some_and(|rank| rank != HOUSEHOLD);
         const ENDS: &str = "node nodeid id vertex user protein gene author person character actor word paper item entity city";
         first_true(&match self {
             Self::Source => [
@@ -41,7 +42,7 @@ impl ColumnRole {
                     "source src from sourceid srcid fromid fromnode fromnodeid sourcenode startid head follower citing parent sender start origin caller subject",
                 ),
                 numbered(ENDS, "1a"),
-                Role::User.rank(name).is_some(),
+                is_user(),
             ],
             Self::Target => [
                 is(
@@ -54,9 +55,7 @@ impl ColumnRole {
                 [is("weight weights edgeweight"), is("strength score combinedscore"), is("value count")]
             }
             Self::Type => [is("edgetype nodetype relation relationship predicate"), is("type kind"), false],
-            Self::Node => {
-                [is("node nodeid vertex"), is("id"), is("name word index") || Role::User.rank(name).is_some()]
-            }
+            Self::Node => [is("node nodeid vertex"), is("id"), is("name word index") || is_user()],
             Self::Label => {
                 [is("label labels class"), is("group category community cluster"), is("type club topic tag")]
             }
