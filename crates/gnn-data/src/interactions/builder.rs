@@ -58,7 +58,9 @@ impl Interactions {
         let mut builder = Builder::new(shape);
         let mut log = Log::default();
         let mut join = |blocks: &[Block]| blocks.iter().for_each(|block| builder.push_block(block, &mut log));
-        let (mut waiting, mut users, mut size) = (Vec::new(), 0..0, BLOCK_USERS / BLOCKS);
+        let (mut waiting, mut users) = (Vec::new(), 0..0);
+        // A small job is one block, which starts no threads.
+        let mut size = if shape.users <= BLOCK_USERS { BLOCK_USERS } else { BLOCK_USERS / BLOCKS };
         while users.end < shape.users {
             users = users.end..shape.users.min(users.end + BLOCKS * size);
             let settled = || map_blocks(users.clone(), size, settle);
