@@ -114,7 +114,8 @@ impl Boosted {
         if examples.len() < FEWEST_USERS {
             let few_users = "auto: too few users come back to fit a ranker, so this is a blend";
             let asked_of = if untrained.is_untimed { users_for_ranker } else { Job::affordable_users };
-            let is_sample = asked_of(session.job, session.training_set.items.len()) < later[0].size;
+            let is_sample = session.job.budget.is_some()
+                && asked_of(session.job, session.training_set.items.len()) < later[0].size;
             session.observer.note(if is_sample || to_list.has_passed() { NO_TIME } else { few_users });
             return Ok(Self::default());
         }
