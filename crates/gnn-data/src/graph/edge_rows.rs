@@ -1,6 +1,7 @@
 //! The edges of a table or of lists, whose ids are numbered in batches.
 
 use gnn_graph::EdgeList;
+use gnn_kernels::release_free_memory;
 
 use super::edges::SIDES;
 use crate::id_map::{Ids, MAX_ID_BYTES, Strings};
@@ -100,6 +101,8 @@ impl EdgeRows {
         if lone.peek().is_some() {
             rows.pairs.retain(|_| positions.next().and_then(|row| lone.next_if_eq(&row)).is_none());
         }
+        // The batches of ids are freed by now, and the graph would come on top of them.
+        release_free_memory();
         Ok((rows.users, rows.pairs, self.weights))
     }
 

@@ -448,14 +448,15 @@ impl Reader<'_> {
                 .filter(|types| types.are_several)
                 .map(|types| counted(types.names.len(), "edge type")),
         );
+        // These take memory, so they come before the graph does.
+        summary.notes.extend(id_notes(&[&ids]));
+        summary.notes.extend(null_note(&ids, "node", "leave its rows out"));
         let is_target = (!options.bipartite).then(|| two_sides(&edges)).flatten();
         let failed = |error| Error::in_file(source, error);
         let graph = edges.to_graph(parallel).map_err(failed)?;
         (summary.nodes, summary.edges, summary.self_loops) =
             (graph.nodes(), graph.edges(), graph.self_loops());
         summary.duplicates = listed - summary.set_aside.zero_weight - summary.edges;
-        summary.notes.extend(id_notes(&[&ids]));
-        summary.notes.extend(null_note(&ids, "node", "leave its rows out"));
         node_types.of.resize(if options.typed { ids.len() } else { 0 }, UNTYPED);
         let typed = options.typed.then(|| TypedGraph::new(edges, parallel, node_types.of, edge_types.of));
         let typed = typed.transpose().map_err(failed)?;
