@@ -8,7 +8,7 @@ pub(crate) use crate::settings::ResolvedConfig;
 use crate::{Distance, Error, HardNegatives, Loss, Sampling, Settings};
 
 /// So many users and items, or more.
-const LARGE_GRAPH: usize = 20_000;
+pub(crate) const LARGE_GRAPH: usize = 20_000;
 /// Beyond so many dimensions, a spectral start would cost more than it saves.
 const WIDEST_SPECTRUM: usize = 1024;
 

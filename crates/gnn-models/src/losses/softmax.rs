@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::sampled::Examples;
 use super::{Batch, Sampler, SamplerState, Source};
 use crate::HardNegatives;
+use crate::config::LARGE_GRAPH;
 use crate::config::ResolvedConfig;
 use crate::ops::softmax_loss;
 
@@ -135,8 +136,10 @@ impl Sampler for Softmax<'_> {
         {
             rows.renumber(nodes);
         }
-        let contrast = Contrast::new(rows.members().len(), users, &pairs, group_size, negatives)
-            .exact(seen.entries() >= DENSE * seen.rows());
+        // A small graph trains in seconds either way, so it does not pay for the estimate with recall.
+        let is_exact = seen.entries() >= DENSE * seen.rows() || seen.rows() + seen.columns() < LARGE_GRAPH;
+        let contrast =
+            Contrast::new(rows.members().len(), users, &pairs, group_size, negatives).exact(is_exact);
         let contrast =
             contrast.sharpened(sampler_state.sharpness_of(rows.members()[..users].iter().copied()));
         let hard_share = hard.pairs.len() as f64 / pairs.len() as f64;
