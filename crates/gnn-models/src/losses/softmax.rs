@@ -190,12 +190,12 @@ mod tests {
     }
 
     #[test]
-    fn the_gradient_is_exact_on_dense_data_alone() {
+    fn the_gradient_is_estimated_on_large_sparse_graphs_alone() {
         // Along an exact gradient g the loss rises by ‖g‖². Noise adds to the length, but not to the rise.
-        let rise_over_square = |each: usize| {
+        let rise_over_square = |(each, nodes): (usize, usize)| {
             let pairs =
                 (0..2048).flat_map(|user| (0..each as u32).map(move |at| (user, (user + 7 * at) % 600)));
-            let seen = Pattern::from_pairs((2048, 600), pairs).unwrap();
+            let seen = Pattern::from_pairs((2048, nodes - 2048), pairs).unwrap();
             let config = ResolvedConfig {
                 batch: seen.entries(),
                 train_negatives: 256,
@@ -204,10 +204,11 @@ mod tests {
             };
             let mut sampler =
                 Softmax::new(&config, Source::new(&seen, None, Sampling::Uniform), Seed::new(1));
+            let rows = sampler.batch(0, 0, &SamplerState::default()).unwrap().rows.members().len();
             let mut loss =
                 |vectors| (sampler.batch(0, 0, &SamplerState::default()).unwrap().loss)(vectors, None);
             let device = crate::Backend::Flex.device().unwrap();
-            let vectors = crate::layers::Init::new(Seed::new(2), &device.autodiff()).weight(2648, 16).val();
+            let vectors = crate::layers::Init::new(Seed::new(2), &device.autodiff()).weight(rows, 16).val();
             let gradient = vectors.grad(&loss(vectors.clone()).backward()).unwrap();
             let square: f32 = (gradient.clone() * gradient.clone()).sum().into_scalar();
             let [above, below] = [0.005, -0.005].map(|rise| {
@@ -215,7 +216,8 @@ mod tests {
             });
             (above - below) / 0.01
         };
-        let [sparse, dense] = [DENSE - 1, DENSE].map(rise_over_square);
-        assert!(sparse < 0.95 && (dense - 1.0).abs() < 0.01, "{sparse}, {dense}");
+        let shapes = [(DENSE - 1, LARGE_GRAPH), (DENSE, LARGE_GRAPH), (DENSE - 1, LARGE_GRAPH - 1)];
+        let [sparse, exact @ ..] = shapes.map(rise_over_square);
+        assert!(sparse < 0.95 && exact.iter().all(|ratio| (ratio - 1.0).abs() < 0.01), "{sparse}, {exact:?}");
     }
 }
