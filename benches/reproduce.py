@@ -23,7 +23,6 @@ from benches.common.harness import (
 
 FOLDERS = {"races": ("races", "scale"), "quality": ("quality",)}
 NEED_NUMPY_1 = ("benches.races.graphs", "benches.races.graph_checks")
-NEEDS_A_CARD = "benches.races.gpu"
 
 
 def scripts(folder: str) -> list[str]:
@@ -39,11 +38,10 @@ def main() -> int:
     data_folder()
     program(args.bin_dir, "gnn")
     for script in (script for folder in FOLDERS[args.what] for script in scripts(folder)):
-        if script != NEEDS_A_CARD:
-            print(f"\n## {script}\n", flush=True)
-            python = args.graph_python if script in NEED_NUMPY_1 else sys.executable
-            if subprocess.run([python, "-m", script, "--bin-dir", args.bin_dir]).returncode:
-                failed.append(script)
+        print(f"\n## {script}\n", flush=True)
+        python = args.graph_python if script in NEED_NUMPY_1 else sys.executable
+        if subprocess.run([python, "-m", script, "--bin-dir", args.bin_dir]).returncode:
+            failed.append(script)
     if failed:
         progress(f"failed, or missed a target: {', '.join(failed)}")
     return int(bool(failed))

@@ -13,16 +13,14 @@ from benches.common.harness import BenchError, Command, open_text, progress, run
 C_FLAGS = ("-O3", "-march=native", "-ffast-math", "-fopenmp")
 
 
-def gnn_step(gnn_race: Path, train: Path, backend: str | None = None) -> dict[str, Any]:
+def gnn_step(gnn_race: Path, train: Path) -> dict[str, Any]:
     progress("step: gnn")
-    return run([gnn_race, "step", train, *([backend] if backend else [])]).report()
+    return run([gnn_race, "step", train]).report()
 
 
-def torch_step(train: Path, way: str, device: str = "cpu") -> dict[str, Any]:
-    progress(f"step: PyTorch, {way}, {device}")
-    return run(
-        [sys.executable, "-m", "benches.peers.torch_step", train, way, "--device", device]
-    ).report()
+def torch_step(train: Path, way: str) -> dict[str, Any]:
+    progress(f"step: PyTorch, {way}")
+    return run([sys.executable, "-m", "benches.peers.torch_step", train, way]).report()
 
 
 def c_step(source: Path, train: Path, scratch: Path) -> float:

@@ -27,8 +27,7 @@ LEARNING_RATE = 1e-3
 L2 = 1e-4
 
 # Untimed and timed steps. The slow ways take seconds a step, so they get few.
-CPU_ROUNDS = {"csr": (3, 30), "coo": (2, 5), "pyg": (1, 3)}
-CUDA_ROUNDS = (20, 200)
+ROUNDS = {"csr": (3, 30), "coo": (2, 5), "pyg": (1, 3)}
 
 # The trainable table, and a function that gives every node's mean over the layers.
 Model = tuple[Tensor, Callable[[], Tensor]]
@@ -114,17 +113,16 @@ MODELS = {"csr": csr_model, "coo": coo_model, "pyg": pyg_model}
 
 
 def make_step(seen: sparse.csr_matrix, way: str) -> Callable[[], None]:
-    """A step on the default device: sample, propagate, take the gradient, update."""
+    """A step: sample, propagate, take the gradient, update."""
     users, items = seen.shape
     table, propagate = MODELS[way](normalised_adjacency(seen))
     optimiser = torch.optim.Adam([table], lr=LEARNING_RATE, fused=way == "csr" or None)
     edges = coordinates(seen)
     edges[1] += users
-    device = table.device
 
     def step() -> None:
-        positives = edges[:, torch.randint(seen.nnz, (BATCH,), device=device)]
-        negatives = torch.randint(users, users + items, (BATCH,), device=device)
+        positives = edges[:, torch.randint(seen.nnz, (BATCH,))]
+        negatives = torch.randint(users, users + items, (BATCH,))
         nodes = torch.cat((positives.flatten(), negatives))
         user, liked, other = propagate().index_select(0, nodes).view(3, BATCH, DIM)
         ranking = -torch.nn.functional.logsigmoid(torch.linalg.vecdot(user, liked - other)).mean()
@@ -132,9 +130,6 @@ def make_step(seen: sparse.csr_matrix, way: str) -> Callable[[], None]:
         (ranking + penalty).backward()
         optimiser.step()
         optimiser.zero_grad()
-        if table.is_cuda:
-            # Otherwise the clock would see only the launches.
-            torch.cuda.synchronize()
 
     return step
 
@@ -143,16 +138,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train", type=Path)
     parser.add_argument("way", choices=MODELS)
-    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     args = parser.parse_args()
 
     warnings.filterwarnings("ignore", message="Sparse (CSR tensor support|invariant checks)")
     torch.manual_seed(0)
     seen = read_lists(args.train)
-    # Only the set-up runs under the default device, which slows every call that it covers.
-    with torch.device(args.device):
-        step = make_step(seen, args.way)
-    times = time_rounds(step, *(CUDA_ROUNDS if args.device == "cuda" else CPU_ROUNDS[args.way]))
+    times = time_rounds(make_step(seen, args.way), *ROUNDS[args.way])
     print(json.dumps(times | {"steps_per_epoch": math.ceil(seen.nnz / BATCH)}))
 
 

@@ -1,6 +1,6 @@
 //! gnn's side of the races in `benches/races/`. Prints its times as one JSON object.
 //!
-//! `gnn-race step TRAIN_FILE [BACKEND]`, `gnn-race ngcf-step TRAIN_FILE` or `gnn-race top-k TRAIN_FILE`, on a file of
+//! `gnn-race step TRAIN_FILE`, `gnn-race ngcf-step TRAIN_FILE` or `gnn-race top-k TRAIN_FILE`, on a file of
 //! `user item item ...` lines. `gnn-race disenhan-step INTERACTIONS ITEM_RELATION...` takes files of pairs, and
 //! `gnn-race search MODEL` a model with an index.
 
@@ -22,15 +22,14 @@ fn main() -> Outcome<()> {
     let read = |path| Dataset::read(&Source::path(path), &ReadOptions::default().lists(true));
     let ngcf = Settings::default().encoder(&NGCF).loss(Loss::Bpr);
     let report = match call.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["step", path] => step(&lightgcn(), read(path)?.interactions().pattern(), Backend::default())?,
-        ["ngcf-step", path] => step(&ngcf, read(path)?.interactions().pattern(), Backend::default())?,
-        ["step", path, backend] => step(&lightgcn(), read(path)?.interactions().pattern(), backend.parse()?)?,
+        ["step", path] => step(&lightgcn(), read(path)?.interactions().pattern())?,
+        ["ngcf-step", path] => step(&ngcf, read(path)?.interactions().pattern())?,
         ["top-k", path] => lists(read(path)?.interactions().pattern())?,
         ["search", path] => search(&Model::load(path)?)?,
         ["disenhan-step", path, ref relations @ ..] => typed_step(path, relations)?,
         _ => {
             return Err(
-                "usage: gnn-race step TRAIN_FILE [BACKEND] | gnn-race (ngcf-step | top-k | disenhan-step) TRAIN_FILE | gnn-race search MODEL".into(),
+                "usage: gnn-race (step | ngcf-step | top-k | disenhan-step) TRAIN_FILE | gnn-race search MODEL".into(),
             );
         }
     };
@@ -43,16 +42,9 @@ fn lightgcn() -> Settings {
 }
 
 /// Drawing the batch, both passes and Adam.
-fn step(settings: &Settings, seen: &Pattern, backend: Backend) -> Outcome<Value> {
-    let mut trainer = Trainer::new(settings, seen, Seed::new(1), backend)?;
-    let device = backend.device()?;
-    let mut report = time(5, 41, || {
-        trainer.step()?;
-        // Otherwise the clock would see only a GPU's launches.
-        Ok(device.sync()?)
-    })?;
-    report["adapter"] = serde_json::to_value(backend.adapter()?)?;
-    Ok(report)
+fn step(settings: &Settings, seen: &Pattern) -> Outcome<Value> {
+    let mut trainer = Trainer::new(settings, seen, Seed::new(1), Backend::default())?;
+    time(5, 41, || Ok(trainer.step()?))
 }
 
 /// The same for DisenHAN with its default settings.
