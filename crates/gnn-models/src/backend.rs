@@ -77,7 +77,7 @@ impl Backend {
     ) -> Result<Vec<List>, Error> {
         #[cfg(feature = "wgpu")]
         if self == Self::Wgpu && users.iter().all(|user| user.index() < model.user_vectors().rows()) {
-            return gpu::top_k::top_k(&gpu::adapter::open()?.cube, model, seen, users, k);
+            return gpu::top_k::top_k(model, seen, users, k);
         }
         Ok(gnn_recommend::top_k(model, seen, users, k, &Filter::new())?)
     }

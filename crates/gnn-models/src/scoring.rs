@@ -4,9 +4,10 @@ use gnn_graph::Pattern;
 use gnn_kernels::{Buffer, normalise_rows};
 use gnn_recommend::{DistanceScorer, DotProduct, Scorer, Table};
 
-use crate::Error;
 use crate::config::{ResolvedConfig, Similarity};
 use crate::losses::POPULARITY_EXPONENT;
+use crate::training::{on_device, to_lazy_table};
+use crate::{Error, ops};
 
 /// Added to each item's number of users, since the difference between small counts is mostly chance.
 const SMOOTHING: f64 = 10.0;
@@ -22,6 +23,7 @@ pub(crate) fn of_vectors(
     let (users, nodes, mut bias) = (seen.rows(), vectors.rows(), bias(config, demand, described));
     let table = match config.similarity() {
         Similarity::Cosine => unit_rows(&vectors)?,
+        _ if vectors.device_memory().is_some() => vectors,
         _ => Table::new(Buffer::from_slice(vectors.values()), nodes, vectors.width())?,
     };
     let (users, items) = (table.slice(0..users), table.slice(users..nodes));
@@ -35,6 +37,9 @@ pub(crate) fn of_vectors(
 }
 
 pub(crate) fn unit_rows(vectors: &Table) -> Result<Table, Error> {
+    if let Some(tensor) = on_device(vectors) {
+        return to_lazy_table(ops::unit_rows(tensor));
+    }
     let mut values = Buffer::from_slice(vectors.values());
     normalise_rows(&mut values, vectors.width());
     Ok(Table::new(values, vectors.rows(), vectors.width())?)

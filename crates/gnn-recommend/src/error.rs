@@ -43,6 +43,9 @@ pub enum Error {
     /// A fit gave up, since it would have taken longer than [its data allows](crate::TrainingData::seconds_allowed).
     #[error("the fit would take longer than it may")]
     TooSlow,
+    /// The GPU that holds the embeddings failed.
+    #[error("{0}")]
+    Device(String),
     /// Arguments do not fit each other.
     #[error("{0}")]
     Mismatch(String),

@@ -145,9 +145,11 @@ impl Evaluation {
 
 /// One user's ranks, and the top of that user's list.
 #[derive(Clone, Default)]
-struct Ranked {
-    ranks: Vec<u32>,
-    list: Vec<u32>,
+pub struct Ranked {
+    /// The places, from 1, of the held-out items that may be listed.
+    pub ranks: Vec<u32>,
+    /// The best items, in order.
+    pub list: Vec<u32>,
 }
 
 /// Judges a recommender that has learnt from `seen`.
@@ -182,7 +184,10 @@ pub(crate) fn among_items_of(
     let biases = recommender.as_dot_product().filter(|tables| !tables.has_vectors());
     let ranked = match (protocol.negatives, biases) {
         (None, Some(tables)) => in_one_order(tables.bias(), hidden, &cases, protocol.longest()),
-        (None, None) => among_all(recommender, hidden, &cases, protocol.longest()),
+        (None, None) => match on_device(recommender, hidden, &cases, protocol.longest()) {
+            Some(ranked) => ranked.map_err(Error::Device)?,
+            None => among_all(recommender, hidden, &cases, protocol.longest()),
+        },
         (Some((count, seed)), _) => {
             among_sampled(recommender, hidden, learnt, &cases, protocol.longest(), count, seed)
         }
@@ -257,6 +262,16 @@ fn in_one_order(
         }
     };
     cases.par_iter().with_min_len(BLOCK).map(rank_user).collect()
+}
+
+fn on_device(
+    recommender: &dyn Recommender,
+    hidden: Option<&Pattern>,
+    cases: &[(User, &[Item])],
+    k: usize,
+) -> Option<Result<Vec<Ranked>, String>> {
+    let tables = recommender.as_dot_product()?;
+    tables.item_vectors().device_memory()?.0.rank(tables, hidden, cases, k)
 }
 
 fn among_all(

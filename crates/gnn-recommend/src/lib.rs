@@ -67,7 +67,7 @@ pub use content::ContentMap;
 pub use demographics::user_table;
 pub use error::Error;
 pub use estimator::{Estimator, Hyperparameter, Start, TrainingData, Traits, Values};
-pub use evaluate::{Evaluation, Protocol, evaluate};
+pub use evaluate::{Evaluation, Protocol, Ranked, evaluate};
 pub use explain::{
     AspectLayer, Aspects, Explanation, HistoryExplanation, HistoryPart, NeighborPart, RelationPart, Side,
 };
@@ -91,5 +91,5 @@ pub use scorers::{
 pub use selection::ItemMask;
 pub use sequences::{Event, Sequences};
 pub use shaping::{Quota, ShapingCost};
-pub use table::Table;
+pub use table::{DeviceMemory, Table};
 pub use trained::{CohortScores, Trained};

@@ -1,13 +1,30 @@
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::Error;
+use gnn_graph::{Item, Pattern, User};
+
 use crate::error::require;
+use crate::{DotProduct, Error, Ranked};
+
+/// Numbers on a GPU, which come to main memory when they are first read.
+pub trait DeviceMemory: AsRef<[f32]> + Any + Send + Sync {
+    /// For a model with these item vectors, each user's best `k` items and the ranks of the given ones, among those that are not
+    /// `hidden`. `None` leaves that to the CPU.
+    fn rank(
+        &self,
+        model: &DotProduct,
+        hidden: Option<&Pattern>,
+        cases: &[(User, &[Item])],
+        k: usize,
+    ) -> Option<Result<Vec<Ranked>, String>>;
+}
 
 /// A dense, row-major, immutable table of numbers. Clones share the memory, which may be that of a model file.
 #[derive(Clone)]
 pub struct Table {
     memory: Arc<dyn AsRef<[f32]> + Send + Sync>,
+    device: Option<Arc<dyn DeviceMemory>>,
     start: usize,
     rows: usize,
     width: usize,
@@ -24,7 +41,18 @@ impl Table {
             rows.checked_mul(width) == Some(values.as_ref().len()),
             "a table's numbers do not fill its shape",
         )?;
-        Ok(Self { memory: Arc::new(values), start: 0, rows, width })
+        Ok(Self { memory: Arc::new(values), device: None, start: 0, rows, width })
+    }
+
+    /// The same without reading the numbers.
+    pub fn on_device(values: impl DeviceMemory, rows: usize, width: usize) -> Self {
+        let memory = Arc::new(values);
+        Self { device: Some(memory.clone()), memory, start: 0, rows, width }
+    }
+
+    /// The memory of such a table, and the row of that at which it starts.
+    pub fn device_memory(&self) -> Option<(&dyn DeviceMemory, usize)> {
+        Some((self.device.as_deref()?, self.start / self.width))
     }
 
     /// The number of rows.

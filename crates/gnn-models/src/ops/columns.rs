@@ -15,12 +15,12 @@ pub(super) fn needs_stages<const D: usize>(table: &Tensor<D>) -> bool {
 }
 
 #[cfg(feature = "wgpu")]
-fn is_on_gpu(device: &Device) -> bool {
+pub(crate) fn is_on_gpu(device: &Device) -> bool {
     matches!(device.clone().inner().as_dispatch(), burn::backend::DispatchDevice::Cube(_))
 }
 
 #[cfg(not(feature = "wgpu"))]
-fn is_on_gpu(_: &Device) -> bool {
+pub(crate) fn is_on_gpu(_: &Device) -> bool {
     false
 }
 

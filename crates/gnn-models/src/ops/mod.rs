@@ -33,6 +33,7 @@ use burn::backend::Dispatch;
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_kernels::{AdamStep, Buffer, Contrast, Rows, Triples};
 
+pub(crate) use columns::is_on_gpu;
 pub use columns::{add_row, add_rows, column_means, column_sums, times_row};
 pub use edges::{
     edge_dots, edge_scores, edge_softmax, masked_product, pointwise, segment_max, segment_sum,

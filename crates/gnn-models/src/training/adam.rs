@@ -3,7 +3,7 @@ use burn::tensor::{Gradients, Tensor};
 use gnn_kernels::{AdamStep, Buffer, pack_moments, unpack_moments};
 use gnn_recommend::Table;
 
-use super::weights::{Weights, to_table, values_like};
+use super::weights::{Weights, table_like, to_table};
 use crate::{Error, ops};
 
 const AGE: &str = "adam.age";
@@ -89,7 +89,7 @@ impl Adam {
             model.visit(&mut flat);
         }
         let read = |(at, like): (usize, &Tensor<1>)| {
-            let [means, squares] = names(at).map(|name| values_like(tables, &name, like));
+            let [means, squares] = names(at).map(|name| table_like(tables, &name, like).map(Table::values));
             let (both, tensor) =
                 ([means?, squares?], |values| ops::tensor(values, like.dims(), &like.device()));
             if !self.is_packed {

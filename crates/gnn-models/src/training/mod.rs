@@ -14,14 +14,13 @@ use gnn_graph::relations::RelationGraph;
 use gnn_graph::{Pattern, Seed};
 use gnn_kernels::{BufferReuse, Rows};
 use gnn_recommend::{Aspects, DotProduct, Event, PageRankScorer, Scorer, SequenceScorer, Sequences, Table};
-use rayon::prelude::*;
 
 pub(crate) use adam::Adam;
 use graph::TrainingGraph;
 pub use memory::Footprint;
 pub(crate) use memory::Sizes;
 pub use weights::Weights;
-pub(crate) use weights::{export, import, normal_table, to_table};
+pub(crate) use weights::{export, import, normal_table, on_device, to_lazy_table, to_table};
 
 use crate::config::ResolvedConfig;
 use crate::losses::{Batch, NextItem, Sampler, SamplerState, Source, contrast, sampler};
@@ -321,13 +320,9 @@ impl<'a> Trainer<'a> {
         self.reuse.release();
         let (model, vectors) = self.everyone();
         let copy = model.network().map(|_| vectors.clone());
-        let vectors = weights::to_table(vectors)?;
+        let vectors = to_lazy_table(vectors)?;
         // Cosines stay finite however far the weights run away, so the softmax's loss does not show it.
-        if vectors
-            .values()
-            .par_chunks(1 << 16)
-            .any(|part| !part.iter().all(|value| value.abs() < RUNAWAY_WEIGHT))
-        {
+        if !weights::stays_below(&vectors, RUNAWAY_WEIGHT)? {
             return Err(self.diverged(self.epochs().max(1), self.loss.unwrap_or(f32::INFINITY)));
         }
         self.reuse.release();
@@ -392,10 +387,16 @@ impl<'a> Trainer<'a> {
     /// [propagated](crate::recommenders::Layers::Propagated) layers and far more nodes than dimensions.
     pub fn spectral_start(&self) -> Result<Snapshot, Error> {
         let (dim, mut tables) = (self.config.dim, self.weights()?);
-        tables.remove(TABLE).ok_or_else(|| Error::WeightsDiffer(TABLE.into()))?;
+        let random = tables.remove(TABLE).ok_or_else(|| Error::WeightsDiffer(TABLE.into()))?;
+        let gpu = on_device(&random).map(|tensor| tensor.device());
+        drop(random);
+        let (graph, seed) = (&self.graph.whole, self.seed.named("spectrum"));
         let length = INITIAL_SPREAD * (dim as f32).sqrt();
-        let vectors = spectral::vectors(self.graph.whole.csr(), dim, length, self.seed.named("spectrum"))?;
-        tables.insert(TABLE.into(), Table::new(vectors, self.graph.nodes(), dim)?);
+        let vectors = match gpu {
+            Some(gpu) => to_lazy_table(spectral::tensor(graph, dim, length, seed, &gpu)?)?,
+            None => Table::new(spectral::vectors(graph.csr(), dim, length, seed)?, self.graph.nodes(), dim)?,
+        };
+        tables.insert(TABLE.into(), vectors);
         Ok(Snapshot::new(0, tables))
     }
 

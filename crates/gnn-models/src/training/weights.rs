@@ -41,16 +41,53 @@ pub(crate) fn to_table<const D: usize>(tensor: Tensor<D>) -> Result<Table, Error
     Ok(Table::new(Floats(data), count / width, width)?)
 }
 
-/// The numbers of the table called `name`, which must have the shape of `like`.
-pub(super) fn values_like<'a, const D: usize>(
+/// The same, but a GPU keeps the numbers until they are read.
+pub(crate) fn to_lazy_table<const D: usize>(tensor: Tensor<D>) -> Result<Table, Error> {
+    #[cfg(feature = "wgpu")]
+    if ops::is_on_gpu(&tensor.device()) {
+        let (count, width) = (tensor.shape().num_elements(), tensor.dims()[D - 1]);
+        return Ok(ops::gpu::resident::table(tensor.reshape([count / width, width])));
+    }
+    to_table(tensor)
+}
+
+/// The rows of such a table, while the GPU has them.
+#[cfg_attr(not(feature = "wgpu"), expect(unused_variables))]
+pub(crate) fn on_device(table: &Table) -> Option<Tensor<2>> {
+    cfg_select! {
+        feature = "wgpu" => ops::gpu::resident::tensor(table),
+        _ => None,
+    }
+}
+
+/// Whether the magnitude of every number is below `limit`.
+pub(super) fn stays_below(table: &Table, limit: f32) -> Result<bool, Error> {
+    let Some(tensor) = on_device(table) else {
+        return Ok(table.values().par_chunks(1 << 16).all(|part| part.iter().all(|own| own.abs() < limit)));
+    };
+    let beyond = to_table(ops::column_sums(tensor.abs().lower_elem(limit).bool_not().float()))?;
+    Ok(beyond.values().iter().all(|&count| count == 0.0))
+}
+
+/// The table called `name`, which must have the shape of `like`.
+pub(super) fn table_like<'a, const D: usize>(
     tables: &'a Weights,
     name: &str,
     like: &Tensor<D>,
-) -> Result<&'a [f32], Error> {
+) -> Result<&'a Table, Error> {
     let fits = |table: &&Table| {
-        (table.values().len(), table.width()) == (like.shape().num_elements(), like.dims()[D - 1])
+        (table.rows() * table.width(), table.width()) == (like.shape().num_elements(), like.dims()[D - 1])
     };
-    tables.get(name).filter(fits).map(Table::values).ok_or_else(|| Error::WeightsDiffer(name.into()))
+    tables.get(name).filter(fits).ok_or_else(|| Error::WeightsDiffer(name.into()))
+}
+
+/// A table's numbers in the shape of `like`, and on its device.
+fn tensor_like<const D: usize>(table: &Table, like: &Tensor<D>) -> Tensor<D> {
+    match on_device(table).filter(|_| ops::is_on_gpu(&like.device())) {
+        Some(tensor) if like.device().is_autodiff() => Tensor::from_inner(tensor.reshape(like.dims())),
+        Some(tensor) => tensor.reshape(like.dims()),
+        None => ops::tensor(Buffer::from_slice(table.values()), like.dims(), &like.device()),
+    }
 }
 
 /// Copies a module's weights out, named by the fields that lead to them.
@@ -82,7 +119,8 @@ impl ModuleVisitor for Export {
     }
 
     fn visit_float<const D: usize>(&mut self, weights: &Param<Tensor<D>>) {
-        self.tables.push(to_table(ops::unshared(weights.val())).map(|table| (self.path.join("."), table)));
+        self.tables
+            .push(to_lazy_table(ops::unshared(weights.val())).map(|table| (self.path.join("."), table)));
     }
 }
 
@@ -102,9 +140,8 @@ impl ModuleMapper for Import<'_> {
     }
 
     fn map_float<const D: usize>(&mut self, weights: Param<Tensor<D>>) -> Param<Tensor<D>> {
-        weights.map(|old| match values_like(self.tables, &self.path.join("."), &old) {
-            Ok(new) => ops::tensor(Buffer::from_slice(new), old.dims(), &old.device())
-                .set_require_grad(old.is_require_grad()),
+        weights.map(|old| match table_like(self.tables, &self.path.join("."), &old) {
+            Ok(new) => tensor_like(new, &old).set_require_grad(old.is_require_grad()),
             Err(error) => {
                 self.error = Some(error);
                 old

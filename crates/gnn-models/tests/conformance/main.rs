@@ -12,6 +12,7 @@ mod layers;
 mod limits;
 mod losses;
 mod meta_paths;
+mod on_device;
 mod products;
 mod recommenders;
 mod sasrec;

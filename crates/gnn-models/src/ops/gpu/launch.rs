@@ -7,6 +7,8 @@ use burn::cubecl::prelude::*;
 use burn_cubecl::CubeDevice;
 use burn_cubecl::tensor::CubeTensor;
 
+use crate::Error;
+
 /// Threads in a workgroup.
 pub(super) const GROUP: usize = 64;
 
@@ -45,6 +47,12 @@ impl Gpu {
             return self.list(0);
         }
         self.wrap(self.client.create_from_slice(bytemuck::cast_slice(words)), [words.len()])
+    }
+
+    /// Such a list, once the work before it is done.
+    pub fn download<T: bytemuck::Pod>(&self, list: CubeTensor) -> Result<Vec<T>, Error> {
+        let read = self.client.read(vec![list.handle]).map_err(|cause| Error::Backend(cause.to_string()))?;
+        Ok(bytemuck::cast_slice(&read[0]).to_vec())
     }
 
     fn wrap<const D: usize>(&self, memory: burn::cubecl::server::Handle, shape: [usize; D]) -> CubeTensor {

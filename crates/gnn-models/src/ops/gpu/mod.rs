@@ -13,6 +13,7 @@ mod edges;
 mod elementwise;
 mod launch;
 mod pointwise;
+pub(crate) mod resident;
 mod softmax;
 mod sums;
 pub(crate) mod top_k;
