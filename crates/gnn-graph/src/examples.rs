@@ -1,5 +1,7 @@
 //! What a supervised learner is to predict, and how its outputs are scored.
 
+use gnn_kernels::map_blocks;
+
 use crate::Pattern;
 
 /// What an example has, and so what a learner's outputs mean.
@@ -108,13 +110,18 @@ impl<'a> Examples<'a> {
     /// The mean loss of `members`, whose outputs follow each other, and their quality: the weighted share whose likeliest
     /// label is right, or for numbers of variance 1 the share of that variance that is explained.
     pub fn score(&self, members: &[u32], outputs: &[f32]) -> [f64; 2] {
-        let (mut loss, mut right, mut total) = (0.0, 0.0, 0.0);
-        for (&member, outputs) in members.iter().zip(outputs.chunks_exact(self.outputs())) {
+        let add = |sums: [f64; 3], own: [f64; 3]| [0, 1, 2].map(|at| sums[at] + own[at]);
+        let of_member = |at: usize| {
+            let (member, outputs) = (members[at], &outputs[at * self.outputs()..][..self.outputs()]);
             let (weight, guess) = (f64::from(self.weight(member)), Targets::likeliest(outputs) as u32);
-            loss += self.loss(member, outputs);
-            right += if self.labels.contains(member, guess) { weight } else { 0.0 };
-            total += weight;
-        }
+            [
+                self.loss(member, outputs),
+                if self.labels.contains(member, guess) { weight } else { 0.0 },
+                weight,
+            ]
+        };
+        let blocks = map_blocks(0..members.len(), 512, |block| block.map(of_member).fold([0.0; 3], add));
+        let [loss, right, total] = blocks.into_iter().fold([0.0; 3], add);
         [
             loss / total,
             if self.targets == Targets::Numeric { 1.0 - 2.0 * loss / total } else { right / total },

@@ -17,6 +17,16 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
+    fn parts_are_taken_exactly_if_each_row_rises_within_the_width(
+        rows in prop::collection::vec(prop::collection::vec(0..9u32, 0..3), 0..5)
+    ) {
+        let offsets = Vec::from_iter((0..=rows.len()).map(|row| rows[..row].concat().len()));
+        let is_valid = rows.iter().all(|row| row.is_sorted_by(|a, b| a < b) && !row.contains(&8));
+        let values = vec![(); offsets[rows.len()]];
+        prop_assert_eq!(Pattern::from_parts((rows.len(), 8), offsets, rows.concat(), values).is_ok(), is_valid);
+    }
+
+    #[test]
     fn a_pattern_is_the_sorted_set_of_its_pairs(pairs in pairs()) {
         let pattern = Pattern::from_pairs((12, 9), pairs.iter().copied()).unwrap();
         prop_assert!(pattern.pairs().eq(BTreeSet::from_iter(pairs.iter().copied())));

@@ -10,6 +10,7 @@ mod adam;
 mod block;
 mod bpr;
 mod buffer;
+mod cross_entropy;
 mod dense;
 mod edges;
 mod expectation;
@@ -44,6 +45,7 @@ pub use adam::{AdamStep, adam, pack_moments, packed_adam, unpack_moments};
 pub use block::Block;
 pub use bpr::{Triples, bpr};
 pub use buffer::{Buffer, BufferReuse};
+pub use cross_entropy::cross_entropy;
 pub use dense::{BLOCK, DotScorer, Tile, normalise_rows, turn};
 pub use edges::{
     EdgeValues, Reduction, edge_dots, edge_scores, edge_softmax, edge_softmax_back, largest_back,

@@ -23,6 +23,14 @@ impl TopK {
         right.1.partial_cmp(&left.1).unwrap_or(Ordering::Equal).then(left.0.cmp(&right.0))
     }
 
+    /// The same order for scores that are numbers, as a key that sorts without branches.
+    #[inline]
+    fn place(&(item, score): &(u32, f32)) -> u64 {
+        // Adding zero turns −0 into 0.
+        let bits = (score + 0.0).to_bits();
+        u64::from(if score < 0.0 { bits } else { bits ^ (u32::MAX >> 1) }) << 32 | u64::from(item)
+    }
+
     /// Starts with no items seen.
     pub fn new(queries: usize, k: usize) -> Self {
         let mut thresholds = vec![f32::INFINITY; Tile::lanes_for(queries)];
@@ -74,7 +82,7 @@ impl TopK {
         let candidates = &mut self.candidates[query];
         candidates.push((item, score));
         if candidates.len() / 2 >= self.k {
-            self.thresholds[query] = candidates.select_nth_unstable_by(self.k - 1, Self::best_first).1.1;
+            self.thresholds[query] = candidates.select_nth_unstable_by_key(self.k - 1, Self::place).1.1;
             candidates.truncate(self.k);
         }
     }
@@ -82,7 +90,7 @@ impl TopK {
     /// Each query's (item, score) list, best first.
     pub fn finish(mut self) -> Vec<Vec<(u32, f32)>> {
         for candidates in &mut self.candidates {
-            candidates.sort_unstable_by(Self::best_first);
+            candidates.sort_unstable_by_key(Self::place);
             candidates.truncate(self.k);
         }
         self.candidates

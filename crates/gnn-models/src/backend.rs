@@ -36,7 +36,7 @@ pub struct Adapter {
     pub api: String,
     /// Whether it is emulated on the CPU, so that its speed says nothing of a GPU's.
     pub is_software: bool,
-    /// Its memory in bytes, if it tells, as on Vulkan.
+    /// Its memory in bytes, if it tells, as on Vulkan and Metal.
     pub memory: Option<u64>,
 }
 

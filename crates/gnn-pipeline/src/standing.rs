@@ -6,6 +6,7 @@ use gnn_data::{Dataset, Grouping, Interactions};
 use gnn_embed::recommenders::baselines::{Again, Popular, RecentlyPopular};
 use gnn_eval::{Metrics, mean_and_interval};
 use gnn_recommend::{Cohort, DotProduct, Estimator, Evaluation, Model, Protocol, Scorer, Trained};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::default_model::is_later;
@@ -172,28 +173,31 @@ impl<'a> Judge<'a> {
         let of_baseline = |(name, scorer): &(&'static str, Scorer)| {
             Ok((*name, cohort.evaluate(Trained { scorer, settings, rows: self.rows }, &self.protocol)?))
         };
-        Ok(Judged {
-            model: cohort.evaluate(model, &self.protocol)?,
-            baselines: self.baselines.iter().map(of_baseline).collect::<Result<_, gnn_recommend::Error>>()?,
-        })
+        let baselines =
+            || self.baselines.iter().map(of_baseline).collect::<Result<_, gnn_recommend::Error>>();
+        let (model, baselines) = rayon::join(|| cohort.evaluate(model, &self.protocol), baselines);
+        Ok(Judged { model: model?, baselines: baselines? })
     }
 }
 
 impl Judged {
     /// `None` without a user whom the model knows or is shown.
     fn standing(&self, name: &str) -> Option<Standing> {
-        let (metrics, recalls) = Some(self.model.of_known_users()).filter(|known| !known.1.is_empty())?;
+        let others = self.baselines.par_iter().filter(|other| other.0 != name);
+        let (own, others): (_, Vec<_>) = rayon::join(
+            || self.model.of_known_users(),
+            || others.map(|(over, baseline)| (*over, baseline.of_known_users())).collect(),
+        );
+        let (metrics, recalls) = Some(own).filter(|known| !known.1.is_empty())?;
         // One user says nothing about the noise.
         let spread = |values: &[f64]| if values.len() > 1 { mean_and_interval(values).1 } else { 1.0 };
-        let beside = |(over, baseline): &(&str, Evaluation)| {
-            let (metrics, others) = baseline.of_known_users();
+        let beside = |(over, (metrics, others)): (&str, (Metrics, Vec<f64>))| {
             let gaps = Vec::from_iter(recalls.iter().zip(others).map(|(own, other)| own - other));
             let lead =
-                Lead { over: (*over).into(), recall: mean_and_interval(&gaps).0, interval: spread(&gaps) };
-            (Baseline { model: (*over).into(), metrics, known_metrics: None }, lead)
+                Lead { over: over.into(), recall: mean_and_interval(&gaps).0, interval: spread(&gaps) };
+            (Baseline { model: over.into(), metrics, known_metrics: None }, lead)
         };
-        let (baselines, leads): (_, Vec<_>) =
-            self.baselines.iter().filter(|other| other.0 != name).map(beside).unzip();
+        let (baselines, leads): (_, Vec<_>) = others.into_iter().map(beside).unzip();
         let lead = leads.into_iter().min_by(|one, other| one.recall.total_cmp(&other.recall));
         Some(Standing { users: recalls.len(), interval: spread(&recalls), metrics, baselines, lead })
     }

@@ -1,5 +1,7 @@
 //! Ranks held-out items with a recommender and hands the ranks to the metrics.
 
+use std::cmp::Reverse;
+
 use gnn_data::union;
 use gnn_eval::{Metrics, Outcome, RankBin, coverage, rank_histogram};
 use gnn_graph::{Item, Pattern, Seed, User, draw_distinct_untaken};
@@ -11,6 +13,8 @@ use crate::error::require;
 use crate::ranking::{best_of, scan_block};
 use crate::reach::Reach;
 use crate::{Error, HeldOut, HeldOutCounts, Model, Recommender};
+
+const USERS_IN_A_TASK: usize = 1024;
 
 /// How held-out items are ranked and judged. By default: among all unseen items, at k = 20, half-life 10.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -192,7 +196,7 @@ pub(crate) fn among_items_of(
             among_sampled(recommender, hidden, learnt, &cases, protocol.longest(), count, seed)
         }
     };
-    let known: Vec<Outcome> = (ranked.iter().zip(&cases))
+    let known: Vec<Outcome> = (ranked.par_iter().zip(&cases).with_min_len(USERS_IN_A_TASK))
         .map(|(ranked, (_, items))| Outcome::new(ranked.ranks.clone(), items.len() - ranked.ranks.len()))
         .collect();
     let mut next_known = known.iter();
@@ -216,14 +220,16 @@ pub(crate) fn among_items_of(
     };
     let (metrics, known_metrics) = rayon::join(|| metrics_of(&outcomes), || metrics_of(&known));
     let rows = held_out.cases.iter().map(|case| (case.row, case.user.is_some())).collect();
-    let mut found = Vec::new();
-    for (Ranked { mut list, .. }, &(user, items)) in ranked.into_iter().zip(&cases) {
-        list.truncate(protocol.cutoffs[0]);
-        list.sort_unstable();
-        found.extend(items.iter().map(|&item| (user, item, list.binary_search(&item.0).is_ok())));
-    }
+    let found = ranked.into_par_iter().zip(cases).with_min_len(USERS_IN_A_TASK).flat_map_iter(
+        |(ranked, (user, items))| {
+            let mut list = ranked.list;
+            list.truncate(protocol.cutoffs[0]);
+            list.sort_unstable();
+            items.iter().map(move |&item| (user, item, list.binary_search(&item.0).is_ok()))
+        },
+    );
     Ok(Evaluation {
-        found,
+        found: found.collect(),
         history_lengths: (0..seen.rows()).map(|user| seen.span(user).len() as u32).collect(),
         metrics,
         known_metrics,
@@ -281,7 +287,8 @@ fn among_all(
     k: usize,
 ) -> Vec<Ranked> {
     let mut order: Vec<usize> = (0..cases.len()).collect();
-    order.sort_by_key(|&case| cases[case].1.len());
+    // Blocks are quickest with about as many items for each user. The slowest must not come last.
+    order.sort_by_key(|&case| Reverse(cases[case].1.len()));
     let rank_block = |block: &[usize]| {
         let users: Vec<User> = block.iter().map(|&case| cases[case].0).collect();
         if let Some(mut reach) = recommender.as_neighbourhood().and_then(|scores| Reach::new(scores, &users))
@@ -308,7 +315,7 @@ fn among_all(
         let lists = best.finish().into_iter().map(|list| list.iter().map(|&(item, _)| item).collect());
         counter.finish().into_iter().zip(lists).map(|(ranks, list)| Ranked { ranks, list }).collect()
     };
-    let sorted: Vec<Ranked> = order.par_chunks(BLOCK).with_max_len(4).flat_map_iter(rank_block).collect();
+    let sorted: Vec<Ranked> = order.par_chunks(BLOCK).with_max_len(1).flat_map_iter(rank_block).collect();
     let mut ranked = vec![Ranked::default(); cases.len()];
     order.into_iter().zip(sorted).for_each(|(case, result)| ranked[case] = result);
     ranked

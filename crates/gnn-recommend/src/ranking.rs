@@ -155,7 +155,7 @@ pub(crate) fn best_items(
     if users.len() <= BLOCK {
         users.chunks(BLOCK).flat_map(rank_block).collect()
     } else {
-        users.par_chunks(BLOCK).with_max_len(4).flat_map_iter(rank_block).collect()
+        users.par_chunks(BLOCK).with_max_len(1).flat_map_iter(rank_block).collect()
     }
 }
 

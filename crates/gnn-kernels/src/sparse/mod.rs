@@ -221,9 +221,14 @@ impl Pattern {
 /// Whether the columns of each row rise and are below `width`.
 fn rows_rise(offsets: &[usize], columns: &[u32], width: u32) -> bool {
     let rise = |rows: Range<usize>| {
-        rows.map(|row| &columns[offsets[row]..offsets[row + 1]]).all(|own| {
-            own.last().is_none_or(|&last| last < width) && own.is_sorted_by(|one, next| one < next)
-        })
+        // Counting across the rows' ends vectorises, and has no branch that short rows would mispredict.
+        let (start, end) = (offsets[rows.start], offsets[rows.end]);
+        let (own, falls) = (&columns[start..end], |pair: &[u32]| pair[0] >= pair[1]);
+        let inner_starts =
+            offsets[rows.start..=rows.end].windows(2).filter(|span| start < span[0] && span[0] < span[1]);
+        let between_rows = inner_starts.filter(|span| falls(&columns[span[0] - 1..])).count();
+        own.windows(2).filter(|pair| falls(pair)).count() == between_rows
+            && own.iter().copied().max().is_none_or(|largest| largest < width)
     };
     let (rows, blocks) = (offsets.len() - 1, 1 + (columns.len() >> 21));
     map_blocks(0..rows, rows.div_ceil(blocks).max(1), rise).into_iter().all(|rise| rise)

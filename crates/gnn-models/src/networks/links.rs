@@ -2,7 +2,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 use gnn_eval::auc;
-use gnn_graph::{Csr, Seed};
+use gnn_graph::{Csr, Pattern, Seed};
 use gnn_kernels::{Pointwise, Rows};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -99,15 +99,15 @@ impl TrainingTask<Network> for LinkLesson<'_> {
         pairs.par_extend(drawn.filter(|&(one, other)| one != other && !known.contains(one, other)));
         let view = self.narrow(&mut pairs, seed, &self.device);
         let weights = [0.5 / positives as f32, -0.5 / (pairs.len() - positives) as f32];
-        let entries = pairs
-            .iter()
-            .enumerate()
-            .map(|(at, &(one, other))| (one, other, weights[usize::from(at >= positives)]));
+        // A pair's kind goes through the sort as the lowest bit of its column.
         let rows = self.view(&view, false).field.centres;
-        Ok(Pairs {
-            matrix: SparseMatrix::new(Csr::from_triplets((rows, rows), entries)?).with_transpose(),
-            view,
-        })
+        (0..).zip(&mut pairs).for_each(|(at, pair)| pair.1 = 2 * pair.1 + u32::from(at >= positives));
+        let (marked, counts) = Pattern::counted((rows, 2 * rows), pairs)?;
+        let mut values = Vec::from_iter(marked.indices().iter().map(|column| weights[*column as usize % 2]));
+        values.iter_mut().zip(counts.unwrap_or_default()).for_each(|(value, count)| *value *= count as f32);
+        let columns = marked.indices().iter().map(|column| column / 2).collect();
+        let matrix = Csr::from_parts((rows, rows), marked.offsets().to_vec(), columns, values)?;
+        Ok(Pairs { matrix: SparseMatrix::new(matrix).with_transpose(), view })
     }
 
     fn loss(&self, network: &Network, Pairs { view, matrix }: Pairs, noise: &mut Noise) -> Tensor<1> {

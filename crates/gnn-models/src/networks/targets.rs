@@ -1,6 +1,6 @@
 //! The losses of [`Examples`], on tensors.
 
-use burn::tensor::activation::{log_sigmoid, log_softmax};
+use burn::tensor::activation::log_sigmoid;
 use burn::tensor::{Device, Tensor};
 use gnn_graph::{Examples, Targets};
 use gnn_kernels::Buffer;
@@ -20,7 +20,7 @@ pub(super) fn truth(examples: &Examples, members: &[u32], device: &Device) -> Te
 /// The mean of [`Examples::loss`].
 pub(super) fn loss(targets: Targets, outputs: Tensor<2>, truth: Tensor<2>) -> Tensor<1> {
     let likelihoods = match targets {
-        Targets::Single => log_softmax(outputs, 1) * truth,
+        Targets::Single => return ops::cross_entropy(outputs, truth),
         Targets::Multiple => log_sigmoid(outputs * (truth * 2.0 - 1.0)),
         Targets::Numeric => {
             let errors = outputs - truth;

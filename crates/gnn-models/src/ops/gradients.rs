@@ -23,6 +23,7 @@ pub(crate) trait Differentiable: Backend {
     fn first_rows(table: FloatTensor<Self>, rows: usize) -> FloatTensor<Self>;
     fn penalise_rows(table: FloatTensor<Self>, rows: Arc<Rows>, strength: f32) -> FloatTensor<Self>;
     fn ranking_loss(vectors: FloatTensor<Self>, objective: Objective) -> FloatTensor<Self>;
+    fn cross_entropy(logits: FloatTensor<Self>, truth: FloatTensor<Self>) -> FloatTensor<Self>;
 }
 
 impl<B: Kernels> Differentiable for B {
@@ -44,6 +45,10 @@ impl<B: Kernels> Differentiable for B {
 
     fn ranking_loss(vectors: FloatTensor<B>, objective: Objective) -> FloatTensor<B> {
         <B as Kernels>::ranking_loss(&objective, vectors).0
+    }
+
+    fn cross_entropy(logits: FloatTensor<B>, truth: FloatTensor<B>) -> FloatTensor<B> {
+        <B as Kernels>::cross_entropy(logits, truth).0
     }
 }
 
@@ -72,6 +77,13 @@ impl<B: Kernels, C: CheckpointStrategy> Differentiable for Autodiff<B, C> {
     fn ranking_loss(vectors: FloatTensor<Self>, objective: Objective) -> FloatTensor<Self> {
         record::<B, C>(vectors, |vectors| {
             let (loss, gradient) = <B as Kernels>::ranking_loss(&objective, vectors);
+            (loss, Saved::LossGradient(gradient))
+        })
+    }
+
+    fn cross_entropy(logits: FloatTensor<Self>, truth: FloatTensor<Self>) -> FloatTensor<Self> {
+        record::<B, C>(logits, |logits| {
+            let (loss, gradient) = <B as Kernels>::cross_entropy(logits, truth.into_parts().0);
             (loss, Saved::LossGradient(gradient))
         })
     }

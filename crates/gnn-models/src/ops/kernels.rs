@@ -43,6 +43,12 @@ pub(crate) trait Kernels: EdgeKernels + InteractKernels + NormKernels + ProductK
         vectors: FloatTensor<Self>,
     ) -> (FloatTensor<Self>, FloatTensor<Self>);
 
+    /// Likewise.
+    fn cross_entropy(
+        logits: FloatTensor<Self>,
+        truth: FloatTensor<Self>,
+    ) -> (FloatTensor<Self>, FloatTensor<Self>);
+
     /// `table` times the single number in `factor`.
     fn scale(table: FloatTensor<Self>, factor: FloatTensor<Self>) -> FloatTensor<Self>;
 

@@ -123,6 +123,13 @@ fn ranking_loss(vectors: Tensor<2>, objective: Objective) -> Tensor<1> {
     Tensor::from_dispatch(<Dispatch as Differentiable>::ranking_loss(vectors.into_dispatch(), objective))
 }
 
+/// The mean over the rows of −Σ `truth` · ln softmax(`logits`). The truth has the same shape, and gets no gradient.
+pub fn cross_entropy(logits: Tensor<2>, truth: Tensor<2>) -> Tensor<1> {
+    assert_eq!(logits.dims(), truth.dims(), "each logit needs its truth");
+    let [logits, truth] = [logits, truth].map(Tensor::into_dispatch);
+    Tensor::from_dispatch(<Dispatch as Differentiable>::cross_entropy(logits, truth))
+}
+
 /// One Adam step on (weights, gradient means, gradient mean squares), in place unless a clone is alive.
 /// The tensors must not be on an autodiff device.
 pub fn adam<const D: usize>(state: [Tensor<D>; 3], gradient: Tensor<D>, step: AdamStep) -> [Tensor<D>; 3] {

@@ -161,8 +161,11 @@ impl<'a> Trainer<'a> {
             return Err(Error::setting("weighted", "needs a weight between 1e-15 and 1e15 for each row"));
         }
         let config = settings.config(seen)?;
-        let graph = TrainingGraph::new(&config, seen, weights, side)?;
-        let source = side.into_iter().fold(Source::new(seen, weights, config.sampling), Source::among);
+        let (graph, (source, demand)) = rayon::join(
+            || TrainingGraph::new(&config, seen, weights, side),
+            || (Source::new(seen, weights, config.sampling), scoring::demand(&config, seen, weights)),
+        );
+        let (graph, source) = (graph?, side.into_iter().fold(source, Source::among));
         let pretrain = || {
             let cheap = Settings::default().dim(config.dim).layers(2);
             Self::typed(&cheap, seen, weights, side, seed.named("cheap"), backend)?.into_pretrained()
@@ -187,7 +190,7 @@ impl<'a> Trainer<'a> {
             ahead: None,
             model: Some(model),
             described: side.map(RelationGraph::described_items).unwrap_or_default(),
-            demand: scoring::demand(&config, seen, weights),
+            demand,
             graph,
             sampler_state: SamplerState::default(),
             seed,

@@ -74,6 +74,33 @@ fn an_unscaled_loss_has_the_same_gradient() {
     }
 }
 
+/// Rows of the truth have one weighted label, several or none. Some logits are so large that their exponentials overflow.
+#[test]
+fn cross_entropy_at_every_width() {
+    for (rows, width) in WIDTHS.map(|width| (70, width)).into_iter().chain([(1, 2), (5000, 3)]) {
+        let (mut logits, mut truth) = (Dense::random(rows, width, "logits"), Dense::zeros(rows, width));
+        logits.values.iter_mut().step_by(97).for_each(|logit| *logit *= 150.0);
+        truth.values.iter_mut().step_by(7).for_each(|truth| *truth = 1.5);
+        let reference = |logits: &Dense| {
+            let (mut loss, mut gradient) = (0.0, truth.clone().times(-1.0));
+            for row in 0..rows as u32 {
+                let odds = Vec::from_iter(logits.row(row).iter().map(|logit| logit.exp()));
+                let (sum, weight) = (odds.iter().sum::<f64>(), truth.row(row).iter().sum::<f64>());
+                loss += weight * sum.ln() - dot(truth.row(row), logits.row(row));
+                gradient.add_to_row(row, weight / sum, &odds);
+            }
+            (loss / rows as f64, gradient.times(1.0 / rows as f64))
+        };
+        check(
+            "cross-entropy",
+            &logits,
+            |logits| ops::cross_entropy(logits.clone(), truth.tensor(&logits.device())).unsqueeze(),
+            |logits| Dense::number(reference(logits).0),
+            |incoming| reference(&logits).1.times(incoming.values[0]),
+        );
+    }
+}
+
 struct Softmax {
     rows: usize,
     users: usize,

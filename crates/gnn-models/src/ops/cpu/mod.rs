@@ -94,6 +94,13 @@ impl<B: Host> Kernels for B {
         (B::wrap(Buffer::from_slice(&[loss]), &[1]), B::wrap(gradient, &[rows, width]))
     }
 
+    fn cross_entropy(logits: FloatTensor<B>, truth: FloatTensor<B>) -> (FloatTensor<B>, FloatTensor<B>) {
+        let ([rows, width], [logits, truth]) = (logits.shape().dims(), [logits, truth].map(B::row_major));
+        let mut gradient = Buffer::scratch(rows * width);
+        let loss = kernels::cross_entropy(B::values(&logits), B::values(&truth), width, &mut gradient);
+        (B::wrap(Buffer::from_slice(&[loss]), &[1]), B::wrap(gradient, &[rows, width]))
+    }
+
     fn scale(table: FloatTensor<B>, factor: FloatTensor<B>) -> FloatTensor<B> {
         let factor = B::values(&B::row_major(factor))[0];
         // The usual case: the loss is the root of the graph.

@@ -70,7 +70,17 @@ fn memory_of(adapter: &wgpu::Adapter) -> Option<u64> {
     heaps.map(|heap| heap.size).max()
 }
 
-#[cfg(not(any(target_os = "linux", windows)))]
+/// The working set that Metal advises to stay within.
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+fn memory_of(adapter: &wgpu::Adapter) -> Option<u64> {
+    use objc2_metal::MTLDevice;
+    // SAFETY: the handle is only read.
+    let adapter = unsafe { adapter.as_hal::<wgpu::hal::api::Metal>() }?;
+    Some(adapter.raw_device().recommendedMaxWorkingSetSize())
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
 fn memory_of(_: &wgpu::Adapter) -> Option<u64> {
     None
 }

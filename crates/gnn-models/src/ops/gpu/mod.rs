@@ -8,6 +8,7 @@
 
 pub(crate) mod adapter;
 mod bpr;
+mod cross_entropy;
 mod edge_sums;
 mod edges;
 mod elementwise;
@@ -90,6 +91,10 @@ impl Kernels for CubeBackend {
                 softmax::loss_and_gradient(&vectors, batch, *temperature)
             }
         }
+    }
+
+    fn cross_entropy(logits: CubeTensor, truth: CubeTensor) -> (CubeTensor, CubeTensor) {
+        cross_entropy::loss_and_gradient(&into_contiguous(logits), &into_contiguous(truth))
     }
 
     fn scale(table: CubeTensor, factor: CubeTensor) -> CubeTensor {
