@@ -39,6 +39,7 @@ impl FromStr for Condition {
             {
                 "; < and > take a number such as 1200.50, or a date such as 2024-01-31"
             }
+            Some(parts) if has_another(&parts.value) => "; give each condition by itself",
             Some(parts) => return Ok(parts.clone()),
             None => "",
         };
@@ -47,6 +48,14 @@ impl FromStr for Condition {
             quoted(text)
         )))
     }
+}
+
+/// Whether a value goes on as in `b1 and stock>0`.
+fn has_another(value: &str) -> bool {
+    let value = value.to_lowercase();
+    [" and ", " or ", "&&"]
+        .iter()
+        .any(|word| value.split_once(word).is_some_and(|(_, rest)| rest.contains(['=', '<', '>'])))
 }
 
 /// Whether it starts with a year and a month, so that the order of the text is that of time.
@@ -66,12 +75,19 @@ impl Condition {
         self.sign.starts_with(['<', '>'])
     }
 
+    /// Whether it excludes values, with `!=`.
+    pub fn is_exclusion(&self) -> bool {
+        self.sign == "!="
+    }
+
     /// For each row of the table, whether it passes; `None` where a number or a date is needed and the cell has other text. Fails if
     /// the table lacks the column.
     pub fn test(&self, table: &ItemTable) -> Result<Vec<Option<bool>>, Error> {
         let column = table.column(&self.column)?;
         let cells = (0..table.ids().len() as u32).map(|row| table.value(row, column));
         let value = self.value.to_lowercase();
+        // As SQL would have it.
+        let unquoted = ['\'', '"'].iter().find_map(|&mark| value.strip_prefix(mark)?.strip_suffix(mark));
         let number_format = NumberFormat::shown_by(cells.clone()).unwrap_or(NumberFormat::UNKNOWN);
         let dates = if is_date(&value) { iso_dates(cells.clone()) } else { Vec::new() };
         let limit = parse_amount(&value);
@@ -85,7 +101,8 @@ impl Condition {
                         && date.is_some_and(|date| date.starts_with(wanted));
                     is_that_day || cell.split('|').any(|own| are_equal(own.trim(), number_format, wanted))
                 };
-                return Some(value.split('|').map(str::trim).any(is_wanted) != (self.sign == "!="));
+                let mut values = value.split('|').chain(unquoted.into_iter().flat_map(|own| own.split('|')));
+                return Some(values.any(|wanted| is_wanted(wanted.trim())) != self.is_exclusion());
             }
             let order = match limit {
                 _ if cell.is_empty() => return Some(false),

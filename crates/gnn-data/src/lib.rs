@@ -64,7 +64,7 @@ pub use public::Fetcher;
 pub use public::{DataFolder, PublicFile, PublicSet};
 pub use read::{
     Columns, DateOrder, EventWeights, ItemOptions, Need, ReadOptions, ReadRules, ReadSummary, TableOptions,
-    read_ids, read_user_ids,
+    read_ids, read_user_ids, respelt,
 };
 pub use relation::{Relation, RelationName, SideData};
 pub use revise::Joining;

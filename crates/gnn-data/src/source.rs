@@ -125,6 +125,14 @@ impl Source {
         })
     }
 
+    /// A pipe cannot.
+    pub(crate) fn can_be_read_again(&self) -> bool {
+        self.members().iter().all(|member| {
+            !matches!(member.0, Origin::StandardInput)
+                && member.file().is_none_or(|path| path.is_file() || path.is_dir())
+        })
+    }
+
     pub(crate) fn as_path(&self) -> Option<&Path> {
         if let Origin::Path(path) = &self.0 { Some(path) } else { None }
     }

@@ -26,6 +26,14 @@ impl FeatureMatrix {
         }
     }
 
+    /// One number.
+    pub fn get(&self, row: usize, column: u32) -> f32 {
+        match self {
+            Self::Dense(table) => table.row(row)[column as usize],
+            Self::Sparse(matrix) => matrix.position(row as u32, column).map_or(0.0, |at| matrix.values()[at]),
+        }
+    }
+
     /// The columns and values of a row's numbers that are not zero.
     pub fn row(&self, row: usize) -> impl Iterator<Item = (u32, f32)> + Clone + '_ {
         let (columns, values) = match self {

@@ -134,6 +134,9 @@ impl Model {
                 "{condition} leaves out {items} without a clear number or date, such as {id:?}"
             ));
         }
+        if condition.is_exclusion() && !verdicts.contains(&Some(false)) {
+            warnings.push(format!("{condition} leaves out nothing, since no item has that value"));
+        }
         Ok(Tested {
             failing: self.items.iter().map(|id| !passes(id)).collect(),
             column: column_of(condition, table).map(|column| table.columns()[column].to_lowercase()),

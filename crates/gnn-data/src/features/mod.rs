@@ -93,10 +93,21 @@ impl Features {
 
     /// Leaves out the column that the labels were read from, and any column of text that repeats them.
     pub(crate) fn leave_out(&mut self, labels: &Labels) {
-        let is_theirs = |name: &String| *name == labels.column && labels.are_from(&self.source);
-        if let Some(names) = &mut self.names
-            && let Some(left) = names.iter().position(is_theirs)
-        {
+        let named = self.names.iter().flatten().position(|name| *name == labels.column);
+        let is_own = labels.are_from(&self.source);
+        let is_copy = |&column: &usize| {
+            let cells =
+                labels.iter().filter_map(|(node, label)| Some((self.ids.index(node)? as usize, label)));
+            mostly(cells.map(|(row, label)| {
+                parse_feature(label, labels.number_format) == Ok(self.matrix.get(row, column as u32))
+            }))
+        };
+        let left = named.filter(|column| is_own || is_copy(column));
+        let source = self.source.clone();
+        let warning =
+            |name: &str| format!("{source}: left out the column {}, which holds the labels", quoted(name));
+        self.warnings.extend(left.filter(|_| !is_own).map(|_| warning(&labels.column)));
+        if let Some((names, left)) = self.names.as_mut().zip(left) {
             let (matrix, left) = (&self.matrix, left as u32);
             let others = |row| {
                 matrix
@@ -117,19 +128,14 @@ impl Features {
         }
         let Some(table) = &self.attributes else { return };
         let repeats = |column: usize| {
-            let cells = labels
-                .iter()
-                .filter_map(|(node, label)| Some((table.value(table.ids().index(node)?, column), label)));
-            let (same, all) =
-                cells.fold((0, 0), |(same, all), (cell, label)| (same + usize::from(cell == label), all + 1));
-            10 * same > 9 * all
+            mostly(
+                labels
+                    .iter()
+                    .filter_map(|(node, label)| Some(table.value(table.ids().index(node)?, column) == label)),
+            )
         };
         let (left, kept): (Vec<_>, Vec<_>) = (0..table.columns().len()).partition(|&column| repeats(column));
-        for &column in &left {
-            let name = quoted(&table.columns()[column]);
-            self.warnings
-                .push(format!("{}: left out the column {name}, which holds the labels", self.source));
-        }
+        self.warnings.extend(left.iter().map(|&column| warning(&table.columns()[column])));
         if !left.is_empty() {
             self.attributes = gaps::rebuilt(Some(table), &self.ids, &kept, None);
         }
@@ -161,6 +167,11 @@ impl fmt::Display for Features {
         let Some(table) = &self.attributes else { return Ok(()) };
         write!(formatter, "; categories or text in {}", listed(table.columns()))
     }
+}
+
+fn mostly(answers: impl Iterator<Item = bool>) -> bool {
+    let (yes, all) = answers.fold((0, 0), |(yes, all), answer| (yes + usize::from(answer), all + 1));
+    10 * yes > 9 * all
 }
 
 /// Ids that are these numbers.

@@ -176,24 +176,28 @@ impl NodeData {
     /// A warning if a column of the features holds the labels, as happens when one table has both.
     fn leak(&self) -> Option<String> {
         let features = self.features.as_ref().filter(|_| self.labels.entries() >= 20)?;
-        let numbers: Vec<f32> = self
-            .classes
-            .iter()
-            .map(|name| parse_feature(name, self.number_format).ok())
-            .collect::<Option<_>>()?;
-        let mut examples = self.labels.pairs().map(|(node, class)| (node as usize, numbers[class as usize]));
-        let (first, label) = examples.clone().find(|&(_, label)| label != 0.0)?;
-        let mut suspects =
-            Vec::from_iter(features.row(first).filter(|entry| entry.1 == label).map(|entry| entry.0));
-        examples.all(|(node, label)| {
-            suspects.retain(|&column| {
-                features.row(node).find(|entry| entry.0 == column).map_or(0.0, |entry| entry.1) == label
+        let examples = self.labels.pairs().map(|(node, class)| (node as usize, class as usize));
+        let (first, class) = examples.clone().next()?;
+        let other = examples.clone().find(|example| example.1 != class)?.0;
+        let numbers =
+            Vec::from_iter(self.classes.iter().map(|name| parse_feature(name, self.number_format).ok()));
+        let equals =
+            |column| examples.clone().all(|(node, class)| numbers[class] == Some(features.get(node, column)));
+        // Or has a number of its own for each class, such as 0 for `stays` and 1 for `leaves`.
+        let encodes = |column| {
+            let mut codes = vec![None; self.classes.len()];
+            let is_constant = examples.clone().all(|(node, class)| {
+                *codes[class].get_or_insert(features.get(node, column)) == features.get(node, column)
             });
-            !suspects.is_empty()
-        });
-        let column = suspects.first()? + 1;
+            is_constant && (0..codes.len()).all(|class| !codes[..class].contains(&codes[class]))
+        };
+        let has_few = 10 * self.classes.len() <= self.labels.entries().min(1000);
+        let mut suspects = features.row(first).chain(features.row(other)).map(|entry| entry.0);
+        let column = suspects.find(|&column| equals(column) || (has_few && encodes(column)))? as usize;
+        let name =
+            self.feature_names.as_ref().map_or((column + 1).to_string(), |names| quoted(&names[column]));
         Some(format!(
-            "{}: feature {column} equals the label, so the figures will flatter; leave it out with `features_columns`",
+            "{}: feature {name} equals the label, so the figures will flatter; leave it out with `features_columns`",
             self.sources[1]
         ))
     }

@@ -67,7 +67,7 @@ pub struct Labels {
     pub(crate) source: String,
     /// The name of the labels' column.
     pub(crate) column: String,
-    pub(super) number_format: NumberFormat,
+    pub(crate) number_format: NumberFormat,
     /// Whether a label such as `-1` is known to be a class.
     is_settled: bool,
     nodes: IdMap,

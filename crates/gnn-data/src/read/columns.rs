@@ -127,6 +127,16 @@ impl Choice {
         Ok(choice)
     }
 
+    /// Whether a row has the names of the users' and the items' columns, in any places.
+    #[inline]
+    pub fn is_named_by(&self, header: &Header, fields: &Strings) -> bool {
+        let Some(names) = &header.names else { return false };
+        [Role::User, Role::Item].iter().all(|&role| {
+            let name = self.column(role).and_then(|column| names.get(column)).filter(|name| !name.is_empty());
+            name.is_some_and(|name| fields.iter().any(|field| field == name))
+        })
+    }
+
     pub fn column(&self, role: Role) -> Option<usize> {
         self.columns[role as usize]
     }
@@ -145,7 +155,8 @@ impl Choice {
             time: self.column(Role::Time).filter(|_| self.clock.is_none()),
             ids: id(Role::User).zip(id(Role::Item)).map(Into::into),
         };
-        Wanted { columns: Some(all), typed, list: self.column(Role::Item) }
+        let guards_likes = !(options.every_row || self.is_by_position(options));
+        Wanted { columns: Some(all), typed, list: self.column(Role::Item), guards_likes }
     }
 
     fn take_in_order(&mut self, layout: &Layout, header: &Header) -> Result<(), String> {
@@ -161,8 +172,21 @@ impl Choice {
         }
         let (first, taken) = (header.first_column, (self.width - header.first_column).min(Role::USUAL.len()));
         self.columns = std::array::from_fn(|role| (role < taken).then_some(first + role));
-        if taken == 3 && data.iter().all(|row| is_date(row.fields.get(first + 2))) {
-            self.columns.swap(Role::Rating as usize, Role::Time as usize);
+        let has_only = |column: usize, test: fn(&str) -> bool| {
+            !data.is_empty() && data.iter().all(|row| test(row.fields.get(first + column)))
+        };
+        // As Unix times, such numbers would lie in the first hours of 1970.
+        let lacks_times =
+            taken == 3 || has_only(3, |field| field.parse().is_ok_and(|own: f64| own.abs() < 1e4));
+        match (2..self.width - first).find(|&column| lacks_times && has_only(column, is_date)) {
+            Some(2) => self.columns.swap(Role::Rating as usize, Role::Time as usize),
+            Some(column) => {
+                return Err(format!(
+                    "the dates are in column {}, so the columns are not user, item, rating and time; say which is which with `columns`",
+                    first + column + 1
+                ));
+            }
+            None => {}
         }
         Ok(())
     }

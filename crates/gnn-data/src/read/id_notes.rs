@@ -1,6 +1,7 @@
 //! Signs that ids, which are taken as written, were not written as meant.
 
 use foldhash::{HashMap, HashMapExt};
+use gnn_graph::Pattern;
 use unicode_normalization::UnicodeNormalization;
 
 use super::names::{Role, plain};
@@ -27,10 +28,34 @@ pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> 
 
 /// A note on an id that programs write for a missing value.
 pub(crate) fn null_note(ids: &IdMap, noun: &str, remedy: &str) -> Option<String> {
-    let longest = NULLS.iter().map(|null| null.len()).max()?;
-    let short = ids.iter().map(canonical).filter(|id| id.len() <= longest);
-    let null = NULLS[short.filter_map(|id| NULLS.iter().position(|&null| id == null)).min()?];
+    let nulls = [&NULLS[..], &["nan", "NaN", "<NA>", "undefined"]].concat();
+    let words = ids.iter().map(canonical).filter(|id| !id.ends_with(|last: char| last.is_ascii_digit()));
+    let null = nulls[words.filter_map(|id| nulls.iter().position(|&null| id == null)).min()?];
     Some(format!("{} is taken as one {noun}; if it means unknown, {remedy}", quoted(null)))
+}
+
+/// A note on a user with so many more items than any other that it probably stands for many people, as `0` or `Guest` may.
+pub(super) fn crowd_note(users: &IdMap, liked: &Pattern) -> Option<String> {
+    let items_of = |&user: &usize| liked.span(user).len();
+    let first = (0..liked.rows()).max_by_key(items_of).filter(|_| liked.rows() >= 100)?;
+    let (most, others) = (items_of(&first), (0..liked.rows()).filter(|&user| user != first));
+    (most > 5 * others.map(|user| items_of(&user)).max()? && 50 * most > liked.entries()).then(|| {
+        let user = quoted(users.id(first as u32));
+        format!(
+            "the user {user} has far more items than any other; if it means unknown, name it with `guest`"
+        )
+    })
+}
+
+/// The first of the `new` ids that is missing among the `old` ones, but for its case or its leading zeros, and that old id. `None`
+/// unless most of the missing ones are so.
+pub fn respelt<'a>(new: &'a IdMap, old: &'a IdMap) -> Option<[&'a str; 2]> {
+    let key = |id: &str| id.trim_start_matches('0').to_lowercase();
+    let missing = Vec::from_iter(new.iter().filter(|id| old.index(id).is_none()).take(1000));
+    let wanted = HashMap::from_iter(missing.iter().map(|&id| (key(id), id)));
+    let old = old.iter().take_while(|_| !wanted.is_empty());
+    let twins = Vec::from_iter(old.filter_map(|id| Some([*wanted.get(&key(id))?, id])));
+    twins.first().copied().filter(|_| 2 * twins.len() > missing.len())
 }
 
 /// A note if the column taken for the nodes only counts the rows, and another could hold them. `setting` lists the columns.

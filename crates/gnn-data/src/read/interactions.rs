@@ -6,6 +6,7 @@ use super::names::Role;
 use super::options::{Need, ReadOptions};
 use super::rows::Rows;
 use super::rules::ReadRules;
+use super::sorted::spread_sample;
 use super::summary::ReadSummary;
 use super::table_rows::TableReader;
 use crate::id_map::Strings;
@@ -55,14 +56,15 @@ fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
     if options.min_rating.is_some_and(|rating| !rating.is_finite()) {
         return Err(Error::setting("min_rating", "must be a finite number"));
     }
-    let input = Input::open(source, options.encoding, "name its encoding with `encoding` (often latin1)")?;
+    let open = || Input::open(source, options.encoding, "name its encoding with `encoding` (often latin1)");
+    let input = open()?;
     let is_header = |fields: &Strings| names_columns(fields, options);
     let earlier = options.earlier.as_deref();
     let given =
         earlier.and_then(|rules| Some((rules.delimiter.as_ref()?.parse::<Delimiter>().ok()?, rules.width)));
     let given = given.filter(|&(delimiter, width)| Layout::under(&input, delimiter.0).width == width);
     let delimiter = options.delimiter.or(given.map(|given| given.0));
-    let layout = Layout::detect(&input, delimiter.map(|delimiter| delimiter.0), &is_header)?;
+    let mut layout = Layout::detect(&input, delimiter.map(|delimiter| delimiter.0), &is_header)?;
     if layout.rows.is_empty() {
         return Err(Error::in_file(source, "the file is empty"));
     }
@@ -77,6 +79,9 @@ fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
     let is_bare =
         alike.is_some_and(|rules| rules.header.is_none() && options.names.iter().all(Option::is_none));
     let header = find_header(&layout, options.header.or(is_bare.then_some(false)), &is_header, &is_known);
+    if source.can_be_read_again() {
+        spread_sample(&mut layout, &header, open)?;
+    }
     let choice = Choice::make(&layout, &header, options).map_err(|problem| header.error(source, problem))?;
     let records = Records::with(choice.wanted(options), input, &layout, &header)?;
     TableReader::new(source, &layout, &header, choice, options).read(records)

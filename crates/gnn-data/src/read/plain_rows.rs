@@ -50,6 +50,7 @@ impl PlainReader<'_> {
             && is_plain_id(item)
             && !self.guests.iter().any(|guest| guest == user)
             && !self.header.is_repeated_by(fields)
+            && !self.choice.is_named_by(self.header, fields)
             && (self.is_bare
                 || self.put(users.len(), |column| Some(fields.get(column)), None, values).is_some());
         if is_plain {

@@ -6,6 +6,8 @@ use gnn_graph::Pattern;
 use gnn_kernels::{SparseError, both, map_blocks};
 
 use super::collector::Collector;
+use super::id_notes::crowd_note;
+use super::sorted::{SORTED_TIES, has_sorted_ties, shuffle_ties};
 use super::summary::SetAside;
 use super::{ReadRules, id_notes, null_note};
 use crate::error::counted;
@@ -68,10 +70,13 @@ impl Rows {
 
         let Self { users, items, pairs, values } = self;
         let (is_large, shape) = (pairs.len() >= LARGE, (users.len(), items.len()));
-        let settle = || settled(shape, pairs, values, feedback);
-        let (interactions, notes) = both(is_large, settle, || notes_on(&users, &items, &summary));
-        let interactions = interactions.map_err(|error| Error::in_file(&summary.source, error))?;
-        summary.notes.extend(notes);
+        let keeps_ties = options.ordered || options.every_row || options.as_format_1;
+        let settle = || settled(shape, pairs, values, feedback, Some(&items).filter(|_| !keeps_ties));
+        let (settled, notes) = both(is_large, settle, || notes_on(&users, &items, &summary));
+        let (interactions, is_shuffled) = settled.map_err(|error| Error::in_file(&summary.source, error))?;
+        let crowd =
+            crowd_note(&users, interactions.pattern()).filter(|_| !notes.concat().contains("`guest`"));
+        summary.notes.extend(notes.into_iter().chain(crowd).chain(is_shuffled.then(|| SORTED_TIES.into())));
 
         let (liked, counts) = (interactions.pattern(), interactions.counts().unwrap_or_default());
         summary.duplicates = counts.iter().map(|&count| count as usize - 1).sum();
@@ -170,29 +175,31 @@ impl Rows {
     }
 }
 
-/// The interactions of some rows among so many users and items.
+/// The interactions of some rows among so many users and items, and whether their ties were shuffled for following these `ids`.
 fn settled(
     (users, items): (usize, usize),
     pairs: Vec<(u32, u32)>,
     values: RowValues,
     feedback: Feedback,
-) -> Result<Interactions, SparseError> {
+    ids: Option<&IdMap>,
+) -> Result<(Interactions, bool), SparseError> {
     if values.is_empty() && !feedback.is_ordered {
         let (pattern, counts) = Pattern::counted((users, items), pairs)?;
-        return Ok(Interactions {
-            counts,
-            feedback,
-            log: Some(Default::default()),
-            ..Interactions::new(pattern)
-        });
+        let log = Some(Default::default());
+        return Ok((Interactions { counts, feedback, log, ..Interactions::new(pattern) }, false));
     }
     let earliest = values.seconds.iter().copied().filter(|&time| time != i64::MIN).min();
     let shape = Shape { users, items, earliest, is_rated: !values.ratings.is_empty(), feedback };
     let log = Log::grouped(users, pairs, values);
-    Ok(Interactions::of_histories(shape, true, |user, history| {
+    let shuffles = earliest.and(ids).is_some_and(|ids| has_sorted_ties(&log, users, ids));
+    let interactions = Interactions::of_histories(shape, true, |user, history| {
         history.rows.extend(log.rows(user));
         shape.sort(&mut history.rows);
-    }))
+        if shuffles {
+            shuffle_ties(user, &mut history.rows);
+        }
+    });
+    Ok((interactions, shuffles))
 }
 
 fn notes_on(users: &IdMap, items: &IdMap, summary: &ReadSummary) -> Vec<String> {

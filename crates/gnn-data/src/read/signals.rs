@@ -2,7 +2,7 @@
 
 use super::columns::Choice;
 use super::events::{Effect, EventWeights, effect_of, is_cancelled, is_marked, truth_of};
-use super::names::{Role, among, joins, plain};
+use super::names::{Role, VAGUE_EVENT, among, joins, plain};
 use super::options::ReadOptions;
 use super::summary::ReadSummary;
 use super::values::parse_finite;
@@ -14,6 +14,7 @@ use crate::table::{NumberFormat, Sample, is_missing};
 /// So many kinds of event, and of status, are remembered, to spare a search for each row and to be listed.
 const REMEMBERED: usize = 20;
 const LIKE: Effect = Effect::Counts(Kind::Like, 1.0);
+const RECOMMENDS: &str = "recommended recommend wouldrecommend votedup";
 
 /// What a column says of its rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,8 +34,7 @@ impl Signal {
     /// What a column is by its name and its first `cells`.
     pub fn of<'a>(name: &str, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         let name = &plain(name);
-        let bare = name.strip_prefix("is").or(name.strip_prefix("has")).unwrap_or(name);
-        let bare = bare.strip_suffix("flag").unwrap_or(bare);
+        let bare = without_affixes(name);
         let mut cells = cells.filter(|cell| !is_missing(cell));
         let is_binary = |cell: &str| {
             truth_of(cell).is_some()
@@ -51,7 +51,7 @@ impl Signal {
             cells.all(is_binary).then_some(Self::Disliked)
         } else if among("feedback vote thumb thumbs", name) {
             cells.all(is_binary).then_some(Self::Vote)
-        } else if among("recommended recommend wouldrecommend votedup", bare) {
+        } else if among(RECOMMENDS, bare) {
             // Most reviews recommend. A column that is mostly false tells which rows came from a recommender.
             let mut lead = 0;
             let mut tally = |cell| lead += if truth_of(cell) == Some(true) { 1 } else { -1 };
@@ -66,6 +66,27 @@ impl Signal {
             (Role::Label.rank(bare).is_some() && cells.all(is_binary)).then_some(Self::Label)
         }
     }
+}
+
+fn without_affixes(name: &str) -> &str {
+    let bare = name.strip_prefix("is").or(name.strip_prefix("has")).unwrap_or(name);
+    bare.strip_suffix("flag").unwrap_or(bare)
+}
+
+/// Whether a column of this name is likely to tell which rows are no likes.
+pub(crate) fn tells_likes(name: &str) -> bool {
+    Signal::of(name, std::iter::empty()).is_some()
+        || [Role::Rating, Role::Quantity, Role::Event]
+            .iter()
+            .any(|role| role.rank(name).is_some_and(|rank| rank < 2))
+}
+
+/// Whether the meaning of such a column depends on which values it has, and how often.
+pub(super) fn goes_by_cells(name: &str) -> bool {
+    Role::Status.rank(name).is_some()
+        || Role::Event.rank(name) == Some(VAGUE_EVENT)
+        || among(RECOMMENDS, without_affixes(&plain(name)))
+        || (plain(name).contains("return") && tells_likes(name))
 }
 
 /// Whether most rows are marked as returned, as those of a library are. Returning is then no sign against an item.

@@ -229,6 +229,10 @@ impl<'a> TableReader<'a> {
             self.summary.set_aside.blank_id += 1;
         } else if records.repeats(self.header) {
             self.summary.set_aside.repeated_header += 1;
+        } else if records.is_plain_text && self.choice.is_named_by(self.header, &records.fields) {
+            return Err(records.error(
+                "another header has other columns than the first; give each table as a file of its own",
+            ));
         } else if self.is_bare || self.take_values(records, order, is_unnamed)? {
             self.ids.push(user, item).map_err(|error| records.error(error))?;
         }

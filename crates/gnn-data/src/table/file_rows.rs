@@ -57,7 +57,7 @@ impl FileRows {
         used.dedup();
         let rows = match file.content {
             Content::Text(text) | Content::Sheet(text) => {
-                Rows::Text(Lines::new(text, layout, header, own).into())
+                Rows::Text(Lines::new(text, layout, header, own, file.again.is_none()).into())
             }
             Content::Frame(frame) => {
                 used.retain(|&column| column < own.len());

@@ -23,6 +23,8 @@ pub(crate) struct Input {
 pub(super) struct OpenFile {
     pub name: String,
     pub content: Content,
+    /// Opens it anew, unless it is a pipe.
+    pub again: Option<Box<dyn Fn() -> Result<Content, Error>>>,
     /// The columns and values that the names of its folders give.
     pub partition: Vec<(String, String)>,
 }
@@ -76,8 +78,10 @@ impl Input {
 impl LaterFiles {
     pub fn open_next(&mut self) -> Result<Option<OpenFile>, Error> {
         let Some(Part { source, partition }) = self.parts.next() else { return Ok(None) };
-        let content = Content::open(&source, self.encoding.or(source.encoding()), self.remedy)?;
-        Ok(Some(OpenFile { name: source.to_string(), content, partition }))
+        let (name, is_file, remedy) = (source.to_string(), source.can_be_read_again(), self.remedy);
+        let encoding = self.encoding.or(source.encoding());
+        let open = move || Content::open(&source, encoding, remedy);
+        Ok(Some(OpenFile { name, content: open()?, again: is_file.then(|| Box::new(open) as _), partition }))
     }
 }
 

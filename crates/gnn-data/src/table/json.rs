@@ -1,8 +1,31 @@
 //! A line of JSON as a row.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use super::text::Text;
 use crate::id_map::Strings;
+
+/// Every row has a field for each key, so objects that keep inventing keys must not add more.
+const MOST_KEYS: usize = 1000;
+
+/// Adds the keys that only later objects have, since many programs leave out those of nulls. Faults are left to the reader of the rows.
+pub(super) fn add_later_keys(mut text: Text, keys: &mut Vec<String>) {
+    let mut known = HashSet::from_iter(keys.iter().cloned());
+    while keys.len() < MOST_KEYS && (!text.rest().is_empty() || text.extend().unwrap_or(false)) {
+        for line in text.rest().lines() {
+            let quick = serde_json::from_str::<BTreeMap<&str, IgnoredAny>>(line);
+            if !quick.is_ok_and(|object| object.keys().all(|&key| known.contains(key))) {
+                let own = line.split('\r').filter_map(parse_object).flatten().map(|(key, _)| key);
+                keys.extend(own.filter(|key| known.len() < MOST_KEYS && known.insert(key.clone())));
+            }
+        }
+        text.consume(text.rest().len(), 0);
+    }
+}
 
 /// The object on a line. Python writes `NaN` and `Infinity`, which JSON lacks; they count as null.
 pub(super) fn parse_object(line: &str) -> Option<Map<String, Value>> {

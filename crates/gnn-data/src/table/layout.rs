@@ -8,7 +8,7 @@ use super::exports::is_decoration;
 use super::frame::Frame;
 use super::header::find_header;
 use super::input::{Content, Input, OpenFile};
-use super::json::{json_fields, parse_object};
+use super::json::{add_later_keys, json_fields, parse_object};
 use super::scan::{Delimiter, Scanner, Separator};
 use super::text::Text;
 use crate::Error;
@@ -91,22 +91,17 @@ impl Layout {
             }
         };
         let layout = match &file.content {
-            Content::Text(text) => Self::of_text(text, given, &is_header)?,
+            Content::Text(text) => {
+                Self::of_json(text, file)?.unwrap_or_else(|| Self::of_text(text, given, &is_header))
+            }
             content => Self::of_content(content, Separator::TAB),
         };
         Ok(layout.with_partition(&file.partition, &is_header))
     }
 
-    fn of_text(
-        text: &Text,
-        given: Option<Separator>,
-        is_header: &dyn Fn(&Strings) -> bool,
-    ) -> Result<Self, Error> {
-        if let Some(layout) = Self::of_json(text)? {
-            return Ok(layout);
-        }
+    fn of_text(text: &Text, given: Option<Separator>, is_header: &dyn Fn(&Strings) -> bool) -> Self {
         if let Some(separator) = given {
-            return Ok(Self::split(text, separator));
+            return Self::split(text, separator);
         }
         // Of equally good separators the last wins.
         let candidates = [
@@ -120,7 +115,7 @@ impl Layout {
         let best = (candidates.into_iter().map(|separator| Self::split(text, separator)))
             .filter_map(|layout| Some((layout.merit(is_header)?, layout)))
             .max_by_key(|(merit, _)| *merit);
-        Ok(best.map_or_else(|| Self::split(text, Separator::Nothing), |(_, layout)| layout))
+        best.map_or_else(|| Self::split(text, Separator::Nothing), |(_, layout)| layout)
     }
 
     /// The layout for a file of lists, where a tab often sets the first id apart from others that have blanks
@@ -252,7 +247,7 @@ impl Layout {
         (has_header || split > 0).then_some((has_header, is_common, is_mark, fit, is_tab, self.width))
     }
 
-    fn of_json(text: &Text) -> Result<Option<Self>, Error> {
+    fn of_json(text: &Text, file: &OpenFile) -> Result<Option<Self>, Error> {
         let lines = text.rest().split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
         let first = lines.clone().next().unwrap_or_default();
         let objects = Vec::from_iter(lines.take(SAMPLE_ROWS).map_while(parse_object));
@@ -273,8 +268,11 @@ impl Layout {
             return Ok(None);
         }
         let mut seen = HashSet::new();
-        let keys: Vec<String> =
+        let mut keys: Vec<String> =
             objects.iter().flat_map(Map::keys).filter(|&key| seen.insert(key)).cloned().collect();
+        if let Some(Ok(Content::Text(whole))) = file.again.as_ref().map(|open| open()) {
+            add_later_keys(whole, &mut keys);
+        }
         let sample = |object| {
             let mut fields = Strings::default();
             json_fields(object, &keys, &mut fields);

@@ -11,19 +11,22 @@ use crate::Error;
 use crate::error::quoted;
 use crate::formula::Guard;
 use crate::id_map::Strings;
+use crate::read::tells_likes;
 
 pub(super) struct Lines {
     text: Text,
     scanner: Scanner,
     /// Those of the objects, if the lines are JSON.
     keys: Option<Vec<String>>,
+    /// Those of a pipe are only the keys of its first rows.
+    is_pipe: bool,
     /// The line on which the row starts that was given last.
     pub line: u64,
 }
 
 impl Lines {
     /// `names` are the file's own columns.
-    pub fn new(mut text: Text, layout: &Layout, header: &Header, names: &[String]) -> Self {
+    pub fn new(mut text: Text, layout: &Layout, header: &Header, names: &[String], is_pipe: bool) -> Self {
         text.skip(layout.rows.get(header.first_row).map_or(layout.end, |row| row.start));
         let mut scanner = Scanner::new(layout.separator);
         if layout.separator == Separator::Nothing {
@@ -31,7 +34,13 @@ impl Lines {
             let is_csv = text.name.to_lowercase().trim_end_matches(".gz").ends_with(".csv");
             scanner.guard = if is_csv { Guard::Signs } else { Guard::Formulas };
         }
-        Self { text, scanner, keys: (layout.format == Format::JsonLines).then(|| names.to_vec()), line: 0 }
+        Self {
+            text,
+            scanner,
+            keys: (layout.format == Format::JsonLines).then(|| names.to_vec()),
+            is_pipe,
+            line: 0,
+        }
     }
 
     /// Puts the next row that is not empty into `fields`. False at the end of the file. The `used` columns hold no prose.
@@ -136,7 +145,12 @@ impl Lines {
                 self.error(format!("the number under {} exceeds 64 bits; put it in quotes", quoted(key)))
             );
         }
-        json_fields(&object, self.keys.as_deref().unwrap_or_default(), fields);
+        let keys = self.keys.as_deref().unwrap_or_default();
+        if let Some(key) = object.keys().find(|key| self.is_pipe && !keys.contains(key) && tells_likes(key)) {
+            let problem = "first appears here, which is too late for a pipe; give a file";
+            return Err(self.error(format!("the key {} {problem}", quoted(key))));
+        }
+        json_fields(&object, keys, fields);
         self.text.consume(bytes, 1);
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::Error;
 use crate::error::{counted, quoted};
 use crate::id_map::{Ids, Strings, is_id};
 use crate::interactions::Moment;
-use crate::read::is_column_name;
+use crate::read::{is_column_name, tells_likes};
 
 /// What a reader wants of a table.
 #[derive(Default)]
@@ -26,6 +26,8 @@ pub(crate) struct Wanted {
     pub typed: TypedColumns,
     /// The one in which a list stands for a row for each element.
     pub list: Option<usize>,
+    /// Whether a later file is refused for a column that the first lacks, if that [tells likes](tells_likes).
+    pub guards_likes: bool,
 }
 
 impl Wanted {
@@ -43,8 +45,9 @@ pub(crate) struct Records {
     selection: Selection,
     separator: Separator,
     /// Whether a row may be a header again.
-    is_plain_text: bool,
+    pub is_plain_text: bool,
     list: Option<usize>,
+    guards_likes: bool,
     /// The rows that a list still stands for, from the last to the next.
     unnested: Vec<Strings>,
     /// The current row.
@@ -93,6 +96,7 @@ impl Records {
             separator: layout.separator,
             is_plain_text: matches!(layout.format, Format::Text | Format::Excel),
             list: wanted.list,
+            guards_likes: wanted.guards_likes,
             unnested: Vec::new(),
             fields: Strings::default(),
             line: 0,
@@ -236,6 +240,14 @@ impl Records {
         let header = find_header(&layout, (!has_header).then_some(false), &is_header, &|_| false);
         if names.is_none() && header.names.is_some() {
             return Err(Error::in_file(&file.name, "this file has a header, and the first one has none"));
+        }
+        let mut own = header.names.iter().flatten().filter(|_| self.guards_likes);
+        if let Some(name) = own.find(|name| !is_name(name) && tells_likes(name)) {
+            let problem = "which the first file lacks; add it there, or choose the columns with `columns`";
+            return Err(Error::in_file(
+                &file.name,
+                format!("this file has the column {}, {problem}", quoted(name)),
+            ));
         }
         Ok((layout, header))
     }

@@ -17,6 +17,7 @@ mod public;
 mod reading;
 mod relations;
 mod shop;
+mod sorted;
 mod splits;
 mod spreadsheets;
 mod typed;

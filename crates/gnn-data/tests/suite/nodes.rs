@@ -108,6 +108,18 @@ fn a_feature_that_is_the_label_is_pointed_out() {
     let truths = lines(&|node| format!("n{node} {}", ["False", "True"][node as usize % 2]));
     let rows = lines(&|node| format!("n{node} 0.5 {}", node % 2));
     assert_warns(&join("n0 n1", Some(&rows), &truths).unwrap(), &["feature 2 equals the label"]);
+    let words = lines(&|node| format!("n{node} {}", ["stays", "leaves"][node as usize % 2]));
+    let named = join("n0 n1", Some(&format!("node age churn|{rows}")), &words).unwrap();
+    assert_warns(&named, &["feature \"churn\" equals the label"]);
+}
+
+#[test]
+fn a_copy_of_the_labels_column_in_another_file_is_left_out() {
+    let with = |labels| join("a b|c d", Some("node x churn|a 2 0|b 3 1|c 4 1|d 5 0"), labels).unwrap();
+    let copied = with("node churn|a 0|b 1|c 1|d 0");
+    assert_eq!(dense(copied.features().unwrap()), [[2.0], [3.0], [4.0], [5.0]]);
+    assert_warns(&copied, &["left out the column \"churn\""]);
+    assert_eq!(with("node churn|a 1|b 1|c 0|d 0").features().unwrap().width(), 2);
 }
 
 #[test]

@@ -192,6 +192,7 @@ fn conditions_compare_text_and_numbers() {
         ("color=RED", "ynnyy"),
         ("color = blue|green", "yynnn"),
         ("color!=red", "nyynn"),
+        ("color!='red'", "nyynn"),
         ("color=", "nnynn"),
         ("price<10", "yn?ny"),
         ("price>=1299", "ny?nn"),
@@ -204,9 +205,19 @@ fn conditions_compare_text_and_numbers() {
     ];
     cases.iter().for_each(|(text, expected)| assert_eq!(verdicts(text), *expected, "{text}"));
     assert_fails("size=1".parse::<Condition>().unwrap().test(&table), &["\"size\"", "\"price\""]);
-    ["color", "=red", "price>", "price>1,000", "price<ten", "price<>9", "price=>9", "added>1/1/2024"]
-        .iter()
-        .for_each(|text| assert_fails(text.parse::<Condition>(), &["brand=Acme"]));
+    [
+        "color",
+        "=red",
+        "price>",
+        "price>1,000",
+        "price<ten",
+        "price<>9",
+        "price=>9",
+        "added>1/1/2024",
+        "color!=red and price>0",
+    ]
+    .iter()
+    .for_each(|text| assert_fails(text.parse::<Condition>(), &["brand=Acme"]));
 }
 
 #[test]

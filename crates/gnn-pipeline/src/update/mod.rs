@@ -393,6 +393,13 @@ fn check_ids(stored: &Dataset, rows: &Dataset, observer: &mut dyn Observer) -> R
         observer
             .warn("the model knows none of the new rows' users and items; check their ids and their columns");
     }
+    for (new, old) in [(rows.users(), stored.users()), (rows.items(), stored.items())] {
+        if let Some([new, old]) = gnn_data::respelt(new, old) {
+            observer.warn(&format!(
+                "new ids such as {new:?} are kept apart from the model's {old:?}; check their spelling"
+            ));
+        }
+    }
     if stored.interactions().times().is_some() && rows.interactions().times().is_none() {
         observer.warn("the new rows have no times, so they get that of the model's newest row");
     }

@@ -71,14 +71,15 @@ impl<'a> Setting<'a> {
             "both directions of a pair get the same score; leave out `directed`",
         )?;
         let (graph, file) = (data.graph().simple()?, &data.sources()[0]);
+        let problem = match graph.edges() {
+            0 => "no edge joins two different nodes",
+            _ => "every edge is also in `test`",
+        };
         let graph = data
             .test_edges()
             .map_or_else(|| Ok(graph.clone().into_owned()), |test| changed(&graph, test, &[]))?;
         if graph.edges() == 0 {
-            return Err(Error::about(
-                file,
-                "no edge joins two different nodes, so there is nothing to learn from",
-            ));
+            return Err(Error::about(file, format!("{problem}, so there is nothing to learn from")));
         }
         let none = || {
             Cow::Owned(FeatureMatrix::Sparse(Csr::from_rows(0, std::iter::empty::<std::iter::Empty<_>>())))
