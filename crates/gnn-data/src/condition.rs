@@ -86,8 +86,10 @@ impl Condition {
         let column = table.column(&self.column)?;
         let cells = (0..table.ids().len() as u32).map(|row| table.value(row, column));
         let value = self.value.to_lowercase();
-        // As SQL would have it.
-        let unquoted = ['\'', '"'].iter().find_map(|&mark| value.strip_prefix(mark)?.strip_suffix(mark));
+        // Values may be in quotes, as in SQL.
+        let unquoted = value.split('|').map(|own| own.trim().trim_matches(['\'', '"']));
+        let values =
+            Vec::from_iter(value.split('|').map(str::trim).chain(unquoted.filter(|own| !own.is_empty())));
         let number_format = NumberFormat::shown_by(cells.clone()).unwrap_or(NumberFormat::UNKNOWN);
         let dates = if is_date(&value) { iso_dates(cells.clone()) } else { Vec::new() };
         let limit = parse_amount(&value);
@@ -101,8 +103,7 @@ impl Condition {
                         && date.is_some_and(|date| date.starts_with(wanted));
                     is_that_day || cell.split('|').any(|own| are_equal(own.trim(), number_format, wanted))
                 };
-                let mut values = value.split('|').chain(unquoted.into_iter().flat_map(|own| own.split('|')));
-                return Some(values.any(|wanted| is_wanted(wanted.trim())) != self.is_exclusion());
+                return Some(values.iter().copied().any(is_wanted) != self.is_exclusion());
             }
             let order = match limit {
                 _ if cell.is_empty() => return Some(false),

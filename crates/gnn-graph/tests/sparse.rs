@@ -99,6 +99,17 @@ fn draws_are_uniform_over_what_is_free() {
 }
 
 #[test]
+fn rows_that_are_built_on_all_threads_are_those_built_in_turn() {
+    let row =
+        |row: usize| (0..row as u32 % 7 * (row as u32 % 3)).map(move |at| (2 * at, (row as u32 + at) as f32));
+    for rows in [0, 1, 5000] {
+        let expected = Csr::from_rows(30, (0..rows).map(row));
+        assert_eq!(Csr::from_fn((rows, 30), row), expected);
+        assert_eq!(Csr::from_lists(30, (0..rows).map(|at| row(at).collect()).collect()), expected);
+    }
+}
+
+#[test]
 fn malformed_matrices_are_errors() {
     assert!(Pattern::from_pairs((2, 2), [(0, 2)].into_iter()).is_err());
     for (offsets, columns) in

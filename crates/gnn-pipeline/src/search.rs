@@ -315,7 +315,7 @@ impl<'a, 'b> Search<'a, 'b> {
             if self.is_brief && trainer.steps() == 0 {
                 let start = self.start.take().map_or_else(|| trainer.spectral_start(), Ok)?;
                 trainer.restore(&start)?;
-                let numbers: usize = start.tables.values().map(|table| table.values().len()).sum();
+                let numbers: usize = start.tables.values().map(|table| table.rows() * table.width()).sum();
                 self.start = (numbers <= LARGEST_KEPT_START).then_some(start);
             }
             let (Candidate { temperature, layer_weights }, interval) =

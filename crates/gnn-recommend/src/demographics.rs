@@ -53,11 +53,7 @@ impl Groups {
         let (total, mut shares) =
             (all.iter().map(|entry| f64::from(entry.1)).sum::<f64>(), vec![0.0; seen.columns()]);
         all.into_iter().for_each(|(item, likes)| shares[item as usize] = likes / total as f32);
-        Ok(Self {
-            vectoriser,
-            likes: Csr::from_rows(seen.columns(), rows.into_iter().map(Vec::into_iter)),
-            shares,
-        })
+        Ok(Self { vectoriser, likes: Csr::from_lists(seen.columns(), rows), shares })
     }
 
     /// For each item, how many times as often as all users those with these features like it: the mean over the features.

@@ -32,6 +32,21 @@ fn a_whole_job_reaches_the_same_quality_and_its_model_opens_anywhere() {
     }
 }
 
+#[cfg(feature = "wgpu")]
+#[test]
+fn a_whole_job_leaves_its_embeddings_on_the_device_until_they_are_saved() {
+    let folder = Folder::with_shop();
+    let job = gnn_pipeline::Job::new("lightgcn")
+        .unwrap()
+        .settings(gnn_pipeline::Settings::default().dim(8).temperature(0.3));
+    let (model, _) = job.backend(Backend::Wgpu).run(folder.path("shop.csv"), &mut ()).unwrap();
+    let tables = model.trained().scorer.recommender().as_dot_product().unwrap();
+    let is_there = || tables.item_vectors().device_memory().unwrap().0.rank(tables, None, &[], 1).is_some();
+    assert!(is_there());
+    model.save(folder.path("m.gnn")).unwrap();
+    assert!(!is_there());
+}
+
 #[test]
 fn a_checkpoint_goes_on_on_another_backend() {
     let folder = Folder::with_shop();

@@ -64,8 +64,8 @@ impl NodeData {
         let mut features =
             features.map_or_else(|| edges.own_features(labels), |features| Ok(Some(features)))?;
         features.iter_mut().zip(labels).for_each(|(features, labels)| features.leave_out(labels));
-        let mut features =
-            features.filter(|features| features.matrix.width() > 0 || features.attributes.is_some());
+        let emptied =
+            features.take_if(|features| features.matrix.width() == 0 && features.attributes.is_none());
         edges.match_positions(features.as_mut(), labels)?;
         let GraphData { mut ids, graph, is_bipartite, is_target, relations, test_edges, summary, .. } = edges;
         let (edges, linked) = (summary.source, ids.len());
@@ -73,6 +73,7 @@ impl NodeData {
             (graph.edges() == graph.self_loops())
                 .then(|| format!("{edges}: no edge joins two different nodes")),
         );
+        warnings.extend(emptied.into_iter().flat_map(|features| features.warnings));
         if let Some(features) = &features {
             features.check_numbered(&edges, &ids)?;
             labels.iter().try_for_each(|labels| features.check_numbered(&labels.source, labels.nodes()))?;

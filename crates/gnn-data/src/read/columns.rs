@@ -39,6 +39,13 @@ pub(super) fn names_columns(fields: &Strings, options: &ReadOptions) -> bool {
     has(Role::User) && has(Role::Item)
 }
 
+/// Whether two columns could both be the users, the items, the times or the orders.
+pub(crate) fn are_rivals(one: &str, other: &str) -> bool {
+    [Role::User, Role::Item, Role::Time, Role::Order]
+        .iter()
+        .any(|role| role.rank(one).and(role.rank(other)).is_some())
+}
+
 pub(crate) fn is_known(name: &str) -> bool {
     Role::USUAL.iter().any(|role| role.rank(name).is_some())
 }
@@ -132,8 +139,11 @@ impl Choice {
     pub fn is_named_by(&self, header: &Header, fields: &Strings) -> bool {
         let Some(names) = &header.names else { return false };
         [Role::User, Role::Item].iter().all(|&role| {
-            let name = self.column(role).and_then(|column| names.get(column)).filter(|name| !name.is_empty());
-            name.is_some_and(|name| fields.iter().any(|field| field == name))
+            let name = self.column(role).and_then(|column| names.get(column));
+            // A name such as `0` or `a` may well be an id too.
+            name.is_some_and(|name| {
+                fields.iter().any(|field| field == name) && name.len() > 1 && !is_number(name)
+            })
         })
     }
 
@@ -179,7 +189,7 @@ impl Choice {
         let lacks_times =
             taken == 3 || has_only(3, |field| field.parse().is_ok_and(|own: f64| own.abs() < 1e4));
         match (2..self.width - first).find(|&column| lacks_times && has_only(column, is_date)) {
-            Some(2) => self.columns.swap(Role::Rating as usize, Role::Time as usize),
+            Some(_) if taken == 3 => self.columns.swap(Role::Rating as usize, Role::Time as usize),
             Some(column) => {
                 return Err(format!(
                     "the dates are in column {}, so the columns are not user, item, rating and time; say which is which with `columns`",

@@ -80,7 +80,7 @@ fn read(source: &Source, options: &ReadOptions) -> Result<Read, Error> {
         alike.is_some_and(|rules| rules.header.is_none() && options.names.iter().all(Option::is_none));
     let header = find_header(&layout, options.header.or(is_bare.then_some(false)), &is_header, &is_known);
     if source.can_be_read_again() {
-        spread_sample(&mut layout, &header, open)?;
+        spread_sample(&mut layout, &header, options.every_row, open)?;
     }
     let choice = Choice::make(&layout, &header, options).map_err(|problem| header.error(source, problem))?;
     let records = Records::with(choice.wanted(options), input, &layout, &header)?;

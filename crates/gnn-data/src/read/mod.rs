@@ -25,7 +25,7 @@ mod table_rows;
 mod values;
 
 pub(crate) use collector::Collector;
-pub(crate) use columns::{is_known as is_column_name, label as column_label};
+pub(crate) use columns::{are_rivals, is_known as is_column_name, label as column_label};
 pub(crate) use date::{iso_dates, seconds_of};
 pub use events::EventWeights;
 pub use id_notes::respelt;

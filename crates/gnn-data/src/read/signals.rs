@@ -73,20 +73,24 @@ fn without_affixes(name: &str) -> &str {
     bare.strip_suffix("flag").unwrap_or(bare)
 }
 
-/// Whether a column of this name is likely to tell which rows are no likes.
-pub(crate) fn tells_likes(name: &str) -> bool {
-    Signal::of(name, std::iter::empty()).is_some()
-        || [Role::Rating, Role::Quantity, Role::Event]
-            .iter()
-            .any(|role| role.rank(name).is_some_and(|rank| rank < 2))
+/// Whether a column of this name, with these cells, is likely to tell which rows are no likes.
+pub(crate) fn tells_likes<'a>(name: &str, mut cells: impl Iterator<Item = &'a str>) -> bool {
+    let is_clear = |role: &Role| role.rank(name).is_some_and(|rank| rank < 2);
+    // Most states are those of addresses.
+    if plain(name) == "state" {
+        return cells.any(is_cancelled);
+    }
+    Signal::of(name, cells).is_some() || [Role::Rating, Role::Quantity, Role::Event].iter().any(is_clear)
 }
 
 /// Whether the meaning of such a column depends on which values it has, and how often.
-pub(super) fn goes_by_cells(name: &str) -> bool {
-    Role::Status.rank(name).is_some()
-        || Role::Event.rank(name) == Some(VAGUE_EVENT)
-        || among(RECOMMENDS, without_affixes(&plain(name)))
-        || (plain(name).contains("return") && tells_likes(name))
+pub(super) fn goes_by_cells(name: &str, every_row: bool) -> bool {
+    let signal = Signal::of(name, std::iter::empty()).filter(|_| !every_row);
+    Role::Event.rank(name) == Some(VAGUE_EVENT)
+        || signal.is_some_and(|signal| {
+            let name = plain(name);
+            signal == Signal::Status || name.contains("return") || among(RECOMMENDS, without_affixes(&name))
+        })
 }
 
 /// Whether most rows are marked as returned, as those of a library are. Returning is then no sign against an item.

@@ -23,12 +23,14 @@ pub(super) const SORTED_TIES: &str =
 pub(super) fn spread_sample(
     layout: &mut Layout,
     header: &Header,
+    every_row: bool,
     open: impl FnOnce() -> Result<Input, Error>,
 ) -> Result<(), Error> {
     let (names, rows) = (header.names.as_deref().unwrap_or_default(), &layout.rows[header.first_row..]);
     let is_uniform =
         |column: usize| rows.iter().all(|row| row.fields.get(column) == rows[0].fields.get(column));
-    let suspects = Vec::from_iter((0..names.len()).filter(|&at| goes_by_cells(&names[at]) && is_uniform(at)));
+    let suspects =
+        Vec::from_iter((0..names.len()).filter(|&at| goes_by_cells(&names[at], every_row) && is_uniform(at)));
     if suspects.is_empty() {
         return Ok(());
     }
@@ -48,7 +50,14 @@ pub(super) fn spread_sample(
     for (mut counts, column) in counts.into_iter().zip(suspects) {
         let (total, room) = (counts.iter().map(|known| known.1).sum::<usize>(), rows.len());
         counts.sort_by_key(|known| known.1);
-        let cells = counts.iter().flat_map(|(cell, count)| repeat_n(&**cell, (count * room).div_ceil(total)));
+        // A rare value gets a row too, unless there are so many that this would distort the shares.
+        let (least, mut sum, mut filled) = (usize::from(counts.len() <= 10), 0, 0);
+        let cells = counts.iter().flat_map(|(cell, count)| {
+            sum += count;
+            let rows = (sum * room / total).saturating_sub(filled).max(least);
+            filled += rows;
+            repeat_n(&**cell, rows)
+        });
         for (row, cell) in rows.iter_mut().zip(cells) {
             row.fields = row
                 .fields

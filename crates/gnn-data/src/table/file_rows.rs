@@ -15,6 +15,8 @@ pub(super) struct Selection {
     /// Rising. `None` stands for all.
     pub used: Option<Vec<usize>>,
     pub typed: TypedColumns,
+    /// As [`Wanted`](super::Wanted) has it.
+    pub guards_likes: bool,
 }
 
 pub(super) struct FileRows {
@@ -56,9 +58,9 @@ impl FileRows {
         used.sort_unstable();
         used.dedup();
         let rows = match file.content {
-            Content::Text(text) | Content::Sheet(text) => {
-                Rows::Text(Lines::new(text, layout, header, own, file.again.is_none()).into())
-            }
+            Content::Text(text) | Content::Sheet(text) => Rows::Text(
+                Lines::new(text, layout, header, own, selection.guards_likes && file.again.is_none()).into(),
+            ),
             Content::Frame(frame) => {
                 used.retain(|&column| column < own.len());
                 let TypedColumns { time, ids } = selection.typed;

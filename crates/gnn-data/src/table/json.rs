@@ -8,13 +8,14 @@ use serde_json::{Map, Value};
 
 use super::text::Text;
 use crate::id_map::Strings;
+use crate::read::are_rivals;
 
 /// Every row has a field for each key, so objects that keep inventing keys must not add more.
 const MOST_KEYS: usize = 1000;
 
 /// Adds the keys that only later objects have, since many programs leave out those of nulls. Faults are left to the reader of the rows.
 pub(super) fn add_later_keys(mut text: Text, keys: &mut Vec<String>) {
-    let mut known = HashSet::from_iter(keys.iter().cloned());
+    let (first, mut known) = (keys.len(), HashSet::from_iter(keys.iter().cloned()));
     while keys.len() < MOST_KEYS && (!text.rest().is_empty() || text.extend().unwrap_or(false)) {
         for line in text.rest().lines() {
             let quick = serde_json::from_str::<BTreeMap<&str, IgnoredAny>>(line);
@@ -25,6 +26,9 @@ pub(super) fn add_later_keys(mut text: Text, keys: &mut Vec<String>) {
         }
         text.consume(text.rest().len(), 0);
     }
+    // A key that the first rows lack must not displace one that they have.
+    let later = keys.split_off(first);
+    keys.extend(Vec::from_iter(later.into_iter().filter(|key| !keys.iter().any(|own| are_rivals(own, key)))));
 }
 
 /// The object on a line. Python writes `NaN` and `Infinity`, which JSON lacks; they count as null.

@@ -18,15 +18,21 @@ pub(super) struct Lines {
     scanner: Scanner,
     /// Those of the objects, if the lines are JSON.
     keys: Option<Vec<String>>,
-    /// Those of a pipe are only the keys of its first rows.
-    is_pipe: bool,
+    /// Whether any other key is refused if it [tells likes](tells_likes).
+    guards_likes: bool,
     /// The line on which the row starts that was given last.
     pub line: u64,
 }
 
 impl Lines {
     /// `names` are the file's own columns.
-    pub fn new(mut text: Text, layout: &Layout, header: &Header, names: &[String], is_pipe: bool) -> Self {
+    pub fn new(
+        mut text: Text,
+        layout: &Layout,
+        header: &Header,
+        names: &[String],
+        guards_likes: bool,
+    ) -> Self {
         text.skip(layout.rows.get(header.first_row).map_or(layout.end, |row| row.start));
         let mut scanner = Scanner::new(layout.separator);
         if layout.separator == Separator::Nothing {
@@ -38,7 +44,7 @@ impl Lines {
             text,
             scanner,
             keys: (layout.format == Format::JsonLines).then(|| names.to_vec()),
-            is_pipe,
+            guards_likes,
             line: 0,
         }
     }
@@ -146,7 +152,10 @@ impl Lines {
             );
         }
         let keys = self.keys.as_deref().unwrap_or_default();
-        if let Some(key) = object.keys().find(|key| self.is_pipe && !keys.contains(key) && tells_likes(key)) {
+        let is_missed = |(key, value): &(&String, &Value)| {
+            !keys.contains(key) && tells_likes(key, value.as_str().into_iter())
+        };
+        if let Some((key, _)) = object.iter().take_while(|_| self.guards_likes).find(is_missed) {
             let problem = "first appears here, which is too late for a pipe; give a file";
             return Err(self.error(format!("the key {} {problem}", quoted(key))));
         }

@@ -26,7 +26,7 @@ pub(crate) struct Wanted {
     pub typed: TypedColumns,
     /// The one in which a list stands for a row for each element.
     pub list: Option<usize>,
-    /// Whether a later file is refused for a column that the first lacks, if that [tells likes](tells_likes).
+    /// Whether a column that comes too late to be read is refused if it [tells likes](tells_likes).
     pub guards_likes: bool,
 }
 
@@ -47,7 +47,6 @@ pub(crate) struct Records {
     /// Whether a row may be a header again.
     pub is_plain_text: bool,
     list: Option<usize>,
-    guards_likes: bool,
     /// The rows that a list still stands for, from the last to the next.
     unnested: Vec<Strings>,
     /// The current row.
@@ -86,7 +85,8 @@ impl Records {
     }
 
     pub fn with(wanted: Wanted, input: Input, layout: &Layout, header: &Header) -> Result<Self, Error> {
-        let selection = Selection { names: header.names.clone(), used: wanted.columns, typed: wanted.typed };
+        let Wanted { columns: used, typed, list, guards_likes } = wanted;
+        let selection = Selection { names: header.names.clone(), used, typed, guards_likes };
         Ok(Self {
             file: input.first.name.clone(),
             rows: FileRows::new(input.first, layout, header, &selection)?,
@@ -95,8 +95,7 @@ impl Records {
             selection,
             separator: layout.separator,
             is_plain_text: matches!(layout.format, Format::Text | Format::Excel),
-            list: wanted.list,
-            guards_likes: wanted.guards_likes,
+            list,
             unnested: Vec::new(),
             fields: Strings::default(),
             line: 0,
@@ -241,8 +240,11 @@ impl Records {
         if names.is_none() && header.names.is_some() {
             return Err(Error::in_file(&file.name, "this file has a header, and the first one has none"));
         }
-        let mut own = header.names.iter().flatten().filter(|_| self.guards_likes);
-        if let Some(name) = own.find(|name| !is_name(name) && tells_likes(name)) {
+        let mut own = header.names.iter().flatten().enumerate().filter(|_| self.selection.guards_likes);
+        let cells = |column| layout.rows[header.first_row..].iter().map(move |row| row.fields.get(column));
+        if let Some((_, name)) =
+            own.find(|&(column, name)| !is_name(name) && tells_likes(name, cells(column)))
+        {
             let problem = "which the first file lacks; add it there, or choose the columns with `columns`";
             return Err(Error::in_file(
                 &file.name,

@@ -119,6 +119,7 @@ fn a_copy_of_the_labels_column_in_another_file_is_left_out() {
     let copied = with("node churn|a 0|b 1|c 1|d 0");
     assert_eq!(dense(copied.features().unwrap()), [[2.0], [3.0], [4.0], [5.0]]);
     assert_warns(&copied, &["left out the column \"churn\""]);
+    assert_warns(&join("a b", Some("node churn|a 0|b 1"), "node churn|a 0|b 1").unwrap(), &["left out"]);
     assert_eq!(with("node churn|a 1|b 1|c 0|d 0").features().unwrap().width(), 2);
 }
 

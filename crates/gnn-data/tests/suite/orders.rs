@@ -193,6 +193,7 @@ fn conditions_compare_text_and_numbers() {
         ("color = blue|green", "yynnn"),
         ("color!=red", "nyynn"),
         ("color!='red'", "nyynn"),
+        ("color='blue'|\"green\"", "yynnn"),
         ("color=", "nnynn"),
         ("price<10", "yn?ny"),
         ("price>=1299", "ny?nn"),

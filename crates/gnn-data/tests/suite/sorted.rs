@@ -39,6 +39,30 @@ fn sorting_by_a_column_does_not_change_what_it_means() {
 }
 
 #[test]
+fn many_rare_values_keep_their_share() {
+    let row = |at| match at {
+        ..650 => format!("\nu{at},i{at},"),
+        _ => format!("\nu{at},i{at},2024-01-01 10:{:02}:{:02}", at / 60, at % 60),
+    };
+    assert_eq!(
+        pairs(&read(format!("user,item,returned_at{}", String::from_iter((0..1000).map(row))), options()))
+            .len(),
+        650
+    );
+}
+
+#[test]
+fn a_late_key_displaces_no_early_one() {
+    let early = "{\"user\": \"ann\", \"sku\": \"pen\", \"date\": \"1970-01-02\"}\n";
+    let late = early.replace("\"ann\"", "\"bob\", \"timestamp\": 5, \"product_id\": 7");
+    let data = read(early.repeat(400) + &late, options());
+    assert_eq!(
+        (pairs(&data).join(" "), data.interactions().times()),
+        ("ann>pen bob>pen".into(), Some(&[86_400; 2][..]))
+    );
+}
+
+#[test]
 fn a_key_that_only_later_objects_have_is_a_column() {
     let object = |at| {
         let rating = if at < 400 { "" } else { ", \"rating\": 1, \"x\": NaN" };
@@ -61,7 +85,17 @@ fn a_later_file_cannot_bring_cancellations_that_would_be_ignored() {
 }
 
 #[test]
+fn a_later_file_may_bring_columns_that_only_sound_like_feedback() {
+    let parts = [("jan", "user,item\nann,pen"), ("feb", "user,item,state,feedback\nbob,ink,CA,very nice")];
+    let both = Source::several(parts.map(|(name, text)| Source::bytes(name, text.into())));
+    assert_eq!(pairs(&Dataset::read(&both, &options()).unwrap()), ["ann>pen", "bob>ink"]);
+}
+
+#[test]
 fn a_second_header_with_other_columns_is_refused() {
+    let numbered =
+        read("0,1,2\n1,0,5\n", options().header(true).columns("user,item,rating".parse().unwrap()));
+    assert_eq!(pairs(&numbered), ["1>0"]);
     for rows in [1, 50_000] {
         let text = format!("customer,sku\n{}sku,customer\npen,bob\n", "ann,pen\n".repeat(rows));
         assert_refused(&text, options(), &[&format!("{}", rows + 2), "another header"]);
@@ -71,7 +105,8 @@ fn a_second_header_with_other_columns_is_refused() {
 #[test]
 fn without_a_header_the_dates_are_the_times() {
     let times = |text| read(text, options()).interactions().times().unwrap().to_vec();
-    assert_eq!(times("ann,pen,1970-01-02,1\nbob,ink,1970-01-03,2"), [86_400, 172_800]);
+    assert_eq!(times("ann,pen,1970-01-02\nbob,ink,1970-01-03"), [86_400, 172_800]);
+    assert_refused("ann,pen,2024-01-01,1\nbob,ink,2024-01-02,2", options(), &["column 3", "`columns`"]);
     assert_refused("7,ann,pen,1,2024-01-01\n8,bob,ink,2,2024-01-02", options(), &["column 5", "`columns`"]);
 }
 

@@ -122,7 +122,7 @@ impl Ease {
                 block.items.iter().zip(solved).for_each(|(&item, column)| columns[item as usize] = column);
             }
         }
-        Ok(Csr::from_rows(columns.len(), columns.into_iter().map(Vec::into_iter)).transposed())
+        Ok(Csr::from_lists(columns.len(), columns).transposed())
     }
 
     /// The entries of each column of the block's group, by rising item.

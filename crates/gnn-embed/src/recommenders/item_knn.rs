@@ -61,7 +61,7 @@ impl Estimator for ItemKnn {
             let factor = others.clone().map(|other| other.1).sum::<f32>().powf(-self.balance as f32);
             others.map(move |(other, cosine)| (other, factor * cosine))
         };
-        let weights = Csr::from_rows(items, (0..items).map(balanced));
+        let weights = Csr::from_fn((items, items), balanced);
         drop(cosines);
         Ok(NeighbourScorer::new(history.clone(), weights.transposed())?.into())
     }

@@ -137,7 +137,7 @@ impl Cut {
         };
         let start = || (scratch(), Vec::new());
         let lists: Vec<_> = (0..rows).into_par_iter().with_min_len(64).map_init(start, of_row).collect();
-        Csr::from_rows(columns, lists.into_iter().map(Vec::into_iter))
+        Csr::from_lists(columns, lists)
     }
 }
 

@@ -1,18 +1,10 @@
 //! Sparse matrices from coordinates, and from parts of others.
 
-use crate::{Csr, Pattern, SparseError, map_blocks};
+use crate::memory::ask_for_huge_pages;
+use crate::{Csr, Pattern, SparseError, map_blocks, map_parts};
 
-/// The offsets, columns and values of some rows.
-fn arrays_of<R: Iterator<Item = (u32, f32)>>(
-    rows: impl Iterator<Item = R>,
-) -> (Vec<usize>, Vec<u32>, Vec<f32>) {
-    let (mut offsets, mut entries) = (vec![0], (Vec::new(), Vec::new()));
-    for row in rows {
-        entries.extend(row);
-        offsets.push(entries.0.len());
-    }
-    (offsets, entries.0, entries.1)
-}
+/// The rows in a task.
+const BLOCK: usize = 1024;
 
 impl Csr {
     /// The matrix of these (row, column, value) entries (COO), which may come in any order. Repeats add up.
@@ -26,7 +18,12 @@ impl Csr {
 
     /// The matrix of these rows. Panics unless each one's columns rise and are below `width`.
     pub fn from_rows<R: Iterator<Item = (u32, f32)>>(width: usize, rows: impl Iterator<Item = R>) -> Self {
-        let (offsets, columns, values) = arrays_of(rows);
+        let (mut offsets, mut entries) = (vec![0], (Vec::new(), Vec::new()));
+        for row in rows {
+            entries.extend(row);
+            offsets.push(entries.0.len());
+        }
+        let (columns, values) = entries;
         Self::from_parts((offsets.len() - 1, width), offsets, columns, values).expect("the columns rise")
     }
 
@@ -35,15 +32,44 @@ impl Csr {
     where
         R: Iterator<Item = (u32, f32)>,
     {
-        let blocks = map_blocks(0..rows, 1024, |rows| arrays_of(rows.map(&row)));
-        let entries = blocks.iter().map(|block| block.1.len()).sum();
-        let (mut offsets, mut columns, mut values) =
-            (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
-        for (own_offsets, own_columns, own_values) in blocks {
-            offsets.extend(own_offsets[1..].iter().map(|end| columns.len() + end));
-            columns.extend(own_columns);
-            values.extend(own_values);
-        }
+        let blocks = map_blocks(0..rows, BLOCK, |rows| {
+            let mut entries = Vec::new();
+            let lengths = rows.map(|at| {
+                let start = entries.len();
+                entries.extend(row(at));
+                entries.len() - start
+            });
+            (Vec::from_iter(lengths), entries)
+        });
+        let (lengths, runs): (Vec<_>, _) = blocks.into_iter().unzip();
+        Self::of_runs(width, lengths.concat(), runs, 1)
+    }
+
+    /// The same for rows that are at hand.
+    pub fn from_lists(width: usize, rows: Vec<Vec<(u32, f32)>>) -> Self {
+        Self::of_runs(width, rows.iter().map(Vec::len).collect(), rows, BLOCK)
+    }
+
+    /// From the rows' lengths, and their entries in runs, of which a thread copies so many `together`. Most of the time goes to
+    /// touching new memory.
+    fn of_runs(width: usize, lengths: Vec<usize>, mut runs: Vec<Vec<(u32, f32)>>, together: usize) -> Self {
+        let mut offsets = [vec![0], lengths].concat();
+        (1..offsets.len()).for_each(|row| offsets[row] += offsets[row - 1]);
+        let (rows, entries) = (offsets.len() - 1, offsets[offsets.len() - 1]);
+        let (mut columns, mut values) = (vec![0; entries], vec![0.0; entries]);
+        ask_for_huge_pages(&mut columns);
+        ask_for_huge_pages(&mut values);
+        let mut rest = (&mut columns[..], &mut values[..]);
+        let parts = runs.chunks_mut(together).filter_map(|runs| {
+            let count = runs.iter().map(Vec::len).sum();
+            Some((runs, rest.0.split_off_mut(..count)?, rest.1.split_off_mut(..count)?))
+        });
+        map_parts(parts.collect(), |(runs, columns, values)| {
+            let mut places = columns.iter_mut().zip(values);
+            for run in runs.iter_mut().map(std::mem::take) {
+                run.into_iter().zip(&mut places).for_each(|(entry, place)| (*place.0, *place.1) = entry);
+            }
+        });
         Self::from_parts((rows, width), offsets, columns, values).expect("the columns rise")
     }
 

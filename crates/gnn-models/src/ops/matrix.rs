@@ -71,8 +71,7 @@ impl SparseMatrix {
     /// Makes now what a backward pass through its edges will need.
     pub(crate) fn with_transpose(self) -> Self {
         let transpose = self.transposed();
-        transpose.stored();
-        transpose.order();
+        rayon::join(|| transpose.stored(), || transpose.order());
         self
     }
 

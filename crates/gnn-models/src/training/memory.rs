@@ -89,7 +89,8 @@ impl Footprint {
         };
         // Weights, two moments, the best weights, a gradient, a hidden layer, the batch's vectors, their
         // gradient, and the result.
-        let mut tables = 9;
+        // A device also keeps the first weights of a search or those of the previous fit, and the vectors that it ranks.
+        let mut tables = if backend.is_cpu() { 9 } else { 11 };
         if config.layer_weights == LayerWeights::Learnt || config.contrast > 0.0 {
             tables += 2 * (config.layers as u64 + 1);
         }
