@@ -5,6 +5,7 @@
 Exits with status 1 if a model is below its target. Needs only Python's standard library.
 """
 
+import random
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from benches.common.harness import (
     argument_parser,
     data_file,
     exit_with,
+    open_text,
     program,
     progress,
     run,
@@ -30,15 +32,23 @@ TARGETS = {
 }
 
 
-def data_of(name: str) -> Command:
+def shuffled(rows: Path, folder: Path) -> Path:
+    """Within a day, Amazon's rows are in the order of their items' ids, which a model can learn."""
+    with open_text(rows) as file:
+        header, *lines = file
+    random.Random(0).shuffle(lines)
+    (folder / "shuffled.csv").write_text("".join([header, *lines]))
+    return folder / "shuffled.csv"
+
+
+def data_of(name: str, folder: Path) -> Command:
     match name:
         case "ml-1m-sequences":
             return [data_file(name, "ml-1m.txt"), "--ordered"]
         case "amazon-beauty":
-            # The papers keep a day's rows in the order of their items' ids, which a model learns.
-            return [data_file(name, "events.csv"), "--ordered"]
+            return [data_file(name, "events.csv")]
         case "amazon-beauty-shuffled":
-            return [data_file("amazon-beauty", "events.csv")]
+            return [shuffled(data_file("amazon-beauty", "events.csv"), folder)]
         case "amazon-toys":
             return [data_file(name, "Toys_and_Games.txt"), "--lists", "--ordered"]
         case _:
@@ -50,7 +60,7 @@ def measure(gnn: Path, name: str, model: str, folder: Path) -> list[str]:
     call: Command = [
         gnn,
         "train",
-        *data_of(name),
+        *data_of(name, folder),
         "--model",
         model,
         "--no-newest",

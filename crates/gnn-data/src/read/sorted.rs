@@ -16,7 +16,7 @@ const USERS: usize = 20_000;
 const FEWEST_TIES: usize = 30;
 
 pub(super) const SORTED_TIES: &str =
-    "rows with the same time are sorted by item, so their order is not used, unless `ordered` is given";
+    "rows with the same time are sorted by item id, so their order is not used, unless `ordered` is given";
 
 /// Where the first rows all agree in a column whose meaning depends on its cells, the file may be sorted by that column. They then
 /// get the cells of the whole file, each as often as its share.

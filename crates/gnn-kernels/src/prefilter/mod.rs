@@ -156,7 +156,8 @@ impl QuantizedPrefilter {
         let empty = Scales { scales: [0.0; STRIP], biases: [f32::NEG_INFINITY; STRIP] };
         let mut strips = vec![empty; count.div_ceil(STRIP)];
         let mut codes = scattered_room(strips.len() * pairs);
-        codes.resize(strips.len() * pairs, [OFFSET as u8; 2 * STRIP]);
+        let zeros = rayon::iter::repeat_n([OFFSET as u8; 2 * STRIP], strips.len() * pairs);
+        codes.par_extend(zeros.with_min_len(1 << 15));
         let longest_remainder = (codes.par_chunks_mut(pairs).zip(&mut strips).enumerate())
             .map(|(number, (codes, strip))| {
                 let mut longest = 0f32;
