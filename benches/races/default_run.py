@@ -35,7 +35,7 @@ def card_of(adapter: dict[str, Any]) -> str:
     ask = "from torch import cuda; print(cuda.get_device_name() if cuda.is_available() else '')"
     card = run([sys.executable, "-c", ask]).stdout.strip()
     if adapter["is_software"] or not card:
-        raise BenchError(f"wgpu has {adapter['name']} and CUDA {card or 'nothing'}: no card to share")
+        raise BenchError(f"both need a card; wgpu has {adapter['name']}, CUDA {card or 'none'}")
     return f"wgpu on {adapter['name']}, and CUDA on {card}"
 
 
@@ -77,7 +77,9 @@ def main() -> int:
     their_epoch = mean(each.report()["epoch_seconds"] for each in theirs)
     rows = [
         replace(whole, met=whole.met and recall >= RECALL),
-        speed_row("an epoch of eight batches", epoch, PEER, their_epoch, least=1 if args.gpu else 3.5),
+        speed_row(
+            "an epoch of eight batches", epoch, PEER, their_epoch, least=1 if args.gpu else 3.5
+        ),
     ]
     print(f"{race_table(rows)}\n\n{remark}. {processor()}; {', '.join(software)}.")
     return int(not all(row.met for row in rows))
