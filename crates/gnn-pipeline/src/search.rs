@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use gnn_graph::Pattern;
 use gnn_models::{LayerWeights, Loss, Settings, Snapshot, Trainer};
 
 use crate::checkpoint::Checkpoint;
@@ -151,6 +152,12 @@ pub(crate) fn search(
     Ok((chosen, best))
 }
 
+/// How much better than `uniform` layer weights the `propagated` ones must validate. They learn faster at first, and where users have
+/// few items a small lead is lost by the end of training.
+fn head_start(seen: &Pattern) -> f64 {
+    if seen.entries() < 16 * seen.rows() { 1.03 } else { 1.0 }
+}
+
 /// Where the parabola through the first scores of the `winner`'s temperature and of the two beside it is highest.
 fn summit(trials: &[ValidationCurve], winner: Candidate) -> Option<f64> {
     let best = winner.temperature?;
@@ -285,7 +292,7 @@ impl<'a, 'b> Search<'a, 'b> {
             return Ok(best);
         }
         let other = Candidate { layer_weights: Some(LayerWeights::Propagated), ..best };
-        if tries_layers && self.trial(other, horizon)? > first {
+        if tries_layers && self.trial(other, horizon)? > first * head_start(self.rows.train()) {
             best = other;
         }
         let Some(start) = start else { return Ok(best) };

@@ -73,7 +73,8 @@ fn a_large_graph_keeps_the_layer_weights_that_validate_best_unless_some_are_give
     let (_, report) = job().run(large(), &mut ()).unwrap();
     let [uniform, propagated] = [0, 1].map(|trial| &report.validation[trial]);
     assert_eq!([uniform.layer_weights, propagated.layer_weights], [None, Some(LayerWeights::Propagated)]);
-    let winner = if propagated.scores[0] > uniform.scores[0] { "propagated" } else { "uniform" };
+    // These users have few items.
+    let winner = if propagated.scores[0] > 1.03 * uniform.scores[0] { "propagated" } else { "uniform" };
     assert_eq!(report.settings["layer_weights"], winner);
     // Half of a group's items fit in a list, and nine tenths of a user's items are from the group.
     assert!(report.metrics.get("recall@20").unwrap() > 0.4, "{report:?}");
