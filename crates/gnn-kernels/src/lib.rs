@@ -68,7 +68,7 @@ pub use product::sparse_product;
 pub use propagate::{propagate, propagate_back};
 pub use routing::{AttentionWeights, Messages, Routing};
 pub use rows::{Rows, add_scaled_rows};
-pub use select::{RankCounter, TopK};
+pub use select::{RankCounter, TopK, falling_key};
 pub use sgd::{Rated, Sgd, SgdTables, StepConfig, UserDay, UserRatings};
 pub use simd::{inner_product, prefetch, with_best_instructions};
 pub use skip_gram::{TARGETS, Targets, skip_gram_step};

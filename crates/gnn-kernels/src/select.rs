@@ -6,6 +6,14 @@ use std::cmp::Ordering;
 use super::Tile;
 use super::simd::{WIDEST, load, vectorised};
 
+/// A key that sorts numbers from the highest down, and equal ones by rising `index`, without branches.
+#[inline]
+pub fn falling_key(value: f32, index: u32) -> u64 {
+    // Adding zero turns −0 into 0.
+    let bits = (value + 0.0).to_bits();
+    u64::from(if value < 0.0 { bits } else { bits ^ (u32::MAX >> 1) }) << 32 | u64::from(index)
+}
+
 /// The best `k` items of each query in a block.
 #[derive(Debug)]
 pub struct TopK {
@@ -23,12 +31,10 @@ impl TopK {
         right.1.partial_cmp(&left.1).unwrap_or(Ordering::Equal).then(left.0.cmp(&right.0))
     }
 
-    /// The same order for scores that are numbers, as a key that sorts without branches.
+    /// The same order for scores that are numbers, as a key.
     #[inline]
     fn place(&(item, score): &(u32, f32)) -> u64 {
-        // Adding zero turns −0 into 0.
-        let bits = (score + 0.0).to_bits();
-        u64::from(if score < 0.0 { bits } else { bits ^ (u32::MAX >> 1) }) << 32 | u64::from(item)
+        falling_key(score, item)
     }
 
     /// Starts with no items seen.

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use gnn_kernels::falling_key;
 use rayon::prelude::*;
 
 use super::meta_path::Stage;
@@ -46,12 +47,6 @@ impl Equals {
         let start = all.start + ((u64::from(share) * all.len() as u64) >> 32) as usize;
         [start..all.end.min(start + most), all.start..all.start + (start + most).saturating_sub(all.end)]
     }
-}
-
-/// A whole number that falls as the value rises, which compares without a branch.
-#[inline]
-fn falling(value: f32) -> u32 {
-    if value.is_sign_negative() { value.to_bits() } else { value.to_bits() ^ (u32::MAX >> 1) }
 }
 
 /// What each row of a matrix keeps: its `keep` largest entries.
@@ -128,7 +123,7 @@ impl Cut {
             fill(scratch, row, entries);
             if entries.len() > self.keep {
                 entries.select_nth_unstable_by_key(self.keep, |&(column, value)| {
-                    u64::from(falling(value)) << 32 | u64::from(self.equals.place(row, column))
+                    falling_key(value, self.equals.place(row, column))
                 });
                 entries.truncate(self.keep);
             }
