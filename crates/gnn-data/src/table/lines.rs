@@ -1,25 +1,20 @@
 //! The rows of one file of text.
 
-use serde_json::{Map, Value};
-
 use super::header::Header;
-use super::json::{json_fields, parse_object};
+use super::json::JsonScanner;
 use super::layout::{Format, Layout, is_filler};
+use super::pieces::Pieces;
 use super::scan::{OpenQuote, Scanner, Separator};
 use super::text::{MAX_LINE_BYTES, Text};
 use crate::Error;
-use crate::error::quoted;
 use crate::formula::Guard;
 use crate::id_map::Strings;
-use crate::read::tells_likes;
 
 pub(super) struct Lines {
-    text: Text,
+    pub text: Text,
     scanner: Scanner,
-    /// Those of the objects, if the lines are JSON.
-    keys: Option<Vec<String>>,
-    /// Whether any other key is refused if it [tells likes](tells_likes).
-    guards_likes: bool,
+    /// Takes its place if the lines are JSON.
+    json: Option<JsonScanner>,
     /// The line on which the row starts that was given last.
     pub line: u64,
 }
@@ -40,13 +35,9 @@ impl Lines {
             let is_csv = text.name.to_lowercase().trim_end_matches(".gz").ends_with(".csv");
             scanner.guard = if is_csv { Guard::Signs } else { Guard::Formulas };
         }
-        Self {
-            text,
-            scanner,
-            keys: (layout.format == Format::JsonLines).then(|| names.to_vec()),
-            guards_likes,
-            line: 0,
-        }
+        let json =
+            (layout.format == Format::JsonLines).then(|| JsonScanner { keys: names.to_vec(), guards_likes });
+        Self { text, scanner, json, line: 0 }
     }
 
     /// Puts the next row that is not empty into `fields`. False at the end of the file. The `used` columns hold no prose.
@@ -57,8 +48,9 @@ impl Lines {
                 return Ok(false);
             }
             self.line = self.text.line;
-            if self.keys.is_some() {
-                self.read_object(fields)?;
+            if let Some(json) = &self.json {
+                let extent = json.scan(self.text.rest(), fields).map_err(|problem| self.error(problem))?;
+                self.text.consume(extent.bytes, extent.lines);
             } else {
                 self.read_fields(fields, used)?;
             }
@@ -68,10 +60,19 @@ impl Lines {
         }
     }
 
-    /// The text and its scanner, unless the lines are JSON.
-    #[inline]
-    pub fn delimited(&mut self) -> Option<(&mut Text, &Scanner)> {
-        self.keys.is_none().then_some((&mut self.text, &self.scanner))
+    /// The [next](Pieces::next) of the pieces of the file with this number.
+    pub fn next_piece<T: Default + Send>(
+        &mut self,
+        pieces: &mut Pieces<T>,
+        file: usize,
+        take: impl Fn(&Strings, u64, &mut T) -> bool + Sync,
+    ) -> Option<T> {
+        let Self { text, scanner, json, .. } = self;
+        let split = |rest: &str, fields: &mut Strings| match &*json {
+            Some(json) => json.scan(rest, fields).ok(),
+            None => scanner.scan(rest, fields).ok(),
+        };
+        pieces.next(file, text, split, take)
     }
 
     /// Whether only blanks and separators are left.
@@ -131,36 +132,5 @@ impl Lines {
         };
         let are_rows = fields.len() > 1 && !fields.get(column).contains('"') && lines.all(is_row);
         (are_rows && (mark == '\t' || used.contains(&column))).then_some(column)
-    }
-
-    fn read_object(&mut self, fields: &mut Strings) -> Result<(), Error> {
-        let rest = self.text.rest();
-        let line = rest.split(['\n', '\r']).next().unwrap_or_default();
-        let line_end = if rest[line.len()..].starts_with("\r\n") { 2 } else { 1 };
-        let bytes = rest.len().min(line.len() + line_end);
-        let object = if line.trim().is_empty() {
-            Map::new()
-        } else {
-            parse_object(line).ok_or_else(|| self.error(format!("{} is not a JSON object", quoted(line))))?
-        };
-        // Such a number has been rounded, and as an id it could merge with its neighbours.
-        let is_rounded =
-            |value: &Value| value.is_f64() && value.as_f64().is_some_and(|number| number.abs() > 9e18);
-        if let Some((key, _)) = object.iter().find(|(_, value)| is_rounded(value)) {
-            return Err(
-                self.error(format!("the number under {} exceeds 64 bits; put it in quotes", quoted(key)))
-            );
-        }
-        let keys = self.keys.as_deref().unwrap_or_default();
-        let is_missed = |(key, value): &(&String, &Value)| {
-            !keys.contains(key) && tells_likes(key, value.as_str().into_iter())
-        };
-        if let Some((key, _)) = object.iter().take_while(|_| self.guards_likes).find(is_missed) {
-            let problem = "first appears here, which is too late for a pipe; give a file";
-            return Err(self.error(format!("the key {} {problem}", quoted(key))));
-        }
-        json_fields(&object, keys, fields);
-        self.text.consume(bytes, 1);
-        Ok(())
     }
 }

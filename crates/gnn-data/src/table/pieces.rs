@@ -9,12 +9,12 @@ use std::ops::Range;
 use gnn_kernels::map_parts;
 
 use super::layout::is_filler;
-use super::scan::Scanner;
+use super::scan::Extent;
 use super::text::Text;
 use crate::id_map::Strings;
 
 const PART_BYTES: usize = 1 << 16;
-const PARTS: usize = 32;
+pub(super) const STRETCH_BYTES: usize = 32 * PART_BYTES;
 /// Pieces with fewer rows on average cost more than they save.
 const LEAST_ROWS: u64 = 32;
 
@@ -42,19 +42,19 @@ impl<T: Default + Send> Pieces<T> {
         file != self.file || text.offset >= self.waiting.front().map_or(self.end, |piece| piece.offset)
     }
 
-    /// The piece that starts where the `text` stands, which then moves past it. `take` adds a row that has this line to a piece, or
-    /// says that it is not plain. Lines count from 0 in each piece.
+    /// The piece that starts where the `text` stands, which then moves past it. `split` gives the fields of a text's first row,
+    /// unless it has a fault. `take` adds a row that has this line to a piece, or says that it is not plain. Lines count from 0 in each piece.
     pub(super) fn next(
         &mut self,
         file: usize,
         text: &mut Text,
-        scanner: &Scanner,
+        split: impl Fn(&str, &mut Strings) -> Option<Extent> + Sync,
         take: impl Fn(&Strings, u64, &mut T) -> bool + Sync,
     ) -> Option<T> {
         if file != self.file || text.offset >= self.end {
             let offset = text.offset;
-            let pieces = text.with_stretch(PARTS * PART_BYTES, |rest| {
-                map_parts(parts(rest), |part| scan(rest, offset, part, scanner, &take))
+            let pieces = text.with_stretch(STRETCH_BYTES, |rest| {
+                map_parts(parts(rest), |part| scan(rest, offset, part, &split, &take))
             });
             let end = offset + text.rest().len() as u64;
             *self = Self { file, waiting: pieces.into_iter().flatten().collect(), end };
@@ -70,7 +70,7 @@ impl<T: Default + Send> Pieces<T> {
 }
 
 /// Whole lines, of about [`PART_BYTES`] each.
-fn parts(text: &str) -> Vec<Range<usize>> {
+pub(super) fn parts(text: &str) -> Vec<Range<usize>> {
     let end = |start: usize| {
         let after = text.as_bytes().get(start + PART_BYTES..).unwrap_or_default();
         memchr::memchr(b'\n', after).map_or(text.len(), |at| start + PART_BYTES + at + 1)
@@ -84,7 +84,7 @@ fn scan<T: Default>(
     text: &str,
     offset: u64,
     part: Range<usize>,
-    scanner: &Scanner,
+    split: impl Fn(&str, &mut Strings) -> Option<Extent>,
     take: impl Fn(&Strings, u64, &mut T) -> bool,
 ) -> Vec<Piece<T>> {
     let empty = |at: usize| Piece { offset: offset + at as u64, bytes: 0, lines: 0, rows: T::default() };
@@ -93,7 +93,7 @@ fn scan<T: Default>(
     let (mut at, mut credit) = (part.start, 8 * LEAST_ROWS);
     while at < part.end
         && credit >= LEAST_ROWS
-        && let Ok(extent) = scanner.scan(&text[at..], &mut fields)
+        && let Some(extent) = split(&text[at..], &mut fields)
     {
         at += extent.bytes;
         if extent.lines == 1 && (is_filler(&fields) || take(&fields, piece.lines, &mut piece.rows)) {

@@ -7,7 +7,6 @@ use super::frame::{Decoded, TypedColumns};
 use super::header::{Header, find_header};
 use super::input::{Input, LaterFiles, OpenFile};
 use super::layout::{Format, Layout};
-use super::lines::Lines;
 use super::list_cell::elements;
 use super::pieces::Pieces;
 use super::scan::Separator;
@@ -150,8 +149,8 @@ impl Records {
     /// Whether one of these pieces of a text may start at the next row.
     #[inline]
     pub fn nears_piece<T: Default + Send>(&mut self, pieces: &Pieces<T>) -> bool {
-        let text = self.rows.lines().and_then(Lines::delimited);
-        text.is_some_and(|(text, _)| pieces.is_due(self.files, text)) && self.unnested.is_empty()
+        self.rows.lines().is_some_and(|lines| pieces.is_due(self.files, &lines.text))
+            && self.unnested.is_empty()
     }
 
     /// Moves past that piece, if one does. [`Self::line`] is then its first.
@@ -160,9 +159,9 @@ impl Records {
         pieces: &mut Pieces<T>,
         take: impl Fn(&Strings, u64, &mut T) -> bool + Sync,
     ) -> Option<T> {
-        let (text, scanner) = self.rows.lines()?.delimited()?;
-        self.line = text.line;
-        pieces.next(self.files, text, scanner, take)
+        let lines = self.rows.lines()?;
+        self.line = lines.text.line;
+        lines.next_piece(pieces, self.files, take)
     }
 
     /// Whether nothing but blanks and separators follows the current row in a file of text.
@@ -232,7 +231,7 @@ impl Records {
         let least = names.map_or(2, |names| names.len().saturating_sub(file.partition.len()).clamp(1, 2));
         let is_header = |fields: &Strings| fields.iter().filter(|field| is_name(field)).count() >= least;
         let mut layout = Layout::of_file(file, Some(self.separator), &is_header)?;
-        if names.is_some() && !layout.rows.iter().any(|row| is_header(&row.fields)) {
+        if names.is_some() && layout.keys.is_none() && !layout.rows.iter().any(|row| is_header(&row.fields)) {
             layout = Layout::of_file(file, None, &is_header)?;
         }
         let has_header = names.is_some() || layout.rows.first().is_some_and(|row| is_header(&row.fields));
