@@ -75,7 +75,7 @@ struct InteractionFlags {
     /// A user id that stands for a guest, such as 0; repeatable
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     guest: Vec<String>,
-    /// Whether 01/02/2024 starts with the day (dmy) or the month (mdy)
+    /// Whether 01/02/24 starts with the day (dmy), the month (mdy) or the year (ymd)
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
     /// Take lower ratings for dislikes (default: those below the middle of the scale)

@@ -2,10 +2,11 @@
 
 use super::date::{is_clock, parse_date};
 use super::events::is_known_event;
-use super::names::{Role, VAGUE_EVENT, best_ranked, plain, rating_column};
+use super::names::{Role, VAGUE_EVENT, VAGUE_TIME, best_ranked, plain, rating_column};
 use super::options::{Need, ReadOptions};
 use super::rules::ReadRules;
 use super::signals::Signal;
+use super::values::are_durations;
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::interactions::RatingColumn;
@@ -182,13 +183,10 @@ impl Choice {
         }
         let (first, taken) = (header.first_column, (self.width - header.first_column).min(Role::USUAL.len()));
         self.columns = std::array::from_fn(|role| (role < taken).then_some(first + role));
-        let has_only = |column: usize, test: fn(&str) -> bool| {
-            !data.is_empty() && data.iter().all(|row| test(row.fields.get(first + column)))
-        };
         // As Unix times, such numbers would lie in the first hours of 1970.
-        let lacks_times =
-            taken == 3 || has_only(3, |field| field.parse().is_ok_and(|own: f64| own.abs() < 1e4));
-        match (2..self.width - first).find(|&column| lacks_times && has_only(column, is_date)) {
+        let lacks_times = taken == 3
+            || has_only(data, first + 3, |field| field.parse().is_ok_and(|own: f64| own.abs() < 1e4));
+        match (2..self.width - first).find(|&column| lacks_times && has_only(data, first + column, is_date)) {
             Some(_) if taken == 3 => self.columns.swap(Role::Rating as usize, Role::Time as usize),
             Some(column) => {
                 return Err(format!(
@@ -297,6 +295,15 @@ impl Choice {
         Role::ALL.into_iter().all(|other| self.column(other) != Some(column) || may_share(other))
     }
 
+    /// Whether a column that is only called `time` says how long something took, as it did in any earlier file.
+    fn has_durations(&self, name: &String, column: usize, rows: &[Sample], options: &ReadOptions) -> bool {
+        let earlier = options.earlier.as_ref().and_then(|rules| rules.header.as_ref());
+        Role::Time.rank(name) == Some(VAGUE_TIME)
+            && options.need(Role::Time) != Need::Required
+            && (earlier.is_some_and(|names| names.contains(name))
+                || self.column(Role::User).is_some_and(|users| are_durations(rows, users, column)))
+    }
+
     fn take_known_names(
         &mut self,
         names: &[String],
@@ -331,6 +338,12 @@ impl Choice {
             match best_ranked(ranks)[..] {
                 [] if matches!(role, Role::User | Role::Item) => unknown.push(name),
                 [] => {}
+                [column]
+                    if role == Role::Time && self.has_durations(&names[column], column, rows, options) =>
+                {
+                    let name = quoted(&names[column]);
+                    self.notes.push(format!("times not kept (column {name} seems to hold durations; if not, name it with `time_column`)"));
+                }
                 [column] => self.columns[role as usize] = Some(column),
                 ref several => {
                     let (first, several) = (several[0], listed(several.iter().map(|&column| &names[column])));
@@ -375,21 +388,22 @@ impl Choice {
     }
 }
 
+/// Whether a column has values, and all of them pass a test.
+fn has_only(rows: &[Sample], column: usize, test: fn(&str) -> bool) -> bool {
+    let mut cells = rows.iter().map(|row| row.fields.get(column)).filter(|cell| !is_missing(cell)).peekable();
+    cells.peek().is_some() && cells.all(test)
+}
+
 fn is_date(field: &str) -> bool {
     !is_number(field) && parse_date(field).is_some()
 }
 
 /// A column of days such as `order_date`, and the one beside it, such as `order_time`, that has the times of day.
 fn find_clock(names: &[String], rows: &[Sample]) -> Option<[usize; 2]> {
-    let has_only = |column: usize, test: fn(&str) -> bool| {
-        let mut cells =
-            rows.iter().map(|row| row.fields.get(column)).filter(|cell| !is_missing(cell)).peekable();
-        cells.peek().is_some() && cells.all(test)
-    };
     (0..names.len()).filter(|&day| Role::Time.rank(&names[day]).is_some()).find_map(|day| {
         let wanted = format!("{}time", plain(&names[day]).strip_suffix("date")?);
         let clock = names.iter().position(|name| plain(name) == wanted)?;
-        (has_only(day, |cell| is_date(cell) && !cell.contains(':')) && has_only(clock, is_clock))
+        (has_only(rows, day, |cell| is_date(cell) && !cell.contains(':')) && has_only(rows, clock, is_clock))
             .then_some([day, clock])
     })
 }

@@ -51,6 +51,11 @@ pub(crate) fn seconds_of(text: &str) -> Option<i64> {
 }
 
 pub(super) fn parse_date(text: &str) -> Option<DateCandidates> {
+    parse_date_in(text, None)
+}
+
+/// Two digits at the start are a year only in that `order`.
+pub(super) fn parse_date_in(text: &str, order: Option<DateOrder>) -> Option<DateCandidates> {
     // Without the dash, ISO 8601's compact form would claim texts such as 01022024.
     if text.as_bytes().get(4) == Some(&b'-')
         && let Ok(pieces) = Pieces::parse(text)
@@ -71,13 +76,13 @@ pub(super) fn parse_date(text: &str) -> Option<DateCandidates> {
         && position_of(start.split(' ').next()?, &WEEKDAYS).is_some()
     {
         let (day, clock) = start.split_at(before_clock);
-        return parse_words(&format!("{day} {year}{clock}"));
+        return parse_words(&format!("{day} {year}{clock}"), order);
     }
-    parse_words(text)
+    parse_words(text, order)
 }
 
 /// Reads a day in three words, and any time after it.
-fn parse_words(text: &str) -> Option<DateCandidates> {
+fn parse_words(text: &str, order: Option<DateOrder>) -> Option<DateCandidates> {
     let (day, (time, offset)) = match text.find(':') {
         Some(colon) => {
             let day = text[..colon].trim_end_matches(|character: char| character.is_ascii_digit());
@@ -97,7 +102,9 @@ fn parse_words(text: &str) -> Option<DateCandidates> {
         seconds(Date::new(parse_year(year)?, month, day.parse().ok()?).ok()?, time, offset)
     };
     let nanos = time.subsec_nanosecond() as u32;
-    if first.len() == 4 && first.bytes().all(|byte| byte.is_ascii_digit()) {
+    if (first.len() == 4 || order == Some(DateOrder::YearFirst))
+        && first.bytes().all(|byte| byte.is_ascii_digit())
+    {
         return on(first, second, third).map(|seconds| DateCandidates::clear(seconds, nanos));
     }
     let (day_first, month_first) = (on(third, second, first), on(third, first, second));
@@ -110,10 +117,37 @@ fn parse_words(text: &str) -> Option<DateCandidates> {
     })
 }
 
+/// Whether a date, such as `24-01-31`, is another one if it starts with the year. Nobody writes `24-Jan-31` so.
+pub(super) fn may_start_with_year(text: &str) -> bool {
+    let day_first = |order| parse_date_in(text, order)?.day_first;
+    let year_first = day_first(Some(DateOrder::YearFirst));
+    text.bytes().take(6).all(|byte| !byte.is_ascii_alphabetic())
+        && year_first.is_some_and(|seconds| Some(seconds) != day_first(None))
+}
+
+/// Whether such dates, read day first, look as if day and year were swapped: they have twice as many different years as days of the
+/// month, and each year could be a day. Dates that are all on the first stand for months.
+pub(super) fn have_years_for_days(seconds: impl Iterator<Item = i64>) -> bool {
+    let (mut days, mut years) = (0_u32, 0_u32);
+    for date in seconds
+        .filter_map(|seconds| Timestamp::from_second(seconds).ok())
+        .map(|at| Offset::UTC.to_datetime(at))
+    {
+        let year @ 1..=31 = date.year() - 2000 else { return false };
+        (days, years) = (days | 1 << date.day(), years | 1 << year);
+    }
+    days > 1 << 1 && years.count_ones() >= 2 * days.count_ones()
+}
+
 /// Each of a column's dates in ISO 8601, where it is clear. Any of them may show the order of day and month for the others.
 pub(crate) fn iso_dates<'a>(cells: impl Iterator<Item = &'a str>) -> Vec<Option<String>> {
-    let dates = Vec::from_iter(cells.map(parse_date));
+    let cells = Vec::from_iter(cells);
+    let dates = Vec::from_iter(cells.iter().copied().map(parse_date));
+    let short = cells.iter().zip(&dates).filter(|(cell, _)| may_start_with_year(cell));
     let may_be_day_first = dates.iter().flatten().all(|date| date.day_first.is_some());
+    if may_be_day_first && have_years_for_days(short.filter_map(|(_, date)| date.as_ref()?.day_first)) {
+        return vec![None; dates.len()];
+    }
     let may_be_month_first = dates.iter().flatten().all(|date| date.month_first.is_some());
     let iso = |date: DateCandidates| {
         let seconds = match (may_be_day_first, may_be_month_first) {

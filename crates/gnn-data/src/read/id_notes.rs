@@ -29,7 +29,11 @@ pub(crate) fn id_notes(sets: &[&IdMap]) -> impl Iterator<Item = String> + use<> 
 /// A note on an id that programs write for a missing value.
 pub(crate) fn null_note(ids: &IdMap, noun: &str, remedy: &str) -> Option<String> {
     let nulls = [&NULLS[..], &["nan", "NaN", "<NA>", "undefined"]].concat();
-    let words = ids.iter().map(canonical).filter(|id| !id.ends_with(|last: char| last.is_ascii_digit()));
+    let longest = nulls.iter().map(|null| null.len()).max()?;
+    let words = ids
+        .iter()
+        .map(canonical)
+        .filter(|id| id.len() <= longest && !id.ends_with(|last: char| last.is_ascii_digit()));
     let null = nulls[words.filter_map(|id| nulls.iter().position(|&null| id == null)).min()?];
     Some(format!("{} is taken as one {noun}; if it means unknown, {remedy}", quoted(null)))
 }

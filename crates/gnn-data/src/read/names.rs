@@ -129,6 +129,9 @@ impl Role {
 /// The rank of a user column's name for a group of people, which is the user only if nothing else is.
 pub(super) const HOUSEHOLD: u8 = 3;
 
+/// The rank of a time column's name that may also stand for durations.
+pub(super) const VAGUE_TIME: u8 = 3;
+
 /// The rank of an event column's name that is too vague to go by alone.
 pub(super) const VAGUE_EVENT: u8 = 2;
 

@@ -28,7 +28,7 @@ impl Need {
     }
 }
 
-/// Whether `01/02/2024` starts with the day or the month. Parses from `dmy` or `mdy`.
+/// Whether `01/02/24` starts with the day, the month or the year. Parses from `dmy`, `mdy` or `ymd`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DateOrder {
@@ -38,6 +38,9 @@ pub enum DateOrder {
     /// Month, day, year.
     #[serde(rename = "mdy")]
     MonthFirst,
+    /// Year, month, day.
+    #[serde(rename = "ymd")]
+    YearFirst,
 }
 
 impl FromStr for DateOrder {
@@ -47,7 +50,8 @@ impl FromStr for DateOrder {
         match text.to_ascii_lowercase().as_str() {
             "dmy" => Ok(Self::DayFirst),
             "mdy" => Ok(Self::MonthFirst),
-            _ => Err(Error::Invalid(format!("{} is not a date order; choose dmy or mdy", quoted(text)))),
+            "ymd" => Ok(Self::YearFirst),
+            _ => Err(Error::Invalid(format!("{} is not a date order; choose dmy, mdy or ymd", quoted(text)))),
         }
     }
 }

@@ -33,7 +33,7 @@ impl Rows {
         (summary.interactions, summary.rows) = (self.pairs.len(), self.pairs.len() + summary.set_aside());
         summary.require_rows(!self.pairs.is_empty())?;
         let Self { users, items, pairs, values } = self;
-        summary.notes.extend(notes_on(&users, &items, &summary));
+        summary.notes.extend(notes_on(&users, &items, &summary).0);
         // A row without a time is about the present.
         let latest = values.seconds.iter().copied().max();
         let time = |row: usize| values.seconds.get(row).copied().filter(|&time| time != i64::MIN).or(latest);
@@ -72,10 +72,9 @@ impl Rows {
         let (is_large, shape) = (pairs.len() >= LARGE, (users.len(), items.len()));
         let keeps_ties = options.ordered || options.every_row || options.as_format_1;
         let settle = || settled(shape, pairs, values, feedback, Some(&items).filter(|_| !keeps_ties));
-        let (settled, notes) = both(is_large, settle, || notes_on(&users, &items, &summary));
+        let (settled, (notes, has_null_user)) = both(is_large, settle, || notes_on(&users, &items, &summary));
         let (interactions, is_shuffled) = settled.map_err(|error| Error::in_file(&summary.source, error))?;
-        let crowd =
-            crowd_note(&users, interactions.pattern()).filter(|_| !notes.concat().contains("`guest`"));
+        let crowd = crowd_note(&users, interactions.pattern()).filter(|_| !has_null_user);
         summary.notes.extend(notes.into_iter().chain(crowd).chain(is_shuffled.then(|| SORTED_TIES.into())));
 
         let (liked, counts) = (interactions.pattern(), interactions.counts().unwrap_or_default());
@@ -202,7 +201,8 @@ fn settled(
     Ok((interactions, shuffles))
 }
 
-fn notes_on(users: &IdMap, items: &IdMap, summary: &ReadSummary) -> Vec<String> {
+/// The notes on the ids, and whether one is about a user that may stand for all unknown ones.
+fn notes_on(users: &IdMap, items: &IdMap, summary: &ReadSummary) -> (Vec<String>, bool) {
     let mut notes = Vec::new();
     if summary.columns.order.is_some() {
         let guests = users.iter().filter(|id| id.starts_with(Baskets::GUEST)).count();
@@ -210,7 +210,7 @@ fn notes_on(users: &IdMap, items: &IdMap, summary: &ReadSummary) -> Vec<String> 
         notes.extend((guests > 0).then_some(note));
     }
     notes.extend(id_notes(&[users, items]));
-    notes.extend(null_note(users, "user", "name it with `guest`"));
-    notes.extend(null_note(items, "item", "leave its rows out"));
-    notes
+    let null_user = null_note(users, "user", "name it with `guest`");
+    notes.extend(null_user.iter().cloned().chain(null_note(items, "item", "leave its rows out")));
+    (notes, null_user.is_some())
 }

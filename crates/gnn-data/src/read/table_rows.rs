@@ -84,13 +84,9 @@ impl<'a> TableReader<'a> {
             ratings: choice
                 .column(Role::Rating)
                 .filter(|_| !are_quantities || options.need(Role::Rating).is_strict()),
-            times: choice.column(Role::Time).map(|column| {
-                Times::new(
-                    first_rows.iter().map(|row| row.fields.get(column)),
-                    options.date_order,
-                    number_format,
-                )
-            }),
+            times: choice
+                .column(Role::Time)
+                .map(|column| Times::new(first_rows, column, options.date_order, number_format)),
             is_bare: choice.signals.is_empty()
                 && Role::ALL[2..].iter().all(|&role| choice.column(role).is_none()),
             signals: Signals::new(&choice, names, options, number_format, rules.loans),

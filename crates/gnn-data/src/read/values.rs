@@ -1,16 +1,20 @@
 //! The rating and time columns.
 
-use super::date::{DateCandidates, parse_compact_date, parse_date};
+use super::date::{
+    DateCandidates, have_years_for_days, may_start_with_year, parse_compact_date, parse_date_in,
+};
 use super::events::truth_of;
 use super::options::DateOrder;
 use crate::error::quoted;
 use crate::interactions::Moment;
-use crate::table::NumberFormat;
+use crate::table::{NumberFormat, Sample};
 
 /// Days from a spreadsheet's day zero to 1970.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
 /// Larger numbers are not seconds, since they would lie past the year 5000.
 const MAX_SECONDS: u64 = 100_000_000_000;
+/// Larger numbers are no durations, even in milliseconds, and may be dates such as `20240131`.
+const LONGEST_DURATION: f64 = 1.9e7;
 
 /// A rating or a quantity. Fails with what is wrong with the value.
 pub(super) fn parse_finite(text: &str, number_format: NumberFormat) -> Result<f32, String> {
@@ -30,6 +34,24 @@ pub(super) fn parse_rating(text: &str, number_format: NumberFormat) -> Result<f3
         let number = number.and_then(|(number, _)| parse_finite(number.trim(), number_format).ok());
         number.or(stars.filter(|_| !text.is_empty())).or(word).ok_or(problem)
     })
+}
+
+/// Whether a `column` has small numbers in no order, most of them near the smallest. Day numbers and steps are spread more evenly, or
+/// follow the rows of the file or of each user.
+pub(super) fn are_durations(rows: &[Sample], users: usize, column: usize) -> bool {
+    let number = |row: &Sample| NumberFormat::EITHER.number(row.fields.get(column));
+    let cells = Vec::from_iter(rows.iter().filter_map(|row| Some((row.fields.get(users), number(row)?))));
+    let mut sorted = Vec::from_iter(cells.iter().map(|cell| cell.1));
+    sorted.sort_by(f64::total_cmp);
+    let [least, .., most] = sorted[..] else { return false };
+    let is_skewed = 4.0 * (sorted[sorted.len() / 2] - least) < most - least;
+    let is_grouped = 3 * cells.windows(2).filter(|pair| pair[0].0 == pair[1].0).count() > cells.len();
+    let steps = cells.windows(2).filter(|pair| !is_grouped || pair[0].0 == pair[1].0);
+    let count = |sign: f64| steps.clone().filter(|pair| sign * (pair[1].1 - pair[0].1) > 0.0).count();
+    cells.len() >= 50
+        && most < LONGEST_DURATION
+        && is_skewed
+        && 5 * count(1.0).min(count(-1.0)) > steps.count()
 }
 
 /// Why a cell gave no time.
@@ -59,6 +81,8 @@ pub(super) struct Times {
     order: Option<DateOrder>,
     /// The first date that reads both ways, if any came while the order was open.
     doubt: Option<Ambiguity>,
+    /// The line and the text of one of the first dates that may start with the year, unless an order was given.
+    short_date: Option<(u64, String)>,
 }
 
 struct Ambiguity {
@@ -69,13 +93,16 @@ struct Ambiguity {
 }
 
 impl Times {
-    /// `first_values` decide what bare numbers mean.
-    pub fn new<'a>(
-        first_values: impl Iterator<Item = &'a str> + Clone,
+    /// The `column` of the `first_rows` decides what bare numbers mean.
+    pub fn new(
+        first_rows: &[Sample],
+        column: usize,
         order: Option<DateOrder>,
         number_format: NumberFormat,
     ) -> Self {
-        let numbers = first_values.filter_map(|text| Some((text, number_format.number(text)?)));
+        let cells = first_rows.iter().map(|row| (row.line, row.fields.get(column)));
+        let short_date = cells.clone().find(|(_, text)| order.is_none() && may_start_with_year(text));
+        let numbers = cells.filter_map(|(_, text)| Some((text, number_format.number(text)?)));
         let unit = if numbers.clone().next().is_none() {
             Unit::Unix
         } else if numbers.clone().all(|(text, _)| parse_compact_date(text).is_some()) {
@@ -89,16 +116,23 @@ impl Times {
         } else {
             Unit::Unix
         };
-        Self { unit, number_format, order, doubt: None }
+        Self {
+            unit,
+            number_format,
+            order,
+            doubt: None,
+            short_date: short_date.map(|(line, text)| (line, text.into())),
+        }
     }
 
     /// The time of the row at this position, read day first while the order is open.
     pub fn read_row(&mut self, text: &str, row: usize, line: u64) -> Result<Moment, TimeError> {
         let readings = self.read(text).ok_or_else(|| {
-            let text = quoted(text);
-            TimeError::Value(format!(
-                "{text} is not a time; write Unix seconds or a date such as 2024-01-31 09:30"
-            ))
+            let remedy = match may_start_with_year(text) && self.order.is_none() {
+                true => "pass `date_order` ymd if it starts with the year",
+                false => "write Unix seconds or a date such as 2024-01-31 09:30",
+            };
+            TimeError::Value(format!("{} is not a time; {remedy}", quoted(text)))
         })?;
         self.settle_by(readings);
         let seconds = readings.in_order(self.order).ok_or_else(|| {
@@ -146,6 +180,15 @@ impl Times {
     /// Mends the `seconds` that were read the wrong way, and gives the order of day and month if the dates have one. Fails with the
     /// line and the problem if that matters and is still open.
     pub fn finish(self, seconds: &mut [i64]) -> Result<Option<DateOrder>, (u64, String)> {
+        if let Some((line, text)) = self.short_date
+            && self.order != Some(DateOrder::MonthFirst)
+            && have_years_for_days(seconds.iter().copied())
+        {
+            return Err((
+                line,
+                format!("{} could start with the year; pass `date_order` ymd, dmy or mdy", quoted(&text)),
+            ));
+        }
         match (self.doubt, self.order) {
             (Some(Ambiguity { line, text, .. }), None) => {
                 let text = quoted(&text);
@@ -182,7 +225,7 @@ impl Times {
                 Err(_) => number().map(|number| unix_time(number.floor() as i64, number - number.floor())),
             },
         };
-        readings.or_else(|| parse_date(text))
+        readings.or_else(|| parse_date_in(text, self.order))
     }
 }
 

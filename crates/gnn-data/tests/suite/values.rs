@@ -83,6 +83,38 @@ fn dates_in_many_spellings() {
 }
 
 #[test]
+fn two_digit_years_that_may_come_first_need_an_order() {
+    let (dates, needed) = (dated(&["24-01-29", "24-01-30", "24-01-31"]), || options().times(Need::Required));
+    assert_refused(&dates, needed(), &["line 2", "24-01-29", "`date_order` ymd"]);
+    assert_eq!(read(&dates, options()).interactions().times(), None);
+    let expected = [JANUARY_31 - 2 * DAY, JANUARY_31 - DAY, JANUARY_31];
+    assert_eq!(
+        read(&dates, needed().date_order(DateOrder::YearFirst)).interactions().times(),
+        Some(&expected[..])
+    );
+    assert_eq!(times(&["29-01-24", "30-01-24", "31-01-24"]), expected);
+    assert_eq!(times(&["31-Jan-24", "31-Jan-23", "31-Jan-22"])[0], JANUARY_31);
+    assert_refused(dated(&["99-01-31"]), needed(), &["line 2", "`date_order` ymd"]);
+}
+
+#[test]
+fn a_time_column_of_durations_is_not_taken_for_times() {
+    let file = |time: &dyn Fn(u32) -> u32| {
+        let rows = (0..200).map(|row| format!("{},{row},{}\n", row / 10, time(row)));
+        format!("user,item,time\n{}", rows.collect::<String>())
+    };
+    let has_times = |text: &str, options| read(text, options).interactions().times().is_some();
+    let durations = file(&|row| (row * 37 % 101).pow(3) / 1000);
+    assert!(!has_times(&durations, options()));
+    assert!(read(&durations, options()).summary().to_string().contains("durations"));
+    assert!(has_times(&durations, options().time_column("time")));
+    assert!(has_times(&durations, options().times(Need::Required)));
+    // Day numbers in no order, and each user's own clock.
+    assert!(has_times(&file(&|row| row * 37 % 101), options()));
+    assert!(has_times(&file(&|row| (row % 10).pow(4)), options()));
+}
+
+#[test]
 fn any_date_settles_the_order_of_day_and_month() {
     let expected = [JANUARY_31 - 30 * DAY, JANUARY_31 + DAY, JANUARY_31 + 2 * DAY, JANUARY_31];
     assert_eq!(times(&["01/01/2024", "01/02/2024", "02/02/2024", "31/01/2024"]), expected);
