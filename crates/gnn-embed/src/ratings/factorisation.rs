@@ -95,8 +95,11 @@ impl Factorisation {
         let days: usize = grid.iter().map(|(_, days)| days.len()).sum();
         let numbers =
             pattern.rows() * layout.user_row() + pattern.columns() * layout.item_row() + days * layout.moving;
-        // Beside the tables stand the best copy so far and the one being judged.
-        check_memory(12.0 * numbers as f64, "lower `dim`")?;
+        // Beside the tables stand the best copy so far and the one being judged. The ratings are held twice.
+        check_memory(
+            12.0 * numbers as f64 + 24.0 * pattern.entries() as f64,
+            "lower `dim`, or use fewer rows",
+        )?;
 
         let first_rows = |count: usize, length: usize, seed: Seed| {
             let (mut rows, mut random) = (Buffer::zeros(count.div_ceil(groups) * length), seed.random());

@@ -67,7 +67,8 @@ impl Chains {
     /// Normal with this precision, and the mean `pull` / `precision`.
     #[inline(always)]
     pub fn normal(pull: Self, precision: Self, random: &mut Random) -> Self {
-        let noise = Self(std::array::from_fn(|_| random.sample(StandardNormal)));
+        let mut noise = Self::default();
+        noise.0.iter_mut().for_each(|own| *own = random.sample(StandardNormal));
         (pull + noise * Self(precision.0.map(f32::sqrt))) / precision
     }
 

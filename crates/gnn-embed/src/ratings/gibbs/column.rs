@@ -1,7 +1,12 @@
 //! One factor of all users, all items or all days, and its draw given everything else.
 
-use gnn_graph::{Pattern, Random};
+use std::ops::AddAssign;
 
+use gnn_graph::{Pattern, Random, Seed};
+use rand::Rng;
+use rayon::prelude::*;
+
+use super::NODES;
 use super::chains::Chains;
 
 /// Numbers with one normal prior, whose mean and precision are drawn too.
@@ -31,6 +36,14 @@ impl Group {
 pub(super) struct Evidence {
     pub weight: Chains,
     pub pull: Chains,
+}
+
+impl AddAssign for Evidence {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.weight += other.weight;
+        self.pull += other.pull;
+    }
 }
 
 /// The nodes of the other side as features: each node has its n neighbours at 1/√n.
@@ -81,20 +94,29 @@ impl Column {
             self.draw_implicit(evidence, noise, implicit, &mut changes, random);
         }
         let Group { values, mean, precision } = &mut self.own;
-        for (((own, total), change), evidence) in
-            values.iter_mut().zip(&mut self.totals).zip(&mut changes).zip(evidence)
-        {
-            let pull = noise * (evidence.pull + evidence.weight * (*own - *change)) + *precision * *mean;
-            let drawn = Chains::normal(pull, noise * evidence.weight + *precision, random);
-            *change += drawn - std::mem::replace(own, drawn);
-            *total += *change;
-        }
+        let seed = Seed::new(random.next_u64());
+        let chunks = (
+            values.par_chunks_mut(NODES),
+            self.totals.par_chunks_mut(NODES),
+            changes.par_chunks_mut(NODES),
+            evidence.par_chunks(NODES),
+        );
+        chunks.into_par_iter().enumerate().for_each(|(chunk, (values, totals, changes, evidence))| {
+            let mut random = seed.at(chunk as u64).random();
+            for (((own, total), change), evidence) in values.iter_mut().zip(totals).zip(changes).zip(evidence)
+            {
+                let pull = noise * (evidence.pull + evidence.weight * (*own - *change)) + *precision * *mean;
+                let drawn = Chains::normal(pull, noise * evidence.weight + *precision, &mut random);
+                *change += drawn - std::mem::replace(own, drawn);
+                *total += *change;
+            }
+        });
         self.own.draw_prior(random);
         changes
     }
 
     /// The nodes' own numbers are integrated out, since they are drawn next. Holding them fixed would pin the features, and
-    /// the chain would crawl.
+    /// the chain would crawl. Features share nodes, so they are drawn one after another.
     fn draw_implicit(
         &mut self,
         evidence: &[Evidence],

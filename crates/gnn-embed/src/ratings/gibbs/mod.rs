@@ -6,6 +6,7 @@
 mod average;
 mod chains;
 mod column;
+mod residuals;
 
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Pattern, Random, Seed};
@@ -14,12 +15,15 @@ use gnn_recommend::ratings::{Factors, Ratings, day_of};
 use self::average::{Average, KEPT, KEPT_OF_DAYS};
 use self::chains::{CHAINS, Chains};
 use self::column::{Column, Evidence, Implicit};
+use self::residuals::{Factor, Residuals};
 use crate::Error;
 
 /// Of every prior at the start, so the first numbers have the deviation 0.1.
 const FIRST_PRECISION: f32 = 100.0;
 /// One sweep in so many is a sample. Neighbouring ones are much alike.
 const THINNING: u64 = 2;
+/// So many nodes are one task.
+const NODES: usize = 512;
 
 const USERS: usize = 0;
 const ITEMS: usize = 1;
@@ -30,11 +34,13 @@ pub struct Sampler<'a> {
     pattern: &'a Pattern,
     by_item: Pattern,
     shares: [Vec<f32>; 2],
-    /// The days with a rating, rising; empty without times.
+    /// The days with a rating, rising. Without times this is empty, and all ratings share one day whose numbers stay 0.
     days: Vec<i64>,
-    /// Each rating's position among them. Without times all share one day, whose numbers stay 0.
-    day_at: Vec<u32>,
-    residuals: Vec<Chains>,
+    residuals: Residuals<'a>,
+    /// The column of the last draw, and its changes, which the residuals still lack.
+    pending: (usize, Vec<Chains>),
+    /// Stands for the other two fields beside a bias, whose coefficient is 1.
+    halves: Vec<Chains>,
     /// Each field's factors, and then its biases.
     fields: [Vec<Column>; 3],
     average: Average,
@@ -55,12 +61,9 @@ impl<'a> Sampler<'a> {
         days.shrink_to_fit();
         let counts = [pattern.rows(), pattern.columns(), days.len().max(1)];
         let numbers = counts.iter().sum::<usize>() * dim * (5 * CHAINS + 2 * (KEPT + KEPT_OF_DAYS))
-            + pattern.entries() * (CHAINS + 2);
+            + pattern.entries() * (CHAINS + 3);
         check_memory(4.0 * numbers as f64, "lower `dim`")?;
 
-        let day = |entry| {
-            times.get(entry).map_or(0, |&time| days.partition_point(|&day| day < day_of(time)) as u32)
-        };
         let fields = [USERS, ITEMS, DAYS].map(|field| {
             let features = if field == DAYS { 0 } else { counts[1 - field] };
             let mut column = |_| Column::new(counts[field], features, FIRST_PRECISION, &mut random);
@@ -74,40 +77,53 @@ impl<'a> Sampler<'a> {
         let shares = |rows: &Pattern| {
             (0..rows.rows()).map(|row| (rows.row(row).len().max(1) as f32).sqrt().recip()).collect()
         };
-        let mut sampler = Self {
+        let predict = |nodes: [usize; 3]| {
+            let at =
+                |column: usize| [USERS, ITEMS, DAYS].map(|field| fields[field][column].totals[nodes[field]]);
+            Chains::sum(
+                (0..dim).map(at).map(|[user, item, day]| user * item + (user + item) * day).chain(at(dim)),
+            )
+        };
+        let most = counts[USERS].max(counts[ITEMS]).max(counts[DAYS]);
+        Ok(Self {
             pattern,
             shares: [shares(pattern), shares(&by_item)],
             by_item,
-            day_at: (0..pattern.entries()).map(day).collect(),
-            residuals: (0..pattern.entries()).map(|entry| Chains::all(ratings.standard(entry))).collect(),
+            residuals: Residuals::new(&ratings, &days, predict),
+            pending: (dim, vec![Chains::default(); most]),
+            halves: vec![Chains::all(0.5); most],
             average: Average::new(counts, dim, !days.is_empty()),
             days,
             fields,
             random,
             left: sweeps,
             counted: sweeps - sweeps / 5,
-        };
-        for column in 0..=dim {
-            sampler.for_ratings(column, |_, [user, item, day], residual| {
-                *residual -=
-                    if column == dim { user + item + day } else { user * item + (user + item) * day };
-            });
-        }
-        Ok(sampler)
+        })
     }
 
     /// Draws every number once. Returns the samples' mean squared error.
     pub fn sweep(&mut self) -> Result<f32, Error> {
-        let squares = Chains::sum(self.residuals.iter().map(|&residual| residual * residual));
-        let noise = Chains::precision(self.residuals.len(), squares, &mut self.random);
-        let dim = self.fields[USERS].len() - 1;
-        self.draw_fields::<true>(dim, noise);
-        (0..dim).for_each(|column| self.draw_fields::<false>(column, noise));
+        let (dim, count) = (self.fields[USERS].len() - 1, self.pattern.entries());
+        let mut evidence = self.evidence(USERS, dim);
+        let squares = self.residuals.squares();
+        let noise = Chains::precision(count, squares, &mut self.random);
+        let fields = if self.days.is_empty() { USERS..DAYS } else { USERS..DAYS + 1 };
+        for column in [dim].into_iter().chain(0..dim) {
+            for field in fields.clone() {
+                if (field, column) != (USERS, dim) {
+                    evidence = self.evidence(field, column);
+                }
+                let holders = if field == USERS { &self.by_item } else { self.pattern };
+                let implicit = self.shares.get(field).map(|shares| Implicit { holders, shares });
+                self.pending =
+                    (column, self.fields[field][column].draw(&evidence, noise, implicit, &mut self.random));
+            }
+        }
         self.left = self.left.saturating_sub(1);
         if self.left < self.counted && self.left.is_multiple_of(THINNING) {
             self.average.add(&self.fields)?;
         }
-        Ok(squares.mean() / self.residuals.len() as f32)
+        Ok(squares.mean() / count as f32)
     }
 
     /// The mean prediction; before any sample counts, the present one.
@@ -119,43 +135,20 @@ impl<'a> Sampler<'a> {
         Ok(average.factors(&self.days))
     }
 
-    fn draw_fields<const BIAS: bool>(&mut self, column: usize, noise: Chains) {
-        self.draw::<USERS, BIAS>(column, noise);
-        self.draw::<ITEMS, BIAS>(column, noise);
-        if !self.days.is_empty() {
-            self.draw::<DAYS, BIAS>(column, noise);
-        }
-    }
-
-    fn draw<const FIELD: usize, const BIAS: bool>(&mut self, column: usize, noise: Chains) {
-        let coefficient = |values: [Chains; 3]| {
-            if BIAS { Chains::all(1.0) } else { values[(FIELD + 1) % 3] + values[(FIELD + 2) % 3] }
+    /// Brings the residuals up to date, and gathers what they say of the field that is drawn next.
+    fn evidence(&mut self, field: usize, column: usize) -> Vec<Evidence> {
+        let factor = |column: usize| -> Factor {
+            self.fields.each_ref().map(|columns| match &columns[column].totals[..] {
+                biases if column + 1 == columns.len() => &self.halves[..biases.len()],
+                factors => factors,
+            })
         };
-        let mut evidence = vec![Evidence::default(); self.fields[FIELD][column].totals.len()];
-        self.for_ratings(column, |nodes, values, residual| {
-            let (sums, coefficient) = (&mut evidence[nodes[FIELD]], coefficient(values));
-            sums.weight += coefficient * coefficient;
-            sums.pull += coefficient * *residual;
-        });
-        let holders = if FIELD == USERS { &self.by_item } else { self.pattern };
-        let implicit = self.shares.get(FIELD).map(|shares| Implicit { holders, shares });
-        let changes = self.fields[FIELD][column].draw(&evidence, noise, implicit, &mut self.random);
-        self.for_ratings(column, |nodes, values, residual| {
-            *residual -= coefficient(values) * changes[nodes[FIELD]]
-        });
-    }
-
-    /// Visits each rating with its three nodes, their numbers in a column, and its residual.
-    #[inline(always)]
-    fn for_ratings(&mut self, column: usize, mut visit: impl FnMut([usize; 3], [Chains; 3], &mut Chains)) {
-        let [users, items, days] = self.fields.each_ref().map(|field| &field[column].totals[..]);
-        for (user, &own) in users.iter().enumerate() {
-            let span = self.pattern.span(user);
-            let nodes = self.pattern.row(user).iter().zip(&self.day_at[span.clone()]);
-            for ((&item, &day), residual) in nodes.zip(&mut self.residuals[span]) {
-                let (item, day) = (item as usize, day as usize);
-                visit([user, item, day], [own, items[item], days[day]], residual);
-            }
+        let (drawn, next) = ((factor(self.pending.0), &self.pending.1[..]), factor(column));
+        match field {
+            USERS if self.days.is_empty() => self.residuals.advance::<ITEMS, USERS>(drawn, next),
+            USERS => self.residuals.advance::<DAYS, USERS>(drawn, next),
+            ITEMS => self.residuals.advance::<USERS, ITEMS>(drawn, next),
+            _ => self.residuals.advance::<ITEMS, DAYS>(drawn, next),
         }
     }
 }
