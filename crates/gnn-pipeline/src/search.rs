@@ -14,8 +14,9 @@ use crate::{Error, ValidationCurve};
 /// The checkpoint's name for the weights with the best validation score. The optimiser's state would triple their
 /// memory, and comes back within a few steps.
 const BEST: &str = "best";
-/// A brief search validates on so many users.
+/// A brief search validates on at least so many users, and on more if their lists take no more than `BRIEF_SCORES`.
 const BRIEF_USERS: usize = 4000;
+const BRIEF_SCORES: usize = 160_000_000;
 /// The refit after it averages out the noise of a high learning rate, and fits rare items. Its least number of steps lies between
 /// these, and is `BRIEF_VISITS` over the number of rows, since a small graph's steps cost little.
 const BRIEF_REFIT: [u64; 2] = [32, 64];
@@ -23,6 +24,8 @@ const BRIEF_VISITS: u64 = 24_000_000;
 /// A spectral start of more numbers is computed for each trial, since keeping it would add to the peak of memory.
 const LARGEST_KEPT_START: usize = 1 << 26;
 const TEMPERATURE_FACTOR: f64 = 1.3;
+/// A low temperature learns faster, so the best one for a whole training is this share of a step above that for a brief trial.
+const WARMER: f64 = 0.35;
 /// Other temperatures are tried only with time for so many more trials.
 const TRIALS_WORTH: f64 = 5.0;
 const POPULARITY_STEP: f64 = 0.15;
@@ -102,7 +105,8 @@ pub(crate) fn search(
     fits: u64,
 ) -> Result<(Settings, Snapshot), Error> {
     let is_brief = is_brief(session);
-    let sample = is_brief.then(|| rows.sample(BRIEF_USERS, session.seed));
+    let sample =
+        is_brief.then(|| rows.sample(BRIEF_USERS.max(BRIEF_SCORES / rows.train().columns()), session.seed));
     let rows = sample.as_ref().unwrap_or(rows);
     let own = if is_brief { settings.for_large_graph(rows.train()) } else { settings.clone() };
     let defaults = own.for_rows(rows.train())?.given();
@@ -158,7 +162,7 @@ fn head_start(seen: &Pattern) -> f64 {
     if seen.entries() < 16 * seen.rows() { 1.03 } else { 1.0 }
 }
 
-/// Where the parabola through the first scores of the `winner`'s temperature and of the two beside it is highest.
+/// [`WARMER`] than where the parabola through the first scores of the `winner`'s temperature and of the two beside it is highest.
 fn summit(trials: &[ValidationCurve], winner: Candidate) -> Option<f64> {
     let best = winner.temperature?;
     let at = |factor: f64| {
@@ -169,7 +173,7 @@ fn summit(trials: &[ValidationCurve], winner: Candidate) -> Option<f64> {
     let (lower, middle, higher) = (at(TEMPERATURE_FACTOR.recip())?, at(1.0)?, at(TEMPERATURE_FACTOR)?);
     let steps = Some((higher - lower) / (2.0 * (2.0 * middle - lower - higher)))
         .filter(|steps| steps.abs() <= 0.5)?;
-    Some((1000.0 * best * TEMPERATURE_FACTOR.powf(steps)).round() / 1000.0)
+    Some((1000.0 * best * TEMPERATURE_FACTOR.powf(steps + WARMER)).round() / 1000.0)
 }
 
 /// The settings with only the temperature chosen, which is the quick part of a [`search`].
@@ -389,7 +393,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_summit_is_that_of_a_parabola_in_the_logarithm() {
+    fn the_summit_follows_a_parabola_in_the_logarithm() {
         let curve = |temperature: f64| {
             let scores = vec![1.0 - (temperature / 0.21).ln().powi(2), 0.0];
             ValidationCurve {
@@ -402,6 +406,7 @@ mod tests {
         };
         let trials = [0.2, 0.26, 0.154].map(curve);
         let best = [&trials[0], &trials[1]].map(Candidate::of);
-        assert_eq!(best.map(|best| summit(&trials, best)), [Some(0.21), None]);
+        // 0.21 · 1.3^0.35
+        assert_eq!(best.map(|best| summit(&trials, best)), [Some(0.23), None]);
     }
 }
