@@ -1,7 +1,7 @@
 //! `gnn datasets`, `@name`, and files after a flag of several values. Every call has a mirror on the loopback address.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::process::Command;
 
@@ -78,6 +78,32 @@ fn a_failed_fetch_names_the_cause_and_keeps_nothing() {
     place.says("datasets fetch ml-100k", 1, &["grouplens.org"]);
     place.says("datasets fetch gowala", 2, &["\"gowala\"", "gowalla"]);
     place.says("datasets fetch MUTAG --mirror here", 2, &["mirror"]);
+}
+
+#[test]
+fn a_proxy_is_never_bypassed() {
+    let (place, proxy) = (Place::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = proxy.local_addr().unwrap();
+    let version = std::thread::spawn(move || {
+        let mut version = [0];
+        proxy.accept().unwrap().0.read_exact(&mut version).unwrap();
+        version[0]
+    });
+    let fails_with = |proxy: String| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gnn"));
+        // This is the same mirror, under an address that is not exempt.
+        let mirror = place.mirror.replace("127.0.0.1", "0.0.0.0");
+        command
+            .args(["datasets", "fetch", "MUTAG", "--mirror", &mirror])
+            .env("GNN_DATA", place.folder.path());
+        let output = command.env("ALL_PROXY", proxy).env_remove("NO_PROXY").env_remove("no_proxy").output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    };
+    assert!(fails_with(format!("sock5://{address}")).contains("ALL_PROXY is not"));
+    let message = fails_with(format!("socks5://name:secret@{address}"));
+    assert!(message.contains(&format!("through the proxy {address}")), "{message}");
+    assert!(!message.contains("secret"), "{message}");
+    assert_eq!(version.join().unwrap(), 5);
 }
 
 #[test]

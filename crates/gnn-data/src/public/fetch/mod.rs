@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use flate2::read::DeflateDecoder;
 use rawzip::ZipArchive;
-use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
+use ureq::{Agent, Proxy};
 use verify::{Fault, copy_verified};
 
 use super::{DataFolder, Distribution, PublicFile, PublicSet};
@@ -23,6 +23,9 @@ use crate::{AtomicFile, Error};
 
 /// A transfer that averages fewer bytes a second is given up, so that a trickle cannot go on for days.
 const SLOWEST_RATE: u64 = 2_000;
+/// The variables that name a proxy, in the order in which ureq tries them.
+const PROXY_VARIABLES: [&str; 6] =
+    ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
 type Progress<'a> = &'a mut dyn FnMut(&PublicFile, u64);
 
@@ -142,25 +145,47 @@ impl Fetcher {
         copy_verified(&mut self.request(address, file)?, file, out, &mut |done| progress(file, done))
     }
 
-    fn request(&self, address: &str, file: &PublicFile) -> Result<impl Read + use<>, ureq::Error> {
+    fn request(&self, address: &str, file: &PublicFile) -> Result<impl Read + use<>, Fault> {
         // rustls marks ring for lacking post-quantum key exchange. The files are public, and checksums vouch for them.
         #[allow(deprecated)]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls =
             TlsConfig::builder().provider(TlsProvider::Rustls).unversioned_rustls_crypto_provider(provider);
-        let mut config = Agent::config_builder()
+        let config = Agent::config_builder()
             .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
             .user_agent(concat!("gnn/", env!("CARGO_PKG_VERSION")))
             .timeout_resolve(Some(self.timeout))
             .timeout_connect(Some(self.timeout))
             .timeout_per_read(Some(self.timeout))
             .timeout_global(Some(4 * self.timeout + Duration::from_secs(file.bytes / SLOWEST_RATE)));
-        if is_this_machine(address) {
-            // To a proxy, that name would mean the proxy's own machine.
-            config = config.proxy(None);
-        }
-        Ok(config.build().new_agent().get(address).call()?.into_body().into_reader())
+        let proxy = proxy_for(address)?;
+        let answer = config.proxy(proxy.clone()).build().new_agent().get(address).call();
+        let answer = answer.map_err(|cause| match (Fault::from(cause), proxy) {
+            (Fault::Source(problem), Some(proxy)) => {
+                Fault::Source(format!("{problem} (through the proxy {}:{})", proxy.host(), proxy.port()))
+            }
+            (fault, _) => fault,
+        })?;
+        Ok(answer.into_body().into_reader())
     }
+}
+
+/// ureq passes over a value that it cannot read, and would then connect directly.
+fn proxy_for(address: &str) -> Result<Option<Proxy>, Fault> {
+    // To a proxy, that name would mean the proxy's own machine.
+    if is_this_machine(address) {
+        return Ok(None);
+    }
+    let value = |name| Some((name, std::env::var_os(name).filter(|value| !value.is_empty())?));
+    if let Some((name, value)) = PROXY_VARIABLES.into_iter().find_map(value)
+        && value.to_str().is_none_or(|value| Proxy::new(value).is_err())
+    {
+        // The value may hold a password.
+        return Err(Fault::Source(format!(
+            "{name} is not the address of a proxy, such as socks5://host:1080"
+        )));
+    }
+    Ok(Proxy::try_from_env().filter(|proxy| !address.parse().is_ok_and(|parts| proxy.is_no_proxy(&parts))))
 }
 
 /// The archive has passed its checksum, so its entries are known to be deflated.
