@@ -15,14 +15,24 @@ pub fn machine_memory() -> Option<u64> {
     limits.chain([system.total_memory()]).filter(|&bytes| bytes > 0).min()
 }
 
-/// Fails if the machine has fewer than `bytes`.
+/// Says that more bytes are `needed` than are `available`.
+pub fn shortage(needed: f64, available: u64) -> String {
+    let size = |bytes: f64| {
+        if bytes < 1e9 { format!("{:.0} MB", bytes / 1e6) } else { format!("{:.1} GB", bytes / 1e9) }
+    };
+    format!(
+        "needs about {} of memory, and the machine or this job's limit allows {}",
+        size(needed),
+        size(available as f64)
+    )
+}
+
+/// Fails if the process may use fewer than `bytes`.
 pub fn check_memory(bytes: f64, remedy: &str) -> Result<(), Error> {
     match machine_memory() {
-        Some(available) if bytes > available as f64 => Err(Error::TooLarge(format!(
-            "this needs about {:.1} GB of memory and this machine has {:.1} GB; {remedy}",
-            bytes / 1e9,
-            available as f64 / 1e9
-        ))),
+        Some(available) if bytes > available as f64 => {
+            Err(Error::TooLarge(format!("this {}; {remedy}", shortage(bytes, available))))
+        }
         _ => Ok(()),
     }
 }

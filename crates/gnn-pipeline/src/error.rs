@@ -14,11 +14,7 @@ pub enum Error {
     #[error("{0}")]
     Options(String),
     /// The job would need more memory than the machine has.
-    #[error(
-        "training needs about {:.1} GB of memory and this machine has {:.1} GB; lower `dim`, or use fewer rows",
-        *needed as f64 / 1e9,
-        *available as f64 / 1e9
-    )]
+    #[error("training {}; lower `dim`, or use fewer rows", gnn_graph::memory::shortage(*needed as f64, *available))]
     Memory {
         /// The estimate, in bytes.
         needed: u64,
