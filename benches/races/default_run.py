@@ -36,13 +36,15 @@ def card_of(adapter: dict[str, Any]) -> str:
     card = run([sys.executable, "-c", ask]).stdout.strip()
     if adapter["is_software"] or not card:
         raise BenchError(f"both need a card; wgpu has {adapter['name']}, CUDA {card or 'none'}")
+    if card not in adapter["name"]:
+        progress("warning: the two may be on different cards")
     return f"wgpu on {adapter['name']}, and CUDA on {card}"
 
 
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--seeds", type=int, default=3, metavar="N")
-    parser.add_argument("--peer-epochs", type=int, default=12, metavar="N", help="the first to try")
+    parser.add_argument("--peer-epochs", type=int, default=11, metavar="N", help="the first to try")
     parser.add_argument("--gpu", action="store_true")
     args, software = parser.parse_args(), versions(("torch", "scipy"))
     train, test = data_file("gowalla", "train.txt"), data_file("gowalla", "test.txt")
@@ -63,8 +65,11 @@ def main() -> int:
         progress(f"PyTorch, {epochs} epochs")
         theirs = [run([*peer, *seed, "--epochs", str(epochs)], keep_memory=True) for seed in seeds]
         their_recall = mean(each.report()["recall"] for each in theirs)
+        progress(f"Recall@20 {their_recall:.4f}")
         if their_recall >= RECALL:
             break
+    if epochs == args.peer_epochs:
+        progress("warning: fewer epochs may be enough for the peer; lower --peer-epochs")
 
     recall = mean(each.report()["metrics"]["recall@20"] for each in ours)
     whole = speed_row(

@@ -1,33 +1,24 @@
-"""LightGCN with 64 columns on synthetic shops of 1, 10 and 100 million rows.
+"""The default run on synthetic shops of 1, 10 and 100 million rows, up to a saved model.
 
-    python -m benches.scale.training [--rows N...] [--epochs N] [--validate MINUTES] [--with-times]
+    python -m benches.scale.training [--rows N...] [--epochs N] [--with-times]
 
-A shop has 20 rows to a user and 100 to an item. Only its users and items are read, and a tenth of
-the rows is the test. --validate trains the default way instead, stops that after so many minutes,
-and gives the peak and the validations reached. --with-times reads the ratings and the times too,
-and makes the default run, which tests on the newest rows and saves a model. Exits with status 1
-past 12 GB (with times, 140 bytes a row), or if there was no validation. Needs only Python's
-standard library.
+A shop has 20 rows to a user and 100 to an item. Only its users and items are read, unless
+--with-times adds the ratings and the times. --epochs fixes the length of the training. Exits with
+status 1 past 12 GB (with times, 140 bytes a row), or if 10 million rows take over 12 times as long
+as one million. Needs only Python's standard library.
 """
 
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benches.common.harness import (
-    Command,
-    Finished,
-    argument_parser,
-    exit_with,
-    program,
-    progress,
-    run,
-)
+from benches.common.harness import Finished, argument_parser, exit_with, program, progress, run
 from benches.common.tables import markdown, processor, verdict
 
 SIZES = (1_000_000, 10_000_000, 100_000_000)
 MOST_BYTES = 12e9
 MOST_BYTES_A_TIMED_ROW = 140
+MOST_GROWTH = 12
 
 
 def write_rows(gnn: Path, rows: int, columns: str, path: Path) -> None:
@@ -37,46 +28,36 @@ def write_rows(gnn: Path, rows: int, columns: str, path: Path) -> None:
         subprocess.run(["cut", f"-f{columns}"], stdin=shop.stdout, stdout=file, check=True)
 
 
-def figures(took: Finished, epochs: int) -> list[str]:
+def figures(took: Finished) -> list[str]:
     report = took.report()
-    seconds = (report["seconds"]["read"], report["seconds"]["train"] / epochs, took.seconds)
     recalls = (f"{of['metrics']['recall@20']:.4f}" for of in (report, report["baseline"]))
-    return [*(f"{time:.1f} s" for time in seconds), *recalls]
-
-
-def validations(took: Finished) -> int:
-    return sum(len(trial["scores"]) for trial in took.report()["validation"])
+    return [str(report["settings"].get("dim", "")), f"{took.seconds:.1f} s", *recalls]
 
 
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=SIZES, metavar="N")
-    parser.add_argument("--epochs", type=int, default=2, metavar="N")
-    parser.add_argument("--validate", type=float, metavar="MINUTES")
+    parser.add_argument("--epochs", type=int, metavar="N")
     parser.add_argument("--with-times", action="store_true")
-    args, table, is_met = parser.parse_args(), [], True
+    args, table, seconds, is_met = parser.parse_args(), [], {}, True
     gnn = program(args.bin_dir, "gnn")
+    length = [f"--epochs={args.epochs}"] if args.epochs else []
     for rows in args.rows:
         with TemporaryDirectory() as folder:
             progress(f"{rows} rows")
-            path = Path(folder, "rows.tsv")
+            path, model = Path(folder, "rows.tsv"), Path(folder, "model.gnn")
             write_rows(gnn, rows, "1-" if args.with_times else "1,2", path)
-            saved: Command = ["--out", Path(folder, "model.gnn")]
-            flags = saved if args.with_times else ["--dim=64", "--split=random"]
-            train: Command = [gnn, "train", path, *flags, "--json"]
-            if args.validate:
-                stop = ["--foreground", "--preserve-status", "--signal=INT", f"{args.validate}m"]
-                took = run(["timeout", *stop, *train])
-            else:
-                took = run([*train, f"--epochs={args.epochs}", "--quiet"])
+            took = run([gnn, "train", path, "--out", model, *length, "--json", "--quiet"])
         fits = took.peak_bytes <= (MOST_BYTES_A_TIMED_ROW * rows if args.with_times else MOST_BYTES)
-        is_met &= fits and (not args.validate or validations(took) > 0)
+        is_met, seconds[rows] = is_met and fits, took.seconds
         memory = f"{took.peak_bytes / 1e9:.2f} GB: {verdict(fits)}"
-        rest = [str(validations(took))] if args.validate else figures(took, args.epochs)
-        table.append((f"{rows:,}", memory, *rest))
-    timed = ("Reading", "An epoch", "In all", "Recall@20", "`popular`'s")
-    more = ("Validations",) if args.validate else timed
-    print(f"{markdown(('Rows', 'Peak', *more), table)}\n\n{processor()}.")
+        table.append((f"{rows:,}", memory, *figures(took)))
+    header = ("Rows", "Peak", "Dimensions", "Whole run", "Recall@20", "`popular`'s")
+    print(f"{markdown(header, table)}\n\n{processor()}.")
+    if seconds.keys() >= set(SIZES[:2]):
+        growth = seconds[SIZES[1]] / seconds[SIZES[0]]
+        is_met &= growth <= MOST_GROWTH
+        print(f"From 1 to 10 million rows: {growth:.1f} times, {verdict(growth <= MOST_GROWTH)}.")
     return int(not is_met)
 
 
