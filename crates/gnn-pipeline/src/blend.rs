@@ -162,7 +162,10 @@ impl Mixture {
         let stepping = self.parts.iter().filter(|part| matches!(part.1, Plan::Neural(_))).count();
         let each = (session.deadline.left() - self.least_seconds).max(0.0) / stepping.max(1) as f64;
         for (job, plan, weight) in &mut self.parts {
-            let (name, deadline) = (job.kind.name(), Deadline::after(Duration::try_from_secs_f64(each).ok()));
+            // The other parts keep the form in which they were weighed.
+            let share =
+                Duration::try_from_secs_f64(each).ok().filter(|_| !matches!(plan, Plan::Classical(..)));
+            let (name, deadline) = (job.kind.name(), Deadline::after(share));
             let mut part =
                 session.as_part(job, deadline, |session| plan.fit(session, stage, rows, fits_left))?;
             part.settings.shift_insert(

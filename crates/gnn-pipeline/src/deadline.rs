@@ -6,8 +6,8 @@ use crate::Job;
 
 /// The scores that one set of lists may take for each second of the budget. On two cores, that is about a twentieth of it.
 const SCORES_PER_BUDGET_SECOND: f64 = 2e7;
-/// A blend's list takes about so many times as long.
-const BLEND_COST: f64 = 10.0;
+/// A list takes about so many times as long if its scores are no inner products.
+const OTHER_COST: f64 = 10.0;
 const FEWEST_USERS: usize = 500;
 
 impl Job {
@@ -15,7 +15,8 @@ impl Job {
     pub(crate) fn affordable_users(&self, items: usize) -> usize {
         let scores =
             self.budget.map_or(f64::INFINITY, |budget| budget.as_secs_f64() * SCORES_PER_BUDGET_SECOND);
-        let cost = if self.kind.is_blend() { BLEND_COST } else { 1.0 };
+        let cost =
+            if self.kind.traits().scores_by_vectors && !self.kind.is_blend() { 1.0 } else { OTHER_COST };
         ((scores / cost / items as f64) as usize).max(FEWEST_USERS)
     }
 }

@@ -147,8 +147,19 @@ impl Plan {
             }
             (Method::Classical(model), _, Some(rows)) => {
                 let data = &mut session.training_data(rows.train());
-                data.seconds_allowed = validated.as_ref().map_or(f64::INFINITY, |own| own.seconds_allowed);
-                let (settings, seconds) = model.choose(session, data, rows)?;
+                // A choice needs two fits.
+                data.seconds_allowed =
+                    validated.as_ref().map_or(session.deadline.left() / 2.0, |own| own.seconds_allowed);
+                data.is_optional = true;
+                let (settings, seconds) = match model.choose(session, data, rows) {
+                    Err(Error::Recommend(gnn_recommend::Error::TooSlow)) if validated.is_none() => {
+                        session
+                            .observer
+                            .note("`budget` leaves no time to choose settings, so they stay at their starts");
+                        (model.filled(&settings, rows.train())?, 0.0)
+                    }
+                    chosen => chosen?,
+                };
                 if let Some(validated) = validated.filter(|_| !session.stopped) {
                     // This fit may find most of its work in the cache, which later ones will not.
                     validated.add(seconds, || model.fit(data, &settings))?;
@@ -293,7 +304,9 @@ impl Plan {
             Self::Blend(mixture) => mixture.fit(session, stage, rows, fits_left),
             Self::Classical(model, settings) => {
                 let settings = model.filled(settings, rows)?;
-                let scorer = model.fit(&mut session.training_data(rows), &settings)?;
+                let data = &mut session.training_data(rows);
+                data.seconds_allowed = session.deadline.left();
+                let scorer = model.fit(data, &settings)?;
                 let (weights, settings) = (Weights::default(), settings.given());
                 Ok(Fitted {
                     scorer,

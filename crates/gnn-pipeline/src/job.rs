@@ -320,8 +320,9 @@ impl Job {
         }
         if self.budget.is_some_and(|budget| started.elapsed() > budget + budget / 10) {
             let seconds = started.elapsed().as_secs_f64();
-            observer
-                .warn(&format!("the least work on this data took {seconds:.1} s, which is over `budget`"));
+            observer.warn(&format!(
+                "the run took {seconds:.1} s, which is over `budget`: some of its work cannot be shortened"
+            ));
         }
         Ok((model, report))
     }

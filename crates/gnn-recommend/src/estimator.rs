@@ -120,8 +120,10 @@ pub struct TrainingData<'a> {
     pub seed: Seed,
     /// Whether a fit must have the bits that it would have without the fits before it.
     pub is_independent: bool,
-    /// A fit that foresees taking longer may give up with [`Error::TooSlow`].
+    /// For one fit. See [`has_time_for`](Self::has_time_for).
     pub seconds_allowed: f64,
+    /// Whether the job can do without a fit that takes longer.
+    pub is_optional: bool,
     cache: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -137,6 +139,7 @@ impl<'a> TrainingData<'a> {
             seed,
             is_independent: false,
             seconds_allowed: f64::INFINITY,
+            is_optional: false,
             cache: None,
         }
     }
@@ -149,6 +152,12 @@ impl<'a> TrainingData<'a> {
                 "this model needs times; name their column with `time_column`, or pass `ordered`".into(),
             )
         })
+    }
+
+    /// Whether a fit may take so many `seconds` in all. If not, it should do less. An optional one fails with [`Error::TooSlow`] instead.
+    pub fn has_time_for(&self, seconds: f64) -> Result<bool, Error> {
+        let has_time = seconds < self.seconds_allowed;
+        if has_time || !self.is_optional { Ok(has_time) } else { Err(Error::TooSlow) }
     }
 
     /// What an earlier fit computed, if it `suits` this one. Otherwise what `compute` gives, which is kept in its place.

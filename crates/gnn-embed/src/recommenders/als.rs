@@ -1,5 +1,7 @@
 //! Alternating least squares for implicit feedback.
 
+use std::time::Instant;
+
 use gnn_graph::algebra::{align_with_axes, random_table};
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Csr, Dense, Pattern};
@@ -44,14 +46,21 @@ impl Estimator for Als {
     }
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
-        let history = &data.weights;
-        check_memory(8.0 * self.dim as f64 * (history.rows() + history.columns()) as f64, "lower `dim`")?;
+        let (history, began) = (&data.weights, Instant::now());
+        let tables = 8.0 * self.dim as f64 * (history.rows() + history.columns()) as f64;
+        check_memory(tables + 24.0 * history.entries() as f64, "lower `dim`, or use fewer rows")?;
         let by_user = history.map_values(|_, _, weight| (self.confidence - 1.0) as f32 * weight);
         let (by_item, mut users) = (by_user.transposed(), Dense::zeros(history.rows(), self.dim));
         let mut items = random_table(history.columns(), self.dim, 0.01, data.seed);
-        for _ in 0..self.sweeps {
+        for done in 1..=self.sweeps {
             self.solve(&by_user, &mut items, &mut users)?;
             self.solve(&by_item, &mut users, &mut items)?;
+            let each = began.elapsed().as_secs_f64() / done as f64;
+            if !data.has_time_for(each * self.sweeps as f64)?
+                && !data.has_time_for(each * (done + 1) as f64)?
+            {
+                break;
+            }
         }
         let tables = super::products(history, users.values(), &items)?;
         Ok(LeastSquaresScorer::new(tables, self.l2, self.confidence).into())

@@ -8,7 +8,6 @@
 //! grow in proportion to the catalogue.
 
 use std::collections::BinaryHeap;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use gnn_graph::algebra::last_rows_of_inverse;
@@ -22,6 +21,8 @@ use super::{lengths, without_outsized};
 
 /// The items of one dense system.
 const BLOCK: usize = 4096;
+/// Short of time, systems shrink, down to so many items.
+const LEAST_BLOCK: usize = 768;
 /// The columns that one system is solved for.
 const GROUP: usize = 512;
 /// The most similar items of each, which say what is near a group.
@@ -77,7 +78,8 @@ impl Estimator for Ease {
         check_memory(bytes as f64, "lower `neighbors`")?;
         let began = Instant::now();
         let systems = data.cached(|_| true, |data| Ok(Systems::new(&data.weights, BLOCK, GROUP)))?;
-        let weights = self.weights(&systems, data.seconds_allowed - began.elapsed().as_secs_f64())?;
+        let weights =
+            self.weights(&systems, Some((&*data, began)).filter(|_| data.seconds_allowed.is_finite()))?;
         Ok(NeighbourScorer::new(data.weights.clone(), weights)?.into())
     }
 }
@@ -101,37 +103,49 @@ impl Ease {
         let by_user = without_outsized(history);
         let systems =
             Systems { by_item: by_user.transposed(), relative_lengths: relative_lengths(&by_user), blocks };
-        self.weights(&systems, f64::INFINITY)
+        self.weights(&systems, None)
     }
 
-    fn weights(&self, systems: &Systems, seconds_allowed: f64) -> Result<Csr, Error> {
+    /// `limit` has the data that limits the time of the fit, and the fit's start.
+    fn weights(&self, systems: &Systems, limit: Option<(&TrainingData, Instant)>) -> Result<Csr, Error> {
         let mut columns = vec![Vec::new(); systems.by_item.rows()];
         let users = Vec::from_iter(systems.relative_lengths.iter().map(|length| length.powf(-self.beta)));
-        let (began, started) = (Instant::now(), AtomicUsize::new(0));
-        let solve_in_time = |block| {
-            // Systems in progress count as finished, so this underestimates the total time.
-            let share = (started.fetch_add(1, Ordering::Relaxed) + 1) as f64 / systems.blocks.len() as f64;
-            if began.elapsed().as_secs_f64() / share >= seconds_allowed {
-                return Err(Error::TooSlow);
+        // One system for each thread shows the pace soonest.
+        let rounds =
+            systems.blocks.chunks(limit.map_or(AT_ONCE, |_| rayon::current_num_threads().min(AT_ONCE)));
+        let (mut width, mut last_round) = (BLOCK, 0.0);
+        for (rounds_left, blocks) in (1..=rounds.len()).rev().zip(rounds) {
+            if let Some((data, began)) = limit
+                && let (spent, needed) = (began.elapsed().as_secs_f64(), last_round * rounds_left as f64)
+                && !data.has_time_for(spent + needed)?
+            {
+                // A system's time grows with about the square of its items, or faster.
+                let share = (data.seconds_allowed - spent).max(0.0) / needed;
+                width = ((width as f64 * share.sqrt()) as usize).clamp(LEAST_BLOCK, width);
             }
-            self.solve(systems, &users, block)
-        };
-        for blocks in systems.blocks.chunks(AT_ONCE) {
-            let solved = blocks.par_iter().map(solve_in_time);
+            let began = Instant::now();
+            let solved = blocks.par_iter().map(|block| self.solve(systems, &users, block, width));
             for (block, solved) in blocks.iter().zip(solved.collect::<Result<Vec<_>, _>>()?) {
                 block.items.iter().zip(solved).for_each(|(&item, column)| columns[item as usize] = column);
             }
+            last_round = began.elapsed().as_secs_f64();
         }
         Ok(Csr::from_lists(columns.len(), columns).transposed())
     }
 
-    /// The entries of each column of the block's group, by rising item.
-    fn solve(&self, systems: &Systems, users: &[f64], block: &Block) -> Result<Vec<Vec<(u32, f32)>>, Error> {
+    /// The entries of each column of the block's group, by rising item, among the block's first `width` items.
+    fn solve(
+        &self,
+        systems: &Systems,
+        users: &[f64],
+        block: &Block,
+        width: usize,
+    ) -> Result<Vec<Vec<(u32, f32)>>, Error> {
         if block.group == 0 {
             return Ok(Vec::new());
         }
         // The group comes last, where its columns cost least.
-        let items = Vec::from_iter(block.items.iter().rev().copied());
+        let items = Vec::from_iter(block.items.iter().take(width.max(block.group)).rev().copied());
         let (mut gram, kept) = (systems.gram(&items, users), 1.0 - self.dropout.max(LEAST_DROPOUT));
         (0..items.len())
             .for_each(|at| gram.row_mut(at)[at] = (f64::from(gram.row(at)[at]) / kept + self.l2) as f32);
@@ -266,16 +280,21 @@ mod tests {
         let row = |user: u32| [(user, 0, 1.1), (user, 1 + user % 3, 1.1)];
         let history = Csr::from_triplets((300_000, 4), (0..300_000).flat_map(row)).unwrap();
         let ease = Ease { l2: 1e-3, neighbours: 4, beta: 0.3, dropout: 0.0 };
-        let weights = ease.weights(&Systems::new(&history, 4, 4), f64::INFINITY).unwrap();
+        let weights = ease.weights(&Systems::new(&history, 4, 4), None).unwrap();
         assert!((1..4).all(|item| (weights.values()[weights.position(item, 0).unwrap()] - 1.0).abs() < 0.01));
     }
 
     #[test]
-    fn a_fit_without_time_gives_up() {
-        let history =
-            Csr::from_triplets((2, 2), [(0, 0, 1.0), (0, 1, 1.0), (1, 1, 1.0)].into_iter()).unwrap();
-        let ease = Ease { l2: 1.0, neighbours: 2, beta: 0.0, dropout: 0.0 };
-        assert!(matches!(ease.weights(&Systems::new(&history, 2, 1), 0.0), Err(Error::TooSlow)));
+    fn a_fit_without_time_gives_up_or_has_smaller_systems() {
+        let pairs = (0..1600).flat_map(|user| [0, 1, 7].map(|step| (user, (user + step) % 800)));
+        let seen = Pattern::from_pairs((1600, 800), pairs).unwrap();
+        let mut data = TrainingData::new(&seen, None, gnn_graph::Seed::new(1));
+        let ease = Ease { l2: 1.0, neighbours: 8, beta: 0.0, dropout: 0.0 };
+        (data.seconds_allowed, data.is_optional) = (0.0, true);
+        assert!(matches!(ease.fit(&mut data), Err(Error::TooSlow)));
+        data.is_optional = false;
+        let weights = |block, limit| ease.weights(&Systems::new(&data.weights, block, 400), limit).unwrap();
+        assert_eq!(weights(800, Some((&data, Instant::now()))), weights(LEAST_BLOCK, None));
     }
 
     #[test]
@@ -287,7 +306,7 @@ mod tests {
         let history = Csr::from_triplets((80, 40), (0..80).flat_map(row)).unwrap();
         let weights = |block, group| {
             Ease { l2: 2.0, neighbours: 40, beta: 0.3, dropout: 0.2 }
-                .weights(&Systems::new(&history, block, group), f64::INFINITY)
+                .weights(&Systems::new(&history, block, group), None)
                 .unwrap()
         };
         let (dense, sparse) = (weights(40, 40), weights(14, 10));

@@ -15,8 +15,8 @@ impl Observer for Warnings {
 
 fn jobs() -> Vec<Job> {
     let small = |name| Job::new(name).unwrap().settings(Settings::default().dim(8));
-    let others = [Job::new("itemknn").unwrap(), Job::for_ratings("mf").unwrap()];
-    [small("lightgcn"), small("auto")].into_iter().chain(others).collect()
+    let others = [Job::new("itemknn").unwrap(), Job::new("ease").unwrap(), Job::for_ratings("mf").unwrap()];
+    [small("lightgcn"), small("als"), small("auto")].into_iter().chain(others).collect()
 }
 
 fn run(job: Job) -> (Model, Report, bool) {
