@@ -10,7 +10,9 @@ use super::values::are_durations;
 use crate::error::{counted, listed, quoted};
 use crate::id_map::Strings;
 use crate::interactions::RatingColumn;
-use crate::table::{Header, Layout, Sample, Separator, TypedColumns, Wanted, is_missing, is_number};
+use crate::table::{
+    Header, Layout, NumberFormat, Sample, Separator, TypedColumns, Wanted, is_missing, is_number,
+};
 
 /// The column taken for each role.
 pub(super) struct Choice {
@@ -298,9 +300,11 @@ impl Choice {
     /// Whether a column that is only called `time` says how long something took, as it did in any earlier file.
     fn has_durations(&self, name: &String, column: usize, rows: &[Sample], options: &ReadOptions) -> bool {
         let earlier = options.earlier.as_ref().and_then(|rules| rules.header.as_ref());
+        // A later file may have too few rows to tell, but it may also have real times under that name.
+        let is_small = |cell: &str| NumberFormat::EITHER.number(cell).is_some_and(|number| number < 1e9);
         Role::Time.rank(name) == Some(VAGUE_TIME)
             && options.need(Role::Time) != Need::Required
-            && (earlier.is_some_and(|names| names.contains(name))
+            && ((earlier.is_some_and(|names| names.contains(name)) && has_only(rows, column, is_small))
                 || self.column(Role::User).is_some_and(|users| are_durations(rows, users, column)))
     }
 

@@ -102,9 +102,8 @@ fn parse_words(text: &str, order: Option<DateOrder>) -> Option<DateCandidates> {
         seconds(Date::new(parse_year(year)?, month, day.parse().ok()?).ok()?, time, offset)
     };
     let nanos = time.subsec_nanosecond() as u32;
-    if (first.len() == 4 || order == Some(DateOrder::YearFirst))
-        && first.bytes().all(|byte| byte.is_ascii_digit())
-    {
+    let starts_with_year = first.len() == 4 || (order == Some(DateOrder::YearFirst) && third.len() < 4);
+    if starts_with_year && first.bytes().all(|byte| byte.is_ascii_digit()) {
         return on(first, second, third).map(|seconds| DateCandidates::clear(seconds, nanos));
     }
     let (day_first, month_first) = (on(third, second, first), on(third, first, second));
@@ -117,35 +116,34 @@ fn parse_words(text: &str, order: Option<DateOrder>) -> Option<DateCandidates> {
     })
 }
 
-/// Whether a date, such as `24-01-31`, is another one if it starts with the year. Nobody writes `24-Jan-31` so.
+/// Whether a date, such as `24-01-31`, is another one if it starts with the year.
 pub(super) fn may_start_with_year(text: &str) -> bool {
     let day_first = |order| parse_date_in(text, order)?.day_first;
-    let year_first = day_first(Some(DateOrder::YearFirst));
-    text.bytes().take(6).all(|byte| !byte.is_ascii_alphabetic())
-        && year_first.is_some_and(|seconds| Some(seconds) != day_first(None))
+    day_first(Some(DateOrder::YearFirst)).is_some_and(|seconds| Some(seconds) != day_first(None))
 }
 
-/// Whether such dates, read day first, look as if day and year were swapped: they have twice as many different years as days of the
-/// month, and each year could be a day. Dates that are all on the first stand for months.
-pub(super) fn have_years_for_days(seconds: impl Iterator<Item = i64>) -> bool {
+/// Whether dates like this `example`, read day first, look as if day and year were swapped: each year could be a day, and they have at
+/// least as many different years as days of the month. Dates that are all on the first stand for months.
+pub(super) fn have_years_for_days(example: &str, seconds: impl Iterator<Item = i64>) -> bool {
     let (mut days, mut years) = (0_u32, 0_u32);
-    for date in seconds
-        .filter_map(|seconds| Timestamp::from_second(seconds).ok())
-        .map(|at| Offset::UTC.to_datetime(at))
-    {
+    for at in seconds.filter_map(|seconds| Timestamp::from_second(seconds).ok()) {
+        let date = Offset::UTC.to_datetime(at);
         let year @ 1..=31 = date.year() - 2000 else { return false };
         (days, years) = (days | 1 << date.day(), years | 1 << year);
     }
-    days > 1 << 1 && years.count_ones() >= 2 * days.count_ones()
+    // Other spellings seldom start with the year, and month ends over a few years must pass.
+    let is_like_iso = matches!(example.as_bytes(), [_, _, b'-', b'0'..=b'9', ..]);
+    days > 1 << 1 && years.count_ones() >= days.count_ones().max(if is_like_iso { 1 } else { 12 })
 }
 
 /// Each of a column's dates in ISO 8601, where it is clear. Any of them may show the order of day and month for the others.
 pub(crate) fn iso_dates<'a>(cells: impl Iterator<Item = &'a str>) -> Vec<Option<String>> {
     let cells = Vec::from_iter(cells);
     let dates = Vec::from_iter(cells.iter().copied().map(parse_date));
-    let short = cells.iter().zip(&dates).filter(|(cell, _)| may_start_with_year(cell));
     let may_be_day_first = dates.iter().flatten().all(|date| date.day_first.is_some());
-    if may_be_day_first && have_years_for_days(short.filter_map(|(_, date)| date.as_ref()?.day_first)) {
+    let mut short = cells.iter().filter(|cell| may_be_day_first && may_start_with_year(cell));
+    let seconds = dates.iter().flatten().filter_map(|date| date.day_first);
+    if short.next().is_some_and(|example| have_years_for_days(example, seconds)) {
         return vec![None; dates.len()];
     }
     let may_be_month_first = dates.iter().flatten().all(|date| date.month_first.is_some());

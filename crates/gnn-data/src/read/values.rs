@@ -1,5 +1,7 @@
 //! The rating and time columns.
 
+use foldhash::HashMap;
+
 use super::date::{
     DateCandidates, have_years_for_days, may_start_with_year, parse_compact_date, parse_date_in,
 };
@@ -13,8 +15,6 @@ use crate::table::{NumberFormat, Sample};
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
 /// Larger numbers are not seconds, since they would lie past the year 5000.
 const MAX_SECONDS: u64 = 100_000_000_000;
-/// Larger numbers are no durations, even in milliseconds, and may be dates such as `20240131`.
-const LONGEST_DURATION: f64 = 1.9e7;
 
 /// A rating or a quantity. Fails with what is wrong with the value.
 pub(super) fn parse_finite(text: &str, number_format: NumberFormat) -> Result<f32, String> {
@@ -36,22 +36,27 @@ pub(super) fn parse_rating(text: &str, number_format: NumberFormat) -> Result<f3
     })
 }
 
-/// Whether a `column` has small numbers in no order, most of them near the smallest. Day numbers and steps are spread more evenly, or
-/// follow the rows of the file or of each user.
+/// Whether a `column` has numbers in no order, most of them near the smallest and that near zero. Day numbers and steps are spread more
+/// evenly, or follow the rows of the file or of each user.
 pub(super) fn are_durations(rows: &[Sample], users: usize, column: usize) -> bool {
     let number = |row: &Sample| NumberFormat::EITHER.number(row.fields.get(column));
     let cells = Vec::from_iter(rows.iter().filter_map(|row| Some((row.fields.get(users), number(row)?))));
+    if cells.len() < 50 {
+        return false;
+    }
     let mut sorted = Vec::from_iter(cells.iter().map(|cell| cell.1));
     sorted.sort_by(f64::total_cmp);
-    let [least, .., most] = sorted[..] else { return false };
-    let is_skewed = 4.0 * (sorted[sorted.len() / 2] - least) < most - least;
-    let is_grouped = 3 * cells.windows(2).filter(|pair| pair[0].0 == pair[1].0).count() > cells.len();
-    let steps = cells.windows(2).filter(|pair| !is_grouped || pair[0].0 == pair[1].0);
-    let count = |sign: f64| steps.clone().filter(|pair| sign * (pair[1].1 - pair[0].1) > 0.0).count();
-    cells.len() >= 50
-        && most < LONGEST_DURATION
-        && is_skewed
-        && 5 * count(1.0).min(count(-1.0)) > steps.count()
+    let [least, middle, high] = [0, 10, 19].map(|twentieths| sorted[sorted.len() * twentieths / 20]);
+    let mut latest = HashMap::default();
+    let mut steps =
+        Vec::from_iter(cells.iter().filter_map(|&(user, own)| Some(own - latest.insert(user, own)?)));
+    if steps.len() < 10 {
+        steps = cells.windows(2).map(|pair| pair[1].1 - pair[0].1).collect();
+    }
+    let count = |sign: f64| steps.iter().filter(|&step| sign * step > 0.0).count();
+    2.0 * least <= middle
+        && 3.0 * (middle - least) < high - least
+        && 5 * count(1.0).min(count(-1.0)) > steps.len()
 }
 
 /// Why a cell gave no time.
@@ -182,7 +187,7 @@ impl Times {
     pub fn finish(self, seconds: &mut [i64]) -> Result<Option<DateOrder>, (u64, String)> {
         if let Some((line, text)) = self.short_date
             && self.order != Some(DateOrder::MonthFirst)
-            && have_years_for_days(seconds.iter().copied())
+            && have_years_for_days(&text, seconds.iter().copied())
         {
             return Err((
                 line,

@@ -94,6 +94,20 @@ fn two_digit_years_that_may_come_first_need_an_order() {
     );
     assert_eq!(times(&["29-01-24", "30-01-24", "31-01-24"]), expected);
     assert_eq!(times(&["31-Jan-24", "31-Jan-23", "31-Jan-22"])[0], JANUARY_31);
+    assert_eq!(times(&["31/01/24", "31/01/23", "31/01/22"])[0], JANUARY_31);
+    for dates in [&["24-03-25"][..], &["23-12-30", "23-12-31", "24-01-01"]] {
+        assert_refused(dated(dates), needed(), &["`date_order` ymd"]);
+    }
+    for spelling in ["24/01/", "24-Jan-"] {
+        let month = Vec::from_iter((10..=31).map(|day| format!("{spelling}{day}")));
+        assert_refused(
+            dated(&Vec::from_iter(month.iter().map(|day| &**day))),
+            needed(),
+            &["`date_order` ymd"],
+        );
+    }
+    let long_year = read(dated(&["31 Jan 2024"]), needed().date_order(DateOrder::YearFirst));
+    assert_eq!(long_year.interactions().times(), Some(&[JANUARY_31][..]));
     assert_refused(dated(&["99-01-31"]), needed(), &["line 2", "`date_order` ymd"]);
 }
 
@@ -109,9 +123,13 @@ fn a_time_column_of_durations_is_not_taken_for_times() {
     assert!(read(&durations, options()).summary().to_string().contains("durations"));
     assert!(has_times(&durations, options().time_column("time")));
     assert!(has_times(&durations, options().times(Need::Required)));
-    // Day numbers in no order, and each user's own clock.
+    // Day numbers in no order, those of a spreadsheet, and each user's own clock.
+    assert!(has_times(&file(&|row| 45_000 + (row * 37 % 101).pow(3) / 1000), options()));
     assert!(has_times(&file(&|row| row * 37 % 101), options()));
     assert!(has_times(&file(&|row| (row % 10).pow(4)), options()));
+    let in_turns =
+        (0..200_u32).map(|row| format!("{},{row},{}\n", row % 4, (row / 4).pow(2) * 8_u32.pow(row % 2)));
+    assert!(has_times(&format!("user,item,time\n{}", in_turns.collect::<String>()), options()));
 }
 
 #[test]
