@@ -161,11 +161,14 @@ impl Mixture {
         // The parts that train in steps share the time that the rest leaves.
         let stepping = self.parts.iter().filter(|part| matches!(part.1, Plan::Neural(_))).count();
         let each = (session.deadline.left() - self.least_seconds).max(0.0) / stepping.max(1) as f64;
+        // A classical part was kept because it has time for a whole fit, unless it was asked for.
+        let is_asked_for = session.job.settings.given().contains_key("parts");
+        let for_classical =
+            if is_asked_for { session.deadline.left() / self.parts.len() as f64 } else { f64::INFINITY };
         for (job, plan, weight) in &mut self.parts {
-            // The other parts keep the form in which they were weighed.
-            let share =
-                Duration::try_from_secs_f64(each).ok().filter(|_| !matches!(plan, Plan::Classical(..)));
-            let (name, deadline) = (job.kind.name(), Deadline::after(share));
+            let seconds = if matches!(plan, Plan::Classical(..)) { for_classical } else { each };
+            let (name, deadline) =
+                (job.kind.name(), Deadline::after(Duration::try_from_secs_f64(seconds).ok()));
             let mut part =
                 session.as_part(job, deadline, |session| plan.fit(session, stage, rows, fits_left))?;
             part.settings.shift_insert(

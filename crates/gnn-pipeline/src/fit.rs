@@ -150,12 +150,12 @@ impl Plan {
                 // A choice needs two fits.
                 data.seconds_allowed =
                     validated.as_ref().map_or(session.deadline.left() / 2.0, |own| own.seconds_allowed);
-                data.is_optional = true;
+                data.is_optional = validated.as_ref().is_none_or(|own| own.is_optional);
                 let (settings, seconds) = match model.choose(session, data, rows) {
                     Err(Error::Recommend(gnn_recommend::Error::TooSlow)) if validated.is_none() => {
                         session
                             .observer
-                            .note("`budget` leaves no time to choose settings, so they stay at their starts");
+                            .note("`budget` leaves no time to choose settings, so the defaults are used");
                         (model.filled(&settings, rows.train())?, 0.0)
                     }
                     chosen => chosen?,
@@ -212,9 +212,7 @@ impl Plan {
             Method::Blend { .. } => Self::Blend(Mixture::choose_by_folds(session, rows, folds)?),
             Method::Classical(model) if folds.is_empty() => {
                 if model.left_open(&settings).next().is_some() {
-                    session
-                        .observer
-                        .note("too few rows to validate on, so the settings stay at their starts");
+                    session.observer.note("too few rows to validate on, so the default settings are used");
                 }
                 Self::Classical(model, settings.into())
             }
@@ -307,6 +305,11 @@ impl Plan {
                 let data = &mut session.training_data(rows);
                 data.seconds_allowed = session.deadline.left();
                 let scorer = model.fit(data, &settings)?;
+                if data.lacked_time() {
+                    session
+                        .observer
+                        .note(&format!("{stage}: `budget` shortened the fit of {}", session.job.kind.name()));
+                }
                 let (weights, settings) = (Weights::default(), settings.given());
                 Ok(Fitted {
                     scorer,

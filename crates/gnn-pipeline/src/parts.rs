@@ -23,6 +23,8 @@ pub(crate) struct Validated {
     pub seconds: Vec<f64>,
     /// For one fit of the next part.
     pub seconds_allowed: f64,
+    /// Whether that part is left out if it needs longer. Otherwise it is shortened.
+    pub is_optional: bool,
 }
 
 impl Validated {
@@ -51,15 +53,24 @@ pub(crate) fn choose_parts(
         session.observer.note(&format!("{model}: `budget` leaves no time for {part}, so it is left out"));
     };
     let mut parts = Vec::new();
-    let mut validated =
-        Validated { scorers: Vec::new(), seconds: Vec::new(), seconds_allowed: f64::INFINITY };
-    for job in whole.parts()?.into_iter().chain(optional) {
-        let left = if may_drop(parts.len(), &job) { spare(&validated.seconds).left() } else { f64::INFINITY };
-        if left == 0.0 {
+    let mut validated = Validated {
+        scorers: Vec::new(),
+        seconds: Vec::new(),
+        seconds_allowed: f64::INFINITY,
+        is_optional: false,
+    };
+    let jobs = Vec::from_iter(whole.parts()?.into_iter().chain(optional));
+    // A part that must stay is fitted at least twice before the later fits.
+    let fair_share = whole.deadline.left() / jobs.len() as f64 / (2.0 + reserve);
+    for job in jobs {
+        validated.is_optional = may_drop(parts.len(), &job);
+        let left = spare(&validated.seconds).left();
+        if validated.is_optional && left == 0.0 {
             leave_out(session, &job);
             continue;
         }
-        validated.seconds_allowed = SLOW.max(left / (1.0 + reserve));
+        validated.seconds_allowed =
+            SLOW.max(if validated.is_optional { left / (1.0 + reserve) } else { fair_share });
         let choose = |session: &mut Session| Plan::choose(session, Some(rows), fits, Some(&mut validated));
         match session.as_part(&job, session.deadline.share(CHOOSING_SHARE), choose) {
             Err(Error::Stopped) if !parts.is_empty() => {}

@@ -162,7 +162,7 @@ fn head_start(seen: &Pattern) -> f64 {
     if seen.entries() < 16 * seen.rows() { 1.03 } else { 1.0 }
 }
 
-/// [`WARMER`] than where the parabola through the first scores of the `winner`'s temperature and of the two beside it is highest.
+/// The temperature for the refit: the top of the parabola through the first scores of the `winner` and its two neighbours, plus [`WARMER`].
 fn summit(trials: &[ValidationCurve], winner: Candidate) -> Option<f64> {
     let best = winner.temperature?;
     let at = |factor: f64| {

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use gnn_data::Interactions;
 use gnn_graph::{Csr, Pattern, Seed};
@@ -124,6 +125,7 @@ pub struct TrainingData<'a> {
     pub seconds_allowed: f64,
     /// Whether the job can do without a fit that takes longer.
     pub is_optional: bool,
+    lacked_time: AtomicBool,
     cache: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -140,6 +142,7 @@ impl<'a> TrainingData<'a> {
             is_independent: false,
             seconds_allowed: f64::INFINITY,
             is_optional: false,
+            lacked_time: AtomicBool::new(false),
             cache: None,
         }
     }
@@ -157,7 +160,13 @@ impl<'a> TrainingData<'a> {
     /// Whether a fit may take so many `seconds` in all. If not, it should do less. An optional one fails with [`Error::TooSlow`] instead.
     pub fn has_time_for(&self, seconds: f64) -> Result<bool, Error> {
         let has_time = seconds < self.seconds_allowed;
+        self.lacked_time.fetch_or(!has_time, Ordering::Relaxed);
         if has_time || !self.is_optional { Ok(has_time) } else { Err(Error::TooSlow) }
+    }
+
+    /// Whether a fit has been told to do less.
+    pub fn lacked_time(&self) -> bool {
+        self.lacked_time.load(Ordering::Relaxed)
     }
 
     /// What an earlier fit computed, if it `suits` this one. Otherwise what `compute` gives, which is kept in its place.
