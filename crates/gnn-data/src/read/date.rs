@@ -119,7 +119,11 @@ fn parse_words(text: &str, order: Option<DateOrder>) -> Option<DateCandidates> {
 /// Whether a date, such as `24-01-31`, is another one if it starts with the year.
 pub(super) fn may_start_with_year(text: &str) -> bool {
     let day_first = |order| parse_date_in(text, order)?.day_first;
-    day_first(Some(DateOrder::YearFirst)).is_some_and(|seconds| Some(seconds) != day_first(None))
+    // Spares a whole column of ISO dates two more readings.
+    let has_whole_year =
+        text.as_bytes().first_chunk::<4>().is_some_and(|start| start.iter().all(u8::is_ascii_digit));
+    !has_whole_year
+        && day_first(Some(DateOrder::YearFirst)).is_some_and(|seconds| Some(seconds) != day_first(None))
 }
 
 /// Whether dates like this `example`, read day first, look as if day and year were swapped: each year could be a day, and they have at
