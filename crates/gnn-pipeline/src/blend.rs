@@ -162,9 +162,11 @@ impl Mixture {
         let stepping = self.parts.iter().filter(|part| matches!(part.1, Plan::Neural(_))).count();
         let each = (session.deadline.left() - self.least_seconds).max(0.0) / stepping.max(1) as f64;
         // A classical part was kept because it has time for a whole fit, unless it was asked for.
-        let is_asked_for = session.job.settings.given().contains_key("parts");
-        let for_classical =
-            if is_asked_for { session.deadline.left() / self.parts.len() as f64 } else { f64::INFINITY };
+        let for_classical = if session.job.names_parts() {
+            session.deadline.left() / self.parts.len() as f64
+        } else {
+            f64::INFINITY
+        };
         for (job, plan, weight) in &mut self.parts {
             let seconds = if matches!(plan, Plan::Classical(..)) { for_classical } else { each };
             let (name, deadline) =

@@ -27,6 +27,13 @@ pub(crate) struct Validated {
     pub is_optional: bool,
 }
 
+impl Job {
+    /// Whether its parts were asked for, and are not the model's usual ones.
+    pub(crate) fn names_parts(&self) -> bool {
+        self.settings.given().contains_key("parts")
+    }
+}
+
 impl Validated {
     /// A later fit will take as long as `make`, and at least so many `seconds`.
     pub fn add(&mut self, seconds: f64, make: impl FnOnce() -> Result<Scorer, Error>) -> Result<(), Error> {
@@ -45,8 +52,7 @@ pub(crate) fn choose_parts(
     fits: u64,
 ) -> Result<(Vec<(Job, Plan)>, Validated), Error> {
     let (whole, reserve) = (session.job, MARGIN * fits as f64);
-    let is_asked_for = whole.settings.given().contains_key("parts");
-    let may_drop = |at: usize, part: &Job| at > 0 && !is_asked_for && !part.kind.traits().is_essential;
+    let may_drop = |at: usize, part: &Job| at > 0 && !whole.names_parts() && !part.kind.traits().is_essential;
     let spare = |seconds: &[f64]| whole.deadline.less(reserve * seconds.iter().sum::<f64>());
     let leave_out = |session: &mut Session, part: &Job| {
         let (model, part) = (whole.kind.name(), part.kind.name());

@@ -49,7 +49,7 @@ impl Plan {
     /// With defaults and equal weights.
     pub fn new(job: &Job, has_times: bool) -> Result<Self, Error> {
         let mut jobs = job.parts()?;
-        if !has_times && !job.settings.given().contains_key("parts") {
+        if !has_times && !job.names_parts() {
             for part in &mut jobs {
                 if let Some(other) = part.kind.rater().and_then(|model| model.without_times) {
                     *part = part.for_model(ModelKind::rating(other));
