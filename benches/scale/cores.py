@@ -53,8 +53,9 @@ def main() -> int:
             progress(work)
             alone, together = (fastest(command, threads, args.runs) for threads in (1, cores))
             speedup, serial = alone.seconds / together.seconds, together.serial_share()
-            met = serial < MOST_SERIAL if cores < MANY_CORES else speedup >= (least or 0)
-            is_met &= met
+            is_fast = None if least is None else speedup >= least
+            met = serial < MOST_SERIAL if cores < MANY_CORES else is_fast
+            is_met &= met is not False
             times = (f"{took.seconds:.1f} s" for took in (alone, together))
             table.append((work, *times, f"{speedup:.2f}x", f"{serial:.1%}", verdict(met)))
     header = ("Work", "One thread", "All", "Speed-up", "Serial", "Result")
