@@ -117,7 +117,7 @@ pub struct GraphData {
 impl GraphData {
     /// Reads a table, MatrixMarket, SciPy's `.npz`, GML, GraphML, GEXF or Pajek. Nodes are numbered in order of first appearance.
     pub fn read(source: &Source, options: &GraphOptions) -> Result<Self, Error> {
-        edges::read(source, options)
+        source.reading(|| edges::read(source, options))
     }
 
     /// The nodes' ids.

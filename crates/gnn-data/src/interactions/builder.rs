@@ -127,12 +127,14 @@ pub(super) struct Builder {
     /// NaN stands for the usual amount.
     amounts: Vec<f32>,
     repeats: Vec<Repeat>,
-    disliked: Vec<(u32, u32)>,
+    /// Each user's, rising, and where they start.
+    disliked: (Vec<usize>, Vec<u32>),
 }
 
 impl Builder {
     pub fn new(shape: Shape) -> Self {
-        let (items, times, ratings, counts, amounts, repeats, disliked) = Default::default();
+        let ((items, times, ratings, counts, amounts, repeats), disliked) =
+            (Default::default(), (vec![0], Vec::new()));
         Self { shape, offsets: vec![0], items, times, ratings, counts, amounts, repeats, disliked }
     }
 
@@ -150,9 +152,10 @@ impl Builder {
         }
     }
 
+    /// The `disliked` items rise.
     pub fn end_user(&mut self, disliked: impl Iterator<Item = u32>) {
-        let user = self.offsets.len() as u32 - 1;
-        self.disliked.extend(disliked.map(|item| (user, item)));
+        self.disliked.1.extend(disliked);
+        self.disliked.0.push(self.disliked.1.len());
         self.offsets.push(self.items.len());
     }
 
@@ -179,16 +182,18 @@ impl Builder {
         for (at, amount) in amounts.iter_mut().enumerate().filter(|(_, amount)| amount.is_nan()) {
             *amount = Entry::usual_amount(ratings.get(at).copied(), counts.get(at).copied().unwrap_or(1));
         }
-        let disliked = (!disliked.is_empty()).then(|| Pattern::from_pairs(size, disliked.iter().copied()));
+        let pattern = |(offsets, items): (_, Vec<u32>)| {
+            let values = vec![(); items.len()];
+            Pattern::from_parts(size, offsets, items, values).expect("items rise in a row")
+        };
         Interactions {
-            pattern: Pattern::from_parts(size, offsets, items, vec![(); entries])
-                .expect("items rise in a row"),
+            pattern: pattern((offsets, items)),
             times: shape.earliest.map(|_| times),
             ratings: shape.is_rated.then_some(ratings),
             counts: (!counts.is_empty()).then_some(counts),
             amounts: (!amounts.is_empty()).then_some(amounts),
             repeats,
-            disliked: disliked.map(|pattern| pattern.expect("each item has an index")),
+            disliked: (!disliked.1.is_empty()).then(|| pattern(disliked)),
             feedback: shape.feedback,
             log: None,
         }

@@ -169,11 +169,11 @@ fn middle_of(ratings: impl Iterator<Item = f32> + Clone, are_stars: bool) -> Opt
         if most <= 2.0 || (positive >= PLENTY && usual <= 10.0) { most.ceil().min(usual) } else { usual };
     let middle = (1.0 + top) / 2.0;
     // People rate high more often than not, while most counts are small.
-    let are_high = 3 * ratings.filter(|&rating| rating >= middle).count() >= positive;
+    let are_high = || 3 * ratings.filter(|&rating| rating >= middle).count() >= positive;
     let is_scale = match (are_stars, top <= 10.0) {
         (true, true) => true,
-        (true, false) => are_high,
-        (false, is_short) => is_short && top > 2.0 && are_high,
+        (true, false) => are_high(),
+        (false, is_short) => is_short && top > 2.0 && are_high(),
     };
     is_scale.then_some(middle)
 }

@@ -236,7 +236,8 @@ impl Interactions {
             }
             row.sort_by_key(|own| own.0);
             row.dedup_by_key(|own| own.0);
-            let disliked = Vec::from_iter(self.disliked_by(user).chain(other.disliked_by(user)));
+            let disliked =
+                std::collections::BTreeSet::from_iter(self.disliked_by(user).chain(other.disliked_by(user)));
             let is_liked = |item: &u32| row.binary_search_by_key(item, |own| own.0).is_ok();
             row.iter().for_each(|&(_, side, at)| both.push(side.entry(at), repeats_of(&side.repeats, at)));
             both.end_user(disliked.into_iter().filter(|item| !is_liked(item)));

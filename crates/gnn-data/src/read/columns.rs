@@ -159,13 +159,13 @@ impl Choice {
         let signals = self.signals.iter().map(|&(column, _)| column);
         let all = Vec::from_iter(self.columns.into_iter().flatten().chain(self.clock).chain(signals));
         // Guests are named in text, and a column with a second role is needed as text.
-        let is_only_an_id = |column: &usize| {
-            options.guests.is_empty() && all.iter().filter(|&own| own == column).count() == 1
-        };
-        let id = |role| self.column(role).filter(is_only_an_id);
+        let alone =
+            |role| self.column(role).filter(|column| all.iter().filter(|&own| own == column).count() == 1);
+        let id = |role| alone(role).filter(|_| options.guests.is_empty());
         let typed = TypedColumns {
             // A date is joined with its time of day as text.
             time: self.column(Role::Time).filter(|_| self.clock.is_none()),
+            rating: alone(Role::Rating),
             ids: id(Role::User).zip(id(Role::Item)).map(Into::into),
         };
         let guards_likes = !(options.every_row || self.is_by_position(options));

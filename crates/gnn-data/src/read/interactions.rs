@@ -28,8 +28,10 @@ pub(super) struct Read {
 }
 
 pub(crate) fn read_interactions(source: &Source, options: &ReadOptions) -> Result<Dataset, Error> {
-    let Read { rows, feedback, rules, summary, unclear_dates } = read(source, options)?;
-    let data = rows.into_dataset(feedback, rules, options, summary);
+    let (data, unclear_dates) = source.reading(|| {
+        let Read { rows, feedback, rules, summary, unclear_dates } = read(source, options)?;
+        Ok::<_, Error>((rows.into_dataset(feedback, rules, options, summary), unclear_dates))
+    })?;
     let joins_times =
         options.follows_earlier && options.earlier.as_ref().is_some_and(|rules| rules.has_times);
     match unclear_dates {

@@ -52,7 +52,7 @@ impl PlainReader<'_> {
             && !self.header.is_repeated_by(fields)
             && !self.choice.is_named_by(self.header, fields)
             && (self.is_bare
-                || self.put(users.len(), |column| Some(fields.get(column)), None, values).is_some());
+                || self.put(users.len(), |column| Some(fields.get(column)), (None, None), values).is_some());
         if is_plain {
             users.push(user);
             items.push(item);
@@ -65,18 +65,20 @@ impl PlainReader<'_> {
         let mut values = PlainValues::default();
         for at in (0..batch.len()).take_while(|_| !self.is_bare) {
             let cell = |column| Some(batch.cells(column)?.get(at));
-            self.put(at, cell, batch.moments().get(at).copied(), &mut values)?;
+            let counted = || self.times?.1.of_integer(*batch.ticks().get(at)?);
+            let typed = (batch.moments().get(at).copied().or_else(counted), batch.ratings().get(at).copied());
+            self.put(at, cell, typed, &mut values)?;
         }
         Some(values)
     }
 
-    /// Adds what the row `at` has beside its ids, if that is plain. `moment` is its time, if that is typed.
+    /// Adds what the row `at` has beside its ids, if that is plain. Its `moment` and `rating` are given if they are typed.
     #[inline]
     fn put<'c>(
         &self,
         at: usize,
         cell: impl Fn(usize) -> Option<&'c str>,
-        moment: Option<Moment>,
+        (moment, rating): (Option<Moment>, Option<f32>),
         values: &mut PlainValues,
     ) -> Option<()> {
         let (mut row, filled) = (Row::of(0), |column| cell(column).filter(|cell| !is_missing(cell)));
@@ -84,10 +86,9 @@ impl PlainReader<'_> {
             (row.kind, row.amount) = signals.plain_effect(&cell)?;
         }
         if let Some(column) = self.ratings {
+            let rating = rating.or_else(|| parse_rating(filled(column)?, self.number_format).ok());
             // Only a like has a rating.
-            row.rating = Some(
-                parse_rating(filled(column).filter(|_| row.kind.is_positive())?, self.number_format).ok()?,
-            );
+            row.rating = Some(rating.filter(|_| row.kind.is_positive())?);
         }
         if let Some((column, times)) = self.times {
             row.time = moment.or_else(|| times.clear_time(filled(column)?)).filter(|time| time.is_known())?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gnn_graph::Pattern;
-use gnn_kernels::{SparseError, both, map_blocks};
+use gnn_kernels::{SparseError, both, map_blocks, map_parts};
 
 use super::collector::Collector;
 use super::id_notes::crowd_note;
@@ -187,7 +187,8 @@ fn settled(
         let log = Some(Default::default());
         return Ok((Interactions { counts, feedback, log, ..Interactions::new(pattern) }, false));
     }
-    let earliest = values.seconds.iter().copied().filter(|&time| time != i64::MIN).min();
+    let earliest_in = |times: &[i64]| times.iter().copied().filter(|&time| time != i64::MIN).min();
+    let earliest = map_parts(values.seconds.chunks(LARGE).collect(), earliest_in).into_iter().flatten().min();
     let shape = Shape { users, items, earliest, is_rated: !values.ratings.is_empty(), feedback };
     let log = Log::grouped(users, pairs, values);
     let shuffles = earliest.and(ids).is_some_and(|ids| has_sorted_ties(&log, users, ids));

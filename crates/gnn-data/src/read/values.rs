@@ -159,9 +159,22 @@ impl Times {
     /// The time in a cell that has just one, and says nothing new about the order of day and month.
     #[inline]
     pub fn clear_time(&self, text: &str) -> Option<Moment> {
-        let readings =
-            self.read(text).filter(|own| self.order.is_some() || own.day_first == own.month_first)?;
-        Some(Moment { seconds: readings.in_order(self.order)?, nanos: readings.nanos })
+        self.clear(self.read(text)?)
+    }
+
+    /// The same for an integer.
+    #[inline]
+    pub fn of_integer(&self, count: i64) -> Option<Moment> {
+        match self.unit {
+            Unit::Unix => self.clear(unix_time(count, 0.0)),
+            _ => self.clear_time(itoa::Buffer::new().format(count)),
+        }
+    }
+
+    #[inline]
+    fn clear(&self, readings: DateCandidates) -> Option<Moment> {
+        let is_clear = self.order.is_some() || readings.day_first == readings.month_first;
+        Some(Moment { seconds: readings.in_order(self.order).filter(|_| is_clear)?, nanos: readings.nanos })
     }
 
     /// Learns the order of day and month from a row that is not kept.
@@ -235,7 +248,12 @@ impl Times {
 }
 
 /// The time of a count and a fraction of seconds, or of thousandths, millionths or billionths if it is too large for that.
+#[inline]
 fn unix_time(count: i64, fraction: f64) -> DateCandidates {
+    // The usual case needs no division.
+    if count.unsigned_abs() < MAX_SECONDS && fraction == 0.0 {
+        return DateCandidates::clear(count, 0);
+    }
     let mut in_a_second = 1;
     while (count / in_a_second).unsigned_abs() >= MAX_SECONDS {
         in_a_second *= 1000;

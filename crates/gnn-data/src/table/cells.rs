@@ -1,4 +1,4 @@
-//! The values of an Arrow column as times or integers, or as the text that the same table would have in CSV.
+//! The values of an Arrow column as times or numbers, or as the text that the same table would have in CSV.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -96,8 +96,25 @@ pub(super) fn integers(array: &dyn Array) -> Option<Vec<i64>> {
     fn widened<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array) -> Option<Vec<i64>> {
         Some(array.as_primitive_opt::<T>()?.values().iter().map(|&value| value.into()).collect())
     }
-    let types = [widened::<Int64Type>, widened::<Int32Type>, widened::<UInt32Type>];
+    let types = [
+        widened::<Int64Type>,
+        widened::<Int32Type>,
+        widened::<UInt32Type>,
+        widened::<Int16Type>,
+        widened::<Int8Type>,
+    ];
     types.iter().filter(|_| array.null_count() == 0).find_map(|widened| widened(array))
+}
+
+/// The values of a column of numbers, if none is null and all are finite in 32 bits.
+pub(super) fn floats(array: &dyn Array) -> Option<Vec<f32>> {
+    let floats: Vec<f32> = match array.data_type() {
+        _ if array.null_count() > 0 => return None,
+        DataType::Float32 => array.as_primitive::<Float32Type>().values().to_vec(),
+        DataType::Float64 => array.as_primitive::<Float64Type>().values().iter().map(|&x| x as f32).collect(),
+        _ => integers(array)?.into_iter().map(|x| x as f32).collect(),
+    };
+    floats.iter().all(|x| x.is_finite()).then_some(floats)
 }
 
 fn printer(array: &dyn Array) -> Option<Printer<'_>> {
@@ -228,7 +245,7 @@ fn push_integer(number: impl itoa::Integer, text: &mut String) {
 }
 
 /// A whole number has no `.0`, which undoes what a data frame does to ids beside a gap.
-fn push_float(number: impl zmij::Float + std::fmt::Display + Copy + Into<f64>, text: &mut String) {
+pub(super) fn push_float(number: impl zmij::Float + std::fmt::Display + Copy + Into<f64>, text: &mut String) {
     if !number.into().is_nan() {
         let _ = push_decimal(text, number);
     }

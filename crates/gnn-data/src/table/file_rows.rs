@@ -63,9 +63,13 @@ impl FileRows {
             ),
             Content::Frame(frame) => {
                 used.retain(|&column| column < own.len());
-                let TypedColumns { time, ids } = selection.typed;
+                let TypedColumns { time, rating, ids } = selection.typed;
                 let ids = ids.and_then(|[users, items]| Some([own_column(users)?, own_column(items)?]));
-                let typed = TypedColumns { time: time.and_then(own_column), ids };
+                let typed = TypedColumns {
+                    time: time.and_then(own_column),
+                    rating: rating.and_then(own_column),
+                    ids,
+                };
                 let rows = frame.rows(selection.used.as_ref().map(|_| &used[..]), typed);
                 Rows::Typed(rows, file.name, 0)
             }

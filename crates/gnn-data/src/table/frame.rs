@@ -10,7 +10,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::ahead::chained_ahead;
-use super::cells::{integers, moments, texts};
+use super::cells::{floats, integers, moments, push_float, texts};
 use super::layout::{Format, SAMPLE_ROWS};
 use super::parquet::ParquetFile;
 use super::records::is_plain_id;
@@ -57,10 +57,12 @@ impl Storage {
     }
 }
 
-/// The columns whose values a reader takes as they are, where their types allow it. Their text is then blank.
+/// The columns whose values a reader takes as they are, where their types allow it. The text of times and ids is then
+/// blank, and that of other numbers is made only for a row that is read alone.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TypedColumns {
     pub time: Option<usize>,
+    pub rating: Option<usize>,
     /// Of the users and the items. They are typed if both are integers.
     pub ids: Option<[usize; 2]>,
 }
@@ -145,11 +147,14 @@ impl Frame {
     }
 }
 
-/// A batch of rows as a column of text for each of the frame's, and its typed times and ids.
+/// A batch of rows as a column of text for each of the frame's, and its typed values.
 #[derive(Default)]
 pub(super) struct Decoded {
     pub columns: Vec<Strings>,
     pub moments: Vec<Moment>,
+    /// The column and the values of times that are integers, and of ratings that are numbers.
+    pub ticks: Option<(usize, Vec<i64>)>,
+    pub ratings: Option<(usize, Vec<f32>)>,
     ids: Option<[Vec<i64>; 2]>,
     /// The columns of the users and the items, if those are text and all [plain](is_plain_id).
     text_ids: Option<[usize; 2]>,
@@ -175,10 +180,15 @@ impl Decoder {
             if decoded.ids.is_some() && self.typed.ids.is_some_and(|ids| ids.contains(&column)) {
                 continue;
             }
-            let field = self.schema.field(column);
-            if let Some(moments) = self.typed.time.filter(|&time| time == column).and_then(|_| moments(array))
-            {
+            let (field, is_time) = (self.schema.field(column), self.typed.time == Some(column));
+            if is_time && let Some(moments) = moments(array) {
                 decoded.moments = moments;
+            } else if is_time && let Some(ticks) = integers(array) {
+                decoded.ticks = Some((column, ticks));
+            } else if self.typed.rating == Some(column)
+                && let Some(ratings) = floats(array)
+            {
+                decoded.ratings = Some((column, ratings));
             } else if let Some(texts) = texts(array, field) {
                 decoded.columns[column] = texts;
             } else if self.needs_all {
@@ -213,9 +223,20 @@ impl FrameRows {
             let Some(batch) = self.batches.next().transpose()? else { return Ok(false) };
             self.current = batch;
         }
-        let Decoded { columns, waiting, .. } = &mut self.current;
+        let Decoded { columns, ticks, ratings, waiting, .. } = &mut self.current;
+        let row = waiting.start;
         fields.clear();
-        columns.iter().for_each(|column| fields.push(column.get(waiting.start)));
+        for (column, cells) in columns.iter().enumerate() {
+            match (&*ticks, &*ratings) {
+                (Some((at, ticks)), _) if *at == column => {
+                    fields.push(itoa::Buffer::new().format(ticks[row]))
+                }
+                (_, Some((at, ratings))) if *at == column => {
+                    fields.push_with(|text| push_float(ratings[row], text))
+                }
+                _ => fields.push(cells.get(row)),
+            }
+        }
         waiting.start += 1;
         Ok(true)
     }

@@ -71,9 +71,19 @@ impl Batch<'_> {
         self.decoded.columns.get(self.rows.own_column(column)?).filter(|cells| cells.len() > 0)
     }
 
-    /// The times, if they are typed.
+    /// The times, if they are dates or timestamps.
     pub fn moments(&self) -> &[Moment] {
         &self.decoded.moments
+    }
+
+    /// The times, if they are integers.
+    pub fn ticks(&self) -> &[i64] {
+        self.decoded.ticks.as_ref().map_or(&[], |ticks| &ticks.1)
+    }
+
+    /// The ratings, if they are numbers.
+    pub fn ratings(&self) -> &[f32] {
+        self.decoded.ratings.as_ref().map_or(&[], |ratings| &ratings.1)
     }
 }
 

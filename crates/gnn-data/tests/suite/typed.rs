@@ -142,6 +142,28 @@ fn batches_with_ratings_and_times_give_what_text_gives() {
 }
 
 #[test]
+fn typed_numbers_mean_what_their_digits_do_also_in_rows_that_are_read_alone() {
+    // A blank user makes the second batch go row by row.
+    let rows = || 0..9000_i64;
+    let users =
+        Vec::from_iter(rows().map(|row| if row == 5000 { String::new() } else { format!("u{}", row % 701) }));
+    let ratings = Vec::from_iter(rows().map(|row| (1 + row % 50) as f64 / 10.0));
+    // Milliseconds, compact dates and a spreadsheet's days.
+    for first in [1_600_000_000_000, 20_240_101, 45_000] {
+        let times = Vec::from_iter(rows().map(|row| first + row * row % 28));
+        let line = |row: usize| format!("{},i{},{},{}\n", users[row], row % 499, ratings[row], times[row]);
+        let text = format!("user,item,rating,time\n{}", String::from_iter((0..9000).map(line)));
+        let items = Arc::new(StringArray::from_iter_values(rows().map(|row| format!("i{}", row % 499))));
+        let users = Arc::new(StringArray::from_iter_values(&users));
+        for table in
+            both([("user", users), ("item", items), ("rating", floats(&ratings)), ("time", integers(&times))])
+        {
+            assert_alike(&Dataset::read(&table, &options()).unwrap(), &text);
+        }
+    }
+}
+
+#[test]
 fn a_date_is_joined_with_a_time_of_day() {
     for table in both([
         ("user", Arc::new(DictionaryArray::<Int32Type>::from_iter(["a", "b"]))),
