@@ -7,7 +7,9 @@ use gnn_graph::Dense;
 use gnn_graph::algebra::truncate_product;
 use gnn_recommend::Table;
 use gnn_recommend::ratings::{Calendar, Factors};
+use rayon::prelude::*;
 
+use super::NODES;
 use super::chains::{CHAINS, Chains};
 use super::column::Column;
 use crate::Error;
@@ -31,13 +33,16 @@ impl Product {
     }
 
     /// Adds each chain's product. `value` takes a side, a row and one of `dim` columns.
-    fn add(&mut self, dim: usize, value: impl Fn(usize, usize, usize) -> Chains) -> Result<(), Error> {
+    fn add(&mut self, dim: usize, value: impl Fn(usize, usize, usize) -> Chains + Sync) -> Result<(), Error> {
         for (side, table) in self.sides.iter_mut().enumerate() {
-            table.set_width(self.width + CHAINS * dim);
-            for row in 0..table.rows() {
-                let columns = table.row_mut(row)[self.width..].chunks_exact_mut(CHAINS).enumerate();
-                columns.for_each(|(column, lanes)| lanes.copy_from_slice(&value(side, row, column).0));
-            }
+            let (kept, width) = (self.width, self.width + CHAINS * dim);
+            table.set_width(width);
+            table.values_mut().par_chunks_mut(width).with_min_len(NODES).enumerate().for_each(
+                |(row, values)| {
+                    let columns = values[kept..].chunks_exact_mut(CHAINS).enumerate();
+                    columns.for_each(|(column, lanes)| lanes.copy_from_slice(&value(side, row, column).0));
+                },
+            );
         }
         let [left, right] = &mut self.sides;
         truncate_product(left, right, self.width)
@@ -75,7 +80,7 @@ impl Average {
     pub fn add(&mut self, fields: &[Vec<Column>; 3]) -> Result<(), Error> {
         let (dim, users, days) = (fields[0].len() - 1, self.biases[0].len(), &fields[2]);
         for (field, sums) in self.biases.iter_mut().enumerate() {
-            for (node, sum) in sums.iter_mut().enumerate() {
+            sums.par_iter_mut().with_min_len(NODES).enumerate().for_each(|(node, sum)| {
                 let (columns, usual) = (&fields[field], days[dim].usual());
                 let with_days =
                     || Chains::sum((0..dim).map(|at| columns[at].totals[node] * days[at].usual()));
@@ -85,7 +90,7 @@ impl Average {
                     _ => columns[dim].totals[node] - usual,
                 };
                 *sum += f64::from(bias.mean());
-            }
+            });
         }
         let with_day = |side, row: usize, column: usize| match (side, row.checked_sub(users)) {
             (0, None) => fields[0][column].totals[row],

@@ -13,7 +13,7 @@ use super::{DAYS, ITEMS, NODES, USERS};
 /// A smaller block is not worth a task.
 const FEWEST_RATINGS: usize = 1 << 14;
 /// Each block has sums of its own for all items or days, and must have so many ratings for each to be worth them.
-const RATINGS_PER_SUM: usize = 8;
+const RATINGS_PER_SUM: usize = 2;
 
 /// One factor of the users, the items and the days.
 pub(super) type Factor<'a> = [&'a [Chains]; 3];
