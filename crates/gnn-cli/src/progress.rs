@@ -118,7 +118,7 @@ impl Drop for Watcher {
 }
 
 /// A bar with the time left, for a job that knows its share done. It draws only on a terminal.
-pub struct ShareBar(ProgressBar, Option<Listener>);
+pub struct ShareBar(ProgressBar, Option<Listener>, Console);
 
 impl ShareBar {
     const PARTS: u64 = 10_000;
@@ -130,7 +130,7 @@ impl ShareBar {
         } else {
             ProgressBar::new(Self::PARTS)
         };
-        Ok(Self(bar.with_style(ProgressStyle::with_template("{bar:24} about {eta} left")?), host))
+        Ok(Self(bar.with_style(ProgressStyle::with_template("{bar:24} about {eta} left")?), host, console))
     }
 }
 
@@ -138,6 +138,10 @@ impl Observer for ShareBar {
     fn progress(&mut self, progress: &Progress) {
         self.0.set_position((progress.share() * Self::PARTS as f64) as u64);
         self.1.iter_mut().for_each(|host| host.progress(progress));
+    }
+
+    fn note(&mut self, note: &str) {
+        self.0.suspend(|| self.2.note(note));
     }
 
     fn should_stop(&mut self) -> bool {

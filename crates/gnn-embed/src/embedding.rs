@@ -1,11 +1,14 @@
 use std::cell::RefCell;
 
 use gnn_graph::memory::check_memory;
-use gnn_graph::{Graph, Observer, OnShare, Seed, Walker, report_share};
+use gnn_graph::{Deadline, Graph, Observer, Seed, Walker, Watch, report_share};
 use serde_json::{Map, Value};
 
 use crate::skip_gram::SkipGram;
 use crate::{Dense, Error, Method, Walks, factorise};
+
+/// The share of the time left that a method may take. The rest is for whoever writes the vectors.
+const BEFORE_WRITING: f64 = 0.9;
 
 /// Declares each setting once: its builder, its default and its range.
 macro_rules! settings {
@@ -16,6 +19,7 @@ macro_rules! settings {
         pub struct Embedding {
             method: Method,
             seed: Seed,
+            deadline: Deadline,
             $($name: Option<$type>,)*
         }
 
@@ -27,7 +31,7 @@ macro_rules! settings {
         impl Embedding {
             /// The method with its default settings.
             pub fn new(method: Method) -> Self {
-                Self { method, seed: Seed::new(1), $($name: None,)* }
+                Self { method, seed: Seed::new(1), deadline: Deadline::default(), $($name: None,)* }
             }
 
             $(
@@ -113,6 +117,12 @@ impl Embedding {
         Self { seed, ..self }
     }
 
+    /// Takes fewer walks, or fewer rounds of a factorisation, if that is needed to end by then. The vectors then depend on the
+    /// machine's speed.
+    pub fn deadline(self, deadline: Deadline) -> Self {
+        Self { deadline, ..self }
+    }
+
     /// Whether the settings belong to the method and lie in their ranges. Running asks too.
     pub fn check(&self) -> Result<(), Error> {
         if self.choose()?.window <= factorise::WIDEST_EXACT_WINDOW && self.rank.is_some() {
@@ -129,18 +139,31 @@ impl Embedding {
         if self.method.walks() {
             return self.run_walker(Walker::new(graph), observer);
         }
-        observed(&mut observer, &|progress| self.factorise(graph, progress))
+        self.observed(&mut observer, &|watch| self.factorise(graph, watch))
     }
 
-    fn factorise(&self, graph: &Graph, progress: OnShare) -> Result<Embedded, Error> {
+    /// The vectors of a factorisation in full, for a job that can do without them. Fails with [`Error::TooSlow`] as soon as its pace
+    /// shows that it would miss the deadline of the `watch`.
+    pub fn run_or_give_up(&self, graph: &Graph, watch: Watch) -> Result<Dense, Error> {
+        // The first steps say little of the pace.
+        const SLACK: f64 = 0.1;
+        let deadline = watch.deadline.share(1.0);
+        let progress = |share: f64| match deadline.used() > share + SLACK {
+            true => Err(Error::TooSlow),
+            false => (watch.progress)(share),
+        };
+        Ok(self.factorise(graph, Watch { progress: &progress, ..Watch::default() })?.vectors)
+    }
+
+    fn factorise(&self, graph: &Graph, watch: Watch) -> Result<Embedded, Error> {
         let Chosen { dim, window, rank, hops, .. } = self.prepare(graph.nodes())?;
         let mut embedded = match (self.method, self.method.similarity(Some(hops))) {
-            (_, Some(similarity)) => factorise::similarity(graph, similarity, dim, self.seed, progress)?,
+            (_, Some(similarity)) => factorise::similarity(graph, similarity, dim, self.seed, watch)?,
             (Method::NetMf, _) => {
-                factorise::netmf(&*graph.undirected()?, dim, window, rank, self.seed, progress)?.into()
+                factorise::netmf(&*graph.undirected()?, dim, window, rank, self.seed, watch)?.into()
             }
-            (Method::ProNe, _) => factorise::prone(&*graph.simple()?, dim, self.seed, progress)?.into(),
-            _ => factorise::spectral(&*graph.undirected()?, dim, self.seed, progress)?,
+            (Method::ProNe, _) => factorise::prone(&*graph.simple()?, dim, self.seed, watch)?.into(),
+            _ => factorise::spectral(&*graph.undirected()?, dim, self.seed, watch)?,
         };
         if graph.is_directed() {
             embedded.notes.push(format!("{} ignores the directions of edges", self.method));
@@ -160,7 +183,7 @@ impl Embedding {
         let walks = Walks::new(walker, walks, length, self.seed)?;
         let walks = if self.walks.is_some() { walks } else { walks.made_up_for_dead_ends() };
         let training = SkipGram { dim, window, negatives, exponent, lr, seed: self.seed.named("skip-gram") };
-        observed(&mut observer, &|progress| finished(training.train(&walks, progress)?.into(), "lower `lr`"))
+        self.observed(&mut observer, &|watch| finished(training.train(&walks, watch)?, "lower `lr`"))
     }
 
     /// One vector for a whole graph: that of a virtual node, which has an edge both ways with every other.
@@ -184,17 +207,18 @@ impl Embedding {
         check_memory(8.0 * nodes as f64 * (chosen.dim + 32) as f64, "lower `dim`")?;
         Ok(chosen)
     }
-}
 
-/// Runs a job, and passes its progress on.
-fn observed(
-    observer: &mut dyn Observer,
-    job: &dyn Fn(OnShare) -> Result<Embedded, Error>,
-) -> Result<Embedded, Error> {
-    let observer = RefCell::new(observer);
-    let progress = |share| report_share(*observer.borrow_mut(), "embedding", share);
-    let embedded = job(&progress)?;
-    progress(1.0).map(|()| embedded)
+    /// Runs a job, and passes its progress on.
+    fn observed(
+        &self,
+        observer: &mut dyn Observer,
+        job: &dyn Fn(Watch) -> Result<Embedded, Error>,
+    ) -> Result<Embedded, Error> {
+        let observer = RefCell::new(observer);
+        let progress = |share| report_share(*observer.borrow_mut(), "embedding", share);
+        let embedded = job(Watch { deadline: self.deadline.share(BEFORE_WRITING), progress: &progress })?;
+        progress(1.0).map(|()| embedded)
+    }
 }
 
 fn finished(mut embedded: Embedded, remedy: &str) -> Result<Embedded, Error> {

@@ -24,6 +24,9 @@ pub enum Error {
     /// The observer asked to stop.
     #[error("stopped early, so there is no result")]
     Stopped,
+    /// Work that a job can do without was given up, since it would have missed its [deadline](crate::Deadline).
+    #[error("`budget` leaves no time for this")]
+    TooSlow,
     /// A sparse matrix could not be built.
     #[error(transparent)]
     Sparse(#[from] SparseError),

@@ -132,7 +132,7 @@ impl<'a> Laplacian<'a> {
                 );
             },
             goal,
-            &|_| Ok(()),
+            crate::Watch::default(),
         )?;
         for (node, balance) in balance.iter().enumerate() {
             pairs.vectors.row_mut(node).iter_mut().for_each(|value| *value /= balance);

@@ -6,6 +6,7 @@
 
 pub mod algebra;
 mod bipartite;
+mod deadline;
 mod dense;
 mod edge_list;
 mod error;
@@ -28,6 +29,7 @@ mod typed;
 mod walk;
 
 pub use bipartite::normalised_bipartite;
+pub use deadline::Deadline;
 pub use dense::Dense;
 pub use edge_list::{EdgeList, Parallel};
 pub use error::Error;
@@ -40,7 +42,7 @@ pub use laplacian::{Laplacian, LaplacianKind, Spectrum};
 pub use leiden::{Communities, Leiden};
 pub use multigraph::Multigraph;
 pub use neighbourhood::Neighbourhood;
-pub use observer::{Observer, OnShare, Progress, report_share};
+pub use observer::{Observer, OnShare, Progress, Watch, report_share};
 pub use pagerank::PageRank;
 pub use random::{Random, Seed};
 pub use sample::{draw_distinct_untaken, draw_non_edges, draw_untaken};

@@ -1,6 +1,6 @@
 //! Progress and cancellation, for every long job.
 
-use crate::Error;
+use crate::{Deadline, Error};
 
 /// The steps of a job that knows only its share done.
 const PARTS: u64 = 1_000_000;
@@ -87,6 +87,21 @@ impl<O: Observer + ?Sized> Observer for &mut O {
 
 /// How an algorithm tells its caller the share that it has done. An error ends it.
 pub type OnShare<'a> = &'a dyn Fn(f64) -> Result<(), Error>;
+
+/// What an algorithm that can be shortened gets from its caller. By default it has all the time, and nobody listens.
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    /// It does less work if that is needed to end by then.
+    pub deadline: Deadline,
+    /// It calls this between steps.
+    pub progress: OnShare<'a>,
+}
+
+impl Default for Watch<'_> {
+    fn default() -> Self {
+        Self { deadline: Deadline::default(), progress: &|_| Ok(()) }
+    }
+}
 
 /// Tells an observer the share done, and fails if it asks to stop.
 pub fn report_share(observer: &mut dyn Observer, stage: &str, share: f64) -> Result<(), Error> {

@@ -1,16 +1,15 @@
 //! A blend: each part chooses its own settings, and then the parts' weights are chosen on the same validation rows.
 
 use std::ops::RangeInclusive;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use gnn_data::SplitMethod;
-use gnn_graph::{Item, Pattern, Seed, User};
+use gnn_graph::{Deadline, Item, Pattern, Seed, User};
 use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Cohort, CohortScores, Scorer, Shortlist, Trained};
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
-use crate::deadline::Deadline;
 use crate::fit::{Fitted, Plan};
 use crate::folds::on_fold;
 use crate::job::Timing;
@@ -169,8 +168,7 @@ impl Mixture {
         };
         for (job, plan, weight) in &mut self.parts {
             let seconds = if matches!(plan, Plan::Classical(..)) { for_classical } else { each };
-            let (name, deadline) =
-                (job.kind.name(), Deadline::after(Duration::try_from_secs_f64(seconds).ok()));
+            let (name, deadline) = (job.kind.name(), Deadline::after_seconds(seconds));
             let mut part =
                 session.as_part(job, deadline, |session| plan.fit(session, stage, rows, fits_left))?;
             part.settings.shift_insert(
@@ -204,7 +202,7 @@ impl Mixture {
 fn sequence_part(job: &Job, rows: &Validation) -> Result<Option<Job>, Error> {
     let held_out: usize = rows.cases().map(|case| case.1.len()).sum();
     let suits = job.kind.tries_ranker()
-        && !job.settings.given().contains_key("parts")
+        && !job.names_parts()
         && job.splitting().0 == SplitMethod::LeaveLast
         && 2 * held_out < 3 * rows.cases().count()
         && SEQUENCE_ROWS.contains(&rows.train().entries());

@@ -1,15 +1,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gnn_data::{AtomicFile, Dataset, InteractionWeighting, Interactions, Relation, Shares, SplitMethod};
-use gnn_graph::Seed;
+use gnn_graph::{Deadline, Seed};
 use gnn_models::{Backend, Settings};
 use gnn_recommend::{Model, Protocol};
 
 use crate::checkpoint::Identity;
 use crate::content::ItemContent;
-use crate::deadline::Deadline;
 use crate::error::{check_epochs, check_runs_and_folds, refuse_setting_if};
 use crate::inputs::Loaded;
 use crate::models::Method;
@@ -297,7 +296,7 @@ impl Job {
     ) -> Result<(Model, Report), Error> {
         self.check()?;
         self.checkpoint.as_ref().map(AtomicFile::check).transpose()?;
-        let (started, deadline) = (Instant::now(), Deadline::after(self.budget));
+        let deadline = self.budget.map(Deadline::after).unwrap_or_default();
         let Loaded { mut job, data, catalogue, users, seconds } =
             inputs.into().load(self, std::slice::from_ref(self), observer)?;
         job.deadline = deadline.share(if job.index { 0.9 } else { 1.0 });
@@ -318,12 +317,7 @@ impl Job {
         if job.index && !report.interrupted {
             model = build_index(model, job.seed, observer)?;
         }
-        if self.budget.is_some_and(|budget| started.elapsed() > budget + budget / 10) {
-            let seconds = started.elapsed().as_secs_f64();
-            observer.warn(&format!(
-                "the run took {seconds:.1} s, which is over `budget`: some of its work cannot be shortened"
-            ));
-        }
+        deadline.overrun().inspect(|warning| observer.warn(warning));
         Ok((model, report))
     }
 

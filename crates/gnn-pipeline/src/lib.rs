@@ -12,12 +12,12 @@
 //! ```
 
 mod blend;
+mod budget;
 mod checkpoint;
 mod classical;
 mod compare;
 mod comparison_row;
 mod content;
-mod deadline;
 mod default_model;
 mod describe;
 mod description;

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use gnn_data::ItemTable;
 use gnn_embed::boosting::{self, Case};
 use gnn_eval::mean_and_interval;
-use gnn_graph::{Item, Seed, User};
+use gnn_graph::{Deadline, Item, Seed, User};
 use gnn_kernels::TopK;
 use gnn_recommend::{Blend, Candidates, Cohort, CohortScores, Ranker, Scorer, Trained, Trees};
 use rayon::prelude::*;
 
-use crate::deadline::Deadline;
 use crate::job::Timing;
 use crate::session::Session;
 use crate::validation::{CUTOFF, list_score};

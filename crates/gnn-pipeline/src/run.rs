@@ -5,11 +5,11 @@ use std::time::Instant;
 use gnn_data::{Dataset, Interactions, SplitMethod};
 use gnn_embed::recommenders::baselines::{Again, Popular};
 use gnn_eval::Metrics;
-use gnn_graph::Seed;
+use gnn_graph::{Deadline, Seed};
 use gnn_recommend::{Estimator, Evaluation, HeldOutCounts, Model};
 
+use crate::budget::time_shares;
 use crate::checkpoint::Checkpoint;
-use crate::deadline::Deadline;
 use crate::details::{Breakdown, Details};
 use crate::fit::{Fitted, Plan};
 use crate::partition::Partition;
@@ -150,7 +150,7 @@ fn one_run(
     session.start_run(seed, Checkpoint::start(job, &stages.collect::<Vec<_>>(), training_set)?);
     drop(seen);
     session.values = validation.as_ref().and_then(Validation::values);
-    let [to_choose, to_fit, to_refit] = Deadline::shares(refit_on_all);
+    let [to_choose, to_fit, to_refit] = time_shares(refit_on_all);
     session.deadline = job.deadline.share(to_choose);
     let mut plan = Plan::choose(session, validation.as_ref(), 1 + u64::from(refit_on_all), None)?;
     drop(validation);

@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gnn_data::{InteractionWeighting, Interactions};
-use gnn_graph::{Pattern, Seed};
+use gnn_graph::{Deadline, Pattern, Seed};
 use gnn_kernels::release_free_memory;
 use gnn_models::{Settings, Snapshot, Trainer};
 use gnn_recommend::{Clock, Sequences, TrainingData};
 
 use crate::checkpoint::Checkpoint;
-use crate::deadline::Deadline;
 use crate::details::Curves;
 use crate::training_set::TrainingSet;
 use crate::{Error, Job, Observer, Progress};

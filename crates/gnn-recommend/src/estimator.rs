@@ -157,11 +157,15 @@ impl<'a> TrainingData<'a> {
         })
     }
 
-    /// Whether a fit may take so many `seconds` in all. If not, it should do less. An optional one fails with [`Error::TooSlow`] instead.
+    /// Whether a fit may take so many `seconds` in all. If not, it has to [do less](Self::do_less).
     pub fn has_time_for(&self, seconds: f64) -> Result<bool, Error> {
-        let has_time = seconds < self.seconds_allowed;
-        self.lacked_time.fetch_or(!has_time, Ordering::Relaxed);
-        if has_time || !self.is_optional { Ok(has_time) } else { Err(Error::TooSlow) }
+        if seconds < self.seconds_allowed { Ok(true) } else { self.do_less().map(|()| false) }
+    }
+
+    /// Records that a fit is shortened for lack of time. An optional one fails with [`Error::TooSlow`] instead.
+    pub fn do_less(&self) -> Result<(), Error> {
+        self.lacked_time.store(true, Ordering::Relaxed);
+        if self.is_optional { Err(Error::TooSlow) } else { Ok(()) }
     }
 
     /// Whether a fit has been told to do less.

@@ -15,7 +15,7 @@
 //! ```
 
 pub use gnn_data::{self as data, Dataset, ItemOptions, ItemTable, ReadOptions, Source};
-pub use gnn_graph::{self as graph, Seed};
+pub use gnn_graph::{self as graph, Deadline, Seed};
 pub use gnn_pipeline::{
     self as pipeline, Budget, Error, Inputs, Job, ModelKind, NetworkJob, Observer, Progress, Reader, Report,
     Settings, Update,

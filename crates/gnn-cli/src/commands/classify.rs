@@ -6,13 +6,14 @@ use clap::Args;
 use gnn_data::{
     Encoding, Existing, Labels, NodeData, Shares, TableWriter, UnknownLabels, karate_communities,
 };
+use gnn_graph::Deadline;
 use gnn_pipeline::{Depth, NetworkJob, NodeClassifier, Task};
 
 use super::network_report::{self, Labelling};
 use crate::console::counted;
 use crate::flags::{
-    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, TargetFlags, check_paths, refuse_unused,
-    side_options, source,
+    BudgetFlag, Common, FeatureFlags, GraphInput, OfTask, SettingFlags, TargetFlags, check_paths,
+    refuse_unused, side_options, source,
 };
 use crate::progress::ShareBar;
 use crate::{UsageError, tables};
@@ -39,7 +40,7 @@ pub struct Classify {
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
     /// Use a saved model instead of training; --labels then measures it
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "shares", "folds", "runs", "no_baseline", "task", "balance"])]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "budget", "shares", "folds", "runs", "no_baseline", "task", "balance"])]
     load: Option<PathBuf>,
     /// Also show how alike the nodes have become after each layer (of gcn, unless --model names another)
     #[arg(long)]
@@ -47,6 +48,8 @@ pub struct Classify {
     /// Do not compare with a model that ignores the edges
     #[arg(long)]
     no_baseline: bool,
+    #[command(flatten)]
+    budget: BudgetFlag,
     #[command(flatten)]
     input: NodeInput,
 }
@@ -110,11 +113,15 @@ struct HoldingOut {
 
 impl Classify {
     pub fn run(&self, common: &Common) -> Result<()> {
+        self.budget.within(common, |deadline| self.run_until(deadline, common))
+    }
+
+    fn run_until(&self, deadline: Deadline, common: &Common) -> Result<()> {
         let (console, input, is_loaded) = (common.console(), &self.input, self.load.is_some());
         refuse_unused(&input.settings.0.0, is_loaded)?;
         let job =
             input.job(common, self.smoothness.then_some("gcn"), is_loaded)?.mlp_baseline(!self.no_baseline);
-        let job = job.refit(self.out.is_some() || self.save.is_some() || self.all);
+        let job = job.deadline(deadline).refit(self.out.is_some() || self.save.is_some() || self.all);
         let inputs = [Some(&input.graph.edges), input.labels.as_ref(), input.features.features.as_ref()];
         check_paths(&inputs, &[self.out.as_ref(), self.save.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("node")))?;

@@ -4,10 +4,13 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{GraphSet, TableWriter};
+use gnn_graph::Deadline;
 use gnn_pipeline::{GraphClassifier, NetworkJob, Task};
 
 use super::network_report::{self, Labelling};
-use crate::flags::{Common, OfTask, SettingFlags, TargetFlags, check_paths, refuse_unused, source_folder};
+use crate::flags::{
+    BudgetFlag, Common, OfTask, SettingFlags, TargetFlags, check_paths, refuse_unused, source_folder,
+};
 use crate::progress::ShareBar;
 
 /// Learn the labels of whole graphs, and test by cross-validation
@@ -25,8 +28,10 @@ pub struct ClassifyGraphs {
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
     /// Label the graphs with a saved model instead of training
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "attributes", "no_attributes", "folds", "runs", "task", "balance"])]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "budget", "attributes", "no_attributes", "folds", "runs", "task", "balance"])]
     load: Option<PathBuf>,
+    #[command(flatten)]
+    budget: BudgetFlag,
     #[command(flatten)]
     input: GraphSetInput,
 }
@@ -59,8 +64,13 @@ pub struct GraphSetInput {
 
 impl ClassifyGraphs {
     pub fn run(&self, common: &Common) -> Result<()> {
+        self.budget.within(common, |deadline| self.run_until(deadline, common))
+    }
+
+    fn run_until(&self, deadline: Deadline, common: &Common) -> Result<()> {
         refuse_unused(&self.input.settings.0.0, self.load.is_some())?;
-        let (console, job) = (common.console(), self.input.job(common)?.refit(self.save.is_some()));
+        let (console, job) =
+            (common.console(), self.input.job(common)?.deadline(deadline).refit(self.save.is_some()));
         self.input.check_paths(self.load.as_ref(), &[self.out.as_ref(), self.save.as_ref()])?;
         self.out.iter().try_for_each(|path| TableWriter::check_for(path, &Labelling::header("graph")))?;
         self.save.as_ref().map(GraphClassifier::check_save).transpose()?;

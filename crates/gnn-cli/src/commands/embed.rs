@@ -5,11 +5,12 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use gnn_data::{Encoding, GraphData, IdMap, Labels, Vectors};
 use gnn_embed::{Dense, Embedded, Embedding, Method, Pooling};
+use gnn_graph::Deadline;
 use gnn_pipeline::embedding_page;
 use serde_json::json;
 
 use crate::console::{Console, counted};
-use crate::flags::{Common, GraphInput, MetaPath, check_paths, side_options, source};
+use crate::flags::{BudgetFlag, Common, GraphInput, MetaPath, check_paths, side_options, source};
 use crate::progress::ShareBar;
 use crate::tables::plain_fields;
 use crate::{UsageError, host};
@@ -36,6 +37,8 @@ pub struct Embed {
     /// The labels' text encoding
     #[arg(long, value_name = "NAME", requires = "labels")]
     labels_encoding: Option<Encoding>,
+    #[command(flatten)]
+    budget: BudgetFlag,
     #[command(flatten)]
     meta_path: MetaPath,
     #[command(flatten)]
@@ -98,7 +101,12 @@ fn methods_help() -> String {
 
 impl Embed {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let (console, embedding, started) = (common.console(), self.embedding(common)?, Instant::now());
+        self.budget.within(common, |deadline| self.run_until(deadline, common))
+    }
+
+    fn run_until(&self, deadline: Deadline, common: &Common) -> Result<()> {
+        let (console, embedding, started) =
+            (common.console(), self.embedding(common)?.deadline(deadline), Instant::now());
         check_paths(&[Some(&self.input.edges), self.labels.as_ref()], &[self.out.as_ref()])?;
         self.out.iter().try_for_each(|path| Vectors::check(path, &IdMap::new()))?;
         let outputs = [self.out.as_ref(), common.report()];

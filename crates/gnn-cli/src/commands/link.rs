@@ -4,12 +4,14 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use gnn_data::{Cell, NodeData, Shares, TableWriter};
+use gnn_graph::Deadline;
 use gnn_pipeline::{LinkScorer, NetworkJob, Task};
 
 use super::network_report;
 use crate::console::counted;
 use crate::flags::{
-    Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, find_nodes, refuse_unused,
+    BudgetFlag, Common, FeatureFlags, GraphInput, OfTask, SettingFlags, check_paths, find_nodes,
+    refuse_unused,
 };
 use crate::output::Rows;
 use crate::progress::ShareBar;
@@ -34,8 +36,10 @@ pub struct Link {
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
     /// Use a saved model instead of training; --test then measures it
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "shares", "runs"])]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["model", "save", "budget", "shares", "runs"])]
     load: Option<PathBuf>,
+    #[command(flatten)]
+    budget: BudgetFlag,
     #[command(flatten)]
     input: LinkInput,
 }
@@ -87,10 +91,14 @@ impl LinkInput {
 
 impl Link {
     pub fn run(&self, common: &Common) -> Result<()> {
+        self.budget.within(common, |deadline| self.run_until(deadline, common))
+    }
+
+    fn run_until(&self, deadline: Deadline, common: &Common) -> Result<()> {
         let (console, input, outputs) =
             (common.console(), &self.input, [self.out.as_ref(), self.save.as_ref()]);
         refuse_unused(&input.settings.0.0, self.load.is_some())?;
-        let job = input.job(common)?.refit(self.k > 0 || self.save.is_some());
+        let job = input.job(common)?.deadline(deadline).refit(self.k > 0 || self.save.is_some());
         gnn_graph::Error::check_range("k", self.k, 0..=1_000_000)?;
         check_paths(
             &[Some(&input.graph.edges), input.features.features.as_ref(), input.test.as_ref()],

@@ -7,7 +7,7 @@ use gnn_pipeline::Job;
 use gnn_recommend::Model;
 
 use super::{info, train_report};
-use crate::flags::{Common, EvalArgs, JobInput, Repeats, models_help};
+use crate::flags::{Common, EvalArgs, JobInput, Repeats, models_help, parse_time};
 use crate::progress::Watcher;
 use crate::{host, saving};
 
@@ -22,7 +22,7 @@ pub struct Train {
     #[arg(long, value_name = "MODEL")]
     out: Option<PathBuf>,
     /// Shorten the search and the training to take at most about this long, such as 90s or 5m
-    #[arg(long, value_name = "TIME", value_parser = super::tune::parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     budget: Option<Duration>,
     /// Keep the state of training in this file: every minute, on Ctrl-C and at the end
     #[arg(long, value_name = "FILE")]

@@ -7,7 +7,7 @@ use gnn_pipeline::{Budget, ModelKind, Tuning};
 
 use super::tune_graphs::GraphTuning;
 use crate::console::counted;
-use crate::flags::{Common, JobInput, models_help};
+use crate::flags::{Common, JobInput, models_help, parse_time};
 use crate::progress::Watcher;
 use crate::{config, saving};
 
@@ -51,11 +51,6 @@ pub struct Search {
     /// Write the best settings here instead of printing them
     #[arg(long, value_name = "FILE.toml")]
     pub out: Option<PathBuf>,
-}
-
-pub fn parse_time(text: &str) -> Result<Duration, &'static str> {
-    let time = text.parse::<jiff::SignedDuration>().ok().and_then(|time| time.try_into().ok());
-    time.ok_or("expected a time with its unit, such as 90s, 10m or 2h")
 }
 
 impl Tune {

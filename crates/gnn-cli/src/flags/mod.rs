@@ -1,5 +1,6 @@
 //! Groups of flags that several commands share.
 
+mod budget;
 mod filters;
 mod graph;
 mod items;
@@ -21,6 +22,7 @@ use clap::Args;
 use gnn_graph::Seed;
 use gnn_pipeline::{Adapter, Backend, Job};
 
+pub use budget::{BudgetFlag, parse_time};
 pub use filters::Filters;
 pub use graph::{GraphFlags, GraphInput, MetaPath, find_nodes, read_vectors, side_options};
 pub use items::{Items, Users};

@@ -30,6 +30,16 @@ fn share_of(report: &Value, name: &str) -> f64 {
 }
 
 #[test]
+fn a_command_that_misses_its_budget_finishes_with_a_warning() {
+    let folder = Folder::new();
+    for command in ["classify @karate", "link @karate", "embed @karate"] {
+        let (_, warnings) = folder.run(&format!("{command} --budget 1ns --quiet"));
+        assert!(warnings.contains("over --budget"), "{command}: {warnings}");
+        folder.refuses(&format!("{command} --budget 0s"), 2, &["--budget must be above 0"]);
+    }
+}
+
+#[test]
 fn auto_leaves_out_edges_that_mislead_and_says_so() {
     let (folder, state) = (Folder::with_random_edges(300), &mut 2);
     folder.write(

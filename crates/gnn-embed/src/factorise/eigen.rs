@@ -3,7 +3,7 @@
 use gnn_graph::algebra::{
     Eigenpairs, Goal, Operator, for_panels, largest_eigenpairs, project_out, random_table,
 };
-use gnn_graph::{Graph, OnShare, Seed, Similarity, SimilarityMatrix};
+use gnn_graph::{Graph, Seed, Similarity, SimilarityMatrix, Watch};
 use gnn_kernels::{Lanes, PANEL, panel_product};
 
 use super::{TOLERANCE, inverse_roots, scaled_eigenpairs, scaled_vectors};
@@ -19,7 +19,7 @@ const PROBES: usize = 64;
 ///
 /// Every component has the eigenvalue 1, so a few dozen stray pairs would use up the columns. The eigenvalues of a component that is
 /// smaller than the largest, and than one column's share of the nodes, are therefore lowered in proportion.
-pub(crate) fn spectral(graph: &Graph, dim: usize, seed: Seed, progress: OnShare) -> Result<Embedded, Error> {
+pub(crate) fn spectral(graph: &Graph, dim: usize, seed: Seed, watch: Watch) -> Result<Embedded, Error> {
     let (components, mut scales, mut sizes) =
         (graph.components(), inverse_roots(graph), vec![0.0; graph.nodes()]);
     components.iter().for_each(|&component| sizes[component as usize] += 1.0);
@@ -28,7 +28,7 @@ pub(crate) fn spectral(graph: &Graph, dim: usize, seed: Seed, progress: OnShare)
         *scale *= (sizes[component as usize] / full).min(1.0).sqrt();
     }
     let (pairs, mut lengths) =
-        (scaled_eigenpairs(graph, &scales, dim, seed, progress)?, vec![0.0; graph.nodes()]);
+        (scaled_eigenpairs(graph, &scales, dim, seed, watch)?, vec![0.0; graph.nodes()]);
     for (row, &component) in pairs.vectors.iter().zip(&components) {
         lengths[component as usize] += row.iter().map(|value| value * value).sum::<f64>();
     }
@@ -48,7 +48,7 @@ pub(crate) fn similarity(
     similarity: Similarity,
     dim: usize,
     seed: Seed,
-    progress: OnShare,
+    watch: Watch,
 ) -> Result<Embedded, Error> {
     let (matrix, nodes) = (SimilarityMatrix::new(graph, similarity)?, graph.nodes());
     let floor = match similarity {
@@ -61,7 +61,7 @@ pub(crate) fn similarity(
     let mut notes = Vec::new();
     let (pairs, whole) = match matrix.as_operator() {
         Some(mut operator) => {
-            let pairs = largest_eigenpairs(nodes, &mut operator, goal, progress)?;
+            let pairs = largest_eigenpairs(nodes, &mut operator, goal, watch)?;
             let whole = if nodes.saturating_mul(nodes + graph.edges()) <= MOST_EXACT_WORK {
                 sum_of_squares(nodes, &mut operator)
             } else {
@@ -77,7 +77,7 @@ pub(crate) fn similarity(
                 panel_product(&stored, input, out, |_, entry, _| values[entry].into(), |_, sum, _| sum)
             };
             (
-                largest_eigenpairs(nodes, operator, goal, progress)?,
+                largest_eigenpairs(nodes, operator, goal, watch)?,
                 values.iter().map(|&value| f64::from(value).powi(2)).sum(),
             )
         }

@@ -9,7 +9,7 @@ pub(crate) use netmf::{WIDEST_EXACT_WINDOW, netmf};
 pub(crate) use prone::prone;
 
 use gnn_graph::algebra::{Eigenpairs, Goal, largest_eigenpairs};
-use gnn_graph::{Graph, OnShare, Seed};
+use gnn_graph::{Graph, Seed, Watch};
 
 use crate::{Dense, Error};
 
@@ -22,13 +22,8 @@ fn inverse_roots(graph: &Graph) -> Vec<f64> {
 }
 
 /// The largest eigenpairs of D^-½ A D^-½.
-fn normalised_eigenpairs(
-    graph: &Graph,
-    count: usize,
-    seed: Seed,
-    progress: OnShare,
-) -> Result<Eigenpairs, Error> {
-    scaled_eigenpairs(graph, &inverse_roots(graph), count, seed, progress)
+fn normalised_eigenpairs(graph: &Graph, count: usize, seed: Seed, watch: Watch) -> Result<Eigenpairs, Error> {
+    scaled_eigenpairs(graph, &inverse_roots(graph), count, seed, watch)
 }
 
 /// The largest eigenpairs of S A S, where the diagonal S is at most D^-½.
@@ -37,13 +32,13 @@ fn scaled_eigenpairs(
     scales: &[f64],
     count: usize,
     seed: Seed,
-    progress: OnShare,
+    watch: Watch,
 ) -> Result<Eigenpairs, Error> {
     largest_eigenpairs(
         graph.nodes(),
         &mut |input, out| graph.multiply(input, out, |node| scales[node], |node, sum, _| sum * scales[node]),
         Goal { count, tolerance: TOLERANCE, rounds: 30, floor: -1.0, seed },
-        progress,
+        watch,
     )
 }
 

@@ -4,7 +4,7 @@
 use std::mem::swap;
 
 use gnn_graph::algebra::{multiply_by_panels, scaled_left_vectors};
-use gnn_graph::{Graph, OnShare, Seed};
+use gnn_graph::{Graph, Seed, Watch};
 use gnn_kernels::{BLOCK, DotScorer, Lanes, PANEL, Tile, add_log_product, panel_product};
 use rayon::prelude::*;
 
@@ -23,7 +23,7 @@ pub(crate) fn netmf(
     window: usize,
     rank: usize,
     seed: Seed,
-    progress: OnShare,
+    watch: Watch,
 ) -> Result<Dense, Error> {
     let (nodes, degrees) = (graph.nodes(), graph.degrees());
     if window > 1 && nodes > MOST_NODES {
@@ -33,7 +33,7 @@ pub(crate) fn netmf(
     }
     let volume = degrees.iter().sum::<f64>();
     let factorise = |rounds: usize, multiply: &mut dyn FnMut(&mut Dense)| {
-        scaled_left_vectors(nodes, dim, rounds, seed, progress, &mut |table, _| multiply(table))
+        scaled_left_vectors(nodes, dim, rounds, seed, watch, &mut |table, _| multiply(table))
     };
 
     if window == 1 {
@@ -58,7 +58,8 @@ pub(crate) fn netmf(
         };
         return factorise(ROUNDS, &mut |table| log_product(table, PANEL, &columns));
     }
-    let pairs = normalised_eigenpairs(graph, rank, seed.named("eigenpairs"), &|_| progress(0.0))?;
+    let first_stage = Watch { deadline: watch.deadline.share(0.3), progress: &|_| (watch.progress)(0.0) };
+    let pairs = normalised_eigenpairs(graph, rank, seed.named("eigenpairs"), first_stage)?;
     let mean_power =
         |value: f64| (1..=window as i32).map(|power| value.powi(power)).sum::<f64>() / window as f64;
     let factors = scaled_vectors(&pairs, pairs.values.len(), |node| scales[node] * volume.sqrt(), mean_power);

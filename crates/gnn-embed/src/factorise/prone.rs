@@ -4,7 +4,7 @@
 use std::mem::swap;
 
 use gnn_graph::algebra::{for_panels, multiply_by_panels, principal_axes, scaled_left_vectors};
-use gnn_graph::{Graph, OnShare, Seed};
+use gnn_graph::{Graph, OnShare, Seed, Watch};
 use gnn_kernels::{Lanes, PANEL, panel_product, update_panel};
 
 use crate::{Dense, Error, unit_rows};
@@ -15,9 +15,10 @@ const MU: f32 = 0.2;
 const THETA: f64 = 0.5;
 
 /// The graph is undirected and has no self-loops.
-pub(crate) fn prone(graph: &Graph, dim: usize, seed: Seed, progress: OnShare) -> Result<Dense, Error> {
-    let degrees = graph.degrees();
-    let mut table = factorise(graph, &degrees, dim, seed, &|share| progress(share / 2.0))?;
+pub(crate) fn prone(graph: &Graph, dim: usize, seed: Seed, watch: Watch) -> Result<Dense, Error> {
+    let (degrees, Watch { deadline, progress }) = (graph.degrees(), watch);
+    let first_half = Watch { deadline: deadline.share(0.45), progress: &|share| progress(share / 2.0) };
+    let mut table = factorise(graph, &degrees, dim, seed, first_half)?;
     unit_rows(&mut table);
     smooth(graph, &degrees, &mut table, &|share| progress(0.5 + share / 2.0))?;
     principal_axes(&mut table, 0.5)?;
@@ -26,13 +27,7 @@ pub(crate) fn prone(graph: &Graph, dim: usize, seed: Seed, progress: OnShare) ->
 }
 
 /// U√Σ of F, which on each edge is ln Pᵢⱼ − ln nⱼ, for P = D⁻¹A and nⱼ in proportion to (Σᵢ Pᵢⱼ)^0.75.
-fn factorise(
-    graph: &Graph,
-    degrees: &[f64],
-    dim: usize,
-    seed: Seed,
-    progress: OnShare,
-) -> Result<Dense, Error> {
+fn factorise(graph: &Graph, degrees: &[f64], dim: usize, seed: Seed, watch: Watch) -> Result<Dense, Error> {
     let inflow = |node| {
         graph
             .weighted_neighbours(node)
@@ -46,7 +41,7 @@ fn factorise(
     let log_weights: Vec<f32> =
         graph.weights().unwrap_or_default().iter().map(|weight| weight.ln()).collect();
 
-    scaled_left_vectors(graph.nodes(), dim, ROUNDS, seed, progress, &mut |table, transposed| {
+    scaled_left_vectors(graph.nodes(), dim, ROUNDS, seed, watch, &mut |table, transposed| {
         let (of_row, of_column) =
             if transposed { (&log_noise, &log_degrees) } else { (&log_degrees, &log_noise) };
         let entry = |row: usize, entry: usize, column: usize| {

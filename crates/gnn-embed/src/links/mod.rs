@@ -9,9 +9,11 @@ mod explorer;
 mod proposal;
 mod structure;
 
+use std::time::Instant;
+
 pub use content::Content;
 use explorer::Explorer;
-use gnn_graph::{Error, Examples, Graph, OnShare, Parallel, Pattern, Seed, Targets, best_pairs};
+use gnn_graph::{Deadline, Error, Examples, Graph, Parallel, Pattern, Seed, Targets, Watch, best_pairs};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 pub use structure::Structure;
@@ -35,14 +37,17 @@ pub struct LinkTrees(pub Boosted);
 
 impl LinkTrees {
     /// Learns from an undirected graph without self-loops, which must have an edge. With `sides`, a pair has a node of each.
+    ///
+    /// A deadline leaves out rounds and trees. If the fit `is_optional`, it fails with [`Error::TooSlow`] unless one round has time.
     pub fn fit(
         graph: &Graph,
         sides: Option<&[bool]>,
         content: Option<&Content>,
         seed: Seed,
-        progress: OnShare,
+        Watch { deadline, progress }: Watch,
+        is_optional: bool,
     ) -> Result<Self, Error> {
-        let edges = graph.edges();
+        let (edges, began, for_rounds) = (graph.edges(), Instant::now(), deadline.share(0.6));
         let rounds = (POSITIVES / edges.div_ceil(FOLDS)).clamp(1, 2 * FOLDS);
         let shuffled = |order: &mut Vec<usize>, round: usize| {
             order.shuffle(&mut seed.at(round as u64).named("folds").random());
@@ -63,8 +68,9 @@ impl LinkTrees {
             });
             pairs.shuffle(&mut seed.named("positives").random());
             pairs.truncate(POSITIVES);
+            let limit = if is_optional && round == 0 { deadline.share(0.65) } else { Deadline::default() };
             let (structure, count) =
-                (Structure::new(kept.to_graph(Parallel::Once)?, sides, content, seed)?, pairs.len());
+                (Structure::new(kept.to_graph(Parallel::Once)?, sides, content, seed, limit)?, pairs.len());
             let drawn = proposal::draw(structure.graph(), DRAWS_PER_POSITIVE * count, seed);
             pairs.extend(drawn.filter(|&(one, other)| {
                 structure.may_link(one, other) && !graph.pattern().contains(one, other)
@@ -72,7 +78,8 @@ impl LinkTrees {
             Ok::<_, Error>((count as u32, describe(&structure, &pairs)))
         };
         let (mut columns, mut positives) = (vec![Vec::new(); Self::features(content.is_some())], Vec::new());
-        let at_once = (NODES_AT_ONCE / graph.nodes()).max(1);
+        let most = if deadline.is_set() { rayon::current_num_threads() } else { rounds };
+        let at_once = (NODES_AT_ONCE / graph.nodes()).clamp(1, most);
         for start in (0..rounds).step_by(at_once) {
             let end = rounds.min(start + at_once);
             for described in (start..end).into_par_iter().map(of_round).collect::<Vec<_>>() {
@@ -81,14 +88,16 @@ impl LinkTrees {
                 columns.iter_mut().zip(own).for_each(|(column, values)| column.extend(values));
             }
             progress(0.5 * end as f64 / rounds as f64)?;
+            if !for_rounds.allows(at_once as f64 / end as f64, began) {
+                break;
+            }
         }
         let rows = Vec::from_iter(0..columns[0].len() as u32);
         let labels = Pattern::from_pairs((rows.len(), 1), positives.iter().copied())?;
         let (examples, trees) =
             (Examples::new(&labels, Targets::Multiple, &rows), (20 + edges / 12).min(MOST_TREES));
-        Ok(Self(
-            Boosted::fit(&columns, &examples, trees, seed, &|share| progress(0.5 + 0.5 * share))?.learner,
-        ))
+        let second_half = Watch { deadline, progress: &|share| progress(0.5 + 0.5 * share) };
+        Ok(Self(Boosted::fit(&columns, &examples, trees, seed, second_half)?.learner))
     }
 
     /// The numbers that describe a pair.

@@ -47,8 +47,14 @@ mod tests {
         [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (1, 5), (5, 3), (6, 7)]
             .into_iter()
             .for_each(|(from, to)| edges.push(from, to));
-        let structure =
-            Structure::new(edges.to_graph(Parallel::Once).unwrap(), None, None, Seed::new(1)).unwrap();
+        let structure = Structure::new(
+            edges.to_graph(Parallel::Once).unwrap(),
+            None,
+            None,
+            Seed::new(1),
+            Default::default(),
+        )
+        .unwrap();
         let (pairs, draws) = ([(0, 3), (0, 4), (4, 1), (2, 5), (0, 7)], 400_000);
         let drawn = Vec::from_iter(draw(structure.graph(), draws, Seed::new(1)));
         for (pair, log_chance) in pairs.iter().zip(&describe(&structure, &pairs)[0]) {

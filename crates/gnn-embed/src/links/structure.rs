@@ -1,4 +1,4 @@
-use gnn_graph::{Dense, Error, Graph, Seed};
+use gnn_graph::{Deadline, Dense, Error, Graph, Seed, Watch};
 use rayon::prelude::*;
 
 use super::Content;
@@ -32,12 +32,14 @@ pub(super) struct Profile {
 }
 
 impl Structure {
-    /// Of an undirected graph without self-loops. With `sides`, a pair has a node of each.
+    /// Of an undirected graph without self-loops. With `sides`, a pair has a node of each. Fails with
+    /// [`Error::TooSlow`] if it would miss the deadline.
     pub fn new(
         graph: Graph,
         sides: Option<&[bool]>,
         content: Option<&Content>,
         seed: Seed,
+        deadline: Deadline,
     ) -> Result<Self, Error> {
         let (components, mut sizes) = (graph.components(), vec![0_u32; graph.nodes()]);
         components.iter().for_each(|&component| sizes[component as usize] += 1);
@@ -53,8 +55,8 @@ impl Structure {
             }
         };
         let profiles = components.par_iter().enumerate().map(profile).collect();
-        let mut vectors =
-            Embedding::new(Method::ProNe).dim(EMBEDDING_WIDTH).seed(seed).run(&graph, ())?.vectors;
+        let embedding = Embedding::new(Method::ProNe).dim(EMBEDDING_WIDTH).seed(seed);
+        let mut vectors = embedding.run_or_give_up(&graph, Watch { deadline, ..Watch::default() })?;
         unit_rows(&mut vectors);
         let by_degree = [false, true].map(|side| {
             let mut nodes = Vec::from_iter(

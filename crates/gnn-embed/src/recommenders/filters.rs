@@ -2,10 +2,11 @@
 //! its smoothest directions.
 
 use std::f64::consts::PI;
+use std::time::Instant;
 
 use gnn_graph::algebra::{Goal, largest_eigenpairs};
 use gnn_graph::memory::check_memory;
-use gnn_graph::{Csr, Dense, Pattern, Seed};
+use gnn_graph::{Csr, Deadline, Dense, Pattern, Seed, Watch};
 use gnn_kernels::{Lanes, panel_product};
 use gnn_recommend::{
     Error, Estimator, GraphFilterScorer, Hyperparameter, LowPass, Scorer, TrainingData, Values,
@@ -15,6 +16,10 @@ use gnn_recommend::{
 const TOLERANCE: f64 = 2e-4;
 /// A smaller squared singular value is taken as zero. The largest is 1.
 const LEAST_SQUARE: f64 = 1e-6;
+
+/// Under a budget, so many axes show the pace for a higher rank. Time grows with about this power of the rank.
+const TIMED_RANK: usize = 32;
+const GROWTH: f64 = 1.3;
 
 const RANK: Hyperparameter = Hyperparameter::validated(
     "rank",
@@ -77,13 +82,14 @@ impl Estimator for ChebyCf {
 #[derive(Clone, Debug)]
 pub struct ItemAxes {
     vectors: Dense,
-    /// How many were asked for; the data may have fewer.
+    /// How many were asked for; the data or the time may have allowed fewer.
     rank: usize,
+    has_converged: bool,
 }
 
 impl ItemAxes {
     /// Solves on the side of the users or of the items, whichever has fewer.
-    pub fn find(history: &Csr, rank: usize, seed: Seed) -> Result<Self, Error> {
+    pub fn find(history: &Csr, rank: usize, seed: Seed, deadline: Deadline) -> Result<Self, Error> {
         let by_user = history.normalised();
         let (by_item, on_users) = (by_user.transposed(), history.rows() < history.columns());
         let (forth, back) = if on_users { (&by_item, &by_user) } else { (&by_user, &by_item) };
@@ -98,7 +104,7 @@ impl ItemAxes {
             panel_product(back, &between, out, |_, entry, _| home[entry].into(), |_, sum, _| sum);
         };
         let goal = Goal { count: rank, tolerance: TOLERANCE, rounds: 30, floor: 0.0, seed };
-        let pairs = largest_eigenpairs(back.rows(), &mut gram, goal, &|_| Ok(()))?;
+        let pairs = largest_eigenpairs(back.rows(), &mut gram, goal, Watch { deadline, ..Watch::default() })?;
         let factor = |&square: &f64| match on_users {
             _ if square < LEAST_SQUARE => 0.0,
             true => square.sqrt().recip(),
@@ -110,7 +116,31 @@ impl ItemAxes {
         Ok(Self {
             vectors: Dense::new(if on_users { by_item.multiply(&found, width)? } else { found }, width)?,
             rank,
+            has_converged: pairs.error <= TOLERANCE,
         })
+    }
+
+    /// The same in the time that the `data` allows: fewer of them, since inexact ones do more harm.
+    fn find_in_time(data: &TrainingData, rank: usize) -> Result<Self, Error> {
+        // The tables of the filter take the rest of the time.
+        let (began, deadline) = (Instant::now(), Deadline::after_seconds(0.8 * data.seconds_allowed));
+        let (find, mut affordable) = (|rank| Self::find(&data.weights, rank, data.seed, deadline), rank);
+        if deadline.is_set() && rank > 2 * TIMED_RANK {
+            let few = find(TIMED_RANK)?;
+            let times = deadline.left() / began.elapsed().as_secs_f64();
+            affordable = rank.min((TIMED_RANK as f64 * times.powf(GROWTH.recip())) as usize);
+            if affordable < rank {
+                data.do_less()?;
+            }
+            if affordable <= 2 * TIMED_RANK {
+                return Ok(Self { rank, ..few });
+            }
+        }
+        let axes = find(affordable)?;
+        if deadline.is_set() && !axes.has_converged {
+            data.do_less()?;
+        }
+        Ok(Self { rank, ..axes })
     }
 }
 
@@ -176,7 +206,7 @@ impl GraphFilter {
     fn fit_with_cache(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
         let highest = if data.is_independent { self.rank } else { usize::MAX };
         let suits = |axes: &ItemAxes| (self.rank..=highest).contains(&axes.rank);
-        let axes = data.cached(suits, |data| ItemAxes::find(&data.weights, self.rank, data.seed))?;
+        let axes = data.cached(suits, |data| ItemAxes::find_in_time(data, self.rank))?;
         Ok(self.fit(&data.weights, &axes)?.into())
     }
 }

@@ -1,11 +1,17 @@
 //! Item-based nearest neighbours.
 
+use std::borrow::Cow;
+use std::time::Instant;
+
 use gnn_graph::Csr;
 use gnn_graph::memory::check_memory;
 use gnn_graph::relations::strongest_product;
 use gnn_recommend::{Error, Estimator, Hyperparameter, NeighbourScorer, Scorer, TrainingData, Values};
 
-use super::{lengths, without_outsized};
+use super::{lengths, only_rows, rising_lengths, without_outsized};
+
+/// Under a budget, one item in so many shows the pace.
+const TIMED: usize = 32;
 
 /// Item neighbours (Deshpande and Karypis, 2004). Time is the sum of the squares of the users' numbers of items, and
 /// outsized histories take no part.
@@ -42,7 +48,7 @@ impl Estimator for ItemKnn {
     }
 
     fn fit(&self, data: &mut TrainingData) -> Result<Scorer, Error> {
-        let (history, by_user) = (&data.weights, &*without_outsized(&data.weights));
+        let (history, by_user) = (&data.weights, &*self.affordable_histories(data)?);
         let (by_item, items) = (by_user.transposed(), history.columns());
         let reach =
             |item| by_item.row(item).iter().map(|&user| by_user.span(user as usize).len()).sum::<usize>();
@@ -64,5 +70,31 @@ impl Estimator for ItemKnn {
         let weights = Csr::from_fn((items, items), balanced);
         drop(cosines);
         Ok(NeighbourScorer::new(history.clone(), weights.transposed())?.into())
+    }
+}
+
+impl ItemKnn {
+    /// The histories that the fit has time for. The longest cost most and say least, so they go first; the shorter half always stays.
+    fn affordable_histories<'a>(&self, data: &'a TrainingData) -> Result<Cow<'a, Csr>, Error> {
+        let (began, all) = (Instant::now(), without_outsized(&data.weights));
+        if data.seconds_allowed.is_infinite() {
+            return Ok(all);
+        }
+        let (sample, timing) = (only_rows(&all.transposed(), |item| item % TIMED == 0), Instant::now());
+        strongest_product(&sample, &all, self.neighbours + 1, |_, _, product| product);
+        let timed_work: usize = sample.indices().iter().map(|&user| all.span(user as usize).len()).sum();
+        let pace = timing.elapsed().as_secs_f64() / timed_work.max(1) as f64;
+        // The fit repeats the preparation above, and transposes its result.
+        let (mut seconds, lengths) = (3.0 * began.elapsed().as_secs_f64(), rising_lengths(&all));
+        let fits = |length: &&usize| {
+            seconds += pace * length.pow(2) as f64;
+            seconds < data.seconds_allowed
+        };
+        let kept = lengths.iter().take_while(fits).count().max(lengths.len() / 2);
+        let Some(&longest) = lengths.get(kept).filter(|&longest| Some(longest) < lengths.last()) else {
+            return Ok(all);
+        };
+        data.do_less()?;
+        Ok(Cow::Owned(only_rows(&all, |user| all.span(user).len() <= longest)))
     }
 }

@@ -31,16 +31,27 @@ fn products(history: &Csr, users: &[f32], items: &Dense) -> Result<DotProduct, E
 
 /// The histories with the outsized ones emptied.
 fn without_outsized(history: &Csr) -> Cow<'_, Csr> {
-    let length = |user| history.span(user).len();
-    let mut lengths = Vec::from_iter((0..history.rows()).map(length).filter(|&length| length > 0));
-    lengths.sort_unstable();
+    let lengths = rising_lengths(history);
     let median = lengths.get(lengths.len().saturating_sub(1) / 2).unwrap_or(&0);
     let most = OUTSIZED.0.max(OUTSIZED.1 * median);
     if lengths.last() <= Some(&most) {
         return Cow::Borrowed(history);
     }
-    let kept = |user| history.row_entries(user).take(if length(user) > most { 0 } else { most });
-    Cow::Owned(Csr::from_rows(history.columns(), (0..history.rows()).map(kept)))
+    Cow::Owned(only_rows(history, |user| history.span(user).len() <= most))
+}
+
+/// The numbers of items in the histories that have any.
+fn rising_lengths(history: &Csr) -> Vec<usize> {
+    let lengths = (0..history.rows()).map(|user| history.span(user).len());
+    let mut lengths = Vec::from_iter(lengths.filter(|&length| length > 0));
+    lengths.sort_unstable();
+    lengths
+}
+
+/// The matrix with its other rows emptied.
+fn only_rows(matrix: &Csr, is_kept: impl Fn(usize) -> bool) -> Csr {
+    let kept = |row| matrix.row_entries(row).take(if is_kept(row) { usize::MAX } else { 0 });
+    Csr::from_rows(matrix.columns(), (0..matrix.rows()).map(kept))
 }
 
 /// The Euclidean length of each row.

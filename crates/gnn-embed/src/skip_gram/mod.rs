@@ -7,7 +7,7 @@
 mod copies;
 
 use gnn_graph::algebra::random_table;
-use gnn_graph::{OnShare, Random, Seed};
+use gnn_graph::{Random, Seed, Watch};
 use gnn_kernels::{TARGETS, Targets, skip_gram_step};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -15,7 +15,7 @@ use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
 use rayon::prelude::*;
 
-use crate::{Dense, Error, Walks};
+use crate::{Dense, Embedded, Error, Walks};
 use copies::{Copies, Shared};
 
 const MOST_WALKS_IN_A_ROUND: usize = 64;
@@ -40,10 +40,11 @@ struct Workspace {
 }
 
 impl SkipGram {
-    pub fn train(&self, walks: &Walks, progress: OnShare) -> Result<Dense, Error> {
+    /// The learning rate falls with the walks done, or with the time used if that runs out sooner.
+    pub fn train(&self, walks: &Walks, watch: Watch) -> Result<Embedded, Error> {
         let nodes = walks.walker.nodes();
         let Some(noise) = self.noise(walks.walker.degrees()) else {
-            return Ok(Dense::zeros(nodes, self.dim));
+            return Ok(Dense::zeros(nodes, self.dim).into());
         };
         let mut inputs =
             Shared::new(random_table(nodes, self.dim, 1.0 / self.dim as f64, self.seed.named("start")));
@@ -52,12 +53,13 @@ impl SkipGram {
         let round = (nodes / walks.length).clamp(1, MOST_WALKS_IN_A_ROUND);
         let mut workspaces: Vec<Workspace> = (0..round).map(|_| Workspace::default()).collect();
 
-        let (mut starts, mut done) = (walks.starts.clone(), 0);
-        for pass in 0..walks.passes {
+        let (mut starts, mut done, deadline) = (walks.starts.clone(), 0, watch.deadline.share(1.0));
+        let mut notes = Vec::new();
+        'passes: for pass in 0..walks.passes {
             let seed = self.seed.at(pass as u64);
             starts.shuffle(&mut seed.random());
             for starts in starts.chunks(round) {
-                let share = done as f64 / walks.count() as f64;
+                let share = (done as f64 / walks.count() as f64).max(deadline.used());
                 let rate = (self.lr * (1.0 - share).max(0.004)) as f32;
                 let workspaces = &mut workspaces[..starts.len()];
                 workspaces.par_iter_mut().zip(starts).with_max_len(1).for_each(|(workspace, &start)| {
@@ -75,10 +77,14 @@ impl SkipGram {
                     || outputs.merge(&Vec::from_iter(workspaces.iter().map(|workspace| &workspace.outputs))),
                 );
                 done += starts.len();
-                progress(share)?;
+                (watch.progress)(share)?;
+                if done < walks.count() && deadline.has_passed() {
+                    notes.push(format!("`budget` left time for {done} of {} walks", walks.count()));
+                    break 'passes;
+                }
             }
         }
-        Ok(inputs.into_learnt())
+        Ok(Embedded { notes, ..inputs.into_learnt().into() })
     }
 
     /// Draws nodes by a power of their degree; `None` without edges.

@@ -1,6 +1,6 @@
 //! The ranker's [boosted trees](crate::boosting), with a tree for each output in every round.
 
-use gnn_graph::{Dense, Error, Examples, OnShare, Seed, Targets};
+use gnn_graph::{Dense, Error, Examples, Seed, Targets, Watch};
 use gnn_kernels::map_parts;
 use gnn_recommend::{Tree, Trees};
 use rayon::prelude::*;
@@ -22,13 +22,13 @@ const STORED: usize = 1 + 2 * Tree::DEPTH + Tree::LEAVES;
 pub struct Boosted(pub(crate) Vec<Trees>);
 
 impl Boosted {
-    /// Grows up to so many `rounds`, and keeps the number that is best on validation. `columns` has each feature's values.
+    /// Grows up to so many `rounds`, or until the deadline, and keeps the number that is best on validation. `columns` has each feature's values.
     pub fn fit(
         columns: &[Vec<f32>],
         examples: &Examples,
         rounds: usize,
         seed: Seed,
-        progress: OnShare,
+        Watch { deadline, progress }: Watch,
     ) -> Result<Fitted<Self, usize>, Error> {
         let (width, prior) = (examples.outputs(), examples.prior());
         let [train, valid] = [examples.train, examples.valid].map(|all| affordable(all, columns.len(), seed));
@@ -42,7 +42,7 @@ impl Boosted {
         let constant = |&value: &f32| Trees(vec![Tree { splits: [(0, 0.0); _], leaves: [value; _] }]);
         let mut sums = Vec::from_iter(prior.iter().map(constant));
         let (mut best, mut grown) = ((f64::INFINITY, rounds), 0);
-        while grown < rounds.min(best.1 + PATIENCE) {
+        while grown < rounds.min(best.1 + PATIENCE) && (grown == 0 || !deadline.has_passed()) {
             let derivatives = derivatives(examples, &train, &scores);
             for (output, sum) in sums.iter_mut().enumerate() {
                 let (own, seed) = (
@@ -63,7 +63,7 @@ impl Boosted {
         }
         sums.iter_mut().for_each(|sum| sum.0.truncate(1 + best.1));
         let work = grown as f64 * Self::round_work(columns.len(), examples);
-        Ok(Fitted { learner: Self(sums), setting: best.1, work })
+        Ok(Fitted { learner: Self(sums), setting: best.1.min(grown), work })
     }
 
     /// The multiply-adds that take about as long as a round.

@@ -71,6 +71,23 @@ fn item_neighbours_are_the_largest_shrunk_cosines() {
 }
 
 #[test]
+fn item_neighbours_without_time_come_from_the_shorter_half_of_the_histories() {
+    let (sparse, model) = (history(40, 30).0, ItemKnn { neighbours: 5, shrink: 3.0, balance: 0.5 });
+    let mut lengths = Vec::from_iter((0..40).map(|user| sparse.row(user).len()));
+    lengths.sort_unstable();
+    let is_short = |user| sparse.row(user).len() <= lengths[20];
+    let short =
+        Csr::from_rows(30, (0..40).filter(|&user| is_short(user)).map(|user| sparse.row_entries(user)));
+    assert!(short.rows() < 30);
+
+    let seen = sparse.with_values(vec![(); sparse.entries()]);
+    let mut data = TrainingData::new(&seen, Some(sparse.values().to_vec()), Seed::new(1));
+    data.seconds_allowed = 0.0;
+    assert_eq!(model.fit(&mut data).unwrap().neighbours(), fit(model, &short).neighbours());
+    assert!(data.lacked_time());
+}
+
+#[test]
 fn ease_ends_where_its_objective_is_flat_off_the_diagonal_and_keeps_its_largest_weights() {
     let (sparse, dense) = history(40, 30);
     let weights = |neighbours| {
@@ -149,7 +166,7 @@ fn the_filters_equal_their_formulas() {
         let projection = |i: usize, j: usize| first[i] * first[j] + second[i] * second[j] / square;
         let lift = |i: usize, j: usize, power: f64| (degrees[j] / degrees[i]).powf(power);
 
-        let axes = ItemAxes::find(&sparse, 3, Seed::new(1)).unwrap();
+        let axes = ItemAxes::find(&sparse, 3, Seed::new(1), Default::default()).unwrap();
         let linear = matrix(items, items, |i, j| gram[i][j] + 0.3 * projection(i, j) * lift(i, j, 0.5));
         assert_scores(&GraphFilter::gfcf(2, 0.3).fit(&sparse, &axes).unwrap(), &times(&dense, &linear));
 

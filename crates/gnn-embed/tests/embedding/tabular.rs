@@ -15,7 +15,9 @@ fn ridge_regression_has_its_closed_form() {
         numbers: &[1.0, 3.0, 7.0, 9.0],
         ..Examples::new(&labels, Targets::Numeric, &[0, 1, 2, 3])
     };
-    let outputs = Linear::fit(&table, &examples, Some(2.0), Seed::new(1)).learner.outputs(&table, &[0, 3]);
+    let outputs = Linear::fit(&table, &examples, Some(2.0), Seed::new(1), Default::default())
+        .learner
+        .outputs(&table, &[0, 3]);
     assert!((outputs[0] - 3.0).abs() + (outputs[1] - 7.0).abs() < 0.01, "{outputs:?}");
 }
 
@@ -27,7 +29,7 @@ fn trees_learn_an_exclusive_or_and_come_back_from_their_table() {
     );
     let labels = Pattern::from_pairs((400, 2), rows.iter().map(|&row| (row, (row ^ row >> 1) & 1))).unwrap();
     let examples = Examples::new(&labels, Targets::Single, &rows);
-    let trees = Boosted::fit(&columns, &examples, 40, Seed::new(1), &|_| Ok(())).unwrap().learner;
+    let trees = Boosted::fit(&columns, &examples, 40, Seed::new(1), Default::default()).unwrap().learner;
     let outputs = trees.outputs(&columns, &rows);
     assert_eq!(examples.score(&rows, &outputs)[1], 1.0);
     assert_eq!(Boosted::from_table(trees.to_table().values(), 2).unwrap().outputs(&columns, &rows), outputs);

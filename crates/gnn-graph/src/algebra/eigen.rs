@@ -2,6 +2,7 @@
 //! 2006). Unlike Lanczos's method it finds every copy of a repeated eigenvalue, which graphs are full of.
 
 use std::mem::swap;
+use std::time::Instant;
 
 use faer::Mat;
 
@@ -9,7 +10,7 @@ use super::tall::{
     decompose, for_panels, inner_products, multiply_by_panels, orthonormalise, random_table, transform,
 };
 use crate::memory::check_memory;
-use crate::{Dense, Error, OnShare, Seed};
+use crate::{Dense, Error, Seed, Watch};
 use gnn_kernels::{Lanes, PANEL, update_panel};
 
 /// The most rows of a matrix that is decomposed whole.
@@ -17,6 +18,8 @@ const MOST_DENSE: usize = 5000;
 /// The most eigenpairs of a larger one.
 const MOST_PAIRS: usize = 1024;
 const HIGHEST_DEGREE: f64 = 200.0;
+/// A deadline lowers a filter's degree no further, and always leaves one round.
+const LOWEST_DEGREE: usize = 4;
 
 /// Writes the product of a symmetric matrix with the first panel to the second.
 pub type Operator<'a> = &'a mut dyn FnMut(&[Lanes<f64>], &mut [Lanes<f64>]);
@@ -47,12 +50,13 @@ pub struct Eigenpairs {
     pub error: f64,
 }
 
-/// The algebraically largest eigenpairs of an operator on `size` rows. `progress` counts in shares of the most rounds.
+/// The algebraically largest eigenpairs of an operator on `size` rows. Progress counts in shares of the most rounds, and
+/// a deadline leaves a larger [error](Eigenpairs::error).
 pub fn largest_eigenpairs(
     size: usize,
     operator: Operator,
     goal: Goal,
-    progress: OnShare,
+    watch: Watch,
 ) -> Result<Eigenpairs, Error> {
     let count = goal.count.min(size);
     if count == 0 {
@@ -67,7 +71,7 @@ pub fn largest_eigenpairs(
         )));
     } else {
         check_memory(8.0 * size as f64 * (2 * block + 4 * PANEL) as f64, "ask for fewer columns")?;
-        iterate(size, block, operator, Goal { count, ..goal }, progress)?
+        iterate(size, block, operator, Goal { count, ..goal }, watch)?
     };
     pairs.values.truncate(count);
     pairs.vectors.set_width(count);
@@ -104,16 +108,18 @@ fn iterate(
     block: usize,
     operator: Operator,
     goal: Goal,
-    progress: OnShare,
+    Watch { deadline, progress }: Watch,
 ) -> Result<Eigenpairs, Error> {
     let (low, high) = bounds(size, operator, goal.seed.named("bounds"))?;
     let low = low.max(goal.floor);
     let mut basis = random_table(size, block, 1.0, goal.seed);
     let mut round = 0;
     loop {
+        let began = Instant::now();
         orthonormalise(&mut basis)?;
-        let mut image = basis.clone();
+        let (mut image, multiplying) = (basis.clone(), Instant::now());
         multiply_by_panels(&mut image, &mut *operator);
+        let product_seconds = multiplying.elapsed().as_secs_f64();
         let (values, rotation) = decompose(&inner_products(&basis, &image))?;
         transform(&mut basis, &rotation);
         transform(&mut image, &rotation);
@@ -126,11 +132,14 @@ fn iterate(
         drop(image);
         let error = squares.into_iter().fold(0.0, f64::max).sqrt()
             / high.abs().max(high - low).max(f64::MIN_POSITIVE);
-        if error <= goal.tolerance || round == goal.rounds {
+        let degrees_left = (deadline.less(began.elapsed().as_secs_f64()).left() / product_seconds) as usize;
+        if error <= goal.tolerance || round == goal.rounds || (round > 0 && degrees_left < LOWEST_DEGREE) {
             return Ok(Eigenpairs { values, vectors: basis, error });
         }
         progress(round as f64 / goal.rounds as f64)?;
-        Filter::new(low, values[block - 1], values[goal.count - 1], high).apply(&mut basis, operator);
+        let mut filter = Filter::new(low, values[block - 1], values[goal.count - 1], high);
+        filter.degree = filter.degree.min(degrees_left.max(LOWEST_DEGREE));
+        filter.apply(&mut basis, operator);
         round += 1;
     }
 }

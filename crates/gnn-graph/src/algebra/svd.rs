@@ -1,14 +1,16 @@
+use std::time::Instant;
+
 use faer::Mat;
 
 use super::tall::{decompose, inner_products, orthonormalise, random_table, transform};
-use crate::{Csr, Dense, Error, OnShare, Seed};
+use crate::{Csr, Dense, Error, Seed, Watch};
 use gnn_kernels::PANEL;
 
 /// Columns beyond those wanted, which speed up the convergence of the last of them.
 const OVERSAMPLING: usize = 10;
 
 /// U√Σ for the `rank` largest singular values of a square operator, by randomised subspace iteration (Halko,
-/// Martinsson and Tropp, 2011), in the memory of one table.
+/// Martinsson and Tropp, 2011), in the memory of one table. A deadline leaves out rounds, but not the first.
 ///
 /// `multiply(table, transposed)` replaces a table, whose width is a multiple of 16, by its product with the
 /// operator or its transpose.
@@ -17,7 +19,7 @@ pub fn scaled_left_vectors(
     rank: usize,
     rounds: usize,
     seed: Seed,
-    progress: OnShare,
+    Watch { deadline, progress }: Watch,
     multiply: &mut dyn FnMut(&mut Dense, bool),
 ) -> Result<Dense, Error> {
     let mut products = 0;
@@ -28,11 +30,16 @@ pub fn scaled_left_vectors(
     };
     let mut table = random_table(size, (rank + OVERSAMPLING).min(size).next_multiple_of(PANEL), 1.0, seed);
     for _ in 0..rounds {
+        let began = Instant::now();
         multiply(&mut table, true)?;
         multiply(&mut table, false)?;
         table.set_width(table.width().min(size));
         orthonormalise(&mut table)?;
         table.set_width(table.width().next_multiple_of(PANEL));
+        // The last two products cost as much as a round.
+        if !deadline.allows(2.0, began) {
+            break;
+        }
     }
     // The table becomes VΣ, then V/√Σ, which the operator turns into U√Σ.
     multiply(&mut table, true)?;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
-use gnn_graph::Seed;
+use gnn_graph::{Deadline, Seed, Watch};
 use gnn_kernels::{AdamStep, BufferReuse};
 use rayon::prelude::*;
 
@@ -25,6 +25,8 @@ pub struct Run<'a> {
     pub backend: Backend,
     /// The training is given up unless its quality on validation has reached this after a third of its epochs.
     pub bar: Option<f64>,
+    /// The training ends then, after at least one step. An annealed learning rate reaches zero by then.
+    pub deadline: Deadline,
     /// Told after each step what share of the most epochs is done. An error ends the training.
     pub progress: &'a (dyn Fn(f64) -> Result<(), gnn_graph::Error> + Sync),
 }
@@ -92,7 +94,23 @@ pub(super) trait TrainingTask<M>: Sync {
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// One on the default backend, without a bar or a deadline, to which nobody listens.
+    pub fn new(seed: Seed) -> Self {
+        Self {
+            seed,
+            backend: Backend::default(),
+            bar: None,
+            deadline: Deadline::default(),
+            progress: &|_| Ok(()),
+        }
+    }
+
+    /// Its deadline and progress, for a learner that is no network.
+    pub fn watch(&self) -> Watch<'a> {
+        Watch { deadline: self.deadline, progress: self.progress }
+    }
+
     pub(super) fn init(&self) -> Result<(Init, Device), Error> {
         let device = self.backend.device()?.autodiff();
         Ok((Init::new(self.seed.named("weights"), &device), device))
@@ -124,16 +142,14 @@ impl Run<'_> {
                 steps => (step..steps.min(step + few)).into_par_iter().map(of_step).collect(),
             }
         };
-        let (mut drawn, mut score) = (VecDeque::new(), None);
+        let (mut drawn, mut score, deadline) = (VecDeque::new(), None, self.deadline.share(1.0));
+        let (all_steps, mut last_look) = (epochs * task.steps(), 0.0);
         for epoch in 1..=design.epochs {
             let (seed, lr) = (seed_of(epoch), (design.lr * task.rate(epoch)) as f32);
-            let (order, mut losses) = (task.order(seed), None::<Tensor<1>>);
+            let (order, mut losses, steps_before) = (task.order(seed), None::<Tensor<1>>, history.steps);
             for step in 0..task.steps() {
-                let lr = if design.anneal {
-                    lr * one_cycle(history.steps, design.epochs * task.steps())
-                } else {
-                    lr
-                };
+                let done = ((history.steps as f32 + 0.5) / all_steps as f32).max(deadline.used() as f32);
+                let lr = if design.anneal { lr * one_cycle(done) } else { lr };
                 if drawn.is_empty() {
                     drawn = draw(&order, epoch, step, threads);
                 }
@@ -148,33 +164,40 @@ impl Run<'_> {
                 });
                 losses = Some(losses.into_iter().fold(loss.inner(), |sum, earlier| sum + earlier));
                 history.steps += 1;
-                (self.progress)(history.steps as f64 / (design.epochs as f64 * task.steps() as f64))?;
+                (self.progress)((history.steps as f64 / all_steps as f64).max(deadline.used()))?;
+                if deadline.has_passed() {
+                    break;
+                }
             }
             history.epochs = epoch;
+            let is_last = epoch == epochs || deadline.has_passed();
             let loss = losses.map(to_table).transpose()?.map_or(0.0, |sum| sum.values()[0]);
             let current = model.valid();
             // An annealed training is long and ends at rest, so a few looks find its best epoch.
             let period = if design.anneal { design.epochs.div_ceil(ANNEALED_LOOKS) } else { 1 };
-            let is_validated = (epoch - 1) % period == 0 || epoch == design.epochs;
+            let is_due = (deadline.used() - last_look) * ANNEALED_LOOKS as f64 > 1.0;
+            let is_validated = (epoch - 1) % period == 0 || is_due || is_last;
             if is_validated {
-                score = task.validate(&current)?;
+                (score, last_look) = (task.validate(&current)?, deadline.used());
             }
             if !loss.is_finite() || score.is_some_and(|score| !score.loss.is_finite()) {
                 return Err(Error::Diverged { epoch: epoch as u64, loss, lr: design.lr });
             }
-            history.losses.push(f64::from(loss) / task.steps() as f64);
+            history.losses.push(f64::from(loss) / (history.steps - steps_before) as f64);
             history.scores.extend(score.map(|score| [score.loss, score.quality]));
-            if score.map_or(epoch == design.epochs, |score| score.loss < records.loss) {
+            if score.map_or(is_last, |score| score.loss < records.loss) {
                 (best, history.best_epoch, history.validation) =
                     (Some(current), epoch, score.map(|score| score.quality));
+            }
+            if is_last {
+                break;
             }
             let Some(ValidationScore { loss, quality }) = score else { continue };
             if loss < records.loss || quality > records.quality {
                 last_gain = epoch;
             }
             records = ValidationScore { loss: loss.min(records.loss), quality: quality.max(records.quality) };
-            history.dropped = epoch < design.epochs
-                && 3 * epoch >= design.epochs
+            history.dropped = (3 * epoch >= epochs || 3.0 * deadline.used() >= 1.0)
                 && self.bar.is_some_and(|bar| records.quality < bar);
             if history.dropped
                 || (is_validated
@@ -188,9 +211,8 @@ impl Run<'_> {
     }
 }
 
-/// The share of the learning rate at a step: it rises for a tenth of them, and then falls to zero along half a cosine.
-fn one_cycle(step: usize, steps: usize) -> f32 {
-    let done = (step as f32 + 0.5) / steps as f32;
+/// The share of the learning rate with this share of the training `done`: it rises for a tenth, and then falls to zero along half a cosine.
+fn one_cycle(done: f32) -> f32 {
     (10.0 * done).min(0.5 + 0.5 * (std::f32::consts::PI * done).cos())
 }
 

@@ -149,8 +149,7 @@ fn parts_of_a_graph_give_what_the_whole_gives() {
         let fit = |settings: &NetworkSettings, piece| {
             let config = ResolvedNetwork::new(Task::Nodes, architecture, settings, facts).unwrap();
             let examples = Examples::new(&labels, Targets::Single, &all[..10]);
-            let run =
-                Run { seed: Seed::new(1), backend: Backend::default(), bar: None, progress: &|_| Ok(()) };
+            let run = Run::new(Seed::new(1));
             let model = fit_nodes(&config, nodes, examples, run).unwrap().0;
             let values = model
                 .outputs_in_pieces_of(piece, nodes)
@@ -244,7 +243,7 @@ fn rgcn_adds_a_mean_for_each_type_and_direction_to_a_nodes_own_row() {
     );
     let settings = NetworkSettings::default().layers(1).dim(4).norm(Norm::None).residual(false).epochs(2);
     let config = ResolvedNetwork::new(Task::Nodes, Architecture::Rgcn, &settings, facts).unwrap();
-    let run = Run { seed: Seed::new(1), backend: Backend::default(), bar: None, progress: &|_| Ok(()) };
+    let run = Run::new(Seed::new(1));
     let model =
         fit_nodes(&config, &nodes, Examples::new(&labels, Targets::Single, &[0, 1, 2]), run).unwrap().0;
 

@@ -1,5 +1,5 @@
 use gnn_data::Shares;
-use gnn_graph::{Seed, Similarity};
+use gnn_graph::{Deadline, Seed, Similarity};
 use gnn_models::layers::GraphLayer;
 use gnn_models::networks::{Architecture, Task};
 use gnn_models::{Backend, NetworkSettings};
@@ -42,6 +42,7 @@ pub struct NetworkJob {
     pub(crate) settings: NetworkSettings,
     pub(crate) seed: Seed,
     pub(super) backend: Backend,
+    pub(super) deadline: Deadline,
     pub(super) runs: usize,
     pub(super) folds: Option<usize>,
     pub(super) shares: Option<Shares>,
@@ -71,6 +72,7 @@ impl NetworkJob {
             settings: NetworkSettings::default(),
             seed: Seed::new(Job::SEED),
             backend: Backend::default(),
+            deadline: Deadline::default(),
             runs: 1,
             folds: None,
             shares: None,
@@ -102,6 +104,12 @@ impl NetworkJob {
     /// Where training runs.
     pub fn backend(self, backend: Backend) -> Self {
         Self { backend, ..self }
+    }
+
+    /// Shortens training, and leaves out recipes of `auto` or the final fit, if that is needed to end by then. The result then depends
+    /// on the machine's speed.
+    pub fn deadline(self, deadline: Deadline) -> Self {
+        Self { deadline, ..self }
     }
 
     /// Repeats the test with so many seeds, each with a split of its own unless one is given.

@@ -7,7 +7,7 @@ use gnn_data::GraphSet;
 use gnn_embed::tabular::{
     Boosted, Fitted, Linear, columns_of, pooled, telling_columns, with_neighbour_means,
 };
-use gnn_graph::{Examples, FeatureMatrix, Graph, Multigraph};
+use gnn_graph::{Examples, FeatureMatrix, Graph, Multigraph, Watch};
 use gnn_models::Scaling;
 use gnn_models::networks::{
     GraphModel, Graphs, History, NodeModel, Nodes, ResolvedNetwork, Run, Scaler, fit_nodes,
@@ -177,7 +177,7 @@ impl Recipe {
             Self::Network(config) => fit_network(config, subject, examples, run),
             &Self::Linear(penalty) => {
                 let Fitted { learner, setting, work } =
-                    Linear::fit(subject.table(), &examples, penalty, run.seed);
+                    Linear::fit(subject.table(), &examples, penalty, run.seed, run.deadline);
                 Ok(attempt(Learner::Linear(learner), Self::Linear(Some(setting)), work))
             }
             &Self::Positions(penalty) => {
@@ -187,9 +187,14 @@ impl Recipe {
                 // As in `table`, no thread waits here.
                 let table = match table.get() {
                     Some(table) => table,
-                    None => positions(graph, run.progress).map(|made| table.get_or_init(|| made))?,
+                    None => {
+                        let watch =
+                            Watch { deadline: run.deadline.share(0.8), progress: &|_| (run.progress)(0.0) };
+                        positions(graph, watch).map(|made| table.get_or_init(|| made))?
+                    }
                 };
-                let Fitted { learner, setting, work } = Linear::fit(table, &examples, penalty, run.seed);
+                let Fitted { learner, setting, work } =
+                    Linear::fit(table, &examples, penalty, run.seed, run.deadline);
                 let outputs = learner.outputs(table, &Vec::from_iter(0..keys.len() as u32));
                 let recalled = Recalled { keys: keys.clone(), outputs: [outputs, examples.prior()].concat() };
                 Ok(attempt(Learner::Recalled(recalled), Self::Positions(Some(setting)), work))
@@ -200,7 +205,7 @@ impl Recipe {
                 let rounds =
                     rounds.min((allowance / Boosted::round_work(columns.len(), &examples)) as usize).max(1);
                 let Fitted { learner, setting, work } =
-                    Boosted::fit(&columns, &examples, rounds, run.seed, run.progress)?;
+                    Boosted::fit(&columns, &examples, rounds, run.seed, run.watch())?;
                 Ok(attempt(Learner::Trees(kept, learner), Self::Trees(setting), work))
             }
         }

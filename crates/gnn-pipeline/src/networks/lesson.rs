@@ -3,26 +3,22 @@
 use std::time::Instant;
 
 use gnn_data::IdMap;
-use gnn_graph::{Examples, Seed, Targets};
-use gnn_models::networks::{Facts, History, ResolvedNetwork, Run};
-use serde_json::{Map, json};
+use gnn_graph::{Deadline, Targets};
+use gnn_models::networks::{Facts, ResolvedNetwork, Run};
+use serde_json::Map;
 
-use super::blend::{Vote, blend, choose_votes};
-use super::goal::{Decoder, Truth};
+use super::blend::{Vote, blend};
+use super::contest::{Candidate, quality};
+use super::goal::Truth;
 use super::job::AUTO;
-use super::learner::{Attempt, Learner, Recipe, Subject};
-use super::recipes::{Plan, budget};
+use super::learner::{Learner, Recipe, Subject};
+use super::predictor::Predictor;
+use super::recipes::Plan;
 use super::report::Tested;
-use super::runs::{Meter, part_of};
+use super::runs::{Meter, NOT_REFITTED, SHORTENED, part_of};
 use super::splits::{Split, labelled};
-use super::{FirstTest, NetworkJob, NetworkReport, Predictions, Selection, Tried};
+use super::{FirstTest, NetworkJob, NetworkReport, Predictions, Selection};
 use crate::{Error, Observer};
-
-/// A network is given up if it is this far, and two standard errors, behind the best recipe on validation. A transductive recipe has
-/// to be this far ahead.
-const MARGIN: f64 = 0.02;
-/// One is not begun unless the budget allows it so many epochs on the whole graph.
-const FEWEST_EPOCHS: usize = 30;
 
 pub(super) struct Lesson<'a> {
     pub job: &'a NetworkJob,
@@ -38,71 +34,20 @@ pub(super) struct Lesson<'a> {
     pub relearns: fn(&Recipe) -> bool,
 }
 
-/// Learners whose predictions are averaged.
-pub(super) struct Predictor {
-    pub members: Vec<(Vote, Learner)>,
-    pub decoder: Decoder,
-}
-
-impl Predictor {
-    /// Whether a learner holds for the graph of training alone.
-    pub fn is_transductive(&self) -> bool {
-        self.members.iter().any(|member| member.1.is_transductive())
-    }
-
-    /// Whether it is transductive, and this is another graph.
-    pub fn misses(&self, subject: &Subject) -> bool {
-        self.members.iter().any(|member| member.1.misses(subject))
-    }
-
-    /// It has `width` outputs.
-    pub fn predict(&self, subject: &Subject, width: usize) -> Result<Predictions, Error> {
-        // A learner may be in both blends, and runs once.
-        let mut outputs: Vec<Option<Vec<f32>>> = vec![None; self.members.len()];
-        let mut blended = |share_of: fn(Vote) -> f32| {
-            let mut voters = Vec::new();
-            for ((vote, learner), cached) in self.members.iter().zip(&mut outputs) {
-                let share = share_of(*vote);
-                if share > 0.0 {
-                    let own = match cached {
-                        Some(own) => own,
-                        None => cached.insert(learner.outputs(subject)?),
-                    };
-                    voters.push((Vote { share, ..*vote }, &own[..]));
-                }
-            }
-            Ok::<_, Error>(blend(&voters, width, self.decoder.targets))
-        };
-        let has_fallback = self.members.iter().any(|member| member.0.elsewhere > 0.0);
-        if has_fallback && self.misses(subject) {
-            return self.decoder.predictions(blended(|vote| vote.elsewhere)?, width);
-        }
-        let mut all = blended(|vote| vote.share)?;
-        let strangers = Vec::from_iter(self.members.iter().flat_map(|member| member.1.strangers(subject)));
-        if has_fallback && !strangers.is_empty() {
-            let others = blended(|vote| vote.elsewhere)?;
-            strangers.into_iter().for_each(|node| {
-                all[node * width..][..width].copy_from_slice(&others[node * width..][..width])
-            });
-        }
-        self.decoder.predictions(all, width)
-    }
-}
-
-/// A recipe that was trained to its end.
-struct Candidate {
-    /// Its position in the plan.
+/// A learner that took part in a test's predictions.
+struct Chosen {
+    /// In the plan.
     place: usize,
-    attempt: Attempt,
-    /// A row for every example.
-    outputs: Vec<f32>,
+    settled: Recipe,
     vote: Vote,
+    /// About what training it again takes.
+    seconds: f64,
 }
 
 /// What one test leaves for the final model.
 struct Outcome {
-    /// The place in the plan, settled recipe and vote of each learner that took part.
-    chosen: Vec<(usize, Recipe, Vote)>,
+    chosen: Vec<Chosen>,
+    is_shortened: bool,
     test: Vec<u32>,
     /// Kept for whole graphs.
     predictions: Option<Predictions>,
@@ -132,7 +77,11 @@ impl Lesson<'_> {
             .clone()
             .map(|config| config.training_bytes(self.facts))
             .fold(400.0 * self.facts.nodes as f64, f64::max);
-        let results = meter.each(tests, bytes, |at| self.test(split(at), at, is_balanced, &meter))?;
+        // A final fit takes as long as a test, but for `auto` it trains only the chosen recipes.
+        let final_fit = f64::from(refits) * if self.is_auto { 0.5 } else { 1.0 };
+        let for_tests = self.job.deadline.share(tests as f64 / (tests as f64 + final_fit));
+        let test = |at, deadline| self.test(split(at), at, is_balanced, deadline, &meter);
+        let results = meter.each(tests, bytes, for_tests, test)?;
         let (tested, mut outcomes): (Vec<_>, Vec<_>) = results.into_iter().unzip();
 
         let (name, settings) = match networks.clone().next().filter(|_| !self.is_auto) {
@@ -150,12 +99,20 @@ impl Lesson<'_> {
                 predictions.iter().for_each(|predictions| report.held_out.adopt(predictions, test));
             }
         }
-        if refits {
+        if outcomes.iter().any(|outcome| outcome.is_shortened) {
+            meter.note(SHORTENED);
+        }
+        // Its predictions take the rest of the time.
+        let (members, for_refit) =
+            (self.final_members(&outcomes, report.best_epoch), self.job.deadline.share(0.85));
+        // Much less training would lose more than the further labels gain.
+        if refits && for_refit.left() <= 0.6 * members.iter().map(|own| own.seconds).sum::<f64>() {
+            meter.note(NOT_REFITTED);
+        } else if refits {
             let power = predictor.decoder.power;
             drop(predictor);
-            predictor = meter.train(self.job.seed.at(0), |run| {
-                self.refit(&outcomes, report.best_epoch, is_balanced, run)
-            })?;
+            predictor =
+                meter.train(self.job.seed.at(0), for_refit, |run| self.refit(&members, is_balanced, run))?;
             predictor.decoder.power = power;
         }
         let threshold = predictor.decoder.threshold();
@@ -169,6 +126,7 @@ impl Lesson<'_> {
         mut split: Split,
         at: usize,
         is_balanced: bool,
+        deadline: Deadline,
         meter: &Meter,
     ) -> Result<(Tested, Outcome), Error> {
         if self.job.only_validates {
@@ -185,30 +143,35 @@ impl Lesson<'_> {
                 examples.targets,
             )
         };
-        let (candidates, mut selection, decoder, validation, trained) = meter.train(seed, |run| {
-            let (mut candidates, selection, trained) = self.compare(examples, run)?;
-            let outputs = mixed(&candidates);
-            let (decoder, validation) =
-                (goal.decoder_for(&outputs, &split.valid), quality(&examples, &outputs));
-            let known = Split::for_refit(&[&split.train[..], &split.valid].concat());
-            for own in candidates.iter_mut().filter(|own| {
-                own.vote.counts() && !split.valid.is_empty() && (self.relearns)(&own.attempt.settled)
-            }) {
-                let run = Run { progress: &|_| (run.progress)(1.0), ..run };
-                own.attempt.learner = own
-                    .attempt
-                    .settled
-                    .fit(&self.subject, goal.examples(&known), f64::INFINITY, run)?
-                    .learner;
-                own.outputs = own.attempt.learner.outputs(&self.subject)?;
-            }
-            Ok((candidates, selection, decoder, validation, trained))
-        })?;
+        let for_model = deadline.share(if self.mlp.is_some() { 0.75 } else { 1.0 });
+        let relearns = |recipe: &Recipe| !split.valid.is_empty() && (self.relearns)(recipe);
+        let (candidates, mut selection, decoder, validation, trained) =
+            meter.train(seed, for_model, |run| {
+                let deadline =
+                    for_model.share(if self.plan.iter().any(|own| relearns(&own.1)) { 0.65 } else { 1.0 });
+                let (mut candidates, selection, trained) = self.compare(examples, Run { deadline, ..run })?;
+                let outputs = mixed(&candidates);
+                let (decoder, validation) =
+                    (goal.decoder_for(&outputs, &split.valid), quality(&examples, &outputs));
+                let known = Split::for_refit(&[&split.train[..], &split.valid].concat());
+                for own in candidates.iter_mut().filter(|own| {
+                    own.vote.counts() && relearns(&own.attempt.settled) && for_model.left() > own.seconds
+                }) {
+                    let run = Run { progress: &|_| (run.progress)(1.0), ..run };
+                    own.attempt.learner = own
+                        .attempt
+                        .settled
+                        .fit(&self.subject, goal.examples(&known), f64::INFINITY, run)?
+                        .learner;
+                    own.outputs = own.attempt.learner.outputs(&self.subject)?;
+                }
+                Ok((candidates, selection, decoder, validation, trained))
+            })?;
         let predictions = decoder.predictions(mixed(&candidates), width)?;
 
         let without_edges = match (&self.mlp, &self.subject) {
             (Some(mlp), _) => {
-                let attempt = meter.train(seed, |run| {
+                let attempt = meter.train(seed, deadline.share(0.9), |run| {
                     Recipe::Network(mlp.clone()).fit(&self.subject, examples, f64::INFINITY, run)
                 })?;
                 Some(("mlp", attempt.learner.outputs(&self.subject)?))
@@ -242,7 +205,8 @@ impl Lesson<'_> {
             .find(|history| history.epochs > 0);
         let mut history = network.cloned().unwrap_or_default();
         history.validation = history.validation.filter(|_| !self.is_auto).or(validation);
-        let chosen = members.iter().map(|own| (own.place, own.attempt.settled.clone(), own.vote)).collect();
+        let chosen = members.iter().map(Chosen::of).collect();
+        let is_shortened = selection.recipes.iter().any(|recipe| recipe.shortened);
         let first = (at == 0).then(|| {
             let members = members.into_iter().map(|own| (own.vote, own.attempt.learner)).collect();
             (
@@ -256,142 +220,54 @@ impl Lesson<'_> {
         let predictions = matches!(self.subject, Subject::Graphs { .. }).then_some(predictions);
         Ok((
             Tested { verdict, baselines, history, sizes, seconds },
-            Outcome { chosen, test: split.test, predictions, first },
-        ))
-    }
-
-    /// Trains the recipes within the budget, and gives each its vote. The last result is the seconds of training.
-    fn compare(&self, examples: Examples, run: Run) -> Result<(Vec<Candidate>, Selection, f64), Error> {
-        let (mut candidates, mut recipes) = (Vec::<Candidate>::new(), Vec::new());
-        let (budget, mut spent, mut best, mut seconds) = (budget(self.facts.nodes), 0.0, None::<f64>, 0.0);
-        let features = self.subject.features();
-        let filled =
-            if self.is_auto { (0..features.rows()).map(|row| features.row(row).count()).sum() } else { 0 };
-        for (place, (name, recipe)) in self.plan.iter().enumerate() {
-            recipes.push(Tried { name: name.clone(), dropped: true, ..Tried::default() });
-            // Each recipe leaves at least half of what remains to those after it.
-            let allowance = (budget - spent) / if place + 1 < self.plan.len() { 2.0 } else { 1.0 };
-            let (recipe, epoch_work) = match recipe {
-                Recipe::Network(config) if self.plan.len() > 1 => {
-                    let epoch_work = config.epoch_work(self.facts, filled);
-                    let epochs = (allowance / epoch_work) as usize;
-                    if epochs < if config.has_batches() { 1 } else { FEWEST_EPOCHS } {
-                        continue;
-                    }
-                    (Recipe::Network(config.within(epochs)), epoch_work)
-                }
-                recipe => (recipe.clone(), 0.0),
-            };
-            let (started, progress) = (Instant::now(), part_of(run, place, self.plan.len()));
-            let bar = best.map(|best| best - MARGIN - (examples.valid.len() as f64).sqrt().recip());
-            let attempt =
-                match recipe.fit(&self.subject, examples, allowance, Run { bar, progress: &progress, ..run })
-                {
-                    Err(Error::Model(gnn_models::Error::Diverged { .. })) if !candidates.is_empty() => {
-                        continue;
-                    }
-                    attempt => attempt?,
-                };
-            seconds += started.elapsed().as_secs_f64();
-            let History { epochs, dropped, validation, .. } = attempt.history;
-            spent += attempt.work + epoch_work * epochs as f64;
-            let settings = match (&recipe, &attempt.settled) {
-                (Recipe::Network(config), _) => config.settings.given(),
-                (_, Recipe::Linear(penalty) | Recipe::Positions(penalty)) => {
-                    Map::from_iter([("penalty".into(), json!(penalty))])
-                }
-                (_, Recipe::Trees(rounds)) => Map::from_iter([("rounds".into(), json!(rounds))]),
-                (_, Recipe::Network(_)) => unreachable!("only a network settles as one"),
-            };
-            recipes[place] = Tried { name: name.clone(), settings, validation, dropped, share: 0.0 };
-            if !dropped {
-                let outputs = attempt.learner.outputs(&self.subject)?;
-                recipes[place].validation = quality(&examples, &outputs);
-                let own = recipes[place].validation.filter(|_| !attempt.learner.is_transductive());
-                best = best.into_iter().chain(own).reduce(f64::max);
-                candidates.push(Candidate { place, attempt, outputs, vote: Vote::ALONE });
-            }
-        }
-        // With features, a model is expected to serve other graphs too, so a transductive recipe has to be clearly better.
-        let bar = best.filter(|_| self.facts.scaling.is_some()).map(|best| best + MARGIN);
-        let is_optional = |own: &Candidate| self.plan.len() > 1 && own.attempt.learner.is_transductive();
-        candidates.retain(|own| !is_optional(own) || recipes[own.place].validation > bar);
-        vote(&mut candidates, &examples, run.seed.named("votes"));
-        candidates
-            .iter()
-            .for_each(|own| recipes[own.place].share = (f64::from(own.vote.share) * 1e6).round() / 1e6);
-        Ok((
-            candidates,
-            Selection { recipes, work: Some(spent), budget: Some(budget), ..Selection::default() },
-            seconds,
+            Outcome { chosen, is_shortened, test: split.test, predictions, first },
         ))
     }
 
     /// Each recipe has its mean share over the tests, and the settings of the first that chose it. A single network has their mean
     /// best epoch.
-    fn refit(
-        &self,
-        outcomes: &[Outcome],
-        best_epoch: usize,
-        is_balanced: bool,
-        run: Run,
-    ) -> Result<Predictor, Error> {
-        let all = Split::for_refit(&labelled(self.truth.labels));
-        let (goal, mut members) = (self.truth.goal(&all.train, is_balanced), Vec::new());
-        for place in 0..self.plan.len() {
-            let choices = Vec::from_iter(
-                outcomes.iter().flat_map(|outcome| &outcome.chosen).filter(|own| own.0 == place),
-            );
-            let Some(&(_, recipe, vote)) = choices.first() else { continue };
-            let recipe = match recipe {
+    fn final_members(&self, outcomes: &[Outcome], best_epoch: usize) -> Vec<Chosen> {
+        let of_place = |place: usize| {
+            let choices =
+                outcomes.iter().flat_map(|outcome| &outcome.chosen).filter(|own| own.place == place);
+            let first = choices.clone().next()?;
+            let settled = match &first.settled {
                 Recipe::Network(config) if self.plan.len() == 1 => {
                     Recipe::Network(config.with_epochs(best_epoch))
                 }
                 recipe => recipe.clone(),
             };
             let mean = |of: fn(Vote) -> f32| {
-                choices.iter().map(|own| of(own.2)).sum::<f32>() / outcomes.len() as f32
+                choices.clone().map(|own| of(own.vote)).sum::<f32>() / outcomes.len() as f32
             };
             let (share, elsewhere) = (mean(|vote| vote.share), mean(|vote| vote.elsewhere));
-            let progress = part_of(run, place, self.plan.len());
-            let attempt = recipe.fit(
-                &self.subject,
-                goal.examples(&all),
-                f64::INFINITY,
-                Run { progress: &progress, ..run },
-            )?;
-            members.push((Vote { share, elsewhere, ..*vote }, attempt.learner));
+            Some(Chosen { settled, vote: Vote { share, elsewhere, ..first.vote }, ..*first })
+        };
+        (0..self.plan.len()).filter_map(of_place).collect()
+    }
+
+    /// Trains the members on every label, each for its share of the time.
+    fn refit(&self, chosen: &[Chosen], is_balanced: bool, run: Run) -> Result<Predictor, Error> {
+        let all = Split::for_refit(&labelled(self.truth.labels));
+        let (goal, mut members) = (self.truth.goal(&all.train, is_balanced), Vec::new());
+        for (at, own) in chosen.iter().enumerate() {
+            let share = own.seconds / chosen[at..].iter().map(|own| own.seconds).sum::<f64>();
+            let (deadline, progress) = (run.deadline.share(share), part_of(run, own.place, self.plan.len()));
+            let run = Run { deadline, progress: &progress, ..run };
+            members.push((
+                own.vote,
+                own.settled.fit(&self.subject, goal.examples(&all), f64::INFINITY, run)?.learner,
+            ));
         }
         members.sort_by(|one, other| other.0.share.total_cmp(&one.0.share));
         Ok(Predictor { members, decoder: goal.decoder })
     }
 }
 
-/// Gives the candidates their shares, and the inductive ones their shares in a blend of their own.
-fn vote(candidates: &mut [Candidate], examples: &Examples, seed: Seed) {
-    let among = |mut candidates: Vec<&mut Candidate>, set: fn(&mut Vote, Vote)| {
-        let outputs = Vec::from_iter(candidates.iter().map(|own| validated(examples, &own.outputs)));
-        let votes = choose_votes(&outputs, examples, seed);
-        candidates.iter_mut().zip(votes).for_each(|(own, vote)| set(&mut own.vote, vote));
-    };
-    let is_inductive = |own: &Candidate| !own.attempt.learner.is_transductive();
-    if candidates.len() > 1 {
-        among(candidates.iter_mut().collect(), |own, vote| *own = Vote { elsewhere: vote.share, ..vote });
-        if !candidates.iter().all(is_inductive) {
-            candidates.iter_mut().for_each(|own| own.vote.elsewhere = 0.0);
-            among(candidates.iter_mut().filter(|own| is_inductive(own)).collect(), |own, vote| {
-                own.elsewhere = vote.share
-            });
-        }
+impl Chosen {
+    fn of(Candidate { place, attempt, seconds, vote, .. }: &Candidate) -> Self {
+        // A network is trained again only up to its best epoch.
+        let repeated = attempt.history.best_epoch.max(1) as f64 / attempt.history.epochs.max(1) as f64;
+        Self { place: *place, settled: attempt.settled.clone(), vote: *vote, seconds: seconds * repeated }
     }
-}
-
-/// The validation examples' rows among those of all.
-fn validated(examples: &Examples, outputs: &[f32]) -> Vec<f32> {
-    let width = examples.outputs();
-    examples.valid.iter().flat_map(|&member| &outputs[member as usize * width..][..width]).copied().collect()
-}
-
-fn quality(examples: &Examples, outputs: &[f32]) -> Option<f64> {
-    (!examples.valid.is_empty()).then(|| examples.score(examples.valid, &validated(examples, outputs))[1])
 }

@@ -2,6 +2,7 @@
 
 mod blend;
 mod classify;
+mod contest;
 mod goal;
 mod graph_classifier;
 mod graphs;
@@ -11,6 +12,7 @@ mod lesson;
 mod links;
 mod node_classifier;
 mod predictions;
+mod predictor;
 mod recalled;
 mod recipes;
 mod report;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use gnn_data::NodeData;
 use gnn_embed::{Embedding, Method};
-use gnn_graph::{FeatureMatrix, Graph, Observer, OnShare, Seed};
+use gnn_graph::{FeatureMatrix, Graph, Seed, Watch};
 use gnn_kernels::normalise_rows;
 use gnn_models::networks::LEAST_RECOGNISED;
 use rayon::prelude::*;
@@ -50,19 +50,10 @@ fn edge_hashes(data: &NodeData) -> impl Iterator<Item = u64> {
     data.graph().pattern().pairs().map(move |(from, to)| ids[from as usize].wrapping_add(ids[to as usize]))
 }
 
-/// Passes on a job's wish to stop.
-struct Stopping<'a>(OnShare<'a>);
-
-impl Observer for Stopping<'_> {
-    fn should_stop(&mut self) -> bool {
-        self.0(0.0).is_err()
-    }
-}
-
 /// Each node's ProNE embedding, of length 1.
-pub(super) fn positions(graph: &Graph, progress: OnShare) -> Result<FeatureMatrix, Error> {
+pub(super) fn positions(graph: &Graph, watch: Watch) -> Result<FeatureMatrix, Error> {
     let width = (MOST_NUMBERS / graph.nodes()).clamp(WIDTHS[0], WIDTHS[1]).min(graph.nodes().div_ceil(8));
-    let mut vectors = Embedding::new(Method::ProNe).dim(width).run(graph, Stopping(progress))?.vectors;
+    let mut vectors = Embedding::new(Method::ProNe).dim(width).run_or_give_up(graph, watch)?;
     let width = vectors.width();
     normalise_rows(vectors.values_mut(), width);
     Ok(FeatureMatrix::Dense(vectors))

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use gnn_graph::{Observer, Seed, report_share};
+use gnn_graph::{Deadline, Observer, Seed, report_share};
 use gnn_models::Backend;
 use gnn_models::networks::Run;
 
@@ -12,6 +12,10 @@ use crate::Error;
 /// The memory that trainings may take side by side.
 const SHARED_BYTES: f64 = 1e9;
 const PARTS: f64 = 1e6;
+
+/// What the user is told if a deadline has cut a training, or the final fit.
+pub(super) const SHORTENED: &str = "`budget` shortened the training";
+pub(super) const NOT_REFITTED: &str = "`budget` leaves no time for a final fit, so the tested model is kept";
 
 /// The progress of one of so many equal parts of a run.
 pub(super) fn part_of(
@@ -39,6 +43,7 @@ impl<'a> Meter<'a> {
     pub fn train<T: Send>(
         &self,
         seed: Seed,
+        deadline: Deadline,
         fit: impl FnOnce(Run) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
         let own = AtomicU64::new(0);
@@ -49,13 +54,18 @@ impl<'a> Meter<'a> {
             report_share(observer, "training", *done as f64 / PARTS / self.trainings as f64)
         };
         // On one of the pool's own threads, a small parallel loop needs no hand-over.
-        let result =
-            rayon::scope(|_| fit(Run { seed, backend: self.backend, bar: None, progress: &progress }))?;
+        let result = rayon::scope(|_| {
+            fit(Run { backend: self.backend, deadline, progress: &progress, ..Run::new(seed) })
+        })?;
         progress(1.0)?;
         Ok(result)
     }
 
-    /// The results of `test(0..count)`, each of which needs so many bytes.
+    pub fn note(&self, note: &str) {
+        self.observer.lock().unwrap_or_else(PoisonError::into_inner).0.note(note);
+    }
+
+    /// The results of `test(0..count)`, each of which needs so many bytes and gets its share of the time until the `deadline`.
     ///
     /// A small network's operations are too short to share among threads, so each thread takes whole tests. It does so in
     /// a pool of its own, since burn holds a lock during a backward pass and a stolen test would wait behind it.
@@ -63,20 +73,23 @@ impl<'a> Meter<'a> {
         &self,
         count: usize,
         bytes: f64,
-        test: impl Fn(usize) -> Result<T, Error> + Sync,
+        deadline: Deadline,
+        test: impl Fn(usize, Deadline) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
         let threads = rayon::current_num_threads();
         let workers = threads.min(count).min((SHARED_BYTES / bytes) as usize);
         let pools =
             (0..workers).map(|_| rayon::ThreadPoolBuilder::new().num_threads(threads / workers).build().ok());
+        let test =
+            |at: usize, workers: usize| test(at, deadline.share(1.0 / (count - at).div_ceil(workers) as f64));
         let is_worthwhile = workers > 1 && matches!(self.backend.adapter(), Ok(None));
         let Some(pools) = is_worthwhile.then(|| pools.collect::<Option<Vec<_>>>()).flatten() else {
-            return (0..count).map(test).collect();
+            return (0..count).map(|at| test(at, 1)).collect();
         };
         let next = AtomicUsize::new(0);
         let work = || {
             let mine = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < count);
-            Vec::from_iter(mine.map(|at| (at, test(at).inspect_err(|_| next.store(count, Relaxed)))))
+            Vec::from_iter(mine.map(|at| (at, test(at, workers).inspect_err(|_| next.store(count, Relaxed)))))
         };
         let mut results: Vec<_> = std::thread::scope(|scope| {
             let workers = Vec::from_iter(pools.iter().map(|pool| scope.spawn(|| pool.install(work))));

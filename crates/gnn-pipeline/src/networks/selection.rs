@@ -37,6 +37,8 @@ pub struct Tried {
     pub validation: Option<f64>,
     /// Whether it was given up early, or not begun.
     pub dropped: bool,
+    /// Whether a time budget cut it short, or left no time for it.
+    pub shortened: bool,
     /// Its share in the predictions.
     pub share: f64,
 }

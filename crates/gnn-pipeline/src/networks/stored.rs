@@ -15,7 +15,7 @@ use super::blend::Vote;
 use super::goal::Decoder;
 use super::job::AUTO;
 use super::learner::Learner;
-use super::lesson::Predictor;
+use super::predictor::Predictor;
 use super::recalled::Recalled;
 use super::schema::{Columns, Relations, Schema};
 use crate::Error;

@@ -15,7 +15,7 @@ use gnn_recommend::{Model, RatingEvaluation, Scorer};
 
 use self::plan::{Plan, Session};
 use self::validation::Validation;
-use crate::deadline::Deadline;
+use crate::budget::time_shares;
 use crate::details::{Breakdown, Details};
 use crate::partition::Partition;
 use crate::training_set::TrainingSet;
@@ -189,7 +189,7 @@ fn round(
     // Times are half of a copy's memory.
     let (lean, mut chosen) =
         (|rows: Interactions| if job.uses_times() { rows } else { rows.without_times() }, None);
-    let [to_choose, to_fit, to_refit] = Deadline::shares(on_all_rows && partition.has_test_rows());
+    let [to_choose, to_fit, to_refit] = time_shares(on_all_rows && partition.has_test_rows());
     if job.epochs.is_none() && plan.has_choices() {
         session.deadline = job.deadline.share(to_choose);
         let train = lean(partition.part(Part::Train));

@@ -1,14 +1,13 @@
 //! Choosing a rating model's penalty, epochs and weights on validation rows, and fitting it.
 
 use gnn_embed::ratings::Biases;
-use gnn_graph::Seed;
+use gnn_graph::{Deadline, Seed};
 use gnn_recommend::ratings::{Predictor, RatingScorer, Ratings};
 use serde_json::{Map, Value};
 
 use super::config::ResolvedConfig;
 use super::models::{EarlyStopping, Learner};
 use super::validation::Validation;
-use crate::deadline::Deadline;
 use crate::details::Curves;
 use crate::fit::FEW_ROWS;
 use crate::{Error, Job, ModelKind, Observer, Progress, ValidationCurve};

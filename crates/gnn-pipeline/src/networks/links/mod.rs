@@ -9,7 +9,8 @@ use std::time::Instant;
 
 use gnn_data::{IdMap, NodeData, Shares};
 use gnn_embed::links::{Content, LinkTrees};
-use gnn_graph::{Csr, FeatureMatrix, Graph, Similarity};
+use gnn_eval::Metrics;
+use gnn_graph::{Csr, Deadline, FeatureMatrix, Graph, Similarity};
 use gnn_models::Scaling;
 use gnn_models::networks::{
     Facts, History, LinkExamples, Nodes, ResolvedNetwork, Run, Scaler, Task, fit_links,
@@ -23,10 +24,10 @@ use super::blend::Vote;
 use super::goal::Decoder;
 use super::job::AUTO;
 use super::learner::Learner;
-use super::lesson::Predictor;
 use super::predictions::Verdict;
+use super::predictor::Predictor;
 use super::report::Tested;
-use super::runs::Meter;
+use super::runs::{Meter, NOT_REFITTED, SHORTENED};
 use super::schema::Schema;
 use super::stored::Stored;
 use super::{Choice, NetworkJob, NetworkReport, Selection, Tried};
@@ -62,6 +63,7 @@ struct Fitted {
     scores: Scores,
     history: History,
     selection: Option<Selection>,
+    is_shortened: bool,
 }
 
 impl<'a> Setting<'a> {
@@ -104,8 +106,13 @@ impl<'a> Setting<'a> {
         self.sides.is_none().then_some(similarity).ok_or_else(|| Error::about(self.file, problem))
     }
 
-    fn fit_trees(&self, graph: &Graph, run: Run) -> Result<LinkTrees, Error> {
-        Ok(LinkTrees::fit(graph, self.sides.as_deref(), self.content.as_ref(), run.seed, run.progress)?)
+    /// `None` if there is no time for them, and a heuristic can take their place.
+    fn fit_trees(&self, graph: &Graph, run: Run) -> Result<Option<LinkTrees>, Error> {
+        let (sides, content) = (self.sides.as_deref(), self.content.as_ref());
+        match LinkTrees::fit(graph, sides, content, run.seed, run.watch(), sides.is_none()) {
+            Err(gnn_graph::Error::TooSlow) => Ok(None),
+            trees => Ok(Some(trees?)),
+        }
     }
 
     fn fit_network(
@@ -119,53 +126,63 @@ impl<'a> Setting<'a> {
         let nodes = Nodes::new(graph, &self.features, &scaler);
         let (model, history) = fit_links(config, &nodes, LinkExamples { edges, non_edges, sides }, run)
             .map_err(Error::of_settings)?;
+        let is_shortened = run.deadline.has_passed();
         let scores = Scores::of_network(&model, &nodes, graph, sides)?;
         Ok(Fitted {
             learner: Some(Learner::OfNodes(config.clone(), scaler, model)),
             scores,
             history,
             selection: None,
+            is_shortened,
         })
     }
 
-    /// The trees, unless resource allocation is clearly better on validation. The choice is tested on the `known` graph.
+    /// The trees, unless resource allocation is clearly better on validation. Short of time, they are not validated. The choice
+    /// is tested on the `known` graph.
     fn fit_auto(&self, split: &EdgeSplit, known: &Graph, run: Run) -> Result<Fitted, Error> {
         let (sides, content, (name, heuristic)) =
             (self.sides.as_deref(), self.content.as_ref(), HEURISTICS[3]);
-        let (trees, exam) = (self.fit_trees(&split.train, run)?, split.exam(false, sides, run.seed));
-        let of_trees = exam.judge(&Scores::of_trees(trees.clone(), &split.train, sides, content)?, &[])?;
+        // Scoring on two more graphs takes the rest of the time.
+        let deadline = run.deadline.share(0.5);
+        let (trees, is_shortened) =
+            (self.fit_trees(&split.train, Run { deadline, ..run })?, deadline.has_passed());
+        let exam = split.exam(false, sides, run.seed);
+        let validated = |trees: &LinkTrees| {
+            exam.judge(&Scores::of_trees(trees.clone(), &split.train, sides, content)?, &[])
+        };
+        let of_trees = trees.as_ref().filter(|_| !is_shortened).map(validated).transpose()?;
         let of_heuristic = sides
             .is_none()
             .then(|| exam.judge(&Scores::Heuristic(heuristic, split.train.clone()), &[]))
             .transpose()?;
+        let mrr = |metrics: &Option<Metrics>| metrics.as_ref()?.get("mrr");
         let margin = 0.5 / (split.valid[0].len() as f64).sqrt();
-        let lead = of_heuristic.as_ref().and_then(|own| Some(own.get("mrr")? - of_trees.get("mrr")?));
-        let takes_trees = lead.is_none_or(|lead| lead <= margin);
-        let (mut history, mut recipes) = (History::default(), Vec::new());
-        for (name, metrics, is_chosen) in
-            [("trees", Some(of_trees), takes_trees), (name, of_heuristic, !takes_trees)]
-        {
-            let Some(metrics) = metrics else { continue };
-            history.validation = history.validation.or(metrics.get("auc").filter(|_| is_chosen));
-            recipes.push(Tried {
-                name: name.into(),
-                validation: metrics.get("mrr"),
-                share: f64::from(is_chosen),
-                ..Tried::default()
-            });
-        }
-        let (learner, scores) = match takes_trees {
-            true => (
+        let lead = mrr(&of_heuristic).zip(mrr(&of_trees)).map(|(own, other)| own - other);
+        let (shortened, trees) =
+            (is_shortened || trees.is_none(), trees.filter(|_| lead.is_none_or(|lead| lead <= margin)));
+        let tried = |name: &str, metrics: &Option<Metrics>, is_chosen: bool| Tried {
+            name: name.into(),
+            validation: mrr(metrics),
+            dropped: metrics.is_none() && !is_chosen,
+            share: f64::from(is_chosen),
+            ..Tried::default()
+        };
+        let mut recipes = vec![Tried { shortened, ..tried("trees", &of_trees, trees.is_some()) }];
+        recipes.extend(sides.is_none().then(|| tried(name, &of_heuristic, trees.is_none())));
+        let (learner, scores, metrics) = match trees {
+            Some(trees) => (
                 Some(Learner::Trees(Vec::new(), trees.0.clone())),
                 Scores::of_trees(trees, known, sides, content)?,
+                of_trees,
             ),
-            false => (None, Scores::Heuristic(heuristic, known.clone())),
+            None => (None, Scores::Heuristic(heuristic, known.clone()), of_heuristic),
         };
         Ok(Fitted {
             learner,
             scores,
-            history,
+            history: History { validation: metrics.and_then(|own| own.get("auc")), ..History::default() },
             selection: Some(Selection { recipes, ..Selection::default() }),
+            is_shortened: shortened,
         })
     }
 }
@@ -205,7 +222,7 @@ impl NetworkJob {
         };
 
         let meter = Meter::new(&mut observer, self.backend, self.runs + usize::from(self.refit));
-        let test = |at: usize| {
+        let test = |at: usize, deadline: Deadline| {
             let (started, seed) = (Instant::now(), self.split_seed(at));
             let mut split =
                 EdgeSplit::new(graph, sides, shares, given.as_deref(), seed).map_err(|cause| {
@@ -214,7 +231,9 @@ impl NetworkJob {
             // A network keeps its validation edges out. The other models have no weights for nodes, so they can take them back.
             let unknown = if config.is_some() { &split.valid[0][..] } else { &[] };
             let known = changed(graph, &[&split.test[0][..], unknown].concat(), &[])?;
-            let fitted = meter.train(self.seed.at(at as u64), |run| match (choice, &config) {
+            // The test takes the rest of the time.
+            let for_model = deadline.share(0.8);
+            let fitted = meter.train(self.seed.at(at as u64), for_model, |run| match (choice, &config) {
                 (_, Some(config)) => {
                     setting.fit_network(config, &split.train, split.valid.each_ref().map(Vec::as_slice), run)
                 }
@@ -223,6 +242,7 @@ impl NetworkJob {
                     scores: Scores::Heuristic(similarity, known.clone()),
                     history: History::default(),
                     selection: None,
+                    is_shortened: false,
                 }),
                 _ => setting.fit_auto(&split, &known, run),
             })?;
@@ -240,21 +260,34 @@ impl NetworkJob {
             let baselines = baselines.collect::<Result<_, Error>>()?;
             let sizes = [split.train.edges(), split.valid[0].len(), split.test[0].len()];
             let seconds = [trained, started.elapsed().as_secs_f64() - trained];
-            let Fitted { learner, scores, history, selection } = fitted;
+            let Fitted { learner, scores, history, selection, is_shortened } = fitted;
             let kept =
-                (at == 0).then(|| (learner, selection, (config.is_some() && !self.refit).then_some(scores)));
+                (at == 0).then(|| (learner, selection, config.is_some().then_some(scores), is_shortened));
             Ok((Tested { verdict, baselines, history, sizes, seconds }, kept))
         };
         let bytes =
             config.as_ref().map_or(2000.0 * facts.nodes as f64, |config| config.training_bytes(facts));
-        let (tests, kept): (Vec<_>, Vec<_>) = meter.each(self.runs, bytes, test)?.into_iter().unzip();
+        // The trees gain little from a final fit, so their tests get more of the time.
+        let final_fit = f64::from(self.refit) * if config.is_some() { 0.8 } else { 0.35 };
+        let for_tests = self.deadline.share(self.runs as f64 / (self.runs as f64 + final_fit));
+        let (tests, kept): (Vec<_>, Vec<_>) =
+            meter.each(self.runs, bytes, for_tests, test)?.into_iter().unzip();
         let settings = config.as_ref().map_or_else(Map::new, |config| config.settings.given());
         let mut report = NetworkReport::new(name.clone(), settings, &tests, started.elapsed().as_secs_f64());
-        let (mut learner, selection, mut scores) =
+        let (mut learner, selection, mut scores, is_shortened) =
             kept.into_iter().flatten().next().expect("there is a first test");
         report.selection = selection;
-        if self.refit {
-            (learner, scores) = meter.train(self.seed.at(0), |run| match (&config, learner) {
+        if is_shortened {
+            meter.note(SHORTENED);
+        }
+        // A list of missing edges takes the rest of the time.
+        let for_refit = self.deadline.share(0.7);
+        let refits = self.refit && (learner.is_none() || for_refit.left() > 0.5 * tests[0].seconds[0]);
+        if self.refit && !refits {
+            meter.note(NOT_REFITTED);
+        }
+        if refits {
+            (learner, scores) = meter.train(self.seed.at(0), for_refit, |run| match (&config, learner) {
                 (Some(config), _) => {
                     let fitted = setting.fit_network(
                         &config.with_epochs(report.best_epoch),
@@ -264,14 +297,15 @@ impl NetworkJob {
                     )?;
                     Ok((fitted.learner, Some(fitted.scores)))
                 }
-                (None, Some(_)) if graph.edges() <= MOST_REFITTED => {
-                    Ok((Some(Learner::Trees(Vec::new(), setting.fit_trees(graph, run)?.0)), None))
+                (None, Some(tested)) if graph.edges() <= MOST_REFITTED => {
+                    let trees = setting.fit_trees(graph, run)?;
+                    Ok((Some(trees.map_or(tested, |trees| Learner::Trees(Vec::new(), trees.0))), None))
                 }
                 (None, learner) => Ok((learner, None)),
             })?;
         }
         // A network that was not retrained still scores from the graph of its test, but must not list an edge of the whole one.
-        if let Some(Scores::Products(products)) = scores.as_mut().filter(|_| !self.refit) {
+        if let Some(Scores::Products(products)) = scores.as_mut().filter(|_| !refits) {
             *products =
                 products::Products::new(products.vectors().clone(), graph.pattern(), setting.sides.clone())?;
         }

@@ -3,7 +3,7 @@ use std::path::Path;
 use gnn_data::{NodeData, Shares};
 use gnn_embed::links::{Content, LinkTrees, Structure};
 use gnn_eval::Metrics;
-use gnn_graph::{Graph, Seed, Similarity, SimilarityMatrix};
+use gnn_graph::{Deadline, Graph, Seed, Similarity, SimilarityMatrix};
 use gnn_kernels::TopK;
 use gnn_models::Backend;
 use gnn_models::networks::{NodeModel, Nodes};
@@ -43,7 +43,8 @@ impl Scores {
         sides: Option<&[bool]>,
         content: Option<&Content>,
     ) -> Result<Self, Error> {
-        Ok(Self::Trees(trees, Structure::new(graph.clone(), sides, content, Seed::new(EMBEDDING_SEED))?))
+        let seed = Seed::new(EMBEDDING_SEED);
+        Ok(Self::Trees(trees, Structure::new(graph.clone(), sides, content, seed, Deadline::default())?))
     }
 
     pub fn of_network(
