@@ -22,31 +22,6 @@ impl Group {
         Self { values, mean: Chains::default(), precision: Chains::all(precision) }
     }
 
-    /// Draws them as features of `nodes`, whose evidence is scaled by their shares. They share nodes, so they are drawn in turn.
-    /// `moved` gets each node of a feature, and that feature's change.
-    #[inline(never)]
-    fn draw_features(
-        &mut self,
-        holders: &Pattern,
-        nodes: &mut [Evidence],
-        random: &mut Random,
-        mut moved: impl FnMut(usize, Chains),
-    ) {
-        for (feature, value) in self.values.iter_mut().enumerate() {
-            let mut sum = Evidence::default();
-            holders.row(feature).iter().for_each(|&node| sum += nodes[node as usize]);
-            let pull = sum.pull + sum.weight * *value + self.precision * self.mean;
-            let drawn = Chains::normal(pull, sum.weight + self.precision, random);
-            let change = drawn - std::mem::replace(value, drawn);
-            for &node in holders.row(feature) {
-                let Evidence { weight, pull } = &mut nodes[node as usize];
-                *pull -= *weight * change;
-                moved(node as usize, change);
-            }
-        }
-        self.draw_prior(random);
-    }
-
     fn draw_prior(&mut self, random: &mut Random) {
         let gaps = self.values.iter().map(|&value| value - self.mean).chain([self.mean]);
         let count = self.values.len() + 1;
@@ -87,6 +62,12 @@ pub(super) struct Column {
     implicit: Group,
 }
 
+/// A node while the implicit features are drawn, with everything scaled by its share.
+struct Holder {
+    evidence: Evidence,
+    moved: Chains,
+}
+
 impl Column {
     pub fn new(nodes: usize, features: usize, precision: f32, random: &mut Random) -> Self {
         let first = |_| Chains::normal(Chains::default(), Chains::all(precision), random);
@@ -100,8 +81,7 @@ impl Column {
         self.own.mean
     }
 
-    /// Draws the nodes' own numbers with the ratings' precision `noise`, and before them the `implicit` features if they are given.
-    /// Returns each total's change.
+    /// Draws the column afresh, with the ratings' precision `noise`. Returns each total's change.
     pub fn draw(
         &mut self,
         evidence: &[Evidence],
@@ -111,7 +91,7 @@ impl Column {
     ) -> Vec<Chains> {
         let mut changes = vec![Chains::default(); self.totals.len()];
         if let Some(implicit) = implicit {
-            self.draw_implicit_given_ratings(evidence, noise, implicit, &mut changes, random);
+            self.draw_implicit(evidence, noise, implicit, &mut changes, random);
         }
         let Group { values, mean, precision } = &mut self.own;
         let seed = Seed::new(random.next_u64());
@@ -131,11 +111,14 @@ impl Column {
                 *total += *change;
             }
         });
+        self.own.draw_prior(random);
         changes
     }
 
-    /// The nodes' own numbers are integrated out, since they are drawn next. Holding them fixed would pin the features.
-    fn draw_implicit_given_ratings(
+    /// The nodes' own numbers are integrated out, since they are drawn next. Holding them fixed would pin the features, and
+    /// the chain would crawl. Features share nodes, so they are drawn one after another. Given the totals, all columns could draw
+    /// theirs side by side, but sparse data then needs three times the sweeps.
+    fn draw_implicit(
         &mut self,
         evidence: &[Evidence],
         noise: Chains,
@@ -143,38 +126,36 @@ impl Column {
         changes: &mut [Chains],
         random: &mut Random,
     ) {
-        let of_node = |((evidence, &own), &share): ((&Evidence, &Chains), &f32)| {
+        let holder = |((evidence, &own), &share): ((&Evidence, &Chains), &f32)| {
             let (share, prior) = (Chains::all(share), self.own.precision);
             let scale = share * noise * prior / (noise * evidence.weight + prior);
             let pull = scale * (evidence.pull + evidence.weight * (own - self.own.mean));
-            Evidence { weight: scale * share * evidence.weight, pull }
+            Holder {
+                evidence: Evidence { weight: scale * share * evidence.weight, pull },
+                moved: Chains::default(),
+            }
         };
-        let mut nodes = Vec::from_iter(evidence.iter().zip(&self.own.values).zip(shares).map(of_node));
-        self.implicit.draw_features(holders, &mut nodes, random, |node, change| changes[node] += change);
-        changes.iter_mut().zip(shares).for_each(|(change, &share)| *change = *change * Chains::all(share));
-    }
-
-    /// The nodes' own numbers make up the difference. No prediction changes, so all columns can do this side by side.
-    pub fn draw_implicit_given_totals(
-        &mut self,
-        Implicit { holders, shares }: Implicit,
-        random: &mut Random,
-    ) {
-        let Group { values, mean, precision } = &mut self.own;
-        let of_node = |(&own, &share): (&Chains, &f32)| {
-            let scale = Chains::all(share) * *precision;
-            Evidence { weight: scale * Chains::all(share), pull: scale * (own - *mean) }
-        };
-        let mut nodes = Vec::from_iter(values.iter().zip(shares).map(of_node));
-        self.implicit.draw_features(holders, &mut nodes, random, |_, _| {});
-        for ((own, node), &share) in values.iter_mut().zip(nodes).zip(shares) {
-            *own = *mean + node.pull / (Chains::all(share) * *precision);
+        let mut nodes = Vec::from_iter(evidence.iter().zip(&self.own.values).zip(shares).map(holder));
+        let Group { values, mean, precision } = &mut self.implicit;
+        for (feature, value) in values.iter_mut().enumerate() {
+            let Evidence { mut weight, mut pull } = Evidence::default();
+            for &node in holders.row(feature) {
+                weight += nodes[node as usize].evidence.weight;
+                pull += nodes[node as usize].evidence.pull;
+            }
+            let drawn =
+                Chains::normal(pull + weight * *value + *precision * *mean, weight + *precision, random);
+            let change = drawn - std::mem::replace(value, drawn);
+            for &node in holders.row(feature) {
+                let Holder { evidence, moved } = &mut nodes[node as usize];
+                evidence.pull -= evidence.weight * change;
+                *moved += change;
+            }
         }
-    }
-
-    /// Draws the mean and the precision of the own numbers.
-    pub fn draw_prior(&mut self, random: &mut Random) {
-        self.own.draw_prior(random);
+        self.implicit.draw_prior(random);
+        for ((change, node), &share) in changes.iter_mut().zip(nodes).zip(shares) {
+            *change = node.moved * Chains::all(share);
+        }
     }
 }
 
@@ -191,16 +172,17 @@ mod tests {
         let (mut random, holders) =
             (Seed::new(1).random(), Pattern::from_pairs((1, 1), [(0, 0)].into_iter()).unwrap());
         let (mut column, mut draws) = (Column::new(1, 1, 1.0, &mut random), Vec::new());
-        for sweep in 0..20_000 {
+        for _ in 0..20_000 {
             for group in [&mut column.own, &mut column.implicit] {
                 (group.mean, group.precision) = (Chains::all(0.0), Chains::all(1.0));
             }
             let evidence = [Evidence { weight: Chains::all(1.0), pull: Chains::all(3.0) - column.totals[0] }];
-            let implicit = || Implicit { holders: &holders, shares: &[1.0] };
-            column.draw(&evidence, Chains::all(1.0), (sweep % 2 == 0).then(implicit), &mut random);
-            if sweep % 2 == 1 {
-                column.draw_implicit_given_totals(implicit(), &mut random);
-            }
+            column.draw(
+                &evidence,
+                Chains::all(1.0),
+                Some(Implicit { holders: &holders, shares: &[1.0] }),
+                &mut random,
+            );
             draws.push([column.own.values[0], column.totals[0]]);
         }
         for (at, expected) in [1.0, 2.0].into_iter().enumerate() {

@@ -11,8 +11,6 @@ mod residuals;
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Pattern, Random, Seed};
 use gnn_recommend::ratings::{Factors, Ratings, day_of};
-use rand::Rng;
-use rayon::prelude::*;
 
 use self::average::{Average, KEPT, KEPT_OF_DAYS};
 use self::chains::{CHAINS, Chains};
@@ -24,10 +22,6 @@ use crate::Error;
 const FIRST_PRECISION: f32 = 100.0;
 /// One sweep in so many is a sample. Neighbouring ones are much alike.
 const THINNING: u64 = 2;
-/// Implicit features mix fastest if they are drawn given the ratings, but that is serial work. With so many ratings, only so many
-/// sweeps do it, and the others draw them given the totals, which is then about as accurate.
-const MANY_RATINGS: usize = 1 << 17;
-const EARLY_SWEEPS: u64 = 10;
 /// So many nodes are one task.
 const NODES: usize = 512;
 
@@ -51,9 +45,9 @@ pub struct Sampler<'a> {
     fields: [Vec<Column>; 3],
     average: Average,
     random: Random,
-    /// The sweeps that are done, and that are planned.
-    done: u64,
-    sweeps: u64,
+    /// The sweeps that are left, and the last so many that count.
+    left: u64,
+    counted: u64,
 }
 
 impl<'a> Sampler<'a> {
@@ -102,57 +96,34 @@ impl<'a> Sampler<'a> {
             days,
             fields,
             random,
-            done: 0,
-            sweeps,
+            left: sweeps,
+            counted: sweeps - sweeps / 5,
         })
     }
 
     /// Draws every number once. Returns the samples' mean squared error.
     pub fn sweep(&mut self) -> Result<f32, Error> {
         let (dim, count) = (self.fields[USERS].len() - 1, self.pattern.entries());
+        let mut evidence = self.evidence(USERS, dim);
+        let squares = self.residuals.squares();
+        let noise = Chains::precision(count, squares, &mut self.random);
         let fields = if self.days.is_empty() { USERS..DAYS } else { USERS..DAYS + 1 };
-        let by_ratings = count < MANY_RATINGS || self.done < EARLY_SWEEPS;
-        let [mut squares, mut noise] = [Chains::default(); 2];
         for column in [dim].into_iter().chain(0..dim) {
             for field in fields.clone() {
-                let evidence = self.evidence(field, column);
-                // The residuals are up to date only now.
-                if (field, column) == (USERS, dim) {
-                    squares = self.residuals.squares();
-                    noise = Chains::precision(count, squares, &mut self.random);
+                if (field, column) != (USERS, dim) {
+                    evidence = self.evidence(field, column);
                 }
                 let holders = if field == USERS { &self.by_item } else { self.pattern };
-                let shares = self.shares.get(field).filter(|_| by_ratings);
-                let implicit = shares.map(|shares| Implicit { holders, shares });
+                let implicit = self.shares.get(field).map(|shares| Implicit { holders, shares });
                 self.pending =
                     (column, self.fields[field][column].draw(&evidence, noise, implicit, &mut self.random));
             }
         }
-        self.draw_upper_levels(fields.end, !by_ratings);
-        self.done += 1;
-        if self.done > self.sweeps / 5 && self.sweeps.saturating_sub(self.done).is_multiple_of(THINNING) {
+        self.left = self.left.saturating_sub(1);
+        if self.left < self.counted && self.left.is_multiple_of(THINNING) {
             self.average.add(&self.fields)?;
         }
         Ok(squares.mean() / count as f32)
-    }
-
-    /// Draws what no rating depends on, given the totals: the priors of so many `fields`, and perhaps their implicit features.
-    fn draw_upper_levels(&mut self, fields: usize, with_implicit: bool) {
-        let (seed, holders) = (Seed::new(self.random.next_u64()), [&self.by_item, self.pattern]);
-        let columns = self.fields[..fields].iter_mut().enumerate();
-        let columns =
-            columns.flat_map(|(field, columns)| columns.iter_mut().map(move |column| (field, column)));
-        Vec::from_iter(columns).into_par_iter().with_max_len(1).enumerate().for_each(
-            |(at, (field, column))| {
-                let random = &mut seed.at(at as u64).random();
-                if with_implicit
-                    && let Some((holders, shares)) = holders.get(field).zip(self.shares.get(field))
-                {
-                    column.draw_implicit_given_totals(Implicit { holders, shares }, random);
-                }
-                column.draw_prior(random);
-            },
-        );
     }
 
     /// The mean prediction; before any sample counts, the present one.
