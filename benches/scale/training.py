@@ -8,24 +8,17 @@ status 1 past 12 GB (with times, 140 bytes a row), or if 10 million rows take ov
 as one million. Needs only Python's standard library.
 """
 
-import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benches.common.harness import Finished, argument_parser, exit_with, program, progress, run
+from benches.common.shops import write_shop
 from benches.common.tables import markdown, processor, verdict
 
 SIZES = (1_000_000, 10_000_000, 100_000_000)
 MOST_BYTES = 12e9
 MOST_BYTES_A_TIMED_ROW = 140
 MOST_GROWTH = 12
-
-
-def write_rows(gnn: Path, rows: int, columns: str, path: Path) -> None:
-    sizes = [f"--users={rows // 20}", f"--items={rows // 100}", f"--interactions={rows}"]
-    generate = [str(gnn), "datasets", "generate", *sizes, "--quiet"]
-    with subprocess.Popen(generate, stdout=subprocess.PIPE) as shop, path.open("wb") as file:
-        subprocess.run(["cut", f"-f{columns}"], stdin=shop.stdout, stdout=file, check=True)
 
 
 def figures(took: Finished) -> list[str]:
@@ -46,7 +39,7 @@ def main() -> int:
         with TemporaryDirectory() as folder:
             progress(f"{rows} rows")
             path, model = Path(folder, "rows.tsv"), Path(folder, "model.gnn")
-            write_rows(gnn, rows, "1-" if args.with_times else "1,2", path)
+            write_shop(gnn, rows, path, args.with_times)
             took = run([gnn, "train", path, "--out", model, *length, "--json", "--quiet"])
         fits = took.peak_bytes <= (MOST_BYTES_A_TIMED_ROW * rows if args.with_times else MOST_BYTES)
         is_met, seconds[rows] = is_met and fits, took.seconds

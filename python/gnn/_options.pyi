@@ -44,6 +44,7 @@ class Classify(Common, total=False):
     balance: Text | None
     batch: int | None
     bipartite: bool | None
+    budget: str | timedelta | None
     columns: Text | None
     convolution_l2: float | None
     delimiter: Text | None
@@ -219,6 +220,7 @@ class Compare(Common, total=False):
 
 class Embed(Common, total=False):
     bipartite: bool | None
+    budget: str | timedelta | None
     columns: Text | None
     delimiter: Text | None
     dim: int | None
@@ -345,6 +347,7 @@ class Link(Common, total=False):
     anneal: bool | None
     batch: int | None
     bipartite: bool | None
+    budget: str | timedelta | None
     columns: Text | None
     convolution_l2: float | None
     delimiter: Text | None

@@ -128,15 +128,22 @@ impl Source {
     /// Does the work of reading it, on a thread of the pool unless it is small. A caller that worked beside the pool's threads would
     /// be one too many for the cores, and a small job must not start them.
     pub(crate) fn reading<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        const SMALL_BYTES: u64 = 1 << 20;
-        let is_small =
-            |path: &Path| path.metadata().is_ok_and(|own| own.is_file() && own.len() < SMALL_BYTES);
-        let is_small = match &self.0 {
-            Origin::Bytes(_, bytes) => (bytes.len() as u64) < SMALL_BYTES,
+        if self.is_small() { work() } else { rayon::scope(|_| work()) }
+    }
+
+    fn is_small(&self) -> bool {
+        const BYTES: u64 = 1 << 20;
+        const ROWS: usize = 1 << 16;
+        let is_small = |path: &Path| path.metadata().is_ok_and(|own| own.is_file() && own.len() < BYTES);
+        match &self.0 {
+            Origin::Path(path) | Origin::Sheet(path, _) => is_small(path),
+            Origin::Public(file) => is_small(&file.path),
+            Origin::Bytes(_, bytes) => (bytes.len() as u64) < BYTES,
+            Origin::Batches(.., batches) => batches.iter().map(RecordBatch::num_rows).sum::<usize>() < ROWS,
+            Origin::Several(members) => members.iter().all(Self::is_small),
             Origin::Shop | Origin::Karate => true,
-            _ => self.file().is_some_and(is_small),
-        };
-        if is_small { work() } else { rayon::scope(|_| work()) }
+            Origin::StandardInput => false,
+        }
     }
 
     /// A pipe cannot.

@@ -1,4 +1,4 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use gnn_graph::memory::check_memory;
 use gnn_graph::{Deadline, Graph, Observer, Seed, Walker, Watch, report_share};
@@ -9,6 +9,8 @@ use crate::{Dense, Error, Method, Walks, factorise};
 
 /// The share of the time left that a method may take. The rest is for whoever writes the vectors.
 const BEFORE_WRITING: f64 = 0.9;
+/// Short of time, skip-gram raises its default learning rate by up to this factor.
+const MOST_HASTE: f64 = 5.0;
 
 /// Declares each setting once: its builder, its default and its range.
 macro_rules! settings {
@@ -142,17 +144,18 @@ impl Embedding {
         self.observed(&mut observer, &|watch| self.factorise(graph, watch))
     }
 
-    /// The vectors of a factorisation in full, for a job that can do without them. Fails with [`Error::TooSlow`] as soon as its pace
+    /// ProNE's vectors in full, for a job that can do without them. Fails with [`Error::TooSlow`] as soon as its pace
     /// shows that it would miss the deadline of the `watch`.
-    pub fn run_or_give_up(&self, graph: &Graph, watch: Watch) -> Result<Dense, Error> {
+    pub fn prone_or_give_up(graph: &Graph, dim: usize, seed: Seed, watch: Watch) -> Result<Dense, Error> {
         // The first steps say little of the pace.
         const SLACK: f64 = 0.1;
-        let deadline = watch.deadline.share(1.0);
+        let deadline = watch.deadline.from_now();
         let progress = |share: f64| match deadline.used() > share + SLACK {
             true => Err(Error::TooSlow),
             false => (watch.progress)(share),
         };
-        Ok(self.factorise(graph, Watch { progress: &progress, ..Watch::default() })?.vectors)
+        let embedding = Self::new(Method::ProNe).dim(dim).seed(seed);
+        Ok(embedding.factorise(graph, Watch { progress: &progress, ..Watch::default() })?.vectors)
     }
 
     fn factorise(&self, graph: &Graph, watch: Watch) -> Result<Embedded, Error> {
@@ -182,7 +185,9 @@ impl Embedding {
         let walker = if self.restart.is_some() { walker.restart(restart)? } else { walker };
         let walks = Walks::new(walker, walks, length, self.seed)?;
         let walks = if self.walks.is_some() { walks } else { walks.made_up_for_dead_ends() };
-        let training = SkipGram { dim, window, negatives, exponent, lr, seed: self.seed.named("skip-gram") };
+        let most_haste = if self.lr.is_some() { 1.0 } else { MOST_HASTE };
+        let training =
+            SkipGram { dim, window, negatives, exponent, lr, most_haste, seed: self.seed.named("skip-gram") };
         self.observed(&mut observer, &|watch| finished(training.train(&walks, watch)?, "lower `lr`"))
     }
 
@@ -216,7 +221,10 @@ impl Embedding {
     ) -> Result<Embedded, Error> {
         let observer = RefCell::new(observer);
         let progress = |share| report_share(*observer.borrow_mut(), "embedding", share);
-        let embedded = job(Watch { deadline: self.deadline.share(BEFORE_WRITING), progress: &progress })?;
+        let (deadline, is_shortened) = (self.deadline.share(BEFORE_WRITING), Cell::new(false));
+        let mut embedded =
+            job(Watch { deadline, progress: &progress, shortened: &|| is_shortened.set(true) })?;
+        embedded.notes.extend(is_shortened.get().then(|| "`budget` shortened the factorisation".into()));
         progress(1.0).map(|()| embedded)
     }
 }

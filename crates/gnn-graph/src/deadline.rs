@@ -27,9 +27,10 @@ impl Deadline {
         self.0.map_or(f64::INFINITY, |(began, budget)| budget.saturating_sub(began.elapsed()).as_secs_f64())
     }
 
-    /// The share of its time that is gone, from 0 to 1.
+    /// The share of its time that is gone, from 0 to 1. It counts whole thousandths, so that a far deadline changes no schedule.
     pub fn used(self) -> f64 {
-        self.0.map_or(0.0, |(began, budget)| began.elapsed().div_duration_f64(budget).min(1.0))
+        let share = self.0.map_or(0.0, |(began, budget)| began.elapsed().div_duration_f64(budget).min(1.0));
+        (1000.0 * share).floor() / 1000.0
     }
 
     /// Whether no time is left.
@@ -41,6 +42,12 @@ impl Deadline {
     #[must_use]
     pub fn share(self, share: f64) -> Self {
         Self(self.0.and_then(|_| Self::after_seconds(share * self.left()).0))
+    }
+
+    /// The same moment, with its time [used](Self::used) counted from now.
+    #[must_use]
+    pub fn from_now(self) -> Self {
+        self.share(1.0)
     }
 
     /// So many `seconds` earlier, but not before now.

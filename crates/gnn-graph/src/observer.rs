@@ -1,5 +1,7 @@
 //! Progress and cancellation, for every long job.
 
+use std::time::Instant;
+
 use crate::{Deadline, Error};
 
 /// The steps of a job that knows only its share done.
@@ -95,11 +97,25 @@ pub struct Watch<'a> {
     pub deadline: Deadline,
     /// It calls this between steps.
     pub progress: OnShare<'a>,
+    /// It calls this when it does less.
+    pub shortened: &'a dyn Fn(),
+}
+
+impl Watch<'_> {
+    /// Whether further work has to be left out, since the deadline has passed. Ask only if there is some.
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.has_passed().then(self.shortened).is_some()
+    }
+
+    /// The same for work that takes so many times as long as that since `began`.
+    pub fn lacks_time_for(&self, times: f64, began: Instant) -> bool {
+        (!self.deadline.allows(times, began)).then(self.shortened).is_some()
+    }
 }
 
 impl Default for Watch<'_> {
     fn default() -> Self {
-        Self { deadline: Deadline::default(), progress: &|_| Ok(()) }
+        Self { deadline: Deadline::default(), progress: &|_| Ok(()), shortened: &|| {} }
     }
 }
 

@@ -267,6 +267,12 @@ fn whole_graphs_are_told_by_attributes_unless_those_are_turned_off() {
     folder.write("set/SET_graph_labels.txt", &lines(120, |graph| (graph / 60).to_string()));
     assert_reaches(&folder, "classify-graphs set --folds 2 --save m", "accuracy", 0.95);
     assert_reaches(&folder, "classify-graphs set --load m", "accuracy", 0.95);
+    let (_, notes) = folder.run("classify-graphs set --folds 2 --save hurried --budget 1ns");
+    assert!(
+        notes.contains("--budget shortened the training") && notes.contains("first test is kept"),
+        "{notes}"
+    );
+    folder.run("classify-graphs set --load hurried");
     assert_eq!(metric(&folder.json("classify-graphs set --folds 2 --no-attributes"), "accuracy"), 0.5);
 }
 

@@ -127,15 +127,15 @@ pub(super) struct Builder {
     /// NaN stands for the usual amount.
     amounts: Vec<f32>,
     repeats: Vec<Repeat>,
-    /// Each user's, rising, and where they start.
-    disliked: (Vec<usize>, Vec<u32>),
+    disliked_offsets: Vec<usize>,
+    disliked: Vec<u32>,
 }
 
 impl Builder {
     pub fn new(shape: Shape) -> Self {
-        let ((items, times, ratings, counts, amounts, repeats), disliked) =
-            (Default::default(), (vec![0], Vec::new()));
-        Self { shape, offsets: vec![0], items, times, ratings, counts, amounts, repeats, disliked }
+        let (items, times, ratings, counts, amounts, repeats, disliked) = Default::default();
+        let (offsets, disliked_offsets) = (vec![0], vec![0]);
+        Self { shape, offsets, items, times, ratings, counts, amounts, repeats, disliked_offsets, disliked }
     }
 
     #[inline]
@@ -154,8 +154,8 @@ impl Builder {
 
     /// The `disliked` items rise.
     pub fn end_user(&mut self, disliked: impl Iterator<Item = u32>) {
-        self.disliked.1.extend(disliked);
-        self.disliked.0.push(self.disliked.1.len());
+        self.disliked.extend(disliked);
+        self.disliked_offsets.push(self.disliked.len());
         self.offsets.push(self.items.len());
     }
 
@@ -175,25 +175,36 @@ impl Builder {
     }
 
     pub fn finish(self) -> Interactions {
-        let Self { shape, offsets, items, times, ratings, mut counts, mut amounts, repeats, disliked } = self;
+        let Self {
+            shape,
+            offsets,
+            items,
+            times,
+            ratings,
+            mut counts,
+            mut amounts,
+            repeats,
+            disliked_offsets,
+            disliked,
+        } = self;
         let (size, entries) = ((shape.users, shape.items), items.len());
         counts.resize(if counts.is_empty() { 0 } else { entries }, 1);
         amounts.resize(if amounts.is_empty() { 0 } else { entries }, f32::NAN);
         for (at, amount) in amounts.iter_mut().enumerate().filter(|(_, amount)| amount.is_nan()) {
             *amount = Entry::usual_amount(ratings.get(at).copied(), counts.get(at).copied().unwrap_or(1));
         }
-        let pattern = |(offsets, items): (_, Vec<u32>)| {
+        let pattern = |offsets, items: Vec<u32>| {
             let values = vec![(); items.len()];
             Pattern::from_parts(size, offsets, items, values).expect("items rise in a row")
         };
         Interactions {
-            pattern: pattern((offsets, items)),
+            pattern: pattern(offsets, items),
             times: shape.earliest.map(|_| times),
             ratings: shape.is_rated.then_some(ratings),
             counts: (!counts.is_empty()).then_some(counts),
             amounts: (!amounts.is_empty()).then_some(amounts),
             repeats,
-            disliked: (!disliked.1.is_empty()).then(|| pattern(disliked)),
+            disliked: (!disliked.is_empty()).then(|| pattern(disliked_offsets, disliked)),
             feedback: shape.feedback,
             log: None,
         }

@@ -16,6 +16,8 @@ const MOST_NODES: usize = 100_000;
 /// Up to here M is exact. Above, powers of the smaller eigenvalues fade enough to leave them out.
 pub(crate) const WIDEST_EXACT_WINDOW: usize = 3;
 const ROUNDS: usize = 3;
+/// The share of the time until a deadline that the eigenpairs may take.
+const FOR_EIGENPAIRS: f64 = 0.6;
 
 pub(crate) fn netmf(
     graph: &Graph,
@@ -58,7 +60,11 @@ pub(crate) fn netmf(
         };
         return factorise(ROUNDS, &mut |table| log_product(table, PANEL, &columns));
     }
-    let first_stage = Watch { deadline: watch.deadline.share(0.3), progress: &|_| (watch.progress)(0.0) };
+    let first_stage = Watch {
+        deadline: watch.deadline.share(FOR_EIGENPAIRS),
+        progress: &|_| (watch.progress)(0.0),
+        ..watch
+    };
     let pairs = normalised_eigenpairs(graph, rank, seed.named("eigenpairs"), first_stage)?;
     let mean_power =
         |value: f64| (1..=window as i32).map(|power| value.powi(power)).sum::<f64>() / window as f64;

@@ -13,11 +13,17 @@ const ROUNDS: usize = 4;
 const ORDER: i32 = 9;
 const MU: f32 = 0.2;
 const THETA: f64 = 0.5;
+/// The share of the time until a deadline that the first half may take. The smoothing cannot be shortened.
+const FOR_FACTORISING: f64 = 0.45;
 
 /// The graph is undirected and has no self-loops.
 pub(crate) fn prone(graph: &Graph, dim: usize, seed: Seed, watch: Watch) -> Result<Dense, Error> {
-    let (degrees, Watch { deadline, progress }) = (graph.degrees(), watch);
-    let first_half = Watch { deadline: deadline.share(0.45), progress: &|share| progress(share / 2.0) };
+    let (degrees, Watch { deadline, progress, .. }) = (graph.degrees(), watch);
+    let first_half = Watch {
+        deadline: deadline.share(FOR_FACTORISING),
+        progress: &|share| progress(share / 2.0),
+        ..watch
+    };
     let mut table = factorise(graph, &degrees, dim, seed, first_half)?;
     unit_rows(&mut table);
     smooth(graph, &degrees, &mut table, &|share| progress(0.5 + share / 2.0))?;

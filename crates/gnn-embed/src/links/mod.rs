@@ -26,6 +26,8 @@ const FOLDS: usize = 10;
 const POSITIVES: usize = 12_000;
 const DRAWS_PER_POSITIVE: usize = 8;
 const MOST_TREES: usize = 300;
+/// The share of the time until a deadline that the rounds may take, before the trees.
+const FOR_ROUNDS: f64 = 0.55;
 /// Rounds run side by side while they have no more nodes in all, since each has tables with a row for every node.
 const NODES_AT_ONCE: usize = 100_000;
 /// The pairs that a list for the whole graph scores, unless that leaves a node fewer than 8.
@@ -44,10 +46,12 @@ impl LinkTrees {
         sides: Option<&[bool]>,
         content: Option<&Content>,
         seed: Seed,
-        Watch { deadline, progress }: Watch,
+        watch: Watch,
         is_optional: bool,
     ) -> Result<Self, Error> {
-        let (edges, began, for_rounds) = (graph.edges(), Instant::now(), deadline.share(0.6));
+        let (edges, began, Watch { deadline, progress, .. }) = (graph.edges(), Instant::now(), watch);
+        let for_rounds = Watch { deadline: deadline.share(FOR_ROUNDS), ..watch };
+        let for_first = if is_optional { for_rounds.deadline } else { Deadline::default() };
         let rounds = (POSITIVES / edges.div_ceil(FOLDS)).clamp(1, 2 * FOLDS);
         let shuffled = |order: &mut Vec<usize>, round: usize| {
             order.shuffle(&mut seed.at(round as u64).named("folds").random());
@@ -68,7 +72,7 @@ impl LinkTrees {
             });
             pairs.shuffle(&mut seed.named("positives").random());
             pairs.truncate(POSITIVES);
-            let limit = if is_optional && round == 0 { deadline.share(0.65) } else { Deadline::default() };
+            let limit = if round == 0 { for_first } else { Deadline::default() };
             let (structure, count) =
                 (Structure::new(kept.to_graph(Parallel::Once)?, sides, content, seed, limit)?, pairs.len());
             let drawn = proposal::draw(structure.graph(), DRAWS_PER_POSITIVE * count, seed);
@@ -88,7 +92,7 @@ impl LinkTrees {
                 columns.iter_mut().zip(own).for_each(|(column, values)| column.extend(values));
             }
             progress(0.5 * end as f64 / rounds as f64)?;
-            if !for_rounds.allows(at_once as f64 / end as f64, began) {
+            if end < rounds && for_rounds.lacks_time_for(at_once as f64 / end as f64, began) {
                 break;
             }
         }
@@ -96,7 +100,7 @@ impl LinkTrees {
         let labels = Pattern::from_pairs((rows.len(), 1), positives.iter().copied())?;
         let (examples, trees) =
             (Examples::new(&labels, Targets::Multiple, &rows), (20 + edges / 12).min(MOST_TREES));
-        let second_half = Watch { deadline, progress: &|share| progress(0.5 + 0.5 * share) };
+        let second_half = Watch { progress: &|share| progress(0.5 + 0.5 * share), ..watch };
         Ok(Self(Boosted::fit(&columns, &examples, trees, seed, second_half)?.learner))
     }
 

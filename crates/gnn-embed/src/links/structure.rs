@@ -2,7 +2,7 @@ use gnn_graph::{Deadline, Dense, Error, Graph, Seed, Watch};
 use rayon::prelude::*;
 
 use super::Content;
-use crate::{Embedding, Method, unit_rows};
+use crate::{Embedding, unit_rows};
 
 const EMBEDDING_WIDTH: usize = 32;
 /// A node's clustering coefficient is estimated from so many of its neighbours.
@@ -55,8 +55,12 @@ impl Structure {
             }
         };
         let profiles = components.par_iter().enumerate().map(profile).collect();
-        let embedding = Embedding::new(Method::ProNe).dim(EMBEDDING_WIDTH).seed(seed);
-        let mut vectors = embedding.run_or_give_up(&graph, Watch { deadline, ..Watch::default() })?;
+        let mut vectors = Embedding::prone_or_give_up(
+            &graph,
+            EMBEDDING_WIDTH,
+            seed,
+            Watch { deadline, ..Watch::default() },
+        )?;
         unit_rows(&mut vectors);
         let by_degree = [false, true].map(|side| {
             let mut nodes = Vec::from_iter(

@@ -1,6 +1,7 @@
 //! GF-CF (Shen et al., 2021) and ChebyCF (Kim et al., 2025): a polynomial in the graph of items, plus a projection on
 //! its smoothest directions.
 
+use std::cell::Cell;
 use std::f64::consts::PI;
 use std::time::Instant;
 
@@ -84,12 +85,11 @@ pub struct ItemAxes {
     vectors: Dense,
     /// How many were asked for; the data or the time may have allowed fewer.
     rank: usize,
-    has_converged: bool,
 }
 
 impl ItemAxes {
     /// Solves on the side of the users or of the items, whichever has fewer.
-    pub fn find(history: &Csr, rank: usize, seed: Seed, deadline: Deadline) -> Result<Self, Error> {
+    pub fn find(history: &Csr, rank: usize, seed: Seed, watch: Watch) -> Result<Self, Error> {
         let by_user = history.normalised();
         let (by_item, on_users) = (by_user.transposed(), history.rows() < history.columns());
         let (forth, back) = if on_users { (&by_item, &by_user) } else { (&by_user, &by_item) };
@@ -104,7 +104,7 @@ impl ItemAxes {
             panel_product(back, &between, out, |_, entry, _| home[entry].into(), |_, sum, _| sum);
         };
         let goal = Goal { count: rank, tolerance: TOLERANCE, rounds: 30, floor: 0.0, seed };
-        let pairs = largest_eigenpairs(back.rows(), &mut gram, goal, Watch { deadline, ..Watch::default() })?;
+        let pairs = largest_eigenpairs(back.rows(), &mut gram, goal, watch)?;
         let factor = |&square: &f64| match on_users {
             _ if square < LEAST_SQUARE => 0.0,
             true => square.sqrt().recip(),
@@ -116,7 +116,6 @@ impl ItemAxes {
         Ok(Self {
             vectors: Dense::new(if on_users { by_item.multiply(&found, width)? } else { found }, width)?,
             rank,
-            has_converged: pairs.error <= TOLERANCE,
         })
     }
 
@@ -124,7 +123,9 @@ impl ItemAxes {
     fn find_in_time(data: &TrainingData, rank: usize) -> Result<Self, Error> {
         // The tables of the filter take the rest of the time.
         let (began, deadline) = (Instant::now(), Deadline::after_seconds(0.8 * data.seconds_allowed));
-        let (find, mut affordable) = (|rank| Self::find(&data.weights, rank, data.seed, deadline), rank);
+        let is_shortened = Cell::new(false);
+        let watch = Watch { deadline, shortened: &|| is_shortened.set(true), ..Watch::default() };
+        let (find, mut affordable) = (|rank| Self::find(&data.weights, rank, data.seed, watch), rank);
         if deadline.is_set() && rank > 2 * TIMED_RANK {
             let few = find(TIMED_RANK)?;
             let times = deadline.left() / began.elapsed().as_secs_f64();
@@ -137,7 +138,7 @@ impl ItemAxes {
             }
         }
         let axes = find(affordable)?;
-        if deadline.is_set() && !axes.has_converged {
+        if is_shortened.get() {
             data.do_less()?;
         }
         Ok(Self { rank, ..axes })

@@ -8,7 +8,7 @@ use gnn_graph::memory::check_memory;
 use gnn_graph::relations::strongest_product;
 use gnn_recommend::{Error, Estimator, Hyperparameter, NeighbourScorer, Scorer, TrainingData, Values};
 
-use super::{lengths, only_rows, rising_lengths, without_outsized};
+use super::{lengths, only_rows, without_outsized};
 
 /// Under a budget, one item in so many shows the pace.
 const TIMED: usize = 32;
@@ -85,16 +85,19 @@ impl ItemKnn {
         let timed_work: usize = sample.indices().iter().map(|&user| all.span(user as usize).len()).sum();
         let pace = timing.elapsed().as_secs_f64() / timed_work.max(1) as f64;
         // The fit repeats the preparation above, and transposes its result.
-        let (mut seconds, lengths) = (3.0 * began.elapsed().as_secs_f64(), rising_lengths(&all));
-        let fits = |length: &&usize| {
-            seconds += pace * length.pow(2) as f64;
+        let (mut seconds, length) =
+            (3.0 * began.elapsed().as_secs_f64(), |user: &usize| all.span(*user).len());
+        let mut users = Vec::from_iter((0..all.rows()).filter(|user| length(user) > 0));
+        users.sort_by_key(length);
+        let fits = |user: &&usize| {
+            seconds += pace * length(user).pow(2) as f64;
             seconds < data.seconds_allowed
         };
-        let kept = lengths.iter().take_while(fits).count().max(lengths.len() / 2);
-        let Some(&longest) = lengths.get(kept).filter(|&longest| Some(longest) < lengths.last()) else {
-            return Ok(all);
-        };
+        let kept = users.iter().take_while(fits).count().max(users.len().div_ceil(2));
+        let Some(&first_dropped) = users.get(kept) else { return Ok(all) };
         data.do_less()?;
-        Ok(Cow::Owned(only_rows(&all, |user| all.span(user).len() <= longest)))
+        Ok(Cow::Owned(only_rows(&all, |user| {
+            (length(&user), user) < (length(&first_dropped), first_dropped)
+        })))
     }
 }

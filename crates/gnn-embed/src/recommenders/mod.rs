@@ -31,21 +31,15 @@ fn products(history: &Csr, users: &[f32], items: &Dense) -> Result<DotProduct, E
 
 /// The histories with the outsized ones emptied.
 fn without_outsized(history: &Csr) -> Cow<'_, Csr> {
-    let lengths = rising_lengths(history);
+    let length = |user| history.span(user).len();
+    let mut lengths = Vec::from_iter((0..history.rows()).map(length).filter(|&length| length > 0));
+    lengths.sort_unstable();
     let median = lengths.get(lengths.len().saturating_sub(1) / 2).unwrap_or(&0);
     let most = OUTSIZED.0.max(OUTSIZED.1 * median);
     if lengths.last() <= Some(&most) {
         return Cow::Borrowed(history);
     }
-    Cow::Owned(only_rows(history, |user| history.span(user).len() <= most))
-}
-
-/// The numbers of items in the histories that have any.
-fn rising_lengths(history: &Csr) -> Vec<usize> {
-    let lengths = (0..history.rows()).map(|user| history.span(user).len());
-    let mut lengths = Vec::from_iter(lengths.filter(|&length| length > 0));
-    lengths.sort_unstable();
-    lengths
+    Cow::Owned(only_rows(history, |user| length(user) <= most))
 }
 
 /// The matrix with its other rows emptied.

@@ -28,6 +28,8 @@ pub(crate) struct SkipGram {
     pub negatives: usize,
     pub exponent: f64,
     pub lr: f64,
+    /// How many times higher the rate may be if a deadline leaves out walks.
+    pub most_haste: f64,
     pub seed: Seed,
 }
 
@@ -53,14 +55,17 @@ impl SkipGram {
         let round = (nodes / walks.length).clamp(1, MOST_WALKS_IN_A_ROUND);
         let mut workspaces: Vec<Workspace> = (0..round).map(|_| Workspace::default()).collect();
 
-        let (mut starts, mut done, deadline) = (walks.starts.clone(), 0, watch.deadline.share(1.0));
+        let (mut starts, mut done, deadline) = (walks.starts.clone(), 0, watch.deadline.from_now());
         let mut notes = Vec::new();
         'passes: for pass in 0..walks.passes {
             let seed = self.seed.at(pass as u64);
             starts.shuffle(&mut seed.random());
             for starts in starts.chunks(round) {
-                let share = (done as f64 / walks.count() as f64).max(deadline.used());
-                let rate = (self.lr * (1.0 - share).max(0.004)) as f32;
+                let walked = done as f64 / walks.count() as f64;
+                let share = walked.max(deadline.used());
+                // At the usual rate, a few walks would leave the vectors near their start.
+                let haste = if share > walked { (share / walked).sqrt().min(self.most_haste) } else { 1.0 };
+                let rate = (haste * self.lr * (1.0 - share).max(0.004)) as f32;
                 let workspaces = &mut workspaces[..starts.len()];
                 workspaces.par_iter_mut().zip(starts).with_max_len(1).for_each(|(workspace, &start)| {
                     walks.make_from(start, pass, &mut workspace.walk);

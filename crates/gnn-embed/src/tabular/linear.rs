@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use gnn_graph::{Csr, Deadline, Dense, Examples, FeatureMatrix, Seed};
+use gnn_graph::{Csr, Dense, Examples, FeatureMatrix, Seed, Watch};
 use gnn_kernels::{inner_product, sparse_product};
 
 use super::{Fitted, affordable};
@@ -26,23 +26,23 @@ impl Linear {
         examples: &Examples,
         penalty: Option<f32>,
         seed: Seed,
-        deadline: Deadline,
+        watch: Watch,
     ) -> Fitted<Self, f32> {
         let mut problem = Problem::new(table, examples, seed);
         let mut weights = [vec![0.0; table.width() * examples.outputs()], examples.prior()].concat();
         let only = penalty.or(examples.valid.is_empty().then_some(WITHOUT_VALIDATION));
         let mut best: Option<(f64, Self, f32)> = None;
         for penalty in only.map_or(PENALTIES.to_vec(), |penalty| vec![penalty]) {
-            problem.minimise(&mut weights, penalty, deadline);
+            if best.is_some() && watch.is_out_of_time() {
+                break;
+            }
+            problem.minimise(&mut weights, penalty, watch);
             let learner = problem.unscaled(&weights);
             let [loss, _] = examples.score(examples.valid, &learner.outputs(table, examples.valid));
             match &best {
                 Some(best) if loss > 1.02 * best.0 => break,
                 Some(best) if loss >= best.0 => {}
                 _ => best = Some((loss, learner, penalty)),
-            }
-            if deadline.has_passed() {
-                break;
             }
         }
         let (_, learner, setting) = best.expect("there is a penalty");
@@ -141,7 +141,7 @@ impl<'a> Problem<'a> {
     }
 
     /// L-BFGS, with steps that are halved until the objective falls.
-    fn minimise(&mut self, weights: &mut Vec<f32>, penalty: f32, deadline: Deadline) {
+    fn minimise(&mut self, weights: &mut Vec<f32>, penalty: f32, watch: Watch) {
         let (mut loss, mut gradient) = self.evaluate(weights, penalty);
         let mut memory = VecDeque::new();
         for _ in 0..MOST_STEPS {
@@ -163,7 +163,7 @@ impl<'a> Problem<'a> {
             }
             let is_done = loss - reached < 1e-6 * loss;
             (*weights, loss, gradient) = (moved, reached, there);
-            if is_done || deadline.has_passed() {
+            if is_done || watch.is_out_of_time() {
                 break;
             }
         }

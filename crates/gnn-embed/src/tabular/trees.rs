@@ -28,7 +28,7 @@ impl Boosted {
         examples: &Examples,
         rounds: usize,
         seed: Seed,
-        Watch { deadline, progress }: Watch,
+        watch: Watch,
     ) -> Result<Fitted<Self, usize>, Error> {
         let (width, prior) = (examples.outputs(), examples.prior());
         let [train, valid] = [examples.train, examples.valid].map(|all| affordable(all, columns.len(), seed));
@@ -42,7 +42,7 @@ impl Boosted {
         let constant = |&value: &f32| Trees(vec![Tree { splits: [(0, 0.0); _], leaves: [value; _] }]);
         let mut sums = Vec::from_iter(prior.iter().map(constant));
         let (mut best, mut grown) = ((f64::INFINITY, rounds), 0);
-        while grown < rounds.min(best.1 + PATIENCE) && (grown == 0 || !deadline.has_passed()) {
+        while grown < rounds.min(best.1 + PATIENCE) && (grown == 0 || !watch.is_out_of_time()) {
             let derivatives = derivatives(examples, &train, &scores);
             for (output, sum) in sums.iter_mut().enumerate() {
                 let (own, seed) = (
@@ -59,7 +59,7 @@ impl Boosted {
             if loss < best.0 {
                 best = (loss, grown);
             }
-            progress(grown as f64 / rounds as f64)?;
+            (watch.progress)(grown as f64 / rounds as f64)?;
         }
         sums.iter_mut().for_each(|sum| sum.0.truncate(1 + best.1));
         let work = grown as f64 * Self::round_work(columns.len(), examples);

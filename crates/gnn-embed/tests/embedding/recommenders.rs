@@ -73,12 +73,12 @@ fn item_neighbours_are_the_largest_shrunk_cosines() {
 #[test]
 fn item_neighbours_without_time_come_from_the_shorter_half_of_the_histories() {
     let (sparse, model) = (history(40, 30).0, ItemKnn { neighbours: 5, shrink: 3.0, balance: 0.5 });
-    let mut lengths = Vec::from_iter((0..40).map(|user| sparse.row(user).len()));
-    lengths.sort_unstable();
-    let is_short = |user| sparse.row(user).len() <= lengths[20];
-    let short =
-        Csr::from_rows(30, (0..40).filter(|&user| is_short(user)).map(|user| sparse.row_entries(user)));
-    assert!(short.rows() < 30);
+    let mut users = Vec::from_iter(0..40);
+    users.sort_by_key(|&user| sparse.row(user).len());
+    let short = Csr::from_rows(
+        30,
+        (0..40).filter(|user| users[..20].contains(user)).map(|user| sparse.row_entries(user)),
+    );
 
     let seen = sparse.with_values(vec![(); sparse.entries()]);
     let mut data = TrainingData::new(&seen, Some(sparse.values().to_vec()), Seed::new(1));

@@ -108,7 +108,7 @@ fn iterate(
     block: usize,
     operator: Operator,
     goal: Goal,
-    Watch { deadline, progress }: Watch,
+    Watch { deadline, progress, shortened }: Watch,
 ) -> Result<Eigenpairs, Error> {
     let (low, high) = bounds(size, operator, goal.seed.named("bounds"))?;
     let low = low.max(goal.floor);
@@ -133,7 +133,9 @@ fn iterate(
         let error = squares.into_iter().fold(0.0, f64::max).sqrt()
             / high.abs().max(high - low).max(f64::MIN_POSITIVE);
         let degrees_left = (deadline.less(began.elapsed().as_secs_f64()).left() / product_seconds) as usize;
-        if error <= goal.tolerance || round == goal.rounds || (round > 0 && degrees_left < LOWEST_DEGREE) {
+        let is_done = error <= goal.tolerance || round == goal.rounds;
+        if is_done || (round > 0 && degrees_left < LOWEST_DEGREE) {
+            (!is_done).then(shortened);
             return Ok(Eigenpairs { values, vectors: basis, error });
         }
         progress(round as f64 / goal.rounds as f64)?;

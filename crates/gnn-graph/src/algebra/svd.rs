@@ -19,17 +19,17 @@ pub fn scaled_left_vectors(
     rank: usize,
     rounds: usize,
     seed: Seed,
-    Watch { deadline, progress }: Watch,
+    watch: Watch,
     multiply: &mut dyn FnMut(&mut Dense, bool),
 ) -> Result<Dense, Error> {
     let mut products = 0;
     let mut multiply = |table: &mut Dense, transposed| {
         multiply(table, transposed);
         products += 1;
-        progress(f64::from(products) / (2 * rounds + 2) as f64)
+        (watch.progress)(f64::from(products) / (2 * rounds + 2) as f64)
     };
     let mut table = random_table(size, (rank + OVERSAMPLING).min(size).next_multiple_of(PANEL), 1.0, seed);
-    for _ in 0..rounds {
+    for round in 1..=rounds {
         let began = Instant::now();
         multiply(&mut table, true)?;
         multiply(&mut table, false)?;
@@ -37,7 +37,7 @@ pub fn scaled_left_vectors(
         orthonormalise(&mut table)?;
         table.set_width(table.width().next_multiple_of(PANEL));
         // The last two products cost as much as a round.
-        if !deadline.allows(2.0, began) {
+        if round < rounds && watch.lacks_time_for(2.0, began) {
             break;
         }
     }

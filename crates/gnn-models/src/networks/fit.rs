@@ -29,6 +29,8 @@ pub struct Run<'a> {
     pub deadline: Deadline,
     /// Told after each step what share of the most epochs is done. An error ends the training.
     pub progress: &'a (dyn Fn(f64) -> Result<(), gnn_graph::Error> + Sync),
+    /// Called if the deadline cuts the training short.
+    pub shortened: &'a (dyn Fn() + Sync),
 }
 
 /// How a training went.
@@ -103,12 +105,13 @@ impl<'a> Run<'a> {
             bar: None,
             deadline: Deadline::default(),
             progress: &|_| Ok(()),
+            shortened: &|| {},
         }
     }
 
     /// Its deadline and progress, for a learner that is no network.
     pub fn watch(&self) -> Watch<'a> {
-        Watch { deadline: self.deadline, progress: self.progress }
+        Watch { deadline: self.deadline, progress: self.progress, shortened: self.shortened }
     }
 
     pub(super) fn init(&self) -> Result<(Init, Device), Error> {
@@ -142,7 +145,7 @@ impl<'a> Run<'a> {
                 steps => (step..steps.min(step + few)).into_par_iter().map(of_step).collect(),
             }
         };
-        let (mut drawn, mut score, deadline) = (VecDeque::new(), None, self.deadline.share(1.0));
+        let (mut drawn, mut score, deadline) = (VecDeque::new(), None, self.deadline.from_now());
         let (all_steps, mut last_look) = (epochs * task.steps(), 0.0);
         for epoch in 1..=design.epochs {
             let (seed, lr) = (seed_of(epoch), (design.lr * task.rate(epoch)) as f32);
@@ -165,12 +168,12 @@ impl<'a> Run<'a> {
                 losses = Some(losses.into_iter().fold(loss.inner(), |sum, earlier| sum + earlier));
                 history.steps += 1;
                 (self.progress)((history.steps as f64 / all_steps as f64).max(deadline.used()))?;
-                if deadline.has_passed() {
+                if self.deadline.has_passed() {
                     break;
                 }
             }
             history.epochs = epoch;
-            let is_last = epoch == epochs || deadline.has_passed();
+            let is_last = history.steps == all_steps || self.watch().is_out_of_time();
             let loss = losses.map(to_table).transpose()?.map_or(0.0, |sum| sum.values()[0]);
             let current = model.valid();
             // An annealed training is long and ends at rest, so a few looks find its best epoch.
@@ -199,6 +202,9 @@ impl<'a> Run<'a> {
             records = ValidationScore { loss: loss.min(records.loss), quality: quality.max(records.quality) };
             history.dropped = (3 * epoch >= epochs || 3.0 * deadline.used() >= 1.0)
                 && self.bar.is_some_and(|bar| records.quality < bar);
+            if history.dropped && 3 * epoch < epochs {
+                (self.shortened)();
+            }
             if history.dropped
                 || (is_validated
                     && design.patience > 0

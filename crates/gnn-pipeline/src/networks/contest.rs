@@ -1,23 +1,25 @@
 //! Trains the recipes of one test within their share of the work and the time, and gives each its vote.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use gnn_graph::{Deadline, Examples, Seed};
+use gnn_graph::{Examples, Seed};
 use gnn_models::networks::{History, Run};
 use serde_json::{Map, json};
 
 use super::blend::{Vote, choose_votes};
 use super::learner::{Attempt, Recipe};
 use super::lesson::Lesson;
-use super::recipes::budget;
+use super::recipes::most_work;
 use super::runs::part_of;
+use super::timing::turn;
 use super::{Selection, Tried};
 use crate::Error;
 
 /// A network is given up if it is this far, and two standard errors, behind the best recipe on validation. A transductive recipe has
 /// to be this far ahead.
 const MARGIN: f64 = 0.02;
-/// One is not begun unless the budget allows it so many epochs on the whole graph.
+/// One is not begun unless the work and the time allow it so many epochs on the whole graph.
 const FEWEST_EPOCHS: usize = 30;
 
 /// A recipe that was not given up.
@@ -32,6 +34,22 @@ pub(super) struct Candidate {
     pub vote: Vote,
 }
 
+/// The recipes of one test so far.
+struct Contest<'a> {
+    lesson: &'a Lesson<'a>,
+    examples: Examples<'a>,
+    /// The features that are not zero.
+    filled: usize,
+    candidates: Vec<Candidate>,
+    /// The best quality on validation, of an inductive recipe.
+    best: Option<f64>,
+    /// The multiply-adds and the seconds of all training.
+    work: f64,
+    seconds: f64,
+    /// The multiply-adds in a second, once a network has shown them.
+    pace: Option<f64>,
+}
+
 impl Lesson<'_> {
     /// The last result is the seconds of training.
     pub(super) fn compare(
@@ -39,77 +57,25 @@ impl Lesson<'_> {
         examples: Examples,
         run: Run,
     ) -> Result<(Vec<Candidate>, Selection, f64), Error> {
-        let (mut candidates, mut recipes) = (Vec::<Candidate>::new(), Vec::new());
-        let (budget, mut spent, mut best, mut seconds) = (budget(self.facts.nodes), 0.0, None::<f64>, 0.0);
-        // The multiply-adds a second, once a network has shown them.
-        let (features, mut pace) = (self.subject.features(), None::<f64>);
+        let features = self.subject.features();
         let filled =
             if self.is_auto { (0..features.rows()).map(|row| features.row(row).count()).sum() } else { 0 };
-        for (place, (name, recipe)) in self.plan.iter().enumerate() {
-            recipes.push(Tried { name: name.clone(), dropped: true, ..Tried::default() });
+        let (candidates, best, work, seconds, pace) = Default::default();
+        let mut contest = Contest { lesson: self, examples, filled, candidates, best, work, seconds, pace };
+        let mut recipes = Vec::new();
+        for (place, (name, _)) in self.plan.iter().enumerate() {
+            let (progress, is_shortened) = (part_of(run, place, self.plan.len()), AtomicBool::new(false));
+            let shortened = || {
+                is_shortened.store(true, Relaxed);
+                (run.shortened)();
+            };
             let deadline = turn(run.deadline, self.plan.len() - place);
-            if deadline.has_passed() && !candidates.is_empty() {
-                recipes[place].shortened = true;
-                continue;
-            }
-            // Each recipe leaves at least half of what remains to those after it.
-            let allowance = (budget - spent) / if place + 1 < self.plan.len() { 2.0 } else { 1.0 };
-            let (recipe, epoch_work) = match recipe {
-                Recipe::Network(config) if self.plan.len() > 1 => {
-                    let epoch_work = config.epoch_work(self.facts, filled);
-                    let epochs = (allowance / epoch_work) as usize;
-                    let fewest = if config.has_batches() { 1 } else { FEWEST_EPOCHS };
-                    recipes[place].shortened =
-                        pace.is_some_and(|pace| pace * deadline.left() < epoch_work * fewest as f64);
-                    if epochs < fewest || recipes[place].shortened {
-                        continue;
-                    }
-                    (Recipe::Network(config.within(epochs)), epoch_work)
-                }
-                recipe => (recipe.clone(), 0.0),
-            };
-            let (started, progress) = (Instant::now(), part_of(run, place, self.plan.len()));
-            let bar = best.map(|best| best - MARGIN - (examples.valid.len() as f64).sqrt().recip());
-            let attempt = match recipe.fit(
-                &self.subject,
-                examples,
-                allowance,
-                Run { bar, deadline, progress: &progress, ..run },
-            ) {
-                Err(Error::Model(gnn_models::Error::Diverged { .. })) if !candidates.is_empty() => {
-                    continue;
-                }
-                Err(Error::Graph(gnn_graph::Error::TooSlow)) => {
-                    recipes[place].shortened = true;
-                    continue;
-                }
-                attempt => attempt?,
-            };
-            let took = started.elapsed().as_secs_f64();
-            let History { epochs, dropped, validation, .. } = attempt.history;
-            let is_dropped_early =
-                matches!(&recipe, Recipe::Network(config) if dropped && 3 * epochs < config.epochs());
-            let shortened = deadline.has_passed() || is_dropped_early;
-            (spent, seconds) = (spent + (attempt.work + epoch_work * epochs as f64), seconds + took);
-            pace = (epochs > 0).then(|| epoch_work * epochs as f64 / took).or(pace);
-            let settings = match (&recipe, &attempt.settled) {
-                (Recipe::Network(config), _) => config.settings.given(),
-                (_, Recipe::Linear(penalty) | Recipe::Positions(penalty)) => {
-                    Map::from_iter([("penalty".into(), json!(penalty))])
-                }
-                (_, Recipe::Trees(rounds)) => Map::from_iter([("rounds".into(), json!(rounds))]),
-                (_, Recipe::Network(_)) => unreachable!("only a network settles as one"),
-            };
-            recipes[place] =
-                Tried { name: name.clone(), settings, validation, dropped, shortened, share: 0.0 };
-            if !dropped {
-                let outputs = attempt.learner.outputs(&self.subject)?;
-                recipes[place].validation = quality(&examples, &outputs);
-                let own = recipes[place].validation.filter(|_| !attempt.learner.is_transductive());
-                best = best.into_iter().chain(own).reduce(f64::max);
-                candidates.push(Candidate { place, attempt, seconds: took, outputs, vote: Vote::ALONE });
-            }
+            let tried =
+                contest.enter(place, Run { deadline, progress: &progress, shortened: &shortened, ..run })?;
+            let tried = tried.unwrap_or(Tried { dropped: true, ..Tried::default() });
+            recipes.push(Tried { name: name.clone(), shortened: is_shortened.into_inner(), ..tried });
         }
+        let Contest { mut candidates, best, work, seconds, .. } = contest;
         // With features, a model is expected to serve other graphs too, so a transductive recipe has to be clearly better.
         let bar = best.filter(|_| self.facts.scaling.is_some()).map(|best| best + MARGIN);
         let is_optional = |own: &Candidate| self.plan.len() > 1 && own.attempt.learner.is_transductive();
@@ -118,18 +84,76 @@ impl Lesson<'_> {
         candidates
             .iter()
             .for_each(|own| recipes[own.place].share = (f64::from(own.vote.share) * 1e6).round() / 1e6);
-        Ok((
-            candidates,
-            Selection { recipes, work: Some(spent), budget: Some(budget), ..Selection::default() },
-            seconds,
-        ))
+        let (work, budget) = (Some(work), Some(most_work(self.facts.nodes)));
+        Ok((candidates, Selection { recipes, work, budget, ..Selection::default() }, seconds))
     }
 }
 
-/// For the first of so many recipes. Most need less than an equal share of the time, so each may take two, but only the last may take
-/// over half. Its predictions take the rest.
-fn turn(deadline: Deadline, recipes: usize) -> Deadline {
-    deadline.share(if recipes == 1 { 0.9 } else { (2.0 / recipes as f64).min(0.5) })
+impl Contest<'_> {
+    /// Trains the recipe at this place of the plan. `None` if it is left out or diverges.
+    fn enter(&mut self, place: usize, run: Run) -> Result<Option<Tried>, Error> {
+        let Lesson { plan, facts, subject, .. } = self.lesson;
+        if !self.candidates.is_empty() && run.watch().is_out_of_time() {
+            return Ok(None);
+        }
+        // Each recipe leaves at least half of the work that remains to those after it.
+        let allowance = (most_work(facts.nodes) - self.work) / if place + 1 < plan.len() { 2.0 } else { 1.0 };
+        let Some((recipe, epoch_work)) = self.within(&plan[place].1, allowance, run) else { return Ok(None) };
+        let bar = self.best.map(|best| best - MARGIN - (self.examples.valid.len() as f64).sqrt().recip());
+        let started = Instant::now();
+        let attempt = match recipe.fit(subject, self.examples, allowance, Run { bar, ..run }) {
+            Err(Error::Model(gnn_models::Error::Diverged { .. })) if !self.candidates.is_empty() => {
+                return Ok(None);
+            }
+            Err(Error::Graph(gnn_graph::Error::TooSlow)) => {
+                (run.shortened)();
+                return Ok(None);
+            }
+            attempt => attempt?,
+        };
+        let seconds = started.elapsed().as_secs_f64();
+        let History { epochs, dropped, mut validation, .. } = attempt.history;
+        self.work += attempt.work + epoch_work * epochs as f64;
+        self.seconds += seconds;
+        self.pace = (epochs > 0).then(|| epoch_work * epochs as f64 / seconds).or(self.pace);
+        let settings = match (&recipe, &attempt.settled) {
+            (Recipe::Network(config), _) => config.settings.given(),
+            (_, Recipe::Linear(penalty) | Recipe::Positions(penalty)) => {
+                Map::from_iter([("penalty".into(), json!(penalty))])
+            }
+            (_, Recipe::Trees(rounds)) => Map::from_iter([("rounds".into(), json!(rounds))]),
+            (_, Recipe::Network(_)) => unreachable!("only a network settles as one"),
+        };
+        if !dropped {
+            let outputs = attempt.learner.outputs(subject)?;
+            validation = quality(&self.examples, &outputs);
+            let own = validation.filter(|_| !attempt.learner.is_transductive());
+            self.best = self.best.into_iter().chain(own).reduce(f64::max);
+            self.candidates.push(Candidate { place, attempt, seconds, outputs, vote: Vote::ALONE });
+        }
+        Ok(Some(Tried { settings, validation, dropped, ..Tried::default() }))
+    }
+
+    /// The recipe with no more epochs than so many multiply-adds allow, and those of an epoch. `None` if they or the time allow too few.
+    fn within(&self, recipe: &Recipe, allowance: f64, run: Run) -> Option<(Recipe, f64)> {
+        let config = match recipe {
+            Recipe::Network(config) if self.lesson.plan.len() > 1 => config,
+            recipe => return Some((recipe.clone(), 0.0)),
+        };
+        let epoch_work = config.epoch_work(self.lesson.facts, self.filled);
+        let (epochs, fewest) =
+            ((allowance / epoch_work) as usize, if config.has_batches() { 1 } else { FEWEST_EPOCHS });
+        if epochs < fewest {
+            return None;
+        }
+        // A deep network needs many epochs before it learns anything.
+        let needed = epoch_work * fewest.max(epochs.min(config.epochs()) / 4) as f64;
+        if self.pace.is_some_and(|pace| pace * run.deadline.left() < needed) {
+            (run.shortened)();
+            return None;
+        }
+        Some((Recipe::Network(config.within(epochs)), epoch_work))
+    }
 }
 
 /// Gives the candidates their shares, and the inductive ones their shares in a blend of their own.

@@ -14,6 +14,7 @@ use gnn_models::networks::{
 };
 
 use super::recalled::{Recalled, positions};
+use super::timing::TRAINING;
 use crate::Error;
 
 /// The numbers in the table that trees read, and the most features that go into it.
@@ -177,7 +178,7 @@ impl Recipe {
             Self::Network(config) => fit_network(config, subject, examples, run),
             &Self::Linear(penalty) => {
                 let Fitted { learner, setting, work } =
-                    Linear::fit(subject.table(), &examples, penalty, run.seed, run.deadline);
+                    Linear::fit(subject.table(), &examples, penalty, run.seed, run.watch());
                 Ok(attempt(Learner::Linear(learner), Self::Linear(Some(setting)), work))
             }
             &Self::Positions(penalty) => {
@@ -188,13 +189,16 @@ impl Recipe {
                 let table = match table.get() {
                     Some(table) => table,
                     None => {
-                        let watch =
-                            Watch { deadline: run.deadline.share(0.8), progress: &|_| (run.progress)(0.0) };
+                        let watch = Watch {
+                            deadline: run.deadline.share(TRAINING),
+                            progress: &|_| (run.progress)(0.0),
+                            ..run.watch()
+                        };
                         positions(graph, watch).map(|made| table.get_or_init(|| made))?
                     }
                 };
                 let Fitted { learner, setting, work } =
-                    Linear::fit(table, &examples, penalty, run.seed, run.deadline);
+                    Linear::fit(table, &examples, penalty, run.seed, run.watch());
                 let outputs = learner.outputs(table, &Vec::from_iter(0..keys.len() as u32));
                 let recalled = Recalled { keys: keys.clone(), outputs: [outputs, examples.prior()].concat() };
                 Ok(attempt(Learner::Recalled(recalled), Self::Positions(Some(setting)), work))

@@ -15,8 +15,9 @@ use super::learner::{Learner, Recipe, Subject};
 use super::predictor::Predictor;
 use super::recipes::Plan;
 use super::report::Tested;
-use super::runs::{Meter, NOT_REFITTED, SHORTENED, part_of};
+use super::runs::{Meter, part_of};
 use super::splits::{Split, labelled};
+use super::timing::{BASELINE, BEFORE_RELEARNING, FinalFit, TRAINING};
 use super::{FirstTest, NetworkJob, NetworkReport, Predictions, Selection};
 use crate::{Error, Observer};
 
@@ -47,7 +48,6 @@ struct Chosen {
 /// What one test leaves for the final model.
 struct Outcome {
     chosen: Vec<Chosen>,
-    is_shortened: bool,
     test: Vec<u32>,
     /// Kept for whole graphs.
     predictions: Option<Predictions>,
@@ -77,9 +77,7 @@ impl Lesson<'_> {
             .clone()
             .map(|config| config.training_bytes(self.facts))
             .fold(400.0 * self.facts.nodes as f64, f64::max);
-        // A final fit takes as long as a test, but for `auto` it trains only the chosen recipes.
-        let final_fit = f64::from(refits) * if self.is_auto { 0.5 } else { 1.0 };
-        let for_tests = self.job.deadline.share(tests as f64 / (tests as f64 + final_fit));
+        let for_tests = FinalFit::new(refits, self.is_auto).for_tests(tests, self.job.deadline);
         let test = |at, deadline| self.test(split(at), at, is_balanced, deadline, &meter);
         let results = meter.each(tests, bytes, for_tests, test)?;
         let (tested, mut outcomes): (Vec<_>, Vec<_>) = results.into_iter().unzip();
@@ -99,22 +97,17 @@ impl Lesson<'_> {
                 predictions.iter().for_each(|predictions| report.held_out.adopt(predictions, test));
             }
         }
-        if outcomes.iter().any(|outcome| outcome.is_shortened) {
-            meter.note(SHORTENED);
-        }
-        // Its predictions take the rest of the time.
-        let (members, for_refit) =
-            (self.final_members(&outcomes, report.best_epoch), self.job.deadline.share(0.85));
-        // Much less training would lose more than the further labels gain.
-        if refits && for_refit.left() <= 0.6 * members.iter().map(|own| own.seconds).sum::<f64>() {
-            meter.note(NOT_REFITTED);
-        } else if refits {
-            let power = predictor.decoder.power;
-            drop(predictor);
-            predictor =
-                meter.train(self.job.seed.at(0), for_refit, |run| self.refit(&members, is_balanced, run))?;
+        meter.after_tests(&report.metrics);
+        if refits {
+            let members = self.final_members(&outcomes, report.best_epoch);
+            let (seconds, power) = (members.iter().map(|own| own.seconds).sum(), predictor.decoder.power);
+            let refit = |run: Run| self.refit(&members, is_balanced, run);
+            let refitted =
+                meter.final_fit(self.job.seed.at(0), self.job.deadline.share(TRAINING), seconds, refit)?;
+            predictor = refitted.unwrap_or(predictor);
             predictor.decoder.power = power;
         }
+        meter.finish()?;
         let threshold = predictor.decoder.threshold();
         report.threshold = threshold.map(|(label, probability)| (self.classes.id(label).into(), probability));
         report.seconds.train = started.elapsed().as_secs_f64() - report.seconds.evaluate;
@@ -143,19 +136,27 @@ impl Lesson<'_> {
                 examples.targets,
             )
         };
-        let for_model = deadline.share(if self.mlp.is_some() { 0.75 } else { 1.0 });
+        let fit_mlp = |mlp: &ResolvedNetwork| {
+            let fit =
+                |run: Run| Recipe::Network(mlp.clone()).fit(&self.subject, examples, f64::INFINITY, run);
+            meter.train(seed, deadline.share(BASELINE), fit)?.learner.outputs(&self.subject)
+        };
+        let of_mlp = self.mlp.as_ref().map(fit_mlp).transpose()?;
         let relearns = |recipe: &Recipe| !split.valid.is_empty() && (self.relearns)(recipe);
         let (candidates, mut selection, decoder, validation, trained) =
-            meter.train(seed, for_model, |run| {
-                let deadline =
-                    for_model.share(if self.plan.iter().any(|own| relearns(&own.1)) { 0.65 } else { 1.0 });
+            meter.train(seed, deadline, |run| {
+                let deadline = deadline.share(if self.plan.iter().any(|own| relearns(&own.1)) {
+                    BEFORE_RELEARNING
+                } else {
+                    1.0
+                });
                 let (mut candidates, selection, trained) = self.compare(examples, Run { deadline, ..run })?;
                 let outputs = mixed(&candidates);
                 let (decoder, validation) =
                     (goal.decoder_for(&outputs, &split.valid), quality(&examples, &outputs));
                 let known = Split::for_refit(&[&split.train[..], &split.valid].concat());
                 for own in candidates.iter_mut().filter(|own| {
-                    own.vote.counts() && relearns(&own.attempt.settled) && for_model.left() > own.seconds
+                    own.vote.counts() && relearns(&own.attempt.settled) && deadline.left() > own.seconds
                 }) {
                     let run = Run { progress: &|_| (run.progress)(1.0), ..run };
                     own.attempt.learner = own
@@ -169,13 +170,8 @@ impl Lesson<'_> {
             })?;
         let predictions = decoder.predictions(mixed(&candidates), width)?;
 
-        let without_edges = match (&self.mlp, &self.subject) {
-            (Some(mlp), _) => {
-                let attempt = meter.train(seed, deadline.share(0.9), |run| {
-                    Recipe::Network(mlp.clone()).fit(&self.subject, examples, f64::INFINITY, run)
-                })?;
-                Some(("mlp", attempt.learner.outputs(&self.subject)?))
-            }
+        let without_edges = match (of_mlp, &self.subject) {
+            (Some(outputs), _) => Some(("mlp", outputs)),
             (None, Subject::Nodes { .. }) => {
                 let linear = candidates.iter().find(|own| matches!(own.attempt.learner, Learner::Linear(_)));
                 selection.gain_from_edges =
@@ -206,7 +202,6 @@ impl Lesson<'_> {
         let mut history = network.cloned().unwrap_or_default();
         history.validation = history.validation.filter(|_| !self.is_auto).or(validation);
         let chosen = members.iter().map(Chosen::of).collect();
-        let is_shortened = selection.recipes.iter().any(|recipe| recipe.shortened);
         let first = (at == 0).then(|| {
             let members = members.into_iter().map(|own| (own.vote, own.attempt.learner)).collect();
             (
@@ -220,7 +215,7 @@ impl Lesson<'_> {
         let predictions = matches!(self.subject, Subject::Graphs { .. }).then_some(predictions);
         Ok((
             Tested { verdict, baselines, history, sizes, seconds },
-            Outcome { chosen, is_shortened, test: split.test, predictions, first },
+            Outcome { chosen, test: split.test, predictions, first },
         ))
     }
 
@@ -246,13 +241,14 @@ impl Lesson<'_> {
         (0..self.plan.len()).filter_map(of_place).collect()
     }
 
-    /// Trains the members on every label, each for its share of the time.
+    /// Trains the members on every label, each for at least as long as in a test.
     fn refit(&self, chosen: &[Chosen], is_balanced: bool, run: Run) -> Result<Predictor, Error> {
         let all = Split::for_refit(&labelled(self.truth.labels));
         let (goal, mut members) = (self.truth.goal(&all.train, is_balanced), Vec::new());
         for (at, own) in chosen.iter().enumerate() {
-            let share = own.seconds / chosen[at..].iter().map(|own| own.seconds).sum::<f64>();
-            let (deadline, progress) = (run.deadline.share(share), part_of(run, own.place, self.plan.len()));
+            // With more labels they take longer, so spare time goes to the first that needs it.
+            let later: f64 = chosen[at + 1..].iter().map(|own| own.seconds).sum();
+            let (deadline, progress) = (run.deadline.less(later), part_of(run, own.place, self.plan.len()));
             let run = Run { deadline, progress: &progress, ..run };
             members.push((
                 own.vote,

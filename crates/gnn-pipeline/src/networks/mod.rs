@@ -21,6 +21,7 @@ mod schema;
 mod selection;
 mod splits;
 mod stored;
+mod timing;
 
 pub use goal::Balance;
 pub use graph_classifier::GraphClassifier;

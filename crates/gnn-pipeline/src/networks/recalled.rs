@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gnn_data::NodeData;
-use gnn_embed::{Embedding, Method};
+use gnn_embed::Embedding;
 use gnn_graph::{FeatureMatrix, Graph, Seed, Watch};
 use gnn_kernels::normalise_rows;
 use gnn_models::networks::LEAST_RECOGNISED;
@@ -53,7 +53,7 @@ fn edge_hashes(data: &NodeData) -> impl Iterator<Item = u64> {
 /// Each node's ProNE embedding, of length 1.
 pub(super) fn positions(graph: &Graph, watch: Watch) -> Result<FeatureMatrix, Error> {
     let width = (MOST_NUMBERS / graph.nodes()).clamp(WIDTHS[0], WIDTHS[1]).min(graph.nodes().div_ceil(8));
-    let mut vectors = Embedding::new(Method::ProNe).dim(width).run_or_give_up(graph, watch)?;
+    let mut vectors = Embedding::prone_or_give_up(graph, width, Seed::new(1), watch)?;
     let width = vectors.width();
     normalise_rows(vectors.values_mut(), width);
     Ok(FeatureMatrix::Dense(vectors))

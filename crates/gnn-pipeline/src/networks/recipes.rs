@@ -16,7 +16,7 @@ const MOST_ROUNDS: usize = 600;
 pub(super) type Plan = Vec<(String, Recipe)>;
 
 /// The multiply-adds that one test of `auto` may take.
-pub(super) fn budget(nodes: usize) -> f64 {
+pub(super) fn most_work(nodes: usize) -> f64 {
     4e12 + 4e6 * nodes as f64
 }
 

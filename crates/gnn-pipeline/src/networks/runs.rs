@@ -1,8 +1,9 @@
 //! Several trainings: side by side where that pays, under one share done.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use gnn_eval::Metrics;
 use gnn_graph::{Deadline, Observer, Seed, report_share};
 use gnn_models::Backend;
 use gnn_models::networks::Run;
@@ -12,10 +13,9 @@ use crate::Error;
 /// The memory that trainings may take side by side.
 const SHARED_BYTES: f64 = 1e9;
 const PARTS: f64 = 1e6;
-
-/// What the user is told if a deadline has cut a training, or the final fit.
-pub(super) const SHORTENED: &str = "`budget` shortened the training";
-pub(super) const NOT_REFITTED: &str = "`budget` leaves no time for a final fit, so the tested model is kept";
+/// A model below these is near chance.
+const USEFUL_AUC: f64 = 0.6;
+const USEFUL_R2: f64 = 0.05;
 
 /// The progress of one of so many equal parts of a run.
 pub(super) fn part_of(
@@ -32,11 +32,12 @@ pub(super) struct Meter<'a> {
     observer: Mutex<(&'a mut (dyn Observer + Send), u64)>,
     backend: Backend,
     trainings: usize,
+    is_shortened: AtomicBool,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(observer: &'a mut (dyn Observer + Send), backend: Backend, trainings: usize) -> Self {
-        Self { observer: Mutex::new((observer, 0)), backend, trainings }
+        Self { observer: Mutex::new((observer, 0)), backend, trainings, is_shortened: AtomicBool::new(false) }
     }
 
     /// Does one of the trainings.
@@ -49,20 +50,66 @@ impl<'a> Meter<'a> {
         let own = AtomicU64::new(0);
         let progress = |share: f64| {
             let parts = (share * PARTS) as u64;
-            let (observer, done) = &mut *self.observer.lock().unwrap_or_else(PoisonError::into_inner);
+            let (observer, done) = &mut *self.observer();
             *done += parts.saturating_sub(own.swap(parts, Relaxed));
             report_share(observer, "training", *done as f64 / PARTS / self.trainings as f64)
         };
+        let shortened = &|| self.is_shortened.store(true, Relaxed);
         // On one of the pool's own threads, a small parallel loop needs no hand-over.
         let result = rayon::scope(|_| {
-            fit(Run { backend: self.backend, deadline, progress: &progress, ..Run::new(seed) })
+            fit(Run { backend: self.backend, deadline, progress: &progress, shortened, ..Run::new(seed) })
         })?;
         progress(1.0)?;
         Ok(result)
     }
 
-    pub fn note(&self, note: &str) {
-        self.observer.lock().unwrap_or_else(PoisonError::into_inner).0.note(note);
+    /// Trains the final model, unless it would have less than the `seconds` that it took in a test, or gives up. The tested model
+    /// should then be kept.
+    pub fn final_fit<T: Send>(
+        &self,
+        seed: Seed,
+        deadline: Deadline,
+        seconds: f64,
+        fit: impl FnOnce(Run) -> Result<T, Error> + Send,
+    ) -> Result<Option<T>, Error> {
+        match (deadline.left() > seconds).then(|| self.train(seed, deadline, fit)) {
+            None | Some(Err(Error::Graph(gnn_graph::Error::TooSlow))) => {
+                self.observer()
+                    .0
+                    .note("`budget` leaves no time for a final fit, so the model of the first test is kept");
+                Ok(None)
+            }
+            Some(fitted) => {
+                if self.is_shortened.load(Relaxed) {
+                    self.observer().0.note("`budget` shortened the final fit");
+                }
+                fitted.map(Some)
+            }
+        }
+    }
+
+    /// Reports that all is done, also if a training was left out.
+    pub fn finish(&self) -> Result<(), Error> {
+        Ok(report_share(self.observer().0, "training", 1.0)?)
+    }
+
+    /// Tells the observer if a deadline has cut the tests' trainings, as a warning if their `metrics` are poor.
+    pub fn after_tests(&self, metrics: &Metrics) {
+        let is_below = |name, least: f64| metrics.get(name).is_some_and(|own| own < least);
+        if !self.is_shortened.swap(false, Relaxed) {
+            return;
+        }
+        if is_below("auc", USEFUL_AUC) || is_below("r2", USEFUL_R2) {
+            self.observer()
+                .0
+                .warn("`budget` shortened the training, and the model is hardly better than chance");
+        } else {
+            self.observer().0.note("`budget` shortened the training");
+        }
+    }
+
+    fn observer(&self) -> MutexGuard<'_, (&'a mut (dyn Observer + Send), u64)> {
+        self.observer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The results of `test(0..count)`, each of which needs so many bytes and gets its share of the time until the `deadline`.

@@ -96,10 +96,7 @@ fn a_classifier_with_a_day_is_the_usual_one_and_with_no_time_that_of_one_step() 
         let (generous, usual, hurried) = (run(day), run(Deadline::default()), run(none));
         assert!(generous.0 == usual.0 && generous.2.is_empty(), "{name}");
         assert!(hurried.1.steps <= 1 && hurried.1.metrics.get("accuracy").is_some(), "{name}");
-        assert!(
-            hurried.2[0].contains("shortened") && hurried.2[1].contains("tested model is kept"),
-            "{name}"
-        );
+        assert!(hurried.2[0].contains("shortened") && hurried.2[1].contains("first test is kept"), "{name}");
         let tried = hurried.1.selection.into_iter().flat_map(|selection| selection.recipes);
         assert!(tried.enumerate().all(|(at, recipe)| recipe.shortened && recipe.dropped == (at > 0)));
     }
@@ -132,6 +129,7 @@ fn embeddings_with_no_time_do_less_and_with_a_day_all() {
             .map(|deadline| embedding.clone().deadline(deadline).run(&graph, ()).unwrap());
         assert!(usual.vectors == generous.vectors && usual.vectors != hurried.vectors, "{method}");
         assert!(hurried.vectors.values().iter().any(|&value| value != 0.0), "{method}");
-        assert_eq!(hurried.notes.iter().any(|note| note.contains("7 of 6000 walks")), method == "deepwalk");
+        let expected = if method == "deepwalk" { "7 of 6000 walks" } else { "shortened the factorisation" };
+        assert!(hurried.notes.iter().any(|note| note.contains(expected)), "{method}: {:?}", hurried.notes);
     }
 }

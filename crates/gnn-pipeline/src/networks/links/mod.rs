@@ -5,6 +5,7 @@ mod products;
 mod scorer;
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use gnn_data::{IdMap, NodeData, Shares};
@@ -27,9 +28,10 @@ use super::learner::Learner;
 use super::predictions::Verdict;
 use super::predictor::Predictor;
 use super::report::Tested;
-use super::runs::{Meter, NOT_REFITTED, SHORTENED};
+use super::runs::Meter;
 use super::schema::Schema;
 use super::stored::Stored;
+use super::timing::{BEFORE_LISTING, FinalFit, LINK_TREES, TRAINING};
 use super::{Choice, NetworkJob, NetworkReport, Selection, Tried};
 use crate::error::refuse_if;
 use crate::{Error, Observer};
@@ -63,7 +65,6 @@ struct Fitted {
     scores: Scores,
     history: History,
     selection: Option<Selection>,
-    is_shortened: bool,
 }
 
 impl<'a> Setting<'a> {
@@ -106,13 +107,10 @@ impl<'a> Setting<'a> {
         self.sides.is_none().then_some(similarity).ok_or_else(|| Error::about(self.file, problem))
     }
 
-    /// `None` if there is no time for them, and a heuristic can take their place.
-    fn fit_trees(&self, graph: &Graph, run: Run) -> Result<Option<LinkTrees>, Error> {
+    /// They give up for lack of time only where a heuristic can take their place.
+    fn fit_trees(&self, graph: &Graph, run: Run) -> Result<LinkTrees, Error> {
         let (sides, content) = (self.sides.as_deref(), self.content.as_ref());
-        match LinkTrees::fit(graph, sides, content, run.seed, run.watch(), sides.is_none()) {
-            Err(gnn_graph::Error::TooSlow) => Ok(None),
-            trees => Ok(Some(trees?)),
-        }
+        Ok(LinkTrees::fit(graph, sides, content, run.seed, run.watch(), sides.is_none())?)
     }
 
     fn fit_network(
@@ -126,31 +124,37 @@ impl<'a> Setting<'a> {
         let nodes = Nodes::new(graph, &self.features, &scaler);
         let (model, history) = fit_links(config, &nodes, LinkExamples { edges, non_edges, sides }, run)
             .map_err(Error::of_settings)?;
-        let is_shortened = run.deadline.has_passed();
         let scores = Scores::of_network(&model, &nodes, graph, sides)?;
         Ok(Fitted {
             learner: Some(Learner::OfNodes(config.clone(), scaler, model)),
             scores,
             history,
             selection: None,
-            is_shortened,
         })
     }
 
-    /// The trees, unless resource allocation is clearly better on validation. Short of time, they are not validated. The choice
-    /// is tested on the `known` graph.
+    /// The trees, unless resource allocation is clearly better on validation. The choice is tested on the `known` graph.
     fn fit_auto(&self, split: &EdgeSplit, known: &Graph, run: Run) -> Result<Fitted, Error> {
         let (sides, content, (name, heuristic)) =
             (self.sides.as_deref(), self.content.as_ref(), HEURISTICS[3]);
-        // Scoring on two more graphs takes the rest of the time.
-        let deadline = run.deadline.share(0.5);
-        let (trees, is_shortened) =
-            (self.fit_trees(&split.train, Run { deadline, ..run })?, deadline.has_passed());
+        let is_shortened = AtomicBool::new(false);
+        let shortened = || {
+            is_shortened.store(true, Relaxed);
+            (run.shortened)();
+        };
+        let for_trees = Run { deadline: run.deadline.share(LINK_TREES), shortened: &shortened, ..run };
+        let trees = match self.fit_trees(&split.train, for_trees) {
+            Err(Error::Graph(gnn_graph::Error::TooSlow)) => {
+                shortened();
+                None
+            }
+            trees => Some(trees?),
+        };
         let exam = split.exam(false, sides, run.seed);
         let validated = |trees: &LinkTrees| {
             exam.judge(&Scores::of_trees(trees.clone(), &split.train, sides, content)?, &[])
         };
-        let of_trees = trees.as_ref().filter(|_| !is_shortened).map(validated).transpose()?;
+        let of_trees = trees.as_ref().map(validated).transpose()?;
         let of_heuristic = sides
             .is_none()
             .then(|| exam.judge(&Scores::Heuristic(heuristic, split.train.clone()), &[]))
@@ -158,16 +162,18 @@ impl<'a> Setting<'a> {
         let mrr = |metrics: &Option<Metrics>| metrics.as_ref()?.get("mrr");
         let margin = 0.5 / (split.valid[0].len() as f64).sqrt();
         let lead = mrr(&of_heuristic).zip(mrr(&of_trees)).map(|(own, other)| own - other);
-        let (shortened, trees) =
-            (is_shortened || trees.is_none(), trees.filter(|_| lead.is_none_or(|lead| lead <= margin)));
+        let trees = trees.filter(|_| lead.is_none_or(|lead| lead <= margin));
         let tried = |name: &str, metrics: &Option<Metrics>, is_chosen: bool| Tried {
             name: name.into(),
             validation: mrr(metrics),
-            dropped: metrics.is_none() && !is_chosen,
+            dropped: metrics.is_none(),
             share: f64::from(is_chosen),
             ..Tried::default()
         };
-        let mut recipes = vec![Tried { shortened, ..tried("trees", &of_trees, trees.is_some()) }];
+        let mut recipes = vec![Tried {
+            shortened: is_shortened.load(Relaxed),
+            ..tried("trees", &of_trees, trees.is_some())
+        }];
         recipes.extend(sides.is_none().then(|| tried(name, &of_heuristic, trees.is_none())));
         let (learner, scores, metrics) = match trees {
             Some(trees) => (
@@ -182,7 +188,6 @@ impl<'a> Setting<'a> {
             scores,
             history: History { validation: metrics.and_then(|own| own.get("auc")), ..History::default() },
             selection: Some(Selection { recipes, ..Selection::default() }),
-            is_shortened: shortened,
         })
     }
 }
@@ -232,7 +237,7 @@ impl NetworkJob {
             let unknown = if config.is_some() { &split.valid[0][..] } else { &[] };
             let known = changed(graph, &[&split.test[0][..], unknown].concat(), &[])?;
             // The test takes the rest of the time.
-            let for_model = deadline.share(0.8);
+            let for_model = deadline.share(TRAINING);
             let fitted = meter.train(self.seed.at(at as u64), for_model, |run| match (choice, &config) {
                 (_, Some(config)) => {
                     setting.fit_network(config, &split.train, split.valid.each_ref().map(Vec::as_slice), run)
@@ -242,7 +247,6 @@ impl NetworkJob {
                     scores: Scores::Heuristic(similarity, known.clone()),
                     history: History::default(),
                     selection: None,
-                    is_shortened: false,
                 }),
                 _ => setting.fit_auto(&split, &known, run),
             })?;
@@ -260,52 +264,44 @@ impl NetworkJob {
             let baselines = baselines.collect::<Result<_, Error>>()?;
             let sizes = [split.train.edges(), split.valid[0].len(), split.test[0].len()];
             let seconds = [trained, started.elapsed().as_secs_f64() - trained];
-            let Fitted { learner, scores, history, selection, is_shortened } = fitted;
-            let kept =
-                (at == 0).then(|| (learner, selection, config.is_some().then_some(scores), is_shortened));
+            let Fitted { learner, scores, history, selection } = fitted;
+            let kept = (at == 0).then(|| (learner, selection, config.is_some().then_some(scores)));
             Ok((Tested { verdict, baselines, history, sizes, seconds }, kept))
         };
         let bytes =
             config.as_ref().map_or(2000.0 * facts.nodes as f64, |config| config.training_bytes(facts));
-        // The trees gain little from a final fit, so their tests get more of the time.
-        let final_fit = f64::from(self.refit) * if config.is_some() { 0.8 } else { 0.35 };
-        let for_tests = self.deadline.share(self.runs as f64 / (self.runs as f64 + final_fit));
+        let for_tests = FinalFit::new(self.refit, config.is_none()).for_tests(self.runs, self.deadline);
         let (tests, kept): (Vec<_>, Vec<_>) =
             meter.each(self.runs, bytes, for_tests, test)?.into_iter().unzip();
         let settings = config.as_ref().map_or_else(Map::new, |config| config.settings.given());
         let mut report = NetworkReport::new(name.clone(), settings, &tests, started.elapsed().as_secs_f64());
-        let (mut learner, selection, mut scores, is_shortened) =
+        let (mut learner, selection, mut scores) =
             kept.into_iter().flatten().next().expect("there is a first test");
         report.selection = selection;
-        if is_shortened {
-            meter.note(SHORTENED);
-        }
-        // A list of missing edges takes the rest of the time.
-        let for_refit = self.deadline.share(0.7);
-        let refits = self.refit && (learner.is_none() || for_refit.left() > 0.5 * tests[0].seconds[0]);
-        if self.refit && !refits {
-            meter.note(NOT_REFITTED);
-        }
-        if refits {
-            (learner, scores) = meter.train(self.seed.at(0), for_refit, |run| match (&config, learner) {
-                (Some(config), _) => {
-                    let fitted = setting.fit_network(
-                        &config.with_epochs(report.best_epoch),
-                        graph,
-                        [&[], &[]],
-                        run,
-                    )?;
-                    Ok((fitted.learner, Some(fitted.scores)))
-                }
-                (None, Some(tested)) if graph.edges() <= MOST_REFITTED => {
-                    let trees = setting.fit_trees(graph, run)?;
-                    Ok((Some(trees.map_or(tested, |trees| Learner::Trees(Vec::new(), trees.0))), None))
-                }
-                (None, learner) => Ok((learner, None)),
-            })?;
-        }
-        // A network that was not retrained still scores from the graph of its test, but must not list an edge of the whole one.
-        if let Some(Scores::Products(products)) = scores.as_mut().filter(|_| !refits) {
+        meter.after_tests(&report.metrics);
+        let (seed, deadline, tested) =
+            (self.seed.at(0), self.deadline.share(BEFORE_LISTING), tests[0].seconds[0]);
+        let refitted = match &config {
+            Some(config) if self.refit => {
+                let (config, repeated) =
+                    (config.with_epochs(report.best_epoch), report.best_epoch as f64 / report.epochs as f64);
+                let fit = |run: Run| setting.fit_network(&config, graph, [&[], &[]], run);
+                meter
+                    .final_fit(seed, deadline, TRAINING * repeated * tested, fit)?
+                    .map(|own| (own.learner, Some(own.scores)))
+            }
+            None if self.refit && learner.is_some() && graph.edges() <= MOST_REFITTED => {
+                let trees = meter
+                    .final_fit(seed, deadline, LINK_TREES * tested, |run| setting.fit_trees(graph, run))?;
+                trees.map(|trees| (Some(Learner::Trees(Vec::new(), trees.0)), None))
+            }
+            _ => None,
+        };
+        meter.finish()?;
+        if let Some(refitted) = refitted {
+            (learner, scores) = refitted;
+        } else if let Some(Scores::Products(products)) = &mut scores {
+            // A network that was not retrained still scores from the graph of its test, but must not list an edge of the whole one.
             *products =
                 products::Products::new(products.vectors().clone(), graph.pattern(), setting.sides.clone())?;
         }
