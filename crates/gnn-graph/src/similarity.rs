@@ -127,15 +127,35 @@ impl<'a> SimilarityMatrix<'a> {
                 .map_init(|| Sums::new(graph.nodes()), score)
                 .collect());
         }
-        let score = |&(one, other): &(u32, u32)| {
-            let mut lists = [graph.neighbours(one), graph.neighbours(other)];
-            lists.sort_by_key(|list| list.len());
-            let common = lists[0].iter().filter(|node| lists[1].binary_search(node).is_ok());
-            let sum = common.fold(0.0, |sum, &node| sum + self.worth[node as usize]);
-            let either = (lists[0].len() + lists[1].len()) as f64 - sum;
+        let of_chunk = |table: &mut Vec<f64>, pairs: &[(u32, u32)]| {
+            let runs = pairs.chunk_by(|one, other| one.0 == other.0);
+            Vec::from_iter(runs.flat_map(|run| self.scores_from_one_node(run, table)))
+        };
+        Ok(pairs.par_chunks(1024).map_init(|| vec![0.0; graph.nodes()], of_chunk).flatten_iter().collect())
+    }
+
+    /// Those of pairs with the same first node, by their common neighbours. `table` has a zero for each node, before and after.
+    fn scores_from_one_node(&self, pairs: &[(u32, u32)], table: &mut [f64]) -> Vec<f64> {
+        // A search in a list of neighbours costs about as much as so many lookups in the table.
+        const SEARCH: usize = 16;
+        let own = self.graph.neighbours(pairs[0].0);
+        let tabled = if own.len() <= SEARCH * pairs.len() { own } else { &[] };
+        tabled.iter().for_each(|&node| table[node as usize] = self.worth[node as usize]);
+        let score = |&(_, other): &(u32, u32)| {
+            let theirs = self.graph.neighbours(other);
+            let sum = if theirs.len() <= SEARCH * tabled.len() {
+                theirs.iter().fold(0.0, |sum, &node| sum + table[node as usize])
+            } else {
+                let (shorter, longer) = if own.len() < theirs.len() { (own, theirs) } else { (theirs, own) };
+                let common = shorter.iter().filter(|node| longer.binary_search(node).is_ok());
+                common.fold(0.0, |sum, &node| sum + self.worth[node as usize])
+            };
+            let either = (own.len() + theirs.len()) as f64 - sum;
             if self.similarity == Similarity::Jaccard { sum / either.max(1.0) } else { sum }
         };
-        Ok(pairs.par_iter().with_min_len(256).map(score).collect())
+        let scores = pairs.iter().map(score).collect();
+        tabled.iter().for_each(|&node| table[node as usize] = 0.0);
+        scores
     }
 
     /// For each of `nodes`, the `k` others with the highest scores above zero, best first.

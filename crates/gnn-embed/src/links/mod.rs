@@ -154,13 +154,15 @@ impl LinkTrees {
 fn describe(structure: &Structure, pairs: &[(u32, u32)]) -> Vec<Vec<f32>> {
     let mut order = Vec::from_iter(0..pairs.len());
     order.par_sort_by_key(|&at| pairs[at].0);
-    let of_chunk = |order: &[usize]| {
-        let mut explorer = Explorer::new(structure);
+    let of_chunk = |explorer: &mut Explorer, order: &[usize]| {
         let mut columns = explorer.no_columns();
         order.iter().for_each(|&at| explorer.describe(pairs[at].0, pairs[at].1, &mut columns));
         columns
     };
-    let chunks: Vec<_> = order.par_chunks(order.len().div_ceil(16).max(256)).map(of_chunk).collect();
+    let chunks: Vec<_> = order
+        .par_chunks(order.len().div_ceil(128).max(256))
+        .map_init(|| Explorer::new(structure), of_chunk)
+        .collect();
     let of_feature = |feature: usize| {
         let mut column = vec![0.0; pairs.len()];
         order

@@ -61,3 +61,14 @@ fn scores_of_pairs_are_those_of_whole_rows() {
         }
     }
 }
+
+#[test]
+fn pairs_with_a_hub_have_their_common_neighbours_in_either_order() {
+    // A wheel: 0 is joined to each node of a ring of 100.
+    let mut edges = gnn_graph::EdgeList::undirected();
+    (1..=100).for_each(|node| [0, node % 100 + 1].into_iter().for_each(|other| edges.push(node, other)));
+    let graph = edges.to_graph(gnn_graph::Parallel::Once).unwrap();
+    let matrix = SimilarityMatrix::new(&graph, Similarity::CommonNeighbours).unwrap();
+    let pairs = [(0, 5), (5, 0), (5, 7), (5, 50), (8, 50), (0, 9)];
+    assert_eq!(matrix.scores(&pairs).unwrap(), [2.0, 2.0, 2.0, 1.0, 1.0, 2.0]);
+}

@@ -230,7 +230,7 @@ fn rows_rise(offsets: &[usize], columns: &[u32], width: u32) -> bool {
         own.windows(2).filter(|pair| falls(pair)).count() == between_rows
             && own.iter().copied().max().is_none_or(|largest| largest < width)
     };
-    let (rows, blocks) = (offsets.len() - 1, 1 + (columns.len() >> 21));
+    let (rows, blocks) = (offsets.len() - 1, 1 + (columns.len() >> 18));
     map_blocks(0..rows, rows.div_ceil(blocks).max(1), rise).into_iter().all(|rise| rise)
 }
 
