@@ -1,5 +1,6 @@
 //! Chooses the temperature, the layer weights, the number of steps and the weights of content and popularity on validation rows.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use gnn_graph::Pattern;
@@ -29,6 +30,8 @@ const WARMER: f64 = 0.35;
 /// Other temperatures are tried only with time for so many more trials.
 const TRIALS_WORTH: f64 = 5.0;
 const POPULARITY_STEP: f64 = 0.15;
+/// The best weight of popularity after a whole training is this share of a step above that after a brief search.
+const MORE_POPULAR: f64 = 0.33;
 /// A line search moves at most this many steps from its start.
 const FARTHEST: i32 = 5;
 
@@ -107,7 +110,7 @@ pub(crate) fn search(
     let is_brief = is_brief(session);
     let sample =
         is_brief.then(|| rows.sample(BRIEF_USERS.max(BRIEF_SCORES / rows.train().columns()), session.seed));
-    let rows = sample.as_ref().unwrap_or(rows);
+    let (all_rows, rows) = (rows, sample.as_ref().unwrap_or(rows));
     let own = if is_brief { settings.for_large_graph(rows.train()) } else { settings.clone() };
     let defaults = own.for_rows(rows.train())?.given();
     let is_open = |name: &str| !settings.given().contains_key(name);
@@ -147,11 +150,15 @@ pub(crate) fn search(
         scorer = mixer.mixed(&chosen)?;
     }
     if let Some(start) = popularity {
-        let at = |step: i32| (100.0 * (start + POPULARITY_STEP * f64::from(step))).round() / 100.0;
+        let at = |steps: f64| (100.0 * (start + POPULARITY_STEP * steps)).round() / 100.0;
+        let mut scores = BTreeMap::new();
         let step = climb(|step| {
-            rows.score(&trainer.with_popularity(&scorer, at(step))?, &chosen, session.job.backend)
+            let scorer = trainer.with_popularity(&scorer, at(step.into()))?;
+            Ok(*scores.entry(step).or_insert(all_rows.score(&scorer, &chosen, session.job.backend)?))
         })?;
-        chosen = chosen.popularity(at(step));
+        // Neighbouring steps differ by little more than the noise, which the parabola averages out.
+        let beyond = parabola_top(|offset| scores.get(&(step + offset)).copied()).filter(|_| is_brief);
+        chosen = chosen.popularity(at(f64::from(step) + beyond.map_or(0.0, |steps| steps + MORE_POPULAR)));
     }
     Ok((chosen, best))
 }
@@ -170,10 +177,14 @@ fn summit(trials: &[ValidationCurve], winner: Candidate) -> Option<f64> {
         let mut alike = trials.iter().filter(|trial| trial.layer_weights == winner.layer_weights);
         alike.find(|trial| trial.temperature.is_some_and(is_there))?.scores.first().copied()
     };
-    let (lower, middle, higher) = (at(TEMPERATURE_FACTOR.recip())?, at(1.0)?, at(TEMPERATURE_FACTOR)?);
-    let steps = Some((higher - lower) / (2.0 * (2.0 * middle - lower - higher)))
-        .filter(|steps| steps.abs() <= 0.5)?;
+    let steps = parabola_top(|offset| at(TEMPERATURE_FACTOR.powi(offset)))?;
     Some((1000.0 * best * TEMPERATURE_FACTOR.powf(steps + WARMER)).round() / 1000.0)
+}
+
+/// Where the parabola through the heights at −1, 0 and 1 has its top, if that is nearest to 0.
+fn parabola_top(height: impl Fn(i32) -> Option<f64>) -> Option<f64> {
+    let (lower, middle, higher) = (height(-1)?, height(0)?, height(1)?);
+    Some((higher - lower) / (2.0 * (2.0 * middle - lower - higher))).filter(|top| top.abs() <= 0.5)
 }
 
 /// The settings with only the temperature chosen, which is the quick part of a [`search`].
