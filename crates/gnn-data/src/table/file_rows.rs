@@ -32,7 +32,7 @@ pub(super) struct FileRows {
 enum Rows {
     Text(Box<Lines>),
     /// With the file's name and the number of rows given.
-    Typed(FrameRows, String, u64),
+    Typed(Box<FrameRows>, String, u64),
 }
 
 enum Place {
@@ -71,7 +71,7 @@ impl FileRows {
                     ids,
                 };
                 let rows = frame.rows(selection.used.as_ref().map(|_| &used[..]), typed);
-                Rows::Typed(rows, file.name, 0)
+                Rows::Typed(rows.into(), file.name, 0)
             }
         };
         Ok(Self { rows, used, places, own: (Strings::default(), own.len()) })
