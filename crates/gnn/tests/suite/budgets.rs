@@ -3,11 +3,21 @@
 use std::time::Duration;
 
 use gnn::embed::Embedding;
-use gnn::graph::{EdgeList, Parallel};
 use gnn::{Deadline, Job, Model, NetworkJob, Observer, Report, Request, Settings, Source};
 
+use crate::observers::ring_with_chords;
 use crate::own_layer::rings;
 
+#[derive(Default)]
+struct Warnings(Vec<String>);
+
+impl Observer for Warnings {
+    fn warn(&mut self, warning: &str) {
+        self.0.push(warning.into());
+    }
+}
+
+/// Notes and warnings alike.
 #[derive(Default)]
 struct Messages(Vec<String>);
 
@@ -30,7 +40,7 @@ fn run(job: Job) -> (Model, Report, bool) {
         format!("u{user},i{},{},{}\n", user % 5 * 40 + draw % 60, 3 + draw / 60 % 3, 1_700_000_000 + 600 * at)
     });
     let text = String::from_iter(["user,item,rating,time\n".into()].into_iter().chain(rows));
-    let mut warnings = Messages::default();
+    let mut warnings = Warnings::default();
     let (model, report) = job.run(Source::bytes("shop.csv", text.into_bytes()), &mut warnings).unwrap();
     (model, report, warnings.0.iter().any(|warning| warning.contains("over `budget`")))
 }
@@ -120,9 +130,7 @@ fn links_with_no_time_are_still_missing_ones_and_auto_takes_its_heuristic() {
 
 #[test]
 fn embeddings_with_no_time_do_less_and_with_a_day_all() {
-    let mut edges = EdgeList::undirected();
-    (0..600).for_each(|node| [1, 7].into_iter().for_each(|step| edges.push(node, (node + step) % 600)));
-    let (graph, [day, none]) = (edges.to_graph(Parallel::Once).unwrap(), a_day_and_no_time());
+    let (graph, [day, none]) = (ring_with_chords(), a_day_and_no_time());
     for method in ["deepwalk", "netmf", "prone", "spectral", "adjacency"] {
         let embedding = Embedding::new(method.parse().unwrap()).dim(8);
         let [usual, generous, hurried] = [Deadline::default(), day, none]

@@ -1,7 +1,7 @@
 //! One observer follows and stops every long job.
 
 use gnn::embed::Embedding;
-use gnn::graph::{EdgeList, Parallel};
+use gnn::graph::{EdgeList, Graph, Parallel};
 use gnn::{Error, NetworkJob, Observer, Progress};
 
 use crate::own_layer::rings;
@@ -43,11 +43,16 @@ fn networks_report_their_progress_and_stop() {
     check("link", |watcher| job.link(&data, watcher).map(drop));
 }
 
-#[test]
-fn embeddings_report_their_progress_and_stop() {
+/// 600 nodes, each joined to the next and to the seventh after it.
+pub fn ring_with_chords() -> Graph {
     let mut edges = EdgeList::undirected();
     (0..600).for_each(|node| [1, 7].into_iter().for_each(|step| edges.push(node, (node + step) % 600)));
-    let graph = edges.to_graph(Parallel::Once).unwrap();
+    edges.to_graph(Parallel::Once).unwrap()
+}
+
+#[test]
+fn embeddings_report_their_progress_and_stop() {
+    let graph = ring_with_chords();
     for method in ["deepwalk", "netmf", "prone", "spectral", "adjacency"] {
         let embedding = Embedding::new(method.parse().unwrap()).dim(8);
         check(method, |watcher| Ok(embedding.run(&graph, watcher).map(drop)?));
