@@ -16,6 +16,12 @@ pub struct Biases {
     pub sweeps: usize,
 }
 
+/// Some users' biases, and for each item the sum of those of its raters among them.
+struct Block {
+    biases: Vec<f64>,
+    of_raters: Vec<f64>,
+}
+
 impl Default for Biases {
     fn default() -> Self {
         Self { user_l2: 5.0, item_l2: 3.0, sweeps: 10 }
@@ -26,39 +32,35 @@ impl Biases {
     /// A user or item without ratings gets 0.
     pub fn fit(&self, ratings: &Ratings) -> Factors {
         let (pattern, counts) = (ratings.pattern, ratings.pattern.column_counts());
-        let blocks = pattern.entries() / FEWEST_RATINGS.max(RATINGS_PER_SUM * pattern.columns());
+        let (mut user_sums, mut item_sums) = (vec![0.0; pattern.rows()], vec![0.0; pattern.columns()]);
+        for (entry, (user, item)) in pattern.pairs().enumerate() {
+            user_sums[user as usize] += f64::from(ratings.standard(entry));
+            item_sums[item as usize] += f64::from(ratings.standard(entry));
+        }
         let shrunk = |sum: f64, count: usize, l2: f64| sum / (count.max(1) as f64 + l2);
-        // The biases that `of_user` gives, and what they leave of each item's ratings.
-        let pass = |of_user: &(dyn Fn(usize) -> f64 + Sync)| {
-            let of_block = |users: std::ops::Range<usize>| {
-                let (biases, mut left) =
-                    (Vec::from_iter(users.clone().map(of_user)), vec![0.0; pattern.columns()]);
-                for (user, bias) in users.zip(&biases) {
-                    for (entry, &item) in pattern.span(user).zip(pattern.row(user)) {
-                        left[item as usize] += f64::from(ratings.standard(entry)) - bias;
-                    }
-                }
-                (biases, left)
-            };
-            map_blocks(0..pattern.rows(), pattern.rows().div_ceil(blocks.max(1)).max(1), of_block)
-        };
-        let (mut users, mut items) = (pass(&|_| 0.0), vec![0.0; pattern.columns()]);
+        let blocks = pattern.entries() / FEWEST_RATINGS.max(RATINGS_PER_SUM * pattern.columns());
+        let block_users = pattern.rows().div_ceil(blocks.max(1)).max(1);
+        let (mut items, mut solved) = (vec![0.0; pattern.columns()], Vec::<Block>::new());
         for _ in 0..self.sweeps {
             for (item, bias) in items.iter_mut().enumerate() {
-                *bias = shrunk(
-                    users.iter().map(|block| block.1[item]).sum(),
-                    counts[item] as usize,
-                    self.item_l2,
-                );
+                let explained: f64 = solved.iter().map(|block| block.of_raters[item]).sum();
+                *bias = shrunk(item_sums[item] - explained, counts[item] as usize, self.item_l2);
             }
-            users = pass(&|user| {
-                let rated = pattern.span(user).zip(pattern.row(user));
-                let left =
-                    rated.map(|(entry, &item)| f64::from(ratings.standard(entry)) - items[item as usize]);
-                shrunk(left.sum(), pattern.row(user).len(), self.user_l2)
+            solved = map_blocks(0..pattern.rows(), block_users, |users| {
+                let mut block = Block { biases: Vec::new(), of_raters: vec![0.0; pattern.columns()] };
+                for user in users {
+                    let rated = pattern.row(user);
+                    let explained: f64 = rated.iter().map(|&item| items[item as usize]).sum();
+                    let bias = shrunk(user_sums[user] - explained, rated.len(), self.user_l2);
+                    rated.iter().for_each(|&item| block.of_raters[item as usize] += bias);
+                    block.biases.push(bias);
+                }
+                block
             });
         }
-        let users = users.into_iter().flat_map(|block| block.0).collect();
+        let mut users = Vec::from_iter(solved.into_iter().flat_map(|block| block.biases));
+        // Without a sweep there are none yet.
+        users.resize(pattern.rows(), 0.0);
         let narrow = |biases: Vec<f64>| biases.into_iter().map(|bias| bias as f32).collect();
         Factors::of_biases(narrow(users), narrow(items))
     }
