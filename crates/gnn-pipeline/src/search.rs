@@ -154,7 +154,9 @@ pub(crate) fn search(
         let mut scores = BTreeMap::new();
         let step = climb(|step| {
             let scorer = trainer.with_popularity(&scorer, at(step.into()))?;
-            Ok(*scores.entry(step).or_insert(all_rows.score(&scorer, &chosen, session.job.backend)?))
+            let score = all_rows.score(&scorer, &chosen, session.job.backend)?;
+            scores.insert(step, score);
+            Ok(score)
         })?;
         // Neighbouring steps differ by little more than the noise, which the parabola averages out.
         let beyond = parabola_top(|offset| scores.get(&(step + offset)).copied()).filter(|_| is_brief);

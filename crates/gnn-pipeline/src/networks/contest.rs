@@ -1,6 +1,5 @@
 //! Trains the recipes of one test within their share of the work and the time, and gives each its vote.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use gnn_graph::{Examples, Seed};
@@ -11,7 +10,7 @@ use super::blend::{Vote, choose_votes};
 use super::learner::{Attempt, Recipe};
 use super::lesson::Lesson;
 use super::recipes::most_work;
-use super::runs::part_of;
+use super::runs::{part_of, within_time};
 use super::timing::turn;
 use super::{Selection, Tried};
 use crate::Error;
@@ -64,16 +63,12 @@ impl Lesson<'_> {
         let mut contest = Contest { lesson: self, examples, filled, candidates, best, work, seconds, pace };
         let mut recipes = Vec::new();
         for (place, (name, _)) in self.plan.iter().enumerate() {
-            let (progress, is_shortened) = (part_of(run, place, self.plan.len()), AtomicBool::new(false));
-            let shortened = || {
-                is_shortened.store(true, Relaxed);
-                (run.shortened)();
-            };
-            let deadline = turn(run.deadline, self.plan.len() - place);
-            let tried =
-                contest.enter(place, Run { deadline, progress: &progress, shortened: &shortened, ..run })?;
-            let tried = tried.unwrap_or(Tried { dropped: true, ..Tried::default() });
-            recipes.push(Tried { name: name.clone(), shortened: is_shortened.into_inner(), ..tried });
+            let progress = part_of(run, place, self.plan.len());
+            let run =
+                Run { deadline: turn(run.deadline, self.plan.len() - place), progress: &progress, ..run };
+            let (tried, shortened) = within_time(run, |run| contest.enter(place, run))?;
+            let tried = tried.flatten().unwrap_or(Tried { dropped: true, ..Tried::default() });
+            recipes.push(Tried { name: name.clone(), shortened, ..tried });
         }
         let Contest { mut candidates, best, work, seconds, .. } = contest;
         // With features, a model is expected to serve other graphs too, so a transductive recipe has to be clearly better.
@@ -103,10 +98,6 @@ impl Contest<'_> {
         let started = Instant::now();
         let attempt = match recipe.fit(subject, self.examples, allowance, Run { bar, ..run }) {
             Err(Error::Model(gnn_models::Error::Diverged { .. })) if !self.candidates.is_empty() => {
-                return Ok(None);
-            }
-            Err(Error::Graph(gnn_graph::Error::TooSlow)) => {
-                (run.shortened)();
                 return Ok(None);
             }
             attempt => attempt?,

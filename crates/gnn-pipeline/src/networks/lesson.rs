@@ -17,7 +17,7 @@ use super::recipes::Plan;
 use super::report::Tested;
 use super::runs::{Meter, part_of};
 use super::splits::{Split, labelled};
-use super::timing::{BASELINE, BEFORE_RELEARNING, FinalFit, TRAINING};
+use super::timing::{BASELINE, BEFORE_RELEARNING, TRAINING, end_of_tests};
 use super::{FirstTest, NetworkJob, NetworkReport, Predictions, Selection};
 use crate::{Error, Observer};
 
@@ -77,7 +77,7 @@ impl Lesson<'_> {
             .clone()
             .map(|config| config.training_bytes(self.facts))
             .fold(400.0 * self.facts.nodes as f64, f64::max);
-        let for_tests = FinalFit::new(refits, self.is_auto).for_tests(tests, self.job.deadline);
+        let for_tests = end_of_tests(self.job.deadline, tests, refits, self.is_auto);
         let test = |at, deadline| self.test(split(at), at, is_balanced, deadline, &meter);
         let results = meter.each(tests, bytes, for_tests, test)?;
         let (tested, mut outcomes): (Vec<_>, Vec<_>) = results.into_iter().unzip();

@@ -26,6 +26,26 @@ pub(super) fn part_of(
     move |share| (run.progress)((part as f64 + share) / parts as f64)
 }
 
+/// What `fit` gives, unless it gives up for lack of time, and whether the deadline of the `run` cut it short.
+pub(super) fn within_time<T>(
+    run: Run,
+    fit: impl FnOnce(Run) -> Result<T, Error>,
+) -> Result<(Option<T>, bool), Error> {
+    let is_shortened = AtomicBool::new(false);
+    let shortened = || {
+        is_shortened.store(true, Relaxed);
+        (run.shortened)();
+    };
+    let fitted = match fit(Run { shortened: &shortened, ..run }) {
+        Err(Error::Graph(gnn_graph::Error::TooSlow)) => {
+            shortened();
+            None
+        }
+        fitted => Some(fitted?),
+    };
+    Ok((fitted, is_shortened.into_inner()))
+}
+
 /// Adds up the progress of a job's trainings.
 pub(super) struct Meter<'a> {
     /// With the parts that are done, under one lock, so that the share that it gets never falls.

@@ -13,36 +13,17 @@ pub(super) const LINK_TREES: f64 = 0.5;
 /// The share for a final fit of links, before the missing edges are listed.
 pub(super) const BEFORE_LISTING: f64 = 0.7;
 
-/// What follows the tests.
-#[derive(Clone, Copy)]
-pub(super) enum FinalFit {
-    None,
-    /// It needs a little longer than a test.
-    OfNetwork,
-    /// Only the recipes that some test chose are trained again.
-    OfAuto,
-}
-
-impl FinalFit {
-    pub fn new(refits: bool, is_auto: bool) -> Self {
-        match (refits, is_auto) {
-            (false, _) => Self::None,
-            (true, false) => Self::OfNetwork,
-            (true, true) => Self::OfAuto,
-        }
-    }
-
-    /// When so many tests before it should end.
-    pub fn for_tests(self, tests: usize, deadline: Deadline) -> Deadline {
-        let weight = match self {
-            Self::None => 0.0,
-            Self::OfAuto if tests == 1 => 0.5,
-            Self::OfAuto | Self::OfNetwork => 1.2,
-        };
-        // Tests run side by side.
-        let turns = tests.div_ceil(rayon::current_num_threads()) as f64;
-        deadline.share(turns / (turns + weight))
-    }
+/// When so many tests should end, which leaves time for a final fit if the job `refits`.
+pub(super) fn end_of_tests(deadline: Deadline, tests: usize, refits: bool, is_auto: bool) -> Deadline {
+    // A final fit needs a little longer than a test, unless it trains only the recipes that a single test chose.
+    let final_fit = match (refits, is_auto && tests == 1) {
+        (false, _) => 0.0,
+        (true, true) => 0.5,
+        (true, false) => 1.2,
+    };
+    // Tests run side by side.
+    let turns = tests.div_ceil(rayon::current_num_threads()) as f64;
+    deadline.share(turns / (turns + final_fit))
 }
 
 /// For the first of so many recipes. Most need less than an equal share of the time, so each may take two, but only the last may take

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use gnn_data::{GraphSet, NodeData};
+use gnn_graph::Deadline;
 use gnn_models::networks::{Architecture, Task};
 use serde_json::{Map, Value};
 
@@ -27,7 +28,7 @@ pub enum NetworkData<'a> {
 /// Stops a trial when the time is up, or when the search's own observer asks.
 struct Clock<'a> {
     observer: &'a mut (dyn Observer + Send),
-    end: Option<Instant>,
+    end: Deadline,
     interrupted: bool,
 }
 
@@ -38,7 +39,7 @@ impl Observer for Clock<'_> {
 
     fn should_stop(&mut self) -> bool {
         self.interrupted |= self.observer.should_stop();
-        self.interrupted || self.end.is_some_and(|end| Instant::now() >= end)
+        self.interrupted || self.end.has_passed()
     }
 }
 
@@ -81,9 +82,9 @@ impl NetworkJob {
         refuse_setting_if(budget.time.is_zero(), "budget", "must be above 0")?;
 
         let (end, given, mut trials) =
-            (Instant::now().checked_add(budget.time), self.settings.given(), Vec::<Trial>::new());
+            (Deadline::after(budget.time), self.settings.given(), Vec::<Trial>::new());
         let (mut clock, mut spaces) =
-            (Clock { observer: &mut observer, end: None, interrupted: false }, Vec::new());
+            (Clock { observer: &mut observer, end: Deadline::default(), interrupted: false }, Vec::new());
         while trials.len() < budget.trials && (trials.is_empty() || !clock.should_stop()) {
             let proposal = starts.get(trials.len()).cloned().or_else(|| self.vary(&trials, &spaces));
             let Some(mut settings) = proposal else {

@@ -5,7 +5,6 @@ mod products;
 mod scorer;
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use gnn_data::{IdMap, NodeData, Shares};
@@ -28,10 +27,10 @@ use super::learner::Learner;
 use super::predictions::Verdict;
 use super::predictor::Predictor;
 use super::report::Tested;
-use super::runs::Meter;
+use super::runs::{Meter, within_time};
 use super::schema::Schema;
 use super::stored::Stored;
-use super::timing::{BEFORE_LISTING, FinalFit, LINK_TREES, TRAINING};
+use super::timing::{BEFORE_LISTING, LINK_TREES, TRAINING, end_of_tests};
 use super::{Choice, NetworkJob, NetworkReport, Selection, Tried};
 use crate::error::refuse_if;
 use crate::{Error, Observer};
@@ -137,19 +136,8 @@ impl<'a> Setting<'a> {
     fn fit_auto(&self, split: &EdgeSplit, known: &Graph, run: Run) -> Result<Fitted, Error> {
         let (sides, content, (name, heuristic)) =
             (self.sides.as_deref(), self.content.as_ref(), HEURISTICS[3]);
-        let is_shortened = AtomicBool::new(false);
-        let shortened = || {
-            is_shortened.store(true, Relaxed);
-            (run.shortened)();
-        };
-        let for_trees = Run { deadline: run.deadline.share(LINK_TREES), shortened: &shortened, ..run };
-        let trees = match self.fit_trees(&split.train, for_trees) {
-            Err(Error::Graph(gnn_graph::Error::TooSlow)) => {
-                shortened();
-                None
-            }
-            trees => Some(trees?),
-        };
+        let for_trees = Run { deadline: run.deadline.share(LINK_TREES), ..run };
+        let (trees, shortened) = within_time(for_trees, |run| self.fit_trees(&split.train, run))?;
         let exam = split.exam(false, sides, run.seed);
         let validated = |trees: &LinkTrees| {
             exam.judge(&Scores::of_trees(trees.clone(), &split.train, sides, content)?, &[])
@@ -170,10 +158,7 @@ impl<'a> Setting<'a> {
             share: f64::from(is_chosen),
             ..Tried::default()
         };
-        let mut recipes = vec![Tried {
-            shortened: is_shortened.load(Relaxed),
-            ..tried("trees", &of_trees, trees.is_some())
-        }];
+        let mut recipes = vec![Tried { shortened, ..tried("trees", &of_trees, trees.is_some()) }];
         recipes.extend(sides.is_none().then(|| tried(name, &of_heuristic, trees.is_none())));
         let (learner, scores, metrics) = match trees {
             Some(trees) => (
@@ -270,7 +255,7 @@ impl NetworkJob {
         };
         let bytes =
             config.as_ref().map_or(2000.0 * facts.nodes as f64, |config| config.training_bytes(facts));
-        let for_tests = FinalFit::new(self.refit, config.is_none()).for_tests(self.runs, self.deadline);
+        let for_tests = end_of_tests(self.deadline, self.runs, self.refit, config.is_none());
         let (tests, kept): (Vec<_>, Vec<_>) =
             meter.each(self.runs, bytes, for_tests, test)?.into_iter().unzip();
         let settings = config.as_ref().map_or_else(Map::new, |config| config.settings.given());
